@@ -1,0 +1,69 @@
+# Builds one library, baton/_native: both a Python module and a plugin for mlir-opt.
+cmake_minimum_required(VERSION 3.26)
+
+# The toolchain is the environment under the Python that runs the build.
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c "import sys; print(sys.base_prefix, end='')"
+  OUTPUT_VARIABLE TOOLCHAIN)
+if(NOT EXISTS "${TOOLCHAIN}/bin/mlir-tblgen")
+  message(FATAL_ERROR "Baton builds in an environment that has the packages of environment.yml.")
+endif()
+set(CMAKE_CXX_COMPILER "${TOOLCHAIN}/bin/g++")
+
+project(baton LANGUAGES CXX)
+set(CMAKE_CXX_STANDARD 17)
+find_package(Python REQUIRED COMPONENTS Interpreter Development)
+find_package(pybind11 CONFIG REQUIRED)
+
+# find_package(MLIR) is unusable here, because the bindings' package overwrites its files.
+set(RELAY "${PROJECT_SOURCE_DIR}/dialects/relay")
+set(TABLEGEN_INCLUDES -I "${RELAY}" -I "${TOOLCHAIN}/include")
+set(GENERATED "")
+function(tablegen source output backend)
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${TOOLCHAIN}/bin/mlir-tblgen" ${backend} ${TABLEGEN_INCLUDES}
+            "${RELAY}/${source}" -o "${output}" --write-if-changed
+    DEPENDS "${RELAY}/${source}" "${RELAY}/Base.td"
+    VERBATIM)
+  set(GENERATED ${GENERATED} "${PROJECT_BINARY_DIR}/${output}" PARENT_SCOPE)
+endfunction()
+
+tablegen(Base.td Dialect.h.inc -gen-dialect-decls)
+tablegen(Base.td Dialect.cpp.inc -gen-dialect-defs)
+
+# An op family is a pair of files, FooOps.td and FooOps.cpp.
+file(GLOB FAMILY_FILES CONFIGURE_DEPENDS "${RELAY}/*Ops.td")
+set(FAMILY_LIST "")
+foreach(file IN LISTS FAMILY_FILES)
+  cmake_path(GET file STEM family)
+  tablegen(${family}.td ${family}.h.inc -gen-op-decls)
+  tablegen(${family}.td ${family}.cpp.inc -gen-op-defs)
+  string(APPEND FAMILY_LIST "RELAY_FAMILY(${family})\n")
+endforeach()
+file(CONFIGURE OUTPUT Families.inc CONTENT "${FAMILY_LIST}#undef RELAY_FAMILY\n")
+
+add_custom_command(
+  OUTPUT ops.json
+  COMMAND "${Python_EXECUTABLE}" "${RELAY}/export_schema.py" "${TOOLCHAIN}" ops.json ${FAMILY_FILES}
+  DEPENDS "${RELAY}/export_schema.py" "${RELAY}/Base.td" ${FAMILY_FILES}
+  VERBATIM)
+add_custom_target(schema ALL DEPENDS ops.json)
+
+# MLIR's symbols stay undefined, and bind to whichever host loads the library. Linking MLIR
+# here would give the process a second pass registry.
+file(GLOB SOURCES CONFIGURE_DEPENDS "${RELAY}/*.cpp" passes/host/*.cpp)
+add_library(_native MODULE ${SOURCES} ${GENERATED})
+set_target_properties(_native PROPERTIES PREFIX "")
+target_include_directories(_native PRIVATE "${RELAY}" "${PROJECT_BINARY_DIR}")
+target_include_directories(_native SYSTEM PRIVATE "${TOOLCHAIN}/include")
+target_link_libraries(_native PRIVATE Python::Python pybind11::headers ${CMAKE_DL_LIBS})
+# Little time is spent in this code, so it is built for a short build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
+target_compile_options(_native PRIVATE -Wall -Wno-attributes)
+target_precompile_headers(_native PRIVATE "${RELAY}/MLIRHeaders.h")
+
+install(TARGETS _native DESTINATION baton)
+install(FILES "${PROJECT_BINARY_DIR}/ops.json" DESTINATION baton)
+# This g++ bakes its own lib folder into RPATH, which would tie a wheel to the machine that built it.
+install(CODE [[file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/baton/_native.so")]])

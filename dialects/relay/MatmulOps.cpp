@@ -1,0 +1,80 @@
+#include "ShapeRules.h"
+
+#define GET_OP_CLASSES
+#include "MatmulOps.h.inc"
+
+namespace baton::relay {
+
+namespace {
+
+/// An operand, seen with its last two axes swapped if it is transposed.
+struct Factor {
+  Factor(Value tensor, bool transposed) : shape(shapeOf(tensor)) {
+    valid = shape.size() >= (transposed ? 2 : 1);
+    if (valid && transposed)
+      std::swap(shape.back(), shape[shape.size() - 2]);
+  }
+
+  Shape shape;
+  bool valid;
+};
+
+} // namespace
+
+/// `[..., k]` times `[k, n]`.
+template <typename Adaptor>
+static Type multiply(Adaptor op, Shape a, ArrayRef<int64_t> b, Reject reject) {
+  if (!areCompatible(a.back(), b[0]))
+    return reject("multiplies rows of ", a.back(), " with columns of ", b[0]);
+  a.back() = b[1];
+  Value first = op.getOperands().front();
+  Type element =
+      parseDType(op.getOutDtype(), reject, typeOf(first).getElementType());
+  return element ? RankedTensorType::get(a, element) : Type();
+}
+
+template <typename Adaptor>
+static Type multiplyByMatrix(Adaptor op, Factor a, Factor b, Reject reject) {
+  if (!a.valid || b.shape.size() != 2)
+    return reject("needs a tensor and a matrix, but has ranks ", a.shape.size(),
+                  " and ", b.shape.size());
+  if (op.getUnits() && !areCompatible(*op.getUnits(), b.shape[1]))
+    return reject("units is ", int64_t(*op.getUnits()), ", but the matrix has ",
+                  b.shape[1]);
+  return multiply(op, a.shape, b.shape, reject);
+}
+
+static Type inferDense(DenseOp::Adaptor op, Reject reject) {
+  return multiplyByMatrix(op, {op.getData(), false}, {op.getWeight(), true},
+                          reject);
+}
+
+static Type inferMatmul(MatmulOp::Adaptor op, Reject reject) {
+  return multiplyByMatrix(op, {op.getTensorA(), op.getTransposeA()},
+                          {op.getTensorB(), op.getTransposeB()}, reject);
+}
+
+static Type inferBatchMatmul(BatchMatmulOp::Adaptor op, Reject reject) {
+  Shape a = Factor(op.getTensorA(), op.getTransposeA()).shape;
+  Shape b = Factor(op.getTensorB(), op.getTransposeB()).shape;
+  if (a.size() != 3 || b.size() != 3)
+    return reject("needs operands of rank 3, but has ", a.size(), " and ",
+                  b.size());
+  if (a[0] != 1 && b[0] != 1 && !areCompatible(a[0], b[0]))
+    return reject("has batches of ", a[0], " and ", b[0]);
+  if (a[0] == 1 || (a[0] == kDynamic && b[0] != 1))
+    a[0] = b[0];
+  return multiply(op, a, ArrayRef(b).drop_front(), reject);
+}
+
+} // namespace baton::relay
+
+#define GET_OP_CLASSES
+#include "MatmulOps.cpp.inc"
+
+void baton::relay::RelayDialect::registerMatmulOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "MatmulOps.cpp.inc"
+      >();
+}

@@ -1,0 +1,58 @@
+// Matrix products. Both operands are converted to `out_dtype`, by default the first's.
+
+include "Base.td"
+
+def Relay_DenseOp : Relay_Operator<"nn.dense", OutElemwiseFusable, "inferDense"> {
+  let summary = "data times the transposed weight";
+  let description = [{
+    `[..., k]` with `[units, k]` gives `[..., units]`.
+
+    1. The weight is a matrix, and the data has at least one axis.
+    2. They agree on `k`.
+    3. `units`, where given, is the weight's.
+  }];
+  let arguments = (ins
+    Relay_NumberTensor:$data,
+    Relay_NumberTensor:$weight,
+    OptionalAttr<I64Attr>:$units,
+    Relay_String<"">:$out_dtype);
+  let example = "%x, %w : (tensor<7x5xf32>, tensor<19x5xf32>) -> tensor<7x19xf32>";
+}
+
+def Relay_MatmulOp : Relay_Operator<"nn.matmul", OutElemwiseFusable, "inferMatmul"> {
+  let summary = "A matrix product";
+  let description = [{
+    `[..., m, k]` with `[k, n]` gives `[..., m, n]`. A transpose swaps the last two axes.
+
+    1. `tensor_b` is a matrix. `tensor_a` has at least one axis, or two if transposed.
+    2. They agree on `k`.
+    3. `units`, where given, is `n`.
+  }];
+  let arguments = (ins
+    Relay_NumberTensor:$tensor_a,
+    Relay_NumberTensor:$tensor_b,
+    OptionalAttr<I64Attr>:$units,
+    Relay_String<"">:$out_dtype,
+    Relay_Bool<"false">:$transpose_a,
+    Relay_Bool<"false">:$transpose_b);
+  let example = "%a, %b : (tensor<7x5xf32>, tensor<5x19xf32>) -> tensor<7x19xf32>";
+}
+
+def Relay_BatchMatmulOp :
+    Relay_Operator<"nn.batch_matmul", OutElemwiseFusable, "inferBatchMatmul"> {
+  let summary = "A batch of matrix products";
+  let description = [{
+    By default, `[b, m, k]` with `[b, n, k]` gives `[b, m, n]`.
+
+    1. Both operands have rank 3.
+    2. They agree on `k`.
+    3. They agree on `b`, unless one has a batch of 1.
+  }];
+  let arguments = (ins
+    Relay_NumberTensor:$tensor_a,
+    Relay_NumberTensor:$tensor_b,
+    Relay_String<"">:$out_dtype,
+    Relay_Bool<"false">:$transpose_a,
+    Relay_Bool<"true">:$transpose_b);
+  let example = "%a, %b : (tensor<2x7x5xf32>, tensor<2x19x5xf32>) -> tensor<2x7x19xf32>";
+}

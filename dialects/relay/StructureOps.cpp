@@ -1,0 +1,63 @@
+#include "ShapeRules.h"
+
+#include "mlir/IR/DialectResourceBlobManager.h"
+
+#define GET_OP_CLASSES
+#include "StructureOps.h.inc"
+
+namespace baton::relay {
+
+static Type inferTuple(TupleOp::Adaptor op, Reject reject) {
+  return TupleType::get(reject.getContext(), op.getFields().getTypes());
+}
+
+static Type inferItem(TupleGetItemOp::Adaptor op, Reject reject) {
+  auto tuple = dyn_cast<TupleType>(op.getTupleValue().getType());
+  if (!tuple)
+    return reject("needs a tuple, but has ", op.getTupleValue().getType());
+  if (op.getIndex() >= tuple.size())
+    return reject("index ", int64_t(op.getIndex()),
+                  " is out of range for a tuple of ", tuple.size());
+  return tuple.getType(op.getIndex());
+}
+
+LogicalResult ConstantOp::verify() {
+  if (isa<DenseIntOrFPElementsAttr>(getValue()))
+    return success();
+  auto resource = dyn_cast<DenseResourceElementsAttr>(getValue());
+  if (!resource)
+    return emitOpError("needs a dense or dense_resource value");
+  // Printing may elide a blob. Only a pass that reads it has cause to complain.
+  AsmResourceBlob *blob = resource.getRawHandle().getBlob();
+  if (!blob)
+    return success();
+  int64_t width = llvm::divideCeil(getType().getElementTypeBitWidth(), 8);
+  int64_t wanted = product({product(getType().getShape()), width});
+  if (int64_t(blob->getData().size()) != wanted)
+    return emitOpError("has a resource of ")
+           << blob->getData().size() << " bytes, which does not fit "
+           << getType();
+  return success();
+}
+
+LogicalResult FusedOp::verifyRegions() {
+  Block &block = getBody().front();
+  if (!llvm::equal(block.getArgumentTypes(), getInputs().getTypes()))
+    return emitOpError("needs block arguments of its operands' types");
+  auto yield = dyn_cast<YieldOp>(block.back());
+  if (!yield || yield.getValue().getType() != getType())
+    return emitOpError("must end in a relay.yield of ") << getType();
+  return success();
+}
+
+} // namespace baton::relay
+
+#define GET_OP_CLASSES
+#include "StructureOps.cpp.inc"
+
+void baton::relay::RelayDialect::registerStructureOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "StructureOps.cpp.inc"
+      >();
+}

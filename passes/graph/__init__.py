@@ -1,0 +1,1 @@
+"""Passes from the relay dialect to the relay dialect."""

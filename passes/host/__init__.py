@@ -1,0 +1,1 @@
+"""What lets a Python function be a pass in MLIR's own registry."""

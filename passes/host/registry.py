@@ -1,0 +1,108 @@
+"""The decorators that put a Python function into MLIR's pass registry."""
+
+import ctypes
+import inspect
+import traceback
+from collections.abc import Callable, Iterable, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from mlir import ir
+
+from baton.errors import BatonError
+from baton.ir.native import native
+from baton.passes.host.options import option_text, options_of, quote
+from baton.passes.host.rewriter import Rewriter
+
+raised: ContextVar[list[BaseException] | None] = ContextVar("raised", default=None)
+"""Where set, a failing pass leaves its exception here, for the caller to raise again."""
+
+
+class Definition:
+    """What passes and pipelines share. The native host reads these attributes."""
+
+    def __init__(self, name: str, function: Callable[..., Any], dialects: Sequence[str]) -> None:
+        self.name = name
+        self.function = function
+        self.summary = (inspect.getdoc(function) or name).partition("\n")[0]
+        self.dialects = ["relay", *dialects]
+        self.options = options_of(function)
+        self.default_options = {name: option.default for name, option in self.options.items()}
+
+    def parse_options(self, values: dict[str, str]) -> dict[str, Any]:
+        options = self.options
+        return {options[name].parameter: options[name].parse(text) for name, text in values.items()}
+
+
+class Pass(Definition):
+    def run(self, root: ir.Operation, values: dict[str, str]) -> bool:
+        root = root.operation
+        _keep_foreign_context(root.context)
+        rewriter = Rewriter(root)
+        try:
+            with root.context, root.location, rewriter:
+                self.function(rewriter, **self.parse_options(values))
+        except BaseException as error:
+            location = getattr(error, "mlir_location", root.location)
+            location.emit_error(_explain(self.name, error))
+            if (errors := raised.get()) is not None:
+                errors.append(error)
+            return False
+        return True
+
+
+class Pipeline(Definition):
+    def expand(self, values: dict[str, str]) -> str:
+        return ",".join(self.function(**self.parse_options(values)))
+
+
+PASSES: dict[str, Definition] = {}
+
+
+def register_pass[F: Callable[..., None]](
+    name: str, *, dialects: Sequence[str] = ()
+) -> Callable[[F], F]:
+    """Register `f(rewriter, *, option=default, ...)`, which may create ops of `dialects`.
+
+    The pass runs on a module, or nested on one function. An exception in it is a diagnostic.
+    """
+
+    def register(function: F) -> F:
+        definition = Pass(name, function, dialects)
+        native.register_pass(definition)
+        PASSES[name] = definition
+        return function
+
+    return register
+
+
+def register_pipeline[F: Callable[..., Iterable[str]]](name: str) -> Callable[[F], F]:
+    """Register `f(*, option=default, ...)`, which gives the passes to run, as pipeline text."""
+
+    def register(function: F) -> F:
+        definition = Pipeline(name, function, ())
+        native.register_pipeline(definition)
+        PASSES[name] = definition
+        return function
+
+    return register
+
+
+def format_pass(name: str, /, **options: Any) -> str:
+    """Pipeline text: `format_pass("relay-fuse", max_depth=8)` is `relay-fuse{max-depth=8}`."""
+    parts = [f"{key.replace('_', '-')}={quote(option_text(v))}" for key, v in options.items()]
+    return f"{name}{{{' '.join(parts)}}}" if parts else name
+
+
+def _explain(name: str, error: BaseException) -> str:
+    if isinstance(error, BatonError):
+        return str(error)
+    frames = error.__traceback__ and error.__traceback__.tb_next
+    lines = traceback.format_exception(type(error), error, frames)
+    return f"{name} raised {type(error).__name__}: {error}\n{''.join(lines).rstrip()}"
+
+
+def _keep_foreign_context(context: ir.Context) -> None:
+    # mlir-opt owns its contexts, but their wrappers would destroy them when collected.
+    if native.embedded:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(context))

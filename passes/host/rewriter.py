@@ -1,0 +1,113 @@
+"""The one way in which passes change IR. It keeps stale handles from crashing the process."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.ir.dialect import Node, users
+from baton.ir.dialect.node import PREFIX
+from baton.ir.module import functions
+from baton.ir.native import native
+
+type Op = Node | ir.Operation | ir.OpView
+
+# Functions that belong to another compiler, or that ask to be left as they are.
+_CLOSED_FUNCTIONS = ("relay.Compiler", "relay.Extern", "relay.SkipOptimization")
+
+
+class Rewriter:
+    """Edits the IR under `root`, which is a module or a function.
+
+    An erased op only leaves the program. It is destroyed when the pass ends, so a handle to it
+    stays safe to hold until then.
+    """
+
+    def __init__(self, root: ir.Operation) -> None:
+        self.root = root
+
+    def __enter__(self) -> Rewriter:
+        self._graveyard = ir.Module.create()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Later passes erase ops behind the bindings' back, and the addresses get reused.
+        for op in (self.root, self._graveyard.operation):
+            self.root.context._clear_live_operations_inside(op)
+        del self._graveyard
+
+    def functions(self) -> list[func.FuncOp]:
+        """The functions that graph passes may change."""
+        return [
+            function
+            for function in functions(self.root)
+            if not any(key in function.attributes for key in _CLOSED_FUNCTIONS)
+        ]
+
+    def nodes(self, *names: str) -> Iterator[Node]:
+        """The relay ops with these names (by default, all), producers before their users.
+
+        Ops that are created meanwhile are not visited, nor those erased before their turn, nor
+        those in `relay.fused`.
+        """
+        for function in self.functions():
+            for op in native.find_ops(function.operation, PREFIX, [PREFIX + "fused"]):
+                node = Node(op)
+                if (not names or node.name in names) and self.is_live(node):
+                    yield node
+
+    def is_live(self, op: Op) -> bool:
+        return native.is_inside(_operation(op), self.root)
+
+    @contextmanager
+    def at(self, op: Op, *merged: Op) -> Iterator[None]:
+        """Create ops just before `op`. They get its location, joined with those of `merged`."""
+        locations = [_operation(each).location for each in (*merged, op)]
+        location = ir.Location.fused(locations)
+        try:
+            with ir.InsertionPoint(_operation(op)), location:
+                yield
+        except Exception as error:
+            vars(error).setdefault("mlir_location", location)
+            raise
+
+    def replace(self, op: Op, *values: ir.Value) -> None:
+        """Use `values` in place of `op`'s results, and erase it."""
+        for result, value in zip(_operation(op).results, values, strict=True):
+            result.replace_all_uses_with(value)
+        self.erase(op)
+
+    def set_operand(self, op: Op, position: int, value: ir.Value) -> None:
+        """Change one operand, and erase the old one's producer if nothing else uses it."""
+        operands = _operation(op).operands
+        old, operands[position] = operands[position], value
+        self.erase_if_unused(old)
+
+    def erase(self, op: Op) -> None:
+        """Erase an op that has no users, and the relay ops that only it kept alive."""
+        pending = [_operation(op)]
+        assert not any(map(users, pending[0].results)), f"{pending[0].name} is still in use"
+        while pending:
+            dead = pending.pop()
+            inner = native.find_ops(dead, "", []) if len(dead.regions) else []
+            operands = [operand for each in (dead, *inner) for operand in each.operands]
+            native.bury(dead, self._graveyard.operation)
+            pending += dict.fromkeys(v.owner.operation for v in operands if self._is_orphan(v))
+
+    def erase_if_unused(self, value: ir.Value) -> None:
+        if self._is_orphan(value):
+            self.erase(value.owner)
+
+    def _is_orphan(self, value: ir.Value) -> bool:
+        owner = value.owner
+        if isinstance(owner, ir.Block) or next(iter(value.uses), None) is not None:
+            return False
+        node = Node.of(owner)
+        return bool(node and node.is_erasable and self.is_live(node))
+
+
+def _operation(op: Op) -> ir.Operation:
+    return op.op if isinstance(op, Node) else op.operation

@@ -1,0 +1,85 @@
+"""A view of one relay op that reads like Relay's `Call`."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from types import SimpleNamespace
+
+import numpy as np
+from mlir import ir
+
+from baton.ir.dialect.attributes import FROM_ATTRIBUTE
+from baton.ir.dialect.constants import read_elements
+from baton.ir.dialect.schema import SCHEMAS
+from baton.ir.dialect.types import TensorSpec, spec_of
+
+PREFIX = "relay."
+
+
+class Node:
+    """Views of the same op are equal."""
+
+    def __init__(self, op: ir.Operation | ir.OpView) -> None:
+        self.op: ir.Operation = op.operation
+        self.schema = SCHEMAS[self.op.name.removeprefix(PREFIX)]
+        self.name = self.schema.name
+
+    @staticmethod
+    def of(op: ir.Operation | ir.OpView) -> Node | None:
+        """The view of `op`, or None if it belongs to another dialect."""
+        return Node(op) if op.operation.name.startswith(PREFIX) else None
+
+    @property
+    def operands(self) -> list[ir.Value]:
+        return list(self.op.operands)
+
+    @property
+    def result(self) -> ir.Value:
+        return self.op.result
+
+    @property
+    def spec(self) -> TensorSpec:
+        """The result's shape and dtype. The result must be a tensor."""
+        return spec_of(self.result)
+
+    @property
+    def is_erasable(self) -> bool:
+        """Whether the op may go once nothing uses its result."""
+        return self.schema.operator or self.name in ("constant", "fused")
+
+    @cached_property
+    def attrs(self) -> SimpleNamespace:
+        """Every attribute that ODS lists; None for an optional one that is absent."""
+        stored = self.op.attributes
+        values = {
+            name: FROM_ATTRIBUTE[attribute.kind](stored[name]) if name in stored else None
+            for name, attribute in self.schema.attributes.items()
+        }
+        return SimpleNamespace(**values)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Node) and self.op is other.op
+
+    def __hash__(self) -> int:
+        return id(self.op)
+
+    def __repr__(self) -> str:
+        return f"<Node {self.name}>"
+
+
+def producer(value: ir.Value, *names: str) -> Node | None:
+    """The relay op that gives `value`, provided it has one of `names` (if any are given)."""
+    owner = value.owner
+    node = None if isinstance(owner, ir.Block) else Node.of(owner)
+    return node if node and (not names or node.name in names) else None
+
+
+def users(value: ir.Value) -> list[ir.Operation]:
+    """The ops that use `value`, once for each use."""
+    return [use.owner.operation for use in value.uses]
+
+
+def constant_value(value: ir.Value) -> np.ndarray | None:
+    """A read-only view of `value`'s data if it is a `relay.constant`."""
+    node = producer(value, "constant")
+    return read_elements(node.attrs.value) if node else None

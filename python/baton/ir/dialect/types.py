@@ -1,0 +1,129 @@
+"""MLIR's tensor and tuple types as plain Python values, with NumPy's dtypes."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+from mlir import ir
+from numpy.typing import DTypeLike
+
+from baton.errors import UnsupportedError
+
+DYNAMIC = -1
+"""An extent that is not known until run time."""
+
+type Shape = tuple[int, ...]
+
+_DTYPES: dict[str, np.dtype] = {
+    "i1": np.dtype(bool),
+    "bf16": np.dtype(ml_dtypes.bfloat16),
+    **{f"f{bits}": np.dtype(f"float{bits}") for bits in (16, 32, 64)},
+    **{f"i{bits}": np.dtype(f"int{bits}") for bits in (8, 16, 32, 64)},
+    **{f"ui{bits}": np.dtype(f"uint{bits}") for bits in (8, 16, 32, 64)},
+}
+_TYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items()}
+
+
+def is_float(dtype: np.dtype) -> bool:
+    # NumPy does not count bfloat16 among its floats.
+    return dtype.kind not in "biu"
+
+
+def accumulator_dtype(dtype: np.dtype) -> np.dtype:
+    """The dtype in which values of `dtype` are summed."""
+    return np.dtype(np.float32) if is_float(dtype) and dtype.itemsize < 4 else dtype
+
+
+def value_range(dtype: np.dtype) -> tuple[float, float]:
+    """The lowest and the highest value of `dtype`."""
+    if is_float(dtype):
+        return -math.inf, math.inf
+    if dtype.kind == "b":
+        return False, True
+    return np.iinfo(dtype).min, np.iinfo(dtype).max
+
+
+def clamp_to_range(number: float, dtype: np.dtype) -> float:
+    """For an integer dtype, `number` rounded toward zero and kept within the dtype's range."""
+    if is_float(dtype):
+        return number
+    lowest, highest = value_range(dtype)
+    return 0 if math.isnan(number) else int(min(max(number, lowest), highest))
+
+
+def element_type(dtype: DTypeLike) -> ir.Type:
+    if np.dtype(dtype) not in _TYPE_NAMES:
+        raise UnsupportedError(f"the dtype {np.dtype(dtype)} is not supported")
+    return ir.Type.parse(_TYPE_NAMES[np.dtype(dtype)])
+
+
+def element_dtype(element: ir.Type) -> np.dtype:
+    if (name := str(element)) not in _DTYPES:
+        raise UnsupportedError(f"the element type {name} is not supported")
+    return _DTYPES[name]
+
+
+@dataclass(frozen=True)
+class TensorSpec:
+    shape: Shape
+    dtype: np.dtype
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def is_static(self) -> bool:
+        return DYNAMIC not in self.shape
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __str__(self) -> str:
+        extents = ", ".join("?" if extent == DYNAMIC else str(extent) for extent in self.shape)
+        return f"{self.dtype.name}[{extents}]"
+
+
+type Spec = TensorSpec | tuple[Spec, ...]
+
+
+def from_type(type_: ir.Type) -> Spec:
+    if isinstance(type_, ir.RankedTensorType):
+        shape = tuple(max(extent, DYNAMIC) for extent in type_.shape)
+        return TensorSpec(shape, element_dtype(type_.element_type))
+    if isinstance(type_, ir.TupleType):
+        return tuple(from_type(type_.get_type(i)) for i in range(type_.num_types))
+    raise UnsupportedError(f"expected a ranked tensor or a tuple, but found {type_}")
+
+
+def to_type(spec: Spec) -> ir.Type:
+    if isinstance(spec, tuple):
+        return ir.TupleType.get_tuple([to_type(field) for field in spec])
+    dynamic = ir.ShapedType.get_dynamic_size()
+    shape = [dynamic if extent == DYNAMIC else extent for extent in spec.shape]
+    return ir.RankedTensorType.get(shape, element_type(spec.dtype))
+
+
+def spec_of(tensor: ir.Value) -> TensorSpec:
+    spec = from_type(tensor.type)
+    if not isinstance(spec, TensorSpec):
+        raise TypeError(f"expected a tensor, but found {tensor.type}")
+    return spec
+
+
+def shape_of(tensor: ir.Value) -> Shape:
+    return spec_of(tensor).shape
+
+
+def dtype_of(tensor: ir.Value) -> np.dtype:
+    return spec_of(tensor).dtype
+
+
+def flatten(nested: Any) -> list[Any]:
+    """The leaves of nested tuples, depth first."""
+    if isinstance(nested, tuple):
+        return [leaf for field in nested for leaf in flatten(field)]
+    return [nested]

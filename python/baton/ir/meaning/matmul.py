@@ -1,0 +1,24 @@
+"""Matrix products."""
+
+import numpy as np
+
+from baton.ir.dialect import Node
+from baton.ir.meaning.elementwise import convert
+from baton.ir.meaning.registry import meaning, widened
+
+
+def factors(node: Node, *operands: np.ndarray) -> list[np.ndarray]:
+    """The operands of a product, in the dtype in which it is summed."""
+    return [widened(convert(operand, node.spec.dtype)) for operand in operands]
+
+
+@meaning("nn.dense")
+def dense(node: Node, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    data, weight = factors(node, data, weight)
+    return data @ weight.T
+
+
+@meaning("nn.matmul", "nn.batch_matmul")
+def matmul(node: Node, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    a, b = factors(node, a, b)
+    return (a.mT if node.attrs.transpose_a else a) @ (b.mT if node.attrs.transpose_b else b)

@@ -1,0 +1,73 @@
+"""The table of meanings. Each is `f(node, *operands)`, on arrays and tuples of them."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from baton.errors import InputError, ModelError, UnsupportedError
+from baton.ir.dialect import Node, Spec, TensorSpec, build
+from baton.ir.dialect.types import accumulator_dtype, flatten, from_type, to_type
+
+type Value = np.ndarray | tuple[Value, ...]
+type Meaning = Callable[..., Any]
+
+MEANINGS: dict[str, Meaning] = {}
+
+
+def meaning(*names: str) -> Callable[[Meaning], Meaning]:
+    """Register a meaning. Its result is converted to the op's dtype, so it may be wider."""
+
+    def register(function: Meaning) -> Meaning:
+        MEANINGS.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+def widened(array: np.ndarray) -> np.ndarray:
+    """Half-precision floats as float32, in which they are computed."""
+    return array.astype(accumulator_dtype(array.dtype), copy=False)
+
+
+def evaluate(node: Node, operands: Sequence[Value]) -> Value:
+    """The result of `node` on these operands. It may share memory with them."""
+    if node.name not in MEANINGS:
+        raise UnsupportedError(f"relay.{node.name} has no NumPy meaning")
+    if all(_is_static(value.type) for value in (*node.operands, node.result)):
+        return _apply(node, operands)
+    # A meaning may rely on its node's types, so it gets a twin with the actual ones.
+    with node.op.context, node.op.location:
+        scratch = ir.Module.create()
+        block = scratch.body
+        values = [block.add_argument(to_type(_spec(x)), node.op.location) for x in operands]
+        try:
+            with ir.InsertionPoint(block):
+                twin = Node(build(node.name, *values, **vars(node.attrs)).owner)
+        except ModelError as error:
+            raise InputError(str(error)) from None
+        return _apply(twin, operands)
+
+
+def _apply(node: Node, operands: Sequence[Value]) -> Value:
+    with np.errstate(all="ignore"):
+        return _conform(MEANINGS[node.name](node, *operands), from_type(node.result.type))
+
+
+def _is_static(type_: ir.Type) -> bool:
+    return all(leaf.is_static for leaf in flatten(from_type(type_)))
+
+
+def _spec(value: Value) -> Spec:
+    if isinstance(value, tuple):
+        return tuple(map(_spec, value))
+    return TensorSpec(value.shape, value.dtype)
+
+
+def _conform(result: Any, spec: Spec) -> Value:
+    if isinstance(spec, tuple):
+        return tuple(_conform(field, part) for field, part in zip(result, spec, strict=True))
+    array = np.asarray(result).astype(spec.dtype, copy=False)
+    assert array.shape == spec.shape or not spec.is_static, f"{array.shape} is not {spec}"
+    return array

@@ -1,0 +1,101 @@
+"""Convolutions and pools, one tap of the window at a time."""
+
+import functools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from baton.ir.dialect import Node
+from baton.ir.dialect.types import value_range
+from baton.ir.layout import convert_layout, spatial_axes
+from baton.ir.meaning.elementwise import divide
+from baton.ir.meaning.matmul import factors
+from baton.ir.meaning.registry import meaning, widened
+from baton.ir.window import WindowAxis, window_axes
+
+
+def taps(data: np.ndarray, window: Sequence[WindowAxis], fill: float) -> Iterator[np.ndarray]:
+    """For each tap in row-major order, what it sees of the last axes of `data`."""
+    widths = [(axis.before, axis.after + axis.overhang) for axis in window]
+    widths = [(0, 0)] * (data.ndim - len(window)) + widths
+    padded = np.pad(data, widths, constant_values=np.array(fill, data.dtype))
+    for tap in np.ndindex(*(axis.size for axis in window)):
+        starts = [offset * axis.dilation for offset, axis in zip(tap, window, strict=True)]
+        parts = [
+            slice(start, start + axis.positions * axis.stride, axis.stride)
+            for start, axis in zip(starts, window, strict=True)
+        ]
+        yield padded[(slice(None),) * (data.ndim - len(window)) + tuple(parts)]
+
+
+@meaning("nn.conv1d", "nn.conv2d", "nn.conv3d")
+def convolution(node: Node, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    attrs = node.attrs
+    space = spatial_axes(len(attrs.strides))
+    data, weight = factors(node, data, weight)
+    data = convert_layout(data, attrs.data_layout, "NC" + space)
+    weight = convert_layout(weight, attrs.kernel_layout, space + "OI")
+    *sizes, outputs, inputs = weight.shape
+    window = window_axes(data.shape[2:], sizes, attrs)
+    batch, positions = len(data), [axis.positions for axis in window]
+
+    matrices = weight.reshape(math.prod(sizes), attrs.groups, outputs // attrs.groups, inputs)
+    result = sum(
+        matrix @ seen.reshape(batch, attrs.groups, inputs, math.prod(positions))
+        for matrix, seen in zip(matrices, taps(data, window, 0), strict=True)
+    )
+    result = np.reshape(result, (batch, outputs, *positions))
+    return convert_layout(result, "NC" + space, attrs.out_layout or attrs.data_layout)
+
+
+def _pool_input(node: Node, data: np.ndarray) -> tuple[np.ndarray, list[WindowAxis]]:
+    space = spatial_axes(len(node.attrs.pool_size))
+    data = convert_layout(widened(data), node.attrs.layout, "NC" + space)
+    return data, window_axes(data.shape[2:], node.attrs.pool_size, node.attrs)
+
+
+def _pool_output(node: Node, result: np.ndarray) -> np.ndarray:
+    layout = node.attrs.out_layout or node.attrs.layout
+    return convert_layout(result, "NC" + spatial_axes(result.ndim - 2), layout)
+
+
+@meaning("nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d")
+def max_pool(node: Node, data: np.ndarray) -> np.ndarray:
+    data, window = _pool_input(node, data)
+    lowest, _ = value_range(data.dtype)
+    return _pool_output(node, functools.reduce(np.maximum, taps(data, window, lowest)))
+
+
+@meaning("nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d")
+def avg_pool(node: Node, data: np.ndarray) -> np.ndarray:
+    data, window = _pool_input(node, data)
+    total = functools.reduce(np.add, taps(_summable(data), window, 0))
+    if node.attrs.count_include_pad:
+        window = [
+            replace(axis, extent=axis.before + axis.extent + axis.after, before=0, after=0)
+            for axis in window
+        ]
+    counted = np.ones([axis.extent for axis in window], total.dtype)
+    count = functools.reduce(np.add, taps(counted, window, 0))
+    return _pool_output(node, divide(total, np.maximum(count, 1)))
+
+
+@meaning("nn.global_max_pool2d")
+def global_max_pool(node: Node, data: np.ndarray) -> np.ndarray:
+    data = convert_layout(widened(data), node.attrs.layout, "NCHW")
+    lowest, _ = value_range(data.dtype)
+    return _pool_output(node, data.max((2, 3), keepdims=True, initial=lowest))
+
+
+@meaning("nn.global_avg_pool2d")
+def global_avg_pool(node: Node, data: np.ndarray) -> np.ndarray:
+    data = _summable(convert_layout(widened(data), node.attrs.layout, "NCHW"))
+    count = np.array(max(math.prod(data.shape[2:]), 1), data.dtype)
+    return _pool_output(node, divide(data.sum((2, 3), keepdims=True), count))
+
+
+def _summable(data: np.ndarray) -> np.ndarray:
+    """Integers in 64 bits, so that their mean does not wrap."""
+    return data.astype(f"{data.dtype.kind}8") if data.dtype.kind in "iu" else data

@@ -1,0 +1,137 @@
+"""Whole programs: reading and writing them, and their entry function's names."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.errors import ModelError
+from baton.files import read_bytes, write_atomically
+from baton.ir.native import native
+
+ENTRY = "main"
+NAME_ATTRIBUTE = "relay.name"
+"""On an argument or a result of the entry function: what users call it."""
+
+
+def new_context() -> ir.Context:
+    context = ir.Context()
+    context.enable_multithreading(False)
+    context.load_all_available_dialects()
+    return context
+
+
+@contextmanager
+def building(context: ir.Context | None = None) -> Iterator[ir.Module]:
+    """A new module, with its context and its body as the current ones."""
+    with context or new_context(), ir.Location.unknown():
+        module = ir.Module.create()
+        with ir.InsertionPoint(module.body):
+            yield module
+
+
+def describe_failure(error: ir.MLIRError) -> str:
+    """The diagnostics in `error`, one to a line, each with its place if it has one."""
+    lines = []
+    for diagnostic in error.error_diagnostics:
+        place = describe_location(diagnostic.location)
+        lines.append(f"{place}: {diagnostic.message}" if place else diagnostic.message)
+    return "\n".join(lines) or error.message
+
+
+def describe_location(location: ir.Location) -> str:
+    """The source nodes in `location`, or else its file, line and column."""
+    if names := native.location_names(location):
+        return "node " + ", ".join(map(repr, dict.fromkeys(names)))
+    return native.file_position(location)
+
+
+def parse_module(source: str | bytes, context: ir.Context | None = None) -> ir.Module:
+    try:
+        return ir.Module.parse(source, context or new_context())
+    except ir.MLIRError as error:
+        raise ModelError(describe_failure(error)) from None
+
+
+def read_module(path: Path) -> ir.Module:
+    """Parse a file of MLIR text or bytecode."""
+    source = read_bytes(path, ModelError).removeprefix(b"\xef\xbb\xbf")
+    try:
+        return parse_module(source)
+    except ModelError as error:
+        raise ModelError(f"{path}: {error}") from None
+
+
+def write_module(module: ir.Module, path: Path) -> None:
+    """Write bytecode if the suffix is `.mlirbc`, and otherwise text. Both keep locations."""
+    with write_atomically(path) as file:
+        if path.suffix == ".mlirbc":
+            module.operation.write_bytecode(file)
+        else:
+            module.operation.print(file=file, binary=True, enable_debug_info=True)
+
+
+def clone_module(module: ir.Module) -> ir.Module:
+    """A copy in a context of its own, so that it shares no weights with `module`."""
+    buffer = io.BytesIO()
+    module.operation.write_bytecode(buffer)
+    return parse_module(buffer.getvalue())
+
+
+def functions(root: ir.Module | ir.Operation) -> list[func.FuncOp]:
+    """The functions with a body in `root`, or `root` if it is one."""
+    op = root.operation
+    found = [op] if op.name == "func.func" else native.find_ops(op, "func.func", ["func.func"])
+    return [each.opview for each in found if len(each.regions[0].blocks)]
+
+
+def entry_function(root: ir.Module | ir.Operation) -> func.FuncOp:
+    """The function called `main`, or else the only public one."""
+    found = functions(root)
+    named = [each for each in found if each.name.value == ENTRY]
+    public = named or [each for each in found if "sym_visibility" not in each.attributes]
+    if len(public) != 1:
+        raise ModelError(f"expected a function @{ENTRY}, or else just one public function")
+    return public[0]
+
+
+def input_names(function: func.FuncOp) -> list[str]:
+    return _names(function, "arg_attrs", "input", len(function.type.inputs))
+
+
+def output_names(function: func.FuncOp) -> list[str]:
+    return _names(function, "res_attrs", "output", len(function.type.results))
+
+
+def _names(function: func.FuncOp, key: str, stem: str, count: int) -> list[str]:
+    stored = list(function.attributes[key]) if key in function.attributes else [{}] * count
+    return [
+        attrs[NAME_ATTRIBUTE].value if NAME_ATTRIBUTE in attrs else f"{stem}{position}"
+        for position, attrs in enumerate(stored)
+    ]
+
+
+def start_function(name: str, inputs: Sequence[tuple[str, ir.Type]]) -> func.FuncOp:
+    """A function with these named inputs. Fill its `entry_block`, then `finish_function`."""
+    function = func.FuncOp(name, ([type_ for _, type_ in inputs], []))
+    function.add_entry_block()
+    _set_names(function, "arg_attrs", [name for name, _ in inputs])
+    return function
+
+
+def finish_function(function: func.FuncOp, outputs: Sequence[tuple[str, ir.Value]]) -> None:
+    values = [value for _, value in outputs]
+    with ir.InsertionPoint(function.entry_block):
+        func.ReturnOp(values)
+    signature = ir.FunctionType.get(function.type.inputs, [value.type for value in values])
+    function.attributes["function_type"] = ir.TypeAttr.get(signature)
+    _set_names(function, "res_attrs", [name for name, _ in outputs])
+
+
+def _set_names(function: func.FuncOp, key: str, names: Sequence[str]) -> None:
+    if names:
+        entries = [ir.DictAttr.get({NAME_ATTRIBUTE: ir.StringAttr.get(name)}) for name in names]
+        function.attributes[key] = ir.ArrayAttr.get(entries)

@@ -1,0 +1,1 @@
+"""Commands for looking at and measuring models."""

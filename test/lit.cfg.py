@@ -1,0 +1,22 @@
+"""Configures lit for the `.mlir` tests. `./dev test` runs them too, through conftest.py."""
+
+import os
+import tempfile
+from pathlib import Path
+
+import lit.formats
+
+from baton.ir.native import PLUGIN_PATH
+
+config = globals()["config"]
+config.name = "Baton"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".mlir"]
+config.excludes = ["Inputs"]
+config.test_source_root = str(Path(__file__).parent)
+scratch = tempfile.TemporaryDirectory(prefix="baton-lit-")
+config.test_exec_root = scratch.name
+config.environment["PATH"] = os.environ["PATH"]
+
+# The toolchain's own driver, with nothing but the plugin.
+config.substitutions.append(("%opt", f"mlir-opt '--load-dialect-plugin={PLUGIN_PATH}'"))
