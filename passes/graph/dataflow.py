@@ -1,0 +1,107 @@
+"""One block as a dataflow graph, with what fusion needs: kinds, edges and post-dominators."""
+
+from __future__ import annotations
+
+import heapq
+from dataclasses import dataclass, field
+
+from mlir import ir
+
+from baton.ir.dialect import Node, Pattern, users
+from baton.ir.dialect.types import flatten, from_type
+from baton.passes.graph.scopes import post_order
+
+_EMBEDDED_ELEMENTS = ("i1", "i32", "i64", "f32", "f64")
+
+
+@dataclass(eq=False)
+class Vertex:
+    node: Node
+    index: int  # in post-order, so below that of each consumer
+    kind: Pattern
+    consumers: list[Vertex] = field(default_factory=list)
+    dominator: Vertex | None = None  # the nearest op that every route to a result passes
+    route_kind: Pattern = Pattern.ELEMWISE  # the highest kind of an edge on the way there
+
+    def route(self, limit: int) -> set[Vertex] | None:
+        """The ops strictly between this one and its dominator, unless more than `limit`."""
+        between: set[Vertex] = set()
+        pending = list(self.consumers)
+        while pending and len(between) <= limit:
+            vertex = pending.pop()
+            if vertex is not self.dominator and vertex not in between:
+                between.add(vertex)
+                pending += vertex.consumers
+        return between if len(between) <= limit else None
+
+
+def dataflow_graph(block: ir.Block, reach: int) -> list[Vertex]:
+    """The relay ops of `block` in post-order.
+
+    An op gets no dominator if it could not fuse with it anyway: because more than `reach` ops
+    lie between, or an opaque one. That keeps the time linear.
+    """
+    vertices = [Vertex(node, i, _kind(node)) for i, node in enumerate(post_order(block))]
+    by_op = {vertex.node.op: vertex for vertex in vertices}
+    for vertex in reversed(vertices):
+        if vertex.kind == Pattern.OPAQUE:
+            continue
+        value = vertex.node.result
+        consumers = [by_op.get(user) for user in users(value)]
+        vertex.consumers = [each for each in consumers if each]
+        if consumers and all(consumers):
+            vertex.route_kind = max(_edge_kind(value, each) for each in vertex.consumers)
+            if vertex.route_kind != Pattern.OPAQUE:
+                _find_dominator(vertex, vertices, reach)
+    return vertices
+
+
+def _find_dominator(vertex: Vertex, vertices: list[Vertex], reach: int) -> None:
+    """Follow the consumers' dominators, always the earliest first, until they all meet."""
+    seen = {consumer.index for consumer in vertex.consumers}
+    frontier = sorted(seen)
+    while len(frontier) > 1:
+        earliest = vertices[heapq.heappop(frontier)]
+        if not earliest.dominator or len(seen) > reach:
+            return
+        vertex.route_kind = max(vertex.route_kind, earliest.route_kind)
+        if earliest.dominator.index not in seen:
+            seen.add(earliest.dominator.index)
+            heapq.heappush(frontier, earliest.dominator.index)
+    vertex.dominator = vertices[frontier[0]]
+
+
+def _kind(node: Node) -> Pattern:
+    if node.name == "constant":
+        type_ = node.result.type
+        is_scalar = type_.rank == 0 and str(type_.element_type) in _EMBEDDED_ELEMENTS
+        return Pattern.ELEMWISE if is_scalar else Pattern.OPAQUE
+    if node.name == "tuple_get_item":
+        fields = node.operands[0].type
+        is_flat = all(_is_tensor(fields.get_type(i)) for i in range(fields.num_types))
+        return Pattern.INJECTIVE if is_flat else Pattern.OPAQUE
+    if node.name == "tuple" or node.schema.pattern == Pattern.OPAQUE:
+        return node.schema.pattern
+    # Unknown extents that come from known ones must depend on the data.
+    is_data_dependent = not _is_static(node.result) and all(map(_is_static, node.operands))
+    return Pattern.OPAQUE if is_data_dependent else node.schema.pattern
+
+
+def _edge_kind(value: ir.Value, consumer: Vertex) -> Pattern:
+    if consumer.kind == Pattern.TUPLE:
+        return Pattern.INJECTIVE if _is_tensor(value.type) else Pattern.OPAQUE
+    if consumer.kind == Pattern.BROADCAST:
+        operand, result = value.type, consumer.node.result.type
+        if _is_tensor(operand) and _is_tensor(result) and operand.shape == result.shape:
+            return Pattern.ELEMWISE
+    return consumer.kind
+
+
+def _is_tensor(type_: ir.Type) -> bool:
+    return isinstance(type_, ir.RankedTensorType)
+
+
+def _is_static(value: ir.Value) -> bool:
+    if _is_tensor(type_ := value.type):
+        return type_.has_static_shape
+    return all(leaf.is_static for leaf in flatten(from_type(type_)))

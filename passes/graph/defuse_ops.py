@@ -1,0 +1,14 @@
+"""Undoes `relay-fuse`: each group's ops take its place."""
+
+from baton.passes.graph.scopes import inline_block
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+
+@register_pass("relay-defuse-ops")
+def defuse_ops(rewriter: Rewriter) -> None:
+    """Replace each fused group by the ops in it."""
+    # A group may hold other groups, which come into view only once it is gone.
+    while groups := list(rewriter.nodes("fused")):
+        for group in filter(rewriter.is_live, groups):
+            inline_block(rewriter, group, group.op.regions[0].blocks[0], *group.operands)
