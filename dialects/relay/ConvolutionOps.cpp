@@ -1,3 +1,4 @@
+#include "Checks.h"
 #include "Layout.h"
 #include "Window.h"
 
@@ -6,31 +7,30 @@
 
 namespace baton::relay {
 
-/// Constraints 2 to 4, on shapes in the orders NC... and OI...
+/// Constraints 2 to 4. `shared` is the weight's extent that the groups divide.
 template <typename Adaptor>
-static bool checkChannels(Adaptor op, ArrayRef<int64_t> data,
-                          ArrayRef<int64_t> weight, Reject reject) {
+static bool checkWeight(Adaptor op, int64_t dataChannels, int64_t inputs,
+                        int64_t outputs, int64_t shared,
+                        ArrayRef<int64_t> kernel, Reject reject) {
   int64_t groups = op.getGroups();
-  if (groups < 1)
-    reject("needs at least one group, but has ", groups);
-  else if (!areCompatible(data[1], product({weight[1], groups})))
-    reject("data has ", data[1], " channels, but the weight takes ", groups,
-           " group(s) of ", weight[1]);
-  else if (weight[0] != kDynamic && weight[0] % groups)
-    reject(groups, " groups do not divide ", weight[0], " output channels");
-  else if (op.getChannels() && !areCompatible(*op.getChannels(), weight[0]))
-    reject("channels is ", int64_t(*op.getChannels()), ", but the weight has ",
-           weight[0]);
+  if (!areCompatible(dataChannels, inputs))
+    reject("data has ", dataChannels, " channels, but the weight takes ",
+           inputs, " in ", groups, " group(s)");
+  else if (shared != kDynamic && shared % groups)
+    reject(groups, " groups do not divide ", shared, " channels");
+  else if (op.getChannels() && !areCompatible(*op.getChannels(), outputs))
+    reject("channels is ", int64_t(*op.getChannels()),
+           ", but the weight gives ", outputs);
   else if (op.getKernelSize() &&
-           !areCompatible(toInts(*op.getKernelSize()), weight.drop_front(2)))
+           !areCompatible(toInts(*op.getKernelSize()), kernel))
     reject("kernel_size is ", show(toInts(*op.getKernelSize())),
-           ", but the weight has ", show(weight.drop_front(2)));
+           ", but the weight has ", show(kernel));
   else
     return true;
   return false;
 }
 
-template <size_t Rank, typename Adaptor>
+template <size_t Rank, bool Transposed, typename Adaptor>
 static Type inferConvolution(Adaptor op, Reject reject) {
   std::string axes = "NC" + spatialAxes(Rank);
   FailureOr<Shape> data =
@@ -39,15 +39,27 @@ static Type inferConvolution(Adaptor op, Reject reject) {
     return {};
   FailureOr<Shape> weight = logicalShape(op.getWeight(), op.getKernelLayout(),
                                          "OI" + spatialAxes(Rank), reject);
-  if (failed(weight) || !checkChannels(op, *data, *weight, reject))
+  int64_t groups = op.getGroups();
+  if (failed(weight) || !checkRange("groups", groups, 1, reject))
+    return {};
+  int64_t outputs = product({(*weight)[0], Transposed ? groups : 1});
+  int64_t inputs = product({(*weight)[1], Transposed ? 1 : groups});
+  Shape kernel(weight->begin() + 2, weight->end());
+  if (!checkWeight(op, (*data)[1], inputs, outputs,
+                   Transposed ? inputs : outputs, kernel, reject))
     return {};
 
-  Window window{Shape(ArrayRef(*weight).drop_front(2)), toInts(op.getStrides()),
-                toInts(op.getDilation()), toInts(op.getPadding())};
-  FailureOr<Shape> result = window.slide(ArrayRef(*data).drop_front(2), reject);
+  Window window{kernel, toInts(op.getStrides()), toInts(op.getDilation()),
+                toInts(op.getPadding())};
+  ArrayRef<int64_t> space = ArrayRef(*data).drop_front(2);
+  FailureOr<Shape> result;
+  if constexpr (Transposed)
+    result = window.spread(space, toInts(op.getOutputPadding()), reject);
+  else
+    result = window.slide(space, reject);
   if (failed(result))
     return {};
-  result->insert(result->begin(), {(*data)[0], (*weight)[0]});
+  result->insert(result->begin(), {(*data)[0], outputs});
 
   Type element = parseDType(op.getOutDtype(), reject,
                             typeOf(op.getData()).getElementType());

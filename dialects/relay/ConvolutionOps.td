@@ -2,8 +2,25 @@
 
 include "Base.td"
 
+class Relay_ConvolutionBase<string mnemonic, string rule, int rank, string axes, string kernel,
+                            dag extra> : Relay_Operator<mnemonic, OutElemwiseFusable, rule> {
+  let arguments = !con((ins
+    Relay_NumberTensor:$data,
+    Relay_NumberTensor:$weight,
+    Relay_Ints<!listsplat(1, rank)>:$strides,
+    Relay_Ints<!listsplat(0, !mul(2, rank))>:$padding,
+    Relay_Ints<!listsplat(1, rank)>:$dilation,
+    Relay_Int<1>:$groups,
+    OptionalAttr<I64Attr>:$channels,
+    OptionalAttr<I64ArrayAttr>:$kernel_size,
+    Relay_String<"NC" # axes>:$data_layout,
+    Relay_String<kernel # axes>:$kernel_layout,
+    Relay_String<"">:$out_layout), extra, (ins Relay_String<"">:$out_dtype));
+}
+
 class Relay_Convolution<int rank, string axes> :
-    Relay_Operator<"nn.conv" # rank # "d", OutElemwiseFusable, "inferConvolution<" # rank # ">"> {
+    Relay_ConvolutionBase<"nn.conv" # rank # "d", "inferConvolution<" # rank # ", false>",
+                          rank, axes, "OI", (ins)> {
   let summary = rank # "-D convolution";
   let description = [{
     The cross-correlation of `data`, padded with zeros, with `weight`. `padding` lists
@@ -16,19 +33,6 @@ class Relay_Convolution<int rank, string axes> :
     4. `channels` and `kernel_size`, where given, are the weight's.
     5. The dilated kernel fits in the padded data.
   }];
-  let arguments = (ins
-    Relay_NumberTensor:$data,
-    Relay_NumberTensor:$weight,
-    Relay_Ints<!listsplat(1, rank)>:$strides,
-    Relay_Ints<!listsplat(0, !mul(2, rank))>:$padding,
-    Relay_Ints<!listsplat(1, rank)>:$dilation,
-    Relay_Int<1>:$groups,
-    OptionalAttr<I64Attr>:$channels,
-    OptionalAttr<I64ArrayAttr>:$kernel_size,
-    Relay_String<"NC" # axes>:$data_layout,
-    Relay_String<"OI" # axes>:$kernel_layout,
-    Relay_String<"">:$out_layout,
-    Relay_String<"">:$out_dtype);
 }
 
 def Relay_Conv1DOp : Relay_Convolution<1, "W"> {
@@ -45,5 +49,39 @@ def Relay_Conv2DOp : Relay_Convolution<2, "HW"> {
 def Relay_Conv3DOp : Relay_Convolution<3, "DHW"> {
   let example = [{
     %x, %w {groups = 2} : (tensor<1x4x3x4x5xf32>, tensor<6x2x2x2x2xf32>) -> tensor<1x6x2x3x4xf32>
+  }];
+}
+
+class Relay_TransposedConvolution<int rank, string axes> :
+    Relay_ConvolutionBase<"nn.conv" # rank # "d_transpose", "inferConvolution<" # rank # ", true>",
+                          rank, axes, "IO", (ins Relay_Ints<!listsplat(0, rank)>:$output_padding)> {
+  let summary = rank # "-D transposed convolution";
+  let description = [{
+    The gradient of a convolution with respect to its data: position `p` adds its product with
+    tap `t` to the result at `p * stride + t * dilation`. `output_padding` then lengthens each
+    axis at its end, and `padding` crops it. Layouts and `out_dtype` are as for a convolution.
+
+    1. Each operand's shape fits its layout, and so do the result's channels.
+    2. The data has the weight's input channels.
+    3. `groups` divides them. The result has `groups` times the weight's output channels.
+    4. `channels`, where given, is the result's, and `kernel_size` is the weight's.
+    5. `padding` crops no more than there is.
+  }];
+}
+
+def Relay_Conv1DTransposeOp : Relay_TransposedConvolution<1, "W"> {
+  let example = "%x, %w {strides = [4]} : (tensor<1x4x5xf32>, tensor<4x6x8xf32>) -> tensor<1x6x24xf32>";
+}
+
+def Relay_Conv2DTransposeOp : Relay_TransposedConvolution<2, "HW"> {
+  let example = [{
+    %x, %w {output_padding = [1, 1], padding = [1, 1, 1, 1], strides = [2, 2]}
+      : (tensor<1x8x4x4xf32>, tensor<8x3x3x3xf32>) -> tensor<1x3x8x8xf32>
+  }];
+}
+
+def Relay_Conv3DTransposeOp : Relay_TransposedConvolution<3, "DHW"> {
+  let example = [{
+    %x, %w {groups = 2} : (tensor<1x4x2x3x4xf32>, tensor<4x3x2x2x2xf32>) -> tensor<1x6x3x4x5xf32>
   }];
 }

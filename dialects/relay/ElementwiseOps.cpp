@@ -1,4 +1,4 @@
-#include "ShapeRules.h"
+#include "Checks.h"
 
 #define GET_OP_CLASSES
 #include "ElementwiseOps.h.inc"
@@ -6,13 +6,35 @@
 namespace baton::relay {
 
 template <typename Adaptor>
-static Type inferSameType(Adaptor op, Reject) {
-  return op.getOperands().front().getType();
+static Type inferFloatTest(Adaptor op, Reject reject) {
+  return typeOf(op.getData()).clone(IntegerType::get(reject.getContext(), 1));
+}
+
+static Type inferGelu(GeluOp::Adaptor op, Reject reject) {
+  if (!checkChoice("approximate", op.getApproximate(), {"none", "tanh"},
+                   reject))
+    return {};
+  return op.getData().getType();
 }
 
 static Type inferCast(CastOp::Adaptor op, Reject reject) {
   Type element = parseDType(op.getDtype(), reject);
   return element ? typeOf(op.getData()).clone(element) : Type();
+}
+
+static Type inferCastLike(CastLikeOp::Adaptor op, Reject) {
+  return tensorLike(op.getDtypeLike(), shapeOf(op.getData()));
+}
+
+static Type inferReinterpret(ReinterpretOp::Adaptor op, Reject reject) {
+  RankedTensorType data = typeOf(op.getData());
+  Type element = parseDType(op.getDtype(), reject);
+  if (!element)
+    return {};
+  if (element.getIntOrFloatBitWidth() != data.getElementTypeBitWidth())
+    return reject("needs dtypes of one width, but has ", data.getElementType(),
+                  " and ", element);
+  return data.clone(element);
 }
 
 template <typename Adaptor>
@@ -36,18 +58,6 @@ static Type inferWhere(WhereOp::Adaptor op, Reject reject) {
     return {};
   FailureOr<Shape> shape = broadcastShapes(op.getOperands(), reject);
   return succeeded(shape) ? tensorLike(op.getX(), *shape) : Type();
-}
-
-static Type inferBiasAdd(BiasAddOp::Adaptor op, Reject reject) {
-  Shape data = shapeOf(op.getData()), bias = shapeOf(op.getBias());
-  FailureOr<int64_t> axis = normalizeAxis(op.getAxis(), data.size(), reject);
-  if (failed(axis) || failed(checkSameElementType(op.getOperands(), reject)))
-    return {};
-  Shape wanted = {data[*axis]};
-  if (!areCompatible(bias, wanted))
-    return reject("needs a bias of shape ", show(wanted), ", but has ",
-                  show(bias));
-  return op.getData().getType();
 }
 
 } // namespace baton::relay

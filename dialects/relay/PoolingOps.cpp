@@ -1,3 +1,4 @@
+#include "Checks.h"
 #include "Layout.h"
 #include "Window.h"
 
@@ -39,6 +40,25 @@ static Type inferGlobalPool(Adaptor op, Reject reject) {
   if (failed(data))
     return {};
   return resultType(op, {(*data)[0], (*data)[1], 1, 1}, "NCHW", reject);
+}
+
+template <typename Adaptor>
+static Type inferAdaptivePool(Adaptor op, Reject reject) {
+  FailureOr<Shape> shape =
+      logicalShape(op.getData(), op.getLayout(), "NCHW", reject);
+  if (failed(shape))
+    return {};
+  if ((*shape)[2] == 0 || (*shape)[3] == 0)
+    return reject("cannot pool an empty image");
+  if (op.getOutputSize()) {
+    Shape size = toInts(*op.getOutputSize());
+    if (size.size() == 1)
+      size.push_back(size.front());
+    if (!checkList("output_size", size, 2, 1, reject))
+      return {};
+    llvm::copy(size, shape->begin() + 2);
+  }
+  return resultType(op, *shape, "NCHW", reject);
 }
 
 } // namespace baton::relay

@@ -60,3 +60,24 @@ class Relay_GlobalPool<string kind, string what> :
 
 def Relay_GlobalAvgPool2DOp : Relay_GlobalPool<"avg", "mean">;
 def Relay_GlobalMaxPool2DOp : Relay_GlobalPool<"max", "maximum">;
+
+class Relay_AdaptivePool<string kind, string what> :
+    Relay_Operator<"nn.adaptive_" # kind # "_pool2d", OutElemwiseFusable, "inferAdaptivePool"> {
+  let summary = "The " # what # " of windows that are sized to give `output_size`";
+  let description = [{
+    Position `p` of `n` covers an axis of extent `e` from `floor(p * e / n)` up to
+    `ceil((p + 1) * e / n)`. One size serves both axes, and none means the data's.
+
+    1. The data's shape fits `layout`, and neither H nor W is empty.
+    2. `output_size` has one or two positive values.
+  }];
+  let arguments = (ins
+    Relay_NumberTensor:$data,
+    OptionalAttr<I64ArrayAttr>:$output_size,
+    Relay_String<"NCHW">:$layout,
+    Relay_String<"">:$out_layout);
+  let example = "%x {output_size = [2, 3]} : (tensor<1x3x5x7xf32>) -> tensor<1x3x2x3xf32>";
+}
+
+def Relay_AdaptiveAvgPool2DOp : Relay_AdaptivePool<"avg", "mean">;
+def Relay_AdaptiveMaxPool2DOp : Relay_AdaptivePool<"max", "maximum">;

@@ -1,3 +1,4 @@
+#include "Checks.h"
 #include "Layout.h"
 
 #define GET_OP_CLASSES
@@ -54,6 +55,13 @@ static Type inferReshape(ReshapeOp::Adaptor op, Reject reject) {
       return tensorLike(op.getData(), *result);
   }
   return reject("cannot reshape ", show(data), " to ", show(entries));
+}
+
+static Type inferReshapeLike(ReshapeLikeOp::Adaptor op, Reject reject) {
+  Shape data = shapeOf(op.getData()), like = shapeOf(op.getShapeLike());
+  if (!areCompatible(product(data), product(like)))
+    return reject("cannot reshape ", show(data), " to ", show(like));
+  return tensorLike(op.getData(), like);
 }
 
 static Type inferBatchFlatten(BatchFlattenOp::Adaptor op, Reject reject) {

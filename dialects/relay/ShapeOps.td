@@ -69,3 +69,21 @@ def Relay_LayoutTransformOp :
     %x {src_layout = "NCHW", dst_layout = "NCHW4c"} : (tensor<1x8x3x5xf32>) -> tensor<1x2x3x5x4xf32>
   }];
 }
+
+def Relay_ReshapeLikeOp : Relay_Operator<"reshape_like", Injective, "inferReshapeLike"> {
+  let summary = "The same elements in another tensor's shape";
+  let description = [{
+    1. The operands have the same number of elements.
+  }];
+  let arguments = (ins Relay_Tensor:$data, Relay_Tensor:$shape_like);
+  let example = "%x, %like : (tensor<2x3x4xf32>, tensor<6x4xi32>) -> tensor<6x4xf32>";
+}
+
+def Relay_ReverseOp : Relay_Operator<"reverse", Injective, "inferAlongAxis"> {
+  let summary = "Reverses the order along one axis";
+  let description = [{
+    1. `axis` is between `-rank` and `rank - 1`.
+  }];
+  let arguments = (ins Relay_Tensor:$data, I64Attr:$axis);
+  let example = "%x {axis = -1} : (tensor<3x5xf32>) -> tensor<3x5xf32>";
+}

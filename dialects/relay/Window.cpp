@@ -1,19 +1,8 @@
 #include "Window.h"
 
-namespace baton::relay {
+#include "Checks.h"
 
-static bool checkList(StringRef name, ArrayRef<int64_t> values, size_t count,
-                      int64_t least, Reject reject) {
-  // The upper bound keeps the arithmetic on extents from overflowing.
-  auto inRange = [&](int64_t value) {
-    return value >= least && value <= INT32_MAX;
-  };
-  if (values.size() == count && llvm::all_of(values, inRange))
-    return true;
-  reject(name, " must be ", count, " values from ", least, " to ", INT32_MAX,
-         ", but is ", show(values));
-  return false;
-}
+namespace baton::relay {
 
 LogicalResult Window::verify(size_t rank, Reject reject) const {
   Shape knownSize = size;
@@ -30,17 +19,40 @@ FailureOr<Shape> Window::slide(ArrayRef<int64_t> input, Reject reject) const {
     return failure();
   Shape output(rank, kDynamic);
   for (size_t i = 0; i < rank; ++i) {
-    if (input[i] == kDynamic || size[i] == kDynamic)
+    int64_t padded = sum({input[i], padding[i], padding[rank + i]});
+    if (padded == kDynamic || size[i] == kDynamic)
       continue;
-    int64_t padded = input[i] + padding[i] + padding[rank + i];
     int64_t reach = dilation[i] * (size[i] - 1) + 1;
-    int64_t room = padded - reach + (ceilMode ? strides[i] - 1 : 0);
-    if (room < 0) {
+    int64_t room = padded - reach;
+    if (room <= (ceilMode ? -strides[i] : -1)) {
       reject("a window that spans ", reach, " does not fit a padded extent of ",
              padded);
       return failure();
     }
-    output[i] = room / strides[i] + 1;
+    bool hangsOver = ceilMode && room > 0 && room % strides[i];
+    output[i] = room / strides[i] + 1 + hangsOver;
+  }
+  return output;
+}
+
+FailureOr<Shape> Window::spread(ArrayRef<int64_t> input,
+                                ArrayRef<int64_t> extra, Reject reject) const {
+  size_t rank = input.size();
+  if (failed(verify(rank, reject)) ||
+      !checkList("output_padding", extra, rank, 0, reject))
+    return failure();
+  Shape output(rank, kDynamic);
+  for (size_t i = 0; i < rank; ++i) {
+    if (size[i] == kDynamic)
+      continue;
+    int64_t reach = dilation[i] * (size[i] - 1) + 1;
+    int64_t cropped = padding[i] + padding[rank + i];
+    output[i] = sum({product({input[i], strides[i]}),
+                     reach - strides[i] + extra[i] - cropped});
+    if (output[i] != kDynamic && output[i] < 0) {
+      reject("would give an extent of ", output[i]);
+      return failure();
+    }
   }
   return output;
 }

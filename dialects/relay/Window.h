@@ -16,6 +16,11 @@ struct Window {
 
   /// How many positions the window takes along each axis of `input`.
   FailureOr<Shape> slide(ArrayRef<int64_t> input, Reject reject) const;
+
+  /// The inverse: the extents that a window covers from `input` positions, less
+  /// the padding, plus `extra`.
+  FailureOr<Shape> spread(ArrayRef<int64_t> input, ArrayRef<int64_t> extra,
+                          Reject reject) const;
 };
 
 /// "W", "HW" or "DHW".

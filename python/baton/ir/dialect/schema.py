@@ -30,7 +30,7 @@ class OperandSchema:
 @dataclass(frozen=True)
 class AttributeSchema:
     name: str
-    kind: str  # bool, float, int, ints, string, or any for a raw MLIR attribute
+    kind: str  # a key of attributes.TO_ATTRIBUTE, such as ints; any is a raw MLIR attribute
     default: Any
     required: bool
 

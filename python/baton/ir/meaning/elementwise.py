@@ -16,6 +16,18 @@ def divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return (a - np.fmod(a, b)) // b
 
 
+def floor_divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.floor(a / b) if is_float(a.dtype) else a // b
+
+
+def power(base: np.ndarray, exponent: np.ndarray) -> np.ndarray:
+    if base.dtype.kind != "i":
+        return np.power(base, exponent)
+    # Only 1 and -1 have an inverse that does not round to 0, and for them parity decides.
+    result = np.power(base, np.where(exponent < 0, exponent & 1, exponent))
+    return np.where((exponent < 0) & (abs(base) != 1), 0, result)
+
+
 def round_away(x: np.ndarray) -> np.ndarray:
     whole = np.trunc(x)
     return np.where(abs(x - whole) >= 0.5, whole + np.sign(x), whole)
@@ -30,6 +42,11 @@ def convert(x: np.ndarray, dtype: np.dtype) -> np.ndarray:
     too_high = wide >= float(highest)
     result = np.where(too_high, 0, np.maximum(wide, float(lowest))).astype(dtype)
     return np.where(too_high, dtype.type(highest), result)
+
+
+def along_axis(node: Node, vector: np.ndarray, rank: int) -> np.ndarray:
+    """`vector`, widened, and lined up with the op's `axis` in a tensor of this rank."""
+    return widened(vector).reshape(vector.shape + (1,) * (rank - 1 - node.attrs.axis % rank))
 
 
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
@@ -47,13 +64,47 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "sqrt": np.sqrt,
     "tanh": np.tanh,
+    "expm1": np.expm1,
+    "log1p": np.log1p,
+    "log2": np.log2,
+    "log10": np.log10,
+    "round_even": np.rint,
+    "sign": np.sign,
+    "trunc": np.trunc,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "asin": np.asin,
+    "acos": np.acos,
+    "atan": np.atan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "asinh": np.asinh,
+    "acosh": np.acosh,
+    "atanh": np.atanh,
+    "isfinite": np.isfinite,
+    "isinf": np.isinf,
+    "isnan": np.isnan,
+    "bitwise_not": np.invert,
+    "logical_not": np.logical_not,
     "add": np.add,
     "subtract": np.subtract,
     "multiply": np.multiply,
     "divide": divide,
-    "power": np.power,
+    "power": power,
     "maximum": np.maximum,
     "minimum": np.minimum,
+    "floor_divide": floor_divide,
+    "mod": np.fmod,
+    "floor_mod": np.remainder,
+    "left_shift": np.left_shift,
+    "right_shift": np.right_shift,
+    "bitwise_and": np.bitwise_and,
+    "bitwise_or": np.bitwise_or,
+    "bitwise_xor": np.bitwise_xor,
+    "logical_and": np.logical_and,
+    "logical_or": np.logical_or,
+    "logical_xor": np.logical_xor,
     "equal": np.equal,
     "not_equal": np.not_equal,
     "less": np.less,
@@ -69,6 +120,14 @@ def function(node: Node, *operands: np.ndarray) -> np.ndarray:
     return FUNCTIONS[node.name](*map(widened, operands))
 
 
+@meaning("nn.gelu")
+def gelu(node: Node, x: np.ndarray) -> np.ndarray:
+    x = x.astype(np.float64)
+    if node.attrs.approximate == "tanh":
+        return x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)))
+    return x / 2 * (1 + FUNCTIONS["erf"](x / math.sqrt(2)))
+
+
 @meaning("nn.leaky_relu")
 def leaky_relu(node: Node, x: np.ndarray) -> np.ndarray:
     x = widened(x)
@@ -81,12 +140,22 @@ def clip(node: Node, x: np.ndarray) -> np.ndarray:
     return np.minimum(np.maximum(widened(x), low), high)
 
 
-@meaning("cast")
-def cast(node: Node, x: np.ndarray) -> np.ndarray:
+@meaning("cast", "cast_like")
+def cast(node: Node, x: np.ndarray, *_: np.ndarray) -> np.ndarray:
     return convert(x, node.spec.dtype)
+
+
+@meaning("reinterpret")
+def reinterpret(node: Node, x: np.ndarray) -> np.ndarray:
+    return x.view(node.spec.dtype)
 
 
 @meaning("nn.bias_add")
 def bias_add(node: Node, x: np.ndarray, bias: np.ndarray) -> np.ndarray:
-    trailing = x.ndim - 1 - node.attrs.axis % x.ndim
-    return widened(x) + widened(bias).reshape(bias.shape + (1,) * trailing)
+    return widened(x) + along_axis(node, bias, x.ndim)
+
+
+@meaning("nn.prelu")
+def prelu(node: Node, x: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    x = widened(x)
+    return np.where(x > 0, x, x * along_axis(node, alpha, x.ndim))

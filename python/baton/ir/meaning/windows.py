@@ -9,9 +9,11 @@ import numpy as np
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import value_range
-from baton.ir.layout import convert_layout, spatial_axes
+from baton.ir.geometry import adaptive_windows
+from baton.ir.layout import Layout, convert_layout, spatial_axes
 from baton.ir.meaning.elementwise import divide
 from baton.ir.meaning.matmul import factors
+from baton.ir.meaning.reduction import average, summable
 from baton.ir.meaning.registry import meaning, widened
 from baton.ir.window import WindowAxis, window_axes
 
@@ -50,6 +52,28 @@ def convolution(node: Node, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return convert_layout(result, "NC" + space, attrs.out_layout or attrs.data_layout)
 
 
+@meaning("nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose")
+def transposed_convolution(node: Node, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
+    attrs, rank = node.attrs, len(node.attrs.strides)
+    space = spatial_axes(rank)
+    data, weight = factors(node, data, weight)
+    data = convert_layout(data, attrs.data_layout, "NC" + space)
+    weight = convert_layout(weight, attrs.kernel_layout, space + "IO")
+    (batch, _, *extents), (*sizes, inputs, outputs) = data.shape, weight.shape
+    groups = (attrs.groups, inputs // attrs.groups)
+    columns = data.reshape(batch, *groups, math.prod(extents))
+
+    spans = (np.array(extents) - 1) * attrs.strides + 1
+    whole = spans + (np.array(sizes) - 1) * attrs.dilation + attrs.output_padding
+    result = np.zeros((batch, attrs.groups * outputs, *whole), data.dtype)
+    for tap in np.ndindex(*sizes) if data.size else ():
+        starts = np.multiply(tap, attrs.dilation)
+        reached = result[..., *map(slice, starts, starts + spans, attrs.strides)]
+        reached += (weight[tap].reshape(*groups, outputs).mT @ columns).reshape(reached.shape)
+    result = result[..., *map(slice, attrs.padding[:rank], whole - attrs.padding[rank:])]
+    return convert_layout(result, "NC" + space, attrs.out_layout or attrs.data_layout)
+
+
 def _pool_input(node: Node, data: np.ndarray) -> tuple[np.ndarray, list[WindowAxis]]:
     space = spatial_axes(len(node.attrs.pool_size))
     data = convert_layout(widened(data), node.attrs.layout, "NC" + space)
@@ -71,7 +95,7 @@ def max_pool(node: Node, data: np.ndarray) -> np.ndarray:
 @meaning("nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d")
 def avg_pool(node: Node, data: np.ndarray) -> np.ndarray:
     data, window = _pool_input(node, data)
-    total = functools.reduce(np.add, taps(_summable(data), window, 0))
+    total = functools.reduce(np.add, taps(summable(data), window, 0))
     if node.attrs.count_include_pad:
         window = [
             replace(axis, extent=axis.before + axis.extent + axis.after, before=0, after=0)
@@ -91,11 +115,21 @@ def global_max_pool(node: Node, data: np.ndarray) -> np.ndarray:
 
 @meaning("nn.global_avg_pool2d")
 def global_avg_pool(node: Node, data: np.ndarray) -> np.ndarray:
-    data = _summable(convert_layout(widened(data), node.attrs.layout, "NCHW"))
-    count = np.array(max(math.prod(data.shape[2:]), 1), data.dtype)
-    return _pool_output(node, divide(data.sum((2, 3), keepdims=True), count))
+    data = convert_layout(data, node.attrs.layout, "NCHW")
+    if not math.prod(data.shape[2:]):
+        return np.zeros(node.spec.shape)
+    return _pool_output(node, average(data, (2, 3)))
 
 
-def _summable(data: np.ndarray) -> np.ndarray:
-    """Integers in 64 bits, so that their mean does not wrap."""
-    return data.astype(f"{data.dtype.kind}8") if data.dtype.kind in "iu" else data
+@meaning("nn.adaptive_avg_pool2d", "nn.adaptive_max_pool2d")
+def adaptive_pool(node: Node, data: np.ndarray) -> np.ndarray:
+    data = convert_layout(widened(data), node.attrs.layout, "NCHW")
+    extents = Layout.parse(node.attrs.out_layout or node.attrs.layout).extents(node.spec.shape)
+
+    def pool(rows: range, columns: range) -> np.ndarray:
+        seen = data[..., rows.start : rows.stop, columns.start : columns.stop]
+        return average(seen, (2, 3)) if "avg" in node.name else seen.max((2, 3), keepdims=True)
+
+    down, across = map(adaptive_windows, data.shape[2:], (extents["H"], extents["W"]))
+    pooled = np.block([[pool(rows, columns) for columns in across] for rows in down])
+    return _pool_output(node, pooled)

@@ -1,0 +1,107 @@
+#include "Checks.h"
+#include "Layout.h"
+
+#define GET_OP_CLASSES
+#include "ExpansionOps.h.inc"
+
+namespace baton::relay {
+
+static Type inferRepeat(RepeatOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getData());
+  int64_t repeats = op.getRepeats();
+  FailureOr<int64_t> axis = normalizeAxis(op.getAxis(), shape.size(), reject);
+  if (failed(axis) || !checkRange("repeats", repeats, 0, reject))
+    return {};
+  shape[*axis] = product({shape[*axis], repeats});
+  return tensorLike(op.getData(), shape);
+}
+
+static Type inferTile(TileOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getData()), reps = toInts(op.getReps());
+  if (!checkRange("reps", reps, 0, reject))
+    return {};
+  if (reps.size() > shape.size())
+    shape.insert(shape.begin(), reps.size() - shape.size(), 1);
+  for (auto [extent, count] :
+       llvm::zip(llvm::reverse(shape), llvm::reverse(reps)))
+    extent = product({extent, count});
+  return tensorLike(op.getData(), shape);
+}
+
+static Type broadcast(Value data, ArrayRef<int64_t> shape, Reject reject) {
+  return checkBroadcast(shapeOf(data), shape, reject) ? tensorLike(data, shape)
+                                                      : Type();
+}
+
+static Type inferBroadcastTo(BroadcastToOp::Adaptor op, Reject reject) {
+  Shape shape = toInts(op.getShape());
+  return checkShape(shape, reject) ? broadcast(op.getData(), shape, reject)
+                                   : Type();
+}
+
+static Type inferBroadcastLike(BroadcastToLikeOp::Adaptor op, Reject reject) {
+  return broadcast(op.getData(), shapeOf(op.getBroadcastType()), reject);
+}
+
+static Type inferPad(PadOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getData());
+  if (!checkScalar("pad_value", op.getPadValue(), reject) ||
+      !checkChoice("pad_mode", op.getPadMode(),
+                   {"constant", "edge", "reflect", "wrap"}, reject))
+    return {};
+  if (op.getPadWidth().size() != shape.size())
+    return reject("pad_width has ", op.getPadWidth().size(),
+                  " pair(s) for rank ", shape.size());
+  for (auto [extent, pair] : llvm::zip(shape, op.getPadWidth())) {
+    Shape widths = toInts(cast<ArrayAttr>(pair));
+    if (!checkList("each pair of pad_width", widths, 2, -INT32_MAX, reject))
+      return {};
+    if (extent == kDynamic)
+      continue;
+    int64_t kept = extent, added = 0;
+    for (int64_t width : widths)
+      (width < 0 ? kept : added) += width;
+    if (kept < 0)
+      return reject("cannot crop ", extent - kept, " from an extent of ",
+                    extent);
+    if (kept == 0 && added > 0 && op.getPadMode() != "constant")
+      return reject("cannot pad an empty axis in the mode ", op.getPadMode());
+    extent = sum({kept, added});
+  }
+  return tensorLike(op.getData(), shape);
+}
+
+static Type inferUpsampling(UpsamplingOp::Adaptor op, Reject reject) {
+  Type element = typeOf(op.getData()).getElementType();
+  FailureOr<Shape> shape =
+      logicalShape(op.getData(), op.getLayout(), "NCHW", reject);
+  if (failed(shape) ||
+      !checkChoice("method", op.getMethod(),
+                   {"nearest_neighbor", "bilinear", "bicubic"}, reject))
+    return {};
+  if (op.getMethod() != "nearest_neighbor" && !isa<FloatType>(element))
+    return reject("can only interpolate floats, but has ", element);
+  for (auto [axis, factor] :
+       {std::pair(2, op.getScaleH()), std::pair(3, op.getScaleW())}) {
+    int64_t &extent = (*shape)[axis];
+    double scale = factor.convertToDouble();
+    double scaled = std::round(scale * (extent == kDynamic ? 1 : extent));
+    if (!(scale > 0 && scaled <= INT32_MAX))
+      return reject("cannot scale an extent by ", scale);
+    if (extent != kDynamic)
+      extent = scaled;
+  }
+  return storedType(*shape, element, op.getLayout(), "NCHW", reject);
+}
+
+} // namespace baton::relay
+
+#define GET_OP_CLASSES
+#include "ExpansionOps.cpp.inc"
+
+void baton::relay::RelayDialect::registerExpansionOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "ExpansionOps.cpp.inc"
+      >();
+}

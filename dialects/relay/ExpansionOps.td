@@ -1,0 +1,86 @@
+// Ops that make a tensor larger: by repeating, padding or interpolating.
+
+include "Base.td"
+
+def Relay_IntLists : TypedArrayAttrBase<I64ArrayAttr, "array of 64-bit integer arrays">;
+
+def Relay_RepeatOp : Relay_Operator<"repeat", Broadcast, "inferRepeat"> {
+  let summary = "Repeats each element along one axis";
+  let description = [{
+    1. `axis` is between `-rank` and `rank - 1`.
+    2. `repeats` is not negative.
+  }];
+  let arguments = (ins Relay_Tensor:$data, I64Attr:$repeats, I64Attr:$axis);
+  let example = "%x {repeats = 2, axis = 1} : (tensor<2x3xf32>) -> tensor<2x6xf32>";
+}
+
+def Relay_TileOp : Relay_Operator<"tile", Broadcast, "inferTile"> {
+  let summary = "Repeats the whole tensor along each axis";
+  let description = [{
+    The shorter of `reps` and the data's shape is extended with ones at its front.
+
+    1. No entry of `reps` is negative.
+  }];
+  let arguments = (ins Relay_Tensor:$data, I64ArrayAttr:$reps);
+  let example = "%x {reps = [2, 1, 3]} : (tensor<2x3xf32>) -> tensor<2x2x9xf32>";
+}
+
+def Relay_BroadcastToOp : Relay_Operator<"broadcast_to", Broadcast, "inferBroadcastTo"> {
+  let summary = "Broadcasts to a shape";
+  let description = [{
+    1. No extent is negative, and their product fits 64 bits.
+    2. The data's shape broadcasts to `shape`.
+  }];
+  let arguments = (ins Relay_Tensor:$data, I64ArrayAttr:$shape);
+  let example = "%x {shape = [2, 3, 5]} : (tensor<3x1xf32>) -> tensor<2x3x5xf32>";
+}
+
+def Relay_BroadcastToLikeOp : Relay_Operator<"broadcast_to_like", Broadcast, "inferBroadcastLike"> {
+  let summary = "Broadcasts to another tensor's shape";
+  let description = [{
+    1. The data's shape broadcasts to that of `broadcast_type`.
+  }];
+  let arguments = (ins Relay_Tensor:$data, Relay_Tensor:$broadcast_type);
+  let example = "%x, %like : (tensor<3x1xf32>, tensor<2x3x5xi32>) -> tensor<2x3x5xf32>";
+}
+
+def Relay_PadOp : Relay_Operator<"nn.pad", Injective, "inferPad"> {
+  let summary = "Pads or crops each axis";
+  let description = [{
+    Negative widths crop, and what remains is padded. `constant` pads with `pad_value`, converted
+    as by `cast`. `edge` repeats the outermost element, `reflect` mirrors about it, and `wrap` goes
+    on from the other end; the last two do so as often as it takes.
+
+    1. `pad_width` has a pair `[before, after]` for each axis.
+    2. No axis is cropped by more than its extent.
+    3. `pad_value` is a scalar.
+    4. `pad_mode` is one of those four, and only `constant` can pad an empty axis.
+  }];
+  let arguments = (ins
+    Relay_Tensor:$data, Relay_Tensor:$pad_value, Relay_IntLists:$pad_width,
+    Relay_String<"constant">:$pad_mode);
+  let example =
+    "%x, %value {pad_width = [[1, 2], [-1, 3]]} : (tensor<3x5xf32>, tensor<f32>) -> tensor<6x7xf32>";
+}
+
+def Relay_UpsamplingOp : Relay_Operator<"nn.upsampling", Injective, "inferUpsampling"> {
+  let summary = "Scales an image";
+  let description = [{
+    An extent `e` becomes `n = round(e * scale)`. Position `p` reads the data at `p * e / n`, or with
+    `align_corners` at `p * (e - 1) / (n - 1)`. `nearest_neighbor` rounds that down, or with
+    `align_corners` half up. `bilinear` and `bicubic` (with the coefficient -0.5) interpolate,
+    and repeat the outermost elements.
+
+    1. The data's shape fits `layout`.
+    2. The scales are positive, and give extents below 2^31.
+    3. `method` is one of those three, and only floats are interpolated.
+  }];
+  let arguments = (ins
+    Relay_Tensor:$data,
+    Relay_Float<"1.0">:$scale_h,
+    Relay_Float<"1.0">:$scale_w,
+    Relay_String<"NCHW">:$layout,
+    Relay_String<"nearest_neighbor">:$method,
+    Relay_Bool<"false">:$align_corners);
+  let example = "%x {scale_h = 2.0, scale_w = 1.5} : (tensor<1x3x3x4xf32>) -> tensor<1x3x6x6xf32>";
+}

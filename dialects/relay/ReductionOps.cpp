@@ -1,0 +1,92 @@
+#include "Checks.h"
+
+#define GET_OP_CLASSES
+#include "ReductionOps.h.inc"
+
+namespace baton::relay {
+
+namespace {
+
+/// The parts into which a reduction divides its data's shape.
+struct Parts {
+  Shape reduced;
+  Shape result;
+  Shape withOnes; // the result if the reduced axes are kept
+};
+
+} // namespace
+
+template <typename Adaptor>
+static FailureOr<Parts> divideShape(Adaptor op, Reject reject) {
+  Shape data = shapeOf(op.getData());
+  FailureOr<Shape> named = Shape();
+  if (op.getAxis())
+    named = normalizeAxes(toInts(*op.getAxis()), data.size(), reject);
+  if (failed(named))
+    return failure();
+  Parts parts;
+  for (auto [axis, extent] : llvm::enumerate(data)) {
+    bool isNamed = llvm::is_contained(*named, int64_t(axis));
+    bool isReduced = !op.getAxis() || isNamed != op.getExclude();
+    parts.withOnes.push_back(isReduced ? 1 : extent);
+    (isReduced ? parts.reduced : parts.result).push_back(extent);
+  }
+  if (op.getKeepdims())
+    parts.result = parts.withOnes;
+  return parts;
+}
+
+template <typename Adaptor>
+static Type inferReduction(Adaptor op, Reject reject) {
+  FailureOr<Parts> parts = divideShape(op, reject);
+  return succeeded(parts) ? tensorLike(op.getData(), parts->result) : Type();
+}
+
+template <typename Adaptor>
+static Type inferSearch(Adaptor op, Reject reject) {
+  FailureOr<Parts> parts = divideShape(op, reject);
+  if (failed(parts))
+    return {};
+  int64_t count = product(parts->reduced);
+  if (count == 0 || count > INT32_MAX)
+    return reject("cannot search ", count, " elements");
+  return RankedTensorType::get(parts->result,
+                               IntegerType::get(reject.getContext(), 32));
+}
+
+static Type inferVariance(VarianceOp::Adaptor op, Reject reject) {
+  FailureOr<Parts> parts = divideShape(op, reject);
+  if (failed(parts) || failed(checkSameElementType(op.getOperands(), reject)))
+    return {};
+  if (Shape mean = shapeOf(op.getMean()); !areCompatible(mean, parts->withOnes))
+    return reject("needs a mean of shape ", show(parts->withOnes), ", but has ",
+                  show(mean));
+  return tensorLike(op.getData(), parts->result);
+}
+
+static Type collapse(Value data, ArrayRef<int64_t> shape, Reject reject) {
+  return checkBroadcast(shape, shapeOf(data), reject) ? tensorLike(data, shape)
+                                                      : Type();
+}
+
+static Type inferCollapseTo(CollapseSumToOp::Adaptor op, Reject reject) {
+  Shape shape = toInts(op.getShape());
+  return checkShape(shape, reject) ? collapse(op.getData(), shape, reject)
+                                   : Type();
+}
+
+static Type inferCollapseLike(CollapseSumLikeOp::Adaptor op, Reject reject) {
+  return collapse(op.getData(), shapeOf(op.getCollapseType()), reject);
+}
+
+} // namespace baton::relay
+
+#define GET_OP_CLASSES
+#include "ReductionOps.cpp.inc"
+
+void baton::relay::RelayDialect::registerReductionOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "ReductionOps.cpp.inc"
+      >();
+}

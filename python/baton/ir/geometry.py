@@ -1,0 +1,81 @@
+"""What an op's attributes say about its data's axes. Meanings, lowerings and gradients share it."""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+from types import SimpleNamespace
+
+import numpy as np
+
+from baton.ir.dialect import Node, shape_of, spec_of
+from baton.ir.dialect.types import flatten, from_type
+
+_CUBIC_COEFFICIENT = -0.5
+
+
+def reduced_axes(node: Node) -> tuple[int, ...]:
+    """The axes over which a reduction or `nn.l2_normalize` works, in rising order."""
+    data = spec_of(node.operands[0])
+    if node.name.startswith("collapse_sum"):
+        new = data.rank - node.spec.rank
+        kept = (None,) * new + node.spec.shape
+        return tuple(axis for axis, extent in enumerate(data.shape) if extent != kept[axis])
+    if node.attrs.axis is None:
+        return tuple(range(data.rank))
+    named = {axis % data.rank for axis in node.attrs.axis}
+    exclude = getattr(node.attrs, "exclude", False)
+    return tuple(axis for axis in range(data.rank) if (axis in named) != exclude)
+
+
+def slice_ranges(shape: Sequence[int], attrs: SimpleNamespace) -> list[range]:
+    """The positions that `strided_slice` keeps of each axis."""
+    ranges = [range(extent) for extent in shape]
+    begins, ends, strides = (dict(enumerate(x)) for x in (attrs.begin, attrs.end, attrs.strides))
+    for i, axis in enumerate(range(len(shape)) if attrs.axes is None else attrs.axes):
+        if attrs.slice_mode == "size":
+            size = ends.get(i, -1)
+            ranges[axis] = ranges[axis][begins.get(i) :][: None if size < 0 else size]
+        else:
+            ranges[axis] = ranges[axis][begins.get(i) : ends.get(i) : strides.get(i)]
+    return ranges
+
+
+def split_ranges(node: Node) -> list[range]:
+    """The positions along its axis that each result of `split` holds."""
+    extents = [part.shape[node.attrs.axis] for part in flatten(from_type(node.result.type))]
+    return [range(*bounds) for bounds in pairwise(accumulate(extents, initial=0))]
+
+
+def take_axes(node: Node) -> tuple[int, int]:
+    """The number of batch axes of `take`, and its axis. Flattened data has the axis 0."""
+    data, indices = map(shape_of, node.operands)
+    batch, axis = node.attrs.batch_dims, node.attrs.axis
+    return batch + len(indices) * (batch < 0), 0 if axis is None else axis % len(data)
+
+
+def adaptive_windows(extent: int, count: int) -> list[range]:
+    """What each of the `count` windows of an adaptive pool covers."""
+    return [range(p * extent // count, -(-(p + 1) * extent // count)) for p in range(count)]
+
+
+def upsampling_taps(
+    extent: int, count: int, attrs: SimpleNamespace
+) -> tuple[np.ndarray, np.ndarray]:
+    """For `count` positions along an axis, what `nn.upsampling` reads, and with what weights.
+
+    Both arrays have the shape `(count, taps)`.
+    """
+    step, parts = (extent - 1, count - 1) if attrs.align_corners else (extent, count)
+    parts = max(parts, 1)
+    whole, remainder = np.divmod(np.arange(count)[:, None] * step, parts)
+    if attrs.method == "nearest_neighbor":
+        return whole + (attrs.align_corners & (2 * remainder >= parts)), np.ones(whole.shape)
+    offsets = np.arange(2) if attrs.method == "bilinear" else np.arange(-1, 3)
+    distance = abs(offsets - remainder / parts)
+    weights = 1 - distance if attrs.method == "bilinear" else _cubic(distance)
+    return np.clip(whole + offsets, 0, extent - 1), weights
+
+
+def _cubic(distance: np.ndarray) -> np.ndarray:
+    a = _CUBIC_COEFFICIENT
+    near = np.polyval([a + 2, -a - 3, 0, 1], distance)
+    return np.where(distance <= 1, near, a * np.polyval([1, -5, 8, -4], distance))

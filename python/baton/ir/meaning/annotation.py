@@ -1,0 +1,14 @@
+"""Identities that carry a message to a pass."""
+
+from baton.ir.dialect import Node
+from baton.ir.meaning.registry import Value, meaning
+
+ANNOTATIONS = [
+    f"annotation.{name}"
+    for name in ("cast_hint", "checkpoint", "compiler_begin", "compiler_end", "stop_fusion")
+]
+
+
+@meaning(*ANNOTATIONS)
+def identity(node: Node, data: Value) -> Value:
+    return data

@@ -1,0 +1,61 @@
+"""Ops that join tensors, or take parts of one."""
+
+import numpy as np
+
+from baton.errors import InputError
+from baton.ir.dialect import Node
+from baton.ir.geometry import slice_ranges, split_ranges, take_axes
+from baton.ir.meaning.registry import Value, meaning
+from baton.ir.module import describe_location
+
+
+@meaning("concatenate")
+def concatenate(node: Node, fields: tuple[np.ndarray, ...]) -> np.ndarray:
+    return np.concatenate(fields, node.attrs.axis)
+
+
+@meaning("stack")
+def stack(node: Node, fields: tuple[np.ndarray, ...]) -> np.ndarray:
+    return np.stack(fields, node.attrs.axis)
+
+
+@meaning("split")
+def split(node: Node, data: np.ndarray) -> Value:
+    cuts = [part.start for part in split_ranges(node)[1:]]
+    return tuple(np.split(data, cuts, node.attrs.axis))
+
+
+@meaning("strided_slice")
+def strided_slice(node: Node, data: np.ndarray) -> np.ndarray:
+    def as_slice(kept: range) -> slice:
+        # To a slice, the -1 at which a falling range stops would mean the last position.
+        return slice(kept.start, kept.stop if kept.stop >= 0 else None, kept.step)
+
+    ranges = slice_ranges(data.shape, node.attrs)
+    return data[tuple(as_slice(kept) if kept else slice(0) for kept in ranges)]
+
+
+def _positions(node: Node, indices: np.ndarray, extent: int) -> np.ndarray:
+    """`indices`, brought into range as the op's mode says."""
+    indices = indices.astype(f"{indices.dtype.kind}8")
+    if node.attrs.mode in ("clip", "fast"):
+        return np.clip(indices, 0, max(extent - 1, 0)).astype(np.intp)
+    outside = (indices < -extent) | (indices >= extent)
+    if node.attrs.mode == "error" and outside.any():
+        place = describe_location(node.op.location) or node.name
+        index = indices[outside].flat[0]
+        raise InputError(f"{place}: the index {index} is out of range for an extent of {extent}")
+    return (indices % extent).astype(np.intp)
+
+
+@meaning("take")
+def take(node: Node, data: np.ndarray, indices: np.ndarray) -> np.ndarray:
+    batch, axis = take_axes(node)
+    result = np.empty(node.spec.shape, data.dtype)
+    if not result.size:
+        return result
+    data = data.reshape(-1) if node.attrs.axis is None else data
+    positions = _positions(node, indices, data.shape[axis])
+    for sample in np.ndindex(data.shape[:batch]):
+        result[sample] = np.take(data[sample], positions[sample], axis - batch)
+    return result
