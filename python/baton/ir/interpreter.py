@@ -1,53 +1,126 @@
 """Runs relay IR by each op's NumPy meaning."""
 
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from mlir import ir
 
 from baton.errors import InputError, UnsupportedError
-from baton.ir.dialect import Node
+from baton.ir.dialect import Node, captured_values
 from baton.ir.meaning import Value, evaluate
 from baton.ir.module import entry_function, functions, input_names, output_names
+from baton.ir.recursion import Recursive, run_recursive
+
+type Scope = dict[ir.Value, Any]
+type Run = Recursive[list[Any]]
+
+
+@dataclass(frozen=True)
+class Closure:
+    """A function as a value."""
+
+    block: ir.Block
+    captured: Scope
+    is_recursive: bool = False
+
+
+@dataclass(frozen=True)
+class _Step:
+    op: ir.Operation
+    node: Node | None
+    operands: list[ir.Value]
+    captured: list[ir.Value]
+    expiring: list[ir.Value]  # the values that no later op needs
 
 
 class Interpreter:
-    """`observe`, if given, is called with each relay op that runs, and its result."""
+    """`observe`, if given, is called with each relay operator that runs, and its result."""
 
     def __init__(
         self, module: ir.Module | ir.Operation, observe: Callable[[Node, Value], None] | None = None
     ) -> None:
-        self._functions = {each.name.value: each for each in functions(module)}
+        self._module = module
+        self._functions = {
+            each.name.value: Closure(each.entry_block, {}) for each in functions(module)
+        }
         self._observe = observe
+        self._steps: dict[ir.Block, list[_Step]] = {}
 
-    def call(self, name: str, arguments: Sequence[Value]) -> list[Value]:
-        return self._run_block(self._functions[name].entry_block, arguments)
+    def call(self, function: str | Closure, arguments: Sequence[Value]) -> list[Value]:
+        closure = self._global(function) if isinstance(function, str) else function
+        return run_recursive(self._apply(closure, arguments))
 
-    def _run_block(self, block: ir.Block, arguments: Sequence[Value]) -> list[Value]:
-        values = dict(zip(block.arguments, arguments, strict=True))
-        *body, terminator = (op.operation for op in block)
-        remaining = Counter(operand for op in (*body, terminator) for operand in op.operands)
-        for op in body:
-            results = self._run_op(op, [values[operand] for operand in op.operands])
-            values.update(zip(op.results, results, strict=True))
-            for operand in op.operands:
-                remaining[operand] -= 1
-                if not remaining[operand]:
-                    del values[operand]
+    def _global(self, name: str) -> Closure:
+        if name not in self._functions:
+            raise UnsupportedError(f"@{name} has no body, so it cannot be interpreted")
+        return self._functions[name]
+
+    def _apply(self, closure: Closure, arguments: Sequence[Any]) -> Run:
+        arguments = [*arguments, closure] if closure.is_recursive else arguments
+        return self._run_block(closure.block, arguments, closure.captured)
+
+    def _run_block(self, block: ir.Block, arguments: Sequence[Any], captured: Scope) -> Run:
+        if block not in self._steps:
+            self._steps[block] = _plan(block)
+        *body, terminator = self._steps[block]
+        values = captured | dict(zip(block.arguments, arguments, strict=True))
+        for step in body:
+            operands = [values[operand] for operand in step.operands]
+            inner = {value: values[value] for value in step.captured}
+            results = yield from self._run_op(step, operands, inner)
+            values.update(zip(step.op.results, results, strict=True))
+            for value in step.expiring:
+                del values[value]
         return [values[operand] for operand in terminator.operands]
 
-    def _run_op(self, op: ir.Operation, operands: list[Value]) -> list[Value]:
-        if op.name == "func.call":
-            return self.call(op.attributes["callee"].value, operands)
-        if op.name == "relay.fused":
-            return self._run_block(op.regions[0].blocks[0], operands)
-        if not (node := Node.of(op)):
+    def _run_op(self, step: _Step, operands: list[Any], captured: Scope) -> Run:
+        op, node = step.op, step.node
+        blocks = [region.blocks[0] for region in op.regions]
+        match op.name:
+            case "func.call":
+                return (yield self._apply(self._global(op.attributes["callee"].value), operands))
+            case "func.constant":
+                return [self._global(op.attributes["value"].value)]
+            case "relay.call":
+                return (yield self._apply(operands[0], operands[1:]))
+            case "relay.fused":
+                return (yield self._run_block(blocks[0], operands, {}))
+            case "relay.if":
+                return (yield self._run_block(blocks[0 if operands[0] else 1], [], captured))
+            case "relay.while":
+                while (yield self._run_block(blocks[0], operands, captured))[0]:
+                    operands = yield self._run_block(blocks[1], operands, captured)
+                return operands
+            case "relay.function":
+                return [Closure(blocks[0], captured, bool(Node(op).attrs.recursive))]
+            case "relay.var" | "relay.let" | "relay.coerce":
+                return operands[-1:]
+        if not node:
             raise UnsupportedError(f"{op.name} cannot be interpreted")
-        result = evaluate(node, operands)
+        # Tuples may hold functions, which have no place in an operator's meaning.
+        if node.name == "tuple":
+            result = tuple(operands)
+        elif node.name == "tuple_get_item":
+            result = operands[0][node.attrs.index]
+        else:
+            result = evaluate(node, operands)
         if self._observe:
             self._observe(node, result)
         return [result]
+
+
+def _plan(block: ir.Block) -> list[_Step]:
+    steps = []
+    needed_later: set[ir.Value] = set()
+    for op in reversed([each.operation for each in block]):
+        operands = list(op.operands)
+        captured = captured_values(op) if len(op.regions) else []
+        expiring = {*operands, *captured} - needed_later
+        needed_later |= expiring
+        steps.append(_Step(op, Node.of(op), operands, captured, list(expiring)))
+    return steps[::-1]
 
 
 def interpret(module: ir.Module | ir.Operation, inputs: Mapping[str, Value]) -> dict[str, Value]:

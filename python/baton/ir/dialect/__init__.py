@@ -2,6 +2,7 @@
 
 from baton.ir.dialect.builder import build, ops
 from baton.ir.dialect.constants import make_elements, read_elements
+from baton.ir.dialect.control import build_if, build_while, captured_values
 from baton.ir.dialect.node import Node, constant_value, producer, users
 from baton.ir.dialect.schema import SCHEMAS, OpSchema, Pattern
 from baton.ir.dialect.types import DYNAMIC, Shape, Spec, TensorSpec, dtype_of, shape_of, spec_of
@@ -16,6 +17,9 @@ __all__ = [
     "Spec",
     "TensorSpec",
     "build",
+    "build_if",
+    "build_while",
+    "captured_values",
     "constant_value",
     "dtype_of",
     "make_elements",

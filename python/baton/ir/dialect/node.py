@@ -45,7 +45,8 @@ class Node:
     @property
     def is_erasable(self) -> bool:
         """Whether the op may go once nothing uses its result."""
-        return self.schema.operator or self.name in ("constant", "fused")
+        # What a program runs for its effect is used by a `relay.let`.
+        return self.name != "yield"
 
     @cached_property
     def attrs(self) -> SimpleNamespace:

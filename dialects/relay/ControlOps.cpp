@@ -1,0 +1,87 @@
+#include "ShapeRules.h"
+
+#define GET_OP_CLASSES
+#include "ControlOps.h.inc"
+
+namespace baton::relay {
+
+static LogicalResult checkFits(Operation *op, const Twine &what, Type found,
+                               Type wanted) {
+  if (areCompatible(TypeRange(found), TypeRange(wanted)))
+    return success();
+  return op->emitOpError("needs ")
+         << what << " to fit " << wanted << ", but it is " << found;
+}
+
+/// Checks a region's arguments, and the type that it yields.
+static LogicalResult checkRegion(Region &region, StringRef name,
+                                 ArrayRef<Type> arguments, Type result) {
+  Operation *op = region.getParentOp();
+  Block &block = region.front();
+  if (!llvm::equal(block.getArgumentTypes(), arguments))
+    return op->emitOpError("needs the arguments of its ")
+           << name << " to be (" << arguments << ")";
+  if (block.empty() || block.back().getName().getStringRef() != "relay.yield")
+    return op->emitOpError("needs its ") << name << " to end in relay.yield";
+  return checkFits(op, "the result of its " + name,
+                   block.back().getOperand(0).getType(), result);
+}
+
+static Type scalarBool(MLIRContext *context) {
+  return RankedTensorType::get({}, IntegerType::get(context, 1));
+}
+
+LogicalResult IfOp::verifyRegions() {
+  return success(
+      succeeded(checkFits(*this, "its condition", getCondition().getType(),
+                          scalarBool(getContext()))) &&
+      succeeded(checkRegion(getTrueBranch(), "true branch", {}, getType())) &&
+      succeeded(checkRegion(getFalseBranch(), "false branch", {}, getType())));
+}
+
+LogicalResult WhileOp::verifyRegions() {
+  Type state = getType();
+  return success(succeeded(checkFits(*this, "its initial state",
+                                     getInitial().getType(), state)) &&
+                 succeeded(checkRegion(getCondition(), "condition", state,
+                                       scalarBool(getContext()))) &&
+                 succeeded(checkRegion(getBody(), "body", state, state)));
+}
+
+LogicalResult VarOp::verify() {
+  return checkFits(*this, "its value", getValue().getType(), getType());
+}
+
+LogicalResult CoerceOp::verify() {
+  return checkFits(*this, "its value", getValue().getType(), getType());
+}
+
+LogicalResult FunctionOp::verifyRegions() {
+  auto type = cast<FunctionType>(getResult().getType());
+  if (type.getNumResults() != 1)
+    return emitOpError("needs a type with one result, but has ") << type;
+  SmallVector<Type> arguments(type.getInputs());
+  if (getRecursive())
+    arguments.push_back(type);
+  return checkRegion(getBody(), "body", arguments, type.getResult(0));
+}
+
+LogicalResult CallOp::verify() {
+  auto type = cast<FunctionType>(getCallee().getType());
+  if (!areCompatible(type.getInputs(), getArgs().getTypes()) ||
+      !areCompatible(type.getResults(), (*this)->getResultTypes()))
+    return emitOpError("has arguments or a result that do not fit ") << type;
+  return success();
+}
+
+} // namespace baton::relay
+
+#define GET_OP_CLASSES
+#include "ControlOps.cpp.inc"
+
+void baton::relay::RelayDialect::registerControlOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "ControlOps.cpp.inc"
+      >();
+}
