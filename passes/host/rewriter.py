@@ -97,6 +97,14 @@ class Rewriter:
             native.bury(dead, self._graveyard.operation)
             pending += dict.fromkeys(v.owner.operation for v in operands if self._is_orphan(v))
 
+    def take_body(self, region: ir.Region) -> ir.Block:
+        """Empty a region that uses no outer value. Its block can be read until the pass ends."""
+        block = region.blocks[0]
+        with ir.InsertionPoint(self._graveyard.body):
+            holder = ir.Operation.create("builtin.module", regions=1)
+        block.append_to(holder.regions[0])
+        return block
+
     def erase_if_unused(self, value: ir.Value) -> None:
         if self._is_orphan(value):
             self.erase(value.owner)

@@ -39,12 +39,12 @@ class Layout:
     def axes(self) -> str:
         return "".join(filter(str.isupper, self.letters))
 
-    def extents(self, shape: Sequence[int]) -> dict[str, int]:
+    def extents(self, shape: Sequence[Any]) -> dict[str, Any]:
         """The whole extent of each axis of a tensor that is stored with `shape`."""
         stored = dict(zip(self.letters, shape, strict=True))
         return {axis: stored[axis] * self.blocks.get(axis, 1) for axis in self.axes}
 
-    def shape(self, extents: Mapping[str, int]) -> tuple[int, ...]:
+    def shape(self, extents: Mapping[str, Any]) -> tuple[Any, ...]:
         """The inverse of `extents`."""
         return tuple(
             extents[letter] // self.blocks.get(letter, 1)

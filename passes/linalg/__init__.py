@@ -1,0 +1,1 @@
+"""From the relay dialect to linalg on tensors: one file of lowerings for each op family."""

@@ -1,0 +1,36 @@
+"""Checks that generated code makes at run time. A failed one ends the run with its message."""
+
+from mlir import ir
+
+from baton.ir.module import describe_location
+from baton.passes.emit import Condition, Idx, Number, compare, number, select
+from baton.passes.emit.index import bounds
+from baton.passes.emit.numbers import BOOL, INT64
+from baton.passes.emit.scope import perform
+
+
+def require(condition: Condition, message: str) -> None:
+    """The kernel goes on to its end after a failure, so what follows must be safe either way."""
+    if condition is not True:
+        place = describe_location(ir.Location.current)
+        text = ir.StringAttr.get(f"{place}: {message}" if place else message)
+        perform("cf.assert", number(condition, BOOL).value, msg=text)
+
+
+def require_equal(left: Idx, right: Idx, message: str) -> None:
+    require(left == right or compare("==", left, right), message)
+
+
+def checked_index(index: Number, extent: Idx, message: str = "an index is out of range") -> Idx:
+    """`index`, counted from the end if negative. One that is out of range fails, and becomes 0.
+
+    An extent of 0 has no safe index: guard the read with `choose`, or make none.
+    """
+    position = index.astype(INT64)
+    if index.dtype.kind == "i":
+        position = select(position < 0, position + extent, position)
+    fits = (position >= 0) & (position < extent)
+    if isinstance(extent, int):
+        message += f" for an extent of {extent}"
+    require(fits, message)
+    return select(fits, position, 0).to_index(0, bounds(extent)[1] - 1)

@@ -1,0 +1,154 @@
+"""What lowerings are written in. Each function adds one stage, and gives its tensor.
+
+A matrix product is `contract((m, n), dtype, (k,), lambda i, r: (a[i[0], *r], b[*r, i[1]]))`.
+Stages are cheap: a back end computes an elementwise one inside its user where it can.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import tensor as tensor_dialect
+from numpy.typing import DTypeLike
+
+from baton.ir.dialect.types import accumulator_dtype, value_range
+from baton.passes.emit import Idx, Index, Number, Operand, compare, fma, maximum, number, select
+from baton.passes.emit.addressing import index_value
+from baton.passes.emit.scope import create, inside, perform
+from baton.passes.linalg.checks import require, require_equal
+from baton.passes.linalg.generic import build_generic, empty, filled
+from baton.passes.linalg.tensor import Extents, Position, Tensor, tensor_type
+
+
+def compute(shape: Sequence[Idx], dtype: DTypeLike, body: Callable[[Position], Operand]) -> Tensor:
+    """The tensor whose element at `i` is `body(i)`, converted to `dtype`."""
+    output = empty(shape, np.dtype(dtype))
+    return build_generic([output], (), lambda i, _k, _current: [body(i)])[0]
+
+
+def elementwise(dtype: DTypeLike, body: Callable[..., Operand], *tensors: Tensor) -> Tensor:
+    """`body` of each set of elements that broadcasting brings together."""
+    shape = broadcast_shape(*tensors)
+    return compute(shape, dtype, lambda i: body(*(tensor.broadcast_at(i) for tensor in tensors)))
+
+
+def convert(tensor: Tensor, dtype: DTypeLike) -> Tensor:
+    return tensor if tensor.dtype == dtype else compute(tensor.shape, dtype, tensor.__getitem__)
+
+
+def reduce_many(
+    shape: Sequence[Idx],
+    starts: Sequence[tuple[DTypeLike, float]],
+    extents: Sequence[Idx],
+    step: Callable[[Position, Position, list[Number]], Sequence[Operand]],
+) -> list[Tensor]:
+    """For each `i`: from each (dtype, start), `state = step(i, k, state)` for `k` in `extents`.
+
+    The steps run in order, except that a back end may reorder a plain sum, product, maximum or
+    minimum that has one accumulator.
+    """
+    outputs = [filled(shape, np.dtype(dtype), start) for dtype, start in starts]
+    # The op needs a reduction loop, or it would look as if its start did not matter.
+    loops = tuple(extents) or (1,)
+    return build_generic(outputs, loops, lambda i, k, state: step(i, k[: len(extents)], state))
+
+
+def reduce(
+    shape: Sequence[Idx],
+    dtype: DTypeLike,
+    extents: Sequence[Idx],
+    start: float,
+    step: Callable[[Position, Position, Number], Operand],
+) -> Tensor:
+    """`reduce_many` with one accumulator. For a half float, it and the result are float32."""
+    starts = [(accumulator_dtype(np.dtype(dtype)), start)]
+    return reduce_many(shape, starts, extents, lambda i, k, state: [step(i, k, *state)])[0]
+
+
+def total(
+    shape: Sequence[Idx],
+    dtype: DTypeLike,
+    extents: Sequence[Idx],
+    term: Callable[[Position, Position], Number],
+) -> Tensor:
+    """The sum of `term(i, k)` over `k`."""
+    return reduce(shape, dtype, extents, 0, lambda i, k, s: s + term(i, k).astype(s.dtype))
+
+
+def largest(
+    shape: Sequence[Idx],
+    dtype: DTypeLike,
+    extents: Sequence[Idx],
+    term: Callable[[Position, Position], Number],
+) -> Tensor:
+    """The maximum of `term(i, k)` over `k`."""
+    lowest, _ = value_range(np.dtype(dtype))
+    return reduce(shape, dtype, extents, lowest, lambda i, k, best: maximum(best, term(i, k)))
+
+
+def contract(
+    shape: Sequence[Idx],
+    dtype: DTypeLike,
+    extents: Sequence[Idx],
+    factors: Callable[[Position, Position], tuple[Number, Number]],
+) -> Tensor:
+    """The sum over `k` of the product of `factors(i, k)`, each first converted to `dtype`."""
+
+    def step(i: Position, k: Position, partial: Number) -> Number:
+        a, b = (
+            factor if factor.dtype == partial.dtype else factor.astype(dtype).astype(partial.dtype)
+            for factor in factors(i, k)
+        )
+        return fma(a, b, partial)
+
+    return convert(reduce(shape, dtype, extents, 0, step), dtype)
+
+
+def reshape(tensor: Tensor, shape: Sequence[Idx]) -> Tensor:
+    """The same elements in the same order. It costs nothing."""
+    if tuple(shape) == tensor.shape:
+        return tensor
+    result_type = tensor_type(shape, tensor.dtype)
+    require_equal(math.prod(shape), math.prod(tensor.shape), "the number of elements would change")
+    shape_type = ir.RankedTensorType.get([len(shape)], ir.IndexType.get())
+    extents = create("tensor.from_elements", shape_type, *map(index_value, shape))
+    value = create("tensor.reshape", result_type, tensor.value, extents)
+    data = None if tensor.data is None else tensor.data.reshape(result_type.shape)
+    return Tensor(value, tuple(shape), tensor.dtype, data)
+
+
+def pad(tensor: Tensor, widths: Sequence[tuple[int, int]], value: float) -> Tensor:
+    """`value` before and after each axis, by amounts that are not negative."""
+    if not any(map(any, widths)):
+        return tensor
+    shape = tuple(low + n + high for n, (low, high) in zip(tensor.shape, widths, strict=True))
+    lows, highs = map(list, zip(*widths, strict=True))
+    op = tensor_dialect.PadOp(tensor_type(shape, tensor.dtype), tensor.value, [], [], lows, highs)
+    with inside(op.region.blocks.append(*[ir.IndexType.get()] * tensor.rank), isolated=True):
+        perform("tensor.yield", number(value, tensor.dtype).value)
+    return Tensor(op.result, shape, tensor.dtype)
+
+
+def broadcast_shape(*tensors: Tensor) -> Extents:
+    rank = max(tensor.rank for tensor in tensors)
+    padded = [(1,) * (rank - tensor.rank) + tensor.shape for tensor in tensors]
+    return tuple(map(_broadcast_extent, zip(*padded, strict=True)))
+
+
+def _broadcast_extent(extents: Sequence[Idx]) -> Idx:
+    distinct = list(dict.fromkeys(extent for extent in extents if extent != 1))
+    if len(distinct) < 2:
+        return distinct[0] if distinct else 1
+    unknown = [extent for extent in distinct if isinstance(extent, Index)]
+    joint: Idx
+    if len(unknown) < len(distinct):
+        joint = next(extent for extent in distinct if isinstance(extent, int))
+    else:
+        widest = number(unknown[0])
+        for extent in unknown[1:]:
+            widest = select(compare("==", widest, 1), extent, widest)
+        joint = widest.to_index(0)
+    for extent in unknown:
+        require(compare("==", extent, 1) | compare("==", extent, joint), "shapes do not broadcast")
+    return joint

@@ -1,0 +1,62 @@
+"""Marks which stages belong to one kernel."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from mlir import ir
+
+from baton.ir.dialect.types import flatten
+from baton.passes.emit.scope import inside, perform, with_regions
+from baton.passes.linalg.procedure import MARK
+from baton.passes.linalg.registry import Lowered
+from baton.passes.linalg.tensor import Tensor
+
+
+def is_stage(op: ir.Operation) -> bool:
+    return op.name in ("linalg.generic", "tensor.pad") or MARK in op.attributes
+
+
+def is_kernel(op: ir.Operation) -> bool:
+    return op.name == "scf.execute_region" and MARK not in op.attributes
+
+
+def as_one_kernel(lower: Callable[[], Lowered]) -> Lowered:
+    """Put the stages that `lower` emits in an `scf.execute_region`, if there are several.
+
+    A procedure is always a kernel of its own, so stages beside one stay loose.
+    """
+    draft, (block,) = with_regions("scf.execute_region", [], [], [])
+    with inside(block):
+        result = lower()
+    ops = [op.operation for op in block]
+
+    stages = [op for op in ops if is_stage(op)]
+    is_loose = len(stages) < 2 or any(MARK in op.attributes or op.name == "cf.assert" for op in ops)
+    for op in ops:
+        if is_loose or _is_table(op):
+            op.move_before(draft)
+    if not is_loose:
+        result = _seal(block, result)
+    draft.erase()
+    return result
+
+
+def _is_table(op: ir.Operation) -> bool:
+    return op.name == "arith.constant" and isinstance(op.result.type, ir.RankedTensorType)
+
+
+def _seal(block: ir.Block, result: Lowered) -> Lowered:
+    defined = {value for op in block for value in op.results}
+    escaping = list(dict.fromkeys(t.value for t in flatten(result) if t.value in defined))
+    with inside(block):
+        perform("scf.yield", *escaping)
+    kernel = ir.Operation.create("scf.execute_region", [v.type for v in escaping], regions=1)
+    block.append_to(kernel.regions[0])
+    outer = dict(zip(escaping, kernel.results, strict=True))
+
+    def rename(part: Lowered) -> Lowered:
+        if isinstance(part, Tensor):
+            return replace(part, value=outer.get(part.value, part.value))
+        return tuple(map(rename, part))
+
+    return rename(result)

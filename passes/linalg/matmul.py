@@ -1,0 +1,40 @@
+"""Matrix products."""
+
+from baton.ir.dialect import Node
+from baton.passes.emit import Idx, Number
+from baton.passes.linalg.checks import require_equal
+from baton.passes.linalg.compute import contract
+from baton.passes.linalg.registry import lowering
+from baton.passes.linalg.tensor import Position, Tensor
+
+
+def _swapped[T](items: tuple[T, ...], swap: bool) -> tuple[T, ...]:
+    return (*items[:-2], items[-1], items[-2]) if swap else items
+
+
+def _product(node: Node, a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
+    *rows, depth = _swapped(a.shape, transpose_a)
+    *batches, other_depth, columns = _swapped(b.shape, transpose_b)
+    require_equal(depth, other_depth, "the operands' inner extents differ")
+    shape: list[Idx] = [*rows, columns]
+    if batches and shape[0] == 1:
+        shape[0] = batches[0]
+    elif batches and batches[0] != 1:
+        require_equal(shape[0], batches[0], "the operands' batches differ")
+
+    def factors(i: Position, k: Position) -> tuple[Number, Number]:
+        row = (0 if extent == 1 else along for along, extent in zip(i, rows, strict=False))
+        batch = (0 if extent == 1 else i[0] for extent in batches)
+        return a[_swapped((*row, *k), transpose_a)], b[_swapped((*batch, *k, i[-1]), transpose_b)]
+
+    return contract(shape, node.spec.dtype, (depth,), factors)
+
+
+@lowering("nn.dense")
+def dense(node: Node, data: Tensor, weight: Tensor) -> Tensor:
+    return _product(node, data, weight, transpose_a=False, transpose_b=True)
+
+
+@lowering("nn.matmul", "nn.batch_matmul")
+def matmul(node: Node, a: Tensor, b: Tensor) -> Tensor:
+    return _product(node, a, b, node.attrs.transpose_a, node.attrs.transpose_b)

@@ -1,0 +1,80 @@
+"""Ops that rearrange a tensor's elements and keep every one."""
+
+import math
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import DYNAMIC, Node
+from baton.ir.layout import Layout
+from baton.passes.emit import Idx, greatest
+from baton.passes.linalg.axes import replaced
+from baton.passes.linalg.compute import compute, reshape
+from baton.passes.linalg.registry import lowering
+from baton.passes.linalg.tensor import Tensor
+
+
+def relayout(data: Tensor, source: str, destination: str) -> Tensor:
+    """`data`, which is stored as `source` says, stored as `destination` says."""
+    if source == destination:
+        return data
+    old, new = Layout.parse(source), Layout.parse(destination)
+    shape = new.shape(old.extents(data.shape))
+    return compute(shape, data.dtype, lambda i: data[old.index(new.coordinates(i))])
+
+
+@lowering("reshape")
+def lower_reshape(node: Node, data: Tensor) -> Tensor:
+    if node.spec.is_static:
+        return reshape(data, node.spec.shape)
+    if min(node.attrs.newshape) < -1:
+        raise UnsupportedError("-2, -3 and -4 in a reshape need static extents")
+    shape: list[Idx] = [
+        data.shape[axis] if extent == 0 and not node.attrs.allowzero else extent
+        for axis, extent in enumerate(node.attrs.newshape)
+    ]
+    if DYNAMIC in shape:
+        others = math.prod(extent for extent in shape if extent != DYNAMIC)
+        shape[shape.index(DYNAMIC)] = math.prod(data.shape) // greatest(others, 1)
+    return reshape(data, shape)
+
+
+@lowering("reshape_like")
+def reshape_like(node: Node, data: Tensor, like: Tensor) -> Tensor:
+    return reshape(data, like.shape)
+
+
+@lowering("nn.batch_flatten")
+def batch_flatten(node: Node, data: Tensor) -> Tensor:
+    return reshape(data, (data.shape[0], math.prod(data.shape[1:])))
+
+
+@lowering("squeeze")
+def squeeze(node: Node, data: Tensor) -> Tensor:
+    if node.attrs.axis is None:
+        return reshape(data, node.spec.shape)
+    dropped = {axis % data.rank for axis in node.attrs.axis}
+    return reshape(data, [n for axis, n in enumerate(data.shape) if axis not in dropped])
+
+
+@lowering("expand_dims")
+def expand_dims(node: Node, data: Tensor) -> Tensor:
+    axis = node.attrs.axis % (data.rank + 1)
+    return reshape(data, (*data.shape[:axis], *[1] * node.attrs.num_newaxis, *data.shape[axis:]))
+
+
+@lowering("transpose")
+def transpose(node: Node, data: Tensor) -> Tensor:
+    given = range(data.rank)[::-1] if node.attrs.axes is None else node.attrs.axes
+    axes = [axis % data.rank for axis in given]
+    shape = [data.shape[axis] for axis in axes]
+    return compute(shape, data.dtype, lambda i: data[*(i[axes.index(a)] for a in range(data.rank))])
+
+
+@lowering("reverse")
+def reverse(node: Node, data: Tensor) -> Tensor:
+    axis, last = node.attrs.axis, data.shape[node.attrs.axis] - 1
+    return compute(data.shape, data.dtype, lambda i: data[replaced(i, [axis], [last - i[axis]])])
+
+
+@lowering("layout_transform")
+def layout_transform(node: Node, data: Tensor) -> Tensor:
+    return relayout(data, node.attrs.src_layout, node.attrs.dst_layout)

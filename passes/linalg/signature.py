@@ -1,0 +1,96 @@
+"""Converts between nested, signed relay values and the flat, signless ones of linalg."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import func
+
+from baton.ir.dialect import DYNAMIC, Spec, TensorSpec, spec_of
+from baton.ir.dialect.types import flatten, from_type, to_type
+from baton.ir.module import NAME_ATTRIBUTE, input_names, output_names
+from baton.passes.emit.scope import create, signless
+from baton.passes.linalg.checks import require_equal
+from baton.passes.linalg.registry import Lowered
+from baton.passes.linalg.tensor import Tensor
+
+DTYPE_ATTRIBUTE = "relay.dtype"
+"""On an argument or a result whose type has lost its sign: the dtype that users see."""
+
+
+def lowered_types(spec: Spec) -> list[ir.Type]:
+    return [to_type(TensorSpec(leaf.shape, signless(leaf.dtype))) for leaf in flatten(spec)]
+
+
+def regroup(specs: tuple[Spec, ...], values: Iterable[ir.Value]) -> tuple[Lowered, ...]:
+    """Flat values as tensors, nested as `specs` is."""
+    remaining = iter(values)
+
+    def take(spec: Spec) -> Lowered:
+        if isinstance(spec, tuple):
+            return tuple(map(take, spec))
+        return Tensor.of(next(remaining), spec.dtype)
+
+    return tuple(map(take, specs))
+
+
+def to_values(lowered: tuple[Lowered, ...], specs: tuple[Spec, ...]) -> list[ir.Value]:
+    """Nested tensors as flat values, with exactly the extents that `specs` knows."""
+    values = []
+    for tensor, spec in zip(flatten(lowered), flatten(specs), strict=True):
+        for found, wanted in zip(tensor.shape, spec.shape, strict=True):
+            if wanted != DYNAMIC:
+                require_equal(found, wanted, f"a tensor is not the {spec} that its type says")
+        (type_,) = lowered_types(spec)
+        value = tensor.value
+        values.append(value if value.type == type_ else create("tensor.cast", type_, value))
+    return values
+
+
+def is_flat(function: func.FuncOp) -> bool:
+    types = [*function.type.inputs, *function.type.results]
+    return types == lowered_types(tuple(map(from_type, types)))
+
+
+def flatten_signature(function: func.FuncOp) -> None:
+    """The fields of a tuple called "t" become "t.0", "t.1" and so on."""
+    sides = (
+        ("arg_attrs", input_names(function), function.type.inputs),
+        ("res_attrs", output_names(function), function.type.results),
+    )
+    signature = []
+    for key, names, types in sides:
+        specs = tuple(map(from_type, types))
+        signature.append(lowered_types(specs))
+        leaves = [leaf for pair in zip(names, specs, strict=True) for leaf in _leaves(*pair)]
+        if leaves:
+            function.attributes[key] = ir.ArrayAttr.get([_describe(*leaf) for leaf in leaves])
+        elif key in function.attributes:
+            del function.attributes[key]
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*signature))
+
+
+def _leaves(name: str, spec: Spec) -> Iterator[tuple[str, TensorSpec]]:
+    if isinstance(spec, TensorSpec):
+        yield name, spec
+    else:
+        for position, field in enumerate(spec):
+            yield from _leaves(f"{name}.{position}", field)
+
+
+def _describe(name: str, spec: TensorSpec) -> ir.Attribute:
+    entries = {NAME_ATTRIBUTE: name}
+    if spec.dtype.kind == "u":
+        entries[DTYPE_ATTRIBUTE] = spec.dtype.name
+    return ir.DictAttr.get({key: ir.StringAttr.get(text) for key, text in entries.items()})
+
+
+def declared_specs(function: func.FuncOp, key: str, values: Sequence[ir.Value]) -> list[TensorSpec]:
+    """What users see of a lowered function's arguments ("arg_attrs") or results ("res_attrs")."""
+    stored = list(function.attributes[key]) if key in function.attributes else [{}] * len(values)
+    return [
+        TensorSpec(spec.shape, np.dtype(attrs[DTYPE_ATTRIBUTE].value))
+        if DTYPE_ATTRIBUTE in attrs
+        else spec
+        for attrs, spec in zip(stored, map(spec_of, values), strict=True)
+    ]

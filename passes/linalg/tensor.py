@@ -1,0 +1,116 @@
+"""Tensors as lowerings see them: indexing one gives a number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+import numpy as np
+from mlir import ir
+from numpy.typing import ArrayLike, DTypeLike
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import DYNAMIC, TensorSpec, make_elements, shape_of
+from baton.ir.dialect.types import accumulator_dtype, to_type
+from baton.passes.emit import Idx, Index, Number, constant, greatest, least
+from baton.passes.emit.addressing import as_index, index_value
+from baton.passes.emit.scope import create, number_type, remembered, signless
+
+type Extents = tuple[Idx, ...]
+"""A shape. An extent that is known only at run time is an `Index`."""
+
+type Position = tuple[Idx, ...]
+
+operand_reader: ContextVar[Callable[[Tensor, Position], ir.Value | None] | None] = ContextVar(
+    "operand_reader", default=None
+)
+"""While a `linalg.generic` is being built: turns a read into an operand, if it can be one."""
+
+
+@dataclass(frozen=True, eq=False)
+class Tensor:
+    """`dtype` keeps the sign that the IR's type has lost. `data` is a constant's."""
+
+    value: ir.Value
+    shape: Extents
+    dtype: np.dtype
+    data: np.ndarray | None = None
+
+    @staticmethod
+    def of(value: ir.Value, dtype: np.dtype) -> Tensor:
+        def measure(axis: int) -> Index:
+            return as_index(create("tensor.dim", ir.IndexType.get(), value, index_value(axis)), 0)
+
+        extents = enumerate(shape_of(value))
+        return Tensor(value, tuple(measure(i) if n == DYNAMIC else n for i, n in extents), dtype)
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def splat(self) -> float | None:
+        """The value of a constant whose elements are stored as one."""
+        if self.data is None or not self.data.size:
+            return None
+        return (
+            self.data.flat[0].item() if self.data.size == 1 or not any(self.data.strides) else None
+        )
+
+    def __getitem__(self, index: Idx | Position) -> Number:
+        """The element at `index`, which must be in range. A half float comes as float32."""
+        index = index if isinstance(index, tuple) else (index,)
+        assert len(index) == self.rank, f"{len(index)} indices for a tensor of rank {self.rank}"
+        if (splat := self.splat) is not None:
+            return constant(splat, accumulator_dtype(self.dtype))
+        return self.stored(index).astype(accumulator_dtype(self.dtype))
+
+    def stored(self, index: Position) -> Number:
+        """The element at `index`, bit for bit."""
+        reader = operand_reader.get()
+        value = reader(self, index) if reader else None
+        if value is None:
+            value = remembered((self.value, index), lambda: self._extract(index))
+        return Number(value, self.dtype)
+
+    def _extract(self, index: Position) -> ir.Value:
+        positions = map(index_value, index)
+        return create("tensor.extract", number_type(self.dtype), self.value, *positions)
+
+    def broadcast_at(self, index: Sequence[Idx]) -> Number:
+        """The element that NumPy's broadcasting pairs with `index`, which may be longer."""
+        own = zip(index[len(index) - self.rank :], self.shape, strict=True)
+        # An extent that is not known may turn out to be 1.
+        return self[tuple(least(i, greatest(n - 1, 0)) if _may_stretch(n) else i for i, n in own)]
+
+
+def _may_stretch(extent: Idx) -> bool:
+    return isinstance(extent, Index) or extent == 1
+
+
+def tensor_type(shape: Sequence[Idx], dtype: np.dtype) -> ir.Type:
+    if DYNAMIC in shape:
+        raise UnsupportedError("this op cannot yet have an extent that is known only at run time")
+    extents = tuple(DYNAMIC if isinstance(extent, Index) else extent for extent in shape)
+    return to_type(TensorSpec(extents, signless(dtype)))
+
+
+def dynamic_extents(shape: Sequence[Idx]) -> list[ir.Value]:
+    return [index_value(extent) for extent in shape if isinstance(extent, Index)]
+
+
+def static_shape(*extents: Idx) -> tuple[int, ...]:
+    """For a lowering that needs these extents at compile time."""
+    known = tuple(extent for extent in extents if isinstance(extent, int) and extent != DYNAMIC)
+    if len(known) != len(extents):
+        raise UnsupportedError("this op cannot yet have an extent that is known only at run time")
+    return known
+
+
+def table(values: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
+    """A constant, such as a table that a lowering works out at compile time."""
+    data = np.asarray(values, dtype)
+    elements = make_elements(data.view(signless(data.dtype)))
+    value = create("arith.constant", elements.type, value=elements)
+    return Tensor(value, data.shape, data.dtype, data)

@@ -1,0 +1,176 @@
+"""Lowers the relay dialect to linalg on tensors.
+
+Each op becomes one or more stages: a `linalg.generic`, a `tensor.pad` or a procedure. The stages
+of one op, or of one fused group, stay together in an `scf.execute_region`, which a back end makes
+into one kernel. Tuples are flattened, in signatures too, and integers lose their sign.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import Node, Spec, captured_values
+from baton.ir.dialect.node import PREFIX
+from baton.ir.dialect.types import flatten, from_type
+from baton.ir.module import functions
+from baton.ir.native import native
+from baton.passes.emit.scope import inside, perform, with_regions
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+from baton.passes.linalg.compute import convert
+from baton.passes.linalg.kernels import as_one_kernel
+from baton.passes.linalg.registry import LOWERINGS, Lowered
+from baton.passes.linalg.signature import (
+    flatten_signature,
+    is_flat,
+    lowered_types,
+    regroup,
+    to_values,
+)
+from baton.passes.linalg.tensor import Tensor
+
+DIALECTS = ("arith", "bufferization", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
+
+_STRUCTURAL = ("fused", "if", "while", "coerce", "yield")
+_STAGELESS = ("constant", "tuple", "tuple_get_item")
+
+
+class _FunctionLowering:
+    def __init__(self) -> None:
+        self.values: dict[ir.Value, Lowered] = {}
+        self.is_in_kernel = False
+
+    def lower_function(self, function: func.FuncOp, rewriter: Rewriter) -> None:
+        inputs = tuple(map(from_type, function.type.inputs))
+        results = tuple(map(from_type, function.type.results))
+        old = rewriter.take_body(function.body)
+        flatten_signature(function)
+        with inside(new := function.add_entry_block(), isolated=True):
+            lowered = self.lower_block(old, regroup(inputs, new.arguments))
+            func.ReturnOp(to_values(lowered, results))
+
+    def lower_block(self, block: ir.Block, arguments: Sequence[Lowered]) -> tuple[Lowered, ...]:
+        """Lower the block's ops at the insertion point, and give its terminator's operands."""
+        self.values.update(zip(block.arguments, arguments, strict=True))
+        *body, terminator = (op.operation for op in block)
+        for op in body:
+            with op.location:
+                try:
+                    self.values.update(zip(op.results, self._lower(op), strict=False))
+                except Exception as error:
+                    vars(error).setdefault("mlir_location", op.location)
+                    raise
+        return self._operands(terminator)
+
+    def _operands(self, op: ir.Operation) -> tuple[Lowered, ...]:
+        return tuple(self.values[operand] for operand in op.operands)
+
+    def _lower(self, op: ir.Operation) -> Sequence[Lowered]:
+        if op.name == "func.call":
+            return self._lower_call(op)
+        if not (node := Node.of(op)):
+            self._keep(op)
+            return ()
+        operands, spec = self._operands(op), from_type(node.result.type)
+        if node.name == "if":
+            return [self._lower_if(op, spec, *flatten(operands))]
+        if node.name == "while":
+            return [self._lower_while(op, spec, *operands)]
+        if node.name == "coerce":
+            return regroup((spec,), to_values(operands, (spec,)))
+        if self.is_in_kernel or node.name in _STAGELESS or not _is_static(op):
+            return [self._lower_operator(node, spec, operands)]
+        self.is_in_kernel = True
+        result = as_one_kernel(lambda: self._lower_operator(node, spec, operands))
+        self.is_in_kernel = False
+        return [result]
+
+    def _lower_operator(self, node: Node, spec: Spec, operands: Sequence[Lowered]) -> Lowered:
+        if node.name == "fused":
+            return self.lower_block(node.op.regions[0].blocks[0], operands)[0]
+        try:
+            return _conform(LOWERINGS[node.name](node, *operands), spec)
+        except UnsupportedError as error:
+            raise UnsupportedError(f"{node.op.name}: {error}") from None
+
+    def _lower_call(self, op: ir.Operation) -> Sequence[Lowered]:
+        wanted = tuple(from_type(operand.type) for operand in op.operands)
+        results = tuple(from_type(result.type) for result in op.results)
+        operands = to_values(self._operands(op), wanted)
+        call = func.CallOp(lowered_types(results), op.attributes["callee"], operands)
+        return regroup(results, call.results)
+
+    def _lower_if(self, op: ir.Operation, spec: Spec, condition: Tensor) -> Lowered:
+        branch, blocks = with_regions("scf.if", lowered_types(spec), [condition[()].value], [], [])
+        for region, block in zip(op.regions, blocks, strict=True):
+            with inside(block):
+                perform("scf.yield", *to_values(self.lower_block(region.blocks[0], ()), (spec,)))
+        return regroup((spec,), branch.results)[0]
+
+    def _lower_while(self, op: ir.Operation, spec: Spec, initial: Lowered) -> Lowered:
+        types, start = lowered_types(spec), to_values((initial,), (spec,))
+        loop, (before, after) = with_regions("scf.while", types, start, types, types)
+        test, step = (region.blocks[0] for region in op.regions)
+        with inside(before):
+            (holds,) = flatten(self.lower_block(test, regroup((spec,), before.arguments)))
+            perform("scf.condition", holds[()].value, *before.arguments)
+        with inside(after):
+            following = self.lower_block(step, regroup((spec,), after.arguments))
+            perform("scf.yield", *to_values(following, (spec,)))
+        return regroup((spec,), loop.results)[0]
+
+    def _keep(self, op: ir.Operation) -> None:
+        """Moves an op of another dialect over as it is."""
+        for value in {*op.operands, *captured_values(op)} & self.values.keys():
+            (lowered,) = to_values((self.values[value],), (from_type(value.type),))
+            native.replace_uses_in(value, lowered, op)
+        ir.InsertionPoint.current.insert(op.detach_from_parent())
+        for result in op.results:
+            if isinstance(result.type, ir.RankedTensorType) and _has_dtype(result.type):
+                self.values[result] = regroup((from_type(result.type),), [result])[0]
+
+
+def _has_dtype(type_: ir.Type) -> bool:
+    return not isinstance(type_.element_type, ir.IndexType)
+
+
+def _is_static(op: ir.Operation) -> bool:
+    inner = native.find_ops(op, PREFIX, []) if len(op.regions) else []
+    values = [*op.operands, *(result for each in (op, *inner) for result in each.results)]
+    return all(leaf.is_static for value in values for leaf in flatten(from_type(value.type)))
+
+
+def _conform(result: Lowered, spec: Spec) -> Lowered:
+    if isinstance(spec, tuple):
+        assert isinstance(result, tuple | list)
+        return tuple(_conform(field, part) for field, part in zip(result, spec, strict=True))
+    assert isinstance(result, Tensor)
+    result = convert(result, spec.dtype)
+    if result.shape != spec.shape and spec.is_static:
+        return regroup((spec,), to_values((result,), (spec,)))[0]
+    return result
+
+
+def _check_supported(nodes: Sequence[Node]) -> None:
+    missing = Counter(
+        node.op.name
+        for node in nodes
+        if node.name not in LOWERINGS and node.name not in _STRUCTURAL
+    )
+    if missing:
+        listed = ", ".join(f"{name} ({count})" for name, count in sorted(missing.items()))
+        raise UnsupportedError(f"these ops cannot be compiled: {listed}")
+
+
+@register_pass("relay-to-linalg", dialects=DIALECTS)
+def to_linalg(rewriter: Rewriter) -> None:
+    """Lower the relay dialect, fused or not, to linalg on tensors."""
+    _check_supported([Node(op) for op in native.find_ops(rewriter.root, PREFIX, [])])
+    for function in functions(rewriter.root):
+        if native.find_ops(function.operation, PREFIX, []) or not is_flat(function):
+            if len(function.body.blocks) > 1:
+                raise UnsupportedError("a function with several blocks cannot be lowered")
+            _FunctionLowering().lower_function(function, rewriter)

@@ -1,0 +1,188 @@
+"""Convolutions and pools.
+
+Each is computed with its channels last, which is the order that vectorises. In any other layout,
+stages before and after it rearrange the data.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from baton.ir.dialect import Node
+from baton.ir.dialect.types import value_range
+from baton.ir.geometry import adaptive_windows
+from baton.ir.layout import Layout, spatial_axes
+from baton.ir.window import WindowAxis, window_axes
+from baton.passes.emit import (
+    Idx,
+    Number,
+    Operand,
+    all_of,
+    ceil_div,
+    greatest,
+    least,
+    less,
+    number,
+    select,
+)
+from baton.passes.linalg.arithmetic import divide
+from baton.passes.linalg.axes import sum_dtype, sum_over
+from baton.passes.linalg.compute import compute, contract, elementwise, largest, pad, reshape, total
+from baton.passes.linalg.registry import lowering
+from baton.passes.linalg.shape import relayout
+from baton.passes.linalg.tensor import Position, Tensor, static_shape, table
+
+type Reader = Callable[[Idx, Sequence[Idx], Sequence[Idx], Idx], Number]
+
+
+def channels_last(rank: int) -> str:
+    return f"N{spatial_axes(rank)}C"
+
+
+def _slide(data: Tensor, window: Sequence[WindowAxis], fill: float) -> Reader:
+    """Reads padded, channels-last data by batch, output position, tap and channel."""
+    widths = [(axis.before, axis.after + axis.overhang) for axis in window]
+    padded = pad(data, [(0, 0), *widths, (0, 0)], fill)
+
+    def read(batch: Idx, position: Sequence[Idx], tap: Sequence[Idx], channel: Idx) -> Number:
+        parts = zip(position, tap, window, strict=True)
+        return padded[
+            batch, *(p * axis.stride + t * axis.dilation for p, t, axis in parts), channel
+        ]
+
+    return read
+
+
+@lowering("nn.conv1d", "nn.conv2d", "nn.conv3d")
+def convolution(node: Node, data: Tensor, weight: Tensor) -> Tensor:
+    attrs, rank = node.attrs, len(node.attrs.strides)
+    space, kernel = spatial_axes(rank), Layout.parse(attrs.kernel_layout)
+    data = relayout(data, attrs.data_layout, channels_last(rank))
+    extents = kernel.extents(static_shape(*weight.shape))
+    sizes = [extents[axis] for axis in space]
+    window = window_axes(static_shape(*data.shape[1:-1]), sizes, attrs)
+    read = _slide(data, window, 0)
+
+    # An axis for the group keeps every index affine, with no division.
+    groups, inputs = attrs.groups, extents["I"]
+    outputs = extents["O"] // groups
+    split = (groups, outputs) if groups > 1 and outputs > 1 else (extents["O"],)
+
+    def factors(i: Position, k: Position) -> tuple[Number, Number]:
+        batch, position, (*tap, channel) = i[0], i[1 : 1 + rank], k
+        group = i[1 + rank] if groups > 1 else 0
+        output = group * outputs + i[-1] if len(split) == 2 else i[-1]
+        coordinates = {"O": output, "I": channel, **dict(zip(space, tap, strict=True))}
+        seen = read(batch, position, tap, group * inputs + channel)
+        return seen, weight[kernel.index(coordinates)]
+
+    leading = (data.shape[0], *(axis.positions for axis in window))
+    result = contract((*leading, *split), node.spec.dtype, (*sizes, inputs), factors)
+    result = reshape(result, (*leading, extents["O"]))
+    return relayout(result, channels_last(rank), attrs.out_layout or attrs.data_layout)
+
+
+def _pool(node: Node, data: Tensor, rank: int, pool: Callable[[Tensor], Tensor]) -> Tensor:
+    result = pool(relayout(data, node.attrs.layout, channels_last(rank)))
+    return relayout(result, channels_last(rank), node.attrs.out_layout or node.attrs.layout)
+
+
+def _pool_window(node: Node, data: Tensor) -> tuple[list[WindowAxis], tuple[Idx, ...]]:
+    window = window_axes(static_shape(*data.shape[1:-1]), node.attrs.pool_size, node.attrs)
+    return window, (data.shape[0], *(axis.positions for axis in window), data.shape[-1])
+
+
+def _mean(summed: Number, count: Operand) -> Number:
+    return divide(summed, number(count, summed.dtype))
+
+
+@lowering("nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d")
+def max_pool(node: Node, data: Tensor) -> Tensor:
+    def pool(data: Tensor) -> Tensor:
+        window, shape = _pool_window(node, data)
+        read = _slide(data, window, value_range(data.dtype)[0])
+        sizes = node.attrs.pool_size
+        return largest(shape, data.dtype, sizes, lambda i, k: read(i[0], i[1:-1], k, i[-1]))
+
+    return _pool(node, data, len(node.attrs.pool_size), pool)
+
+
+def _counts(axis: WindowAxis, count_padding: bool) -> np.ndarray:
+    """How many taps count at each position."""
+    taps = np.add.outer(
+        np.arange(axis.positions) * axis.stride, np.arange(axis.size) * axis.dilation
+    )
+    low, high = axis.before, axis.before + axis.extent
+    if count_padding:
+        low, high = 0, high + axis.after
+    return ((taps >= low) & (taps < high)).sum(axis=1)
+
+
+@lowering("nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d")
+def avg_pool(node: Node, data: Tensor) -> Tensor:
+    def pool(data: Tensor) -> Tensor:
+        window, shape = _pool_window(node, data)
+        read = _slide(data, window, 0)
+        dtype, sizes = sum_dtype(data.dtype), node.attrs.pool_size
+        sums = total(shape, dtype, sizes, lambda i, k: read(i[0], i[1:-1], k, i[-1]))
+        along = [_counts(axis, node.attrs.count_include_pad) for axis in window]
+        counts = np.maximum(math.prod(np.ix_(*along)), 1)[..., None]
+        is_uniform = counts.size and counts.min() == counts.max()
+        return elementwise(
+            data.dtype, _mean, sums, table(counts.max() if is_uniform else counts, dtype)
+        )
+
+    return _pool(node, data, len(node.attrs.pool_size), pool)
+
+
+@lowering("nn.global_max_pool2d", "nn.global_avg_pool2d")
+def global_pool(node: Node, data: Tensor) -> Tensor:
+    def pool(data: Tensor) -> Tensor:
+        batch, height, width, channels = data.shape
+        shape, area = (batch, 1, 1, channels), (height, width)
+
+        def term(i: Position, k: Position) -> Number:
+            return data[i[0], *k, i[3]]
+
+        if node.name == "nn.global_max_pool2d":
+            return largest(shape, data.dtype, area, term)
+        sums = sum_over(data.shape, sum_dtype(data.dtype), (1, 2), data.__getitem__)
+        return compute(shape, data.dtype, lambda i: _mean(sums[i], greatest(height * width, 1)))
+
+    return _pool(node, data, 2, pool)
+
+
+@lowering("nn.adaptive_avg_pool2d", "nn.adaptive_max_pool2d")
+def adaptive_pool(node: Node, data: Tensor) -> Tensor:
+    result = Layout.parse(node.attrs.out_layout or node.attrs.layout).extents(node.spec.shape)
+
+    def pool(data: Tensor) -> Tensor:
+        axes = list(zip(static_shape(*data.shape[1:3]), (result["H"], result["W"]), strict=True))
+        shape = (data.shape[0], result["H"], result["W"], data.shape[3])
+        widest = [max(map(len, adaptive_windows(*axis))) for axis in axes]
+
+        def windows(i: Position) -> list[tuple[Idx, Idx]]:
+            """The start and the length along H and W."""
+            bounds = [
+                (p * e // n, ceil_div((p + 1) * e, n))
+                for p, (e, n) in zip(i[1:], axes, strict=False)
+            ]
+            return [(start, stop - start) for start, stop in bounds]
+
+        def seen(i: Position, k: Position) -> Number:
+            """A window that is narrower than the widest repeats its last element."""
+            steps = zip(windows(i), k, strict=True)
+            return data[i[0], *(start + least(t, length - 1) for (start, length), t in steps), i[3]]
+
+        def counted(i: Position, k: Position) -> Number:
+            return select(all_of(*map(less, k, (n for _, n in windows(i)))), seen(i, k), 0)
+
+        if node.name == "nn.adaptive_max_pool2d":
+            return largest(shape, data.dtype, widest, seen)
+        sums = total(shape, sum_dtype(data.dtype), widest, counted)
+        return compute(
+            shape, data.dtype, lambda i: _mean(sums[i], math.prod(n for _, n in windows(i)))
+        )
+
+    return _pool(node, data, 2, pool)
