@@ -1,19 +1,30 @@
 """Evaluates, at compile time, the ops whose operands are all constants.
 
-An item of a literal tuple becomes that field, constant or not. Ops without operands, stateful
-ops and the bodies of fused groups are left alone. Nothing is reassociated: `(x + c1) + c2` stays.
+An item of a literal tuple becomes that field, constant or not. A branch on a constant becomes the
+side it takes, a let of a constant goes, and `shape_of` needs only a static shape. Ops without
+operands, stateful ops and the bodies of fused groups are left alone, and so is an op that would
+fail: it may never run. Nothing is reassociated: `(x + c1) + c2` stays.
 """
 
+import numpy as np
 from mlir import ir
 
-from baton.ir.dialect import Node, constant_value, ops, producer
+from baton.errors import InputError
+from baton.ir.dialect import Node, constant_value, ops, producer, spec_of, users
+from baton.ir.dialect.types import flatten
 from baton.ir.meaning import MEANINGS, Value, evaluate
+from baton.passes.graph.matching import forward_literal_item, is_pointwise, with_type
+from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
+
+_SHAPE_QUERIES = ("shape_of", "ndarray_size")
 
 
 def known_value(value: ir.Value) -> Value | None:
     """The data of a constant, or of nested tuples of them."""
+    if coerced := producer(value, "coerce"):
+        return known_value(coerced.operands[0])
     if literal := producer(value, "tuple"):
         fields = [known_value(field) for field in literal.operands]
         known = tuple(field for field in fields if field is not None)
@@ -27,22 +38,107 @@ def materialize(value: Value) -> ir.Value:
     return ops.constant(value)
 
 
-def fold(node: Node) -> ir.Value | None:
-    if node.name == "tuple_get_item" and (literal := producer(node.operands[0], "tuple")):
-        return literal.operands[node.attrs.index]
-    if node.name == "tuple" or node.name not in MEANINGS or node.schema.stateful:
-        return None
-    operands = [known_value(operand) for operand in node.operands]
-    known = [operand for operand in operands if operand is not None]
-    if not operands or len(known) != len(operands):
-        return None
-    return materialize(evaluate(node, known))
+def _is_splat(value: Value) -> bool:
+    return not isinstance(value, tuple) and value.size > 0 and not any(value.strides)
+
+
+def _stored_bytes(value: Value) -> int:
+    return sum(leaf.itemsize if _is_splat(leaf) else leaf.nbytes for leaf in flatten(value))
+
+
+def _evaluate(node: Node, operands: list[Value]) -> Value:
+    """As `evaluate`, but arithmetic on splats gives a splat, without ever spelling it out."""
+    if not all(map(_is_splat, operands)) or not is_pointwise(node) or not node.spec.is_static:
+        return evaluate(node, operands)
+    with np.errstate(all="ignore"):
+        elements = [np.asarray(leaf.flat[0]) for leaf in flatten(tuple(operands))]
+        element = np.asarray(MEANINGS[node.name](node, *elements)).flat[:1].astype(node.spec.dtype)
+    return np.broadcast_to(element.reshape(()), node.spec.shape)
+
+
+class _Folder:
+    """Results stay arrays until an op that is not folded needs them.
+
+    A constant's data lives as long as the context, so the steps of a chain must not become ones.
+    """
+
+    def __init__(self, rewriter: Rewriter, max_growth: int) -> None:
+        self._rewriter = rewriter
+        self._max_growth = max_growth
+        self._results: dict[ir.Value, Value] = {}
+        self._uses_to_come: dict[ir.Value, int] = {}
+
+    def run(self) -> None:
+        for node in self._rewriter.nodes():
+            if forward_literal_item(self._rewriter, node):
+                continue
+            if (result := self._result_of(node)) is not None:
+                self._keep(node, result)
+                continue
+            for operand in node.operands:
+                self._make_constant(operand)
+            if node.name == "if":
+                self._take_branch(node)
+            elif node.name == "var":
+                self._drop_let(node)
+        for value in reversed(list(self._results)):
+            self._make_constant(value)
+
+    def _result_of(self, node: Node) -> Value | None:
+        if node.name == "tuple" or node.name not in MEANINGS or node.schema.stateful:
+            return None
+        if node.name in _SHAPE_QUERIES and (spec := spec_of(node.operands[0])).is_static:
+            return evaluate(node, [np.broadcast_to(spec.dtype.type(0), spec.shape)])
+        found = [self._results[x] if x in self._results else known_value(x) for x in node.operands]
+        operands = [operand for operand in found if operand is not None]
+        if not found or len(operands) != len(found):
+            return None
+        try:
+            result = _evaluate(node, operands)
+        except (InputError, MemoryError):
+            return None
+        growth = _stored_bytes(result) - _stored_bytes(tuple(operands))
+        return None if 0 <= self._max_growth < growth else result
+
+    def _keep(self, node: Node, result: Value) -> None:
+        self._results[node.result] = result
+        self._uses_to_come[node.result] = len(users(node.result))
+        for operand in filter(self._results.__contains__, node.operands):
+            self._uses_to_come[operand] -= 1
+            if not self._uses_to_come[operand]:
+                del self._results[operand]
+
+    def _make_constant(self, value: ir.Value) -> None:
+        result = self._results.pop(value, None)
+        if result is not None and self._rewriter.is_live(value.owner):
+            with self._rewriter.at(value.owner):
+                self._rewriter.replace(value.owner, with_type(materialize(result), value.type))
+
+    def _take_branch(self, node: Node) -> None:
+        if (condition := known_value(node.operands[0])) is not None:
+            block = node.op.regions[0 if condition else 1].blocks[0]
+            *_, terminator = block
+            self._make_constant(terminator.operands[0])  # It is about to gain uses.
+            inline_block(self._rewriter, node, block)
+
+    def _drop_let(self, variable: Node) -> None:
+        (value,) = variable.operands
+        if not isinstance(known_value(value), np.ndarray):
+            return
+        for user in dict.fromkeys(users(variable.result)):
+            if user.name == "relay.let" and user.operands[0] == variable.result:
+                self._make_constant(user.operands[1])  # It is about to gain uses.
+                self._rewriter.replace(user, user.operands[1])
+        if self._rewriter.is_live(variable):
+            with self._rewriter.at(variable):
+                self._rewriter.replace(variable, with_type(value, variable.result.type))
 
 
 @register_pass("relay-fold-constant")
-def fold_constant(rewriter: Rewriter) -> None:
-    """Evaluate the ops whose operands are all constants."""
-    for node in rewriter.nodes():
-        with rewriter.at(node):
-            if (folded := fold(node)) is not None:
-                rewriter.replace(node, folded)
+def fold_constant(rewriter: Rewriter, *, max_growth: int = -1) -> None:
+    """Evaluate the ops whose operands are all constants.
+
+    Unless it is negative, `max-growth` keeps any op whose result would take that many more bytes
+    than its operands, as a broadcast may. A tensor of one repeated value takes no room.
+    """
+    _Folder(rewriter, max_growth).run()

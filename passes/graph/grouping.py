@@ -6,9 +6,9 @@ from mlir import ir
 
 from baton.ir.dialect import Node, producer
 from baton.ir.dialect.node import PREFIX
+from baton.passes.graph.matching import RESHAPES, is_tensor
 from baton.passes.host.rewriter import Rewriter
 
-_RESHAPES = ("reshape", "squeeze", "expand_dims", "nn.batch_flatten")
 _STRUCTURE = ("constant", "tuple", "tuple_get_item")
 
 
@@ -51,8 +51,4 @@ def wrap_group(
 
 def _only_reshapes(nodes: Sequence[Node], inputs: Sequence[ir.Value]) -> bool:
     calls = [node.name for node in nodes if node.name not in _STRUCTURE]
-    return (
-        bool(calls)
-        and all(name in _RESHAPES for name in calls)
-        and all(isinstance(value.type, ir.RankedTensorType) for value in inputs)
-    )
+    return bool(calls) and all(name in RESHAPES for name in calls) and all(map(is_tensor, inputs))

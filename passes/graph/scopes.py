@@ -1,11 +1,13 @@
 """Blocks: finding them, ordering their ops as Relay does, and moving ops between them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterable, Iterator
+from functools import cmp_to_key
 
 from mlir import ir
 
 from baton.ir.dialect import Node
 from baton.ir.native import native
+from baton.passes.graph.matching import with_type
 from baton.passes.host.rewriter import Rewriter
 
 
@@ -18,13 +20,20 @@ def defining_block(value: ir.Value) -> ir.Block:
     return owner if isinstance(owner, ir.Block) else block_of(owner.operation)
 
 
-def ancestor_in(block: ir.Block, op: ir.Operation) -> ir.Operation | None:
-    """`op` if it is in `block`, or else the op of `block` that holds it, within one function."""
+def enclosing_blocks(op: ir.Operation) -> Iterator[ir.Block]:
+    """The blocks of the function around `op`, from its own outwards."""
+    return map(block_of, _ancestors(op))
+
+
+def ancestor_in(block: ir.Block, op: ir.Operation) -> ir.Operation:
+    """`op` if it is in `block`, or else the op of `block` that holds it."""
+    return next(each for each in _ancestors(op) if block_of(each) == block)
+
+
+def _ancestors(op: ir.Operation) -> Iterator[ir.Operation]:
     while op.name != "func.func":
-        if block_of(op) == block:
-            return op
+        yield op
         op = op.parent.operation
-    return None
 
 
 def open_blocks(rewriter: Rewriter) -> list[ir.Block]:
@@ -69,4 +78,35 @@ def inline_block(rewriter: Rewriter, node: Node, block: ir.Block, *arguments: ir
     *body, terminator = (op.operation for op in block)
     for op in body:
         op.move_before(node.op)
-    rewriter.replace(node, *terminator.operands)
+    with rewriter.at(node):
+        rewriter.replace(node, with_type(terminator.operands[0], node.result.type))
+
+
+def hoisting(values: Iterable[ir.Value], point: Node, avoid: Container[Node]) -> list[Node] | None:
+    """The ops that must move before `point` for `values` to be usable there, producers first.
+
+    None if one of them is in `avoid`, or is more than plain dataflow.
+    """
+    block = block_of(point.op)
+    found: set[Node] = set()
+    pending = list(values)
+    while pending:
+        owner = pending.pop().owner
+        if isinstance(owner, ir.Block) or block_of(owner) != block:
+            continue
+        if native.is_before(owner.operation, point.op) or (node := Node.of(owner)) in found:
+            continue
+        if not node or node in avoid or not _is_dataflow(node):
+            return None
+        found.add(node)
+        pending += node.operands
+    return in_block_order(found)
+
+
+def in_block_order(nodes: Iterable[Node]) -> list[Node]:
+    """`nodes`, which are distinct and in one block, in the order in which they stand."""
+    return sorted(nodes, key=cmp_to_key(lambda a, b: -1 if native.is_before(a.op, b.op) else 1))
+
+
+def _is_dataflow(node: Node) -> bool:
+    return node.name == "constant" or (node.schema.operator and not node.schema.stateful)

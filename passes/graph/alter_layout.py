@@ -1,0 +1,41 @@
+"""Moves convolutions to the layout that the target's kernels want: channels last.
+
+The ops after them follow as far as they can, so `relay.layout_transform` appears only where two
+layouts meet. The transforms of constant weights are left for `relay-fold-constant`.
+"""
+
+from baton.ir.dialect import Node
+from baton.ir.layout import spatial_axes
+from baton.ir.target import Target
+from baton.passes.graph.layout.call import Call
+from baton.passes.graph.layout.engine import change_layouts
+from baton.passes.graph.matching import CONVOLUTIONS
+from baton.passes.host.callbacks import find_callback
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+_THIS_CPU = Target.parse("llvm")
+
+
+def _channels_last(node: Node) -> Call | None:
+    if node.name not in CONVOLUTIONS:
+        return None
+    space = spatial_axes(len(node.attrs.strides))
+    return Call.of(node, data_layout=f"N{space}C", kernel_layout=f"{space}IO", out_layout="")
+
+
+@register_pass("relay-alter-layout")
+def alter_layout(
+    rewriter: Rewriter, *, target: Target | None = _THIS_CPU, hook: str | None = None
+) -> None:
+    """Store tensors as the target's kernels want them.
+
+    The callback `hook` is asked first for each operator, and may answer with a `Call`. With
+    `target=none`, only its answers count, and the other ops follow by exactly Relay's rules.
+    """
+    ask = find_callback(hook)
+
+    def choose(node: Node) -> Call | None:
+        return ask(node) or (_channels_last(node) if target else None)
+
+    change_layouts(rewriter, choose, extended=target is not None)

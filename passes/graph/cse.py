@@ -1,0 +1,65 @@
+"""Replaces an op by an earlier one with the same name, attributes and operands.
+
+Operands are the same if they are one value, equal scalar constants, or literal tuples of such.
+Ops without operands, stateful ops and calls of functions never merge, and neither do ops whose
+operands are swapped. An op is reused only where it is in scope, so never from the other branch.
+"""
+
+from collections import defaultdict
+from collections.abc import Hashable
+
+from mlir import ir
+
+from baton.ir.dialect import Node, constant_value, producer
+from baton.passes.graph.matching import is_call
+from baton.passes.graph.scopes import enclosing_blocks
+from baton.passes.host.callbacks import find_callback
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+
+def _can_merge(node: Node) -> bool:
+    if node.name == "tuple_get_item":
+        return True
+    return is_call(node) and not node.schema.stateful and bool(node.operands)
+
+
+def _field_key(value: ir.Value) -> Hashable:
+    if producer(value, "constant") and value.type.rank == 0:
+        data = constant_value(value)
+        assert data is not None
+        return data.dtype, data.tobytes()
+    return value
+
+
+def _operand_key(value: ir.Value) -> Hashable:
+    literal = producer(value, "tuple")
+    return ("tuple", *map(_field_key, literal.operands)) if literal else _field_key(value)
+
+
+def _key(node: Node) -> Hashable:
+    # repr tells 0.0 from -0.0. An absent attribute reads as its default.
+    attributes = repr(vars(node.attrs))
+    is_item = node.name == "tuple_get_item"
+    operands = node.operands if is_item else map(_operand_key, node.operands)
+    return node.name, attributes, node.result.type, *operands
+
+
+@register_pass("relay-cse")
+def cse(rewriter: Rewriter, *, fskip: str | None = None) -> None:
+    """Merge the ops that compute the same thing.
+
+    An op for which the callback `fskip` is true is neither replaced nor reused.
+    """
+    should_skip = find_callback(fskip)
+    known: dict[ir.Block, dict[Hashable, Node]] = defaultdict(dict)
+    for node in filter(_can_merge, rewriter.nodes()):
+        if should_skip(node):
+            continue
+        key = _key(node)
+        scopes = [known[block] for block in enclosing_blocks(node.op)]
+        found = (scope[key] for scope in scopes if key in scope)
+        if earlier := next(filter(rewriter.is_live, found), None):
+            rewriter.replace(node, earlier.result)
+        else:
+            scopes[0][key] = node

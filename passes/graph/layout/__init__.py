@@ -1,0 +1,1 @@
+"""The engine behind `relay-alter-layout` and `relay-convert-layout`."""

@@ -1,0 +1,91 @@
+"""Small tests and rewrites that several graph passes share."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from mlir import ir
+
+from baton.errors import ModelError
+from baton.ir.dialect import Node, Pattern, ops, producer, shape_of, users
+from baton.ir.dialect.node import PREFIX
+from baton.passes.host.rewriter import Rewriter
+
+CONVOLUTIONS = tuple(f"nn.conv{rank}d{kind}" for rank in "123" for kind in ("", "_transpose"))
+RESHAPES = ("reshape", "squeeze", "expand_dims", "nn.batch_flatten")
+
+# Their patterns let them fuse as elementwise ops do, but they depend on an element's position.
+_POSITIONAL = ("trilu", "one_hot", "tile", "broadcast_to", "broadcast_to_like", "full", "arange")
+
+
+def is_call(node: Node) -> bool:
+    """Whether `node` is what Relay sees as a call of an operator."""
+    return node.schema.operator and node.name not in ("tuple", "tuple_get_item")
+
+
+def is_pointwise(node: Node) -> bool:
+    """Whether each element of the result comes from just the elements that broadcast to it."""
+    schema = node.schema
+    if schema.pattern > Pattern.BROADCAST or not schema.operator or not schema.operands:
+        return False
+    if node.name in _POSITIONAL or "axis" in schema.attributes:
+        return False
+    if not all(is_tensor(value) for value in (*node.operands, node.result)):
+        return False
+    result = node.spec.shape
+    shapes = [shape_of(operand) for operand in node.operands]
+    return max(map(len, shapes)) == len(result) and all(
+        extent in (1, wanted) or min(extent, wanted) < 0
+        for shape in shapes
+        for extent, wanted in zip(shape[::-1], result[::-1], strict=False)
+    )
+
+
+def is_tensor(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.RankedTensorType)
+
+
+def only_user(value: ir.Value) -> Node | None:
+    """The relay op that has the one use of `value`."""
+    found = users(value)
+    return Node.of(found[0]) if len(found) == 1 else None
+
+
+def align(vector: ir.Value, rank: int, axis: int) -> ir.Value:
+    """`vector`, shaped to broadcast along `axis` of a tensor of this rank."""
+    trailing = rank - 1 - axis % rank
+    return ops.expand_dims(vector, axis=1, num_newaxis=trailing) if trailing else vector
+
+
+def forward_literal_item(rewriter: Rewriter, node: Node) -> bool:
+    """If `node` takes an item of a literal tuple, replace it by that field."""
+    if node.name != "tuple_get_item" or not (literal := producer(node.operands[0], "tuple")):
+        return False
+    rewriter.replace(node, literal.operands[node.attrs.index])
+    return True
+
+
+def with_type(value: ir.Value, type_: ir.Type) -> ir.Value:
+    """`value` as `type_`, which may differ from its own in the extents that are `?`."""
+    if value.type == type_:
+        return value
+    return ir.Operation.create(PREFIX + "coerce", [type_], [value]).result
+
+
+def checked_replacement(node: Node, value: ir.Value) -> ir.Value:
+    """`value`, which comes from a hook, provided that it can stand in for `node`."""
+    if not isinstance(value, ir.Value):
+        raise ModelError(f"a hook must replace relay.{node.name} by a value, not by {value!r}")
+    if value.type != node.result.type:
+        found, wanted = value.type, node.result.type
+        raise ModelError(f"relay.{node.name} gives {wanted}, but its replacement gives {found}")
+    return value
+
+
+@contextmanager
+def erasing_leftovers(rewriter: Rewriter) -> Iterator[None]:
+    """At the end, erase the ops that were built meanwhile and never used, as a hook's may be."""
+    before = set(rewriter.nodes())
+    yield
+    for node in rewriter.nodes():
+        if node not in before and len(node.op.results):
+            rewriter.erase_if_unused(node.result)

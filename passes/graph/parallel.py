@@ -1,0 +1,181 @@
+"""The engine that makes one large op of several that read the same data.
+
+The elementwise ops after them are merged too, step by step, for as long as all branches agree.
+A `Combiner` says which ops can go together, and how their tensors are joined and cut apart again.
+"""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from itertools import accumulate
+
+from mlir import ir
+
+from baton.errors import OptionError
+from baton.ir.dialect import Node, build, ops, shape_of, spec_of, users
+from baton.passes.graph.matching import is_pointwise, with_type
+from baton.passes.graph.scopes import block_of, hoisting, in_block_order, open_blocks, post_order
+from baton.passes.host.rewriter import Rewriter
+
+# They take a vector along one axis. If that is the last, it broadcasts as any other operand.
+_ALONG_AN_AXIS = ("nn.bias_add", "nn.prelu")
+_NOT_CALLS = ("relay.tuple", "relay.var", "relay.let", "relay.yield", "func.return")
+
+
+class Combiner(ABC):
+    """In each method, a list has one entry for each branch."""
+
+    name: str
+
+    @abstractmethod
+    def key(self, node: Node) -> Hashable | None:
+        """Ops on the same data can be combined if their keys are equal, and not None."""
+
+    @abstractmethod
+    def combine(self, anchors: Sequence[Node]) -> ir.Value: ...
+
+    @abstractmethod
+    def can_join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> bool:
+        """Whether a merged step can take these as one operand."""
+
+    @abstractmethod
+    def join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> ir.Value: ...
+
+    @abstractmethod
+    def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[ir.Value]: ...
+
+    def can_follow(self, step: Node) -> bool:
+        return True
+
+    def follow(self, step: Node, operands: Sequence[ir.Value]) -> ir.Value:
+        return build(step.name, *operands, **vars(step.attrs))
+
+
+class ChannelCombiner(Combiner):
+    """Lays the branches side by side along their results' channel axis."""
+
+    def channel_axis(self, anchor: Node) -> int:
+        """Counted from the end, so that it holds for operands of any rank."""
+        return -1
+
+    def widths(self, anchors: Sequence[Node]) -> list[int]:
+        return [anchor.spec.shape[self.channel_axis(anchor)] for anchor in anchors]
+
+    def can_join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> bool:
+        axis, shapes = self.channel_axis(anchors[0]), list(map(shape_of, operands))
+        if any(len(shape) < -axis for shape in shapes):
+            return False
+        others = {(*shape[:axis], *shape[axis:][1:]) for shape in shapes}
+        return len(others) == 1 and [shape[axis] for shape in shapes] == self.widths(anchors)
+
+    def join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> ir.Value:
+        axis = len(shape_of(operands[0])) + self.channel_axis(anchors[0])
+        return ops.concatenate(ops.tuple(*operands), axis=axis)
+
+    def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[ir.Value]:
+        before = len(shape_of(combined)) + self.channel_axis(anchors[0])
+        widths = self.widths(anchors)
+        return [
+            ops.strided_slice(
+                combined,
+                begin=[*[0] * before, offset],
+                end=[*[-1] * before, width],
+                strides=[1] * (before + 1),
+                slice_mode="size",
+            )
+            for offset, width in zip(accumulate(widths, initial=0), widths, strict=False)
+        ]
+
+
+def joined_weights(anchors: Sequence[Node], axis: int) -> ir.Value:
+    return ops.concatenate(ops.tuple(*(anchor.operands[1] for anchor in anchors)), axis=axis)
+
+
+def combine_parallel(rewriter: Rewriter, combiner: Combiner, min_num_branches: int) -> None:
+    if min_num_branches < 0:
+        raise OptionError(f"min-num-branches must not be negative, but is {min_num_branches}")
+    for block in open_blocks(rewriter):
+        groups = defaultdict(list)
+        for node in post_order(block):
+            has_weight = node.name == combiner.name and spec_of(node.operands[1]).is_static
+            if has_weight and (key := combiner.key(node)) is not None:
+                groups[node.operands[0], node.operands[1].type.element_type, key].append(node)
+        for group in groups.values():
+            # Dead ops go with the group that they feed.
+            anchors = _independent(list(filter(rewriter.is_live, group)))
+            if len(anchors) >= max(min_num_branches, 2):
+                _combine(rewriter, combiner, anchors)
+
+
+def _independent(group: Sequence[Node]) -> list[Node]:
+    """Those whose weights can be computed before any of them."""
+    first = in_block_order(group)[:1]
+    return [x for x in group if hoisting(x.operands, first[0], set(group)) is not None]
+
+
+def _combine(rewriter: Rewriter, combiner: Combiner, anchors: Sequence[Node]) -> None:
+    point, merged = in_block_order(anchors)[0], set(anchors)
+
+    def hoist(values: Sequence[ir.Value]) -> bool:
+        moving = hoisting(values, point, merged)
+        for node in moving or ():
+            node.op.move_before(point.op)
+        return moving is not None
+
+    hoist([anchor.operands[1] for anchor in anchors])
+    with rewriter.at(point, *anchors):
+        combined = combiner.combine(anchors)
+
+    ends = anchors
+    while found := _next_steps(ends):
+        steps, position = found
+        columns = dict(enumerate(zip(*(step.operands for step in steps), strict=True)))
+        del columns[position]
+        if not combiner.can_follow(steps[0]):
+            break
+        if not all(_can_join(combiner, anchors, column) for column in columns.values()):
+            break
+        if not hoist([value for column in columns.values() for value in column]):
+            break
+        with ir.InsertionPoint(point.op), ir.Location.fused([x.op.location for x in steps]):
+            operands = [combiner.join(anchors, column) for column in columns.values()]
+            operands.insert(position, combined)
+            combined = combiner.follow(steps[0], operands)
+        merged.update(ends := steps)
+
+    with rewriter.at(point):
+        parts = [
+            with_type(part, end.result.type)
+            for part, end in zip(combiner.separate(anchors, combined), ends, strict=True)
+        ]
+    for end, part in zip(ends, parts, strict=True):
+        rewriter.replace(end, part)
+
+
+def _can_join(combiner: Combiner, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> bool:
+    specs = [spec_of(operand) for operand in operands]
+    is_alike = len({(spec.dtype, spec.rank) for spec in specs}) == 1
+    return is_alike and all(x.is_static for x in specs) and combiner.can_join(anchors, operands)
+
+
+def _next_steps(ends: Sequence[Node]) -> tuple[list[Node], int] | None:
+    """The op after each branch's end and the operand that it takes it as, if all are alike."""
+    steps = [step for step in map(_next_step, ends) if step]
+    if len(steps) != len(ends):
+        return None
+    forms = {
+        (step.name, repr(step.attrs), step.operands.index(end.result))
+        for step, end in zip(steps, ends, strict=True)
+    }
+    return (steps, forms.pop()[-1]) if len(forms) == 1 else None
+
+
+def _next_step(end: Node) -> Node | None:
+    calls = [user for user in users(end.result) if user.name not in _NOT_CALLS]
+    step = Node.of(calls[0]) if len(calls) == 1 else None
+    if not step or block_of(step.op) != block_of(end.op):
+        return None
+    if step.name in _ALONG_AN_AXIS:
+        is_last_axis = step.attrs.axis in (-1, step.spec.rank - 1)
+        return step if is_last_axis and step.operands[0] == end.result else None
+    return step if is_pointwise(step) and not step.name.endswith("_like") else None
