@@ -52,7 +52,7 @@ def describe_op(op: Record, records: Record, family: str) -> Record:
         "family": family,
         "summary": op["summary"],
         "description": textwrap.dedent(op["description"]).strip(),
-        "example": " ".join(op["example"].split()),
+        "example": textwrap.dedent(op["example"]).strip(),
         "pattern": records[op["pattern"]["def"]]["value"],
         "operator": "Relay_Operator" in op["!superclasses"],
         "stateful": not traits & {"Pure", "RecursiveMemoryEffects"},
