@@ -1,9 +1,13 @@
 """Adds `--full`, and collects each `.mlir` file as a test that lit runs."""
 
+import os
 import subprocess
 import sys
 
 import pytest
+
+# ONNX Runtime, which tests compare with, would otherwise report its use over the network.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def pytest_addoption(parser):
