@@ -26,14 +26,18 @@ def Relay_Dialect : Dialect {
 defvar Relay_Floats = [F16, BF16, F32, F64];
 defvar Relay_Integers = [I8, I16, I32, I64, UI8, UI16, UI32, UI64];
 
-def Relay_Tensor : RankedTensorOf<Relay_Floats # Relay_Integers # [I1], [],
-                                  "ranked tensor of floats, integers or bools">;
-def Relay_NumberTensor : RankedTensorOf<Relay_Floats # Relay_Integers, [],
-                                        "ranked tensor of floats or integers">;
-def Relay_FloatTensor : RankedTensorOf<Relay_Floats, [], "ranked tensor of floats">;
-def Relay_IntegerTensor : RankedTensorOf<Relay_Integers, [], "ranked tensor of integers">;
-def Relay_BoolTensor : RankedTensorOf<[I1], [], "ranked tensor of bools">;
-def Relay_TensorTuple : TupleOf<[Relay_Tensor]>;
+// Left to itself, ODS would list every element type in each diagnostic.
+class Relay_TensorOf<list<Type> elements, string what> : RankedTensorOf<elements> {
+  let summary = "ranked tensor of " # what;
+}
+
+def Relay_Tensor : Relay_TensorOf<Relay_Floats # Relay_Integers # [I1], "floats, integers or bools">;
+def Relay_NumberTensor : Relay_TensorOf<Relay_Floats # Relay_Integers, "floats or integers">;
+def Relay_FloatTensor : Relay_TensorOf<Relay_Floats, "floats">;
+def Relay_IntegerTensor : Relay_TensorOf<Relay_Integers, "integers">;
+def Relay_BitTensor : Relay_TensorOf<Relay_Integers # [I1], "integers or bools">;
+def Relay_BoolTensor : Relay_TensorOf<[I1], "bools">;
+def Relay_TensorTuple : TupleOf<[Relay_Tensor]> { let summary = "tuple of ranked tensors"; }
 
 //===----------------------------------------------------------------------===//
 // Attributes. Python converts them by `kind`.

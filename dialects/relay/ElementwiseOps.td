@@ -2,8 +2,6 @@
 
 include "Base.td"
 
-def Relay_BitTensor : RankedTensorOf<Relay_Integers # [I1], [], "ranked tensor of integers or bools">;
-
 class Relay_Unary<string mnemonic, string summary_, Type operand = Relay_FloatTensor,
                   string rule = "inferSameType", string from = "f32", string to = from> :
     Relay_Operator<mnemonic, Elemwise, rule> {

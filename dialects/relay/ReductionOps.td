@@ -34,11 +34,11 @@ def Relay_AnyOp : Relay_Reduction<"any", "Whether some element is true", Relay_B
 
 class Relay_Search<string kind, string what> : Relay_Operator<"arg" # kind, CommReduce, "inferSearch"> {
   let summary = "The position of the " # what # ", as int32";
-  let description = [{
+  let description = !strconcat([{
     A NaN beats any number. Of equal elements the first wins, or with `select_last_index` the last.
-    Positions over several axes are counted in row-major order.}] # Relay_AxesRule
-    # [{  2. The reduced axes hold from 1 to 2^31 - 1 elements.
-  }];
+    Positions over several axes are counted in row-major order.}], Relay_AxesRule,
+    [{  2. The reduced axes hold from 1 to 2^31 - 1 elements.
+  }]);
   let arguments = !con((ins Relay_Tensor:$data), Relay_AxesAttributes,
                        (ins Relay_Bool<"false">:$select_last_index));
   let example = "%x {axis = [1]} : (tensor<3x21xf32>) -> tensor<3xi32>";
@@ -49,11 +49,11 @@ def Relay_ArgminOp : Relay_Search<"min", "minimum">;
 
 def Relay_VarianceOp : Relay_Operator<"variance", CommReduce, "inferVariance"> {
   let summary = "The mean of (x - mean)^2";
-  let description = [{
+  let description = !strconcat([{
     With `unbiased`, the sum is divided by one less than the count. A divisor of 0 gives
-    NaN or `inf`.}] # Relay_AxesRule
-    # [{  2. `mean` has the data's element type, and its shape with the reduced axes as 1.
-  }];
+    NaN or `inf`.}], Relay_AxesRule,
+    [{  2. `mean` has the data's element type, and its shape with the reduced axes as 1.
+  }]);
   let arguments = !con((ins Relay_FloatTensor:$data, Relay_FloatTensor:$mean), Relay_AxesAttributes,
                        (ins Relay_Bool<"false">:$unbiased));
   let example = "%x, %mean {axis = [1]} : (tensor<3x21xf32>, tensor<3x1xf32>) -> tensor<3xf32>";

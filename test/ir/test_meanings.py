@@ -63,10 +63,13 @@ def test_integers_are_exact_and_wrap(name):
         assert_close(found, np.array(exact, np.uint64).astype(found.dtype))
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "erf", "exp", "expm1", "floor", "log", "log10", "log1p", "log2", "sin", "sinh", "sqrt", "tan", "tanh", "trunc"],
+MATH_FUNCTIONS = (
+    "acos acosh asin asinh atan atanh ceil cos cosh erf exp expm1 floor log log10 log1p log2 sin "
+    "sinh sqrt tan tanh trunc"
 )
+
+
+@pytest.mark.parametrize("name", MATH_FUNCTIONS.split())
 def test_function_agrees_with_the_math_module(name):
     points = [1.25, 3.5] if name == "acosh" else [1e-9, 0.3, 0.75]
     found = Case(name, np.array(points)).evaluate()

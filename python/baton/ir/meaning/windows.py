@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -52,6 +52,11 @@ def convolution(node: Node, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return convert_layout(result, "NC" + space, attrs.out_layout or attrs.data_layout)
 
 
+def _spatial(*columns: Iterable[int]) -> tuple[slice, ...]:
+    """Slices of the axes after N and C, from their starts, their stops and perhaps their steps."""
+    return slice(None), slice(None), *map(slice, *columns)
+
+
 @meaning("nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose")
 def transposed_convolution(node: Node, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
     attrs, rank = node.attrs, len(node.attrs.strides)
@@ -68,9 +73,9 @@ def transposed_convolution(node: Node, data: np.ndarray, weight: np.ndarray) -> 
     result = np.zeros((batch, attrs.groups * outputs, *whole), data.dtype)
     for tap in np.ndindex(*sizes) if data.size else ():
         starts = np.multiply(tap, attrs.dilation)
-        reached = result[..., *map(slice, starts, starts + spans, attrs.strides)]
+        reached = result[_spatial(starts, starts + spans, attrs.strides)]
         reached += (weight[tap].reshape(*groups, outputs).mT @ columns).reshape(reached.shape)
-    result = result[..., *map(slice, attrs.padding[:rank], whole - attrs.padding[rank:])]
+    result = result[_spatial(attrs.padding[:rank], whole - attrs.padding[rank:])]
     return convert_layout(result, "NC" + space, attrs.out_layout or attrs.data_layout)
 
 
