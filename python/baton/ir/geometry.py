@@ -26,17 +26,22 @@ def reduced_axes(node: Node) -> tuple[int, ...]:
     return tuple(axis for axis in range(data.rank) if (axis in named) != exclude)
 
 
+def axis_slices(rank: int, attrs: SimpleNamespace) -> list[tuple[slice, int | None]]:
+    """What `strided_slice` does to each axis: a slice, and perhaps a limit on its length."""
+    slices: list[tuple[slice, int | None]] = [(slice(None), None)] * rank
+    begins, ends, strides = (dict(enumerate(x)) for x in (attrs.begin, attrs.end, attrs.strides))
+    for i, axis in enumerate(range(rank) if attrs.axes is None else attrs.axes):
+        if attrs.slice_mode == "size":
+            slices[axis] = slice(begins.get(i), None), ends[i] if ends.get(i, -1) >= 0 else None
+        else:
+            slices[axis] = slice(begins.get(i), ends.get(i), strides.get(i)), None
+    return slices
+
+
 def slice_ranges(shape: Sequence[int], attrs: SimpleNamespace) -> list[range]:
     """The positions that `strided_slice` keeps of each axis."""
-    ranges = [range(extent) for extent in shape]
-    begins, ends, strides = (dict(enumerate(x)) for x in (attrs.begin, attrs.end, attrs.strides))
-    for i, axis in enumerate(range(len(shape)) if attrs.axes is None else attrs.axes):
-        if attrs.slice_mode == "size":
-            size = ends.get(i, -1)
-            ranges[axis] = ranges[axis][begins.get(i) :][: None if size < 0 else size]
-        else:
-            ranges[axis] = ranges[axis][begins.get(i) : ends.get(i) : strides.get(i)]
-    return ranges
+    slices = zip(shape, axis_slices(len(shape), attrs), strict=True)
+    return [range(extent)[part][:limit] for extent, (part, limit) in slices]
 
 
 def split_ranges(node: Node) -> list[range]:

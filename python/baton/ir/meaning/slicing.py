@@ -4,7 +4,7 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.ir.dialect import Node
-from baton.ir.geometry import slice_ranges, split_ranges, take_axes
+from baton.ir.geometry import axis_slices, split_ranges, take_axes
 from baton.ir.meaning.registry import Value, meaning
 from baton.ir.module import describe_location
 
@@ -27,12 +27,8 @@ def split(node: Node, data: np.ndarray) -> Value:
 
 @meaning("strided_slice")
 def strided_slice(node: Node, data: np.ndarray) -> np.ndarray:
-    def as_slice(kept: range) -> slice:
-        # To a slice, the -1 at which a falling range stops would mean the last position.
-        return slice(kept.start, kept.stop if kept.stop >= 0 else None, kept.step)
-
-    ranges = slice_ranges(data.shape, node.attrs)
-    return data[tuple(as_slice(kept) if kept else slice(0) for kept in ranges)]
+    slices = axis_slices(data.ndim, node.attrs)
+    return data[*(part for part, _ in slices)][*(slice(limit) for _, limit in slices)]
 
 
 def _positions(node: Node, indices: np.ndarray, extent: int) -> np.ndarray:

@@ -1,0 +1,43 @@
+"""Tensors that are made from a shape, and the shape as a tensor."""
+
+import math
+
+import numpy as np
+
+from baton.ir.dialect import Node
+from baton.passes.emit import number
+from baton.passes.linalg.axes import piecewise
+from baton.passes.linalg.compute import compute
+from baton.passes.linalg.registry import lowering
+from baton.passes.linalg.tensor import Tensor, table
+
+
+@lowering("zeros", "ones", "zeros_like", "ones_like")
+def zeros_or_ones(node: Node, like: Tensor | None = None) -> Tensor:
+    value = int(node.name.startswith("ones"))
+    return compute(like.shape if like else node.spec.shape, node.spec.dtype, lambda _: value)
+
+
+@lowering("full")
+def full(node: Node, value: Tensor) -> Tensor:
+    return compute(node.spec.shape, node.spec.dtype, lambda _: value[()])
+
+
+@lowering("full_like")
+def full_like(node: Node, like: Tensor, value: Tensor) -> Tensor:
+    return compute(like.shape, like.dtype, lambda _: value[()])
+
+
+@lowering("shape_of")
+def shape_of(node: Node, data: Tensor) -> Tensor:
+    if all(isinstance(extent, int) for extent in data.shape):
+        return table(np.array(data.shape, np.int64))
+    axes = range(data.rank)
+    return compute(
+        (data.rank,), np.int64, lambda i: piecewise(i[0], axes, lambda n: number(data.shape[n]))
+    )
+
+
+@lowering("ndarray_size")
+def ndarray_size(node: Node, data: Tensor) -> Tensor:
+    return compute((), np.int64, lambda _: math.prod(data.shape))

@@ -1,0 +1,125 @@
+"""Ops that make a tensor larger: by repeating, padding or interpolating."""
+
+import functools
+import operator
+
+from baton.ir.dialect import Node
+from baton.ir.dialect.types import accumulator_dtype
+from baton.ir.geometry import upsampling_taps
+from baton.ir.layout import Layout
+from baton.ir.meaning.elementwise import convert as convert_array
+from baton.passes.emit import Idx, Number, all_of, choose, clamp, greatest, least, less, within
+from baton.passes.linalg.axes import replaced
+from baton.passes.linalg.checks import require, require_equal
+from baton.passes.linalg.compute import compute, pad, reshape
+from baton.passes.linalg.registry import lowering
+from baton.passes.linalg.slicing import section
+from baton.passes.linalg.tensor import Position, Tensor, static_shape, table
+
+
+@lowering("repeat")
+def repeat(node: Node, data: Tensor) -> Tensor:
+    axis, repeats = node.attrs.axis, node.attrs.repeats
+    shape = replaced(data.shape, [axis], [data.shape[axis] * repeats])
+    return compute(
+        shape, data.dtype, lambda i: data[replaced(i, [axis], [i[axis] // max(repeats, 1)])]
+    )
+
+
+@lowering("tile")
+def tile(node: Node, data: Tensor) -> Tensor:
+    rank = node.spec.rank
+    reps = (1,) * (rank - len(node.attrs.reps)) + node.attrs.reps
+    data = reshape(data, (1,) * (rank - data.rank) + data.shape)
+    shape = [extent * count for extent, count in zip(data.shape, reps, strict=True)]
+    periods = [greatest(extent, 1) for extent in data.shape]
+    return compute(shape, data.dtype, lambda i: data[*map(operator.mod, i, periods)])
+
+
+@lowering("broadcast_to", "broadcast_to_like")
+def broadcast(node: Node, data: Tensor, like: Tensor | None = None) -> Tensor:
+    shape = like.shape if like else node.spec.shape
+    for old, new in zip(reversed(data.shape), reversed(shape), strict=False):
+        require_equal((old - 1) * (old - new), 0, "shapes do not broadcast")
+    return compute(shape, data.dtype, data.broadcast_at)
+
+
+def _reflected(position: Idx, extent: int, reach: int) -> Idx:
+    period = 2 * (extent - 1)
+    if not period:
+        return 0
+    folded = greatest(position, -position) if reach < extent else position % period
+    return least(folded, period - folded)
+
+
+def _pad_source(along: Idx, extent: Idx, widths: tuple[int, int], mode: str) -> Idx:
+    position = along - widths[0]
+    if not any(widths):
+        return position
+    (extent,) = static_shape(extent)
+    if mode == "reflect":
+        return _reflected(position, extent, max(widths))
+    return position % extent if mode == "wrap" else clamp(position, 0, extent - 1)
+
+
+@lowering("nn.pad")
+def lower_pad(node: Node, data: Tensor, value: Tensor) -> Tensor:
+    for axis, (before, after) in enumerate(node.attrs.pad_width):
+        kept = data.shape[axis] + min(before, 0) + min(after, 0)
+        require(less(-1, kept), "an axis is cropped by more than its extent")
+        data = section(data, axis, max(-before, 0), greatest(kept, 0))
+    widths = [(max(before, 0), max(after, 0)) for before, after in node.attrs.pad_width]
+    shape = [extent + sum(pair) for extent, pair in zip(data.shape, widths, strict=True)]
+    mode = node.attrs.pad_mode
+    if mode != "constant":
+        source = functools.partial(_pad_source, mode=mode)
+        return compute(shape, data.dtype, lambda i: data[*map(source, i, data.shape, widths)])
+    if value.data is not None:
+        return pad(data, widths, convert_array(value.data, data.dtype).item())
+
+    def element(i: Position) -> Number:
+        inner = tuple(along - before for along, (before, _) in zip(i, widths, strict=True))
+        filler = value[()].astype(data.dtype).astype(accumulator_dtype(data.dtype))
+        return choose(all_of(*map(within, inner, data.shape)), lambda: data[inner], lambda: filler)
+
+    return compute(shape, data.dtype, element)
+
+
+def _upsampled(node: Node, data: Tensor, axis: str) -> Tensor:
+    """`data` scaled along H or W."""
+    layout, attrs = Layout.parse(node.attrs.layout), node.attrs
+    extents = layout.extents(data.shape)
+    (old,) = static_shape(extents[axis])
+    new = layout.extents(node.spec.shape)[axis]
+    shape = layout.shape(extents | {axis: new})
+
+    def read(i: Position, position: Idx) -> Number:
+        return data[layout.index(layout.coordinates(i) | {axis: position})]
+
+    def nearest(i: Position) -> Number:
+        p = layout.coordinates(i)[axis]
+        if attrs.align_corners and new > 1:
+            return read(i, (p * 2 * (old - 1) + new - 1) // (2 * (new - 1)))
+        return read(i, p * old // max(new, 1))
+
+    if attrs.method == "nearest_neighbor":
+        return compute(shape, data.dtype, nearest)
+
+    dtype = accumulator_dtype(data.dtype)
+    taps, shares = upsampling_taps(old, new, attrs)
+    positions, weights = table(taps.T), table(shares.T, dtype)
+
+    def interpolated(i: Position) -> Number:
+        p = layout.coordinates(i)[axis]
+        terms = (
+            read(i, positions[tap, p].to_index(0, old - 1)) * weights[tap, p]
+            for tap in range(taps.shape[1])
+        )
+        return functools.reduce(operator.add, terms)
+
+    return compute(shape, dtype, interpolated)
+
+
+@lowering("nn.upsampling")
+def upsampling(node: Node, data: Tensor) -> Tensor:
+    return _upsampled(node, _upsampled(node, data, "W"), "H")

@@ -1,0 +1,134 @@
+"""Softmax, the norms and dropout."""
+
+from collections.abc import Callable, Sequence
+
+from baton.ir.dialect import Node
+from baton.ir.dialect.types import accumulator_dtype
+from baton.ir.geometry import reduced_axes
+from baton.passes.emit import Number, call, maximum
+from baton.passes.linalg.axes import Term, count, reduce_over, replaced, sum_over
+from baton.passes.linalg.compute import compute, elementwise, largest, reshape
+from baton.passes.linalg.registry import Lowered, lowering
+from baton.passes.linalg.tensor import Position, Tensor, static_shape
+
+
+@lowering("nn.softmax", "nn.log_softmax")
+def softmax(node: Node, x: Tensor) -> Tensor:
+    axes = [node.attrs.axis % x.rank]
+    peaks = reduce_over(largest, x.shape, x.dtype, axes, x.__getitem__)
+
+    def shifted(i: Position) -> Number:
+        return x[i] - peaks.broadcast_at(i)
+
+    powers = compute(x.shape, peaks.dtype, lambda i: call("math.exp", shifted(i)))
+    sums = sum_over(x.shape, x.dtype, axes, powers.__getitem__)
+    if node.name == "nn.softmax":
+        factor = _per_row(sums, lambda total: 1 / total)
+        return compute(x.shape, x.dtype, lambda i: powers[i] * factor(i))
+    logarithm = _per_row(sums, lambda total: call("math.log", total))
+    return compute(x.shape, x.dtype, lambda i: shifted(i) - logarithm(i))
+
+
+def _per_row(sums: Tensor, function: Callable[[Number], Number]) -> Term:
+    """A function of each sum, in a stage of its own so that it is worked out once for a row."""
+    return elementwise(sums.dtype, function, sums).broadcast_at
+
+
+def _mean(x: Tensor, axes: Sequence[int], term: Term) -> Term:
+    sums = sum_over(x.shape, x.dtype, axes, term)
+    return _per_row(sums, lambda total: total / count(x.shape, axes))
+
+
+def _inverse_rms(x: Tensor, axes: Sequence[int], term: Term, epsilon: float) -> Term:
+    sums = sum_over(x.shape, x.dtype, axes, _squared(term))
+    return _per_row(sums, lambda total: _rsqrt(total / count(x.shape, axes) + epsilon))
+
+
+def _squared(term: Term) -> Term:
+    def square(i: Position) -> Number:
+        value = term(i)
+        return value * value
+
+    return square
+
+
+def _rsqrt(x: Number) -> Number:
+    return 1 / call("math.sqrt", x)
+
+
+def _standardized(x: Tensor, axes: Sequence[int], epsilon: float) -> Term:
+    def shifted(i: Position) -> Number:
+        # Measured from one of the values, a large mean loses nothing to rounding.
+        return x[i] - x[replaced(i, axes, [0] * len(axes))]
+
+    def deviation(i: Position) -> Number:
+        return shifted(i) - mean(i)
+
+    mean = _mean(x, axes, shifted)
+    factor = _inverse_rms(x, axes, deviation, epsilon)
+    return lambda i: deviation(i) * factor(i)
+
+
+def _affine(node: Node, x: Tensor, normal: Term, gamma: Tensor, beta: Tensor) -> Tensor:
+    def element(i: Position) -> Number:
+        channel = i[node.attrs.axis]
+        scaled = normal(i) * gamma[channel] if node.attrs.scale else normal(i)
+        return scaled + beta[channel] if node.attrs.center else scaled
+
+    return compute(x.shape, x.dtype, element)
+
+
+@lowering("nn.batch_norm")
+def batch_norm(
+    node: Node, x: Tensor, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor
+) -> Lowered:
+    factors = elementwise(
+        accumulator_dtype(x.dtype), lambda v: _rsqrt(v + node.attrs.epsilon), variance
+    )
+
+    def normal(i: Position) -> Number:
+        channel = i[node.attrs.axis]
+        return (x[i] - mean[channel]) * factors[channel]
+
+    return _affine(node, x, normal, gamma, beta), mean, variance
+
+
+@lowering("nn.layer_norm")
+def layer_norm(node: Node, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    normal = _standardized(x, [node.attrs.axis % x.rank], node.attrs.epsilon)
+    return _affine(node, x, normal, gamma, beta)
+
+
+@lowering("nn.instance_norm")
+def instance_norm(node: Node, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    axes = [axis for axis in range(1, x.rank) if axis != node.attrs.axis % x.rank]
+    return _affine(node, x, _standardized(x, axes, node.attrs.epsilon), gamma, beta)
+
+
+@lowering("nn.group_norm")
+def group_norm(node: Node, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+    axis, groups = node.attrs.axis % x.rank, node.attrs.num_groups
+    size = static_shape(x.shape[axis])[0] // groups
+    grouped = reshape(x, (*x.shape[:axis], groups, size, *x.shape[axis + 1 :]))
+    term = _standardized(grouped, range(axis + 1, grouped.rank), node.attrs.epsilon)
+    normal = reshape(compute(grouped.shape, accumulator_dtype(x.dtype), term), x.shape)
+    return _affine(node, x, normal.__getitem__, gamma, beta)
+
+
+@lowering("nn.rms_norm")
+def rms_norm(node: Node, x: Tensor, gamma: Tensor) -> Tensor:
+    axis = node.attrs.axis % x.rank
+    factor = _inverse_rms(x, [axis], x.__getitem__, node.attrs.epsilon)
+    return compute(x.shape, x.dtype, lambda i: x[i] * factor(i) * gamma[i[axis]])
+
+
+@lowering("nn.l2_normalize")
+def l2_normalize(node: Node, x: Tensor) -> Tensor:
+    squares = sum_over(x.shape, x.dtype, reduced_axes(node), _squared(x.__getitem__))
+    factor = _per_row(squares, lambda total: _rsqrt(maximum(total, node.attrs.eps)))
+    return compute(x.shape, x.dtype, lambda i: x[i] * factor(i))
+
+
+@lowering("nn.dropout")
+def dropout(node: Node, x: Tensor) -> Lowered:
+    return x, compute(x.shape, x.dtype, lambda _: 1)

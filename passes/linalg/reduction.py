@@ -1,0 +1,113 @@
+"""Ops that reduce over some axes. Each keeps those axes with extent 1, until a last reshape."""
+
+import operator
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from baton.ir.dialect import Node
+from baton.ir.dialect.types import accumulator_dtype, value_range
+from baton.ir.geometry import reduced_axes
+from baton.passes.emit import (
+    Idx,
+    Number,
+    compare,
+    greatest,
+    linearize,
+    maximum,
+    minimum,
+    number,
+    select,
+)
+from baton.passes.linalg.arithmetic import divide
+from baton.passes.linalg.axes import collapsed, count, replaced, sum_dtype, sum_over
+from baton.passes.linalg.compute import compute, reduce, reduce_many, reshape
+from baton.passes.linalg.registry import lowering
+from baton.passes.linalg.tensor import Position, Tensor, static_shape
+
+
+def _finish(node: Node, kept: Tensor) -> Tensor:
+    if node.attrs.keepdims:
+        return kept
+    axes = reduced_axes(node)
+    return reshape(kept, [extent for axis, extent in enumerate(kept.shape) if axis not in axes])
+
+
+def _divided(sums: Tensor, divisor: Idx, dtype: np.dtype) -> Tensor:
+    return compute(sums.shape, dtype, lambda i: divide(sums[i], number(divisor, sums.dtype)))
+
+
+def _fold(node: Node, data: Tensor, start: float, combine: Callable[..., Number]) -> Tensor:
+    axes = reduced_axes(node)
+
+    def step(i: Position, k: Position, partial: Number) -> Number:
+        return combine(partial, data[replaced(i, axes, k)])
+
+    extents = [data.shape[axis] for axis in axes]
+    return _finish(node, reduce(collapsed(data.shape, axes), data.dtype, extents, start, step))
+
+
+@lowering("max", "any")
+def reduce_max(node: Node, data: Tensor) -> Tensor:
+    return _fold(node, data, value_range(data.dtype)[0], maximum)
+
+
+@lowering("min", "all")
+def reduce_min(node: Node, data: Tensor) -> Tensor:
+    return _fold(node, data, value_range(data.dtype)[1], minimum)
+
+
+@lowering("prod")
+def reduce_product(node: Node, data: Tensor) -> Tensor:
+    return _fold(node, data, 1, operator.mul)
+
+
+@lowering("sum")
+def reduce_sum(node: Node, data: Tensor) -> Tensor:
+    return _finish(node, sum_over(data.shape, data.dtype, reduced_axes(node), data.__getitem__))
+
+
+@lowering("collapse_sum_to", "collapse_sum_like")
+def collapse_sum(node: Node, data: Tensor, *_: Tensor) -> Tensor:
+    # Which axes are summed over depends on the result's extents.
+    shape = static_shape(*node.spec.shape)
+    return reshape(sum_over(data.shape, data.dtype, reduced_axes(node), data.__getitem__), shape)
+
+
+@lowering("mean")
+def mean(node: Node, data: Tensor) -> Tensor:
+    axes = reduced_axes(node)
+    sums = sum_over(data.shape, sum_dtype(data.dtype), axes, data.__getitem__)
+    return _finish(node, _divided(sums, count(data.shape, axes), data.dtype))
+
+
+@lowering("variance")
+def variance(node: Node, data: Tensor, center: Tensor) -> Tensor:
+    def square(i: Position) -> Number:
+        deviation = data[i] - center.broadcast_at(i)
+        return deviation * deviation
+
+    axes = reduced_axes(node)
+    divisor = greatest(count(data.shape, axes) - node.attrs.unbiased, 0)
+    squares = sum_over(data.shape, data.dtype, axes, square)
+    return _finish(node, _divided(squares, divisor, data.dtype))
+
+
+@lowering("argmax", "argmin")
+def search(node: Node, data: Tensor) -> Tensor:
+    axes, wants_last = reduced_axes(node), node.attrs.select_last_index
+    extents = [data.shape[axis] for axis in axes]
+    lowest, highest = value_range(data.dtype)
+    start, beats = (lowest, ">") if node.name == "argmax" else (highest, "<")
+
+    def step(i: Position, k: Position, state: list[Number]) -> Sequence[Number]:
+        x, (best, place) = data[replaced(i, axes, k)], state
+        is_nan = compare("!=", x, x)
+        if wants_last:
+            wins = compare(beats + "=", x, best) | is_nan
+        else:
+            wins = compare(beats, x, best) | (is_nan & compare("==", best, best))
+        return select(wins, x, best), select(wins, linearize(k, extents), place)
+
+    starts = [(accumulator_dtype(data.dtype), start), (np.dtype(np.int32), 0)]
+    return _finish(node, reduce_many(collapsed(data.shape, axes), starts, extents, step)[1])

@@ -1,0 +1,143 @@
+"""Transposed convolutions, as plain ones that multiply by no inserted zero.
+
+Position `q * stride + phase` of the uncropped result gets only the taps whose dilated offset is
+`phase` modulo the stride. So each phase is a convolution of the data with a few of the taps.
+Neighbouring phases with equally many taps form a band, which is one contraction; a last stage
+interleaves the phases. A kernel of twice the stride, the usual case, has a single band.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from baton.ir.dialect import Node
+from baton.ir.dialect.types import accumulator_dtype
+from baton.ir.layout import Layout, spatial_axes
+from baton.passes.emit import Idx, Number, number
+from baton.passes.linalg.axes import piecewise
+from baton.passes.linalg.compute import compute, contract, pad
+from baton.passes.linalg.registry import lowering
+from baton.passes.linalg.shape import relayout
+from baton.passes.linalg.tensor import Position, Tensor, static_shape
+from baton.passes.linalg.windows import channels_last
+
+
+@dataclass(frozen=True)
+class _Band:
+    """`width` phases from `phase` on. The first has these taps, and each next the taps after."""
+
+    phase: int
+    width: int
+    taps: range
+
+
+@dataclass(frozen=True)
+class _Axis:
+    """One spatial axis. `crop` is where the result starts, and `length` its extent."""
+
+    extent: int
+    size: int
+    stride: int
+    dilation: int
+    crop: int
+    length: int
+
+    @property
+    def rows(self) -> range:
+        """The values of `q` that the result needs."""
+        return range(self.crop // self.stride, (self.crop + self.length - 1) // self.stride + 1)
+
+    @property
+    def padding(self) -> tuple[int, int]:
+        """What the data needs, so that each row finds a value for each tap."""
+        return max(self.lag(self.size - 1) - self.rows.start, 0), max(
+            self.rows.stop - self.extent, 0
+        )
+
+    def lag(self, tap: int) -> int:
+        """Row `q` multiplies this tap with the data at `q - lag`."""
+        return tap * self.dilation // self.stride
+
+    def bands(self) -> list[_Band]:
+        """They cover every phase, in order. A band that no tap reaches has none."""
+        period = self.stride // math.gcd(self.stride, self.dilation)
+        firsts = {tap * self.dilation % self.stride: tap for tap in range(min(period, self.size))}
+        bands: list[_Band] = []
+        for phase, end in itertools.pairwise([*sorted(firsts), self.stride]):
+            taps = range(firsts[phase], self.size, period)
+            if bands and self.dilation == 1 and len(bands[-1].taps) == len(taps):
+                bands[-1] = replace(bands[-1], width=bands[-1].width + 1)
+            else:
+                bands.append(_Band(phase, 1, taps))
+            if phase + 1 < end:
+                bands.append(_Band(phase + 1, end - phase - 1, range(0)))
+        return bands
+
+    def operand_positions(self, band: _Band, row: Idx, phase: Idx, k: Idx) -> tuple[Idx, Idx]:
+        """Where step `k` reads the padded data and the kernel. The taps run backwards."""
+        last, step = band.taps[-1], band.taps.step
+        start = self.rows.start + self.padding[0] - self.lag(last)
+        return start + row + k * self.lag(step), last + phase - k * step
+
+
+def _convolve(
+    node: Node, padded: Tensor, weight: Tensor, axes: Sequence[_Axis], bands: Sequence[_Band]
+) -> Tensor:
+    """One band along each axis, indexed by batch, rows, group, phases and output channel."""
+    rank, kernel = len(axes), Layout.parse(node.attrs.kernel_layout)
+    groups, extents = node.attrs.groups, kernel.extents(weight.shape)
+    inputs = extents["I"] // groups
+
+    def factors(i: Position, k: Position) -> tuple[Number, Number]:
+        rows, group, phases = i[1 : 1 + rank], i[1 + rank], i[2 + rank : -1]
+        pairs = map(_Axis.operand_positions, axes, bands, rows, phases, k)
+        position, tap = zip(*pairs, strict=True)
+        channel = group * inputs + k[-1]
+        coordinates = {"I": channel, "O": i[-1], **dict(zip(spatial_axes(rank), tap, strict=True))}
+        return padded[i[0], *position, channel], weight[kernel.index(coordinates)]
+
+    rows, widths = [len(axis.rows) for axis in axes], [band.width for band in bands]
+    shape = (padded.shape[0], *rows, groups, *widths, extents["O"])
+    return contract(shape, node.spec.dtype, (*(len(band.taps) for band in bands), inputs), factors)
+
+
+@lowering("nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose")
+def transposed_convolution(node: Node, data: Tensor, weight: Tensor) -> Tensor:
+    attrs, rank = node.attrs, len(node.attrs.strides)
+    space, layout = spatial_axes(rank), attrs.out_layout or attrs.data_layout
+    data = relayout(data, attrs.data_layout, channels_last(rank))
+    kernel = Layout.parse(attrs.kernel_layout).extents(static_shape(*weight.shape))
+    result = Layout.parse(layout).extents(node.spec.shape)
+    sizes, lengths = [kernel[axis] for axis in space], [result[axis] for axis in space]
+    extents = static_shape(*data.shape[1:-1])
+    axes = list(map(_Axis, extents, sizes, attrs.strides, attrs.dilation, attrs.padding, lengths))
+
+    padded = pad(data, [(0, 0), *(axis.padding for axis in axes), (0, 0)], 0)
+    choices = [axis.bands() for axis in axes]
+    products = {
+        bands: _convolve(node, padded, weight, axes, bands)
+        for bands in itertools.product(*choices)
+        if all(band.taps for band in bands)
+    }
+
+    def interleaved(i: Position) -> Number:
+        pairs = zip(i[1:-1], axes, strict=True)
+        places = [divmod(along + axis.crop % axis.stride, axis.stride) for along, axis in pairs]
+        rows, phases = zip(*places, strict=True)
+        group, channel = divmod(i[-1], kernel["O"])
+
+        def read(*bands: _Band) -> Number:
+            if len(bands) < rank:
+                options = choices[len(bands)]
+                starts = [band.phase for band in options]
+                return piecewise(phases[len(bands)], starts, lambda n: read(*bands, options[n]))
+            if bands not in products:
+                return number(0, accumulator_dtype(node.spec.dtype))
+            offsets = (phase - band.phase for phase, band in zip(phases, bands, strict=True))
+            return products[bands][i[0], *rows, group, *offsets, channel]
+
+        return read()
+
+    whole = compute((data.shape[0], *lengths, result["C"]), node.spec.dtype, interleaved)
+    return relayout(whole, channels_last(rank), layout)
