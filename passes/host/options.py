@@ -43,6 +43,11 @@ class Option:
     def parameter(self) -> str:
         return self.name.replace("-", "_")
 
+    @property
+    def summary(self) -> str:
+        """What kind of value the option takes."""
+        return _PARSERS[self.type][1]
+
     def parse(self, text: str) -> Any:
         parser, wanted = _PARSERS[self.type]
         try:

@@ -1,0 +1,28 @@
+from pathlib import Path
+
+import pytest
+
+from baton.ir.dialect import SCHEMAS
+from baton.tools import reference
+
+FOLDER = Path(__file__).parents[2] / "docs" / "reference"
+
+
+@pytest.mark.parametrize("name", reference.PAGES)
+def test_page_is_current(name):
+    is_current = (FOLDER / name).read_text(encoding="utf-8") == reference.render(name)
+    assert is_current, "run `./dev run python -m baton.tools.reference`"
+
+
+def test_every_op_is_described():
+    page = reference.render("ops.md")
+    assert [name for name in SCHEMAS if f"### relay.{name}\n" not in page] == []
+    assert '| `kernel_layout` | string | `"OIHW"` |' in page
+
+
+def test_a_pass_is_described_with_its_options():
+    assert "| `max-depth` | an integer | `256` |" in reference.render("passes.md")
+
+
+def test_a_bar_stays_in_its_cell():
+    assert reference.table(["x"], [["a | b"]]) == "| x |\n| --- |\n| a \\| b |"
