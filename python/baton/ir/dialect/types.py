@@ -53,6 +53,10 @@ def clamp_to_range(number: float, dtype: np.dtype) -> float:
     return 0 if math.isnan(number) else int(min(max(number, lowest), highest))
 
 
+def is_supported(dtype: np.dtype) -> bool:
+    return dtype in _TYPE_NAMES
+
+
 def element_type(dtype: DTypeLike) -> ir.Type:
     if np.dtype(dtype) not in _TYPE_NAMES:
         raise UnsupportedError(f"the dtype {np.dtype(dtype)} is not supported")

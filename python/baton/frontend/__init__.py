@@ -1,0 +1,1 @@
+"""Front ends: they read other formats into the relay dialect."""

@@ -1,0 +1,81 @@
+"""Activations. The bodies that ONNX gives for some of these overflow, or lose small values."""
+
+from baton.frontend.onnx.arrays import along, maximum, where
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Tensor, apply
+
+
+def elu(x: Tensor, alpha: float) -> Tensor:
+    tail = apply("expm1", x)
+    return where(x > 0, x, tail if alpha == 1 else alpha * tail)
+
+
+def hard_sigmoid(x: Tensor, alpha: float, beta: float) -> Tensor:
+    return apply("clip", alpha * x + beta, a_min=0, a_max=1)
+
+
+def softplus(x: Tensor) -> Tensor:
+    return maximum(x, 0) + apply("log1p", apply("exp", -apply("abs", x)))
+
+
+def softsign(x: Tensor) -> Tensor:
+    return x / (1 + apply("abs", x))
+
+
+@converter("LeakyRelu")
+def leaky_relu(call: Call, x: Tensor) -> Tensor:
+    return apply("nn.leaky_relu", x, alpha=call.attrs["alpha"])
+
+
+@converter("PRelu")
+def prelu(call: Call, x: Tensor, slope: Tensor) -> Tensor:
+    if call.version < 7 and slope.rank == 1 and x.rank > 1:
+        slope = along(slope, 1, x.rank)
+    return where(x < 0, x * slope, x)
+
+
+@converter("Gelu", choices={"approximate": ("none", "tanh")})
+def gelu(call: Call, x: Tensor) -> Tensor:
+    return apply("nn.gelu", x, approximate=call.attrs["approximate"])
+
+
+@converter("Elu", widen=True)
+def convert_elu(call: Call, x: Tensor) -> Tensor:
+    return elu(x, call.attrs["alpha"])
+
+
+@converter("Selu", widen=True)
+def selu(call: Call, x: Tensor) -> Tensor:
+    return call.attrs["gamma"] * elu(x, call.attrs["alpha"])
+
+
+@converter("Celu", widen=True)
+def celu(call: Call, x: Tensor) -> Tensor:
+    alpha = call.attrs["alpha"]
+    return where(x > 0, x, alpha * apply("expm1", x / alpha))
+
+
+@converter("HardSigmoid", widen=True)
+def convert_hard_sigmoid(call: Call, x: Tensor) -> Tensor:
+    return hard_sigmoid(x, call.attrs["alpha"], call.attrs["beta"])
+
+
+@converter("HardSwish", widen=True)
+def hard_swish(call: Call, x: Tensor) -> Tensor:
+    return x * hard_sigmoid(x, 1 / 6, 0.5)
+
+
+@converter("Softplus", widen=True)
+def convert_softplus(call: Call, x: Tensor) -> Tensor:
+    return softplus(x)
+
+
+@converter("Softsign", widen=True)
+def convert_softsign(call: Call, x: Tensor) -> Tensor:
+    return softsign(x)
+
+
+@converter("Mish", widen=True)
+def mish(call: Call, x: Tensor) -> Tensor:
+    return x * apply("tanh", softplus(x))

@@ -1,0 +1,136 @@
+"""Matrix products and determinants."""
+
+import math
+import string
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from baton.errors import ModelError
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import narrow, reshape, unsqueeze, where
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Tensor, apply
+from baton.ir.dialect.types import is_float
+
+
+@converter("MatMul")
+def matmul(call: Call, a: Tensor, b: Tensor) -> Tensor:
+    return arrays.matmul(a, b)
+
+
+@converter("Gemm")
+def gemm(call: Call, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tensor:
+    alpha, beta = call.attrs["alpha"], call.attrs["beta"]
+    if call.attrs["transA"] and a.rank > 1:
+        a = arrays.move_axis(a, -1, -2)
+    result = apply("nn.dense" if call.attrs["transB"] else "nn.matmul", a, b)
+    terms = [(alpha, result)] if c is None or beta == 0 else [(alpha, result), (beta, c)]
+    if not is_float(a.dtype) and any(factor != int(factor) for factor, _ in terms):
+        terms = [(factor, arrays.as_float(term)) for factor, term in terms]
+    first, *rest = (term if factor == 1 else factor * term for factor, term in terms)
+    return arrays.cast(sum(rest, start=first), a.dtype)
+
+
+class _Term(NamedTuple):
+    """An operand of Einsum, with a label for each axis."""
+
+    tensor: Tensor
+    labels: list[str]
+
+    def arranged(self, *groups: list[str]) -> Tensor:
+        """With one axis for each group of labels."""
+        order = [self.labels.index(label) for group in groups for label in group]
+        shape = [math.prod(self.extents(group)) for group in groups]
+        return reshape(arrays.transpose(self.tensor, order), shape)
+
+    def extents(self, labels: list[str]) -> list[int]:
+        return [self.tensor.shape[self.labels.index(label)] for label in labels]
+
+    def summed_to(self, kept: set[str]) -> "_Term":
+        axes = [axis for axis, label in enumerate(self.labels) if label not in kept]
+        labels = [label for label in self.labels if label in kept]
+        return _Term(arrays.reduce("sum", self.tensor, axes), labels)
+
+
+def _read_labels(text: str, rank: int) -> list[str]:
+    """The axes of an ellipsis are numbered from its end, since that is how they broadcast."""
+    before, ellipsis, after = text.partition("...")
+    hidden = rank - len(before) - len(after)
+    if hidden < 0 or (hidden and not ellipsis) or set(before + after) - set(string.ascii_letters):
+        raise ModelError(f"the term {text!r} does not fit rank {rank}")
+    return [*before, *(f".{number:02}" for number in range(hidden, 0, -1)), *after]
+
+
+def _take_diagonals(x: Tensor, labels: list[str]) -> _Term:
+    for label, count in Counter(labels).items():
+        if count > 1:
+            others = [axis for axis, each in enumerate(labels) if each != label]
+            repeated = [axis for axis, each in enumerate(labels) if each == label]
+            [extent] = {x.shape[axis] for axis in repeated}
+            flat = arrays.merge_axes(arrays.transpose(x, others + repeated), len(others))
+            x = arrays.take(flat, np.arange(extent) * sum(extent**i for i in range(count)), -1)
+            labels = [*(labels[axis] for axis in others), label]
+    return _Term(x, labels)
+
+
+def _contract(a: _Term, b: _Term, kept: set[str]) -> _Term:
+    a, b = a.summed_to(kept | set(b.labels)), b.summed_to(kept | set(a.labels))
+    batch = [label for label in a.labels if label in b.labels and label in kept]
+    inner = [label for label in a.labels if label in b.labels and label not in kept]
+    rows = [label for label in a.labels if label not in b.labels]
+    columns = [label for label in b.labels if label not in a.labels]
+    left, right = a.arranged(batch, rows, inner), b.arranged(batch, inner, columns)
+    product = arrays.matmul(left, right) if inner else left * right
+    shape = [*a.extents(batch + rows), *b.extents(columns)]
+    return _Term(reshape(product, shape), batch + rows + columns)
+
+
+@converter("Einsum", widen=True)
+def einsum(call: Call, *operands: Tensor) -> Tensor:
+    left, arrow, right = call.attrs["equation"].replace(" ", "").partition("->")
+    written = [
+        _read_labels(text, x.rank) for text, x in zip(left.split(","), operands, strict=True)
+    ]
+    counts = Counter(label for labels in written for label in labels)
+    hidden = sum(label.startswith(".") for label in counts)
+    if not arrow:
+        right = "..." + "".join(sorted(x for x, n in counts.items() if n == 1 and x.isalpha()))
+    output = _read_labels(right, len(right) + (hidden - 3 if "..." in right else 0))
+
+    terms = list(map(_take_diagonals, operands, written))
+    extents: dict[str, int] = {}
+    for term in terms:
+        for label, extent in zip(term.labels, term.tensor.shape, strict=True):
+            [extents[label]] = np.broadcast_shapes(extents.get(label, 1), extent)
+    for position, (x, labels) in enumerate(terms):
+        # An axis that only broadcasts is as good as absent.
+        ones = [axis for axis, label in enumerate(labels) if x.shape[axis] != extents[label]]
+        kept = [label for axis, label in enumerate(labels) if axis not in ones]
+        terms[position] = _Term(arrays.squeeze(x, *ones), kept)
+
+    result, *rest = terms
+    for position, term in enumerate(rest, 1):
+        result = _contract(result, term, set(output).union(*(x.labels for x in rest[position:])))
+    return result.summed_to(set(output)).arranged(*([label] for label in output))
+
+
+@converter("Det", widen=True)
+def determinant(call: Call, matrices: Tensor) -> Tensor:
+    """Gaussian elimination with partial pivoting; each step leaves a smaller matrix."""
+    *batch, size, width = matrices.shape
+    if size != width:
+        raise ModelError(f"it needs square matrices, not {matrices.spec}")
+    result = arrays.full([*batch, 1, 1], 1, matrices.dtype)
+    for left in range(size, 0, -1):
+        best = apply("argmax", apply("abs", narrow(matrices, -1, 0, 1)), axis=[-2], keepdims=True)
+        row = apply("gather", matrices, arrays.broadcast_to(best, [*batch, 1, left]), axis=-2)
+        is_best = arrays.equal(unsqueeze(arrays.arange(left, best.dtype), 1), best)
+        rest = narrow(where(is_best, narrow(matrices, -2, 0, 1), matrices), -2, 1, left)
+        pivot = narrow(row, -1, 0, 1)
+        result *= where(arrays.equal(best, 0), pivot, -pivot)
+        factors = where(arrays.equal(pivot, 0), 0, narrow(rest, -1, 0, 1) / pivot)
+        matrices = narrow(rest - factors * row, -1, 1, left)
+    return reshape(result, batch)

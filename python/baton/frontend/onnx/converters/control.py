@@ -1,0 +1,83 @@
+"""If, Loop and Scan."""
+
+from collections.abc import Sequence
+
+from baton.errors import UnsupportedError
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import scalar
+from baton.frontend.onnx.importer import Call, Value
+from baton.frontend.onnx.regions import Iteration, branch, loop
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Extent, Tensor, constant
+
+# Unrolling a short loop lets its iteration number fold into static shapes.
+_MOST_UNROLLED_NODES = 512
+
+
+@converter("If")
+def convert_if(call: Call, condition: Tensor) -> tuple[Value, ...]:
+    if_true, if_false = call.attrs["then_branch"], call.attrs["else_branch"]
+    return tuple(
+        branch(scalar(condition), lambda: call.run(if_true, []), lambda: call.run(if_false, []))
+    )
+
+
+@converter("Loop", note="one that carries a sequence needs a constant trip count")
+def convert_loop(
+    call: Call, trips: Tensor | None = None, condition: Tensor | None = None, *initial: Tensor
+) -> tuple[Tensor, ...]:
+    body = call.attrs["body"]
+
+    def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
+        proceed, *results = call.run(body, [number, constant(True), *carried])
+        return Iteration(scalar(proceed), results[: len(carried)], results[len(carried) :])
+
+    limit = None if trips is None else arrays.to_extents(trips)[0]
+    proceed = None if condition is None else scalar(condition)
+    is_short = isinstance(limit, int) and limit * (len(body.nodes) + 1) <= _MOST_UNROLLED_NODES
+    has_sequences = not all(isinstance(each, Tensor) for each in initial)
+    return tuple(loop(step, initial, limit, proceed, unroll=is_short or has_sequences))
+
+
+def _scan(call: Call, states: Sequence[Tensor], inputs: list[Tensor]) -> list[Tensor]:
+    """Along the first axis of each input and output."""
+    flags = call.attrs.get("scan_input_directions") or call.attrs.get("directions")
+    backward = flags or [0] * len(inputs)
+    inputs = [arrays.flip(x, 0) if flag else x for x, flag in zip(inputs, backward, strict=True)]
+
+    def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
+        slices = [arrays.take(each, number, 0) for each in inputs]
+        results = call.run(call.attrs["body"], [*carried, *slices])
+        return Iteration(constant(True), results[: len(carried)], results[len(carried) :])
+
+    length: Extent = inputs[0].extent(0)
+    return loop(step, states, length, unroll=length == 1)
+
+
+@converter("Scan", since=9)
+def scan(call: Call, *operands: Tensor) -> tuple[Tensor, ...]:
+    count = len(operands) - call.attrs["num_scan_inputs"]
+    input_axes = call.attrs.get("scan_input_axes") or [0] * (len(operands) - count)
+    pairs = zip(operands[count:], input_axes, strict=True)
+    results = _scan(call, operands[:count], [arrays.move_axis(x, axis, 0) for x, axis in pairs])
+    zeros = [0] * (len(results) - count)
+    axes, backward = (call.attrs.get(f"scan_output_{x}") or zeros for x in ("axes", "directions"))
+    outputs = [
+        arrays.move_axis(arrays.flip(x, 0) if flag else x, 0, axis)
+        for x, axis, flag in zip(results[count:], axes, backward, strict=True)
+    ]
+    return *results[:count], *outputs
+
+
+@converter("Scan", since=8, note="at opset 8, no `sequence_lens`")
+def batched_scan(call: Call, lengths: Tensor | None, *operands: Tensor) -> tuple[Tensor, ...]:
+    if lengths is not None:
+        raise UnsupportedError("the input sequence_lens")
+    count = len(operands) - call.attrs["num_scan_inputs"]
+
+    def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
+        sample = [arrays.take(each, number, 0) for each in operands]
+        return Iteration(constant(True), [], _scan(call, sample[:count], sample[count:]))
+
+    batch = operands[0].extent(0)
+    return tuple(loop(step, [], batch, unroll=batch == 1))

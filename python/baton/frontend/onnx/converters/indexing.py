@@ -1,0 +1,88 @@
+"""Gathers and scatters."""
+
+import numpy as np
+
+from baton.errors import ModelError
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import along, arange, cast, move_axis, normal_axis, reshape
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Tensor, apply, size_of
+from baton.ir.dialect.types import is_float
+
+_REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
+
+
+@converter("Gather")
+def gather(call: Call, x: Tensor, indices: Tensor) -> Tensor:
+    return arrays.take(x, indices, call.attrs["axis"])
+
+
+@converter("ai.onnx.ml.ArrayFeatureExtractor")
+def array_feature_extractor(call: Call, x: Tensor, indices: Tensor) -> Tensor:
+    return arrays.take(arrays.unsqueeze(x, 0) if x.rank == 1 else x, reshape(indices, [-1]), -1)
+
+
+@converter("GatherElements")
+def gather_elements(call: Call, x: Tensor, indices: Tensor) -> Tensor:
+    return apply("gather", x, indices, axis=call.attrs["axis"])
+
+
+@converter("GatherND")
+def gather_nd(call: Call, x: Tensor, indices: Tensor) -> Tensor:
+    batch_dims = call.attrs.get("batch_dims", 0)
+    return apply("gather_nd", x, move_axis(indices, -1, 0), batch_dims=batch_dims)
+
+
+@converter("Scatter", "ScatterElements", "ScatterND", choices={"reduction": _REDUCTIONS})
+def scatter(call: Call, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    def combine(data: Tensor, values: Tensor, how: str) -> Tensor:
+        if call.op == "ScatterND":
+            return apply("scatter_nd", data, move_axis(indices, -1, 0), values, mode=how)
+        axis = call.attrs["axis"]
+        return apply("scatter_elements", data, indices, values, axis=axis, reduction=how)
+
+    reduction = call.attrs.get("reduction", "none")
+    if reduction != "mean":
+        return combine(x, updates, "update" if reduction == "none" else reduction)
+    dtype = arrays.widen(x).dtype if is_float(x.dtype) else np.dtype(f"{x.dtype.kind}8")
+    total = combine(cast(x, dtype), cast(updates, dtype), "add")
+    count = combine(arrays.full(x.extents, 1, dtype), arrays.full(updates.extents, 1, dtype), "add")
+    return cast(total / count if is_float(dtype) else total // count, x.dtype)
+
+
+@converter("TensorScatter", choices={"mode": ("linear", "circular")})
+def tensor_scatter(
+    call: Call, cache: Tensor, update: Tensor, starts: Tensor | None = None
+) -> Tensor:
+    axis = normal_axis(call.attrs["axis"], cache.rank)
+    if axis == 0:
+        raise ModelError("axis cannot be the batch axis")
+    positions = along(arange(update.extent(axis)), axis, cache.rank)
+    if starts is not None:
+        positions += along(starts, 0, cache.rank)
+    if call.attrs["mode"] == "circular":
+        positions %= cache.extent(axis)
+    indices = arrays.broadcast_to(positions, update.extents)
+    return apply("scatter_elements", cache, indices, update, axis=axis)
+
+
+@converter("ReverseSequence")
+def reverse_sequence(call: Call, x: Tensor, lengths: Tensor) -> Tensor:
+    time_axis = call.attrs["time_axis"]
+    times = along(arange(x.extent(time_axis)), time_axis, x.rank)
+    lengths = along(lengths, call.attrs["batch_axis"], x.rank)
+    sources = arrays.where(times < lengths, lengths - 1 - times, times)
+    return apply("gather", x, arrays.broadcast_to(sources, x.extents), axis=time_axis)
+
+
+@converter("NonZero")
+def nonzero(call: Call, x: Tensor) -> Tensor:
+    return arrays.transpose(cast(apply("argwhere", x), np.int64), [1, 0])
+
+
+@converter("Compress")
+def compress(call: Call, x: Tensor, condition: Tensor) -> Tensor:
+    if "axis" not in call.attrs:
+        x = reshape(x, [size_of(x.extents)])
+    return arrays.take(x, arrays.nonzero(condition), call.attrs.get("axis", 0))

@@ -1,0 +1,133 @@
+"""Norms and softmaxes."""
+
+from collections.abc import Sequence
+
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import along, cast, merge_axes, normal_axis, reduce, reshape, widen
+from baton.frontend.onnx.converters.reduction import lp_norm
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Tensor, apply, apply_for_all, size_of
+from baton.frontend.onnx.weights import numpy_dtype
+
+
+def _hardmax(x: Tensor, axis: int) -> Tensor:
+    winner = apply("argmax", x, axis=[axis], keepdims=True)
+    positions = along(arrays.arange(x.extent(axis), winner.dtype), axis, x.rank)
+    return cast(arrays.equal(positions, winner), x.dtype)
+
+
+@converter("Softmax", "LogSoftmax", "Hardmax")
+def softmax(call: Call, x: Tensor) -> Tensor:
+    axis = normal_axis(call.attrs["axis"], x.rank)
+    # Before opset 13, these ops took all axes from `axis` on as one.
+    rows = merge_axes(x, axis) if call.version < 13 and axis != x.rank - 1 else x
+    if call.op == "Hardmax":
+        result = _hardmax(rows, axis)
+    else:
+        result = apply("nn.softmax" if call.op == "Softmax" else "nn.log_softmax", rows, axis=axis)
+    return result if rows is x else reshape(result, x.extents)
+
+
+def _moments(x: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
+    mean = reduce("mean", x, axes, keepdims=True)
+    centred = x - mean
+    return mean, reduce("mean", centred * centred, axes, keepdims=True)
+
+
+@converter("BatchNormalization", widen=True)
+def batch_norm(
+    call: Call, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor
+) -> tuple[Tensor, ...]:
+    data = x
+    if x.rank == 1 or scale.rank > 1:
+        # A vector has one channel. With `spatial = 0`, each position is a channel.
+        data = reshape(x, [x.extent(0), size_of(scale.extents)])
+    vectors = [cast(reshape(each, [-1]), x.dtype) for each in (scale, bias, mean, variance)]
+    running = []
+    if call.attrs.get("training_mode") or any(map(call.wants, range(1, 5))):
+        momentum = call.attrs["momentum"]
+        found = [reshape(each, [-1]) for each in _moments(data, [0, *range(2, data.rank)])]
+        pairs = zip(vectors[2:], found, strict=True)
+        running = [cast(old * momentum + new * (1 - momentum), mean.dtype) for old, new in pairs]
+        vectors[2:] = found
+    result, *_ = apply_for_all("nn.batch_norm", data, *vectors, epsilon=call.attrs["epsilon"])
+    return result if data is x else reshape(result, x.extents), *running, *vectors[2:]
+
+
+@converter("InstanceNormalization")
+def instance_norm(call: Call, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+    return apply("nn.instance_norm", x, scale, bias, epsilon=call.attrs["epsilon"])
+
+
+@converter("GroupNormalization")
+def group_norm(call: Call, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
+    groups = call.attrs["num_groups"]
+    if call.version < 21:
+        repeats = x.known_extent(1) // groups
+        scale, bias = (apply("repeat", each, repeats=repeats, axis=0) for each in (scale, bias))
+    return apply("nn.group_norm", x, scale, bias, num_groups=groups, epsilon=call.attrs["epsilon"])
+
+
+def _normalize_rows(name: str, call: Call, x: Tensor, *factors: Tensor) -> Tensor:
+    """The relay norm `name` over the axes from `axis` on, with a scale and perhaps a bias."""
+    axis = normal_axis(call.attrs["axis"], x.rank)
+    row = [x.known_extent(each) for each in range(axis, x.rank)]
+    if any(set(each.spec.shape[: -len(row)]) - {1} for each in factors):
+        # The factors differ from row to row, so they cannot be the op's own.
+        neutral = [arrays.full(row, value, x.dtype) for value in (1, 0)[: len(factors)]]
+        result = _normalize_rows(name, call, x, *neutral) * factors[0]
+        return sum(factors[1:], start=result)
+    vectors = [
+        merge_axes(arrays.broadcast_to(reshape(each, each.shape[-len(row) :]), row), 0)
+        for each in factors
+    ]
+    if len(row) == 1:
+        return apply(name, x, *vectors, epsilon=call.attrs["epsilon"])
+    result = apply(name, merge_axes(x, axis), *vectors, epsilon=call.attrs["epsilon"])
+    return reshape(result, x.extents)
+
+
+@converter("LayerNormalization")
+def layer_norm(
+    call: Call, x: Tensor, scale: Tensor, bias: Tensor | None = None
+) -> tuple[Tensor, ...]:
+    bias = arrays.full([], 0, x.dtype) if bias is None else bias
+    result = _normalize_rows("nn.layer_norm", call, x, scale, bias)
+    if not (call.wants(1) or call.wants(2)):
+        return (result,)
+    mean, variance = _moments(widen(x), range(normal_axis(call.attrs["axis"], x.rank), x.rank))
+    dtype = numpy_dtype(call.attrs["stash_type"])
+    return result, cast(mean, dtype), cast(apply("rsqrt", variance + call.attrs["epsilon"]), dtype)
+
+
+@converter("RMSNormalization")
+def rms_norm(call: Call, x: Tensor, scale: Tensor) -> Tensor:
+    dtype = x.dtype if x.dtype.itemsize > scale.dtype.itemsize else scale.dtype
+    return cast(
+        _normalize_rows("nn.rms_norm", call, cast(x, dtype), cast(scale, dtype)), scale.dtype
+    )
+
+
+@converter("MeanVarianceNormalization", widen=True)
+def mean_variance_norm(call: Call, x: Tensor) -> Tensor:
+    mean, variance = _moments(x, call.attrs["axes"] or range(x.rank))
+    return (x - mean) / (apply("sqrt", variance) + call.attrs.get("epsilon", 1e-9))
+
+
+@converter("LpNormalization", widen=True, choices={"p": (1, 2)})
+def lp_normalization(call: Call, x: Tensor) -> Tensor:
+    norm = lp_norm(x, call.attrs["p"], [call.attrs["axis"]], keep=True)
+    return arrays.where(arrays.equal(norm, 0), 0, x / norm)
+
+
+@converter("LRN", widen=True)
+def local_response_norm(call: Call, x: Tensor) -> Tensor:
+    size = call.attrs["size"]
+    squares = reshape(x * x, [x.extent(0), 1, x.extent(1), size_of(x.extents[2:])])
+    padding = [(size - 1) // 2, 0, size // 2, 0]
+    means = apply(
+        "nn.avg_pool2d", squares, pool_size=[size, 1], padding=padding, count_include_pad=True
+    )
+    base = call.attrs["bias"] + call.attrs["alpha"] * reshape(means, x.extents)
+    return x / apply("power", base, call.attrs["beta"])

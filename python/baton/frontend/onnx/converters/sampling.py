@@ -1,0 +1,174 @@
+"""Ops that read an image at coordinates that are computed at run time."""
+
+import functools
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import cast, clip, merge_axes, reshape, unsqueeze, where
+from baton.frontend.onnx.converters.resize import cubic_weight
+from baton.frontend.onnx.converters.windows import add_bias, read_window
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Tensor, apply, constant
+
+
+class _Tap(NamedTuple):
+    position: Tensor  # a whole number, as a float; outside the image it reads 0
+    weight: Tensor | float
+
+
+def _linear_taps(x: Tensor) -> list[_Tap]:
+    low = apply("floor", x)
+    return [_Tap(low, 1 - (x - low)), _Tap(low + 1, x - low)]
+
+
+def _cubic_taps(x: Tensor) -> list[_Tap]:
+    low = apply("floor", x)
+    return [
+        _Tap(low + i, cubic_weight(apply("abs", x - low - i), -0.75, is_near=i in (0, 1)))
+        for i in (-1, 0, 1, 2)
+    ]
+
+
+def _terms(
+    read: Callable[[Tensor], Tensor], space: Sequence[int], taps: Sequence[list[_Tap]]
+) -> Iterator[Tensor]:
+    """The weighted value at each combination of one tap per axis. `read` takes flat positions."""
+    for corner in itertools.product(*taps):
+        flat, inside = constant(0), constant(True)
+        for (position, _), extent in zip(corner, space, strict=True):
+            flat = flat * extent + clip(cast(position, np.int64), 0, extent - 1)
+            inside &= (position >= 0) & (position < extent)
+        yield where(inside, read(flat) * math.prod(tap.weight for tap in corner), 0)  # type: ignore[misc]
+
+
+def _sample(images: Tensor, taps: Sequence[list[_Tap]]) -> Tensor:
+    """`[n, c, *space]` at positions of shape `[n, 1, *any]` gives `[n, c, *any]`."""
+    planes = merge_axes(images, 2)
+
+    def read(flat: Tensor) -> Tensor:
+        return apply("take", planes, arrays.squeeze(flat, 1), axis=2, batch_dims=1)
+
+    space = [images.known_extent(axis) for axis in range(2, images.rank)]
+    return functools.reduce(Tensor.__add__, _terms(read, space, taps))
+
+
+def _reflect(x: Tensor, low: float, high: float) -> Tensor:
+    span = high - low
+    return high - apply("abs", (x - low) % (2 * span) - span) if span else x * 0
+
+
+@converter(
+    "GridSample",
+    widen=True,
+    choices={
+        "mode": ("linear", "bilinear", "nearest", "cubic", "bicubic"),
+        "padding_mode": ("zeros", "border", "reflection"),
+    },
+)
+def grid_sample(call: Call, x: Tensor, grid: Tensor) -> Tensor:
+    mode, padding = call.attrs["mode"].removeprefix("bi"), call.attrs["padding_mode"]
+    margin = 0 if call.attrs["align_corners"] else 0.5
+    images = arrays.as_float(x)
+
+    def confine(position: Tensor, extent: int) -> Tensor:
+        if padding == "reflection":
+            position = _reflect(position, -margin, extent - 1 + margin)
+        return position if padding == "zeros" else clip(position, 0, extent - 1)
+
+    taps = []
+    for axis, unit in enumerate(reversed(arrays.unstack(cast(grid, images.dtype), -1)), 2):
+        extent = x.known_extent(axis)
+        position = (unsqueeze(unit, 1) + 1) * ((extent - 1) / 2 + margin) - margin
+        if mode == "cubic":
+            taps.append([_Tap(confine(at, extent), weight) for at, weight in _cubic_taps(position)])
+        elif mode == "linear":
+            taps.append(_linear_taps(confine(position, extent)))
+        else:
+            taps.append([_Tap(apply("round_even", confine(position, extent)), 1)])
+    return cast(_sample(images, taps), x.dtype)
+
+
+@converter("DeformConv", widen=True)
+def deform_conv(
+    call: Call,
+    x: Tensor,
+    weight: Tensor,
+    offset: Tensor,
+    bias: Tensor | None = None,
+    mask: Tensor | None = None,
+) -> Tensor:
+    batch, channels, *space = x.shape
+    window = read_window(call, space, weight.shape[2:])
+    sizes, positions = weight.shape[2:], [axis.positions for axis in window]
+    taps, count = math.prod(sizes), math.prod(positions)
+    sets = batch * call.attrs["offset_group"]
+
+    shifts = arrays.unstack(reshape(offset, [sets, 1, taps, len(space), count]), 3)
+    grids = (np.indices(each).reshape(len(space), -1) for each in (sizes, positions))
+    coordinates = [
+        shift
+        + constant(tap[:, None] * axis.dilation + position * axis.stride - axis.before, x.dtype)
+        for axis, shift, tap, position in zip(window, shifts, *grids, strict=True)
+    ]
+    images = reshape(x, [sets, channels // call.attrs["offset_group"], *space])
+    columns = _sample(images, [_linear_taps(each) for each in coordinates])
+    if mask is not None:
+        columns *= reshape(mask, [sets, 1, taps, count])
+
+    groups, depth = call.attrs["group"], weight.shape[1] * taps
+    result = arrays.matmul(
+        reshape(weight, [groups, -1, depth]), reshape(columns, [batch, groups, depth, count])
+    )
+    return add_bias(reshape(result, [batch, weight.shape[0], *positions]), bias)
+
+
+@converter(
+    "RoiAlign",
+    widen=True,
+    choices={
+        "mode": ("avg", "max"),
+        "coordinate_transformation_mode": ("half_pixel", "output_half_pixel"),
+    },
+)
+def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Tensor:
+    """Works on the axes `[channel, roi, row, column, sample's row, sample's column]`."""
+    attrs, space = call.attrs, x.shape[2:]
+    is_centred = attrs.get("coordinate_transformation_mode") == "half_pixel"
+    corners = rois * attrs["spatial_scale"] - (0.5 if is_centred else 0)
+    left, top, right, bottom = (arrays.along(each, 0, 5) for each in arrays.unstack(corners, 1))
+
+    taps, used, samples = [], constant(True), constant(1, x.dtype)
+    sides = (top, bottom, attrs["output_height"]), (left, right, attrs["output_width"])
+    for axis, ((start, end, bins), extent) in enumerate(zip(sides, space, strict=True)):
+        size = (end - start if is_centred else arrays.maximum(end - start, 1)) / bins
+        count = constant(attrs["sampling_ratio"], x.dtype)
+        if attrs["sampling_ratio"] <= 0:
+            # Each roi has its own number of samples. All get the most, and ignore the excess.
+            count = arrays.maximum(apply("ceil", size), 0)
+        [most] = arrays.to_extents(
+            arrays.maximum(arrays.reduce("max", count, range(count.rank)), 1)
+        )
+        sample = arrays.along(arrays.arange(most, x.dtype), 3 + axis, 5)
+        cell = arrays.along(arrays.arange(bins, x.dtype), 1 + axis, 5)
+        position = start + cell * size + (sample + 0.5) * size / arrays.maximum(count, 1)
+        is_near = (position >= -1) & (position <= extent)
+        taps.append(_linear_taps(where(is_near, clip(position, 0, extent - 1), -2)))
+        used, samples = used & (sample < count), samples * count
+
+    pixels = merge_axes(arrays.move_axis(x, 1, 0), 1)
+    image_starts = arrays.along(cast(batch_indices, np.int64), 0, 5) * math.prod(space)
+    terms = _terms(lambda flat: arrays.take(pixels, image_starts + flat, 1), space, taps)
+    if attrs["mode"] == "avg":
+        values = where(
+            used, functools.reduce(Tensor.__add__, terms) / arrays.maximum(samples, 1), 0
+        )
+        return arrays.move_axis(arrays.reduce("sum", values, [4, 5]), 0, 1)
+    unused = where(samples > 0, -math.inf, constant(0, x.dtype))
+    values = where(used, functools.reduce(arrays.maximum, terms), unused)
+    return arrays.move_axis(arrays.reduce("max", values, [4, 5]), 0, 1)

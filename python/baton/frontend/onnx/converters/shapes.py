@@ -1,0 +1,167 @@
+"""Ops that rearrange, join, cut or pad tensors."""
+
+import itertools
+
+from baton.errors import ModelError
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import narrow, normal_axes, normal_axis, reshape, to_extents
+from baton.frontend.onnx.importer import Call, Value
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, size_of
+from baton.ir.dialect import DYNAMIC
+
+
+@converter("Identity")
+def identity(call: Call, x: Value) -> Value:
+    return x
+
+
+@converter("Reshape", static=("shape",))
+def convert_reshape(call: Call, x: Tensor, shape: Tensor) -> Tensor:
+    extents = to_extents(shape)
+    known = [each for each in extents if isinstance(each, int)]
+    if min(known, default=0) < -1 or known.count(-1) > 1:
+        raise ModelError(f"cannot reshape {x.spec} to {known}")
+    for axis, extent in enumerate(extents[: x.rank] if not call.attrs.get("allowzero") else ()):
+        if isinstance(extent, Tensor):
+            extents[axis] = arrays.where(arrays.equal(extent, 0), x.extent(axis), extent)
+        elif extent == 0:
+            extents[axis] = x.extent(axis)
+    return reshape(x, extents)
+
+
+@converter("Flatten")
+def flatten(call: Call, x: Tensor) -> Tensor:
+    axis, extents = call.attrs["axis"], x.extents
+    axis = axis if axis == x.rank else normal_axis(axis, x.rank)
+    return reshape(x, [size_of(extents[:axis]), size_of(extents[axis:])])
+
+
+@converter("Squeeze", static=("axes",))
+def squeeze(call: Call, x: Tensor, axes: Tensor | None = None) -> Tensor:
+    if axes is None or axes.shape == (0,):
+        return reshape(x, [extent for extent in x.shape if extent != 1])
+    return arrays.squeeze(x, *axes.ints("axes"))
+
+
+@converter("Unsqueeze", static=("axes",))
+def unsqueeze(call: Call, x: Tensor, axes: Tensor) -> Tensor:
+    return arrays.unsqueeze(x, *axes.ints("axes"))
+
+
+@converter("Transpose")
+def transpose(call: Call, x: Tensor) -> Tensor:
+    return arrays.transpose(x, call.attrs.get("perm", range(x.rank)[::-1]))
+
+
+@converter("Expand", static=("shape",))
+def expand(call: Call, x: Tensor, shape: Tensor) -> Tensor:
+    return arrays.broadcast_to(x, arrays.broadcast_extents(x.extents, to_extents(shape)))
+
+
+@converter("Tile", since=6, static=("repeats",))
+def tile(call: Call, x: Tensor, repeats: Tensor) -> Tensor:
+    pairs = list(zip(to_extents(repeats), x.extents, strict=True))
+    spaced = arrays.unsqueeze(x, *range(0, 2 * x.rank, 2))
+    copies = arrays.broadcast_to(spaced, [extent for pair in pairs for extent in pair])
+    return reshape(copies, [count * extent for count, extent in pairs])
+
+
+@converter("Concat")
+def concat(call: Call, *tensors: Tensor) -> Tensor:
+    return arrays.concatenate(tensors, call.attrs.get("axis", 1))
+
+
+def cut(x: Tensor, axis: int, lengths: list[int]) -> list[Tensor]:
+    extent = x.spec.shape[normal_axis(axis, x.rank)]
+    if min(lengths, default=0) < 0 or extent not in (DYNAMIC, sum(lengths)):
+        raise ModelError(f"cannot cut an extent of {extent} into {lengths}")
+    bounds = itertools.accumulate(lengths, initial=0)
+    return [narrow(x, axis, start, stop) for start, stop in itertools.pairwise(bounds)]
+
+
+@converter("Split", static=("split",))
+def convert_split(call: Call, x: Tensor, split: Tensor | None = None) -> tuple[Tensor, ...]:
+    axis = normal_axis(call.attrs.get("axis", 0), x.rank)
+    if split is not None and split.shape != (0,):
+        return tuple(cut(x, axis, split.ints("lengths")))
+    count, extent = len(call.node.outputs), x.known_extent(axis)
+    part = -(-extent // count)
+    return tuple(cut(x, axis, [max(0, min(part, extent - i * part)) for i in range(count)]))
+
+
+@converter("Slice", static=("starts", "ends", "axes", "steps"))
+def convert_slice(
+    call: Call,
+    x: Tensor,
+    starts: Tensor,
+    ends: Tensor,
+    axes: Tensor | None = None,
+    steps: Tensor | None = None,
+) -> Tensor:
+    bounds = list(zip(to_extents(starts), to_extents(ends), strict=True))
+    chosen = normal_axes(range(len(bounds)) if axes is None else axes.ints("axes"), x.rank)
+    strides = [1] * len(bounds) if steps is None else steps.ints("steps")
+    if 0 in strides:
+        raise ModelError("a step is 0")
+    for axis, (start, end), step in zip(chosen, bounds, strides, strict=True):
+        x = _slice_axis(x, axis, start, end, step)
+    return x
+
+
+def _slice_axis(x: Tensor, axis: int, start: Extent, end: Extent, step: int) -> Tensor:
+    extent = x.extent(axis)
+    # Unlike Python, ONNX keeps the start of a falling slice on an element.
+    lowest_end, highest = (0, extent) if step > 0 else (-1, extent - 1)
+    first, stop = _clamp(start, extent, 0, highest), _clamp(end, extent, lowest_end, highest)
+    if isinstance(first, int) and isinstance(stop, int):
+        return narrow(x, axis, first, stop, step)
+    positions = apply("arange", *map(arrays.as_tensor, (first, stop, step)))
+    return arrays.take(x, positions, axis)
+
+
+def _clamp(bound: Extent, extent: Extent, low: int, high: Extent) -> Extent:
+    if isinstance(bound, int) and isinstance(extent, int) and isinstance(high, int):
+        return min(max(bound + extent if bound < 0 else bound, low), high)
+    bound = arrays.as_tensor(bound)
+    return arrays.clip(arrays.where(bound < 0, bound + extent, bound), low, high)
+
+
+@converter(
+    "Pad",
+    since=2,
+    static=("pads", "axes"),
+    choices={"mode": ("constant", "edge", "reflect", "wrap")},
+)
+def pad(
+    call: Call, x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None
+) -> Tensor:
+    chosen = normal_axes(range(x.rank) if axes is None else axes.ints("axes"), x.rank)
+    amounts = pads.ints("pads")
+    if len(amounts) != 2 * len(chosen):
+        raise ModelError(f"it has {len(amounts)} pads for {len(chosen)} axes")
+    widths = [(0, 0)] * x.rank
+    for position, axis in enumerate(chosen):
+        widths[axis] = amounts[position], amounts[position + len(chosen)]
+    fill = 0 if value is None or value.shape == (0,) else arrays.scalar(value)
+    return arrays.pad(x, widths, fill, call.attrs["mode"])
+
+
+@converter("DepthToSpace", choices={"mode": ("DCR", "CRD")})
+def depth_to_space(call: Call, x: Tensor) -> Tensor:
+    (batch, channels, height, width), block = x.shape, call.attrs["blocksize"]
+    depth = channels // block**2
+    if call.attrs.get("mode") == "CRD":
+        parts, order = [depth, block, block], [0, 1, 4, 2, 5, 3]
+    else:
+        parts, order = [block, block, depth], [0, 3, 4, 1, 5, 2]
+    moved = arrays.transpose(reshape(x, [batch, *parts, height, width]), order)
+    return reshape(moved, [batch, depth, height * block, width * block])
+
+
+@converter("SpaceToDepth", choices={"mode": ("DCR", "CRD")})
+def space_to_depth(call: Call, x: Tensor) -> Tensor:
+    (batch, channels, height, width), block = x.shape, call.attrs["blocksize"]
+    blocks = reshape(x, [batch, channels, height // block, block, width // block, block])
+    order = [0, 1, 3, 5, 2, 4] if call.attrs.get("mode") == "CRD" else [0, 3, 5, 1, 2, 4]
+    return arrays.merge_axes(arrays.transpose(blocks, order), 1, 4)

@@ -1,0 +1,205 @@
+"""Convolutions and pools."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from baton.errors import ModelError, UnsupportedError
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import along, cast, merge_axes, reshape
+from baton.frontend.onnx.converters.reduction import lp_norm, lp_power, lp_root
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.limits import check_shape
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.ir.dialect import DYNAMIC
+from baton.ir.window import WindowAxis
+
+AUTO_PAD = {"auto_pad": ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
+
+
+def read_window(call: Call, extents: Sequence[int], sizes: Sequence[int]) -> list[WindowAxis]:
+    """The window that the node's attributes describe, with `auto_pad` worked out."""
+    rank, attrs = len(extents), call.attrs
+    strides, dilations = (attrs.get(name) or [1] * rank for name in ("strides", "dilations"))
+    pads = attrs.get("pads") or [0] * 2 * rank
+    if not len(sizes) == len(strides) == len(dilations) == len(pads) / 2 == rank:
+        raise ModelError(f"its kernel, strides, dilations and pads must all be for {rank} axes")
+    if min(*sizes, *strides, *dilations, 1) < 1:
+        raise ModelError("its kernel, strides and dilations must be positive")
+    columns = zip(extents, sizes, strides, dilations, pads[:rank], pads[rank:], strict=True)
+    window = [WindowAxis(*column, bool(attrs.get("ceil_mode"))) for column in columns]
+    if attrs.get("auto_pad") == "VALID":
+        return [replace(axis, before=0, after=0) for axis in window]
+    if attrs.get("auto_pad", "").startswith("SAME"):
+        return [_pad_by(call, axis, _same_padding(axis)) for axis in window]
+    return window
+
+
+def _same_padding(axis: WindowAxis) -> int:
+    if axis.extent == DYNAMIC and axis.stride > 1:
+        raise UnsupportedError("auto_pad with strides, on a size that depends on data")
+    return max(0, axis.reach - (axis.extent % axis.stride or axis.stride))
+
+
+def _pad_by(call: Call, axis: WindowAxis, total: int) -> WindowAxis:
+    before = total // 2 if call.attrs["auto_pad"] == "SAME_UPPER" else total - total // 2
+    return replace(axis, before=before, after=total - before, ceil_mode=False)
+
+
+def window_attributes(window: Sequence[WindowAxis]) -> dict[str, Any]:
+    if not 1 <= len(window) <= 3:
+        raise UnsupportedError(f"{len(window)} spatial axes")
+    return {
+        "strides": [axis.stride for axis in window],
+        "dilation": [axis.dilation for axis in window],
+        "padding": [axis.before for axis in window] + [axis.after for axis in window],
+    }
+
+
+def add_bias(x: Tensor, bias: Tensor | None) -> Tensor:
+    # A plain add, unlike nn.bias_add, lets a layout pass through.
+    return x if bias is None else x + along(bias, 1, x.rank)
+
+
+@converter("Conv", choices=AUTO_PAD)
+def conv(call: Call, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    window = read_window(call, x.spec.shape[2:], weight.shape[2:])
+    attrs = window_attributes(window)
+    return add_bias(
+        apply(f"nn.conv{len(window)}d", x, weight, groups=call.attrs["group"], **attrs), bias
+    )
+
+
+@converter("ConvTranspose", choices=AUTO_PAD)
+def conv_transpose(call: Call, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    is_same = call.attrs["auto_pad"].startswith("SAME")
+    wanted = call.attrs.get("output_shape")
+    window = read_window(call, (x.shape if wanted else x.spec.shape)[2:], weight.shape[2:])
+    extra = call.attrs.get("output_padding") or [0] * len(window)
+    for i, axis in enumerate(window if wanted or is_same else ()):
+        total = axis.reach + extra[i] - axis.stride
+        if wanted:
+            total += axis.stride * axis.extent - wanted[i - len(window)]
+        window[i] = _pad_by(call, axis, total) if total >= 0 else replace(axis, before=0, after=0)
+        extra = [*extra[:i], extra[i] + max(-total, 0), *extra[i + 1 :]]
+    attrs = window_attributes(window) | {"groups": call.attrs["group"], "output_padding": extra}
+    return add_bias(apply(f"nn.conv{len(window)}d_transpose", x, weight, **attrs), bias)
+
+
+def _pool_window(call: Call, x: Tensor) -> list[WindowAxis]:
+    return read_window(call, x.spec.shape[2:], call.attrs["kernel_shape"])
+
+
+def _pool_positions(axis: WindowAxis) -> int:
+    """ONNX drops a last window that would start in the padding."""
+    starts_outside = (axis.positions - 1) * axis.stride >= axis.before + axis.extent
+    return axis.positions - (axis.ceil_mode and starts_outside)
+
+
+def _pool(kind: str, x: Tensor, window: list[WindowAxis], **attrs: Any) -> Tensor:
+    attrs |= window_attributes(window) | {"pool_size": [axis.size for axis in window]}
+    is_ceil = any(axis.ceil_mode for axis in window)
+    result = apply(f"nn.{kind}_pool{len(window)}d", x, ceil_mode=is_ceil, **attrs)
+    for position, axis in enumerate(window if is_ceil else (), 2):
+        x.known_extent(position)
+        result = arrays.narrow(result, position, 0, _pool_positions(axis))
+    return result
+
+
+def window_table(window: Sequence[WindowAxis]) -> tuple[np.ndarray, np.ndarray]:
+    """For each position and tap, the flat index that it reads, and whether that is in the data."""
+    positions = [_pool_positions(axis) for axis in window]
+    sizes = [axis.size for axis in window]
+    check_shape((*positions, *sizes))
+    grid = np.indices((*positions, *sizes), sparse=True)
+    flat, inside = np.array(0), np.array(True)
+    for axis, position, tap in zip(window, grid, grid[len(window) :], strict=False):
+        coordinate = position * axis.stride + tap * axis.dilation - axis.before
+        flat = flat * axis.extent + coordinate
+        inside = inside & (coordinate >= 0) & (coordinate < axis.extent)
+    shape = (*positions, math.prod(sizes))
+    return flat.reshape(shape), inside.reshape(shape)
+
+
+@converter("MaxPool", choices=AUTO_PAD)
+def max_pool(call: Call, x: Tensor) -> tuple[Tensor, ...]:
+    window = _pool_window(call, x)
+    result = _pool("max", x, window)
+    return (result, _max_indices(call, x, window)) if call.wants(1) else (result,)
+
+
+def _max_indices(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
+    table, inside = window_table(window)
+    # A tap in the padding repeats the window's first real tap, so it cannot change the winner.
+    first = np.take_along_axis(table, inside.argmax(-1, keepdims=True), -1)
+    table = np.where(inside, table, np.where(inside.any(-1, keepdims=True), first, 0))
+    taps = arrays.take(merge_axes(x, 2), table, 2)
+    winners = cast(apply("argmax", taps, axis=[-1], keepdims=True), np.int64)
+    batch, channels, *space = x.shape
+    if call.attrs.get("storage_order"):
+        table = np.ravel_multi_index(np.unravel_index(table, space), space, order="F")
+    found = apply("gather", arrays.broadcast_to(constant(table), taps.shape), winners, axis=-1)
+    planes = np.arange(batch * channels).reshape(batch, channels, *[1] * len(space))
+    return arrays.squeeze(found, -1) + constant(planes * math.prod(space))
+
+
+@converter("AveragePool", choices=AUTO_PAD)
+def average_pool(call: Call, x: Tensor) -> Tensor:
+    with_padding = call.attrs.get("count_include_pad", False)
+    return _pool("avg", x, _pool_window(call, x), count_include_pad=with_padding)
+
+
+@converter("LpPool", choices=AUTO_PAD, widen=True)
+def lp_pool(call: Call, x: Tensor) -> Tensor:
+    # With all padding spelled out, every window has as many taps, so a mean gives the sum.
+    window = []
+    for axis in read_window(call, x.shape[2:], call.attrs["kernel_shape"]):
+        end = (_pool_positions(axis) - 1) * axis.stride + axis.reach
+        window.append(replace(axis, after=max(0, end - axis.before - axis.extent), ceil_mode=False))
+    means = _pool("avg", lp_power(x, call.attrs["p"]), window, count_include_pad=True)
+    return lp_root(means * math.prod(axis.size for axis in window), call.attrs["p"])
+
+
+@converter("GlobalAveragePool", "GlobalMaxPool")
+def global_pool(call: Call, x: Tensor) -> Tensor:
+    is_max = call.op == "GlobalMaxPool"
+    if x.rank == 4:
+        return apply("nn.global_max_pool2d" if is_max else "nn.global_avg_pool2d", x)
+    return arrays.reduce("max" if is_max else "mean", x, range(2, x.rank), keepdims=True)
+
+
+@converter("GlobalLpPool", widen=True)
+def global_lp_pool(call: Call, x: Tensor) -> Tensor:
+    return lp_norm(x, call.attrs["p"], range(2, x.rank), keep=True)
+
+
+@converter("MaxUnpool", static=("output_shape",))
+def max_unpool(
+    call: Call, x: Tensor, indices: Tensor, output_shape: Tensor | None = None
+) -> Tensor:
+    window = _pool_window(call, x)
+    space = [(w.extent - 1) * w.stride + w.size - w.before - w.after for w in window]
+    shape = [*x.shape[:2], *space] if output_shape is None else output_shape.ints("a shape")
+    zeros = arrays.full([math.prod(shape)], 0, x.dtype)
+    return reshape(
+        apply("scatter_elements", zeros, merge_axes(indices, 0), merge_axes(x, 0)), shape
+    )
+
+
+@converter("Col2Im", static=("image_shape", "block_shape"))
+def col2im(call: Call, x: Tensor, image_shape: Tensor, block_shape: Tensor) -> Tensor:
+    image, block = image_shape.ints("an image shape"), block_shape.ints("a block shape")
+    table, inside = window_table(read_window(call, image, block))
+    # What falls in the padding goes to one spare element.
+    size = math.prod(image)
+    targets = np.moveaxis(np.where(inside, table, size), -1, 0).reshape(-1)
+    batch, channels = x.shape[0], x.shape[1] // math.prod(block)
+    columns = reshape(x, [batch, channels, targets.size])
+    zeros = arrays.full([batch, channels, size + 1], 0, x.dtype)
+    indices = arrays.broadcast_to(constant(targets), columns.shape)
+    sums = apply("scatter_elements", zeros, indices, columns, axis=2, reduction="add")
+    return reshape(arrays.narrow(sums, 2, 0, size), [batch, channels, *image])

@@ -1,0 +1,210 @@
+"""Walks a graph, and has each node's converter build it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from mlir import ir
+
+from baton.errors import InputError, ModelError, UnsupportedError
+from baton.frontend.onnx.arrays import cast, widen
+from baton.frontend.onnx.graph import Graph, GraphReader, Node
+from baton.frontend.onnx.limits import MOST_NODES
+from baton.frontend.onnx.survey import Obstacles, find_obstacle
+from baton.frontend.onnx.table import Converter, find_converter
+from baton.frontend.onnx.tensor import Tensor, constant
+from baton.frontend.onnx.weights import Weights
+from baton.ir.dialect.types import accumulator_dtype
+
+type Value = Tensor | list[Tensor] | None
+"""A tensor, a sequence, or an optional value that is absent."""
+
+_UNAVAILABLE: Any = object()
+"""Stands for the results of an unsupported node, so that the walk can find the other ones."""
+
+
+class _Skipped(Exception):
+    """A subgraph's result is unavailable. The cause has been noted."""
+
+
+class _LocatedError(ModelError):
+    """It already names its node."""
+
+
+@dataclass
+class Call:
+    """What a converter sees of its node."""
+
+    node: Node
+    scope: Scope
+
+    @property
+    def op(self) -> str:
+        return self.node.op
+
+    @property
+    def attrs(self) -> dict[str, Any]:
+        return self.node.attrs
+
+    @property
+    def version(self) -> int:
+        return self.node.version
+
+    def wants(self, output: int) -> bool:
+        return self.node.wants(output)
+
+    def read(self, tensor: onnx.TensorProto | onnx.SparseTensorProto) -> Tensor:
+        return Tensor(self.scope.importer.weights.read(tensor))
+
+    def run(self, subgraph: Graph, inputs: Sequence[Value]) -> list[Any]:
+        if len(inputs) != len(subgraph.inputs):
+            raise ModelError(f"a subgraph has {len(subgraph.inputs)} inputs, not {len(inputs)}")
+        return self.scope.importer.run_inner(subgraph, inputs, self.scope)
+
+
+class Scope:
+    """The values of one graph. Each is read when first used, and dropped after its last use."""
+
+    def __init__(self, importer: Importer, graph: Graph, outer: Scope | None) -> None:
+        self.importer = importer
+        self.values: dict[str, Value] = {}
+        self._graph = graph
+        self._outer = outer
+        self._uses = Counter(name for node in graph.nodes for name in node.reads)
+        self._uses.update(graph.outputs)
+
+    def __getitem__(self, name: str) -> Value:
+        if name not in self.values and name in self._graph.initializers:
+            self.values[name] = Tensor(self.importer.weights.read(self._graph.initializers[name]))
+        if name in self.values or not self._outer:
+            return self.values.get(name)
+        return self._outer[name]
+
+    def release(self, names: Sequence[str]) -> None:
+        for name in names:
+            self._uses[name] -= 1
+            if not self._uses[name]:
+                self.values.pop(name, None)
+
+
+class Importer:
+    def __init__(self, weights: Weights) -> None:
+        self.weights = weights
+        self._obstacles = Obstacles()
+        self._node_count = 0
+
+    def run_main(self, graph: Graph, inputs: dict[str, Tensor]) -> list[Value]:
+        """Build the graph at the insertion point. `inputs` may override initializers."""
+        outputs = self._run(graph, dict(inputs), None)
+        self._obstacles.raise_if_any()
+        return outputs
+
+    def run_inner(self, graph: Graph, inputs: Sequence[Value], outer: Scope | None) -> list[Value]:
+        outputs = self._run(graph, dict(zip(graph.inputs, inputs, strict=False)), outer)
+        if any(each is _UNAVAILABLE for each in outputs):
+            raise _Skipped
+        return outputs
+
+    def _run(self, graph: Graph, inputs: dict[str, Value], outer: Scope | None) -> list[Value]:
+        self._node_count += len(graph.nodes)
+        if self._node_count > MOST_NODES:
+            raise ModelError(f"the model expands to more than {MOST_NODES} nodes")
+        scope = Scope(self, graph, outer)
+        scope.values = inputs
+        for node in graph.nodes:
+            with ir.Location.name(node.label):
+                results = self._run_node(node, scope)
+            for position, name in enumerate(node.outputs):
+                if name and position >= len(results):
+                    raise _LocatedError(f"node {node.label!r}: {node.op} has no output {position}")
+                if name:
+                    scope.values[name] = results[position]
+            scope.release(node.reads)
+        return [scope[name] for name in graph.outputs]
+
+    def _run_node(self, node: Node, scope: Scope) -> Sequence[Value]:
+        try:
+            inputs = [scope[name] if name else None for name in node.inputs]
+            if not any(each is _UNAVAILABLE for each in inputs):
+                return self._convert(Call(node, scope), inputs)
+        except UnsupportedError as error:
+            self._obstacles.add(node, str(error).removesuffix(" is not supported"))
+        except _Skipped:
+            pass
+        except _LocatedError:
+            raise
+        except (ModelError, InputError) as error:
+            raise _LocatedError(f"node {node.label!r} ({node.op}): {error}") from None
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            # Converters leave it to Python to notice operands of the wrong rank or length.
+            operands = ", ".join(map(_describe, inputs))
+            message = f"its operands ({operands}) and attributes do not fit together: {error}"
+            raise _LocatedError(f"node {node.label!r} ({node.op}): {message}") from error
+        return [_UNAVAILABLE] * len(node.outputs)
+
+    def _convert(self, call: Call, inputs: list[Value]) -> Sequence[Value]:
+        node = call.node
+        if reason := find_obstacle(node):
+            raise UnsupportedError(reason)
+        if converter := find_converter(node):
+            return _call_converter(converter, call, inputs)
+        body = node.body or GraphReader(self.weights).read_function(_expand(node, inputs), node)
+        return self.run_inner(body, [*inputs, *[None] * len(body.inputs)], None)
+
+
+def _describe(value: Value) -> str:
+    if isinstance(value, Tensor):
+        return str(value.spec)
+    return "none" if value is None else "a sequence"
+
+
+def _call_converter(converter: Converter, call: Call, inputs: list[Value]) -> Sequence[Value]:
+    narrow = inputs[0].dtype if converter.widen and isinstance(inputs[0], Tensor) else None
+    if narrow is not None:
+        inputs = [widen(each) if isinstance(each, Tensor) else each for each in inputs]
+    promoted = {
+        name: constant(call.attrs[name], np.int64 if call.attrs[name] == [] else None)
+        for name in converter.parameters[len(inputs) :]
+        if name in call.attrs
+    }
+    results = converter.function(call, *inputs, **promoted)
+    results = results if isinstance(results, tuple) else (results,)
+    if narrow is None:
+        return results
+    wide = accumulator_dtype(narrow)
+    return [cast(x, narrow) if isinstance(x, Tensor) and x.dtype == wide else x for x in results]
+
+
+def _expand(node: Node, inputs: list[Value]) -> onnx.FunctionProto:
+    """The body that ONNX defines for the node's op."""
+    schema: Any = node.schema
+    opset = node.opsets[schema.domain]
+    if versions := schema.context_dependent_function_opset_versions:
+        version = max((each for each in versions if each <= opset), default=min(versions))
+        types = [_type_proto(each).SerializeToString() for each in inputs]
+        try:
+            body = schema.get_context_dependent_function_with_opset_version(
+                version, node.proto.SerializeToString(), types
+            )
+        except RuntimeError:
+            body = None
+    else:
+        versions = schema.function_opset_versions
+        version = max((each for each in versions if each <= opset), default=min(versions))
+        body = schema.get_function_with_opset_version(version)
+    if not body:
+        raise ModelError("ONNX does not define it for these operands and attributes")
+    return onnx.FunctionProto.FromString(body)
+
+
+def _type_proto(value: Value) -> onnx.TypeProto:
+    if not isinstance(value, Tensor):
+        return onnx.TypeProto()
+    shape = [extent if extent >= 0 else None for extent in value.spec.shape]
+    code = onnx.helper.np_dtype_to_tensor_dtype(value.dtype)
+    return onnx.helper.make_tensor_type_proto(code, shape)

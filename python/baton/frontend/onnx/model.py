@@ -1,0 +1,205 @@
+"""An ONNX model, ready to be imported for any shapes of its inputs."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+from mlir import ir
+
+from baton.errors import InputError, ModelError, UnsupportedError
+from baton.frontend.onnx import converters  # noqa: F401
+from baton.frontend.onnx.graph import GraphReader, Input, opsets_of
+from baton.frontend.onnx.importer import Importer
+from baton.frontend.onnx.limits import check_shape
+from baton.frontend.onnx.reader import read_model
+from baton.frontend.onnx.survey import check_support, find_shape_inputs
+from baton.frontend.onnx.tensor import Tensor
+from baton.frontend.onnx.weights import Weights, numpy_dtype
+from baton.ir.dialect import Shape, TensorSpec
+from baton.ir.dialect.types import is_supported, to_type
+from baton.ir.module import ENTRY, building, finish_function, start_function
+
+
+class OnnxModel:
+    """`inputs` leaves out the initializers. `shape_inputs` names the inputs whose values decide
+    a shape or an attribute, such as Reshape's `shape`."""
+
+    def __init__(self, proto: onnx.ModelProto, weights: Weights, path: Path | None = None) -> None:
+        self._path = path
+        self._weights = weights
+        if not proto.HasField("graph"):
+            raise ModelError("this is not an ONNX model, or it is truncated: it has no graph")
+        if not proto.opset_import:
+            raise ModelError("the model names no opset; it may be truncated")
+        if not proto.graph.output:
+            raise ModelError("the model has no outputs")
+        self._graph = GraphReader(weights, proto.functions).read_main(proto.graph, opsets_of(proto))
+        check_support(self._graph)
+        for names in self._graph.inputs, self._graph.outputs:
+            if not all(isinstance(name, str) for name in names):
+                raise ModelError("the name of an input or output is not UTF-8")
+        if len(set(self._graph.inputs)) != len(self._graph.inputs):
+            raise ModelError("two inputs have the same name")
+        inputs = [each for each in proto.graph.input if each.name not in self._graph.initializers]
+        self.inputs = tuple(map(_read_input, inputs))
+        self.output_names = tuple(dict.fromkeys(self._graph.outputs))
+        self.shape_inputs = find_shape_inputs(self._graph, self.inputs)
+
+    @classmethod
+    def load(cls, model: str | os.PathLike[str] | onnx.ModelProto) -> OnnxModel:
+        """From a path, only the graph is read: the weights stay in their files."""
+        if isinstance(model, onnx.ModelProto):
+            return cls(model, Weights())
+        path = Path(model)
+        with _naming(path):
+            return cls(*read_model(path.absolute()), path)
+
+    def read_parameters(self) -> dict[str, np.ndarray]:
+        """The initializers that the graph uses and that decide no shape."""
+        used = {name for node in self._graph.nodes for name in node.reads}
+        with _naming(self._path):
+            initializers = self._graph.initializers.items()
+            arrays = {name: self._weights.read(each) for name, each in initializers if name in used}
+        candidates = [Input(name, array.dtype, ()) for name, array in arrays.items()]
+        static = find_shape_inputs(self._graph, candidates)
+        return {name: array for name, array in arrays.items() if name not in static}
+
+    def to_module(
+        self,
+        shapes: Mapping[str, Sequence[int]] | None = None,
+        values: Mapping[str, np.ndarray] | None = None,
+        parameters: Mapping[str, np.ndarray] | None = None,
+    ) -> ir.Module:
+        """The model in a new context, for these shapes and these values of `shape_inputs`.
+
+        The initializers in `parameters` become further arguments, in place of constants.
+        """
+        values = {name: np.array(value) for name, value in (values or {}).items()}
+        given = {name: value.shape for name, value in values.items()}
+        specs = _resolve_shapes(self.inputs, {**given, **(shapes or {})})
+        if missing := [name for name in self.shape_inputs if name not in values]:
+            raise InputError(
+                f"the value of {_listed(missing)} decides a shape, so the model can only be "
+                "compiled when it is run, with `baton run` or `baton.compile`"
+            )
+        specs |= {name: TensorSpec(x.shape, x.dtype) for name, x in (parameters or {}).items()}
+        with _naming(self._path), building() as module:
+            function = start_function(ENTRY, [(name, to_type(x)) for name, x in specs.items()])
+            inputs = dict(zip(specs, map(Tensor, function.arguments), strict=True))
+            for name in self.shape_inputs:
+                inputs[name] = Tensor(values[name].astype(specs[name].dtype))
+            with ir.InsertionPoint(function.entry_block):
+                results = Importer(self._weights).run_main(self._graph, inputs)
+                outputs = dict(zip(self._graph.outputs, results, strict=True))
+                named = [(name, _output_value(name, value)) for name, value in outputs.items()]
+            finish_function(function, named)
+            _erase_unused(function.entry_block)
+        return module
+
+
+@contextlib.contextmanager
+def _naming(path: Path | None) -> Iterator[None]:
+    """Puts the file's name in front of what is wrong with it."""
+    try:
+        yield
+    except (ModelError, UnsupportedError) as error:
+        kind = ModelError if isinstance(error, ModelError) else UnsupportedError
+        raise kind(f"{path}: {error}" if path else str(error)) from error.__cause__
+
+
+def _listed(names: Collection[str]) -> str:
+    return ", ".join(map(repr, names))
+
+
+def _read_input(info: onnx.ValueInfoProto) -> Input:
+    kind = info.type.WhichOneof("value")
+    if kind is None:
+        raise ModelError(f"the input {info.name!r} has no type")
+    if kind != "tensor_type":
+        kind = kind.removesuffix("_type")
+        raise UnsupportedError(f"the input {info.name!r} has an unsupported type: {kind}")
+    tensor = info.type.tensor_type
+    dtype = numpy_dtype(tensor.elem_type)
+    _check_dtype(f"the input {info.name!r}", dtype)
+    if not tensor.HasField("shape"):
+        return Input(info.name, dtype, None)
+    shape = [
+        axis.dim_value
+        if axis.HasField("dim_value") and axis.dim_value >= 0
+        else str(axis.dim_param) or None
+        for axis in tensor.shape.dim
+    ]
+    return Input(info.name, dtype, tuple(shape))
+
+
+def _check_dtype(who: str, dtype: np.dtype) -> None:
+    if not is_supported(dtype):
+        name = "string" if dtype.kind == "O" else dtype.name
+        raise UnsupportedError(f"{who} has an unsupported type: {name}")
+
+
+def _output_value(name: str, value: object) -> ir.Value:
+    if not isinstance(value, Tensor):
+        kind = "optional" if value is None else "sequence"
+        raise UnsupportedError(f"the output {name!r} has an unsupported type: {kind}")
+    _check_dtype(f"the output {name!r}", value.dtype)
+    return value.value
+
+
+def _resolve_shapes(
+    inputs: Sequence[Input], shapes: Mapping[str, Sequence[int]]
+) -> dict[str, TensorSpec]:
+    """An input that is not in `shapes` takes its named extents from those that are."""
+    names = [each.name for each in inputs]
+    if unknown := [name for name in shapes if name not in names]:
+        raise InputError(f"the model has no input {_listed(unknown)}; it has {_listed(names)}")
+    named: dict[int | str | None, int] = {}
+    for each in inputs:
+        if each.name in shapes:
+            _check_fit(each, tuple(shapes[each.name]))
+            named |= zip(each.shape or (), shapes[each.name], strict=False)
+    named.pop(None, None)
+
+    specs, still_open = {}, []
+    for each in inputs:
+        declared = [named.get(extent, extent) for extent in each.shape or ()]
+        extents = shapes.get(each.name, declared)
+        shape = tuple(int(x) for x in extents if x is not None and not isinstance(x, str))
+        if len(shape) != len(extents) or (each.shape is None and each.name not in shapes):
+            still_open.append(f"{each.name}={'...' if each.shape is None else _show(declared)}")
+        check_shape(shape)
+        specs[each.name] = TensorSpec(shape, each.dtype)
+    if still_open:
+        flags = " ".join(f"--shape {each}" for each in still_open)
+        raise InputError(f"the model has open axes; give numbers for them in {flags}")
+    return specs
+
+
+def _check_fit(declared: Input, shape: Shape) -> None:
+    wanted = (None,) * len(shape) if declared.shape is None else declared.shape
+    pairs = zip(wanted, shape, strict=False)
+    if len(wanted) != len(shape) or any(b < 0 or (isinstance(a, int) and a != b) for a, b in pairs):
+        raise InputError(
+            f"the input {declared.name!r} has the shape {_show(wanted)}, not {_show(shape)}"
+        )
+
+
+def _show(shape: Sequence[int | str | None]) -> str:
+    extents = ("?" if x is None else f"<{x}>" if isinstance(x, str) else str(x) for x in shape)
+    return "x".join(extents) or "()"
+
+
+def _erase_unused(block: ir.Block) -> None:
+    """Converters build some values, such as extents and optional results, that go unused."""
+    for op in reversed([each.operation for each in block][:-1]):
+        if not any(next(iter(result.uses), None) for result in op.results):
+            op.context._clear_live_operations_inside(op)
+            op.erase()
+            continue
+        for region in op.regions:
+            _erase_unused(region.blocks[0])

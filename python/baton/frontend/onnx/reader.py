@@ -1,0 +1,114 @@
+"""Reads a model's file, and leaves its weights on the disk until they are needed.
+
+Protobuf would copy every weight into memory, and stops at 2 GB. So this walks the three outer
+levels of the wire format (model, graph, initializer), notes where each `raw_data` lies, and
+hands protobuf the rest.
+"""
+
+import mmap
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import onnx
+from google.protobuf.message import DecodeError
+
+from baton.errors import ModelError
+from baton.frontend.onnx.weights import OpenFile, Weights
+
+_VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
+
+_OTHER_FORMATS = {
+    b"version https://git-lfs": "a Git LFS pointer; fetch the model with `git lfs pull`",
+    b"PK\x03\x04": "a zip archive, such as a PyTorch checkpoint; export it with torch.onnx.export",
+    b"\x80\x02": "a pickle, such as a PyTorch checkpoint; export it with torch.onnx.export",
+    b"\x80\x03": "a pickle",
+    b"\x80\x04": "a pickle",
+    b"\x80\x05": "a pickle",
+    b"GGUF": "a GGUF file",
+    b"\x89HDF": "an HDF5 file, such as a Keras model",
+    b"<!": "a web page",
+}
+
+
+@dataclass(frozen=True)
+class _Field:
+    number: int  # 0 unless the field has a length
+    start: int
+    payload: int
+    end: int
+
+
+def read_model(path: Path) -> tuple[onnx.ModelProto, Weights]:
+    file = OpenFile(path)
+    status = os.fstat(file.descriptor)
+    if not stat.S_ISREG(status.st_mode):
+        raise ModelError("it is not a regular file")
+    if not status.st_size:
+        raise ModelError("the file is empty")
+    model, weights = onnx.ModelProto(), Weights(path.parent, file)
+    with mmap.mmap(file.descriptor, 0, access=mmap.ACCESS_READ) as data:
+        for signature, description in _OTHER_FORMATS.items():
+            if data[: len(signature)] == signature:
+                raise ModelError(f"this is not an ONNX model, but {description}")
+        try:
+            _merge_model(data, model, weights)
+        except DecodeError:
+            raise ModelError("this is not an ONNX model, or it is truncated or damaged") from None
+    return model, weights
+
+
+def _merge_model(data: mmap.mmap, model: onnx.ModelProto, weights: Weights) -> None:
+    for field in _fields(data, 0, len(data)):
+        if field.number != onnx.ModelProto.GRAPH_FIELD_NUMBER:
+            model.MergeFromString(data[field.start : field.end])
+            continue
+        model.graph.SetInParent()
+        for part in _fields(data, field.payload, field.end):
+            if part.number == onnx.GraphProto.INITIALIZER_FIELD_NUMBER:
+                _merge_initializer(data, part, model.graph.initializer.add(), weights)
+            else:
+                model.graph.MergeFromString(data[part.start : part.end])
+
+
+def _merge_initializer(
+    data: mmap.mmap, whole: _Field, tensor: onnx.TensorProto, weights: Weights
+) -> None:
+    raw = None
+    for field in _fields(data, whole.payload, whole.end):
+        if field.number == onnx.TensorProto.RAW_DATA_FIELD_NUMBER:
+            raw = field
+        else:
+            tensor.MergeFromString(data[field.start : field.end])
+    if raw:
+        weights.leave_in_file(tensor, raw.payload, raw.end - raw.payload)
+
+
+def _fields(data: mmap.mmap, position: int, end: int) -> Iterator[_Field]:
+    while position < end:
+        tag, payload = _varint(data, position, end)
+        kind = tag & 7
+        if kind == _DELIMITED:
+            length, payload = _varint(data, payload, end)
+        elif kind == _VARINT:
+            length = _varint(data, payload, end)[1] - payload
+        elif kind in (_FIXED32, _FIXED64):
+            length = 4 if kind == _FIXED32 else 8
+        else:
+            raise DecodeError
+        if payload + length > end:
+            raise DecodeError
+        yield _Field(tag >> 3 if kind == _DELIMITED else 0, position, payload, payload + length)
+        position = payload + length
+
+
+def _varint(data: mmap.mmap, start: int, end: int) -> tuple[int, int]:
+    """The number at `start`, and the position after it."""
+    number = 0
+    for position in range(start, min(start + 10, end)):
+        number |= (data[position] & 0x7F) << 7 * (position - start)
+        if data[position] < 0x80:
+            return number, position + 1
+    raise DecodeError

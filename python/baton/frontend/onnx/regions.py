@@ -1,0 +1,131 @@
+"""Branches and loops over the importer's tensors."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from mlir import ir
+
+from baton.errors import UnsupportedError
+from baton.frontend.onnx.arrays import as_tensor, concatenate, full, reshape, stack, unsqueeze
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, unpack
+from baton.ir.dialect import DYNAMIC, TensorSpec, build_if, build_while, ops
+from baton.ir.dialect.types import to_type
+
+
+class Iteration(NamedTuple):
+    proceed: Tensor
+    carried: Sequence[Tensor]
+    emitted: Sequence[Tensor]
+
+
+type Step = Callable[[Tensor, Sequence[Tensor]], Iteration]
+"""From the iteration's number and the carried values."""
+
+
+def _pack(values: Sequence[Tensor]) -> ir.Value:
+    if not all(isinstance(each, Tensor) for each in values):
+        raise UnsupportedError("a sequence or an optional value that depends on run-time control")
+    return ops.tuple(*(each.value for each in values))
+
+
+def branch(
+    condition: Tensor,
+    if_true: Callable[[], Sequence[Tensor]],
+    if_false: Callable[[], Sequence[Tensor]],
+) -> Sequence[Tensor]:
+    if condition.array is not None:
+        return if_true() if condition.array else if_false()
+    return unpack(build_if(condition.value, lambda: _pack(if_true()), lambda: _pack(if_false())))
+
+
+def loop(
+    step: Step,
+    carried: Sequence[Tensor],
+    limit: Extent | None,
+    proceed: Tensor | None = None,
+    unroll: bool = False,
+) -> list[Tensor]:
+    """Repeat `step` up to `limit` times. Gives the carried values, then the emitted ones stacked.
+
+    With `unroll`, iterations are built one by one for as long as it is known that they run.
+    """
+    proceed = constant(True) if proceed is None else proceed
+    rows: list[Sequence[Tensor]] = []
+    while unroll and proceed.array is not None and not isinstance(limit, Tensor):
+        if not proceed.array or (limit is not None and len(rows) >= limit):
+            if not rows:
+                break
+            return [*carried, *(stack(column, 0) for column in zip(*rows, strict=True))]
+        proceed, carried, emitted = step(constant(len(rows)), carried)
+        rows.append(emitted)
+    results = _build_loop(step, Iteration(proceed, carried, ()), len(rows), limit)
+    for position, column in enumerate(zip(*rows, strict=True), len(carried)):
+        results[position] = concatenate([stack(column, 0), results[position]], 0)
+    return results
+
+
+def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) -> list[Tensor]:
+    carried_specs, sample = _settle_types(step, start.carried)
+    is_counted = isinstance(limit, int) and all(
+        each.array is not None and each.array for each in (start.proceed, sample.proceed)
+    )
+    # A counted loop fills buffers of the final size. In any other, the results grow.
+    count = max(limit - first, 0) if is_counted and isinstance(limit, int) else 0
+    buffers = [full([count, *each.shape], 0, each.dtype) for each in sample.emitted]
+    length = count if is_counted else DYNAMIC
+    buffer_specs = [TensorSpec((length, *each.shape), each.dtype) for each in sample.emitted]
+    split = 2 + len(start.carried)
+
+    def condition(state: ir.Value) -> ir.Value:
+        number, proceed = unpack(state)[:2]
+        if limit is None:
+            return proceed.value
+        return (number < limit if is_counted else proceed & (number < limit)).value
+
+    def append(buffer: Tensor, row: Tensor, number: Tensor) -> Tensor:
+        if not count:
+            return buffer if is_counted else concatenate([buffer, unsqueeze(row, 0)], 0)
+        return apply("scatter_nd", buffer, reshape(number - first if first else number, [1]), row)
+
+    def body(state: ir.Value) -> ir.Value:
+        fields = unpack(state)
+        number = fields[0]
+        proceed, carried, emitted = step(number, fields[2:split])
+        grown = [append(*pair, number) for pair in zip(fields[split:], emitted, strict=True)]
+        return _pack([number + 1, proceed, *carried, *grown])
+
+    head = [as_tensor(first), start.proceed]
+    state_type = to_type((*(each.spec for each in head), *carried_specs, *buffer_specs))
+    initial = _pack([*head, *start.carried, *buffers])
+    return unpack(build_while(initial, condition, body, state_type))[2:]
+
+
+def _settle_types(step: Step, carried: Sequence[Tensor]) -> tuple[list[TensorSpec], Iteration]:
+    """The types that the carried values keep, and an iteration on those types.
+
+    Each trial is a loop that nothing uses, so the import ends by erasing it.
+    """
+    initial = _pack([constant(0), *carried])
+    specs = [each.spec for each in carried]
+    trials = []
+
+    def trial(state: ir.Value) -> ir.Value:
+        number, *values = unpack(state)
+        trials.append(step(number, values))
+        _pack([*trials[-1].carried, *trials[-1].emitted])
+        return state
+
+    while True:
+        state_type = to_type((constant(0).spec, *specs))
+        build_while(initial, lambda state: constant(False).value, trial, state_type)
+        wider = [_join(a, b.spec) for a, b in zip(specs, trials[-1].carried, strict=True)]
+        if wider == specs:
+            return specs, trials[-1]
+        specs = wider
+
+
+def _join(a: TensorSpec, b: TensorSpec) -> TensorSpec:
+    if (a.rank, a.dtype) != (b.rank, b.dtype):
+        raise UnsupportedError(f"a carried value that changes from {a} to {b}")
+    shape = tuple(x if x == y else DYNAMIC for x, y in zip(a.shape, b.shape, strict=True))
+    return TensorSpec(shape, a.dtype)

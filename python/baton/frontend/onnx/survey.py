@@ -1,0 +1,122 @@
+"""What can be told of a graph before its shapes are known."""
+
+from collections import ChainMap
+from collections.abc import Mapping, MutableMapping, Sequence
+
+import onnx
+
+from baton.errors import UnsupportedError
+from baton.frontend.onnx.graph import Graph, Input, Node
+from baton.frontend.onnx.table import CONVERTERS, STATIC_INPUTS_OF_FUNCTIONS, find_converter
+
+# A shape or a list of attribute values is this short. Anything longer is data.
+_MOST_STATIC_ELEMENTS = 64
+
+
+class Obstacles:
+    """Collects what is unsupported, so that one error can list it all."""
+
+    def __init__(self) -> None:
+        self._nodes: dict[tuple[str, str], list[str]] = {}
+
+    def add(self, node: Node, reason: str) -> None:
+        self._nodes.setdefault((node.op, reason), []).append(node.label)
+
+    def raise_if_any(self) -> None:
+        lines = []
+        for (op, reason), labels in self._nodes.items():
+            count = "1 node:" if len(labels) == 1 else f"{len(labels)} nodes, first"
+            lines.append(f"\n  {op}: {reason} ({count} {labels[0]!r})")
+        if lines:
+            raise UnsupportedError("the model needs what is unsupported:" + "".join(lines))
+
+
+def has_function_body(schema: onnx.defs.OpSchema) -> bool:
+    return schema.has_function or schema.has_context_dependent_function  # type: ignore[attr-defined]
+
+
+def find_obstacle(node: Node) -> str | None:
+    """Why the node cannot be imported, as far as its op, opset and attributes tell."""
+    if node.body:
+        return None
+    domain = node.op.rpartition(".")[0]
+    opset = node.opsets.get(domain)
+    converter = find_converter(node)
+    if not node.schema or not (converter or has_function_body(node.schema)):
+        if node.op not in CONVERTERS and not (opset and onnx.defs.has(node.op) and not node.schema):
+            return "the op"
+        return f"the op at opset {opset}" if opset else "the op, as the model names no opset"
+    if not domain and opset and opset > onnx.defs.onnx_opset_version():
+        return f"opset {opset}, as the newest known is {onnx.defs.onnx_opset_version()}"
+    for attribute in node.proto.attribute:
+        if attribute.name not in node.schema.attributes and not attribute.name.startswith("_"):
+            return f"the attribute {attribute.name} at opset {opset}"
+    for name, allowed in converter.choices.items() if converter else ():
+        value = node.attrs.get(name, [])
+        if any(each not in allowed for each in (value if isinstance(value, list) else [value])):
+            return f"the attribute {name} = {value!r}"
+    return None
+
+
+def check_support(graph: Graph) -> None:
+    obstacles = Obstacles()
+    for node in graph.walk():
+        if reason := find_obstacle(node):
+            obstacles.add(node, reason)
+    obstacles.raise_if_any()
+
+
+def find_shape_inputs(graph: Graph, inputs: Sequence[Input]) -> tuple[str, ...]:
+    """The inputs whose values decide a shape or an attribute.
+
+    A shape that also depends on real data, such as a count of tokens, is left to run time:
+    specialising on the data would mean computing the model while importing it.
+    """
+    tracer = _Tracer(data=1 << len(inputs))
+    sources = {x.name: 1 << i if _is_short(x) else tracer.data for i, x in enumerate(inputs)}
+    tracer.trace(graph, sources, {})
+    return tuple(each.name for i, each in enumerate(inputs) if tracer.deciding >> i & 1)
+
+
+def _is_short(value: Input) -> bool:
+    if value.shape is None:
+        return value.dtype.kind == "i"
+    if len(value.shape) != 1:
+        return not value.shape
+    [length] = value.shape
+    return length <= _MOST_STATIC_ELEMENTS if isinstance(length, int) else value.dtype.kind == "i"
+
+
+class _Tracer:
+    """Follows values forward. A set of inputs is a bit mask, with one bit for all real data."""
+
+    def __init__(self, data: int) -> None:
+        self.data = data
+        self.deciding = 0
+
+    def trace(self, graph: Graph, inputs: dict[str, int], outer: Mapping[str, int]) -> list[int]:
+        local = dict.fromkeys(graph.initializers, 0) | inputs
+        sources: MutableMapping[str, int] = ChainMap(local, outer)  # type: ignore[arg-type]
+        for node in graph.nodes:
+            results = self._trace_node(node, sources)
+            sources.update((n, r) for n, r in zip(node.outputs, results, strict=False) if n)
+        return [sources.get(name, 0) for name in graph.outputs]
+
+    def _trace_node(self, node: Node, sources: Mapping[str, int]) -> list[int]:
+        operands = [sources.get(name, 0) for name in node.inputs]
+        if node.body:
+            return self.trace(node.body, dict(zip(node.body.inputs, operands, strict=False)), {})
+        converter = find_converter(node)
+        static = (
+            converter.static_positions if converter else STATIC_INPUTS_OF_FUNCTIONS.get(node.op)
+        )
+        for position in static or ():
+            if position < len(operands) and not operands[position] & self.data:
+                self.deciding |= operands[position]
+        for subgraph in node.subgraphs:
+            self.trace(subgraph, dict.fromkeys(subgraph.inputs, self.data), sources)
+        reads = {"Shape": [], "Size": [], "CastLike": node.inputs[:1]}.get(node.op, node.reads)
+        joint = 0
+        for name in reads:
+            joint |= sources.get(name, 0)
+        return [joint] * len(node.outputs)

@@ -1,0 +1,149 @@
+"""Turns a model's tensors into arrays, wherever their data lies."""
+
+import math
+import os
+import weakref
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+
+from baton.errors import ModelError, UnsupportedError
+from baton.frontend.onnx.limits import check_shape
+
+# External data has no location of this name, because no file has.
+_MODEL_FILE = "\0"
+
+
+def numpy_dtype(code: int) -> np.dtype:
+    try:
+        return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(code))
+    except KeyError:
+        raise ModelError(f"{code} is not one of ONNX's element types") from None
+
+
+class OpenFile:
+    """A file that stays readable if it is moved or replaced, and notices being overwritten."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            # Without O_NONBLOCK, opening a pipe would wait for a writer.
+            self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        except OSError as error:
+            raise ModelError(f"cannot read {path.name}: {error.strerror}") from None
+        weakref.finalize(self, os.close, self.descriptor)
+        self._stamp = self._read_stamp()
+
+    def _read_stamp(self) -> tuple[int, int]:
+        status = os.fstat(self.descriptor)
+        return status.st_size, status.st_mtime_ns
+
+    @property
+    def size(self) -> int:
+        return self._stamp[0]
+
+    def read(self, offset: int, length: int) -> np.ndarray:
+        data = np.empty(length, np.uint8)
+        done = 0
+        try:
+            while count := os.preadv(self.descriptor, [data[done:].data], offset + done):
+                done += count
+        except OSError as error:
+            raise ModelError(f"cannot read {self.path.name}: {error.strerror}") from None
+        if done != length or self._read_stamp() != self._stamp:
+            raise ModelError(f"{self.path.name} has changed since the model was loaded")
+        return data
+
+
+class Weights:
+    """`folder` holds the external data. It is None for a model that did not come from a file."""
+
+    def __init__(self, folder: Path | None = None, model_file: OpenFile | None = None) -> None:
+        self._folder = folder
+        self._files = {_MODEL_FILE: model_file} if model_file else {}
+
+    def leave_in_file(self, tensor: onnx.TensorProto, offset: int, length: int) -> None:
+        """Note that the tensor's data lies in the model's own file."""
+        if tensor.data_location != onnx.TensorProto.EXTERNAL:
+            tensor.data_location = onnx.TensorProto.EXTERNAL
+            for key, value in ("location", _MODEL_FILE), ("offset", offset), ("length", length):
+                tensor.external_data.add(key=key, value=str(value))
+
+    def check(self, tensor: onnx.TensorProto) -> None:
+        """Refuse a tensor whose shape is wrong or whose file is missing, without reading it."""
+        if min(tensor.dims, default=0) < 0:
+            raise ModelError(f"the tensor {tensor.name!r} has the shape {list(tensor.dims)}")
+        check_shape(tuple(tensor.dims))
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            self._locate(tensor)
+
+    def read(self, tensor: onnx.TensorProto | onnx.SparseTensorProto) -> np.ndarray:
+        try:
+            if isinstance(tensor, onnx.SparseTensorProto):
+                return self._read_sparse(tensor)
+            return self._read_dense(tensor)
+        except (ValueError, TypeError, IndexError) as error:
+            name = getattr(tensor, "values", tensor).name
+            raise ModelError(f"the data of the tensor {name!r} is damaged: {error}") from None
+
+    def _read_dense(self, tensor: onnx.TensorProto) -> np.ndarray:
+        self.check(tensor)
+        dtype = numpy_dtype(tensor.data_type)
+        if tensor.data_type == onnx.TensorProto.STRING:
+            raise UnsupportedError("the element type string")
+        if tensor.data_location != onnx.TensorProto.EXTERNAL:
+            return numpy_helper.to_array(tensor)
+        file, offset, length = self._locate(tensor)
+        data = file.read(offset, length)
+        if _stored_bits(dtype) == 8 * dtype.itemsize:
+            return (data != 0 if dtype.kind == "b" else data.view(dtype)).reshape(tensor.dims)
+        packed = onnx.TensorProto(data_type=tensor.data_type, dims=tensor.dims)
+        packed.raw_data = data.tobytes()
+        return numpy_helper.to_array(packed)
+
+    def _read_sparse(self, tensor: onnx.SparseTensorProto) -> np.ndarray:
+        check_shape(tuple(tensor.dims))
+        values, indices = self._read_dense(tensor.values), self._read_dense(tensor.indices)
+        dense = np.zeros(tensor.dims, values.dtype)
+        if indices.ndim == 1:
+            dense.reshape(-1)[indices] = values
+        else:
+            dense[tuple(indices.T)] = values
+        return dense
+
+    def _locate(self, tensor: onnx.TensorProto) -> tuple[OpenFile, int, int]:
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        file = self._open(entries.get("location", ""))
+        needed = -(-math.prod(tensor.dims) * _stored_bits(numpy_dtype(tensor.data_type)) // 8)
+        try:
+            offset, length = int(entries.get("offset", 0)), int(entries.get("length", needed))
+        except ValueError:
+            raise ModelError(f"the tensor {tensor.name!r} has a damaged offset or length") from None
+        if length != needed:
+            raise ModelError(f"the tensor {tensor.name!r} needs {needed} bytes, but has {length}")
+        if not 0 <= offset <= file.size - length:
+            raise ModelError(f"{file.path.name} is truncated: it lacks the tensor {tensor.name!r}")
+        return file, offset, length
+
+    def _open(self, location: str) -> OpenFile:
+        if location not in self._files:
+            if self._folder is None:
+                raise ModelError("its weights are in external files, so give the model by its path")
+            # Links may lead elsewhere: the Hugging Face cache is made of them.
+            parts = Path(location).parts
+            if not parts or "\0" in location or Path(location).is_absolute() or ".." in parts:
+                raise ModelError(f"the external data {location!r} is outside the model's folder")
+            if not (self._folder / location).is_file():
+                raise ModelError(f"the external data {location!r} is missing from its folder")
+            self._files[location] = OpenFile(self._folder / location)
+        return self._files[location]
+
+
+def _stored_bits(dtype: np.dtype) -> int:
+    """ONNX packs the types that are narrower than a byte."""
+    for bits in 2, 4, 6:
+        if dtype.name in (f"int{bits}", f"uint{bits}") or dtype.name.startswith(f"float{bits}_"):
+            return bits
+    return 8 * dtype.itemsize
