@@ -1,7 +1,9 @@
 """Loads Baton's native library, and makes the dialect known to every later `ir.Context()`."""
 
 import ctypes
+import sys
 from pathlib import Path
+from types import ModuleType
 
 from mlir import _mlir_libs
 
@@ -11,6 +13,9 @@ ctypes.CDLL(str(Path(_mlir_libs.__file__).with_name("libMLIRPythonCAPI.so")), ct
 import baton._native as native  # noqa: E402
 
 native.register_dialect(_mlir_libs.get_dialect_registry())
+
+# Until they find this module, the bindings search the disk for it whenever they wrap a relay op.
+sys.modules.setdefault("mlir.dialects.relay", ModuleType("mlir.dialects.relay"))
 
 PLUGIN_PATH = Path(native.__file__)
 
