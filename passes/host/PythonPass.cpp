@@ -33,7 +33,8 @@ public:
   template <typename Owner>
   Options(Owner &owner, const Definition &definition) {
     for (const auto &[name, value] : definition.defaults)
-      options.emplace_back(owner, name, llvm::cl::init(value));
+      options.emplace_back(owner, name, llvm::cl::init(value),
+                           llvm::cl::ValueOptional); // A bare flag is true.
   }
 
   OptionValues values() const {
