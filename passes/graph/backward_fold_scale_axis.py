@@ -19,16 +19,17 @@ from baton.passes.graph.channels import (
     output_anchor,
     spread,
 )
-from baton.passes.graph.matching import only_user
+from baton.passes.graph.matching import only_user, with_type
 from baton.passes.graph.scopes import block_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
 
 class _Folder:
-    def __init__(self, rewriter: Rewriter, all_convolutions: bool) -> None:
+    def __init__(self, rewriter: Rewriter, all_convolutions: bool, constants_only: bool) -> None:
         self._rewriter = rewriter
         self._all_convolutions = all_convolutions
+        self._constants_only = constants_only
         self._routes: dict[ir.Value, Route] = {}
         self._chains: dict[Node, list[int]] = {}  # the operands through which each route goes on
 
@@ -65,10 +66,12 @@ class _Folder:
 
     def _fold(self, multiply: Node) -> None:
         for tensor, scale in (multiply.operands, multiply.operands[::-1]):
-            if (route := self._routes.get(tensor)) and route.accepts(tensor, scale):
+            route = self._routes.get(tensor)
+            if route and route.accepts(tensor, scale, self._constants_only):
                 with self._rewriter.at(multiply):
                     vector = channel_vector(scale, tensor, route.axes)
-                    self._rewriter.replace(multiply, self._scaled(tensor, vector, route.axes))
+                    scaled = self._scaled(tensor, vector, route.axes)
+                    self._rewriter.replace(multiply, with_type(scaled, multiply.result.type))
                 return
 
     def _scaled(self, tensor: ir.Value, vector: ir.Value, axes: Axes) -> ir.Value:
@@ -92,11 +95,14 @@ class _Folder:
 
 
 @register_pass("relay-backward-fold-scale-axis")
-def backward_fold_scale_axis(rewriter: Rewriter, *, all_convolutions: bool = False) -> None:
+def backward_fold_scale_axis(
+    rewriter: Rewriter, *, all_convolutions: bool = False, constants_only: bool = False
+) -> None:
     """Fold per-channel scales into the weights before them.
 
     `all-convolutions` goes beyond Relay, to 1-D, grouped and transposed convolutions.
+    `constants-only` leaves the scales that are not constants.
     """
-    folder = _Folder(rewriter, all_convolutions)
+    folder = _Folder(rewriter, all_convolutions, constants_only)
     for node in rewriter.nodes():
         folder.visit(node)

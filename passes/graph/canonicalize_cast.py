@@ -7,7 +7,7 @@ The first such user keeps the original, as do all users of other kinds.
 import numpy as np
 from mlir import ir
 
-from baton.ir.dialect import Node, Pattern, build, dtype_of, producer
+from baton.ir.dialect import Node, Pattern, dtype_of, producer
 from baton.passes.graph.scopes import open_blocks, post_order
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -31,8 +31,8 @@ def canonicalize_cast(rewriter: Rewriter) -> None:
             continue
         for position, cast in enumerate(map(_widening_cast, node.operands)):
             if cast and cast in claimed:
-                with rewriter.at(node), cast.op.location:
-                    copy = build("cast", *cast.operands, **vars(cast.attrs))
+                with rewriter.at(node):
+                    copy = cast.op.clone().result
                 rewriter.set_operand(node, position, copy)
             elif cast:
                 claimed.add(cast)

@@ -1,7 +1,7 @@
 """Spells `nn.bias_add` as a broadcasting `add`, which more of the other passes can see through."""
 
 from baton.ir.dialect import ops
-from baton.passes.graph.matching import align
+from baton.passes.graph.matching import align, with_type
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -12,4 +12,5 @@ def canonicalize_ops(rewriter: Rewriter) -> None:
     for node in rewriter.nodes("nn.bias_add"):
         data, bias = node.operands
         with rewriter.at(node):
-            rewriter.replace(node, ops.add(data, align(bias, node.spec.rank, node.attrs.axis)))
+            total = ops.add(data, align(bias, node.spec.rank, node.attrs.axis))
+            rewriter.replace(node, with_type(total, node.result.type))

@@ -34,12 +34,14 @@ class Route:
     def joined(self, other: Route) -> Route:
         return Route(self.axes, self.rectified or other.rectified, self.divided or other.divided)
 
-    def accepts(self, tensor: ir.Value, scale: ir.Value) -> bool:
+    def accepts(self, tensor: ir.Value, scale: ir.Value, constants_only: bool) -> bool:
         """Whether moving `tensor * scale` along the route keeps the result."""
         shape, factors = shape_of(tensor), _possible_factors(scale)
         if any(shape[axis] == DYNAMIC for axis in self.axes):
             return False
         if shape_of(scale) and not is_per_channel(shape_of(scale), shape, self.axes):
+            return False
+        if factors is None and constants_only:
             return False
         if factors is None or not is_float(factors.dtype):
             return not self.rectified and not self.divided

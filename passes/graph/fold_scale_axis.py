@@ -4,13 +4,20 @@ from baton.passes.host.registry import format_pass, register_pipeline
 
 
 @register_pipeline("relay-fold-scale-axis")
-def fold_scale_axis(*, all_convolutions: bool = False) -> list[str]:
+def fold_scale_axis(*, all_convolutions: bool = False, constants_only: bool = False) -> list[str]:
     """Fold per-channel scales into weights, backward and then forward, and fold constants.
 
     `all-convolutions` goes beyond Relay, to 1-D, grouped and transposed convolutions.
+    `constants-only` leaves the scales that are computed at run time: folding one of those means
+    multiplying the weights in every run.
     """
     return [
-        format_pass("relay-backward-fold-scale-axis", all_convolutions=all_convolutions),
-        "relay-forward-fold-scale-axis",
+        *(["relay-fold-constant"] if constants_only else []),
+        format_pass(
+            "relay-backward-fold-scale-axis",
+            all_convolutions=all_convolutions,
+            constants_only=constants_only,
+        ),
+        format_pass("relay-forward-fold-scale-axis", constants_only=constants_only),
         "relay-fold-constant",
     ]

@@ -3,6 +3,8 @@
 Every use of the scaled value must lead to such a layer. The scale may cross a relu if it is a
 constant without negative entries. It may cross a bias, which is then divided by it, if it is a
 constant with no entry at or near zero. Infinite and NaN constants stay.
+
+As in Relay, an item of a literal tuple also becomes that field.
 """
 
 from dataclasses import replace
@@ -21,6 +23,7 @@ from baton.passes.graph.channels import (
     is_per_channel,
     spread,
 )
+from baton.passes.graph.matching import forward_literal_item
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -67,16 +70,21 @@ def _push(rewriter: Rewriter, scaled: ir.Value, vector: ir.Value, axes: Axes) ->
 
 
 @register_pass("relay-forward-fold-scale-axis")
-def forward_fold_scale_axis(rewriter: Rewriter) -> None:
-    """Fold per-channel scales into the weights after them."""
+def forward_fold_scale_axis(rewriter: Rewriter, *, constants_only: bool = False) -> None:
+    """Fold per-channel scales into the weights after them.
+
+    `constants-only` leaves the scales that are not constants.
+    """
     routes = _find_routes(rewriter)
     for multiply in rewriter.nodes("multiply"):
         if not (route := routes.get(multiply.result)):
             continue
         for tensor, scale in (multiply.operands, multiply.operands[::-1]):
-            if tensor.type == multiply.result.type and route.accepts(tensor, scale):
+            if tensor.type == multiply.result.type and route.accepts(tensor, scale, constants_only):
                 with rewriter.at(multiply):
                     vector = channel_vector(scale, tensor, route.axes)
                 _push(rewriter, multiply.result, vector, route.axes)
                 rewriter.replace(multiply, tensor)
                 break
+    for item in rewriter.nodes("tuple_get_item"):
+        forward_literal_item(rewriter, item)

@@ -6,8 +6,10 @@ from contextlib import contextmanager
 from mlir import ir
 
 from baton.errors import ModelError
-from baton.ir.dialect import Node, Pattern, ops, producer, shape_of, users
+from baton.ir.dialect import Node, Pattern, ops, producer, users
+from baton.ir.dialect.control import fits
 from baton.ir.dialect.node import PREFIX
+from baton.ir.dialect.types import from_type
 from baton.passes.host.rewriter import Rewriter
 
 CONVOLUTIONS = tuple(f"nn.conv{rank}d{kind}" for rank in "123" for kind in ("", "_transpose"))
@@ -29,10 +31,10 @@ def is_pointwise(node: Node) -> bool:
         return False
     if node.name in _POSITIONAL or "axis" in schema.attributes:
         return False
-    if not all(is_tensor(value) for value in (*node.operands, node.result)):
+    types = [value.type for value in (*node.operands, node.result)]
+    if not all(isinstance(type_, ir.RankedTensorType) for type_ in types):
         return False
-    result = node.spec.shape
-    shapes = [shape_of(operand) for operand in node.operands]
+    *shapes, result = (type_.shape for type_ in types)
     return max(map(len, shapes)) == len(result) and all(
         extent in (1, wanted) or min(extent, wanted) < 0
         for shape in shapes
@@ -75,10 +77,10 @@ def checked_replacement(node: Node, value: ir.Value) -> ir.Value:
     """`value`, which comes from a hook, provided that it can stand in for `node`."""
     if not isinstance(value, ir.Value):
         raise ModelError(f"a hook must replace relay.{node.name} by a value, not by {value!r}")
-    if value.type != node.result.type:
-        found, wanted = value.type, node.result.type
+    found, wanted = value.type, node.result.type
+    if found != wanted and not fits(from_type(found), from_type(wanted)):
         raise ModelError(f"relay.{node.name} gives {wanted}, but its replacement gives {found}")
-    return value
+    return with_type(value, wanted)
 
 
 @contextmanager

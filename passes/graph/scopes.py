@@ -105,7 +105,11 @@ def hoisting(values: Iterable[ir.Value], point: Node, avoid: Container[Node]) ->
 
 def in_block_order(nodes: Iterable[Node]) -> list[Node]:
     """`nodes`, which are distinct and in one block, in the order in which they stand."""
-    return sorted(nodes, key=cmp_to_key(lambda a, b: -1 if native.is_before(a.op, b.op) else 1))
+
+    def compare(a: Node, b: Node) -> int:
+        return -1 if native.is_before(a.op, b.op) else 1
+
+    return sorted(nodes, key=cmp_to_key(compare))
 
 
 def _is_dataflow(node: Node) -> bool:

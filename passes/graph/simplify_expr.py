@@ -12,13 +12,16 @@ from mlir import ir
 
 from baton.ir.dialect import Node, Pattern, build, constant_value, dtype_of, ops, producer, spec_of
 from baton.ir.dialect.types import is_float
-from baton.ir.layout import Layout
-from baton.passes.graph.layout.change import Change
-from baton.passes.graph.matching import RESHAPES, is_pointwise, with_type
+from baton.passes.graph.matching import is_pointwise, with_type
+from baton.passes.graph.rearranging import (
+    cancel_across_reshapes,
+    merge_permutations,
+    merge_reshapes,
+    reshape_as,
+)
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
-_PERMUTATIONS = ("transpose", "layout_transform")
 _FILLS = {"zeros": 0, "zeros_like": 0, "ones": 1, "ones_like": 1}
 
 # For each op: the operand that leaves the other as it is, and the positions that it may have.
@@ -30,73 +33,6 @@ _NEUTRAL = {
     "left_shift": (0.0, (1,)),
     "right_shift": (0.0, (1,)),
 }
-
-
-def _reshape(data: ir.Value, like: Node) -> ir.Value:
-    shape = like.spec.shape
-    return ops.reshape(data, newshape=shape, allowzero=0 in shape)
-
-
-def _merge_reshapes(node: Node) -> ir.Value | None:
-    if node.name not in RESHAPES or not node.spec.is_static:
-        return None
-    (data,) = node.operands
-    if data.type == node.result.type:
-        return data
-    inner = producer(data, *RESHAPES)
-    if not inner or "reshape" not in (node.name, inner.name):
-        return None
-    return _reshape(inner.operands[0], node)
-
-
-def _layouts(transform: Node) -> Change:
-    return Change(*map(Layout.parse, (transform.attrs.src_layout, transform.attrs.dst_layout)))
-
-
-def _axes(node: Node) -> list[int] | None:
-    """The permutation that `node` is, unless it deals in blocks."""
-    if node.name == "transpose":
-        rank = node.spec.rank
-        return [axis % rank for axis in node.attrs.axes or reversed(range(rank))]
-    change = _layouts(node)
-    if change.old.blocks or change.new.blocks:
-        return None
-    return [change.old.letters.index(letter) for letter in change.new.letters]
-
-
-def _merge_permutations(node: Node) -> ir.Value | None:
-    if node.name not in _PERMUTATIONS:
-        return None
-    (data,) = node.operands
-    second = _axes(node)
-    if second == list(range(node.spec.rank)):
-        return data
-    if second is None and node.attrs.src_layout == node.attrs.dst_layout:
-        return data
-    if not (inner := producer(data, *_PERMUTATIONS)):
-        return None
-    (source,), first = inner.operands, _axes(inner)
-    if first is not None and second is not None:
-        return ops.transpose(source, axes=[first[axis] for axis in second])
-    if not (change := _merged_blocking(inner, first, node, second)):
-        return None
-    return ops.layout_transform(source, src_layout=str(change.old), dst_layout=str(change.new))
-
-
-def _merged_blocking(
-    inner: Node, first: list[int] | None, outer: Node, second: list[int] | None
-) -> Change | None:
-    def permuted(layout: Layout, axes: list[int]) -> Layout:
-        return Layout("".join(layout.letters[axis] for axis in axes), layout.blocks)
-
-    if first is not None:
-        change = _layouts(outer)
-        return Change(permuted(change.old, np.argsort(first).tolist()), change.new)
-    change = _layouts(inner)
-    if second is not None:
-        return Change(change.old, permuted(change.new, second))
-    following = _layouts(outer).seen_as(change.new)
-    return following and Change(change.old, following.new)
 
 
 def _keeps_every_value(source: np.dtype, target: np.dtype) -> bool:
@@ -129,7 +65,7 @@ def _state_likeness(node: Node) -> ir.Value | None:
         case "full_like":
             return ops.full(node.operands[1], shape=shape, dtype=dtype)
         case "reshape_like":
-            return _reshape(node.operands[0], node)
+            return reshape_as(node.operands[0], node)
         case "collapse_sum_like":
             return ops.collapse_sum_to(node.operands[0], shape=shape)
         case "broadcast_to_like":
@@ -189,8 +125,9 @@ def simplify_expr(rewriter: Rewriter, *, ignore_zero_sign: bool = False) -> None
     With `ignore-zero-sign`, `x + 0.0` counts as `x`, as it does in Relay.
     """
     rules: list[Callable[[Node], ir.Value | None]] = [
-        _merge_reshapes,
-        _merge_permutations,
+        merge_reshapes,
+        merge_permutations,
+        cancel_across_reshapes,
         _merge_casts,
         _state_likeness,
         lambda node: _drop_neutral(node, heed_sign=not ignore_zero_sign),

@@ -23,7 +23,7 @@ def plan_to_follow(node: Node, changes: Sequence[Change | None], extended: bool)
     if is_pointwise(node):
         leader = _leader(node.operands, changes, extended)
         change = changes[leader]
-        return change and follow_pointwise(node.operands, change, leader)
+        return follow_pointwise(node.operands, change, leader) if change else None
     if node.name == "concatenate":
         return _concatenate(node, changes, extended)
     rule = _RULES.get(node.name) or (_EXTENDED_RULES.get(node.name) if extended else None)
@@ -56,7 +56,7 @@ def _unchanged(node: Node, change: Change) -> Plan:
 def _image(node: Node, change: Change) -> Plan | None:
     """Ops with a `layout` attribute. An `out_layout` means that the layout was chosen."""
     seen = change.seen_as(Layout.parse(node.attrs.layout))
-    if not seen or getattr(node.attrs, "out_layout", "") or set(seen.new.blocks) - set("NC"):
+    if not seen or vars(node.attrs).get("out_layout") or set(seen.new.blocks) - set("NC"):
         return None
     return Plan([seen], [seen], {"layout": str(seen.new)})
 

@@ -96,6 +96,24 @@ def test_an_unknown_scale_crosses_neither_relu_nor_bias():
     assert "squeeze" not in counts(after(FORWARD, body, IMAGE, KERNEL, BIAS))
 
 
+def test_constants_only():
+    def body(x, w, gate):
+        y = conv(ops.multiply(x, gate), w)
+        return ops.multiply(ops.multiply(y, ops.exp(ops.constant(BIAS))), gate)
+
+    module = after("relay-fold-scale-axis{constants-only=true}", body, IMAGE, KERNEL, BIAS)
+    assert formula(module) == (
+        "multiply(nn.conv2d(multiply(x0, x2), multiply(x1, const[4, 1, 1, 1])), x2)"
+    )
+
+
+def test_a_tuple_blocks_a_forward_fold_but_its_item_is_resolved():
+    def body(x, w, s):
+        return conv(ops.tuple_get_item(ops.tuple(ops.multiply(x, s)), index=0), w)
+
+    assert formula(after(FORWARD, body, IMAGE, KERNEL, BIAS)) == "nn.conv2d(multiply(x0, x2), x1)"
+
+
 @pytest.mark.parametrize("shape", [(3, 4), (2, 4, 4)])
 def test_dense_with_a_scalar_and_a_vector(shape):
     def body(x, w, s, t):

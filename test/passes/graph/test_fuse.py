@@ -116,7 +116,7 @@ def test_parameters_follow_the_calls():
         ("", "float16", (), "fused(x0, 1)"),
         ("", "float32", (1,), "fused(x0, const[1])"),
         ("{fuse-opt-level=0}", "float32", (), "fused(fused(x0, 1))"),
-        ("{link-params=true}", "float32", (3,), "fused(x0)"),
+        ("{link-params}", "float32", (3,), "fused(x0)"),
     ],
 )
 def test_which_constants_are_embedded(options, dtype, shape, expected):

@@ -59,6 +59,11 @@ def moved(x, *layouts):
     return x
 
 
+def tokens_as_image(x, shape, layout):
+    channels_first = ops.transpose(x, axes=[0, 3, 1, 2])
+    return moved(ops.reshape(channels_first, newshape=shape), "NCDHW", layout)
+
+
 def cast(x, *dtypes):
     for dtype in dtypes:
         x = ops.cast(x, dtype=dtype)
@@ -91,6 +96,10 @@ def scalar(number):
             lambda x: ops.transpose(moved(x, "NCHW", "NCHW2c")),
             "layout_transform(x0, src_layout=NCHW, dst_layout=2cWHCN)",
         ),
+        (
+            lambda x: tokens_as_image(x, [2, 6, 3, 2, 2], "NDHWC"),
+            "reshape(x0, newshape=[2, 3, 2, 2, 6])",
+        ),
         (lambda x: cast(x, "float64", "float32"), "x0"),
         (lambda x: ops.cast_like(x, cast(x, "int32")), "cast(x0, dtype=int32)"),
         (lambda x: ops.divide(ops.multiply(ops.ones_like(x), x), scalar(1)), "x0"),
@@ -113,6 +122,23 @@ def scalar(number):
 )
 def test_simplify_expr(body, expected):
     assert formula(after("relay-simplify-expr", body, DATA)) == expected
+
+
+def test_only_chains_that_keep_the_order_become_reshapes():
+    shapes = [
+        (2, 6, 3, 2, 2),
+        (2, 6, 4, 3, 1),
+        (2, 3, 2, 4, 3),
+        (4, 3, 12, 1, 1),
+        (1, 12, 12, 1, 1),
+    ]
+    layouts = ["NDHWC", "NDHCW", "CDHWN", "NHWDC"]
+
+    def body(x):
+        return [tokens_as_image(x, shape, layout) for shape in shapes for layout in layouts]
+
+    # Three undo the transpose, and one moves only an axis of extent 1.
+    assert counts(after("relay-simplify-expr", body, DATA))["layout_transform"] == 20 - 4
 
 
 def test_adding_zero_goes_on_request():

@@ -37,7 +37,7 @@ def build_while(
     with _region_op("while", initial, state_type) as op:
         _check_condition("relay.while", _fill(op.regions[0], [state_type], condition))
         for state in (initial, _fill(op.regions[1], [state_type], body)):
-            if not _fits(from_type(state.type), from_type(state_type)):
+            if not fits(from_type(state.type), from_type(state_type)):
                 raise ModelError(f"the state of relay.while is {state_type}, not {state.type}")
     return op.result
 
@@ -88,9 +88,10 @@ def _join(a: Spec, b: Spec) -> Spec | None:
     return TensorSpec(shape, a.dtype)
 
 
-def _fits(a: Spec, b: Spec) -> bool:
+def fits(a: Spec, b: Spec) -> bool:
+    """Whether the two are the same, but for extents that are `?` in one of them."""
     if isinstance(a, tuple) and isinstance(b, tuple):
-        return len(a) == len(b) and all(map(_fits, a, b))
+        return len(a) == len(b) and all(map(fits, a, b))
     if isinstance(a, tuple) or isinstance(b, tuple) or (a.rank, a.dtype) != (b.rank, b.dtype):
         return False
     return all(x == y or DYNAMIC in (x, y) for x, y in zip(a.shape, b.shape, strict=True))
