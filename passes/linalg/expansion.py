@@ -2,6 +2,7 @@
 
 import functools
 import operator
+from collections.abc import Sequence
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
@@ -38,7 +39,10 @@ def tile(node: Node, data: Tensor) -> Tensor:
 
 @lowering("broadcast_to", "broadcast_to_like")
 def broadcast(node: Node, data: Tensor, like: Tensor | None = None) -> Tensor:
-    shape = like.shape if like else node.spec.shape
+    return broadcast_to(data, like.shape if like else node.spec.shape)
+
+
+def broadcast_to(data: Tensor, shape: Sequence[Idx]) -> Tensor:
     for old, new in zip(reversed(data.shape), reversed(shape), strict=False):
         require_equal((old - 1) * (old - new), 0, "shapes do not broadcast")
     return compute(shape, data.dtype, data.broadcast_at)

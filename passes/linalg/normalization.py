@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.geometry import reduced_axes
-from baton.passes.emit import Number, call, maximum
+from baton.passes.emit import Number, call, maximum, select
 from baton.passes.linalg.axes import Term, count, reduce_over, replaced, sum_over
 from baton.passes.linalg.compute import compute, elementwise, largest, reshape
 from baton.passes.linalg.registry import Lowered, lowering
@@ -20,13 +20,20 @@ def softmax(node: Node, x: Tensor) -> Tensor:
     def shifted(i: Position) -> Number:
         return x[i] - peaks.broadcast_at(i)
 
-    powers = compute(x.shape, peaks.dtype, lambda i: call("math.exp", shifted(i)))
-    sums = sum_over(x.shape, x.dtype, axes, powers.__getitem__)
     if node.name == "nn.softmax":
+        powers = compute(x.shape, peaks.dtype, lambda i: call("math.exp", shifted(i)))
+        sums = sum_over(x.shape, x.dtype, axes, powers.__getitem__)
         factor = _per_row(sums, lambda total: 1 / total)
         return compute(x.shape, x.dtype, lambda i: powers[i] * factor(i))
-    logarithm = _per_row(sums, lambda total: call("math.log", total))
-    return compute(x.shape, x.dtype, lambda i: shifted(i) - logarithm(i))
+
+    # The peak's 1 stays out of the sum, or a log-probability near 0 would round to 0.
+    def lesser_power(i: Position) -> Number:
+        return select(shifted(i) >= 0, 0, call("math.exp", shifted(i)))
+
+    rest = sum_over(x.shape, x.dtype, axes, lesser_power)
+    ties = sum_over(x.shape, x.dtype, axes, lambda i: (shifted(i) >= 0).astype(peaks.dtype))
+    logarithms = elementwise(rest.dtype, lambda r, n: call("math.log1p", r + (n - 1)), rest, ties)
+    return compute(x.shape, x.dtype, lambda i: shifted(i) - logarithms.broadcast_at(i))
 
 
 def _per_row(sums: Tensor, function: Callable[[Number], Number]) -> Term:

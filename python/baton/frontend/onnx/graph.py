@@ -114,7 +114,8 @@ class GraphReader:
         }
         opsets = {**call.opsets, **opsets_of(function)}
         context = _Context(opsets, depth + 1, arguments, call.label)
-        graph = self._arrange(function.node, function.input, function.output, {}, context)
+        outputs = [name if call.wants(i) else "" for i, name in enumerate(function.output)]
+        graph = self._arrange(function.node, function.input, outputs, {}, context)
         _refuse_captures(graph)
         return graph
 
@@ -143,7 +144,7 @@ class GraphReader:
         nodes = _schedule([self._read_node(proto, context) for proto in protos], given, outputs)
         defined = given.union(*(node.outputs for node in nodes))
         read = dict.fromkeys([*(name for node in nodes for name in node.reads), *outputs])
-        captures = [name for name in read if name not in defined]
+        captures = [name for name in read if name and name not in defined]
         return Graph(list(inputs), list(outputs), nodes, initializers, captures)
 
     def _read_node(self, proto: onnx.NodeProto, context: _Context) -> Node:
@@ -274,7 +275,7 @@ def _schedule(nodes: list[Node], given: set[str], outputs: Sequence[str]) -> lis
             elif not finished[operand]:
                 raise ModelError(f"the graph has a cycle through node {operand.label!r}")
 
-    needed, live = set(outputs), []
+    needed, live = set(filter(None, outputs)), []
     for node in reversed(order):
         if not needed.isdisjoint(node.outputs):
             node.outputs = [name if name in needed else "" for name in node.outputs]

@@ -6,7 +6,16 @@ from typing import NamedTuple
 from mlir import ir
 
 from baton.errors import UnsupportedError
-from baton.frontend.onnx.arrays import as_tensor, concatenate, full, reshape, stack, unsqueeze
+from baton.frontend.onnx.arrays import (
+    as_tensor,
+    concatenate,
+    full,
+    merge_axes,
+    reshape,
+    stack,
+    to_vector,
+    unsqueeze,
+)
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, unpack
 from baton.ir.dialect import DYNAMIC, TensorSpec, build_if, build_while, ops
 from baton.ir.dialect.types import to_type
@@ -66,6 +75,8 @@ def loop(
 
 def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) -> list[Tensor]:
     carried_specs, sample = _settle_types(step, start.carried)
+    if not all(each.spec.is_static for each in sample.emitted):
+        return _build_ragged_loop(step, start, first, limit, [x.spec for x in sample.emitted])
     is_counted = isinstance(limit, int) and all(
         each.array is not None and each.array for each in (start.proceed, sample.proceed)
     )
@@ -98,6 +109,30 @@ def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) 
     state_type = to_type((*(each.spec for each in head), *carried_specs, *buffer_specs))
     initial = _pack([*head, *start.carried, *buffers])
     return unpack(build_while(initial, condition, body, state_type))[2:]
+
+
+def _build_ragged_loop(
+    step: Step, start: Iteration, first: int, limit: Extent | None, specs: list[TensorSpec]
+) -> list[Tensor]:
+    """Where the size of what is emitted depends on data, the loop carries it as a growing vector,
+    together with the shape that it has at the end."""
+    count = len(start.carried)
+
+    def collecting(number: Tensor, state: Sequence[Tensor]) -> Iteration:
+        proceed, carried, emitted = step(number, state[:count])
+        pairs = zip(state[count : count + len(specs)], emitted, strict=True)
+        vectors = [concatenate([vector, merge_axes(row, 0)], 0) for vector, row in pairs]
+        shapes = [to_vector([number + 1 - first, *row.extents]) for row in emitted]
+        return Iteration(proceed, [*carried, *vectors, *shapes], [])
+
+    vectors = [full([0], 0, spec.dtype) for spec in specs]
+    shapes = [constant([0, *(max(extent, 0) for extent in spec.shape)]) for spec in specs]
+    start = start._replace(carried=[*start.carried, *vectors, *shapes])
+    results = _build_loop(collecting, start, first, limit)
+    return results[:count] + [
+        apply("dyn.reshape", vector, shape, extents=[DYNAMIC, *spec.shape])
+        for vector, shape, spec in zip(results[count:], results[-len(specs) :], specs, strict=False)
+    ]
 
 
 def _settle_types(step: Step, carried: Sequence[Tensor]) -> tuple[list[TensorSpec], Iteration]:

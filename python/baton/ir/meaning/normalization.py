@@ -13,8 +13,11 @@ from baton.ir.meaning.registry import Value, meaning
 def softmax(node: Node, x: np.ndarray) -> np.ndarray:
     x = summable(x)
     shifted = x - x.max(node.attrs.axis, keepdims=True, initial=-np.inf)
-    total = np.exp(shifted).sum(node.attrs.axis, keepdims=True)
-    return np.exp(shifted) / total if node.name == "nn.softmax" else shifted - np.log(total)
+    if node.name == "nn.softmax":
+        return np.exp(shifted) / np.exp(shifted).sum(node.attrs.axis, keepdims=True)
+    peaks = (shifted == 0).sum(node.attrs.axis, keepdims=True)
+    rest = np.exp(shifted).sum(node.attrs.axis, keepdims=True, where=shifted != 0)
+    return shifted - np.log1p(rest + (peaks - 1))
 
 
 def _standardized(node: Node, x: np.ndarray, axes: tuple[int, ...]) -> np.ndarray:

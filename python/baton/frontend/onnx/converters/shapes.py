@@ -144,6 +144,10 @@ def pad(
     for position, axis in enumerate(chosen):
         widths[axis] = amounts[position], amounts[position + len(chosen)]
     fill = 0 if value is None or value.shape == (0,) else arrays.scalar(value)
+    if call.attrs["mode"] == "constant" and min(amounts, default=0) < 0:
+        # A crop may reach into what the other end adds.
+        x = arrays.pad(x, [(max(before, 0), max(after, 0)) for before, after in widths], fill)
+        widths = [(min(before, 0), min(after, 0)) for before, after in widths]
     return arrays.pad(x, widths, fill, call.attrs["mode"])
 
 

@@ -1,0 +1,58 @@
+#include "Checks.h"
+
+#define GET_OP_CLASSES
+#include "OrderingOps.h.inc"
+
+namespace baton::relay {
+
+static Type inferArgsort(ArgsortOp::Adaptor op, Reject reject) {
+  Type element = parseDType(op.getDtype(), reject);
+  if (!element ||
+      failed(normalizeAxis(op.getAxis(), rankOf(op.getData()), reject)))
+    return {};
+  if (!isa<IntegerType>(element) || element.isInteger(1))
+    return reject("needs an integer dtype, but has ", element);
+  return typeOf(op.getData()).clone(element);
+}
+
+template <typename Adaptor>
+static Type inferAccumulation(Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getData());
+  Type element =
+      parseDType(op.getDtype(), reject, typeOf(op.getData()).getElementType());
+  if (!element)
+    return {};
+  if (element.isInteger(1))
+    return reject("needs a dtype in which to accumulate bools");
+  if (!op.getAxis())
+    return RankedTensorType::get({product(shape)}, element);
+  if (failed(normalizeAxis(*op.getAxis(), shape.size(), reject)))
+    return {};
+  return RankedTensorType::get(shape, element);
+}
+
+static Type inferSuppressOverlaps(SuppressOverlapsOp::Adaptor op,
+                                  Reject reject) {
+  Shape boxes = shapeOf(op.getBoxes()), wanted = shapeOf(op.getEligible());
+  wanted.push_back(4);
+  if (wanted.size() < 2 || !areCompatible(boxes, wanted))
+    return reject("needs rows of boxes of shape ", show(wanted), ", but has ",
+                  show(boxes));
+  if (!checkScalar("limit", op.getLimit(), reject) ||
+      !checkScalar("threshold", op.getThreshold(), reject) ||
+      failed(checkSameElementType({op.getBoxes(), op.getThreshold()}, reject)))
+    return {};
+  return op.getEligible().getType();
+}
+
+} // namespace baton::relay
+
+#define GET_OP_CLASSES
+#include "OrderingOps.cpp.inc"
+
+void baton::relay::RelayDialect::registerOrderingOps() {
+  addOperations<
+#define GET_OP_LIST
+#include "OrderingOps.cpp.inc"
+      >();
+}
