@@ -10,11 +10,16 @@ type Recursive[T] = Generator[Any, Any, T]
 def run_recursive[T](outermost: Recursive[T]) -> T:
     stack = [outermost]
     result: Any = None
-    while stack:
-        try:
-            stack.append(stack[-1].send(result))
-            result = None
-        except StopIteration as finished:
-            stack.pop()
-            result = finished.value
+    try:
+        while stack:
+            try:
+                stack.append(stack[-1].send(result))
+                result = None
+            except StopIteration as finished:
+                stack.pop()
+                result = finished.value
+    finally:
+        # After an error, their `with` blocks must end now, and in order.
+        for unfinished in reversed(stack):
+            unfinished.close()
     return result

@@ -16,7 +16,7 @@ from baton.ir.dialect.schema import SCHEMAS, OpSchema
 from baton.ir.native import native
 
 
-def _convert_attributes(schema: OpSchema, attrs: dict[str, Any]) -> dict[str, ir.Attribute]:
+def convert_attributes(schema: OpSchema, attrs: dict[str, Any]) -> dict[str, ir.Attribute]:
     converted = {}
     for name, value in attrs.items():
         if name not in schema.attributes:
@@ -35,7 +35,7 @@ def build(name: str, /, *operands: ir.Value, **attrs: Any) -> ir.Value:
     """Create an operator and infer its type. An ill-typed one raises, and leaves no trace."""
     if name not in SCHEMAS or not SCHEMAS[name].operator:
         raise UnsupportedError(f"the relay dialect has no operator {name!r}")
-    attributes = _convert_attributes(SCHEMAS[name], attrs)
+    attributes = convert_attributes(SCHEMAS[name], attrs)
     op = ir.Operation.create(PREFIX + name, [ir.NoneType.get()], operands, attributes, ip=False)
     op = op.operation
     if reason := native.infer_result(op):

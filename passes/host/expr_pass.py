@@ -1,0 +1,62 @@
+"""Registers a function on `IRModule`s as a pass, for work that is best done on expressions."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from mlir import ir
+
+from baton.errors import CompileError
+from baton.ir.expr.module import IRModule
+from baton.ir.expr.origins import Origins
+from baton.ir.module import functions
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+
+def register_expr_pass[F: Callable[..., IRModule]](name: str) -> Callable[[F], F]:
+    """Register `f(module, *, option=default, ...)`, which returns the new module."""
+
+    def register(transform: F) -> F:
+        @functools.wraps(transform)
+        def run(rewriter: Rewriter, **options: Any) -> None:
+            rewrite_as_exprs(rewriter, functools.partial(transform, **options))
+
+        register_pass(name, dialects=["func"])(run)
+        return transform
+
+    return register
+
+
+def rewrite_as_exprs(rewriter: Rewriter, transform: Callable[[IRModule], IRModule]) -> None:
+    """Nested on one function, `transform` sees the whole module, but changes only that function."""
+    root = rewriter.root
+    is_nested = root.name == "func.func"
+    origins = Origins(marks_ops=False)
+    before = IRModule.from_mlir(root.parent if is_nested else root, origins)
+    after = transform(before).to_mlir(root.context, origins)
+    try:
+        if is_nested:
+            _replace_body(rewriter, after)
+        else:
+            _replace_ops(rewriter, root.regions[0].blocks[0], after.body)
+    finally:
+        root.context._clear_live_operations_inside(after.operation)
+
+
+def _replace_body(rewriter: Rewriter, after: ir.Module) -> None:
+    old = rewriter.root.opview
+    new = next((each for each in functions(after) if each.name.value == old.name.value), None)
+    if new is None or new.type != old.type:
+        raise CompileError(f"a pass nested on @{old.name.value} cannot change its signature")
+    for parameter, kept in zip(new.arguments, old.arguments, strict=True):
+        parameter.replace_all_uses_with(kept)
+    _replace_ops(rewriter, old.entry_block, new.entry_block)
+
+
+def _replace_ops(rewriter: Rewriter, block: ir.Block, source: ir.Block) -> None:
+    for op in reversed([each.operation for each in block]):
+        if rewriter.is_live(op):
+            rewriter.erase(op)
+    for op in [each.operation for each in source]:
+        block.append(op)

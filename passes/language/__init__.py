@@ -1,0 +1,1 @@
+"""Passes about the functional language: lets, closures and global functions."""

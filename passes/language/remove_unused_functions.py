@@ -1,0 +1,22 @@
+"""Keeps the functions that the entries reach, through any mention, and deletes the rest."""
+
+from baton.ir.expr.module import IRModule
+from baton.ir.module import ENTRY
+from baton.passes.host.expr_pass import register_expr_pass
+from baton.passes.language.call_graph import mentioned_globals
+
+
+@register_expr_pass("relay-remove-unused-functions")
+def remove_unused_functions(
+    module: IRModule, *, entry_functions: tuple[str, ...] = (ENTRY,)
+) -> IRModule:
+    """Delete the global functions that the entry functions do not reach."""
+    reached, pending = set(entry_functions), list(entry_functions)
+    while pending:
+        new = mentioned_globals(module[pending.pop()]) - reached
+        reached |= new
+        pending += new
+    for key in module.get_global_vars():
+        if key.name_hint not in reached:
+            del module[key]
+    return module

@@ -1,0 +1,160 @@
+"""Reduces a program to what the back ends compile: dataflow, branches, loops and plain calls.
+
+Lets are dropped, function values are inlined where they are called, and simple tail recursion
+becomes a loop. What belongs to another compiler is left alone.
+"""
+
+from collections.abc import Iterator
+
+from mlir import ir
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import Node, producer, users
+from baton.ir.module import functions
+from baton.ir.native import native
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+from baton.passes.language.copying import Copier, coerced, holds_function
+from baton.passes.language.tail_recursion import make_loop
+
+_ADVICE = 'so it cannot be compiled; relay.create_executor("debug") can run it'
+_FOREIGN = "relay.Compiler"
+_FUNCTION_VALUES = ("relay.function", "relay.call", "func.constant")
+
+
+@register_pass("relay-to-first-order", dialects=["func"])
+def to_first_order(rewriter: Rewriter) -> None:
+    """Remove lets, function values and tail recursion."""
+    if not any(_ops(rewriter, "relay.var", "relay.let", "func.call", *_FUNCTION_VALUES)):
+        return
+    for op in _ops(rewriter, "relay.let", "relay.var"):
+        with rewriter.at(op):
+            rewriter.replace(op, coerced(list(op.operands)[-1], op.result.type))
+    _make_loops(rewriter)
+    while _inline_calls(rewriter):
+        pass
+    _erase_unused(rewriter)
+    if recursive := _recursive_functions(rewriter):
+        raise UnsupportedError(f"@{min(recursive)} is recursive, {_ADVICE}")
+    if any(_ops(rewriter, *_FUNCTION_VALUES)):
+        raise UnsupportedError(f"the program is recursive or passes functions around, {_ADVICE}")
+
+
+def _ops(rewriter: Rewriter, *names: str) -> Iterator[ir.Operation]:
+    """The live ops with these names (by default, all) that Baton itself is to compile."""
+    for function in functions(rewriter.root):
+        for name in names or [""]:
+            for op in native.find_ops(function.operation, name, []):
+                if name in ("", op.name) and rewriter.is_live(op) and not _is_foreign(op):
+                    yield op.operation
+
+
+def _is_foreign(op: ir.Operation) -> bool:
+    while op.name != "func.func":
+        if _FOREIGN in (op := op.parent.operation).attributes:
+            return True
+    return False
+
+
+def _symbol(op: ir.Operation) -> str | None:
+    key = {"func.call": "callee", "func.constant": "value"}.get(op.name)
+    return op.attributes[key].value if key else None
+
+
+def _make_loops(rewriter: Rewriter) -> None:
+    for op in _ops(rewriter, "relay.function"):
+        if Node(op).attrs.recursive:
+            block = op.regions[0].blocks[0]
+            *params, itself = block.arguments
+            make_loop(rewriter, block, params, users(itself))
+    for function in functions(rewriter.root):
+        inner = native.find_ops(function.operation, "func.c", [])
+        mentions = [op.operation for op in inner if _symbol(op) == function.name.value]
+        make_loop(rewriter, function.entry_block, list(function.arguments), mentions)
+
+
+def _inline_calls(rewriter: Rewriter) -> bool:
+    """One sweep. Says whether it changed anything."""
+    changed = False
+    for item in _ops(rewriter, "relay.tuple_get_item"):
+        if (literal := producer(item.operands[0], "tuple")) and holds_function(literal.result.type):
+            rewriter.replace(item, literal.operands[Node(item).attrs.index])
+            changed = True
+    recursive = _recursive_functions(rewriter)
+    bodies = {each.name.value: each for each in functions(rewriter.root)}
+    for call in _ops(rewriter, "relay.call", "func.call"):
+        callee = call.operands[0].owner if call.name == "relay.call" else call
+        if isinstance(callee, ir.Block):
+            continue
+        callee, arguments = callee.operation, list(call.operands)[call.name == "relay.call" :]
+        name = _symbol(callee)
+        with rewriter.at(call):
+            if callee.name == "relay.function":
+                results = _inline(callee.regions[0].blocks[0], arguments)
+            elif callee.name == "func.constant":
+                results = _call_directly(name, callee.result.type, arguments)
+            elif name in bodies and name not in recursive and _is_higher_order(bodies[name].type):
+                results = _inline(bodies[name].entry_block, arguments) if callee is call else None
+            else:
+                results = None
+            if results is not None:
+                rewriter.replace(call, *map(coerced, results, call.results.types))
+                changed = True
+    return changed
+
+
+def _inline(block: ir.Block, arguments: list[ir.Value]) -> list[ir.Value] | None:
+    params = list(block.arguments)
+    if any(map(users, params[len(arguments) :])):
+        return None
+    fitted = [coerced(value, param.type) for value, param in zip(arguments, params, strict=False)]
+    return Copier(params[: len(fitted)], fitted).copy_block(block)
+
+
+def _call_directly(
+    name: str | None, type_: ir.FunctionType, arguments: list[ir.Value]
+) -> list[ir.Value]:
+    fitted = list(map(coerced, arguments, type_.inputs))
+    symbol = {"callee": ir.FlatSymbolRefAttr.get(name)}
+    return list(ir.Operation.create("func.call", type_.results, fitted, symbol).results)
+
+
+def _is_higher_order(type_: ir.FunctionType) -> bool:
+    return any(map(holds_function, (*type_.inputs, *type_.results)))
+
+
+def _mentions(rewriter: Rewriter) -> dict[str, set[str]]:
+    return {
+        function.name.value: {
+            name
+            for op in native.find_ops(function.operation, "func.c", [])
+            if (name := _symbol(op))
+        }
+        for function in functions(rewriter.root)
+    }
+
+
+def _reached(mentions: dict[str, set[str]], start: set[str]) -> set[str]:
+    reached, pending = set(start), list(start)
+    while pending:
+        new = mentions.get(pending.pop(), set()) - reached
+        reached |= new
+        pending += new
+    return reached
+
+
+def _recursive_functions(rewriter: Rewriter) -> set[str]:
+    mentions = _mentions(rewriter)
+    return {name for name, called in mentions.items() if name in _reached(mentions, called)}
+
+
+def _erase_unused(rewriter: Rewriter) -> None:
+    for op in reversed(list(_ops(rewriter))):
+        if len(op.results) == 1 and rewriter.is_live(op) and not users(op.result):
+            rewriter.erase(op)
+    every = functions(rewriter.root)
+    public = {each.name.value for each in every if "sym_visibility" not in each.attributes}
+    reached = _reached(_mentions(rewriter), public)
+    for function in every:
+        if function.name.value not in reached and function.operation != rewriter.root:
+            rewriter.erase(function)

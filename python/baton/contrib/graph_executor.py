@@ -1,0 +1,125 @@
+"""Runs a compiled model in Relay's manner: set the inputs, run, and get the outputs by number."""
+
+import statistics
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from baton.errors import InputError
+from baton.runtime.module import Module, load_param_dict
+from baton.runtime.ndarray import Device, NDArray
+
+__all__ = ["BenchmarkResult", "GraphModule", "create"]
+
+
+class BenchmarkResult:
+    """Seconds a run: `results` has the mean of each repeat."""
+
+    def __init__(self, results: Sequence[float]) -> None:
+        self.results = list(results)
+        self.mean, self.median = statistics.mean(results), statistics.median(results)
+        self.min, self.max, self.std = min(results), max(results), statistics.pstdev(results)
+
+    def __repr__(self) -> str:
+        names = ("mean", "median", "max", "min", "std")
+        return ", ".join(f"{name} {getattr(self, name) * 1e3:.4f} ms" for name in names)
+
+
+class GraphModule:
+    """Takes `lib["default"](device)`. An input that was never set is zero."""
+
+    def __init__(self, module: Module) -> None:
+        if not isinstance(module, Module):
+            raise TypeError('GraphModule takes lib["default"](device)')
+        self.module = module
+        self._inputs = {
+            name: NDArray(np.zeros(spec.shape, spec.dtype), module.device)
+            for name, spec in module.model.inputs.items()
+        }
+        self._outputs: list[np.ndarray] | None = None
+
+    def set_input(self, key: str | int | None = None, value: Any = None, **params: Any) -> None:
+        """Values are converted to the inputs' dtypes. Unknown keywords are skipped."""
+        given = {name: each for name, each in params.items() if name in self._inputs}
+        if key is not None:
+            given[self._input_name(key)] = value
+        for name, each in given.items():
+            try:
+                self._inputs[name].copyfrom(each)
+            except InputError as error:
+                raise InputError(f"the input {name!r}: {error}") from None
+
+    def run(self, **input_dict: Any) -> None:
+        self.set_input(**input_dict)
+        inputs = {name: np.asarray(each) for name, each in self._inputs.items()}
+        self._outputs = list(self.module.model.run(inputs).values())
+
+    def get_output(self, index: int, out: NDArray | None = None) -> NDArray:
+        if self._outputs is None:
+            raise InputError("there is no output yet; call run first")
+        if not 0 <= index < len(self._outputs):
+            raise InputError(f"there is no output {index}; the model has {len(self._outputs)}")
+        output = NDArray(self._outputs[index], self.module.device)
+        return output if out is None else output.copyto(out)
+
+    def get_input(self, index: str | int, out: NDArray | None = None) -> NDArray:
+        stored = self._inputs[self._input_name(index)]
+        return stored if out is None else stored.copyto(out)
+
+    def get_input_index(self, name: str) -> int:
+        """The input's number, or -1 if there is none of that name."""
+        return list(self._inputs).index(name) if name in self._inputs else -1
+
+    def get_input_info(self) -> tuple[dict[str, tuple[int, ...]], dict[str, str]]:
+        """The inputs' shapes and their dtypes, by name."""
+        inputs = self._inputs.items()
+        return {name: x.shape for name, x in inputs}, {name: x.dtype for name, x in inputs}
+
+    def get_num_inputs(self) -> int:
+        return len(self._inputs)
+
+    def get_num_outputs(self) -> int:
+        return len(self.module.model.outputs)
+
+    def load_params(self, params_bytes: bytes | bytearray) -> None:
+        for name, value in load_param_dict(params_bytes).items():
+            if name in self._inputs:
+                self.set_input(name, value)
+
+    def benchmark(
+        self,
+        device: Device | None,
+        func_name: str = "run",
+        repeat: int = 5,
+        number: int = 5,
+        min_repeat_ms: float | None = None,
+        end_to_end: bool = False,
+        **inputs: Any,
+    ) -> BenchmarkResult:
+        """After one warm-up, `repeat` rounds of at least `number` runs each."""
+        if func_name != "run" or min(repeat, number) < 1:
+            raise InputError("benchmark times `run`, with a repeat and a number of at least 1")
+        self.run(**inputs)
+        results = []
+        for _ in range(repeat):
+            start, count = time.perf_counter(), 0
+            while count < number or (time.perf_counter() - start) * 1e3 < (min_repeat_ms or 0):
+                self.run()
+                count += 1
+            results.append((time.perf_counter() - start) / count)
+        return BenchmarkResult(results)
+
+    def _input_name(self, key: str | int) -> str:
+        names = list(self._inputs)
+        if isinstance(key, int) and 0 <= key < len(names):
+            return names[key]
+        if isinstance(key, str) and key in self._inputs:
+            return key
+        raise InputError(f"the model has no input {key!r}; it has {', '.join(map(repr, names))}")
+
+
+def create(graph_json_str: str, libmod: Module, device: Device) -> GraphModule:
+    """`libmod` holds the whole model, so the graph's JSON is not read."""
+    return GraphModule(libmod["default"](device))

@@ -1,0 +1,28 @@
+"""A table of functions by name, through which Relay's users plug in hooks and back ends."""
+
+from collections.abc import Callable
+from typing import Any
+
+from baton.errors import OptionError
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {}
+
+
+def register_func(func_name: Any, f: Any = None, override: bool = False) -> Any:
+    """Register `f`. Without it this is a decorator, and without a name it takes the function's."""
+    if callable(func_name):
+        return register_func(func_name.__name__, func_name, override)
+
+    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+        if func_name in _FUNCTIONS and not override:
+            raise OptionError(f"a function is already registered as {func_name!r}")
+        _FUNCTIONS[func_name] = function
+        return function
+
+    return register if f is None else register(f)
+
+
+def get_global_func(name: str, allow_missing: bool = False) -> Callable[..., Any] | None:
+    if name not in _FUNCTIONS and not allow_missing:
+        raise OptionError(f"no function is registered as {name!r}")
+    return _FUNCTIONS.get(name)

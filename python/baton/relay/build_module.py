@@ -1,0 +1,197 @@
+"""From a module to compiled code: Relay's passes, and then Baton's driver."""
+
+import json
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import baton
+from baton.errors import ModelError, OptionError
+from baton.ir.expr.module import IRModule
+from baton.ir.expr.nodes import Call, Constant, Expr, Function, Tuple, TupleGetItem, Var
+from baton.ir.expr.operators import operator_name
+from baton.ir.expr.traversal import children_outside_primitives, post_order
+from baton.ir.expr.variables import bind
+from baton.ir.module import ENTRY
+from baton.relay import transform
+from baton.runtime.module import Module
+from baton.runtime.ndarray import Device
+from baton.target import Target
+from baton.transform import Sequential
+
+__all__ = ["bind_params_by_name", "build", "create_executor", "optimize"]
+
+
+class ExecutorFactoryModule(Module):
+    """What `build` gives. It unpacks to `(graph_json, lib, params)`."""
+
+    def __init__(self, model: Any, optimized: IRModule) -> None:
+        super().__init__(model)
+        self.ir_mod = optimized
+
+    def __getitem__(self, key: Any) -> Any:
+        return list(self)[key] if isinstance(key, int) else super().__getitem__(key)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter((self.get_graph_json(), self.get_lib(), self.get_params()))
+
+    def get_lib(self) -> Module:
+        return Module(self.model)
+
+    lib = property(get_lib)
+
+    def get_params(self) -> dict[str, Any]:
+        """Empty, since the weights are in the library."""
+        return {}
+
+    def get_graph_json(self) -> str:
+        """The inputs, constants and kernels of `main`, for people and tools to read."""
+        return json.dumps(_describe_graph(self.ir_mod[ENTRY]), indent=2)
+
+
+def _describe_graph(main: Function) -> dict[str, Any]:
+    nodes: list[dict[str, Any]] = []
+    entries: dict[Expr, list[list[int]]] = {}
+    for node in post_order(main, children_outside_primitives):
+        inputs = [entry for child in node.children for entry in entries.get(child, ())]
+        if isinstance(node, Var | Constant):
+            name = node.name_hint if isinstance(node, Var) else f"constant{len(nodes)}"
+            nodes.append({"op": "null", "name": name, "inputs": []})
+        elif isinstance(node, Call):
+            names = filter(None, map(operator_name, post_order(node.op)))
+            name = getattr(node.op, "name_hint", "_".join(["fused", *names]).replace(".", "_"))
+            nodes.append({"op": "tvm_op", "name": name, "inputs": inputs})
+        elif isinstance(node, TupleGetItem) and len(inputs) == 1:
+            entries[node] = [[inputs[0][0], node.index, 0]]
+        elif isinstance(node, Tuple | TupleGetItem):
+            entries[node] = inputs
+        if isinstance(node, Var | Constant | Call):
+            entries[node] = [[len(nodes) - 1, 0, 0]]
+    arguments = [index for index, node in enumerate(nodes) if node["op"] == "null"]
+    return {"nodes": nodes, "arg_nodes": arguments, "heads": entries.get(main.body, [])}
+
+
+def bind_params_by_name(func: Function, params: Mapping[str, Any]) -> Any:
+    """Turn the named parameters into constants. Unknown names are ignored."""
+    counts = Counter(each.name_hint for each in func.params)
+    if ambiguous := [name for name in params if counts[name] > 1]:
+        raise ModelError(f"several parameters are named {ambiguous[0]!r}")
+    named = (each for each in func.params if each.name_hint in params)
+    return bind(func, {each: Constant(params[each.name_hint]) for each in named})
+
+
+def _as_module(program: IRModule | Function) -> IRModule:
+    if isinstance(program, Function):
+        message = "pass an IRModule instead of a Function; see IRModule.from_expr"
+        warnings.warn(message, DeprecationWarning, stacklevel=3)
+        return IRModule.from_expr(program)
+    if not isinstance(program, IRModule):
+        raise TypeError(f"expected an IRModule, but found {type(program).__name__}")
+    return program
+
+
+def _as_target(target: Any) -> Target:
+    if isinstance(target, Mapping) and "kind" not in target:
+        target = list(target.values())
+    if isinstance(target, list | tuple):
+        # Beside a device's target, a CPU's is the host.
+        devices = [each for each in map(Target, target) if each.kind.name != "llvm"]
+        chosen = [each for each in devices if each.can_compile] or target[:1]
+        if len(chosen) != 1:
+            raise OptionError(f"Baton compiles for one target at a time, not for {target}")
+        target = chosen[0]
+    if (target := target or Target.current()) is None:
+        raise OptionError("give a target, or enter one")
+    return Target(target)
+
+
+def optimize(
+    mod: IRModule | Function, target: Any = None, params: Mapping[str, Any] | None = None
+) -> tuple[IRModule, dict[str, Any]]:
+    """Bind `params`, and run the passes of `build` under the current `PassContext`."""
+    mod = _as_module(mod).clone()
+    if params:
+        mod[ENTRY] = bind_params_by_name(mod[ENTRY], params)
+    # A back end's functions stay global, which is how the driver finds them.
+    is_partitioned = any("Compiler" in each.attrs for each in mod.functions.values())
+    passes = [
+        transform.RemoveUnusedFunctions(),
+        transform.ToBasicBlockNormalForm(),
+        transform.Legalize(),
+        transform.SimplifyInference(),
+        transform.EliminateCommonSubexpr(),
+        transform.CombineParallelConv2D(),
+        transform.CombineParallelDense(),
+        transform.CombineParallelBatchMatmul(),
+        transform.FoldConstant(),
+        transform.FoldScaleAxis(),
+        transform.SimplifyExpr(),
+        transform.CanonicalizeCast(),
+        transform.CanonicalizeOps(),
+        transform.InferType(),
+        transform.AlterOpLayout(),
+        transform.SimplifyExprPostAlterOp(),
+        transform.FastMath(),
+        transform.FoldConstant(),
+        transform.FuseOps(),
+    ]
+    with _as_target(target):
+        mod = transform.InferType()(Sequential(passes)(mod))
+        return transform.InferType()(mod if is_partitioned else transform.Inline()(mod)), {}
+
+
+def build(
+    ir_mod: IRModule | Function,
+    target: Any = None,
+    target_host: Any = None,
+    executor: Any = None,
+    runtime: Any = None,
+    workspace_memory_pools: Any = None,
+    constant_memory_pools: Any = None,
+    params: Mapping[str, Any] | None = None,
+    mod_name: str = "default",
+) -> ExecutorFactoryModule:
+    """Compile `main`. Baton has one executor and one runtime, so those choices change nothing."""
+    target = _as_target(target)
+    text = target.compiler_text
+    optimized, _ = optimize(_as_module(ir_mod), target, params)
+    # The context has decided which graph passes run, so the driver must add none.
+    model = baton.compile(_with_distinct_inputs(optimized), target=text, opt_level=0)
+    return ExecutorFactoryModule(model, optimized)
+
+
+def _with_distinct_inputs(mod: IRModule) -> IRModule:
+    """A compiled model takes its inputs by name."""
+    main = mod[ENTRY]
+    taken: set[str] = set()
+    params = []
+    for param in main.params:
+        name = param.name_hint
+        while name in taken:
+            name += "_"
+        taken.add(name)
+        params.append(param if name == param.name_hint else Var(name, param.type_annotation))
+    if params == list(main.params):
+        return mod
+    body = bind(main.body, dict(zip(main.params, params, strict=True)))
+    return mod.with_function(ENTRY, main.rebuild([*params, body]))
+
+
+def create_executor(
+    kind: str = "debug",
+    mod: IRModule | None = None,
+    device: Device | None = None,
+    target: Any = "llvm",
+    params: Mapping[str, Any] | None = None,
+) -> Any:
+    """`debug` interprets. `graph`, `vm` and `aot` compile; `vm` does so for each input shape."""
+    from baton.relay.executors import EXECUTORS  # which build on this module
+
+    if kind not in EXECUTORS:
+        raise OptionError(f"unknown executor {kind!r}; there are {', '.join(EXECUTORS)}")
+    mod = IRModule() if mod is None else mod.clone()
+    if params:
+        mod[ENTRY] = bind_params_by_name(mod[ENTRY], params)
+    target = _as_target(target)
+    return EXECUTORS[kind](mod, device, target)

@@ -1,0 +1,43 @@
+"""A builder for each operator of the dialect, as in `relay.op.add` and `relay.op.nn.conv2d`."""
+
+import importlib
+import importlib.util
+import sys
+from types import ModuleType
+from typing import Any
+
+from baton.relay.op import op
+from baton.relay.op.builders import BUILDERS
+from baton.relay.op.op import *  # noqa: F403
+
+__all__ = list(op.__all__)
+
+
+def _namespace(path: str) -> ModuleType:
+    """The module for a prefix such as "nn". It can also be imported straight from `relay`."""
+    if not path:
+        return sys.modules[__name__]
+    name = f"{__name__}.{path}"
+    if name not in sys.modules:
+        module = ModuleType(name, f"The builders of the operators `{path}.*`.")
+        vars(module).update(__all__=[], __path__=[])
+        sys.modules[name] = sys.modules[f"baton.relay.{path}"] = module
+        _export(path, module)
+    return sys.modules[name]
+
+
+def _export(path: str, value: Any) -> None:
+    prefix, _, name = path.rpartition(".")
+    namespace = _namespace(prefix)
+    setattr(namespace, name, value)
+    namespace.__all__.append(name)
+
+
+for _path, _builder in BUILDERS.items():
+    _export(_path, _builder)
+
+
+def __getattr__(name: str) -> Any:
+    if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

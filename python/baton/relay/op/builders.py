@@ -1,0 +1,144 @@
+"""Builders. Each is generated from its op's schema, unless Relay's signature differs from it."""
+
+from collections.abc import Callable, Sequence
+from inspect import Parameter, Signature
+from typing import Any
+
+from baton.ir.dialect import OpSchema
+from baton.ir.expr.nodes import Expr, Tuple, TupleWrapper, const
+from baton.ir.expr.operators import Op, call_operator
+
+BUILDERS: dict[str, Callable[..., Any]] = {}
+
+
+def _signature(schema: OpSchema) -> Signature:
+    defaults: dict[str, Any] = {each.name: Parameter.empty for each in schema.operands}
+    for name, each in schema.attributes.items():
+        default = tuple(each.default) if isinstance(each.default, list) else each.default
+        defaults[name] = Parameter.empty if each.required else default
+    parameters: list[Parameter] = []
+    for name, default in defaults.items():
+        # What follows a default needs one too. `call_operator` refuses it if it is left out.
+        if default is Parameter.empty and parameters and parameters[-1].default is not default:
+            default = None
+        parameters.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default))
+    return Signature(parameters)
+
+
+def _result_count(schema: OpSchema) -> int | None:
+    """The number of fields, if the op's example gives a tuple."""
+    result = schema.example.rpartition("->")[2].strip()
+    return result.count("tensor<") if result.startswith("tuple<") else None
+
+
+def _operand(value: Any) -> Expr:
+    if isinstance(value, TupleWrapper):
+        return value.astuple()
+    return Tuple(value) if isinstance(value, list | tuple) else value
+
+
+def _generate(schema: OpSchema) -> Callable[..., Any]:
+    signature, count = _signature(schema), _result_count(schema)
+
+    def builder(*args: Any, **kwargs: Any) -> Any:
+        try:
+            given = signature.bind(*args, **kwargs).arguments
+        except TypeError as error:
+            raise TypeError(f"{schema.name}{signature}: {error}") from None
+        operands: list[Expr] = []
+        for each in schema.operands:
+            value = given.pop(each.name)
+            operands += value if each.variadic else [_operand(value)]
+        call = call_operator(schema.name, operands, given)
+        return call if count is None else TupleWrapper(call, count)
+
+    builder.__name__ = builder.__qualname__ = schema.name.rpartition(".")[2]
+    builder.__doc__ = f"{schema.summary}.\n\n{schema.description}".strip()
+    vars(builder)["__signature__"] = signature
+    return builder
+
+
+_generated = {name: _generate(Op.get(name).schema) for name in Op.list_op_names()}
+BUILDERS.update(_generated)
+
+
+def _builder[F: Callable[..., Any]](path: str) -> Callable[[F], F]:
+    def register(function: F) -> F:
+        BUILDERS[path] = function
+        function.__doc__ = function.__doc__ or _generated[path].__doc__
+        return function
+
+    return register
+
+
+@_builder("split")
+def split(data: Expr, indices_or_sections: Any, axis: int = 0) -> TupleWrapper:
+    call = _generated["split"](data, indices_or_sections, axis).astuple()
+    cuts = call.attrs.indices_or_sections
+    return TupleWrapper(call, len(cuts) + 1 if isinstance(cuts, Sequence) else int(cuts))
+
+
+@_builder("nn.dropout_raw")
+def dropout_raw(data: Expr, rate: float = 0.5) -> TupleWrapper:
+    """Dropout's result and its mask."""
+    return _generated["nn.dropout"](data, rate)
+
+
+@_builder("nn.dropout")
+def dropout(data: Expr, rate: float = 0.5) -> Expr:
+    return dropout_raw(data, rate)[0]
+
+
+@_builder("nn.pad")
+def pad(data: Expr, pad_width: Any, pad_value: Any = 0, pad_mode: str = "constant") -> Expr:
+    value = pad_value if isinstance(pad_value, Expr) else const(pad_value)
+    return _generated["nn.pad"](data, value, pad_width, pad_mode)
+
+
+@_builder("variance")
+def variance(
+    data: Expr,
+    axis: Any = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    unbiased: bool = False,
+    with_mean: Expr | None = None,
+) -> Expr:
+    mean = _generated["mean"](data, axis, True, exclude) if with_mean is None else with_mean
+    return _generated["variance"](data, mean, axis, keepdims, exclude, unbiased)
+
+
+@_builder("std")
+def std(
+    data: Expr,
+    axis: Any = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    unbiased: bool = False,
+) -> Expr:
+    """The square root of the variance."""
+    return _generated["sqrt"](variance(data, axis, keepdims, exclude, unbiased))
+
+
+@_builder("mean_variance")
+def mean_variance(
+    data: Expr,
+    axis: Any = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    unbiased: bool = False,
+) -> TupleWrapper:
+    """The mean, and the variance about it."""
+    kept = _generated["mean"](data, axis, True, exclude)
+    spread = variance(data, axis, keepdims, exclude, unbiased, kept)
+    mean = kept if keepdims else _generated["mean"](data, axis, False, exclude)
+    return TupleWrapper(Tuple([mean, spread]), 2)
+
+
+@_builder("logsumexp")
+def logsumexp(data: Expr, axis: Any = None, keepdims: bool = False) -> Expr:
+    """log(sum(exp(data))), without overflow."""
+    largest = _generated["max"](data, axis, True)
+    total = _generated["sum"](_generated["exp"](data - largest), axis, True)
+    result = _generated["log"](total) + largest
+    return result if keepdims else _generated["squeeze"](result, axis)

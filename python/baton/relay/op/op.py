@@ -1,0 +1,34 @@
+"""Operators by name, and the hooks that users attach to them."""
+
+from typing import Any
+
+from baton.ir.dialect import Pattern as OpPattern
+from baton.ir.expr.operators import Op, register_op_attr
+
+__all__ = [
+    "Op",
+    "OpPattern",
+    "get",
+    "register_alter_op_layout",
+    "register_convert_op_layout",
+    "register_legalize",
+]
+
+
+def get(op_name: str) -> Op:
+    return Op.get(op_name)
+
+
+def register_alter_op_layout(op_name: str, alter_layout: Any = None, level: int = 10) -> Any:
+    """For AlterOpLayout: `f(attrs, inputs, tinfos, out_type)` gives a new call, or None."""
+    return register_op_attr(op_name, "FTVMAlterOpLayout", alter_layout, level)
+
+
+def register_convert_op_layout(op_name: str, convert_layout: Any = None, level: int = 10) -> Any:
+    """For ConvertLayout: `f(attrs, inputs, tinfos, desired_layouts)` gives a new call, or None."""
+    return register_op_attr(op_name, "FTVMConvertOpLayout", convert_layout, level)
+
+
+def register_legalize(op_name: str, legal_op: Any = None, level: int = 10) -> Any:
+    """For Legalize: `f(attrs, inputs, types)` gives a new expression, or None."""
+    return register_op_attr(op_name, "FTVMLegalize", legal_op, level)

@@ -1,0 +1,126 @@
+"""The dataflow passes that take no Python functions."""
+
+from baton.passes import format_pass
+from baton.relay.transform.table import TYPES, built_in, dialect_pass
+from baton.transform import Pass, PassContext, PassInfo, Sequential
+from baton.transform.passes import DialectPass
+
+__all__ = [
+    "BackwardFoldScaleAxis",
+    "CanonicalizeCast",
+    "CanonicalizeOps",
+    "CombineParallelBatchMatmul",
+    "CombineParallelConv2D",
+    "CombineParallelDense",
+    "DefuseOps",
+    "FastMath",
+    "FoldConstant",
+    "FoldScaleAxis",
+    "ForwardFoldScaleAxis",
+    "FuseOps",
+    "SimplifyExpr",
+    "SimplifyExprPostAlterOp",
+    "SimplifyInference",
+]
+
+
+@built_in
+def SimplifyInference() -> Pass:
+    """Spell norms in arithmetic, and drop dropout."""
+    return dialect_pass("SimplifyInference", 0, "relay-simplify-inference")
+
+
+@built_in
+def SimplifyExpr() -> Pass:
+    """Shorten chains of reshapes and transposes, and drop identities."""
+    return dialect_pass("SimplifyExpr", 0, "relay-simplify-expr", ignore_zero_sign=True)
+
+
+@built_in
+def SimplifyExprPostAlterOp() -> Pass:
+    """Cancel the transposes and layout transforms that AlterOpLayout put next to each other."""
+    return dialect_pass("SimplifyExprPostAlterOp", 0, "relay-simplify-expr")
+
+
+@built_in
+def FoldConstant(fold_qnn: bool = False) -> Pass:
+    """Evaluate the calls whose operands are all constants."""
+    return DialectPass(PassInfo(2, "FoldConstant"), lambda _: "relay-fold-constant")
+
+
+@built_in
+def BackwardFoldScaleAxis() -> Pass:
+    """Fold a scale into the weights of the convolution or dense layer before it."""
+    return dialect_pass("BackwardFoldScaleAxis", 3, "relay-backward-fold-scale-axis")
+
+
+@built_in
+def ForwardFoldScaleAxis() -> Pass:
+    """Fold a scale into the weights of the convolutions or dense layers after it."""
+    return dialect_pass("ForwardFoldScaleAxis", 3, "relay-forward-fold-scale-axis")
+
+
+@built_in
+def FoldScaleAxis() -> Pass:
+    """Both directions, and then FoldConstant. The first two run from level 3."""
+    members = [BackwardFoldScaleAxis(), ForwardFoldScaleAxis(), FoldConstant()]
+    return Sequential(members, name="FoldScaleAxis")
+
+
+@built_in
+def CanonicalizeOps() -> Pass:
+    """Spell `nn.bias_add` as `add`."""
+    return dialect_pass("CanonicalizeOps", 3, "relay-canonicalize-ops")
+
+
+@built_in
+def CanonicalizeCast() -> Pass:
+    """Give each elementwise user of a widening cast its own copy."""
+    return dialect_pass("CanonicalizeCast", 3, "relay-canonicalize-cast")
+
+
+@built_in
+def CombineParallelConv2D(min_num_branches: int = 3) -> Pass:
+    """Merge convolutions of the same data."""
+    registered = "relay-combine-parallel-conv2d"
+    return dialect_pass("CombineParallelConv2d", 4, registered, min_num_branches=min_num_branches)
+
+
+@built_in
+def CombineParallelDense(min_num_branches: int = 3, to_batch: bool = True) -> Pass:
+    """Merge dense layers of the same data, into a batch or into one wide layer."""
+    options = {"min_num_branches": min_num_branches, "to_batch": bool(to_batch)}
+    return dialect_pass("CombineParallelDense", 4, "relay-combine-parallel-dense", **options)
+
+
+@built_in
+def CombineParallelBatchMatmul(min_num_branches: int = 3) -> Pass:
+    """Merge batched products that have the same first operand."""
+    name, registered = "CombineParallelBatchMatmul", "relay-combine-parallel-batch-matmul"
+    return dialect_pass(name, 4, registered, min_num_branches=min_num_branches)
+
+
+@built_in
+def FastMath() -> Pass:
+    """Changes nothing: Baton's `exp`, `erf` and `tanh` are polynomials at every level."""
+    return DialectPass(PassInfo(4, "FastMath", TYPES), lambda _: "")
+
+
+@built_in
+def FuseOps(fuse_opt_level: int = -1) -> Pass:
+    """Group calls into `Primitive` functions. The level -1 stands for the context's."""
+
+    def text(ctx: PassContext) -> str:
+        options = {"fuse_opt_level": ctx.opt_level if fuse_opt_level == -1 else fuse_opt_level}
+        for name, convert in (("max_depth", int), ("link_params", bool)):
+            if (key := f"relay.FuseOps.{name}") in ctx.config:
+                options[name] = convert(ctx.config[key])
+        return format_pass("relay-fuse", **options)
+
+    return DialectPass(PassInfo(0, "FuseOps", TYPES), text)
+
+
+@built_in
+def DefuseOps() -> Pass:
+    """Undo FuseOps."""
+    return dialect_pass("DefuseOps", 3, "relay-defuse-ops")
