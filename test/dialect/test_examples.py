@@ -14,6 +14,9 @@ from baton.ir.meaning import MEANINGS
 from baton.ir.module import building, new_context, parse_module
 from support.operators import OPERATORS, example_case, example_source, map_leaves
 
+# An extent of their second operand decides the rank of another tensor, so it must be known.
+RANK_FROM_EXTENT = ("dyn.broadcast_to", "dyn.reshape", "gather_nd", "scatter_nd")
+
 EXTREMES = [0, -1, -5, 2**31, 2**63 - 1, -(2**63)]
 AWKWARD_ATTRIBUTES = {
     "int": EXTREMES,
@@ -61,6 +64,8 @@ def test_rule_accepts_unknown_extents(context, name):
     case = example_case(name)
     known = infer(context, name, specs_of(case), case.attrs)
     specs = map_leaves(lambda x: TensorSpec((DYNAMIC,) * x.rank, x.dtype), specs_of(case))
+    if name in RANK_FROM_EXTENT:
+        specs = (specs[0], specs_of(case)[1], *specs[2:])
     unknown = infer(context, name, specs, case.attrs)
     for found, wanted in zip(flatten(unknown), flatten(known), strict=True):
         assert found.dtype == wanted.dtype
