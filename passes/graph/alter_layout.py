@@ -6,15 +6,13 @@ layouts meet. The transforms of constant weights are left for `relay-fold-consta
 
 from baton.ir.dialect import Node
 from baton.ir.layout import spatial_axes
-from baton.ir.target import Target
+from baton.ir.target import HOST, Target
 from baton.passes.graph.layout.call import Call
 from baton.passes.graph.layout.engine import change_layouts
 from baton.passes.graph.matching import CONVOLUTIONS
 from baton.passes.host.callbacks import find_callback
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-
-_THIS_CPU = Target.parse("llvm")
 
 
 def _channels_last(node: Node) -> Call | None:
@@ -26,7 +24,7 @@ def _channels_last(node: Node) -> Call | None:
 
 @register_pass("relay-alter-layout")
 def alter_layout(
-    rewriter: Rewriter, *, target: Target | None = _THIS_CPU, hook: str | None = None
+    rewriter: Rewriter, *, target: Target | None = HOST, hook: str | None = None
 ) -> None:
     """Store tensors as the target's kernels want them.
 

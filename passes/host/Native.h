@@ -9,6 +9,7 @@
 namespace baton {
 
 void definePassRegistry(pybind11::module_ &module);
+void defineCodegen(pybind11::module_ &module);
 void defineEditing(pybind11::module_ &module);
 void defineResources(pybind11::module_ &module);
 void defineProcessors(pybind11::module_ &module);

@@ -112,6 +112,7 @@ PYBIND11_MODULE(_native, module) {
   module.def("location_names", locationNames);
   module.def("file_position", filePosition);
   module.def("infer_result", inferResult);
+  baton::defineCodegen(module);
   baton::defineEditing(module);
   baton::definePassRegistry(module);
   baton::defineResources(module);

@@ -53,21 +53,24 @@ def is_flat(function: func.FuncOp) -> bool:
 
 
 def flatten_signature(function: func.FuncOp) -> None:
-    """The fields of a tuple called "t" become "t.0", "t.1" and so on."""
     sides = (
         ("arg_attrs", input_names(function), function.type.inputs),
         ("res_attrs", output_names(function), function.type.results),
     )
     signature = []
     for key, names, types in sides:
-        specs = tuple(map(from_type, types))
-        signature.append(lowered_types(specs))
-        leaves = [leaf for pair in zip(names, specs, strict=True) for leaf in _leaves(*pair)]
-        if leaves:
+        signature.append(lowered_types(tuple(map(from_type, types))))
+        if leaves := named_leaves(names, types):
             function.attributes[key] = ir.ArrayAttr.get([_describe(*leaf) for leaf in leaves])
         elif key in function.attributes:
             del function.attributes[key]
     function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*signature))
+
+
+def named_leaves(names: Sequence[str], types: Sequence[ir.Type]) -> list[tuple[str, TensorSpec]]:
+    """The fields of a tuple called "t" become "t.0", "t.1" and so on."""
+    pairs = zip(names, map(from_type, types), strict=True)
+    return [leaf for name, spec in pairs for leaf in _leaves(name, spec)]
 
 
 def _leaves(name: str, spec: Spec) -> Iterator[tuple[str, TensorSpec]]:

@@ -1,0 +1,51 @@
+"""Baton, a deep-learning compiler on MLIR.
+
+Names load on first use, so that running a compiled model never loads the compiler.
+"""
+
+import importlib
+import importlib.util
+from typing import TYPE_CHECKING, Any
+
+from baton.errors import (
+    ArtifactError,
+    BatonError,
+    CompileError,
+    InputError,
+    ModelError,
+    OptionError,
+    OutputError,
+    TVMError,
+    UnsupportedError,
+)
+
+if TYPE_CHECKING:
+    from baton.driver import compile
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "compile": "driver",
+    "Model": "runtime",
+}
+
+__all__ = [
+    "ArtifactError",
+    "BatonError",
+    "CompileError",
+    "InputError",
+    "ModelError",
+    "OptionError",
+    "OutputError",
+    "TVMError",
+    "UnsupportedError",
+    "compile",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

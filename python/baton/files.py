@@ -18,8 +18,8 @@ def read_bytes(path: Path, failure: type[BatonError]) -> bytes:
 
 
 @contextlib.contextmanager
-def write_atomically(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and on the disk."""
+def write_atomically(path: Path, *, is_durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole and, if durable, on the disk."""
     try:
         if path.exists() and not path.is_file():
             # A device or a pipe, such as /dev/stdout, must not be replaced.
@@ -32,7 +32,8 @@ def write_atomically(path: Path) -> Iterator[BinaryIO]:
             with partial.open("xb") as file:
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
+                if is_durable:
+                    os.fsync(file.fileno())
             partial.replace(destination)
         finally:
             partial.unlink(missing_ok=True)

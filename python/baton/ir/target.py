@@ -111,3 +111,6 @@ def _host_caches() -> dict[int, int]:
         except (OSError, ValueError):
             continue
     return sizes
+
+
+HOST = Target.parse("llvm")

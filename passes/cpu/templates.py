@@ -1,0 +1,96 @@
+"""Picks a template for each loop nest of a kernel."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from baton.passes.cpu.elementwise import elementwise
+from baton.passes.cpu.matmul import Matmul, tests_padding
+from baton.passes.cpu.plain import plain, procedure
+from baton.passes.cpu.product import Product, match_product
+from baton.passes.cpu.reductions import along_rows, suits_rows
+from baton.passes.cpu.schedule import Phase, Workspace
+from baton.passes.cpu.strips import find_strips, strip_phase
+from baton.passes.cpu.windows import sliding
+from baton.passes.cpu.winograd import Winograd, match_winograd
+from baton.passes.kernels.placement import Nest, place, through_moves, without_reshapes
+from baton.passes.kernels.stages import Array, Generic, Procedure, Stage
+
+
+def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Phase]]:
+    """The kernel's nests, and the phases that run them, one after the other."""
+    nests = place(workspace.kernel, partial(_needs_in_memory, workspace))
+    for first in range(len(nests) - 1):
+        tail = nests[first:]
+        if all(_fits_strips(workspace, nest) for nest in tail) and (
+            strips := find_strips(workspace, tail)
+        ):
+            fused = strip_phase(workspace, strips, partial(_schedule, workspace, is_private=True))
+            return nests, [*_whole_phases(workspace, nests[:first]), fused]
+    return nests, _whole_phases(workspace, nests)
+
+
+def _is_regular(stage: Stage) -> bool:
+    """Whether all its loops have extents that are known, and not zero."""
+    extents = [*stage.shape, *(stage.extents if isinstance(stage, Generic) else ())]
+    extents += [extent for read in stage.reads for extent in read.array.shape]
+    return all(isinstance(extent, int) and extent > 0 for extent in extents)
+
+
+def _product(stage: Generic | None) -> Product | None:
+    return match_product(stage) if stage and _is_regular(stage) else None
+
+
+def _fits_strips(workspace: Workspace, nest: Nest) -> bool:
+    if isinstance(nest.root, Procedure) or not _is_regular(nest.anchor or nest.root):
+        return False
+    product = _product(nest.anchor)
+    return not product or not (match_winograd(workspace, product) or tests_padding(product))
+
+
+def _needs_in_memory(workspace: Workspace, stage: Generic) -> set[Array]:
+    if not (product := _product(stage)):
+        return set()
+    if product.padding and (match_winograd(workspace, product) or tests_padding(product)):
+        return {without_reshapes(product.padding[0].source)}
+    if match_winograd(workspace, product):
+        return {without_reshapes(product.left.array)}
+    return {through_moves(product.left).array}
+
+
+def _whole_phases(workspace: Workspace, nests: Sequence[Nest]) -> list[Phase]:
+    phases = []
+    for nest in nests:
+        for output in nest.root.outputs:
+            if output not in workspace.kernel.results:
+                workspace.reserve(output, is_private=False)
+        if isinstance(nest.root, Procedure):
+            phases.append(procedure(nest.root))
+        elif _is_regular(nest.anchor or nest.root):
+            extents = [extent for extent in nest.shape if isinstance(extent, int)]
+            phases += _schedule(workspace, nest, extents, is_private=False)
+        elif 0 not in nest.shape:
+            phases.append(plain(nest))
+    return phases
+
+
+def _schedule(
+    workspace: Workspace, nest: Nest, extents: Sequence[int], is_private: bool
+) -> list[Phase]:
+    if not nest.anchor:
+        return [elementwise(workspace, nest, extents)]
+    product = _product(nest.anchor)
+    if product and (convolution := match_winograd(workspace, product)):
+        return Winograd(workspace, nest, convolution).phases
+    if suits_rows(workspace, nest, extents) and not (product and _reuses_panels(product, extents)):
+        return [along_rows(workspace, nest, extents)]
+    if product:
+        return Matmul(workspace, nest, product, extents, is_private).phases
+    return [sliding(workspace, nest, extents)]
+
+
+def _reuses_panels(product: Product, extents: Sequence[int]) -> bool:
+    """Whether storing the right operand as panels costs nothing, or pays for itself."""
+    rows = math.prod(extents[axis] for axis in product.rows)
+    is_wide = extents[product.column] >= 4
+    return is_wide and (rows > 2 or through_moves(product.right).array.is_constant)

@@ -1,0 +1,1 @@
+"""What back ends share: kernels as functions, their stages as Python values, and memory plans."""

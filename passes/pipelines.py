@@ -1,0 +1,58 @@
+"""The named pipelines: the whole compiler on one page."""
+
+from collections.abc import Iterator
+
+from baton.errors import OptionError
+from baton.ir.target import HOST, Target
+from baton.passes.host.registry import format_pass, register_pipeline
+
+# Folding a broadcast that grows by more than this would make the artifact large and slow to read.
+_MOST_GROWTH = 16 << 20
+
+
+def as_one_function() -> Iterator[str]:
+    yield "relay-to-first-order"
+    # With no pipeline of its own, the inliner folds nothing.
+    yield "inline{default-pipeline=}"
+
+
+@register_pipeline("relay-optimize")
+def optimize(*, opt_level: int = 3, target: Target = HOST) -> Iterator[str]:
+    """Optimise the graph, and group its ops into kernels. Level 0 changes nothing."""
+    if opt_level not in range(4):
+        raise OptionError(f"the optimisation level must be from 0 to 3, not {opt_level}")
+    if opt_level == 0:
+        return
+    fold_constant = format_pass("relay-fold-constant", max_growth=_MOST_GROWTH)
+    # Norms stay whole, since each makes a better kernel than its parts would.
+    yield format_pass("relay-simplify-inference", keep_norms=True)
+    yield fold_constant
+    if opt_level >= 2:
+        yield "relay-cse"
+        yield "relay-simplify-expr"
+    if opt_level >= 3:
+        # A scale that is not constant would be multiplied into the weights on every run.
+        yield format_pass("relay-fold-scale-axis", all_convolutions=True, constants_only=True)
+        yield format_pass("relay-alter-layout", target=target)
+        # These two cancel the transforms that meet a transpose, and fold those of weights.
+        yield "relay-simplify-expr"
+        yield fold_constant
+    yield "relay-fuse"
+
+
+def to_kernels() -> Iterator[str]:
+    yield from as_one_function()
+    yield "relay-to-linalg"
+    yield "relay-outline-kernels"
+
+
+@register_pipeline("relay-to-llvm")
+def to_llvm(*, target: Target = HOST, strict_math: bool = False) -> Iterator[str]:
+    """Lower any relay IR to the LLVM dialect: kernels, a thread pool, and a plan that runs them."""
+    yield from to_kernels()
+    yield format_pass("relay-generate-cpu", target=target, strict_math=strict_math)
+    yield "relay-plan-cpu"
+    yield "convert-scf-to-cf"
+    for dialect in ("vector", "math", "arith", "func", "cf"):
+        yield f"convert-{dialect}-to-llvm"
+    yield "reconcile-unrealized-casts"

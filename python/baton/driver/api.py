@@ -1,0 +1,68 @@
+"""`baton.compile`."""
+
+import operator
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from baton.driver.build import build_plan, passes_for
+from baton.driver.options import Options
+from baton.driver.sources import Shapes, Source, open_source
+from baton.driver.specializing import SpecializingModel
+from baton.errors import OptionError
+from baton.ir.target import Target
+from baton.runtime import Model
+from baton.runtime.machine import thread_count
+from baton.runtime.weights import WeightStore
+
+
+def compile(
+    model: Any,
+    *,
+    target: Any = "llvm",
+    shapes: Shapes | Sequence[Shapes] | None = None,
+    opt_level: int = 3,
+    threads: int | None = None,
+    strict_math: bool = False,
+) -> Model:
+    """Compile a path to an `.onnx` or `.mlir` file, an ONNX `ModelProto` or an `IRModule`.
+
+    `shapes` fixes open axes, by input name; a list of such dicts compiles a plan for each.
+    Without it, a model with open axes is compiled for each shape when it is first run with it.
+    """
+    options = Options(Target.parse(str(target)), opt_level, strict_math)
+    return compile_with(model, options, _as_variants(shapes), threads)
+
+
+def compile_with(
+    model: Any, options: Options, variants: Sequence[Shapes], threads: int | None
+) -> Model:
+    # A wrong option should not have to wait for a large model to be read.
+    thread_count(threads)
+    passes_for(options)
+    source = open_source(model)
+    if source.shape_inputs or (not variants and _has_open_axes(source)):
+        return SpecializingModel(source, options, threads)
+    store = WeightStore()
+    plans = [
+        build_plan(source.to_module(shapes, {}), {}, options, store) for shapes in variants or [{}]
+    ]
+    return Model(plans, threads)
+
+
+def _has_open_axes(source: Source) -> bool:
+    return any(
+        each.shape is None or not all(isinstance(extent, int) for extent in each.shape)
+        for each in source.inputs
+    )
+
+
+def _as_variants(shapes: Shapes | Sequence[Shapes] | None) -> list[Shapes]:
+    variants = [shapes] if isinstance(shapes, Mapping) else shapes or []
+    try:
+        return [
+            {name: tuple(map(operator.index, shape)) for name, shape in variant.items()}
+            for variant in variants
+            if variant
+        ]
+    except (AttributeError, TypeError):
+        raise OptionError(f"shapes must be like {{'x': (1, 128)}}, not {shapes!r}") from None

@@ -1,0 +1,59 @@
+"""A cache on disk, keyed by content. Any number of processes may share it.
+
+It only ever saves time: an entry that cannot be read or written is worked out again.
+"""
+
+import contextlib
+import hashlib
+import os
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from baton.errors import OutputError
+from baton.files import write_atomically
+
+VARIABLE = "BATON_CACHE_DIR"
+
+_MOST_BYTES = {"kernels": 512 << 20, "models": 4 << 30}
+_DIGEST_BYTES = 32
+
+
+def cache_path(kind: str, *key: object) -> Path:
+    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "baton/compiled"
+    digest = hashlib.sha256(repr(key).encode()).hexdigest()
+    return Path(os.environ.get(VARIABLE) or usual) / kind / digest
+
+
+def cached_bytes(path: Path, make: Callable[[], bytes]) -> bytes:
+    """The entry at `path`, which is made if it is missing or damaged."""
+    with contextlib.suppress(OSError):
+        stored = path.read_bytes()
+        digest, data = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
+        if hashlib.sha256(data).digest() == digest:
+            mark_used(path)
+            return data
+    data = make()
+    with contextlib.suppress(OSError, OutputError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with write_atomically(path, is_durable=False) as file:
+            file.write(hashlib.sha256(data).digest() + data)
+    # A look through the whole folder is too slow for every kernel.
+    if secrets.randbelow(1000) == 0:
+        trim(path.parent)
+    return data
+
+
+def mark_used(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(path)
+
+
+def trim(folder: Path) -> None:
+    """Delete the entries that have gone unused for longest, until the rest fit the limit."""
+    with contextlib.suppress(OSError):
+        entries = sorted(((p.stat(), p) for p in folder.iterdir()), key=lambda e: -e[0].st_mtime)
+        room = _MOST_BYTES[folder.name]
+        for status, path in entries:
+            if (room := room - status.st_size) < 0:
+                path.unlink(missing_ok=True)

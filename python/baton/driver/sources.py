@@ -1,0 +1,125 @@
+"""The kinds of model that can be compiled, behind one interface."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from mlir import ir
+
+from baton.errors import InputError, ModelError
+from baton.ir.dialect import DYNAMIC, Node, TensorSpec
+from baton.ir.dialect.node import PREFIX
+from baton.ir.dialect.types import from_type, to_type
+from baton.ir.module import clone_module, entry_function, input_names, output_names, read_module
+from baton.ir.native import native
+from baton.passes import run_pipeline
+from baton.passes.linalg.signature import named_leaves
+from baton.passes.pipelines import as_one_function
+from baton.runtime.signature import TensorInfo, show_shape
+
+type Shapes = Mapping[str, Sequence[int]]
+
+_MLIR_SUFFIXES = (".mlir", ".mlirbc")
+
+
+class Source(Protocol):
+    @property
+    def inputs(self) -> Sequence[Any]:
+        """Records with a `name`, a `dtype` and a `shape`, as a `TensorInfo` has."""
+
+    @property
+    def output_names(self) -> Sequence[str]: ...
+
+    @property
+    def shape_inputs(self) -> Sequence[str]:
+        """The inputs whose values decide a shape."""
+
+    def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
+        """A module that the caller may change, with no open extent in its inputs."""
+
+
+def open_source(model: Any) -> Source:
+    if isinstance(model, ir.Module):
+        return MlirSource(clone_module(model))
+    if hasattr(model, "to_mlir"):
+        return MlirSource(clone_module(model.to_mlir()))
+    if isinstance(model, str | os.PathLike):
+        if Path(model).suffix.lower() in _MLIR_SUFFIXES:
+            return MlirSource(read_module(Path(model)))
+    elif type(model).__name__ != "ModelProto":
+        raise ModelError(
+            f"a model is a path, a ModelProto or an IRModule, not a {type(model).__name__}"
+        )
+    # The onnx package takes a while to load.
+    from baton.frontend.onnx import OnnxModel
+
+    return OnnxModel.load(model)
+
+
+class MlirSource:
+    shape_inputs = ()
+
+    def __init__(self, module: ir.Module) -> None:
+        self._module = module
+        entry = entry_function(module)
+        self.inputs = [
+            TensorInfo(name, spec.dtype, tuple(None if n == DYNAMIC else n for n in spec.shape))
+            for name, spec in named_leaves(input_names(entry), entry.type.inputs)
+        ]
+        self.output_names = [
+            name for name, _ in named_leaves(output_names(entry), entry.type.results)
+        ]
+        for names in ([info.name for info in self.inputs], self.output_names):
+            if len(set(names)) < len(names):
+                raise ModelError(f"two inputs, or two outputs, have the same name: {names}")
+
+    def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
+        specs = self._resolve(shapes)
+        if all(specs[info.name].shape == info.shape for info in self.inputs):
+            return clone_module(self._module)
+        module = clone_module(self._module)
+        run_pipeline(module, ",".join([*as_one_function(), "relay-defuse-ops"]))
+        with module.context, ir.Location.unknown():
+            _refine(entry_function(module), specs)
+        return module
+
+    def _resolve(self, shapes: Shapes) -> dict[str, TensorSpec]:
+        known = {info.name: info for info in self.inputs}
+        for name, shape in shapes.items():
+            if name not in known:
+                raise InputError(
+                    f"the model has no input {name!r}; it has {', '.join(map(repr, known))}"
+                )
+            if not known[name].accepts(shape):
+                declared = show_shape(known[name].shape)
+                raise InputError(
+                    f"the input {name!r} has the shape {declared}, not {show_shape(shape)}"
+                )
+        chosen: dict[str, Any] = {
+            name: tuple(shapes.get(name, info.shape or ())) for name, info in known.items()
+        }
+        if flags := [f"--shape {name}={show_shape(s)}" for name, s in chosen.items() if None in s]:
+            raise InputError(f"the model has open axes; give numbers for them in {' '.join(flags)}")
+        return {name: TensorSpec(shape, known[name].dtype) for name, shape in chosen.items()}
+
+
+def _refine(function: Any, specs: Mapping[str, TensorSpec]) -> None:
+    """Give the arguments these types, and infer every other type again."""
+
+    def refined(name: str, spec: Any) -> Any:
+        if isinstance(spec, tuple):
+            return tuple(refined(f"{name}.{i}", field) for i, field in enumerate(spec))
+        return specs[name]
+
+    for name, argument in zip(input_names(function), function.arguments, strict=True):
+        argument.set_type(to_type(refined(name, from_type(argument.type))))
+    for op in native.find_ops(function.operation, PREFIX, []):
+        if op.operation.name == "relay.coerce":
+            op.result.set_type(op.operands[0].type)
+        elif Node(op).schema.operator and (reason := native.infer_result(op)):
+            raise InputError(f"the model does not fit these shapes: {reason}")
+    *_, terminator = function.entry_block
+    types = [[value.type for value in side] for side in (function.arguments, terminator.operands)]
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))

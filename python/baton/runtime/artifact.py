@@ -1,0 +1,131 @@
+"""Reads and writes `.baton` files: a header, a JSON manifest, and blobs of code and weights."""
+
+import json
+import os
+import struct
+import weakref
+import zlib
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baton.errors import ArtifactError
+from baton.files import write_atomically
+from baton.runtime.memory import aligned
+from baton.runtime.plan import Plan
+from baton.runtime.weights import Weight, bring_in
+
+MAGIC = b"\x89BATON\r\n"
+VERSION = 1
+
+# The magic, the version, and the manifest's checksum and size.
+_HEADER = struct.Struct("<8sIIQ")
+
+# More weights than this are read, and checked, on the first run, so that loading stays quick.
+_MOST_EAGER_BYTES = 32 << 20
+_CHUNK = 1 << 20
+
+
+def write_artifact(plans: Sequence[Plan], path: Path) -> None:
+    """The same plans always give the same bytes."""
+    numbers = {w: i for i, w in enumerate(dict.fromkeys(w for plan in plans for w in plan.weights))}
+    bring_in(list(numbers))
+    blobs = [(weight.data.data, weight.checksum) for weight in numbers]
+    blobs += [(memoryview(plan.code), zlib.crc32(plan.code)) for plan in plans]
+
+    table, offset = [], 0
+    for data, checksum in blobs:
+        table.append({"offset": offset, "size": len(data), "crc32": checksum})
+        offset = aligned(offset + len(data))
+    entries = [
+        plan.manifest | {"code": len(numbers) + i, "weights": [numbers[w] for w in plan.weights]}
+        for i, plan in enumerate(plans)
+    ]
+    manifest = json.dumps({"blobs": table, "plans": entries}, sort_keys=True).encode()
+    header = _HEADER.pack(MAGIC, VERSION, zlib.crc32(manifest), len(manifest))
+    with write_atomically(path) as file:
+        for data in (memoryview(header + manifest), *(data for data, _ in blobs[:-1])):
+            file.write(data)
+            file.write(bytes(aligned(len(data)) - len(data)))
+        file.write(blobs[-1][0])
+
+
+def read_artifact(path: Path) -> list[Plan]:
+    file = _File(path)
+    manifest = file.read_manifest()
+    try:
+        blobs = [file.blob(**entry) for entry in manifest["blobs"]]
+        plans = [
+            Plan(
+                {key: value for key, value in entry.items() if key not in ("code", "weights")},
+                blobs[entry["code"]].data.tobytes(),
+                [blobs[number] for number in entry["weights"]],
+            )
+            for entry in manifest["plans"]
+        ]
+        interfaces = {tuple(info.name for info in (*plan.inputs, *plan.outputs)) for plan in plans}
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        raise file.damaged(f"its manifest is malformed ({error!r})") from None
+    if len(interfaces) != 1:
+        raise file.damaged("it has no plan, or plans that differ in their inputs or outputs")
+    if file.size <= _MOST_EAGER_BYTES:
+        bring_in([weight for plan in plans for weight in plan.weights])
+    return plans
+
+
+class _File:
+    """Stays open while weights are unread, so that replacing the file does them no harm."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        try:
+            self.descriptor = os.open(path, os.O_RDONLY)
+            weakref.finalize(self, os.close, self.descriptor)
+            self.size = os.fstat(self.descriptor).st_size
+            self.header = os.pread(self.descriptor, _HEADER.size, 0)
+        except OSError as error:
+            raise ArtifactError(f"cannot read {path}: {error.strerror}") from None
+        self.blobs_start = 0
+
+    def damaged(self, reason: str) -> ArtifactError:
+        return ArtifactError(f"{self.path} is damaged: {reason}")
+
+    def read_manifest(self) -> Any:
+        if not self.header.startswith(MAGIC):
+            reason = "it is empty" if not self.size else "it does not start as one does"
+            raise ArtifactError(f"{self.path} is not a Baton artifact: {reason}")
+        if len(self.header) < _HEADER.size:
+            raise self.damaged("it is truncated")
+        _, version, checksum, size = _HEADER.unpack(self.header)
+        if version != VERSION:
+            raise ArtifactError(
+                f"{self.path} has format version {version}, but this Baton reads version {VERSION}"
+                + "; a newer one is needed" * (version > VERSION)
+            )
+        text = self.blob(_HEADER.size, size, checksum).data.tobytes()
+        self.blobs_start = aligned(_HEADER.size + size)
+        try:
+            return json.loads(text)
+        except (RecursionError, ValueError):
+            raise self.damaged("its manifest is not JSON") from None
+
+    def blob(self, offset: int, size: int, crc32: int) -> Weight:
+        start = self.blobs_start + offset
+        if min(offset, size) < 0 or start + size > self.size:
+            raise self.damaged("it is truncated")
+        return Weight(size, crc32, partial(self._read_into, start, crc32))
+
+    def _read_into(self, start: int, expected: int, place: np.ndarray) -> None:
+        checksum = 0
+        for offset in range(0, place.size, _CHUNK):
+            chunk = place[offset : offset + _CHUNK].data
+            try:
+                os.preadv(self.descriptor, [chunk], start + offset)
+            except OSError as error:
+                raise ArtifactError(f"cannot read {self.path}: {error.strerror}") from None
+            checksum = zlib.crc32(chunk, checksum)
+        if checksum != expected:
+            raise self.damaged("a checksum does not match")

@@ -1,0 +1,78 @@
+"""What this machine can run, and on how many threads."""
+
+import functools
+import math
+import operator
+import os
+import platform
+from collections.abc import Iterable
+from pathlib import Path
+
+from baton.errors import ArtifactError, OptionError
+
+MOST_THREADS = 1024
+
+# The extensions that generated code may use, by LLVM's name and then by the Linux kernel's.
+FEATURE_FLAGS = {
+    **{name: name for name in ("ssse3", "popcnt", "movbe", "avx", "avx2", "fma", "fma4", "f16c")},
+    **{f"avx512{name}": f"avx512{name}" for name in ("f", "bw", "cd", "dq", "vl", "vbmi", "ifma")},
+    **{f"avx512{name}": f"avx512_{name}" for name in ("vnni", "vbmi2", "bf16", "fp16")},
+    **{"sse3": "pni", "sse4.1": "sse4_1", "sse4.2": "sse4_2", "avxvnni": "avx_vnni"},
+    **{"bmi": "bmi1", "bmi2": "bmi2", "lzcnt": "abm", "gfni": "gfni", "sse4a": "sse4a"},
+    **{"dotprod": "asimddp", "fullfp16": "asimdhp", "lse": "atomics", "rcpc": "lrcpc"},
+    **{name: name for name in ("sve", "sve2", "i8mm", "bf16")},
+}
+
+
+@functools.cache
+def cpu_flags() -> frozenset[str]:
+    for line in _read(Path("/proc/cpuinfo")).splitlines():
+        key, _, value = line.partition(":")
+        if key.strip() in ("flags", "Features"):
+            return frozenset(value.split())
+    return frozenset()
+
+
+def check_machine(architecture: str, features: Iterable[str]) -> None:
+    """Refuse code that would stop the process with an illegal instruction."""
+    if architecture != platform.machine():
+        raise ArtifactError(
+            f"the model is compiled for {architecture}, but this machine is {platform.machine()}"
+        )
+    missing = [name for name in features if FEATURE_FLAGS.get(name, name) not in cpu_flags()]
+    if missing and cpu_flags():
+        raise ArtifactError(
+            f"the model is compiled for a CPU with {', '.join(missing)}, which this one lacks; "
+            "compile it here, or for an older CPU with --target"
+        )
+
+
+def thread_count(threads: int | None) -> int:
+    """By default, the CPUs that this process may use, within its container's quota."""
+    if threads is None:
+        return max(1, min(len(os.sched_getaffinity(0)), *_quotas(), MOST_THREADS))
+    try:
+        if 1 <= operator.index(threads) <= MOST_THREADS:
+            return int(threads)
+    except TypeError:
+        pass
+    raise OptionError(f"the number of threads must be from 1 to {MOST_THREADS}, not {threads!r}")
+
+
+def _quotas(root: Path = Path("/sys/fs/cgroup")) -> list[int]:
+    """The limit, in CPUs, of each control group that holds this process."""
+    own = Path(_read(Path("/proc/self/cgroup")).rpartition("0::/")[2].strip())
+    limits = [_read(root / folder / "cpu.max").split() for folder in (own, *own.parents)]
+    limits.append([_read(root / f"cpu/cpu.cfs_{name}_us").strip() for name in ("quota", "period")])
+    return [
+        math.ceil(int(limit[0]) / int(limit[1]))
+        for limit in limits
+        if len(limit) == 2 and all(map(str.isdigit, limit))
+    ]
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""

@@ -1,0 +1,93 @@
+"""A compiled model: its plans, and the choice of one for each run."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baton.errors import ArtifactError, InputError
+from baton.runtime.artifact import read_artifact, write_artifact
+from baton.runtime.cpu import CpuRunner
+from baton.runtime.machine import thread_count
+from baton.runtime.plan import Plan
+from baton.runtime.signature import TensorInfo, conform_inputs, show_shape
+
+
+class Model:
+    """Get one from `baton.compile` or `baton.runtime.load`."""
+
+    def __init__(self, plans: Sequence[Plan], threads: int | None = None) -> None:
+        self.threads = thread_count(threads)
+        self._plans = list(plans)
+        self._runners: dict[Plan, CpuRunner] = {}
+        self._inputs = _joined([plan.inputs for plan in plans])
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        return self._inputs
+
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]:
+        return _joined([plan.outputs for plan in self._plans])
+
+    def run(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
+        """The outputs by name, in arrays that belong to the caller. Any thread may call this."""
+        arrays = conform_inputs(inputs, self._inputs)
+        plan = self._plan_for(arrays)
+        outputs = self._runner(plan).run(arrays)
+        return {info.name: output for info, output in zip(plan.outputs, outputs, strict=True)}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        write_artifact(self._plans, Path(path))
+
+    def _plan_for(self, arrays: Sequence[np.ndarray]) -> Plan:
+        if plan := next((plan for plan in self._plans if plan.fits(arrays)), None):
+            return plan
+
+        def describe(shapes: Sequence[Any]) -> str:
+            pairs = zip(self._inputs, shapes, strict=True)
+            return " ".join(f"{info.name}={show_shape(shape)}" for info, shape in pairs)
+
+        shapes = [array.shape for array in arrays]
+        known = [[info.shape for info in plan.inputs] for plan in self._plans]
+        if shapes in known:
+            fixed = ", ".join(map(repr, self._plans[known.index(shapes)].manifest["values"]))
+            raise InputError(f"the model is compiled for other values of {fixed}")
+        raise InputError(
+            f"the model is not compiled for {describe(shapes)}, but for "
+            + " or ".join(map(describe, known))
+        )
+
+    def _runner(self, plan: Plan) -> CpuRunner:
+        if runner := self._runners.get(plan):
+            return runner
+        if plan.manifest["device"] != "cpu":
+            raise ArtifactError(f"this Baton cannot run a model on {plan.manifest['device']!r}")
+        return self._runners.setdefault(plan, CpuRunner(plan, self.threads))
+
+
+def _joined(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, ...]:
+    """The tensors of several plans, with None for each extent in which they differ."""
+
+    def join(infos: Sequence[TensorInfo]) -> TensorInfo:
+        shapes = [info.shape or () for info in infos]
+        if len(set(map(len, shapes))) > 1:
+            return replace(infos[0], shape=None)
+        columns = zip(*shapes, strict=True)
+        return replace(infos[0], shape=tuple(c[0] if len(set(c)) == 1 else None for c in columns))
+
+    return tuple(map(join, zip(*variants, strict=True)))
+
+
+def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:
+    """Open an artifact. It holds native code, so trust it only as you would a program."""
+    model = Model(read_artifact(Path(path)), threads)
+    try:
+        for plan in model._plans:
+            model._runner(plan)
+    except ArtifactError as error:
+        raise ArtifactError(f"{path}: {error}") from None
+    return model

@@ -1,0 +1,120 @@
+"""What a model takes and gives, and how a caller's inputs are made to fit."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from baton.errors import InputError, UnsupportedError
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An extent that is not fixed is None, or its name. An unknown rank has the shape None."""
+
+    name: str
+    dtype: np.dtype
+    shape: tuple[int | str | None, ...] | None
+
+    @staticmethod
+    def from_json(entry: Mapping[str, Any]) -> TensorInfo:
+        return TensorInfo(entry["name"], dtype_named(entry["dtype"]), tuple(entry["shape"]))
+
+    def accepts(self, shape: Sequence[int]) -> bool:
+        if self.shape is None:
+            return True
+        pairs = zip(self.shape, shape, strict=False)
+        return len(shape) == len(self.shape) and all(
+            a == b or not isinstance(a, int) for a, b in pairs
+        )
+
+
+def dtype_named(name: str) -> np.dtype:
+    if name != "bfloat16":
+        return np.dtype(name)
+    try:
+        import ml_dtypes
+    except ImportError:
+        raise UnsupportedError("a model with bfloat16 inputs or outputs needs ml_dtypes") from None
+    return np.dtype(ml_dtypes.bfloat16)
+
+
+def show_shape(shape: Sequence[int | str | None] | None) -> str:
+    if shape is None:
+        return "any"
+    return "x".join("?" if extent is None else str(extent) for extent in shape) or "()"
+
+
+def _listed(names: Iterable[object]) -> str:
+    return ", ".join(map(repr, names)) or "none"
+
+
+def flatten_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> dict[str, Any]:
+    """A tuple given for "t" stands for "t.0", "t.1" and so on, unless "t" is itself an input."""
+    if not isinstance(inputs, Mapping):
+        raise InputError(f"inputs go in a dict from name to array, not a {type(inputs).__name__}")
+    flat = {}
+    for name, value in inputs.items():
+        if isinstance(value, tuple) and all(info.name != name for info in wanted):
+            flat |= flatten_inputs({f"{name}.{i}": field for i, field in enumerate(value)}, wanted)
+        else:
+            flat[name] = value
+    return flat
+
+
+def conform_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> list[np.ndarray]:
+    """Contiguous arrays of the wanted dtypes, in the wanted order."""
+    given, names = flatten_inputs(inputs, wanted), [info.name for info in wanted]
+    if unknown := [name for name in given if name not in names]:
+        raise InputError(
+            f"the model has no input {_listed(unknown)}; its inputs are {_listed(names)}"
+        )
+    if missing := [name for name in names if name not in given]:
+        raise InputError(f"no value is given for the input {_listed(missing)}")
+    return [_conform(given[info.name], info) for info in wanted]
+
+
+def _conform(value: Any, info: TensorInfo) -> np.ndarray:
+    array = _as_array(value, info.name)
+    if not info.accepts(array.shape):
+        raise InputError(
+            f"the input {info.name!r} must have the shape {show_shape(info.shape)}, "
+            f"but has {show_shape(array.shape)}"
+        )
+    if array.dtype != info.dtype:
+        array = _convert(array, info)
+    return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+
+
+def _as_array(value: Any, name: str) -> np.ndarray:
+    if isinstance(value, np.ndarray):
+        return value
+    try:
+        return np.from_dlpack(value) if hasattr(value, "__dlpack__") else np.asarray(value)
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"the input {name!r} is not an array in main memory: {error}") from None
+
+
+def _convert(array: np.ndarray, info: TensorInfo) -> np.ndarray:
+    """Only what NumPy makes by accident is converted: wide floats, and integers that fit."""
+    found, wanted = array.dtype.newbyteorder("="), info.dtype
+    if found == wanted:
+        return array.astype(wanted)
+    is_wide_float = found == np.float64 and wanted.kind not in "biu"
+    are_integers = found.kind == "i" and found.itemsize >= 4 and wanted.kind in "iu"
+    problem = f"the input {info.name!r} must be {wanted.name}, but is {found.name}"
+    if not is_wide_float and not are_integers:
+        raise InputError(problem)
+    with np.errstate(over="ignore"):
+        converted = array.astype(wanted)
+    kept = converted == array if are_integers else np.isfinite(converted) == np.isfinite(array)
+    if not kept.all():
+        raise InputError(f"{problem}, with values that {wanted.name} cannot hold")
+    warnings.warn(
+        f"converted the input {info.name!r} from {found.name} to {wanted.name}", stacklevel=2
+    )
+    return converted
