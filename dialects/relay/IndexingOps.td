@@ -19,19 +19,19 @@ def Relay_GatherOp : Relay_Operator<"gather", Injective, "inferGather"> {
 
 def Relay_GatherNDOp : Relay_Operator<"gather_nd", Injective, "inferGatherND"> {
   let summary = "The slices at tuples of coordinates";
-  let description = [{
+  let description = !strconcat([{
     The first axis of `indices` runs over the `m` coordinates, and the others take the place of
-    the data's first `batch_dims + m` axes.}] # Relay_IndexRule # [{
+    the data's first `batch_dims + m` axes.}], Relay_IndexRule, [{
     1. `m` is static, and `batch_dims + m` is at most the data's rank.
     2. The data's first `batch_dims` extents are those of the indices, after their first.
-  }];
+  }]);
   let arguments = (ins Relay_Tensor:$data, Relay_IntegerTensor:$indices, Relay_Int<0>:$batch_dims);
   let example = "%x, %i : (tensor<10x11x5xf32>, tensor<2x7xi64>) -> tensor<7x5xf32>";
 }
 
-defvar Relay_ScatterRule = [{
+defvar Relay_ScatterRule = !strconcat([{
     Updates are made in row-major order, so with `update` the last one at a position wins.
-    On bools, `add` and `max` are "or", and `mul` and `min` are "and".}] # Relay_IndexRule;
+    On bools, `add` and `max` are "or", and `mul` and `min` are "and".}], Relay_IndexRule);
 
 def Relay_ScatterElementsOp : Relay_Operator<"scatter_elements", Opaque, "inferScatterElements"> {
   let summary = "The data, updated at the positions that `gather` would read";

@@ -8,7 +8,7 @@ import pytest
 from mlir import ir
 
 import baton
-from baton.errors import ModelError
+from baton.errors import InputError, ModelError
 from baton.ir.dialect import SCHEMAS, Node, build, ops
 from baton.ir.dialect.types import flatten, from_type, is_float, value_range
 from baton.ir.interpreter import interpret
@@ -66,10 +66,11 @@ class Case:
         """The result by the NumPy meaning."""
         return interpret(*program([self]))["y0"]
 
-    def is_well_typed(self):
+    def is_valid(self):
+        """Whether the op is well typed, and takes these values."""
         try:
-            program([self])
-        except ModelError:
+            self.evaluate()
+        except (ModelError, InputError):
             return False
         return True
 

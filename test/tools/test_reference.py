@@ -20,6 +20,11 @@ def test_every_op_is_described():
     assert '| `kernel_layout` | string | `"OIHW"` |' in page
 
 
+def test_no_description_names_a_variable_of_tablegen():
+    # On its right, TableGen's `#` takes a global's name for text.
+    assert [name for name, op in SCHEMAS.items() if "Relay_" in op.description] == []
+
+
 def test_a_pass_is_described_with_its_options():
     assert "| `max-depth` | an integer | `256` |" in reference.render("passes.md")
 

@@ -1,0 +1,43 @@
+// RUN: %opt --split-input-file --verify-diagnostics %s
+
+// Ill-typed sorts and scans.
+
+func.func @float_positions(%a: tensor<3xf32>) {
+  // expected-error @+1 {{needs an integer dtype}}
+  %0 = relay.argsort %a {dtype = "float32"} : (tensor<3xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @sum_of_bools(%a: tensor<3xi1>) {
+  // expected-error @+1 {{needs a dtype in which to accumulate bools}}
+  %0 = relay.cumsum %a : (tensor<3xi1>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @scan_axis(%a: tensor<3xf32>) {
+  // expected-error @+1 {{axis 1 is out of range for rank 1}}
+  %0 = relay.cumprod %a {axis = 1} : (tensor<3xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @box_shape(%a: tensor<9x5xf32>, %b: tensor<9xi1>, %c: tensor<i64>, %d: tensor<f32>) {
+  // expected-error @+1 {{needs rows of boxes of shape [9, 4], but has [9, 5]}}
+  %0 = relay.vision.suppress_overlaps %a, %b, %c, %d
+    : (tensor<9x5xf32>, tensor<9xi1>, tensor<i64>, tensor<f32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @vector_limit(%a: tensor<9x4xf32>, %b: tensor<9xi1>, %c: tensor<1xi64>, %d: tensor<f32>) {
+  // expected-error @+1 {{limit must be a scalar}}
+  %0 = relay.vision.suppress_overlaps %a, %b, %c, %d
+    : (tensor<9x4xf32>, tensor<9xi1>, tensor<1xi64>, tensor<f32>) -> tensor<f32>
+  return
+}
