@@ -1,0 +1,90 @@
+"""Each operator's example from ODS, compiled: as it is, in other dtypes, and in other shapes."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from baton.ir.dialect import SCHEMAS
+from baton.passes.linalg.registry import LOWERINGS
+from support.operators import (
+    DTYPES,
+    OPERATORS,
+    Case,
+    Known,
+    assert_cases_compile_right,
+    example_case,
+    map_leaves,
+)
+from support.programs import random
+
+FAMILIES = sorted({SCHEMAS[name].family for name in OPERATORS})
+
+
+@pytest.fixture(scope="module")
+def examples():
+    return [example_case(name) for name in OPERATORS]
+
+
+def changed(case, change):
+    return Case(case.name, *map_leaves(change, case.operands), **case.attrs)
+
+
+def in_dtype(case, dtype):
+    """The operands that share the first one's dtype get this one."""
+    first, seeds = case.inputs[0].dtype if case.inputs else None, itertools.count()
+    return changed(
+        case, lambda x: random(*x.shape, dtype=dtype, seed=next(seeds)) if x.dtype == first else x
+    )
+
+
+def valid(cases):
+    return [case for case in cases if case.is_valid()]
+
+
+def test_every_operator_has_a_lowering():
+    assert [name for name in OPERATORS if name not in LOWERINGS] == []
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_examples(examples, family):
+    assert_cases_compile_right([case for case in examples if SCHEMAS[case.name].family == family])
+
+
+def test_each_example_in_one_other_dtype(examples):
+    cases = []
+    for position, case in enumerate(examples):
+        start = position % len(DTYPES)
+        others = (in_dtype(case, x) for x in DTYPES[start:] + DTYPES[:start] if x != "float32")
+        cases += itertools.islice(filter(Case.is_valid, others), 1)
+    assert_cases_compile_right(cases)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_examples_in_every_dtype(examples, dtype):
+    assert_cases_compile_right(valid(in_dtype(case, dtype) for case in examples))
+
+
+@pytest.mark.full
+def test_examples_on_constants(examples):
+    assert_cases_compile_right([changed(case, Known) for case in examples], opt_level=0)
+
+
+def test_examples_on_scalars(examples):
+    scalars = (changed(case, lambda x: np.asarray(x.flat[0])) for case in examples)
+    assert_cases_compile_right(valid(scalars))
+
+
+@pytest.mark.parametrize("axis", [0, -1])
+def test_examples_on_empty_tensors(examples, axis):
+    def emptied(x):
+        return x.take([], axis) if x.ndim else x
+
+    cases = [changed(case, emptied) for case in examples]
+    cases += [
+        Case(case.name, map_leaves(emptied, case.operands[0]), *case.operands[1:], **case.attrs)
+        for case in examples
+        if len(case.operands) > 1
+    ]
+    assert_cases_compile_right(valid(cases))
