@@ -15,6 +15,7 @@ from pathlib import Path
 
 from baton.errors import BatonError
 from baton.files import write_atomically
+from baton.frontend.onnx import coverage
 from baton.ir.dialect import SCHEMAS, OpSchema
 from baton.ir.dialect.schema import AttributeSchema
 from baton.passes import PASSES
@@ -119,7 +120,32 @@ def passes_page() -> Iterator[str]:
             yield from _describe_pass(each, is_first and not are_pipelines)
 
 
+def _onnx_row(op: coverage.Coverage) -> tuple[str, ...]:
+    static = ", ".join(f"`{name}`" for name in op.static_inputs)
+    return (
+        op.name,
+        f"{op.since}+",
+        "ONNX's body" if op.is_expanded else "converter",
+        static,
+        op.note,
+    )
+
+
+def onnx_page() -> Iterator[str]:
+    yield "# ONNX coverage"
+    ops = coverage.list_coverage()
+    supported = [op for op in ops if op.since]
+    yield textwrap.dedent(f"""\
+        Baton imports {len(supported)} ops, each up to opset {coverage.NEWEST_OPSET}.
+        A static input is one whose value decides a shape or an attribute;
+        [the ONNX guide](../onnx.md) says what follows from that.""")
+    yield table(("Op", "Opsets", "Through", "Static inputs", "Limits"), map(_onnx_row, supported))
+    yield "## Unsupported"
+    yield ", ".join(op.name for op in ops if not op.since) + "."
+
+
 PAGES: dict[str, Callable[[], Iterable[str]]] = {
+    "onnx.md": onnx_page,
     "ops.md": ops_page,
     "passes.md": passes_page,
 }

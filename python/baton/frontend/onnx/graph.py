@@ -148,6 +148,10 @@ class GraphReader:
         return Graph(list(inputs), list(outputs), nodes, initializers, captures)
 
     def _read_node(self, proto: onnx.NodeProto, context: _Context) -> Node:
+        names = proto.op_type, proto.domain, *(attribute.name for attribute in proto.attribute)
+        # Protobuf gives text that is not UTF-8 as bytes.
+        if not all(isinstance(name, str) for name in names):
+            raise ModelError(f"the node {_label(proto, context.caller)!r} is damaged")
         proto = _bind_attributes(proto, context.arguments)
         domain = _domain(proto.domain)
         function = self._functions.get((proto.domain, proto.op_type, proto.overload))
@@ -239,11 +243,11 @@ def _label(proto: onnx.NodeProto, caller: str) -> str:
     """The node's name or else its result's, and the PyTorch module that it came from."""
     if caller and not proto.name:
         return caller
-    label = proto.name or next(filter(None, proto.output), proto.op_type)
+    label = str(proto.name or next(filter(None, proto.output), proto.op_type))
     for entry in proto.metadata_props:
         if entry.key == "pkg.torch.onnx.name_scopes":
             # A Python list of the enclosing modules' paths, and last the call's own name.
-            paths = re.findall(r"'([^']*)'", entry.value)[:-1]
+            paths = re.findall(r"'([^']*)'", str(entry.value))[:-1]
             label += f" in {paths[-1]}" if paths and paths[-1] else ""
     return f"{caller}/{label}" if caller else label
 

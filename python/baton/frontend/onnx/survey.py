@@ -7,7 +7,12 @@ import onnx
 
 from baton.errors import UnsupportedError
 from baton.frontend.onnx.graph import Graph, Input, Node
-from baton.frontend.onnx.table import CONVERTERS, STATIC_INPUTS_OF_FUNCTIONS, find_converter
+from baton.frontend.onnx.table import (
+    CONVERTERS,
+    NEEDED_BY_FUNCTIONS,
+    STATIC_INPUTS_OF_FUNCTIONS,
+    find_converter,
+)
 
 # A shape or a list of attribute values is this short. Anything longer is data.
 _MOST_STATIC_ELEMENTS = 64
@@ -32,6 +37,9 @@ class Obstacles:
 
 
 def has_function_body(schema: onnx.defs.OpSchema) -> bool:
+    """Whether ONNX defines the op by other ops, all of which are supported."""
+    if schema.name in NEEDED_BY_FUNCTIONS and NEEDED_BY_FUNCTIONS[schema.name] not in CONVERTERS:
+        return False
     return schema.has_function or schema.has_context_dependent_function  # type: ignore[attr-defined]
 
 

@@ -51,6 +51,10 @@ STATIC_INPUTS_OF_FUNCTIONS: dict[str, tuple[int, ...]] = {
 """As `Converter.static`, by position, for ops that expand to the body that ONNX defines."""
 
 
+NEEDED_BY_FUNCTIONS = {"Bernoulli": "RandomUniformLike", "DynamicQuantizeLinear": "QuantizeLinear"}
+"""For some of those ops, an op in the body that may lack a converter."""
+
+
 def converter[F: Callable[..., Any]](*ops: str, **options: Any) -> Callable[[F], F]:
     """Register a converter for these ops. The options are the fields of `Converter`."""
 

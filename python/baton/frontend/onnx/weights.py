@@ -114,7 +114,7 @@ class Weights:
         return dense
 
     def _locate(self, tensor: onnx.TensorProto) -> tuple[OpenFile, int, int]:
-        entries = {entry.key: entry.value for entry in tensor.external_data}
+        entries = {entry.key: str(entry.value) for entry in tensor.external_data}
         file = self._open(entries.get("location", ""))
         needed = -(-math.prod(tensor.dims) * _stored_bits(numpy_dtype(tensor.data_type)) // 8)
         try:

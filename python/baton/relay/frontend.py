@@ -1,0 +1,24 @@
+"""Imports models as Relay modules."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from baton.frontend.onnx import OnnxModel
+from baton.ir.expr.module import IRModule
+
+__all__ = ["from_onnx"]
+
+
+def from_onnx(
+    model: Any,
+    shape: Mapping[str, Sequence[int]] | None = None,
+    dtype: Any = "float32",
+    opset: int | None = None,
+    freeze_params: bool = True,
+) -> tuple[IRModule, dict[str, Any]]:
+    """A typed module of a `ModelProto` or a path, and no parameters: weights become constants.
+
+    The dtypes and the opset are always the model's own.
+    """
+    shapes = {name: tuple(map(int, extents)) for name, extents in (shape or {}).items()}
+    return IRModule.from_mlir(OnnxModel.load(model).to_module(shapes)), {}

@@ -1,0 +1,186 @@
+"""Models that are damaged, ill-formed, too large or unsupported, and runs that go wrong."""
+
+import contextlib
+import os
+import pickle
+
+import numpy as np
+import onnx
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import baton
+from baton.errors import BatonError, InputError, ModelError, UnsupportedError
+from baton.frontend.onnx import OnnxModel
+from support.onnx_models import one_node, parse, run_compiled
+from support.programs import random
+
+
+def gemm():
+    return one_node("Gemm", [random(2, 30)], [random(30, 20)])[0]
+
+
+def load(model):
+    return OnnxModel.load(model).to_module()
+
+
+def test_all_unsupported_nodes_are_listed_at_once():
+    model = parse(
+        """g (float[1, 1, 2, 2] x) => (a, b, c, d, e) <int64[8] pads = {0, 0, 0, 0, 0, 0, 0, 0}> {
+          [first] a = local.Strange(x)
+          b = local.Strange(x)
+          [norm] c = Gelu(x)
+          [border] d = Pad<mode = "mirror">(x, pads)
+          [extra] e = Relu<leak = 1>(x)
+        }""",
+        opset=13,
+    )
+    scopes = "['', 'encoder', 'encoder.layer.0', 'gelu']"
+    model.graph.node[2].metadata_props.add(key="pkg.torch.onnx.name_scopes", value=scopes)
+    with pytest.raises(UnsupportedError) as caught:
+        load(model)
+    assert str(caught.value).splitlines()[1:] == [
+        "  local.Strange: the op (2 nodes, first 'first')",
+        "  Gelu: the op at opset 13 (1 node: 'norm in encoder.layer.0')",
+        "  Pad: the attribute mode = 'mirror' (1 node: 'border')",
+        "  Relu: the attribute leak at opset 13 (1 node: 'extra')",
+    ]
+
+
+def test_obstacles_that_depend_on_shapes_are_listed_together():
+    model = parse("""g (float[1, 1, 2, 2, 2, 2] x, float[1, 5000, 1] s) => (a, b) {
+          pooled = MaxPool<kernel_shape = [1, 1, 1, 1]>(x)
+          a = Relu(pooled)
+          b = DFT(s)
+        }""")
+    with pytest.raises(
+        UnsupportedError, match=r"MaxPool: 4 spatial axes .*\n  DFT: a length of 5000"
+    ):
+        load(model)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("a = Add(x, y) y = Relu(a)", "a cycle through node"),
+        ("y = Add(x, nowhere)", "reads 'nowhere', which nothing defines"),
+        ("z = Relu(x)", "an output is 'y', which nothing defines"),
+        ("y = Relu(x) y = Neg(x)", "defines 'y' a second time"),
+        ("y = Add(x)", "Add has 1 inputs, but takes at least 2"),
+        ("y = Concat(x, x)", "needs the attribute axis"),
+        ("y = Softmax<axis = 1.0>(x)", "needs the type INT for its attribute axis"),
+        ("[here] y = Softmax<axis = 2>(x)", r"node 'here' \(Softmax\): axis 2 is out of range"),
+        ("[here] y = MatMul(x, x)", "node 'here' .* multiplies rows of 3 with columns of 2"),
+        ("y = DepthToSpace<blocksize = 2>(x)", r"operands \(float32\[2, 3\]\) .* do not fit"),
+        ("s = Constant<value_ints = [1048576, 1048576]>() y = ConstantOfShape(s)", "the limit is"),
+        (f"s = Constant<value_ints = {[1] * 33}>() y = Expand(x, s)", "33 axes"),
+    ],
+)
+def test_ill_formed_graphs(body, message):
+    with pytest.raises(ModelError, match=message):
+        load(parse(f"g (float[2, 3] x) => (y) {{ {body} }}"))
+
+
+def test_a_function_that_calls_itself():
+    model = parse("""g (float x) => (y) { y = local.F(x) }
+        <domain: "local", opset_import: ["local": 1]> F (a) => (b) { b = local.F(a) }""")
+    with pytest.raises(ModelError, match="nest more than"):
+        load(model)
+
+
+def test_a_long_chain_needs_no_recursion():
+    nodes = " ".join(f"v{i + 1} = Identity(v{i})" for i in reversed(range(3000)))
+    assert load(parse(f"g (float v0) => (v3000) {{ {nodes} }}")).operation.verify()
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "No such file"),
+        (b"", "the file is empty"),
+        (gemm().SerializeToString()[:900], "truncated"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "a Git LFS pointer"),
+        (b"PK\x03\x04" + bytes(40), "PyTorch checkpoint"),
+        (pickle.dumps({"weight": 1}, protocol=2), "PyTorch checkpoint"),
+        (b"just some text\n", "not an ONNX model"),
+    ],
+    ids=["missing", "empty", "truncated", "lfs", "zip", "pickle", "text"],
+)
+def test_files_that_are_not_models(tmp_path, content, message):
+    path = tmp_path / "my modèle.onnx"
+    if content is not None:
+        path.write_bytes(content)
+    with pytest.raises(ModelError, match=f"my modèle.onnx: .*{message}"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("location", "message"),
+    [
+        ("absent.bin", "'absent.bin' is missing"),
+        ("short.bin", "short.bin is truncated"),
+        ("../outside.bin", "outside the model's folder"),
+        ("{folder}/outside.bin", "outside the model's folder"),
+    ],
+)
+def test_external_data_must_be_beside_the_model(tmp_path, location, message):
+    model, folder = gemm(), tmp_path / "model"
+    [weight] = model.graph.initializer
+    folder.mkdir()
+    (folder / "short.bin").write_bytes(weight.raw_data[:-1])
+    (tmp_path / "outside.bin").write_bytes(weight.raw_data)
+    weight.ClearField("raw_data")
+    weight.data_location = onnx.TensorProto.EXTERNAL
+    weight.external_data.add(key="location", value=location.format(folder=tmp_path))
+    (folder / "m.onnx").write_bytes(model.SerializeToString())
+    with pytest.raises(ModelError, match=message):
+        load(folder / "m.onnx")
+    with pytest.raises(ModelError, match="give the model by its path"):
+        load(model)
+
+
+def test_a_file_that_is_overwritten_while_in_use(tmp_path):
+    onnx.save(gemm(), path := tmp_path / "m.onnx")
+    source = OnnxModel.load(path)
+    path.write_bytes(bytes(path.stat().st_size))
+    os.utime(path, ns=(0, 0))
+    with pytest.raises(ModelError, match="has changed since the model was loaded"):
+        source.to_module()
+
+
+SEED_MODEL = parse("""
+    g (float[1, 2, 4, 4] x, bool c) => (y) <int64[2] shape = {2, -1}, int64[1] one = {1}> {
+      pooled = MaxPool<kernel_shape = [2, 2], pads = [1, 0, 1, 0], ceil_mode = 1>(x)
+      rows = Reshape(pooled, shape)
+      values, indices = TopK<axis = 1>(rows, one)
+      y = If(c) <then_branch = a () => (r) { r = Einsum<equation = "ij,ik">(values, rows) },
+                 else_branch = b () => (r) { r = Gather<axis = 0>(rows, one) }>
+    }""")
+SEED_MODEL.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.array([2, -1]), "shape"))
+SEED = SEED_MODEL.SerializeToString()
+
+
+@settings(max_examples=400, deadline=None, derandomize=True, database=None)
+@given(st.dictionaries(st.integers(0, len(SEED) - 1), st.integers(0, 255), max_size=2))
+def test_damaged_bytes_give_a_sound_module_or_a_clear_error(tmp_path_factory, changes):
+    path = tmp_path_factory.getbasetemp() / "damaged.onnx"
+    path.write_bytes(bytes(changes.get(position, byte) for position, byte in enumerate(SEED)))
+    with contextlib.suppress(*[BatonError] if changes else []):
+        assert load(path).operation.verify()
+
+
+def test_an_index_out_of_range_names_its_node():
+    model = parse("g (float[5, 2] table, int64[2] ids) => (y) { [embed] y = Gather(table, ids) }")
+    compiled, table = baton.compile(model), random(5, 2)
+    for bad in 5, -6, 2**40:
+        with pytest.raises(InputError, match=r"node 'embed': .*out of range"):
+            compiled.run({"table": table, "ids": np.array([0, bad])})
+    found = compiled.run({"table": table, "ids": np.array([4, -5])})["y"]
+    np.testing.assert_array_equal(found, table[[4, 0]])
+
+
+def test_integer_division_by_zero_does_not_stop_the_process():
+    lowest = np.iinfo(np.int32).min
+    [y] = run_compiled(*one_node("Div", [np.int32([7, lowest, 7]), np.int32([0, -1, -2])]))
+    assert y.tolist() == [0, lowest, -3]
