@@ -8,7 +8,7 @@ from mlir import ir
 
 from baton.errors import CompileError
 from baton.ir.expr.module import IRModule
-from baton.ir.expr.origins import Origins
+from baton.ir.expr.origins import OUTPUT_NAMES, Origins
 from baton.ir.module import functions
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -34,7 +34,13 @@ def rewrite_as_exprs(rewriter: Rewriter, transform: Callable[[IRModule], IRModul
     is_nested = root.name == "func.func"
     origins = Origins(marks_ops=False)
     before = IRModule.from_mlir(root.parent if is_nested else root, origins)
-    after = transform(before).to_mlir(root.context, origins)
+    names = {key: each.attrs.get(OUTPUT_NAMES) for key, each in before.functions.items()}
+    changed = transform(before)
+    # A pass that builds a new function seldom copies the attributes, yet means the same results.
+    for key, function in changed.functions.items():
+        if names.get(key) is not None and OUTPUT_NAMES not in function.attrs:
+            changed[key] = function.with_attr(OUTPUT_NAMES, names[key])
+    after = changed.to_mlir(root.context, origins)
     try:
         if is_nested:
             _replace_body(rewriter, after)

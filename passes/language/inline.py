@@ -30,7 +30,7 @@ def inline_globals(module: IRModule) -> IRModule:
         for name, mentioned in mentions.items():
             if mentioned & leaves.keys():
                 result[name] = _inline(result[name], leaves)
-                mentioned -= leaves.keys()
+                mentioned.difference_update(leaves)
     return result
 
 

@@ -27,6 +27,11 @@ __version__ = "0.1.0"
 _HOMES = {
     "compile": "driver",
     "Model": "runtime",
+    # What Relay's users find at the top of TVM.
+    "IRModule": "ir",
+    **dict.fromkeys(("cpu", "cuda", "device"), "runtime"),
+    **dict.fromkeys(("context", "gpu"), "relay.legacy"),
+    **dict.fromkeys(("get_global_func", "register_func"), "global_functions"),
 }
 
 __all__ = [

@@ -9,7 +9,7 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.runtime.module import Module, load_param_dict
-from baton.runtime.ndarray import Device, NDArray
+from baton.runtime.ndarray import Device, NDArray, empty
 
 __all__ = ["BenchmarkResult", "GraphModule", "create"]
 
@@ -35,9 +35,15 @@ class GraphModule:
             raise TypeError('GraphModule takes lib["default"](device)')
         self.module = module
         self._inputs = {
-            name: NDArray(np.zeros(spec.shape, spec.dtype), module.device)
-            for name, spec in module.model.inputs.items()
+            info.name: NDArray(
+                np.zeros([n if isinstance(n, int) else 0 for n in info.shape or ()], info.dtype),
+                module.device,
+            )
+            for info in module.model.inputs.values()
         }
+        # An artifact may have plans for several shapes.
+        inputs = module.model.inputs
+        self._open = {name for name, x in inputs.items() if x.shape is None or None in x.shape}
         self._outputs: list[np.ndarray] | None = None
 
     def set_input(self, key: str | int | None = None, value: Any = None, **params: Any) -> None:
@@ -46,6 +52,10 @@ class GraphModule:
         if key is not None:
             given[self._input_name(key)] = value
         for name, each in given.items():
+            if name in self._open:
+                self._inputs[name] = empty(
+                    np.shape(each), self._inputs[name].dtype, self.module.device
+                )
             try:
                 self._inputs[name].copyfrom(each)
             except InputError as error:

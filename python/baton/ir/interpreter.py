@@ -101,7 +101,7 @@ class Interpreter:
             raise UnsupportedError(f"{op.name} cannot be interpreted")
         # Tuples may hold functions, which have no place in an operator's meaning.
         if node.name == "tuple":
-            result = tuple(operands)
+            result: Any = tuple(operands)
         elif node.name == "tuple_get_item":
             result = operands[0][node.attrs.index]
         else:

@@ -69,7 +69,8 @@ class Executor:
             rename(key, key): rewrite(function, rename)
             for key, function in self.mod.functions.items()
         }
-        return IRModule(functions | {ENTRY: rewrite(main, rename)}, attrs=self.mod.attrs)
+        functions[ENTRY] = rewrite(main, rename)
+        return IRModule(functions, attrs=self.mod.attrs)
 
     def _prepare(self, mod: IRModule) -> Runner:
         raise NotImplementedError
@@ -103,6 +104,7 @@ class GraphExecutor(Executor):
 
     def _compile(self, mod: IRModule) -> Runner:
         model = build(mod, self.target).model
+        names = list(model.inputs)
 
         def nest(type_: Type, leaves: Iterator[np.ndarray]) -> Any:
             if isinstance(type_, TupleType):
@@ -110,7 +112,7 @@ class GraphExecutor(Executor):
             return NDArray(next(leaves), self.device)
 
         def run(arguments: list[Any]) -> Any:
-            outputs = model.run(dict(zip(model.inputs, flatten(tuple(arguments)), strict=True)))
+            outputs = model.run(dict(zip(names, flatten(tuple(arguments)), strict=True)))
             return nest(mod[ENTRY].ret_type, iter(outputs.values()))
 
         return run

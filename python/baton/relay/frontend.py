@@ -5,6 +5,7 @@ from typing import Any
 
 from baton.frontend.onnx import OnnxModel
 from baton.ir.expr.module import IRModule
+from baton.runtime.ndarray import array
 
 __all__ = ["from_onnx"]
 
@@ -16,9 +17,13 @@ def from_onnx(
     opset: int | None = None,
     freeze_params: bool = True,
 ) -> tuple[IRModule, dict[str, Any]]:
-    """A typed module of a `ModelProto` or a path, and no parameters: weights become constants.
+    """A typed module of a `ModelProto` or a path, and its parameters.
 
-    The dtypes and the opset are always the model's own.
+    With `freeze_params` there are none, since the weights become constants. The dtypes and the
+    opset are always the model's own.
     """
     shapes = {name: tuple(map(int, extents)) for name, extents in (shape or {}).items()}
-    return IRModule.from_mlir(OnnxModel.load(model).to_module(shapes)), {}
+    source = OnnxModel.load(model)
+    weights = {} if freeze_params else source.read_parameters()
+    module = IRModule.from_mlir(source.to_module(shapes, parameters=weights))
+    return module, {name: array(each) for name, each in weights.items()}

@@ -6,16 +6,13 @@ import io
 import os
 import zipfile
 from collections.abc import Callable, Mapping
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from baton.errors import ArtifactError
+from baton.runtime.model import Model, load
 from baton.runtime.ndarray import Device, NDArray
-
-if TYPE_CHECKING:
-    from baton.runtime.model import Model
 
 
 class Module:
@@ -31,14 +28,12 @@ class Module:
 
     def export_library(self, file_name: str | os.PathLike[str], *_: Any, **__: Any) -> None:
         """Write Baton's artifact, whatever the suffix. There is no linker to give options to."""
-        self.model.save(Path(file_name))
+        self.model.save(file_name)
 
 
 def load_module(path: str | os.PathLike[str], fmt: str = "") -> Module:
     """Read what `export_library` or `baton compile` wrote."""
-    from baton.runtime import load  # which exports this function
-
-    return Module(load(Path(path)))
+    return Module(load(path))
 
 
 def save_param_dict(params: Mapping[str, Any]) -> bytearray:

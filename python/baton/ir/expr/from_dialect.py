@@ -264,6 +264,6 @@ def _is_let_variable(op: ir.Operation) -> bool:
 
 
 def _parameter_names(op: ir.Operation, count: int) -> list[str]:
-    stored = op.attributes[names.PARAMETER_NAMES] if names.PARAMETER_NAMES in op.attributes else ()
-    given = [each.value for each in stored]
+    is_named = names.PARAMETER_NAMES in op.attributes
+    given = [each.value for each in op.attributes[names.PARAMETER_NAMES]] if is_named else []
     return given if len(given) == count else [f"p{position}" for position in range(count)]

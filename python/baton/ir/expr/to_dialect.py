@@ -30,7 +30,6 @@ from baton.ir.expr.operator_types import type_to_dialect
 from baton.ir.expr.operators import Op
 from baton.ir.expr.origins import Origins, attrs_to_dialect, encode
 from baton.ir.expr.scopes import Scope, Scopes
-from baton.ir.expr.traversal import post_order
 from baton.ir.expr.types import TupleType, Type
 from baton.ir.expr.variables import bind_once, free_vars
 from baton.ir.module import ENTRY, building, describe_failure, finish_function, start_function
@@ -92,7 +91,7 @@ class ExprWriter:
         self.values.update(zip(function.params, op.arguments, strict=True))
         with ir.InsertionPoint(op.entry_block):
             results = self._write_results(function)
-        given = function.attrs.get(names.OUTPUT_NAMES)
+        given: Any = function.attrs.get(names.OUTPUT_NAMES)
         is_named = given is not None and len(given) == len(results)
         labels = map(str, given) if is_named else [""]
         finish_function(op, list(zip(labels, results, strict=True)))
@@ -138,8 +137,7 @@ class ExprWriter:
             if isinstance(node, Call) and self._is_fused(node):
                 self._group_calls[node.op] += 1
             elif isinstance(node, Let) and seen[node.var] < seen[node.value]:
-                if isinstance(node.value, Function) and node.var in post_order(node.value):
-                    self._own_variables[node.value] = node.var
+                self._own_variables[node.value] = node.var
         return (yield self._scope(scopes, scopes.outermost))
 
     def _scope(self, scopes: Scopes, scope: Scope) -> Recursive[ir.Value]:

@@ -149,7 +149,7 @@ class RefType(Type):
         return (self.value,)
 
     def with_parts(self, parts: Sequence[Type]) -> Type:
-        return RefType(*parts[:1])
+        return RefType(parts[0])
 
     def __repr__(self) -> str:
         return f"ref({self.value})"

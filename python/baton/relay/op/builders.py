@@ -1,11 +1,12 @@
 """Builders. Each is generated from its op's schema, unless Relay's signature differs from it."""
 
+import math
 from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
 from typing import Any
 
 from baton.ir.dialect import OpSchema
-from baton.ir.expr.nodes import Expr, Tuple, TupleWrapper, const
+from baton.ir.expr.nodes import Constant, Expr, Tuple, TupleWrapper, const
 from baton.ir.expr.operators import Op, call_operator
 
 BUILDERS: dict[str, Callable[..., Any]] = {}
@@ -93,6 +94,29 @@ def dropout(data: Expr, rate: float = 0.5) -> Expr:
 def pad(data: Expr, pad_width: Any, pad_value: Any = 0, pad_mode: str = "constant") -> Expr:
     value = pad_value if isinstance(pad_value, Expr) else const(pad_value)
     return _generated["nn.pad"](data, value, pad_width, pad_mode)
+
+
+@_builder("gather")
+def gather(data: Expr, axis: int, indices: Expr) -> Expr:
+    return _generated["gather"](data, indices, axis)
+
+
+@_builder("arange")
+def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = "float32") -> Expr:
+    def bound(given: Any) -> Expr:
+        if isinstance(given, Constant):
+            return const(given.data.numpy(), dtype)
+        return given.astype(dtype) if isinstance(given, Expr) else const(given, dtype)
+
+    start, stop = (0, start) if stop is None else (start, stop)
+    bounds = [bound(each) for each in (start, stop, 1 if step is None else step)]
+    call = _generated["arange"](*bounds)
+    known = [each.data.numpy().item() for each in bounds if isinstance(each, Constant)]
+    if len(known) < len(bounds) or not known[2]:
+        return call
+    # The op's own extent is always `?`.
+    count = max(math.ceil((known[1] - known[0]) / known[2]), 0)
+    return _generated["reshape"](call, [count], allowzero=True)
 
 
 @_builder("variance")

@@ -29,7 +29,7 @@ class _Layers:
         window = {"kernel_size": size, "strides": stride, "padding": size // 2}
         kernel_layout = layers.conv_kernel_layout(self._layout)
         layouts = {"data_layout": self._layout, "kernel_layout": kernel_layout}
-        return layers.conv2d(x, name=name, channels=channels, **window, **layouts)
+        return layers.conv2d(x, None, name=name, channels=channels, **window, **layouts)
 
     def norm(self, x: Expr, name: str, scale: bool = True) -> Expr:
         axis = self._layout.index("C")

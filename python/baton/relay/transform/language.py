@@ -30,7 +30,7 @@ def DeadCodeElimination(inline_once: bool = False, ignore_impurity: bool = False
     options = {"inline_once": bool(inline_once), "ignore_impurity": bool(ignore_impurity)}
     return ExprPass(
         PassInfo(1, "DeadCodeElimination", TYPES),
-        partial(eliminate_dead_code, **options),
+        lambda mod: eliminate_dead_code(mod, **options),
         format_pass("relay-dead-code-elimination", **options),
     )
 
