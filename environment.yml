@@ -17,15 +17,26 @@ dependencies:
   - lit
   - numpy 2.*
   - pytest
+  - graphviz
+  - onednn * omp*
+  - _openmp_mutex * *_llvm
   - pip
   - pip:
+      - cuda-bindings==13.*
+      - distributed
+      - graphviz
       - hypothesis==6.*
+      - lark==1.*
       - ml_dtypes
       - mypy==2.5.*
+      - nvidia-cuda-nvcc==13.0.88
+      - nvidia-nvvm==13.0.88
       - onnx==1.24.*
       - onnxruntime==1.32.*
       - pybind11==2.13.*
       - pytest-xdist
       - ruff==0.17.*
       - scikit-build-core==1.*
+      - scikit-learn
       - tqdm
+      - xgboost-cpu

@@ -92,7 +92,8 @@ class CpuMachine:
         dtype = operands[0].dtype
         function = name.removeprefix("math.") + "f" * (dtype == FLOAT32)
         arguments = [extract(operand, lane).value for operand in operands]
-        return Number(*self.symbols.call_external(function, arguments, [number_type(dtype)]), dtype)
+        (result,) = self.symbols.call_external(function, arguments, [number_type(dtype)])
+        return Number(result, dtype)
 
 
 def _literal(operand: Number) -> float | None:

@@ -277,7 +277,7 @@ class Matmul:
             )
 
             def step(k: Idx, sums: list[Number]) -> list[Number]:
-                following = []
+                following: list[Number] = []
                 for i, line in enumerate(points):
                     for j, point in enumerate(line):
                         supplied = {}

@@ -1,8 +1,8 @@
 """Makes each function a plan, which calls the kernels on places in one arena.
 
-A plan takes `(session, arena, pointers)`, and gives 0, or the code of a failed check. `pointers` has the
-inputs, the outputs and the weights, in that order. For an output whose shape depends on data, the
-pointer is to where its address and then its extents are written.
+A plan takes `(session, arena, pointers)`, and gives 0 or the code of a failed check. `pointers`
+has the inputs, the outputs and the weights, in that order. For an output whose shape depends on
+data, the pointer is to where its address and then its extents are written.
 """
 
 import json

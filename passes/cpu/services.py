@@ -40,9 +40,11 @@ def tick(session: Fields, step: int) -> None:
 def emit_services(symbols: ModuleSymbols) -> None:
     no_memory = symbols.error_code(NO_MEMORY)
     pointer, integer = pointer_type(), number_type(INT64)
-    with symbols.define(_COPY, [pointer] * 3 + [integer]) as (session, *arguments):
-        with when(is_sound(Fields(Pointer(session)))):
-            symbols.call_external("memmove", arguments, [pointer])
+    with (
+        symbols.define(_COPY, [pointer] * 3 + [integer]) as (session, *arguments),
+        when(is_sound(Fields(Pointer(session)))),
+    ):
+        symbols.call_external("memmove", arguments, [pointer])
     with symbols.define(_ALLOCATE, [pointer, integer]) as (session, size):
         _allocate(symbols, Fields(Pointer(session)), Number.of(size), no_memory)
     with symbols.define(RELEASE, [pointer], is_public=True) as (session,):

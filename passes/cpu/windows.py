@@ -173,7 +173,8 @@ class _Sliding:
     def _steps(
         self, task: Task, points: Sequence[Point], taps: Sequence[Position], state: Sequence[Number]
     ) -> list[Number]:
-        count, following = len(self.stage.outputs), []
+        count = len(self.stage.outputs)
+        following: list[Number] = []
         for position, (index, _) in enumerate(points):
             sums = state[position * count : (position + 1) * count]
             for tap in taps:

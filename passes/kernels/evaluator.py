@@ -218,12 +218,11 @@ class Evaluator:
             case steps.FromIndex(result, index):
                 frame.numbers[result] = index_number(frame.index(index))
             case steps.ToIndex(symbol, source):
-                value = frame.number(source)
-                frame.indices[symbol] = (
-                    Scattered(value, frame.lane).index
-                    if frame.lane and value.lanes > 1
-                    else value.to_index()
-                )
+                position = frame.number(source)
+                if frame.lane and position.lanes > 1:
+                    frame.indices[symbol] = Scattered(position, frame.lane).index
+                else:
+                    frame.indices[symbol] = position.to_index()
             case steps.Check(condition, message):
                 holds = frame.number(condition)
                 self.machine.check(

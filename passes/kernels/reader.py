@@ -237,16 +237,20 @@ class _Reader:
         match op.name:
             case "tensor.extract" | "memref.load":
                 index = tuple(map(self._index, operands[1:]))
-                return steps.Load(*results(), self.arrays[operands[0]], index)
+                return steps.Load(self._define(op.result), self.arrays[operands[0]], index)
             case "memref.store":
                 index = tuple(map(self._index, operands[2:]))
-                return steps.Store(*registers(operands[:1]), self.arrays[operands[1]], index)
+                return steps.Store(
+                    self._register(operands[0], body), self.arrays[operands[1]], index
+                )
             case "cf.assert":
-                return steps.Check(*registers(operands), op.attributes["msg"].value)
+                return steps.Check(self._register(operands[0], body), op.attributes["msg"].value)
             case "scf.if":
                 dtypes = tuple(element_dtype(result.type) for result in op.results)
                 then, otherwise = map(self._read_region, op.regions)
-                return steps.If(results(), dtypes, *registers(operands), then, otherwise)
+                return steps.If(
+                    results(), dtypes, self._register(operands[0], body), then, otherwise
+                )
             case "scf.for":
                 start, stop = map(self._index, operands[:2])
                 symbol = Symbol(bounds(start)[0], bounds(stop)[1] - 1)
@@ -261,7 +265,7 @@ class _Reader:
             ):
                 return steps.Less(*results(), *map(self._index, operands))
             case "arith.index_cast" if _is_index(operands[0]):
-                return steps.FromIndex(*results(), self._index(operands[0]))
+                return steps.FromIndex(self._define(op.result), self._index(operands[0]))
             case "arith.index_cast":
                 return self._to_index(op.result, *registers(operands))
         if not op.name.startswith(("arith.", "math.")) or len(op.results) != 1:

@@ -53,6 +53,7 @@ def build_plan(
     weights = store.add([read_elements(elements) for elements in attributes[WEIGHTS]])
     del attributes[WEIGHTS]
     code = build_library(translate(module), options.target, options.progress)
+    options.progress("", len(passes), len(passes))
     return Plan(manifest, code, weights)
 
 

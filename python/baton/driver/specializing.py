@@ -28,10 +28,10 @@ class SpecializingModel(Model):
         self._choosing, self._compiling = threading.Lock(), threading.Lock()
 
     @property
-    def outputs(self) -> tuple[TensorInfo, ...]:
-        """Until the first run, only the names are known: the dtypes are those of no tensor."""
-        unknown = (TensorInfo(name, np.dtype(object), None) for name in self._source.output_names)
-        return super().outputs or tuple(unknown)
+    def outputs(self) -> dict[str, TensorInfo]:
+        """Until the first run, only the names are known, and each dtype is `object`."""
+        names = self._source.output_names
+        return super().outputs or {name: TensorInfo(name, np.dtype(object), None) for name in names}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Saves the plans compiled so far. With none, the error says which axes need numbers."""

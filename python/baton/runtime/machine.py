@@ -13,14 +13,26 @@ from baton.errors import ArtifactError, OptionError
 MOST_THREADS = 1024
 
 # The extensions that generated code may use, by LLVM's name and then by the Linux kernel's.
-FEATURE_FLAGS = {
-    **{name: name for name in ("ssse3", "popcnt", "movbe", "avx", "avx2", "fma", "fma4", "f16c")},
-    **{f"avx512{name}": f"avx512{name}" for name in ("f", "bw", "cd", "dq", "vl", "vbmi", "ifma")},
-    **{f"avx512{name}": f"avx512_{name}" for name in ("vnni", "vbmi2", "bf16", "fp16")},
-    **{"sse3": "pni", "sse4.1": "sse4_1", "sse4.2": "sse4_2", "avxvnni": "avx_vnni"},
-    **{"bmi": "bmi1", "bmi2": "bmi2", "lzcnt": "abm", "gfni": "gfni", "sse4a": "sse4a"},
-    **{"dotprod": "asimddp", "fullfp16": "asimdhp", "lse": "atomics", "rcpc": "lrcpc"},
-    **{name: name for name in ("sve", "sve2", "i8mm", "bf16")},
+_SAME_NAME = (
+    *("ssse3", "sse4a", "popcnt", "movbe", "bmi2", "gfni", "avx", "avx2", "fma", "fma4", "f16c"),
+    *("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vbmi", "avx512ifma"),
+    *("sve", "sve2", "i8mm", "bf16"),
+)
+FEATURE_FLAGS = {name: name for name in _SAME_NAME} | {
+    "sse3": "pni",
+    "sse4.1": "sse4_1",
+    "sse4.2": "sse4_2",
+    "bmi": "bmi1",
+    "lzcnt": "abm",
+    "avxvnni": "avx_vnni",
+    "avx512vnni": "avx512_vnni",
+    "avx512vbmi2": "avx512_vbmi2",
+    "avx512bf16": "avx512_bf16",
+    "avx512fp16": "avx512_fp16",
+    "dotprod": "asimddp",
+    "fullfp16": "asimdhp",
+    "lse": "atomics",
+    "rcpc": "lrcpc",
 }
 
 

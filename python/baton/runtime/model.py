@@ -26,12 +26,12 @@ class Model:
         self._inputs = _joined([plan.inputs for plan in plans])
 
     @property
-    def inputs(self) -> tuple[TensorInfo, ...]:
-        return self._inputs
+    def inputs(self) -> dict[str, TensorInfo]:
+        return {info.name: info for info in self._inputs}
 
     @property
-    def outputs(self) -> tuple[TensorInfo, ...]:
-        return _joined([plan.outputs for plan in self._plans])
+    def outputs(self) -> dict[str, TensorInfo]:
+        return {info.name: info for info in _joined([plan.outputs for plan in self._plans])}
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """The outputs by name, in arrays that belong to the caller. Any thread may call this."""
@@ -43,6 +43,14 @@ class Model:
     def save(self, path: str | os.PathLike[str]) -> None:
         write_artifact(self._plans, Path(path))
 
+    def _time_steps(self, inputs: Mapping[str, Any]) -> tuple[list[dict[str, Any]], np.ndarray]:
+        """Runs once, and gives the plan's steps with the nanoseconds that each took."""
+        arrays = conform_inputs(inputs, self._inputs)
+        plan = self._plan_for(arrays)
+        times = np.zeros(len(plan.manifest["steps"]), np.int64)
+        self._runner(plan).run(arrays, times)
+        return plan.manifest["steps"], times
+
     def _plan_for(self, arrays: Sequence[np.ndarray]) -> Plan:
         if plan := next((plan for plan in self._plans if plan.fits(arrays)), None):
             return plan
@@ -51,7 +59,7 @@ class Model:
             pairs = zip(self._inputs, shapes, strict=True)
             return " ".join(f"{info.name}={show_shape(shape)}" for info, shape in pairs)
 
-        shapes = [array.shape for array in arrays]
+        shapes: list[Any] = [array.shape for array in arrays]
         known = [[info.shape for info in plan.inputs] for plan in self._plans]
         if shapes in known:
             fixed = ", ".join(map(repr, self._plans[known.index(shapes)].manifest["values"]))

@@ -57,7 +57,7 @@ def flatten_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> d
     """A tuple given for "t" stands for "t.0", "t.1" and so on, unless "t" is itself an input."""
     if not isinstance(inputs, Mapping):
         raise InputError(f"inputs go in a dict from name to array, not a {type(inputs).__name__}")
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in inputs.items():
         if isinstance(value, tuple) and all(info.name != name for info in wanted):
             flat |= flatten_inputs({f"{name}.{i}": field for i, field in enumerate(value)}, wanted)

@@ -22,7 +22,8 @@ class Weight:
 
     @property
     def data(self) -> np.ndarray:
-        bring_in([self])
+        if self._fill:
+            bring_in([self])
         return self._data
 
 
@@ -63,9 +64,9 @@ class WeightStore:
 
     def _find(self, data: np.ndarray, pending: dict[Weight, np.ndarray]) -> Weight:
         key = data.size, zlib.crc32(data.data)
-        if known := self._known.get(key):
-            if np.array_equal(pending[known] if known in pending else known.data, data):
-                return known
+        known = self._known.get(key)
+        if known and np.array_equal(pending[known] if known in pending else known.data, data):
+            return known
         weight = self._known[key] = Weight(*key, lambda place: np.copyto(place, data))
         pending[weight] = data
         return weight

@@ -1,0 +1,13 @@
+"""Print the path to give to mlir-opt's --load-dialect-plugin."""
+
+import argparse
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from baton.ir.native import PLUGIN_PATH
+
+    print(PLUGIN_PATH)

@@ -1,0 +1,34 @@
+"""Run a model once, compiling it first unless it is an artifact."""
+
+import argparse
+from pathlib import Path
+
+from baton.cli import flags
+from baton.cli.arrays import write_arrays
+from baton.cli.loading import inputs_for, naming, open_model, refuse_overwriting
+from baton.errors import InputError
+from baton.runtime.signature import show_shape
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_model(parser, takes_artifact=True)
+    flags.add_inputs(parser, are_required=True)
+    parser.add_argument(
+        "-o", "--output", type=Path, metavar="OUT.npz", help="default: describe the outputs"
+    )
+    flags.add_compiling(parser)
+
+
+def run(arguments: argparse.Namespace) -> None:
+    refuse_overwriting(arguments.output, arguments.model, arguments.inputs)
+    model = open_model(arguments)
+    if arguments.inputs is None and model.inputs:
+        raise InputError(f"give --inputs, with arrays for {', '.join(map(repr, model.inputs))}")
+    inputs = inputs_for(model, arguments)
+    with naming(arguments.inputs):
+        outputs = model.run(inputs)
+    if arguments.output:
+        write_arrays(outputs, arguments.output)
+        return
+    for name, array in outputs.items():
+        print(f"{name}: {array.dtype.name} {show_shape(array.shape)}\n{array}")

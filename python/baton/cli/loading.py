@@ -1,0 +1,82 @@
+"""From a command's arguments to a model that is ready to run, and its inputs."""
+
+import argparse
+import contextlib
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from baton.cli.arrays import random_arrays, read_arrays
+from baton.cli.flags import shape_variants
+from baton.errors import InputError, ModelError, OptionError
+from baton.runtime import Model, load
+from baton.runtime.artifact import MAGIC
+from baton.runtime.signature import conform_inputs
+
+if TYPE_CHECKING:
+    from baton.driver.options import Options
+
+
+def is_artifact(path: Path) -> bool:
+    if path.suffix == ".baton":
+        return True
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+    return False
+
+
+def show_progress(label: str, done: int, total: int) -> None:
+    """One line on a terminal, which is wiped when the work is done."""
+    if sys.stderr.isatty():
+        line = f"[{done + 1}/{total}] {label}" if done < total else ""
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+
+def options_from(arguments: argparse.Namespace) -> "Options":
+    from baton.driver.options import Options
+    from baton.ir.target import Target
+
+    target = Target.parse(arguments.target)
+    return Options(target, arguments.opt_level, arguments.strict_math, progress=show_progress)
+
+
+def open_model(arguments: argparse.Namespace) -> Model:
+    """Load an artifact, or compile any other kind of model."""
+    if is_artifact(arguments.model):
+        return load(arguments.model, arguments.threads)
+    from baton.driver.api import compile_with
+
+    variants = shape_variants(arguments)
+    return compile_with(arguments.model, options_from(arguments), variants, arguments.threads)
+
+
+def inputs_for(model: Model, arguments: argparse.Namespace) -> dict[str, np.ndarray]:
+    """The arrays of `--inputs` in the model's own dtypes, or else random ones."""
+    wanted = list(model.inputs.values())
+    if arguments.inputs is None:
+        return random_arrays(wanted, next(iter(shape_variants(arguments)), {}))
+    arrays = read_arrays(arguments.inputs, wanted)
+    with naming(arguments.inputs):
+        return dict(zip(model.inputs, conform_inputs(arrays, wanted), strict=True))
+
+
+@contextlib.contextmanager
+def naming(path: Path | None) -> Iterator[None]:
+    """Puts the name of the inputs' file in front of what is wrong with them."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}" if path else str(error)) from None
+
+
+def refuse_artifact(path: Path) -> None:
+    if path.exists() and is_artifact(path):
+        raise ModelError(f"{path} is already compiled; this command needs the model itself")
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.exists() and any(p and p.exists() and output.samefile(p) for p in inputs):
+        raise OptionError(f"{output} is an input of this command, so it cannot be its output")

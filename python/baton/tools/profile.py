@@ -1,0 +1,106 @@
+"""Where a run's time goes."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from baton.runtime import Model
+from baton.tools.peak import Peak, measure_peak
+from baton.tools.timing import time_runs
+
+_NODES_WIDTH = 60
+
+
+@dataclass(frozen=True)
+class Call:
+    """One call of a kernel. `operations` counts its definition's, even where Winograd saves some."""
+
+    kernel: str
+    nodes: Sequence[str]
+    result: str
+    schedule: str
+    operations: int
+    bytes: int
+    nanoseconds: float
+
+
+@dataclass(frozen=True)
+class Profile:
+    calls: Sequence[Call]
+    peak: Peak
+    threads: int
+
+    @property
+    def nanoseconds(self) -> float:
+        return sum(call.nanoseconds for call in self.calls)
+
+    def rates(self, calls: Sequence[Call]) -> dict[str, float]:
+        """The fraction of peak is that of arithmetic or of memory, whichever is the higher."""
+        time = max(sum(call.nanoseconds for call in calls), 1)
+        gflops = sum(call.operations for call in calls) / time
+        gbytes = sum(call.bytes for call in calls) / time
+        return {
+            "ms": time / 1e6,
+            "share": time / max(self.nanoseconds, 1),
+            "gflops": gflops,
+            "gbytes_per_second": gbytes,
+            "fraction_of_peak": max(
+                gflops / self.peak.gflops, gbytes / self.peak.gbytes_per_second
+            ),
+        }
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "threads": self.threads,
+            "ms": self.nanoseconds / 1e6,
+            "peak": asdict(self.peak),
+            "kernels": [asdict(call) | self.rates([call]) for call in self.calls],
+        }
+
+    def table(self, top: int | None = None) -> str:
+        """A row for each kernel, slowest first. The nodes are those of its first call."""
+        ordered = sorted(self.calls, key=lambda call: call.kernel)
+        groups = [list(calls) for _, calls in itertools.groupby(ordered, lambda call: call.kernel)]
+        groups.sort(key=lambda calls: -self.rates(calls)["ms"])
+        rows = [
+            ("ms", "share", "calls", "GFLOP/s", "GB/s", "of peak", "result", "schedule", "nodes")
+        ]
+        for calls in groups[:top]:
+            ms, share, gflops, gbytes, fraction = self.rates(calls).values()
+            figures = f"{ms:.3f} {share:.1%} {len(calls)} {gflops:.1f} {gbytes:.1f} {fraction:.0%}"
+            rows.append(
+                (*figures.split(), calls[0].result, calls[0].schedule, _brief(calls[0].nodes))
+            )
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        lines = [
+            "  ".join(
+                cell.rjust(width) if position < 6 else cell.ljust(width)
+                for position, (cell, width) in enumerate(zip(row, widths, strict=True))
+            ).rstrip()
+            for row in rows
+        ]
+        total = (
+            f"{self.nanoseconds / 1e6:.3f} ms in {len(self.calls)} calls on {self.threads} thread(s); "
+            f"measured peak {self.peak.gflops:.0f} GFLOP/s and {self.peak.gbytes_per_second:.0f} GB/s"
+        )
+        return "\n".join([*lines, total])
+
+
+def _brief(nodes: Sequence[str]) -> str:
+    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in ", ".join(nodes))
+    return text if len(text) <= _NODES_WIDTH else text[: _NODES_WIDTH - 3] + "..."
+
+
+def profile(model: Model, inputs: Mapping[str, Any], runs: int | None = None) -> Profile:
+    """Each call's median time over the runs, inside the whole model."""
+    samples: list[np.ndarray] = []
+    steps, _ = model._time_steps(inputs)
+    time_runs(lambda: samples.append(model._time_steps(inputs)[1]), runs)
+    times = np.median(samples[1:], axis=0).tolist()
+    calls = [Call(**step, nanoseconds=time) for step, time in zip(steps, times, strict=True)]
+    return Profile(calls, measure_peak(model.threads), model.threads)
