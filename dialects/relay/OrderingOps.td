@@ -15,6 +15,20 @@ def Relay_ArgsortOp : Relay_Operator<"argsort", Opaque, "inferArgsort"> {
   let example = "%x : (tensor<3x21xf32>) -> tensor<3x21xi32>";
 }
 
+def Relay_TopKOp : Relay_Operator<"topk", Opaque, "inferTopK"> {
+  let summary = "The first k elements along one axis, in the order of `argsort`";
+  let description = [{
+    A `k` below 1, or above the extent, means the whole axis.
+
+    1. `dtype`, that of the indices, is an integer type.
+    2. `ret_type` is `values`, `indices`, or `both` for a tuple of the two.
+  }];
+  let arguments = (ins
+    Relay_Tensor:$data, Relay_Int<1>:$k, Relay_Int<-1>:$axis, Relay_String<"both">:$ret_type,
+    Relay_Bool<"false">:$is_ascend, Relay_String<"int32">:$dtype);
+  let example = "%x {k = 5} : (tensor<3x21xf32>) -> tuple<tensor<3x5xf32>, tensor<3x5xi32>>";
+}
+
 class Relay_Accumulation<string mnemonic, string what> :
     Relay_Operator<mnemonic, Opaque, "inferAccumulation"> {
   let summary = "The running " # what # " along one axis; integers wrap";

@@ -48,11 +48,10 @@ def broadcast_to(data: Tensor, shape: Sequence[Idx]) -> Tensor:
     return compute(shape, data.dtype, data.broadcast_at)
 
 
-def _reflected(position: Idx, extent: int, reach: int) -> Idx:
-    period = 2 * (extent - 1)
-    if not period:
-        return 0
-    folded = greatest(position, -position) if reach < extent else position % period
+def _reflected(position: Idx, extent: Idx, reach: int) -> Idx:
+    period = greatest(2 * (extent - 1), 1)
+    is_near = isinstance(extent, int) and reach < extent
+    folded = greatest(position, -position) if is_near else position % period
     return least(folded, period - folded)
 
 
@@ -60,10 +59,9 @@ def _pad_source(along: Idx, extent: Idx, widths: tuple[int, int], mode: str) -> 
     position = along - widths[0]
     if not any(widths):
         return position
-    (extent,) = static_shape(extent)
     if mode == "reflect":
         return _reflected(position, extent, max(widths))
-    return position % extent if mode == "wrap" else clamp(position, 0, extent - 1)
+    return position % greatest(extent, 1) if mode == "wrap" else clamp(position, 0, extent - 1)
 
 
 @lowering("nn.pad")
@@ -76,6 +74,8 @@ def lower_pad(node: Node, data: Tensor, value: Tensor) -> Tensor:
     shape = [extent + sum(pair) for extent, pair in zip(data.shape, widths, strict=True)]
     mode = node.attrs.pad_mode
     if mode != "constant":
+        for extent, pair in zip(data.shape, widths, strict=True):
+            require(not any(pair) or less(0, extent), "an empty axis has nothing to repeat")
         source = functools.partial(_pad_source, mode=mode)
         return compute(shape, data.dtype, lambda i: data[*map(source, i, data.shape, widths)])
     if value.data is not None:

@@ -9,9 +9,11 @@ from baton.ir.dialect.types import accumulator_dtype, is_float
 from baton.passes.emit import (
     Idx,
     Number,
+    Operand,
     bounds,
     compare,
     fold,
+    least,
     loop,
     maximum,
     minimum,
@@ -24,7 +26,7 @@ from baton.passes.linalg.axes import replaced
 from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.compute import compute, convert, reshape
 from baton.passes.linalg.procedure import Buffer, procedure
-from baton.passes.linalg.registry import lowering
+from baton.passes.linalg.registry import Lowered, lowering
 from baton.passes.linalg.tensor import Position, Tensor
 
 
@@ -37,6 +39,10 @@ def _is_below(a: Number, b: Number) -> Number:
     if is_float(a.dtype):
         return (a < b) | (compare("==", a, a) & compare("!=", b, b))
     return a < b
+
+
+def _precedes(node: Node, a: Number, b: Number) -> Number:
+    return _is_below(a, b) if node.attrs.is_ascend else _is_below(b, a)
 
 
 @lowering("argsort")
@@ -58,8 +64,7 @@ def argsort(node: Node, data: Tensor) -> Tensor:
                 left, right = select(is_new, start, heads[0]), select(is_new, middle, heads[1])
                 first, second = (order[at(_clamped(head, count))] for head in (left, right))
                 a, b = (data[at(_clamped(each, count))] for each in (first, second))
-                overtakes = _is_below(b, a) if node.attrs.is_ascend else _is_below(a, b)
-                from_right = (right < end) & ((left >= middle) | overtakes)
+                from_right = (right < end) & ((left >= middle) | _precedes(node, b, a))
                 merged[at(k)] = select(from_right, second, first)
                 return [select(from_right, left, left + 1), select(from_right, right + 1, right)]
 
@@ -74,6 +79,59 @@ def argsort(node: Node, data: Tensor) -> Tensor:
 
     outputs = [(data.shape, np.int64)] * 2
     return procedure(outputs, replaced(data.shape, [axis], [1]), sort_row)[0]
+
+
+@lowering("topk")
+def top_k(node: Node, data: Tensor) -> Lowered:
+    """Keeps the best so far in a heap with the worst on top, so most elements cost one test."""
+    axis, extent = node.attrs.axis, data.shape[node.attrs.axis]
+    count = least(extent, node.attrs.k) if node.attrs.k >= 1 else extent
+    shape = replaced(data.shape, [axis], [count])
+
+    def select_row(row: Position, heap: Buffer) -> None:
+        def slot(k: Operand) -> Position:
+            return replaced(row, [axis], [_clamped(number(k), count)])
+
+        def is_better(first: Number, second: Number) -> Number:
+            a, b = (data[replaced(row, [axis], [_clamped(x, extent)])] for x in (first, second))
+            return _precedes(node, a, b) | ((first < second) & ~_precedes(node, b, a))
+
+        def sink(item: Number, start: Idx, size: Idx) -> None:
+            """Put `item` in the hole at `start`, or below it."""
+
+            def descend(state: list[Number]) -> list[Number]:
+                hole, left = state[0], 2 * state[0] + 1
+                right_is_worse = (left + 1 < size) & is_better(
+                    heap[slot(left)], heap[slot(left + 1)]
+                )
+                child = left + right_is_worse.astype(np.int64)
+                goes_on = (left < size) & is_better(item, heap[slot(child)])
+                heap[slot(hole)] = select(goes_on, heap[slot(child)], item)
+                return [child, goes_on]
+
+            repeat_while([number(start), number(True, bool)], lambda state: state[1], descend)
+
+        with loop(count) as k:
+            heap[slot(k)] = k
+        with loop(count) as k:
+            sink(number(count - 1 - k), count - 1 - k, count)
+        with loop(extent, start=count) as k, when(is_better(number(k), heap[slot(0)])):
+            sink(number(k), 0, count)
+        with loop(count, start=1) as k:
+            last = heap[slot(count - k)]
+            heap[slot(count - k)] = heap[slot(0)]
+            sink(last, 0, count - k)
+
+    def value(i: Position) -> Number:
+        return data[replaced(i, [axis], [_clamped(indices[i], extent)])]
+
+    [indices] = procedure(
+        [(shape, np.int64)], replaced(shape, [axis], [least(count, 1)]), select_row
+    )
+    if node.attrs.ret_type == "indices":
+        return indices
+    values = compute(shape, data.dtype, value)
+    return values if node.attrs.ret_type == "values" else (values, indices)
 
 
 @lowering("cumsum", "cumprod")

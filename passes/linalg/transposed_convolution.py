@@ -14,8 +14,9 @@ from dataclasses import dataclass, replace
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.layout import Layout, spatial_axes
-from baton.passes.emit import Idx, Number, number
+from baton.passes.emit import Idx, Number, greatest, less, number
 from baton.passes.linalg.axes import piecewise
+from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, contract, pad
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.shape import relayout
@@ -34,26 +35,37 @@ class _Band:
 
 @dataclass(frozen=True)
 class _Axis:
-    """One spatial axis. `crop` is where the result starts, and `length` its extent."""
+    """One spatial axis. `crop` is where the result starts."""
 
-    extent: int
+    extent: Idx
     size: int
     stride: int
     dilation: int
     crop: int
-    length: int
+    surplus: int
 
     @property
-    def rows(self) -> range:
-        """The values of `q` that the result needs."""
-        return range(self.crop // self.stride, (self.crop + self.length - 1) // self.stride + 1)
+    def length(self) -> Idx:
+        return self.extent * self.stride + self.surplus
+
+    @property
+    def first_row(self) -> int:
+        """The first value of `q` that the result needs."""
+        return self.crop // self.stride
+
+    @property
+    def extra_rows(self) -> int:
+        """How far past the data's end the values of `q` go."""
+        return (self.crop + self.surplus - 1) // self.stride + 1
+
+    @property
+    def rows(self) -> Idx:
+        return greatest(self.extent + self.extra_rows - self.first_row, 0)
 
     @property
     def padding(self) -> tuple[int, int]:
         """What the data needs, so that each row finds a value for each tap."""
-        return max(self.lag(self.size - 1) - self.rows.start, 0), max(
-            self.rows.stop - self.extent, 0
-        )
+        return max(self.lag(self.size - 1) - self.first_row, 0), max(self.extra_rows, 0)
 
     def lag(self, tap: int) -> int:
         """Row `q` multiplies this tap with the data at `q - lag`."""
@@ -77,7 +89,7 @@ class _Axis:
     def operand_positions(self, band: _Band, row: Idx, phase: Idx, k: Idx) -> tuple[Idx, Idx]:
         """Where step `k` reads the padded data and the kernel. The taps run backwards."""
         last, step = band.taps[-1], band.taps.step
-        start = self.rows.start + self.padding[0] - self.lag(last)
+        start = self.first_row + self.padding[0] - self.lag(last)
         return start + row + k * self.lag(step), last + phase - k * step
 
 
@@ -97,7 +109,7 @@ def _convolve(
         coordinates = {"I": channel, "O": i[-1], **dict(zip(spatial_axes(rank), tap, strict=True))}
         return padded[i[0], *position, channel], weight[kernel.index(coordinates)]
 
-    rows, widths = [len(axis.rows) for axis in axes], [band.width for band in bands]
+    rows, widths = [axis.rows for axis in axes], [band.width for band in bands]
     shape = (padded.shape[0], *rows, groups, *widths, extents["O"])
     return contract(shape, node.spec.dtype, (*(len(band.taps) for band in bands), inputs), factors)
 
@@ -108,10 +120,13 @@ def transposed_convolution(node: Node, data: Tensor, weight: Tensor) -> Tensor:
     space, layout = spatial_axes(rank), attrs.out_layout or attrs.data_layout
     data = relayout(data, attrs.data_layout, channels_last(rank))
     kernel = Layout.parse(attrs.kernel_layout).extents(static_shape(*weight.shape))
-    result = Layout.parse(layout).extents(node.spec.shape)
-    sizes, lengths = [kernel[axis] for axis in space], [result[axis] for axis in space]
-    extents = static_shape(*data.shape[1:-1])
-    axes = list(map(_Axis, extents, sizes, attrs.strides, attrs.dilation, attrs.padding, lengths))
+    axes = []
+    for i, extent in enumerate(data.shape[1:-1]):
+        size, stride, dilation = kernel[space[i]], attrs.strides[i], attrs.dilation[i]
+        cropped = attrs.padding[i] + attrs.padding[rank + i] - attrs.output_padding[i]
+        surplus = dilation * (size - 1) + 1 - stride - cropped
+        axes.append(_Axis(extent, size, stride, dilation, attrs.padding[i], surplus))
+        require(less(-1, axes[-1].length), "the padding crops more than there is")
 
     padded = pad(data, [(0, 0), *(axis.padding for axis in axes), (0, 0)], 0)
     choices = [axis.bands() for axis in axes]
@@ -139,5 +154,6 @@ def transposed_convolution(node: Node, data: Tensor, weight: Tensor) -> Tensor:
 
         return read()
 
-    whole = compute((data.shape[0], *lengths, result["C"]), node.spec.dtype, interleaved)
+    shape = (data.shape[0], *(axis.length for axis in axes), attrs.groups * kernel["O"])
+    whole = compute(shape, node.spec.dtype, interleaved)
     return relayout(whole, channels_last(rank), layout)

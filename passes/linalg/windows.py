@@ -6,6 +6,8 @@ stages before and after it rearrange the data.
 
 import math
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +30,7 @@ from baton.passes.emit import (
 )
 from baton.passes.linalg.arithmetic import divide
 from baton.passes.linalg.axes import sum_dtype, sum_over
+from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, contract, elementwise, largest, pad, reshape, total
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.shape import relayout
@@ -40,9 +43,19 @@ def channels_last(rank: int) -> str:
     return f"N{spatial_axes(rank)}C"
 
 
+def _window(data: Tensor, sizes: Sequence[int], attrs: SimpleNamespace) -> list[WindowAxis]:
+    """Without `ceil_mode`, a window's arithmetic works on extents that are known at run time."""
+    extents: Any = data.shape[1:-1]
+    is_ceil = getattr(attrs, "ceil_mode", False)
+    window = window_axes(static_shape(*extents) if is_ceil else extents, sizes, attrs)
+    for axis in () if is_ceil else window:
+        require(less(0, axis.positions), "the window does not fit the padded data")
+    return window
+
+
 def _slide(data: Tensor, window: Sequence[WindowAxis], fill: float) -> Reader:
     """Reads padded, channels-last data by batch, output position, tap and channel."""
-    widths = [(axis.before, axis.after + axis.overhang) for axis in window]
+    widths = [(x.before, x.after + (x.overhang if x.ceil_mode else 0)) for x in window]
     padded = pad(data, [(0, 0), *widths, (0, 0)], fill)
 
     def read(batch: Idx, position: Sequence[Idx], tap: Sequence[Idx], channel: Idx) -> Number:
@@ -61,7 +74,7 @@ def convolution(node: Node, data: Tensor, weight: Tensor) -> Tensor:
     data = relayout(data, attrs.data_layout, channels_last(rank))
     extents = kernel.extents(static_shape(*weight.shape))
     sizes = [extents[axis] for axis in space]
-    window = window_axes(static_shape(*data.shape[1:-1]), sizes, attrs)
+    window = _window(data, sizes, attrs)
     read = _slide(data, window, 0)
 
     # An axis for the group keeps every index affine, with no division.
@@ -89,7 +102,7 @@ def _pool(node: Node, data: Tensor, rank: int, pool: Callable[[Tensor], Tensor])
 
 
 def _pool_window(node: Node, data: Tensor) -> tuple[list[WindowAxis], tuple[Idx, ...]]:
-    window = window_axes(static_shape(*data.shape[1:-1]), node.attrs.pool_size, node.attrs)
+    window = _window(data, node.attrs.pool_size, node.attrs)
     return window, (data.shape[0], *(axis.positions for axis in window), data.shape[-1])
 
 
@@ -110,6 +123,7 @@ def max_pool(node: Node, data: Tensor) -> Tensor:
 
 def _counts(axis: WindowAxis, count_padding: bool) -> np.ndarray:
     """How many taps count at each position."""
+    static_shape(axis.extent)
     taps = np.add.outer(
         np.arange(axis.positions) * axis.stride, np.arange(axis.size) * axis.dilation
     )

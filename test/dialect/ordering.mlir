@@ -41,3 +41,11 @@ func.func @vector_limit(%a: tensor<9x4xf32>, %b: tensor<9xi1>, %c: tensor<1xi64>
     : (tensor<9x4xf32>, tensor<9xi1>, tensor<1xi64>, tensor<f32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @unknown_results(%a: tensor<9xf32>) {
+  // expected-error @+1 {{ret_type must be}}
+  %0 = relay.topk %a {ret_type = "all"} : (tensor<9xf32>) -> tensor<f32>
+  return
+}

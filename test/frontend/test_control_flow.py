@@ -3,8 +3,16 @@
 import numpy as np
 import pytest
 
+from baton.errors import InputError
 from baton.frontend.onnx import OnnxModel
-from support.onnx_models import assert_like_onnxruntime, import_for, one_node, op_names, parse
+from support.onnx_models import (
+    assert_like_onnxruntime,
+    import_for,
+    one_node,
+    op_names,
+    parse,
+    run_compiled,
+)
 from support.programs import random
 
 
@@ -26,6 +34,16 @@ def test_a_branch_on_a_shape_is_taken_at_import():
                      else_branch = b () => (r) { r = Neg(x) }>
         }""")
     assert op_names(import_for(model, {"x": random(2)})) == ["negative"]
+
+
+def test_a_branch_that_does_not_fit_fails_only_if_it_is_taken():
+    model = parse("""g (float[n] x, bool cached) => (y) <int64[1] one = {1}> {
+          [decoder] y = If(cached) <then_branch = a () => (r) { r = Reshape(x, one) },
+                                    else_branch = b () => (r) { r = Neg(x) }>
+        }""")
+    assert_like_onnxruntime(model, {"x": random(3), "cached": np.array(False)})
+    with pytest.raises(InputError, match="decoder, whose branch does not fit these shapes"):
+        run_compiled(model, {"x": random(3), "cached": np.array(True)})
 
 
 def counting_loop(trips):
@@ -104,6 +122,23 @@ def test_ordinary_ops_after_a_selection_by_data():
     fixed = {"x": random(6, 4), "w": random(2, 3)}
     scores = [[1, -1, 1, 1, -1, 1], [-1, -1, 1, -1, -1, -1]]
     assert_like_onnxruntime(model, *(fixed | {"scores": np.float32(each)} for each in scores))
+
+
+def test_a_vocoder_on_a_length_that_depends_on_data():
+    model = parse("""g (float[1, 2, 9] x, bool[9] keep, float[2, 2, 3] w, float[1, 8, 2] gates)
+          => (y, z)
+          <float[3] scales = {1, 1, 1.5}, int64[6] pads = {0, 0, 2, 0, 0, 1}> {
+          frames = Compress<axis = 2>(x, keep)
+          mirrored = Pad<mode = "reflect">(frames, pads)
+          mixed = Conv<pads = [1, 0], strides = [2]>(mirrored, w)
+          longer = ConvTranspose<strides = [2], pads = [1, 0]>(mixed, w)
+          smooth = Resize<mode = "linear">(longer, , scales)
+          y = MaxPool<kernel_shape = [2]>(smooth)
+          steps = Transpose<perm = [2, 0, 1]>(frames)
+          z = LSTM<hidden_size = 2, direction = "reverse">(steps, gates, gates)
+        }""")
+    fixed = {"x": random(1, 2, 9), "w": random(2, 2, 3), "gates": random(1, 8, 2)}
+    assert_like_onnxruntime(model, *(fixed | {"keep": np.arange(9) % n == 0} for n in (1, 3)))
 
 
 def test_a_length_that_the_model_computes_is_not_specialised():

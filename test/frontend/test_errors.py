@@ -122,6 +122,7 @@ def test_files_that_are_not_models(tmp_path, content, message):
         ("short.bin", "short.bin is truncated"),
         ("../outside.bin", "outside the model's folder"),
         ("{folder}/outside.bin", "outside the model's folder"),
+        ("link.bin", "outside the model's folder"),
     ],
 )
 def test_external_data_must_be_beside_the_model(tmp_path, location, message):
@@ -130,6 +131,7 @@ def test_external_data_must_be_beside_the_model(tmp_path, location, message):
     folder.mkdir()
     (folder / "short.bin").write_bytes(weight.raw_data[:-1])
     (tmp_path / "outside.bin").write_bytes(weight.raw_data)
+    (folder / "link.bin").symlink_to(tmp_path / "outside.bin")
     weight.ClearField("raw_data")
     weight.data_location = onnx.TensorProto.EXTERNAL
     weight.external_data.add(key="location", value=location.format(folder=tmp_path))

@@ -221,6 +221,19 @@ def test_weights_are_read_from_their_files(tmp_path, external):
     assert_all_close(interpret(source.to_module(), inputs).values(), wanted)
 
 
+def test_a_model_and_its_data_as_links_into_a_cache(tmp_path):
+    model, inputs = one_node("Gemm", [random(2, 30)], [random(30, 20)])
+    wanted = run_onnxruntime(model, inputs)
+    onnx.save(model, tmp_path / "m.onnx", save_as_external_data=True, location="weights.bin")
+    for folder in "blobs", "snapshot":
+        (tmp_path / folder).mkdir()
+    for number, name in enumerate(["m.onnx", "weights.bin"]):
+        (tmp_path / "snapshot" / name).symlink_to(
+            (tmp_path / name).rename(tmp_path / f"blobs/{number}")
+        )
+    assert_all_close(run_interpreted(tmp_path / "snapshot/m.onnx", inputs), wanted)
+
+
 @pytest.mark.full
 def test_a_model_over_two_gigabytes(tmp_path):
     rows, width = 2**19 + 8, 1024

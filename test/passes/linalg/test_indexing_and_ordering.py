@@ -38,6 +38,7 @@ def test_sorts_and_running_totals():
     awkward = np.tile(special_values("float32"), 3)
     data = [awkward, random(17, 3, dtype="uint8"), random(1, 2), random(0, 2)]
     cases = [Case("argsort", x, axis=0, is_ascend=up) for x in data for up in (True, False)]
+    cases += [Case("topk", x, axis=0, k=k, is_ascend=k == 2) for x in data for k in (0, 2, 11)]
     cases += [
         Case("cumsum", random(3, 7, dtype="bool"), dtype="int32"),
         Case("cumsum", random(300, 2, dtype="float16"), axis=0, exclusive=True),

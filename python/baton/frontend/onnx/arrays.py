@@ -196,7 +196,7 @@ def flip(x: Tensor, axis: int) -> Tensor:
 
 
 def unstack(x: Tensor, axis: int) -> list[Tensor]:
-    return [take(x, position, axis) for position in range(x.shape[axis])]
+    return [take(x, position, axis) for position in range(x.known_extent(axis))]
 
 
 def take(x: Tensor, indices: Tensor | ArrayLike, axis: int) -> Tensor:

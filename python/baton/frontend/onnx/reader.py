@@ -48,7 +48,7 @@ def read_model(path: Path) -> tuple[onnx.ModelProto, Weights]:
         raise ModelError("it is not a regular file")
     if not status.st_size:
         raise ModelError("the file is empty")
-    model, weights = onnx.ModelProto(), Weights(path.parent, file)
+    model, weights = onnx.ModelProto(), Weights(file)
     with mmap.mmap(file.descriptor, 0, access=mmap.ACCESS_READ) as data:
         for signature, description in _OTHER_FORMATS.items():
             if data[: len(signature)] == signature:

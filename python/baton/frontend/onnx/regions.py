@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mlir import ir
 
-from baton.errors import UnsupportedError
+from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx.arrays import (
     as_tensor,
     concatenate,
@@ -13,6 +13,7 @@ from baton.frontend.onnx.arrays import (
     merge_axes,
     reshape,
     stack,
+    take,
     to_vector,
     unsqueeze,
 )
@@ -27,6 +28,7 @@ class Iteration(NamedTuple):
     emitted: Sequence[Tensor]
 
 
+type Branch = Callable[[], Sequence[Tensor]]
 type Step = Callable[[Tensor, Sequence[Tensor]], Iteration]
 """From the iteration's number and the carried values."""
 
@@ -37,14 +39,37 @@ def _pack(values: Sequence[Tensor]) -> ir.Value:
     return ops.tuple(*(each.value for each in values))
 
 
-def branch(
-    condition: Tensor,
-    if_true: Callable[[], Sequence[Tensor]],
-    if_false: Callable[[], Sequence[Tensor]],
-) -> Sequence[Tensor]:
+def branch(condition: Tensor, if_true: Branch, if_false: Branch, label: str) -> Sequence[Tensor]:
+    """A branch that does not fit these shapes is an error only of a run that takes it.
+
+    Decoders that hold a version with a cache and one without rely on that.
+    """
     if condition.array is not None:
         return if_true() if condition.array else if_false()
-    return unpack(build_if(condition.value, lambda: _pack(if_true()), lambda: _pack(if_false())))
+    sound, failures = [], []
+
+    def attempt(fill: Branch) -> ir.Value:
+        try:
+            sound.append(_pack(fill()))
+        except ModelError as error:
+            failures.append((fill, error))
+            return _pack([])
+        return sound[-1]
+
+    try:
+        result = build_if(condition.value, lambda: attempt(if_true), lambda: attempt(if_false))
+    except ModelError:
+        if not failures:
+            raise UnsupportedError("branches whose results differ in rank or type") from None
+    if not failures:
+        return unpack(result)
+    failed, cause = failures[0]
+    if not sound:
+        raise cause
+    results = if_false() if failed is if_true else if_true()
+    with ir.Location.name(f"{label}, whose branch does not fit these shapes ({cause})"):
+        is_taken = as_tensor(condition if failed is if_true else ~condition)
+        return [take(unsqueeze(each, 0), is_taken, 0) for each in results]
 
 
 def loop(

@@ -58,10 +58,9 @@ class OpenFile:
 
 
 class Weights:
-    """`folder` holds the external data. It is None for a model that did not come from a file."""
+    """`model_file` is None for a model that did not come from a file."""
 
-    def __init__(self, folder: Path | None = None, model_file: OpenFile | None = None) -> None:
-        self._folder = folder
+    def __init__(self, model_file: OpenFile | None = None) -> None:
         self._files = {_MODEL_FILE: model_file} if model_file else {}
 
     def leave_in_file(self, tensor: onnx.TensorProto, offset: int, length: int) -> None:
@@ -128,17 +127,22 @@ class Weights:
         return file, offset, length
 
     def _open(self, location: str) -> OpenFile:
+        if _MODEL_FILE not in self._files:
+            raise ModelError("its weights are in external files, so give the model by its path")
         if location not in self._files:
-            if self._folder is None:
-                raise ModelError("its weights are in external files, so give the model by its path")
-            # Links may lead elsewhere: the Hugging Face cache is made of them.
-            parts = Path(location).parts
-            if not parts or "\0" in location or Path(location).is_absolute() or ".." in parts:
-                raise ModelError(f"the external data {location!r} is outside the model's folder")
-            if not (self._folder / location).is_file():
-                raise ModelError(f"the external data {location!r} is missing from its folder")
-            self._files[location] = OpenFile(self._folder / location)
+            self._files[location] = OpenFile(_find_beside(self._files[_MODEL_FILE].path, location))
         return self._files[location]
+
+
+def _find_beside(model: Path, location: str) -> Path:
+    # In the Hugging Face cache, a model and its data are links into one other folder.
+    folders = [os.path.realpath(model.parent), os.path.dirname(os.path.realpath(model))]
+    path = model.parent / location
+    if "\0" in location or not any(map(Path(os.path.realpath(path)).is_relative_to, folders)):
+        raise ModelError(f"the external data {location!r} is outside the model's folder")
+    if not os.path.isfile(path):
+        raise ModelError(f"the external data {location!r} is missing from the model's folder")
+    return path
 
 
 def _stored_bits(dtype: np.dtype) -> int:

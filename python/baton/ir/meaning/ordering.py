@@ -4,7 +4,7 @@ import numpy as np
 
 from baton.ir.dialect import Node
 from baton.ir.meaning.elementwise import convert
-from baton.ir.meaning.registry import meaning, widened
+from baton.ir.meaning.registry import Value, meaning, widened
 
 
 @meaning("argsort")
@@ -14,6 +14,18 @@ def argsort(node: Node, data: np.ndarray) -> np.ndarray:
         return np.argsort(data, axis, stable=True)
     # Sorting the mirror image keeps equal elements in order.
     return data.shape[axis] - 1 - np.flip(np.argsort(np.flip(data, axis), axis, stable=True), axis)
+
+
+@meaning("topk")
+def top_k(node: Node, data: np.ndarray) -> Value:
+    axis, k = node.attrs.axis, node.attrs.k
+    indices = np.delete(argsort(node, data), slice(k, None) if k >= 1 else slice(0), axis)
+    values = np.take_along_axis(data, indices, axis)
+    return (
+        (values, indices)
+        if node.attrs.ret_type == "both"
+        else {"values": values, "indices": indices}[node.attrs.ret_type]
+    )
 
 
 @meaning("cumsum", "cumprod")

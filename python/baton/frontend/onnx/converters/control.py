@@ -1,5 +1,6 @@
 """If, Loop and Scan."""
 
+import functools
 from collections.abc import Sequence
 
 from baton.errors import UnsupportedError
@@ -16,10 +17,10 @@ _MOST_UNROLLED_NODES = 512
 
 @converter("If")
 def convert_if(call: Call, condition: Tensor) -> tuple[Value, ...]:
-    if_true, if_false = call.attrs["then_branch"], call.attrs["else_branch"]
-    return tuple(
-        branch(scalar(condition), lambda: call.run(if_true, []), lambda: call.run(if_false, []))
+    if_true, if_false = (
+        functools.partial(call.run, call.attrs[name], []) for name in ("then_branch", "else_branch")
     )
+    return tuple(branch(scalar(condition), if_true, if_false, call.node.label))
 
 
 @converter("Loop", note="one that carries a sequence needs a constant trip count")

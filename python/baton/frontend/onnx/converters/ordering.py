@@ -23,8 +23,12 @@ def top_k(call: Call, x: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
     [count], extent = arrays.to_extents(k), x.spec.shape[axis]
     if isinstance(count, int) and (count < 0 or DYNAMIC != extent < count):
         raise ModelError(f"k is {count}, but the axis has {extent} elements")
-    order = argsort(x, axis, ascending=not call.attrs.get("largest", 1))
-    indices = take(order, arange(count), axis)
+    ascending = not call.attrs.get("largest", 1)
+    if isinstance(count, int) and count and extent != DYNAMIC:
+        attrs = {"k": count, "axis": axis, "is_ascend": ascending, "dtype": "int64"}
+        indices = apply("topk", x, ret_type="indices", **attrs)
+    else:
+        indices = take(argsort(x, axis, ascending), arange(count), axis)
     return apply("gather", x, indices, axis=axis), indices
 
 

@@ -24,7 +24,8 @@ def convert_reshape(call: Call, x: Tensor, shape: Tensor) -> Tensor:
         raise ModelError(f"cannot reshape {x.spec} to {known}")
     for axis, extent in enumerate(extents[: x.rank] if not call.attrs.get("allowzero") else ()):
         if isinstance(extent, Tensor):
-            extents[axis] = arrays.where(arrays.equal(extent, 0), x.extent(axis), extent)
+            is_copied = arrays.equal(extent, 0)
+            extents[axis] = arrays.where(is_copied, x.extent(axis), extent)
         elif extent == 0:
             extents[axis] = x.extent(axis)
     return reshape(x, extents)
@@ -111,6 +112,8 @@ def convert_slice(
 
 def _slice_axis(x: Tensor, axis: int, start: Extent, end: Extent, step: int) -> Tensor:
     extent = x.extent(axis)
+    if isinstance(extent, Tensor) and isinstance(start, int) and isinstance(end, int) and step > 0:
+        return apply("strided_slice", x, begin=[start], end=[end], strides=[step], axes=[axis])
     # Unlike Python, ONNX keeps the start of a falling slice on an element.
     lowest_end, highest = (0, extent) if step > 0 else (-1, extent - 1)
     first, stop = _clamp(start, extent, 0, highest), _clamp(end, extent, lowest_end, highest)
