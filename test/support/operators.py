@@ -1,5 +1,6 @@
 """Uses of single operators: from ODS's examples, or as a test spells them out."""
 
+import functools
 import re
 from dataclasses import dataclass
 
@@ -85,6 +86,7 @@ def program(cases):
     return trace(body, *(x for case in cases for x in case.inputs))
 
 
+@functools.cache
 def example_source(name):
     """A function that holds the op's example."""
     example = SCHEMAS[name].example
@@ -99,6 +101,7 @@ def example_source(name):
         }}"""
 
 
+@functools.cache
 def example_case(name):
     """The op's example, on random values."""
     module = parse_module(example_source(name))

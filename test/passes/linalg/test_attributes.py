@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 import pytest
 
+from baton.ir.dialect import ops, shape_of
 from baton.ir.layout import convert_layout, spatial_axes
 from support.operators import Case, Known, assert_cases_compile_right
-from support.programs import random
+from support.programs import assert_compiles_right, random, trace
 
 CASES_PER_SEED = 8
 SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 8))]
@@ -202,3 +203,38 @@ def rearrangement(draw):
 def test_drawn_cases(make, seed):
     cases = filter(Case.is_valid, map(make, itertools.repeat(Draw(seed), 200)))
     assert_cases_compile_right(list(itertools.islice(cases, CASES_PER_SEED)))
+
+
+def next_link(draw, x):
+    """One more op after `x`, of a kind that fuses with its neighbours."""
+    shape = shape_of(x)
+    rank, axis = len(shape), draw.axis(len(shape))
+    widths = [draw.integers(2, 0, 2) for _ in shape]
+    mode = draw.one_of("constant", "edge", "reflect", "wrap")
+    indices = draw.generator.integers(-shape[axis], shape[axis], draw.one_of(3, 17))
+    start, step = draw.integer(0, shape[axis] - 1), draw.one_of(1, 2, -1, -2)
+    return draw.one_of(
+        lambda: ops.add(ops.tanh(x), ops.constant(draw.array(shape[-1]))),
+        lambda: ops.concatenate(ops.tuple(x, ops.negative(x)), axis=axis),
+        lambda: ops.nn.pad(x, ops.constant(np.float32(2)), pad_width=widths, pad_mode=mode),
+        lambda: ops.strided_slice(x, begin=[start], end=[], strides=[step], axes=[axis]),
+        lambda: ops.take(x, ops.constant(indices), axis=axis, mode="error"),
+        lambda: ops.transpose(x, axes=draw.generator.permutation(rank)),
+        lambda: ops.reshape(x, newshape=shape[::-1]),
+        lambda: ops.repeat(x, repeats=2, axis=axis),
+        lambda: ops.tile(x, reps=[2]),
+        lambda: ops.subtract(x, ops.max(x, axis=[axis], keepdims=True)),
+        lambda: ops.nn.softmax(x, axis=axis),
+    )()
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_drawn_chains(seed):
+    def chain(x):
+        for _ in range(5):
+            x = next_link(draw, x)
+        return x
+
+    draw = Draw(seed)
+    arrays = [draw.array(*draw.shape()) for _ in range(CASES_PER_SEED)]
+    assert_compiles_right(*trace(lambda *values: [*map(chain, values)], *arrays))

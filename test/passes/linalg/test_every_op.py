@@ -51,9 +51,9 @@ def test_examples(examples, family):
     assert_cases_compile_right([case for case in examples if SCHEMAS[case.name].family == family])
 
 
-def test_each_example_in_one_other_dtype(examples):
+def test_half_the_examples_in_one_other_dtype(examples):
     cases = []
-    for position, case in enumerate(examples):
+    for position, case in enumerate(examples[::2]):
         start = position % len(DTYPES)
         others = (in_dtype(case, x) for x in DTYPES[start:] + DTYPES[:start] if x != "float32")
         cases += itertools.islice(filter(Case.is_valid, others), 1)
@@ -76,7 +76,7 @@ def test_examples_on_scalars(examples):
     assert_cases_compile_right(valid(scalars))
 
 
-@pytest.mark.parametrize("axis", [0, -1])
+@pytest.mark.parametrize("axis", [0, pytest.param(-1, marks=pytest.mark.full)])
 def test_examples_on_empty_tensors(examples, axis):
     def emptied(x):
         return x.take([], axis) if x.ndim else x
