@@ -67,6 +67,8 @@ class Session:
         self._time_steps = library.function("baton_time_steps", None, c_void_p, c_void_p)
         start = library.function("baton_start", None, c_void_p, c_int64, c_int64)
         start(self._address, threads, manifest["thread_bytes"])
+        # Python's shutdown must not free the state, which the workers read until they are stopped.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._state))
         weakref.finalize(self, _stop, library, self._state, self.process).atexit = False
 
     def run(self, arrays: Sequence[np.ndarray], times: np.ndarray | None) -> list[np.ndarray]:
@@ -88,6 +90,7 @@ class Session:
 def _stop(library: Library, state: np.ndarray, process: int) -> None:
     if process == os.getpid():
         library.function("baton_stop", None, c_void_p)(state.ctypes.data)
+    ctypes.pythonapi.Py_DecRef(ctypes.py_object(state))
 
 
 def _place_for(info: TensorInfo) -> np.ndarray:
