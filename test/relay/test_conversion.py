@@ -127,9 +127,9 @@ def test_a_loop_and_several_results_come_back():
 
 
 def test_what_the_dialect_lacks_is_refused():
-    with pytest.raises(baton.errors.UnsupportedError, match="arith.constant has no form"):
+    with pytest.raises(baton.errors.UnsupportedError, match=r"arith.constant has no form"):
         IRModule.from_mlir("func.func @main() { %0 = arith.constant 1 : i32  return }")
-    with pytest.raises(baton.TVMError, match="outside its scope|ill-formed"):
+    with pytest.raises(baton.TVMError, match=r"outside its scope|ill-formed"):
         IRModule.from_expr(relay.Tuple([function(y), y])).to_mlir()
 
 

@@ -97,7 +97,7 @@ def test_attributes_are_stored_as_relay_stores_them():
 
 
 def test_bad_attributes_say_what_is_wrong():
-    with pytest.raises(TypeError, match="nn.relu.*alpha"):
+    with pytest.raises(TypeError, match=r"nn.relu.*alpha"):
         relay.nn.relu(x, alpha=1)
     with pytest.raises(baton.TVMError, match="needs ints as newshape"):
         relay.reshape(x, "flat")

@@ -34,16 +34,13 @@ class GraphModule:
         if not isinstance(module, Module):
             raise TypeError('GraphModule takes lib["default"](device)')
         self.module = module
-        self._inputs = {
-            info.name: NDArray(
-                np.zeros([n if isinstance(n, int) else 0 for n in info.shape or ()], info.dtype),
-                module.device,
-            )
-            for info in module.model.inputs.values()
-        }
-        # An artifact may have plans for several shapes.
-        inputs = module.model.inputs
-        self._open = {name for name, x in inputs.items() if x.shape is None or None in x.shape}
+        self._inputs: dict[str, NDArray] = {}
+        self._open: set[str] = set()  # an artifact may have plans for several shapes
+        for name, info in module.model.inputs.items():
+            shape = [extent if isinstance(extent, int) else 0 for extent in info.shape or ()]
+            self._inputs[name] = empty(shape, info.dtype, module.device)
+            if tuple(shape) != info.shape:
+                self._open.add(name)
         self._outputs: list[np.ndarray] | None = None
 
     def set_input(self, key: str | int | None = None, value: Any = None, **params: Any) -> None:

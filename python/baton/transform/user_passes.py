@@ -89,11 +89,11 @@ def _decorate(
         info = PassInfo(opt_level, name or getattr(source, "__name__", repr(source)), required)
         if isinstance(source, type):
             made_class = _pass_class(kind, method, source, info)
-            _register(info.name, made_class, source.__doc__)
+            _register(info.name, made_class, source)
             return made_class
         made = kind()
         made.info, made._function = info, source
-        _register(info.name, lambda: made, source.__doc__)
+        _register(info.name, lambda: made, source)
         return made
 
     return make if given is None else make(given)
@@ -113,13 +113,13 @@ def _pass_class(kind: type[_UserPass], method: str, source: type, info: PassInfo
     return type(source.__name__, (kind,), members | kept)
 
 
-def _register(name: str, make: Callable[[], Pass], summary: str | None) -> None:
+def _register(name: str, make: Callable[[], Pass], source: object) -> None:
     """A later pass of the same name takes an earlier one's place, but never a built-in's."""
 
     def run(module: IRModule) -> IRModule:
         return _REGISTERED[name]()._transform(module, PassContext.current(), consume=False)
 
-    run.__doc__ = summary
+    run.__doc__, run.__module__ = source.__doc__, getattr(source, "__module__", None) or "user"
     with suppress(ValueError):
         if re.fullmatch(r"[\w.-]+", name, re.ASCII):
             if name not in _REGISTERED:
