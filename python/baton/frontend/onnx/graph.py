@@ -234,8 +234,9 @@ def _find_fault(proto: onnx.NodeProto, schema: OpSchema) -> str | None:
     for name, formal_attribute in schema.attributes.items():
         if formal_attribute.required and name not in given:
             return f"needs the attribute {name}"
-        if name in given and given[name] != formal_attribute.type.value:
-            return f"needs the type {formal_attribute.type.name} for its attribute {name}"
+        kind: Any = formal_attribute.type
+        if name in given and given[name] != kind.value:
+            return f"needs the type {kind.name} for its attribute {name}"
     return None
 
 

@@ -111,7 +111,7 @@ class Importer:
         return outputs
 
     def _run(self, graph: Graph, inputs: dict[str, Value], outer: Scope | None) -> list[Value]:
-        self._node_count += len(graph.nodes)
+        self._node_count += max(len(graph.nodes), 1)
         if self._node_count > MOST_NODES:
             raise ModelError(f"the model expands to more than {MOST_NODES} nodes")
         scope = Scope(self, graph, outer)

@@ -16,6 +16,8 @@ from baton.frontend.onnx.table import (
 
 # A shape or a list of attribute values is this short. Anything longer is data.
 _MOST_STATIC_ELEMENTS = 64
+# What these give is data, whatever they are given.
+_DATA_SOURCES = {"Compress", "Conv", "Gemm", "MatMul", "NonMaxSuppression", "NonZero", "Unique"}
 
 
 class Obstacles:
@@ -127,4 +129,6 @@ class _Tracer:
         joint = 0
         for name in reads:
             joint |= sources.get(name, 0)
+        if joint and node.op in _DATA_SOURCES:
+            joint |= self.data
         return [joint] * len(node.outputs)

@@ -260,4 +260,4 @@ def _with_partial(name: str, groups: list[Any], attrs: dict[str, Any], result: T
 
 
 def size_of(extents: Sequence[Extent]) -> Extent:
-    return math.prod(extents)  # type: ignore[arg-type]
+    return math.prod(extents)

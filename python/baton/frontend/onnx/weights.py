@@ -84,7 +84,7 @@ class Weights:
                 return self._read_sparse(tensor)
             return self._read_dense(tensor)
         except (ValueError, TypeError, IndexError) as error:
-            name = getattr(tensor, "values", tensor).name
+            name = (tensor if isinstance(tensor, onnx.TensorProto) else tensor.values).name
             raise ModelError(f"the data of the tensor {name!r} is damaged: {error}") from None
 
     def _read_dense(self, tensor: onnx.TensorProto) -> np.ndarray:

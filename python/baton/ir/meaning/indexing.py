@@ -24,7 +24,7 @@ def checked_positions(node: Node, indices: np.ndarray, extent: int) -> np.ndarra
 
 
 def _element_positions(node: Node, data: np.ndarray, indices: np.ndarray) -> Positions:
-    positions = list(np.indices(indices.shape, sparse=True))
+    positions: list[np.ndarray] = list(np.indices(indices.shape, sparse=True))
     positions[node.attrs.axis] = checked_positions(node, indices, data.shape[node.attrs.axis])
     return tuple(positions)
 

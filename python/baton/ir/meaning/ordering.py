@@ -1,5 +1,7 @@
 """Ops that sort, or that go through an axis in order."""
 
+from typing import Any
+
 import numpy as np
 
 from baton.ir.dialect import Node
@@ -31,7 +33,7 @@ def top_k(node: Node, data: np.ndarray) -> Value:
 @meaning("cumsum", "cumprod")
 def accumulate(node: Node, data: np.ndarray) -> np.ndarray:
     data = widened(convert(data, node.spec.dtype)).reshape(node.spec.shape)
-    function = np.cumulative_sum if node.name == "cumsum" else np.cumulative_prod
+    function: Any = np.cumulative_sum if node.name == "cumsum" else np.cumulative_prod
     axis = node.attrs.axis or 0
     running = function(data, axis=axis, dtype=data.dtype, include_initial=True)
     return np.delete(running, -1 if node.attrs.exclusive else 0, axis)

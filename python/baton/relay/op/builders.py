@@ -101,6 +101,19 @@ def gather(data: Expr, axis: int, indices: Expr) -> Expr:
     return _generated["gather"](data, indices, axis)
 
 
+@_builder("topk")
+def topk(
+    data: Expr,
+    k: int = 1,
+    axis: int = -1,
+    ret_type: str = "both",
+    is_ascend: bool = False,
+    dtype: Any = "int32",
+) -> Expr | TupleWrapper:
+    result = _generated["topk"](data, k, axis, ret_type, is_ascend, dtype)
+    return result if ret_type == "both" else result.astuple()
+
+
 @_builder("arange")
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = "float32") -> Expr:
     def bound(given: Any) -> Expr:

@@ -44,7 +44,7 @@ def _terms(
         for (position, _), extent in zip(corner, space, strict=True):
             flat = flat * extent + clip(cast(position, np.int64), 0, extent - 1)
             inside &= (position >= 0) & (position < extent)
-        yield where(inside, read(flat) * math.prod(tap.weight for tap in corner), 0)  # type: ignore[misc]
+        yield where(inside, read(flat) * math.prod(tap.weight for tap in corner), 0)
 
 
 def _sample(images: Tensor, taps: Sequence[list[_Tap]]) -> Tensor:

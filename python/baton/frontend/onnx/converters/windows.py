@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from baton.frontend.onnx.limits import check_shape
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.ir.dialect import DYNAMIC
-from baton.ir.window import WindowAxis
+from baton.ir.window import WindowAxis, window_axes
 
 AUTO_PAD = {"auto_pad": ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
 
@@ -30,8 +31,9 @@ def read_window(call: Call, extents: Sequence[int], sizes: Sequence[int]) -> lis
         raise ModelError(f"its kernel, strides, dilations and pads must all be for {rank} axes")
     if min(*sizes, *strides, *dilations, 1) < 1:
         raise ModelError("its kernel, strides and dilations must be positive")
-    columns = zip(extents, sizes, strides, dilations, pads[:rank], pads[rank:], strict=True)
-    window = [WindowAxis(*column, bool(attrs.get("ceil_mode"))) for column in columns]
+    is_ceil = bool(attrs.get("ceil_mode"))
+    given = SimpleNamespace(strides=strides, dilation=dilations, padding=pads, ceil_mode=is_ceil)
+    window = window_axes(extents, sizes, given)
     if attrs.get("auto_pad") == "VALID":
         return [replace(axis, before=0, after=0) for axis in window]
     if attrs.get("auto_pad", "").startswith("SAME"):
@@ -103,9 +105,10 @@ def _pool_positions(axis: WindowAxis) -> int:
 def _pool(kind: str, x: Tensor, window: list[WindowAxis], **attrs: Any) -> Tensor:
     attrs |= window_attributes(window) | {"pool_size": [axis.size for axis in window]}
     is_ceil = any(axis.ceil_mode for axis in window)
+    if is_ceil and DYNAMIC in x.spec.shape[2:]:
+        raise UnsupportedError("ceil_mode, on a size that depends on data")
     result = apply(f"nn.{kind}_pool{len(window)}d", x, ceil_mode=is_ceil, **attrs)
     for position, axis in enumerate(window if is_ceil else (), 2):
-        x.known_extent(position)
         result = arrays.narrow(result, position, 0, _pool_positions(axis))
     return result
 
@@ -133,13 +136,13 @@ def max_pool(call: Call, x: Tensor) -> tuple[Tensor, ...]:
 
 
 def _max_indices(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
+    batch, channels, *space = x.shape
     table, inside = window_table(window)
     # A tap in the padding repeats the window's first real tap, so it cannot change the winner.
     first = np.take_along_axis(table, inside.argmax(-1, keepdims=True), -1)
     table = np.where(inside, table, np.where(inside.any(-1, keepdims=True), first, 0))
     taps = arrays.take(merge_axes(x, 2), table, 2)
     winners = cast(apply("argmax", taps, axis=[-1], keepdims=True), np.int64)
-    batch, channels, *space = x.shape
     if call.attrs.get("storage_order"):
         table = np.ravel_multi_index(np.unravel_index(table, space), space, order="F")
     found = apply("gather", arrays.broadcast_to(constant(table), taps.shape), winners, axis=-1)
