@@ -76,6 +76,21 @@ def test_a_loop_that_ends_on_data_and_grows_its_state():
     assert_like_onnxruntime(model, *({"x": np.float32([1.5]), "limit": each} for each in limits))
 
 
+@pytest.mark.parametrize(("first", "second"), [("new", "b"), ("b", "new"), ("new", "a")])
+def test_loop_state_that_is_scattered_into(first, second):
+    model = parse(f"""g (float[4] x, float[4] y, int64 trips) => (p, q) {{
+          p, q = Loop(trips, , x, y) <body = body (int64 i, bool c, float[4] a, float[4] b)
+            => (bool d, first, second) <int64[1] one = {{1}}, float[1] ten = {{10}}> {{
+            d = Identity(c)
+            position = Reshape(i, one)
+            new = ScatterElements<reduction = "add">(a, position, ten)
+            first = Identity({first})
+            second = Identity({second})
+          }}>
+        }}""")
+    assert_like_onnxruntime(model, {"x": random(4), "y": random(4, seed=1), "trips": np.array(3)})
+
+
 def test_scan_with_axes_and_directions():
     model = parse("""g (float[2] start, float[2, 5] x) => (last, all) {
           last, all = Scan(start, x) <
