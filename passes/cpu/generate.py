@@ -5,51 +5,34 @@ launcher takes the session, working memory, the call's operands and then its res
 as a pointer followed by its open extents. The kernel itself stays as a declaration, for the plan.
 """
 
-import json
 import math
-from collections import Counter, defaultdict
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from mlir import ir
-from mlir.dialects import func
-
 from baton.errors import OptionError
-from baton.ir.dialect import make_elements, read_elements, users
-from baton.ir.native import native
 from baton.ir.target import HOST, Target
 from baton.passes.cpu.machine import CpuMachine
-from baton.passes.cpu.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.cpu.pool import Pool, run_in_parallel, task_inputs
 from baton.passes.cpu.schedule import Task, Workspace
 from baton.passes.cpu.services import copy, emit_services
 from baton.passes.cpu.session import Fields, Header
-from baton.passes.cpu.symbols import ModuleSymbols
 from baton.passes.cpu.templates import schedule_kernel
 from baton.passes.emit import Number, bounds, loop
 from baton.passes.emit.addressing import index_value
-from baton.passes.emit.index import Symbol, terms_of
-from baton.passes.emit.numbers import INT64
-from baton.passes.emit.scope import create, number_type
+from baton.passes.emit.index import Symbol
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.kernels.outline import defining_op, kernel_functions, require_module
-from baton.passes.kernels.reader import read_kernel
-from baton.passes.kernels.stages import Array, Generic, Procedure, Stage
-from baton.passes.kernels.steps import Apply
+from baton.passes.kernels.calls import Signature, called_kernels, launcher_name, slot_type
+from baton.passes.kernels.outline import require_module
+from baton.passes.kernels.pointers import Pointer, pointer_type, stack_slots
+from baton.passes.kernels.stages import Array, Procedure
+from baton.passes.kernels.symbols import ModuleSymbols
 
 DIALECTS = ("arith", "func", "llvm", "math", "scf", "vector")
 
-SUMMARY = "baton.summary"
-"""On a kernel's declaration, as JSON: its memory needs, and what a profile says of it."""
 
 # Handing out jobs costs some hundred cycles, so they go out in lots of at least this many.
 _CYCLES_PER_LOT = 6000
-
-
-def launcher_name(kernel: str) -> str:
-    return f"{kernel}_launch"
 
 
 class _Generator:
@@ -58,20 +41,8 @@ class _Generator:
         self.kernel = workspace.kernel
         self.nests, self.phases = schedule_kernel(workspace)
 
-        # An argument that is read only through what was prepared from it need not be kept.
-        reads = Counter(read.array for nest in self.nests for read in nest.reads)
-        replaced = Counter(prepared.source for prepared in workspace.prepared.values())
-        self.kept = [
-            position
-            for position, parameter in enumerate(self.kernel.parameters)
-            if not (isinstance(parameter, Array) and 0 < replaced[parameter] == reads[parameter])
-        ]
-        self.slots: list[Any] = []
-        for parameter in (self.kernel.parameters[position] for position in self.kept):
-            self.slots.append(parameter)
-            if isinstance(parameter, Array):
-                self.slots += [atom for extent in parameter.shape for atom, _ in terms_of(extent)]
-        self.slots += [*workspace.prepared, *self.kernel.results]
+        self.signature = Signature(workspace, self.nests)
+        self.slots = self.signature.slots
 
     def emit(self) -> None:
         for position, phase in enumerate(self.phases):
@@ -84,7 +55,7 @@ class _Generator:
                 ) as job:
                     phase.emit(task, (), job)
 
-        types = [pointer_type(), pointer_type(), *map(_slot_type, self.slots)]
+        types = [pointer_type(), pointer_type(), *map(slot_type, self.slots)]
         with self.symbols.define(launcher_name(self.name), types) as arguments:
             values = Fields(stack_slots(len(arguments)))
             for slot, argument in enumerate(arguments):
@@ -130,59 +101,11 @@ class _Generator:
         return task
 
     def summary(self) -> dict[str, Any]:
-        arrays = [each for each in self.slots if isinstance(each, Array)]
         return {
             "working_bytes": self.workspace.shared_bytes,
             "scratch_bytes": self.workspace.private_bytes,
             "schedule": ", ".join(phase.name for phase in self.phases),
-            "operations": sum(map(_operations, self.kernel.stages)),
-            "bytes": sum(a.size * a.dtype.itemsize for a in arrays if isinstance(a.size, int)),
         }
-
-
-def _slot_type(parameter: Any) -> ir.Type:
-    if isinstance(parameter, Array):
-        return pointer_type()
-    return number_type(INT64 if isinstance(parameter, Symbol) else parameter[1])
-
-
-def _operations(stage: Stage) -> int:
-    """The arithmetic that a stage's definition calls for. A schedule may get by with less."""
-    if not isinstance(stage, Generic) or not isinstance(
-        count := math.prod((*stage.shape, *stage.extents)), int
-    ):
-        return 0
-    return count * sum(
-        1 + (step.name == "math.fma") for step in stage.body.walk() if isinstance(step, Apply)
-    )
-
-
-class _Constants:
-    """Prepares each constant once, however many calls take it."""
-
-    def __init__(self, generator: _Generator) -> None:
-        self.generator = generator
-        self.made: dict[tuple[Array, ir.Attribute | None], ir.Attribute] = {}
-
-    def operands(self, call: ir.Operation) -> list[ir.Value]:
-        operands, parameters = list(call.operands), self.generator.kernel.parameters
-        prepared = []
-        for array, recipe in self.generator.workspace.prepared.items():
-            source = (
-                operands[parameters.index(recipe.source)].owner.attributes["value"]
-                if recipe.source
-                else None
-            )
-            if (array, source) not in self.made:
-                data = (
-                    recipe.compute(read_elements(source))
-                    if source is not None
-                    else recipe.compute()
-                )
-                self.made[array, source] = make_elements(data)
-            elements = self.made[array, source]
-            prepared.append(create("arith.constant", elements.type, value=elements))
-        return [*(operands[position] for position in self.generator.kept), *prepared]
 
 
 @register_pass("relay-generate-cpu", dialects=DIALECTS)
@@ -191,40 +114,12 @@ def generate_cpu(rewriter: Rewriter, *, target: Target = HOST, strict_math: bool
     require_module(rewriter)
     if target.kind != "llvm":
         raise OptionError(f"the CPU back end needs an llvm target, not {target}")
-    calls = defaultdict(list)
-    for call in native.find_ops(rewriter.root, "func.call", []):
-        calls[call.attributes["callee"].value].append(call.operation)
-
     symbols = ModuleSymbols(rewriter.root)
     Pool(symbols, target).emit()
     emit_services(symbols)
-    for name, function in kernel_functions(rewriter.root).items():
-        sites = calls[name]
-        constants = [
-            all(defining_op(call.operands[i], "arith.constant") for call in sites)
-            for i in range(len(function.type.inputs))
-        ]
-        with rewriter.at(function):
-            generator = _Generator(
-                symbols, name, Workspace(read_kernel(function, constants), target, strict_math)
-            )
+    for called in called_kernels(rewriter):
+        with rewriter.at(called.function):
+            workspace = Workspace(called.read(), target, strict_math)
+            generator = _Generator(symbols, called.name, workspace)
             generator.emit()
-        _redirect(rewriter, generator, function, sites)
-
-
-def _redirect(
-    rewriter: Rewriter, generator: _Generator, function: func.FuncOp, calls: Sequence[ir.Operation]
-) -> None:
-    constants = _Constants(generator)
-    for call in calls:
-        old = list(call.operands)
-        with rewriter.at(call):
-            native.set_operands(call, constants.operands(call))
-        for value in dict.fromkeys(old):
-            if (op := defining_op(value, "arith.constant")) and not users(value):
-                rewriter.erase(op)
-    rewriter.take_body(function.body)
-    if calls:
-        signature = [operand.type for operand in calls[0].operands], function.type.results
-        function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*signature))
-    function.attributes[SUMMARY] = ir.StringAttr.get(json.dumps(generator.summary()))
+        called.declare(rewriter, generator.signature, generator.summary())

@@ -12,17 +12,17 @@ from functools import partial
 
 import numpy as np
 
-from baton.passes.cpu.elementwise import merged_axes, strides_along, unmerged
-from baton.passes.cpu.pointers import Pointer
-from baton.passes.cpu.product import Product, gather
 from baton.passes.cpu.registers import RegisterTile, choose_tile, tile_cycles
-from baton.passes.cpu.schedule import Phase, Task, Workspace, replaced, shifted
+from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.cpu.tiling import Tiling
 from baton.passes.emit import Idx, Number, ceil_div, delinearize, fold, fold_nest, linearize, loop
 from baton.passes.emit.index import greatest, stride_along, symbols_of
 from baton.passes.emit.scope import remembered
 from baton.passes.kernels.arena import ALIGNMENT
+from baton.passes.kernels.axes import merged_axes, replaced, strides_along, unmerged
 from baton.passes.kernels.placement import Nest, through_moves, without_reshapes
+from baton.passes.kernels.pointers import Pointer
+from baton.passes.kernels.product import Product, gather
 from baton.passes.kernels.stages import Array
 from baton.passes.kernels.steps import Position
 

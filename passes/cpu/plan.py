@@ -5,317 +5,64 @@ has the inputs, the outputs and the weights, in that order. For an output whose 
 data, the pointer is to where its address and then its extents are written.
 """
 
-import json
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 from mlir import ir
 from mlir.dialects import func
 
-from baton.errors import UnsupportedError
-from baton.ir.dialect import DYNAMIC, TensorSpec, dtype_of, shape_of, spec_of
-from baton.ir.module import functions, input_names, output_names
-from baton.ir.native import native
+from baton.ir.module import functions
 from baton.passes.cpu import services
-from baton.passes.cpu.generate import DIALECTS, SUMMARY, launcher_name
-from baton.passes.cpu.pointers import Pointer, pointer_type
+from baton.passes.cpu.generate import DIALECTS
 from baton.passes.cpu.session import HEADER_BYTES, RECORD_BYTES, Fields, Header
-from baton.passes.cpu.symbols import GENERATED, ModuleSymbols, call_function
-from baton.passes.emit import Idx, Number, linearize, number, when
-from baton.passes.emit.addressing import as_index, index_value
-from baton.passes.emit.numbers import BOOL, INT64
-from baton.passes.emit.scope import inside, number_type, perform, with_regions
+from baton.passes.emit import Idx, Number, when
+from baton.passes.emit.numbers import INT64
+from baton.passes.emit.scope import inside, number_type
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.kernels.arena import aligned, base_of, byte_size, plan_arena
-from baton.passes.kernels.outline import defining_op, is_tensor, require_module
-from baton.passes.linalg.signature import declared_specs
-
-PLAN, WEIGHTS = "baton.plan", "baton.weights"
-"""On each function: what its caller must know, as JSON, and the weights that it takes."""
-
-
-@dataclass(frozen=True)
-class _Buffer:
-    pointer: Pointer
-    shape: tuple[Idx, ...]
-
-    @property
-    def bytes(self) -> Idx:
-        return math.prod(self.shape) * self.pointer.dtype.itemsize
+from baton.passes.kernels.calls import launcher_name, take_summaries
+from baton.passes.kernels.outline import require_module
+from baton.passes.kernels.plan import Buffer, Planner, interface_of
+from baton.passes.kernels.pointers import Pointer, pointer_type
+from baton.passes.kernels.symbols import GENERATED, ModuleSymbols, call_function
 
 
-def _is_open(value: ir.Value) -> bool:
-    return is_tensor(value) and not spec_of(value).is_static
-
-
-def _open_extents(value: ir.Value, buffer: _Buffer) -> list[Idx]:
-    return [n for n, typed in zip(buffer.shape, shape_of(value), strict=True) if typed == DYNAMIC]
-
-
-def _shape(value: ir.Value, extents: Iterator[ir.Value]) -> tuple[Idx, ...]:
-    return tuple(as_index(next(extents), 0) if n == DYNAMIC else n for n in shape_of(value))
-
-
-def _last(block: ir.Block) -> ir.Operation:
-    return block.operations[len(block.operations) - 1].operation
-
-
-class _Planner:
-    def __init__(self, symbols: ModuleSymbols, summaries: dict[str, Any], body: ir.Block) -> None:
-        self.symbols, self.summaries, self.body = symbols, summaries, body
-        self.buffers: dict[ir.Value, _Buffer] = {}
-        self.weights: dict[ir.Attribute, int] = {}
-        self.steps: list[dict[str, Any]] = []
-        self.results = list(_last(body).operands)
-        # A kernel writes straight into an output, unless something else must go there.
-        self.outputs: dict[ir.Value, int] = {}
-        for position, result in enumerate(self.results):
-            base = base_of(result)
-            if defining_op(base, "func.call") and not _is_open(base) and not _is_open(result):
-                self.outputs.setdefault(base, len(body.arguments) + position)
-        self.arena = plan_arena(
-            body, set(self.outputs), lambda op: self._summary(op).get("working_bytes", 0)
-        )
-
-    def _summary(self, op: ir.Operation) -> dict[str, Any]:
-        if op.name != "func.call":
-            return {}
-        if (name := op.attributes["callee"].value) not in self.summaries:
-            raise UnsupportedError(f"the call of @{name} cannot be compiled; is it recursive?")
-        return self.summaries[name]
-
+class _Planner(Planner):
     def emit(self, session: Fields, arena: Pointer, pointers: Fields) -> None:
-        self.session, self.memory, self.pointers = session, arena, pointers
+        self.session, self.pointers = session, pointers
         session[Header.ERROR] = 0
         services.tick(session, services.NO_STEP)
-        for slot, argument in enumerate(self.body.arguments):
-            self.buffers[argument] = _Buffer(
-                pointers.pointer(slot).of(dtype_of(argument)), shape_of(argument)
-            )
-        self._emit_block(self.body)
-        for slot, result in enumerate(self.results, start=len(self.body.arguments)):
-            buffer, destination = self.buffers[result], pointers.pointer(slot)
-            if _is_open(result):
-                for field, value in enumerate((buffer.pointer, *buffer.shape)):
-                    Fields(destination)[field] = value
-            elif self.outputs.get(base_of(result)) != slot:
-                services.copy(session, destination, buffer.pointer, buffer.bytes)
+        self.emit_body(arena)
 
-    def _emit_block(self, block: ir.Block) -> list[ir.Value]:
-        """Gives the terminator's operands."""
-        *ops, terminator = (op.operation for op in block)
-        for op in ops:
-            with op.location:
-                self._emit_op(op)
-        return list(terminator.operands)
+    def port(self, slot: int) -> Pointer:
+        return self.pointers.pointer(slot)
 
-    def _emit_op(self, op: ir.Operation) -> None:
-        operands = list(op.operands)
-        match op.name:
-            case "func.call":
-                self._call(op)
-            case "scf.if":
-                self._branch(op)
-            case "scf.while":
-                self._loop(op)
-            case "arith.constant" if is_tensor(op.result):
-                weight = self.weights.setdefault(op.attributes["value"], len(self.weights))
-                pointer = self.pointers.pointer(
-                    len(self.body.arguments) + len(self.results) + weight
-                )
-                self.buffers[op.result] = _Buffer(
-                    pointer.of(dtype_of(op.result)), shape_of(op.result)
-                )
-            case "tensor.reshape":
-                typed = zip(shape_of(op.result), operands[1].owner.operands, strict=True)
-                extents = iter([value for extent, value in typed if extent == DYNAMIC])
-                self.buffers[op.result] = _Buffer(
-                    self._kept(operands[0], op.result), _shape(op.result, extents)
-                )
-            case "tensor.cast":
-                shape = (
-                    self.buffers[operands[0]].shape if _is_open(op.result) else shape_of(op.result)
-                )
-                self.buffers[op.result] = _Buffer(self._kept(operands[0], op.result), shape)
-            case "tensor.dim":
-                axis = operands[1].owner.attributes["value"].value
-                op.result.replace_all_uses_with(index_value(self.buffers[operands[0]].shape[axis]))
-            case "tensor.extract":
-                buffer = self.buffers[operands[0]]
-                element = buffer.pointer.load(
-                    linearize([*map(as_index, operands[1:])], buffer.shape)
-                )
-                op.result.replace_all_uses_with(element.bitcast(buffer.pointer.dtype).value)
-            case "cf.assert":
-                with when(~Number(operands[0], BOOL) & services.is_sound(self.session)):
-                    self.session[Header.ERROR] = self.symbols.error_code(op.attributes["msg"].value)
-            case "tensor.from_elements":
-                pass
-            case _ if len(op.regions) or any(map(is_tensor, (*operands, *op.results))):
-                raise UnsupportedError(f"{op.name} cannot be compiled")
-            case _:
-                ir.InsertionPoint.current.insert(op.detach_from_parent())
+    def give_open(self, slot: int, buffer: Buffer) -> None:
+        for field, value in enumerate((buffer.pointer, *buffer.shape)):
+            Fields(self.port(slot))[field] = value
 
-    def _kept(self, source: ir.Value, view: ir.Value) -> Pointer:
-        """A tensor with open extents may outlive its source's place, so it is on the heap."""
-        buffer = self.buffers[source]
-        if _is_open(source) or not _is_open(view):
-            return buffer.pointer
-        pointer = services.allocate(self.session, buffer.bytes).of(buffer.pointer.dtype)
-        services.copy(self.session, pointer, buffer.pointer, buffer.bytes)
-        return pointer
-
-    def _place(self, value: ir.Value) -> _Buffer:
-        if value in self.outputs:
-            pointer = self.pointers.pointer(self.outputs[value])
-        else:
-            pointer = self.memory + self.arena.offsets[value]
-        return _Buffer(pointer.of(dtype_of(value)), shape_of(value))
-
-    def _call(self, op: ir.Operation) -> None:
-        name, operands = op.attributes["callee"].value, list(op.operands)
-        arguments = [self.session.start.value, (self.memory + self.arena.offsets[op]).value]
-        for operand in operands:
-            if is_tensor(operand):
-                buffer = self.buffers[operand]
-                arguments += [
-                    buffer.pointer.value,
-                    *(number(n).value for n in _open_extents(operand, buffer)),
-                ]
-            else:
-                is_index = isinstance(operand.type, ir.IndexType)
-                arguments.append(number(as_index(operand)).value if is_index else operand)
-
-        count = sum(shape_of(result).count(DYNAMIC) for result in op.results)
-        extents = iter(operands[len(operands) - count :])
-        for result in op.results:
-            if _is_open(result):
-                shape, dtype = _shape(result, extents), dtype_of(result)
-                pointer = services.allocate(self.session, math.prod(shape) * dtype.itemsize)
-                self.buffers[result] = _Buffer(pointer.of(dtype), shape)
-            else:
-                self.buffers[result] = self._place(result)
-            arguments.append(self.buffers[result].pointer.value)
-        call_function(launcher_name(name), arguments)
-
+    def launch(self, kernel: str, arguments: Sequence[ir.Value]) -> None:
+        call_function(launcher_name(kernel), [self.session.start.value, *arguments])
         services.tick(self.session, len(self.steps))
-        nodes = list(dict.fromkeys(native.location_names(op.location)))
-        described = {key: self.summaries[name][key] for key in ("schedule", "operations", "bytes")}
-        self.steps.append(
-            {"kernel": name, "nodes": nodes, "result": str(spec_of(op.results[0])), **described}
-        )
 
-    # A branch's or a loop's results with static shapes have fixed places, and are copied there.
-    # Any other is carried as values: a tensor's are its address and its open extents.
+    def copy(self, destination: Pointer, source: Pointer, size: Idx) -> None:
+        services.copy(self.session, destination, source, size)
 
-    def _carried_types(self, values: Sequence[ir.Value]) -> list[ir.Type]:
-        types = []
-        for value in values:
-            if _is_open(value):
-                types += [pointer_type(), *[ir.IndexType.get()] * shape_of(value).count(DYNAMIC)]
-            elif not is_tensor(value):
-                types.append(value.type)
-        return types
+    def allocate(self, size: Idx) -> Pointer:
+        return services.allocate(self.session, size)
 
-    def _send(
-        self, values: Sequence[ir.Value], results: Sequence[ir.Value], spare: Pointer | None = None
-    ) -> list[ir.Value]:
-        """With `spare`, a value that lies in another's place is first moved out of the way."""
-        carried, copies = [], []
-        places = {self.buffers[r].pointer.value for r in results if r in self.buffers}
-        for value, result in zip(values, results, strict=True):
-            if _is_open(value):
-                buffer = self.buffers[value]
-                carried += [buffer.pointer.value, *map(index_value, _open_extents(value, buffer))]
-            elif not is_tensor(value):
-                carried.append(value)
-            elif (source := self.buffers[value].pointer).value != self.buffers[
-                result
-            ].pointer.value:
-                if spare and source.value in places:
-                    services.copy(self.session, spare, source, byte_size(value))
-                    source, spare = spare, spare + aligned(byte_size(value))
-                copies.append((self.buffers[result].pointer, source, byte_size(value)))
-        for destination, source, size in copies:
-            services.copy(self.session, destination, source, size)
-        return carried
+    def check(self, condition: Number, message: str) -> None:
+        with when(~condition & services.is_sound(self.session)):
+            self.session[Header.ERROR] = self.symbols.error_code(message)
 
-    def _receive(
-        self, values: Sequence[ir.Value], results: Sequence[ir.Value], carried: Sequence[ir.Value]
-    ) -> None:
-        remaining = iter(carried)
-        for value, result in zip(values, results, strict=True):
-            if _is_open(value):
-                self.buffers[value] = _Buffer(
-                    Pointer(next(remaining), dtype_of(value)), _shape(value, remaining)
-                )
-            elif is_tensor(value):
-                self.buffers[value] = self.buffers[result]
-            else:
-                value.replace_all_uses_with(next(remaining))
-
-    def _place_results(self, op: ir.Operation) -> list[ir.Value]:
-        results = list(op.results)
-        self.buffers.update(
-            {r: self._place(r) for r in results if is_tensor(r) and not _is_open(r)}
-        )
-        return results
-
-    def _branch(self, op: ir.Operation) -> None:
-        results = self._place_results(op)
-        branch, blocks = with_regions(
-            "scf.if", self._carried_types(results), [op.operands[0]], [], []
-        )
-        for region, block in zip(op.regions, blocks, strict=True):
-            with inside(block):
-                yielded = self._emit_block(region.blocks[0]) if len(region.blocks) else []
-                perform("scf.yield", *self._send(yielded, results))
-        self._receive(results, results, branch.results)
-
-    def _loop(self, op: ir.Operation) -> None:
-        results, (test, step) = self._place_results(op), (region.blocks[0] for region in op.regions)
-        if list(_last(test).operands)[1:] != list(test.arguments):
-            raise UnsupportedError("a loop's test must pass its state on unchanged")
-        types, initial = self._carried_types(results), self._send(list(op.operands), results)
-        loop, (before, after) = with_regions("scf.while", types, initial, types, types)
-        with inside(before):
-            self._receive(list(test.arguments), results, before.arguments)
-            holds = Number(self._emit_block(test)[0], BOOL) & services.is_sound(self.session)
-            perform("scf.condition", holds.value, *before.arguments)
-        with inside(after):
-            self._receive(list(step.arguments), results, after.arguments)
-            spare = self.memory + self.arena.offsets[op]
-            perform("scf.yield", *self._send(self._emit_block(step), results, spare))
-        self._receive(results, results, loop.results)
-
-
-def describe_tensors(names: Sequence[str], specs: Sequence[TensorSpec]) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": name,
-            "dtype": spec.dtype.name,
-            "shape": [None if n == DYNAMIC else n for n in spec.shape],
-        }
-        for name, spec in zip(names, specs, strict=True)
-    ]
+    def goes_on(self, holds: Number) -> Number:
+        return holds & services.is_sound(self.session)
 
 
 def _plan_function(
     rewriter: Rewriter, symbols: ModuleSymbols, summaries: dict[str, Any], function: func.FuncOp
 ) -> None:
-    inputs = declared_specs(function, "arg_attrs", list(function.arguments))
-    outputs = declared_specs(function, "res_attrs", list(_last(function.entry_block).operands))
-    names = input_names(function)
-    if unfixed := [name for name, spec in zip(names, inputs, strict=True) if not spec.is_static]:
-        raise UnsupportedError(f"these inputs need fixed shapes: {', '.join(unfixed)}")
-    interface = {
-        "inputs": describe_tensors(names, inputs),
-        "outputs": describe_tensors(output_names(function), outputs),
-    }
-
+    interface = interface_of(function)
     planner = _Planner(symbols, summaries, rewriter.take_body(function.body))
     run = func.FuncOp(function.name.value, ([pointer_type()] * 3, [number_type(INT64)]))
     rewriter.erase(function)
@@ -326,14 +73,10 @@ def _plan_function(
 
     scratch_bytes = max((summary["scratch_bytes"] for summary in summaries.values()), default=0)
     needs = {
-        "arena_bytes": planner.arena.size,
         "session_bytes": HEADER_BYTES,
         "thread_bytes": RECORD_BYTES + scratch_bytes,
-        "errors": symbols.errors,
-        "steps": planner.steps,
     }
-    run.attributes[PLAN] = ir.StringAttr.get(json.dumps(interface | needs))
-    run.attributes[WEIGHTS] = ir.ArrayAttr.get(list(planner.weights))
+    planner.describe(run, interface | needs)
 
 
 @register_pass("relay-plan-cpu", dialects=DIALECTS)
@@ -341,13 +84,7 @@ def plan_cpu(rewriter: Rewriter) -> None:
     """Place every tensor in one arena, and call the kernels on those places."""
     require_module(rewriter)
     programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
-    summaries = {}
-    for kernel in native.find_ops(rewriter.root, "func.func", ["func.func"]):
-        if SUMMARY in kernel.attributes:
-            summary = json.loads(kernel.attributes[SUMMARY].value)
-            summaries[kernel.attributes["sym_name"].value] = summary
-            rewriter.erase(kernel)
-
+    summaries = take_summaries(rewriter)
     symbols = ModuleSymbols(rewriter.root)
     for function in programs:
         with rewriter.at(function):

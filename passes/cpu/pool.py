@@ -10,9 +10,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from baton.ir.target import Target
-from baton.passes.cpu.pointers import Pointer, pointer_type
 from baton.passes.cpu.session import RECORD_BYTES, Fields, Header, Record, record_of
-from baton.passes.cpu.symbols import ModuleSymbols, call_function
 from baton.passes.emit import (
     Number,
     Operand,
@@ -27,6 +25,8 @@ from baton.passes.emit import (
 )
 from baton.passes.emit.numbers import INT32, INT64
 from baton.passes.emit.scope import create, number_type, perform
+from baton.passes.kernels.pointers import Pointer, pointer_type
+from baton.passes.kernels.symbols import ModuleSymbols, call_function
 
 START, STOP, PARALLEL = "baton_start", "baton_stop", "baton_parallel"
 _WORK, _WORKER = "baton_work", "baton_worker"

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 
-from baton.ir.dialect.types import value_range
-from baton.passes.cpu.elementwise import merged_axes, strides_along, unmerged
-from baton.passes.cpu.schedule import Phase, Task, Workspace, last_long_axis, shifted
+from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.cpu.tiling import Tiling
 from baton.passes.emit import Idx, Number, delinearize, fold, fold_nest
-from baton.passes.emit.numbers import BOOL
+from baton.passes.kernels.axes import (
+    inner_reads,
+    last_long_axis,
+    merged_axes,
+    strides_along,
+    unmerged,
+)
 from baton.passes.kernels.lanes import extract, shuffle
+from baton.passes.kernels.nests import neutral_value
 from baton.passes.kernels.placement import Nest
-from baton.passes.kernels.stages import Generic, Read
+from baton.passes.kernels.stages import Generic
 from baton.passes.kernels.steps import Position
 
 # Enough independent sums to hide an addition's latency.
@@ -22,31 +26,12 @@ _ACCUMULATORS = 4
 _BLOCK_STEPS = 128
 
 
-def _neutral(stage: Generic) -> float | None:
-    """The value that changes nothing, if the steps may be taken in any order."""
-    if not (step := stage.combiner):
-        return None
-    lowest, highest = value_range(step.dtype)
-    neutrals = {
-        **dict.fromkeys(("math.fma", "arith.addf", "arith.addi", "arith.ori", "arith.maxui"), 0),
-        **dict.fromkeys(("arith.mulf", "arith.muli"), 1),
-        **dict.fromkeys(("arith.andi", "arith.minui"), 1 if step.dtype == BOOL else -1),
-        **dict.fromkeys(("arith.maximumf", "arith.maxsi"), lowest),
-        **dict.fromkeys(("arith.minimumf", "arith.minsi"), highest),
-    }
-    return neutrals.get(step.name)
-
-
-def _inner_reads(nest: Nest, anchor: Generic) -> list[Read]:
-    return [r for r in nest.reads if any(strides_along([r], s) != [0] for s in anchor.inner)]
-
-
 def suits_rows(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> bool:
     """Whether vectors do better along the reduction than along the result."""
     anchor = nest.anchor
-    if not anchor or _neutral(anchor) is None or anchor.shape != nest.root.shape:
+    if not anchor or neutral_value(anchor) is None or anchor.shape != nest.root.shape:
         return False
-    reads, width = _inner_reads(nest, anchor), workspace.lanes(anchor.outputs[0].dtype)
+    reads, width = inner_reads(nest, anchor), workspace.lanes(anchor.outputs[0].dtype)
     lengths = [extent for extent in anchor.extents if isinstance(extent, int)]
     run = (merged_axes(reads, anchor.inner, lengths) or [[]])[-1]
     if not all(read.is_certain for read in reads) or math.prod(lengths[a] for a in run) < width:
@@ -77,12 +62,12 @@ class _RowReduction:
     def __init__(self, nest: Nest, stage: Generic, width: int) -> None:
         self.stage, self.width = stage, width
         self.lengths = [extent for extent in stage.extents if isinstance(extent, int)]
-        self.runs = merged_axes(_inner_reads(nest, stage), stage.inner, self.lengths)
+        self.runs = merged_axes(inner_reads(nest, stage), stage.inner, self.lengths)
         *self.outer, self.length = (math.prod(self.lengths[a] for a in run) for run in self.runs)
 
     def emit(self, task: Task, index: Position) -> Number:
         def add_row(outer: Position, state: list[Number]) -> list[Number]:
-            return [self._combine(task, state[0], self._row(task, index, outer))]
+            return [task.combine(self.stage, state[0], self._row(task, index, outer))]
 
         return fold_nest(self.outer, task.starts(self.stage, 1), add_row)[0]
 
@@ -105,7 +90,7 @@ class _RowReduction:
             sums = fold(steps, sums, lambda i, sums: advance(start + i * stride, stride, sums))
             sums = advance(start + steps * stride, rest - rest % self.width, sums)
             while len(sums) > 1:
-                sums = [*sums[2:], self._combine(task, *sums[:2])]
+                sums = [*sums[2:], task.combine(self.stage, *sums[:2])]
             return sums[0]
 
         whole, tail = divmod(self.length, self.width)
@@ -113,11 +98,11 @@ class _RowReduction:
         (total,) = fold(
             count,
             [block(0, size)],
-            lambda i, state: [self._combine(task, state[0], block(i * size, size))],
+            lambda i, state: [task.combine(self.stage, state[0], block(i * size, size))],
             start=1,
         )
         for _, rest in last:
-            total = self._combine(task, total, block(count * size, rest))
+            total = task.combine(self.stage, total, block(count * size, rest))
         total = self._across_lanes(task, total)
         for position in range(self.length - tail, self.length):
             (total,) = task.step(
@@ -126,20 +111,13 @@ class _RowReduction:
         return total
 
     def _neutral(self, task: Task, lanes: int) -> Number:
-        value = _neutral(self.stage)
+        value = neutral_value(self.stage)
         assert value is not None
         return task.machine.constant(value, self.stage.outputs[0].dtype).broadcast(lanes)
-
-    def _combine(self, task: Task, a: Number, b: Number) -> Number:
-        step = self.stage.combiner
-        assert step
-        return task.machine.apply(
-            replace(step, name="arith.addf") if step.name == "math.fma" else step, [a, b]
-        )
 
     def _across_lanes(self, task: Task, vector: Number) -> Number:
         while vector.lanes > 2:
             half = vector.lanes // 2
             low, high = (shuffle(vector, vector, range(i, i + half)) for i in (0, half))
-            vector = self._combine(task, low, high)
-        return self._combine(task, extract(vector, 0), extract(vector, 1))
+            vector = task.combine(self.stage, low, high)
+        return task.combine(self.stage, extract(vector, 0), extract(vector, 1))

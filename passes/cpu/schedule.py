@@ -9,14 +9,13 @@ import numpy as np
 
 from baton.ir.target import Target
 from baton.passes.cpu.machine import CpuMachine
-from baton.passes.cpu.pointers import Memory, Pointer
-from baton.passes.emit import Idx, Number
+from baton.passes.emit import Idx
 from baton.passes.emit.numbers import FLOAT32
 from baton.passes.kernels.arena import aligned
-from baton.passes.kernels.evaluator import Evaluator
-from baton.passes.kernels.lanes import Lane
-from baton.passes.kernels.placement import Nest
-from baton.passes.kernels.stages import Array, Generic, Kernel
+from baton.passes.kernels.calls import Preparations
+from baton.passes.kernels.nests import NestEvaluator
+from baton.passes.kernels.pointers import Memory, Pointer
+from baton.passes.kernels.stages import Array
 from baton.passes.kernels.steps import Position
 
 
@@ -34,37 +33,16 @@ class Phase:
     emit: Callable[[Task, Position, Idx], None]
 
 
-@dataclass(frozen=True)
-class Prepared:
-    """A constant that is worked out at compile time, from the data of the argument `source`."""
-
-    source: Array | None
-    compute: Callable[..., np.ndarray]
-
-
 @dataclass
-class Workspace:
+class Workspace(Preparations):
     """The memory that a kernel's templates ask for."""
 
-    kernel: Kernel
     target: Target
     strict_math: bool
-    prepared: dict[Array, Prepared] = field(default_factory=dict)
     shared: dict[Array, int] = field(default_factory=dict)
     shared_bytes: int = 0
     private: dict[Array, int] = field(default_factory=dict)
     private_bytes: int = 0
-
-    def prepare(
-        self,
-        shape: Position,
-        dtype: np.dtype,
-        source: Array | None,
-        compute: Callable[..., np.ndarray],
-    ) -> Array:
-        array = Array(shape, dtype, is_constant=True)
-        self.prepared[array] = Prepared(source, compute)
-        return array
 
     def padding(self, size: int, value: float, dtype: np.dtype) -> Array:
         """A row to read in place of one that lies in the padding."""
@@ -87,7 +65,7 @@ class Workspace:
         return self.target.vector_bytes // max(dtype.itemsize, FLOAT32.itemsize)
 
 
-class Task(Evaluator):
+class Task(NestEvaluator):
     """The evaluator inside the function that runs a phase's jobs."""
 
     machine: CpuMachine
@@ -96,36 +74,16 @@ class Task(Evaluator):
         super().__init__(machine)
         self.pointers = pointers
         self.storage.update({array: Memory(at, array.shape) for array, at in pointers.items()})
-        self._lanes: dict[int, Idx] = {1: 0}
 
     def memory(self, array: Array) -> Memory:
         memory = self.storage[array]
         assert isinstance(memory, Memory)
         return memory
 
-    def lane(self, count: int) -> Idx:
-        """Added to an index, this makes it `count` neighbouring ones."""
-        return self._lanes.setdefault(count, Lane(count).index)
-
     def vectors(self, start: Idx, size: int, width: int) -> list[tuple[Idx, int]]:
         """Covers `size` positions with vectors, and gives the index and the lanes of each."""
         counts = [min(width, size - offset) for offset in range(0, size, width)]
         return [(start + i * width + self.lane(count), count) for i, count in enumerate(counts)]
-
-    def starts(self, stage: Generic, lanes: int) -> list[Number]:
-        """A reduction's accumulators before its first step."""
-        pairs = zip(stage.starts, stage.outputs, strict=True)
-        return [self.machine.constant(start, out.dtype).broadcast(lanes) for start, out in pairs]
-
-    def finish(self, nest: Nest, index: Position, sums: Sequence[Number] = ()) -> None:
-        """Store the nest's element at `index`, given the anchor's there, if it has an anchor."""
-        if nest.anchor is nest.root:
-            for output, element in zip(nest.root.outputs, sums, strict=True):
-                self.storage[output].store(index, element)
-            return
-        (output,), index = nest.root.outputs, nest.root_index(index)
-        with self.supplying({nest.anchor.outputs[0]: lambda: sums[0]} if nest.anchor else {}):
-            self.storage[output].store(index, self.compute(output, index))
 
 
 def shifted(origin: Position, index: Sequence[Idx]) -> Position:
@@ -133,14 +91,3 @@ def shifted(origin: Position, index: Sequence[Idx]) -> Position:
     return tuple(
         first + along for first, along in zip(origin or [0] * len(index), index, strict=True)
     )
-
-
-def last_long_axis(extents: Sequence[int]) -> int:
-    """The axis that vectors run along: the last one of more than one element."""
-    return max(
-        (axis for axis, extent in enumerate(extents) if extent > 1), default=len(extents) - 1
-    )
-
-
-def replaced(index: Sequence[Idx], axis: int, along: Idx) -> Position:
-    return (*index[:axis], along, *index[axis + 1 :])

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from baton.passes.cpu.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.cpu.session import Fields, Header
-from baton.passes.cpu.symbols import NO_MEMORY, ModuleSymbols, call_function
 from baton.passes.emit import Idx, Number, compare, number, repeat_while, when
 from baton.passes.emit.numbers import INT32, INT64
 from baton.passes.emit.scope import create, number_type
 from baton.passes.kernels.arena import ALIGNMENT
+from baton.passes.kernels.pointers import Pointer, pointer_type, stack_slots
+from baton.passes.kernels.symbols import NO_MEMORY, ModuleSymbols, call_function
 
 RELEASE, TIME_STEPS = "baton_release", "baton_time_steps"
 _COPY, _ALLOCATE, _TICK = "baton_copy", "baton_allocate", "baton_tick"

@@ -8,10 +8,10 @@ from enum import IntEnum
 
 from mlir import ir
 
-from baton.passes.cpu.pointers import Pointer
 from baton.passes.emit import Number, Operand, number
 from baton.passes.emit.numbers import INT64
 from baton.passes.emit.scope import create, integer_attribute, number_type, perform
+from baton.passes.kernels.pointers import Pointer
 
 HEADER_BYTES = 256
 RECORD_BYTES = 128

@@ -9,13 +9,13 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from baton.passes.cpu.pointers import Memory
-from baton.passes.cpu.product import match_product
-from baton.passes.cpu.schedule import Phase, Task, Workspace, last_long_axis
+from baton.passes.cpu.schedule import Phase, Task, Workspace
 from baton.passes.cpu.tiling import Tiling
 from baton.passes.emit import Idx, bounds, delinearize, loop
-from baton.passes.emit.index import symbols_of
-from baton.passes.kernels.placement import Nest
+from baton.passes.kernels.axes import Axes, last_long_axis, trace_axis
+from baton.passes.kernels.placement import Nest, through_moves
+from baton.passes.kernels.pointers import Memory
+from baton.passes.kernels.product import match_product
 from baton.passes.kernels.stages import Array, Procedure
 from baton.passes.kernels.steps import Position
 
@@ -25,8 +25,6 @@ _LITTLE = 1 << 14
 
 # How many rows of a product make it worth loading its right operand.
 _PRODUCT_ROWS = 48
-
-type Axes = dict[Nest, int]  # one shared axis, as it is numbered in each nest
 
 
 @dataclass(frozen=True)
@@ -50,24 +48,6 @@ def _extents(nest: Nest) -> list[int]:
     return [int(symbol.high) + 1 for symbol in nest.root.symbols]
 
 
-def _trace(nests: Sequence[Nest], axis: int) -> Axes | None:
-    """Follows an axis of the last nest back through the others."""
-    owners = {output: nest for nest in nests for output in nest.root.outputs}
-    found = {nests[-1]: axis}
-    for nest in reversed(nests):
-        if nest not in found:
-            return None
-        symbol = nest.root.symbols[found[nest]]
-        for read in (read for read in nest.reads if read.array in owners):
-            places = [i for i, along in enumerate(read.index) if symbol in symbols_of(along)]
-            if len(places) != 1 or read.index[places[0]] != symbol.index:
-                return None
-            is_same = found.setdefault(owners[read.array], places[0]) == places[0]
-            if not is_same or read.array.shape[places[0]] != symbol.high + 1:
-                return None
-    return found
-
-
 def find_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
     """Strips for all of `nests`, of which only the last may give a result of the kernel."""
     if any(output in workspace.kernel.results for n in nests[:-1] for output in n.root.outputs):
@@ -75,7 +55,7 @@ def find_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
     if any(isinstance(nest.root, Procedure) or nest.shape != nest.root.shape for nest in nests):
         return None
     shape = _extents(nests[-1])
-    traced = (_trace(nests, axis) for axis, extent in enumerate(shape) if extent > 1)
+    traced = (trace_axis(nests, axis) for axis, extent in enumerate(shape) if extent > 1)
     axes = [axis for axis in traced if axis]
     if not axes:
         return None
@@ -91,11 +71,13 @@ def find_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
         for output in nest.root.outputs
     )
     count = math.prod(tiling.count for tiling in tilings)
-    is_parallel = count >= _FEWEST_STRIPS or math.prod(shape) <= _LITTLE
-    has_product = any(nest.anchor and match_product(nest.anchor) for nest in nests)
-    if count < _FEWEST_STRIPS and has_product:
+    products = [product for nest in nests if nest.anchor and (product := match_product(nest.anchor))]
+    if count < _FEWEST_STRIPS and (products or math.prod(shape) > _LITTLE):
         return None
-    return strips if is_parallel and held <= workspace.target.cache_bytes(2) else None
+    # Every strip reads all the weights, so they must stay in the cache too.
+    weights = [array for p in products if (array := through_moves(p.right).array).is_constant]
+    held += sum(int(bounds(array.size)[1]) * array.dtype.itemsize for array in weights)
+    return strips if held <= workspace.target.cache_bytes(2) else None
 
 
 def _sizes(workspace: Workspace, nests: Sequence[Nest], axes: Sequence[Axes]) -> list[int]:

@@ -7,14 +7,15 @@ from functools import partial
 from baton.passes.cpu.elementwise import elementwise
 from baton.passes.cpu.matmul import Matmul, tests_padding
 from baton.passes.cpu.plain import plain, procedure
-from baton.passes.cpu.product import Product, match_product
 from baton.passes.cpu.reductions import along_rows, suits_rows
 from baton.passes.cpu.schedule import Phase, Workspace
 from baton.passes.cpu.strips import find_strips, strip_phase
 from baton.passes.cpu.windows import sliding
 from baton.passes.cpu.winograd import Winograd, match_winograd
+from baton.passes.kernels.nests import is_regular
 from baton.passes.kernels.placement import Nest, place, through_moves, without_reshapes
-from baton.passes.kernels.stages import Array, Generic, Procedure, Stage
+from baton.passes.kernels.product import Product, match_product
+from baton.passes.kernels.stages import Array, Generic, Procedure
 
 
 def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Phase]]:
@@ -30,19 +31,12 @@ def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Phase]]:
     return nests, _whole_phases(workspace, nests)
 
 
-def _is_regular(stage: Stage) -> bool:
-    """Whether all its loops have extents that are known, and not zero."""
-    extents = [*stage.shape, *(stage.extents if isinstance(stage, Generic) else ())]
-    extents += [extent for read in stage.reads for extent in read.array.shape]
-    return all(isinstance(extent, int) and extent > 0 for extent in extents)
-
-
 def _product(stage: Generic | None) -> Product | None:
-    return match_product(stage) if stage and _is_regular(stage) else None
+    return match_product(stage) if stage and is_regular(stage) else None
 
 
 def _fits_strips(workspace: Workspace, nest: Nest) -> bool:
-    if isinstance(nest.root, Procedure) or not _is_regular(nest.anchor or nest.root):
+    if isinstance(nest.root, Procedure) or not is_regular(nest.anchor or nest.root):
         return False
     product = _product(nest.anchor)
     return not product or not (match_winograd(workspace, product) or tests_padding(product))
@@ -66,7 +60,7 @@ def _whole_phases(workspace: Workspace, nests: Sequence[Nest]) -> list[Phase]:
                 workspace.reserve(output, is_private=False)
         if isinstance(nest.root, Procedure):
             phases.append(procedure(nest.root))
-        elif _is_regular(nest.anchor or nest.root):
+        elif is_regular(nest.anchor or nest.root):
             extents = [extent for extent in nest.shape if isinstance(extent, int)]
             phases += _schedule(workspace, nest, extents, is_private=False)
         elif 0 not in nest.shape:

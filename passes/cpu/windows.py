@@ -10,10 +10,11 @@ from functools import partial
 
 import numpy as np
 
-from baton.passes.cpu.schedule import Phase, Task, Workspace, last_long_axis, replaced, shifted
+from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.cpu.tiling import Tiling
 from baton.passes.emit import Idx, Number, choose_all, delinearize, fold, fold_nest, within
 from baton.passes.emit.index import bounds, substitute, symbols_of
+from baton.passes.kernels.axes import last_long_axis, replaced
 from baton.passes.kernels.lanes import lane_of
 from baton.passes.kernels.placement import Nest, through_moves
 from baton.passes.kernels.stages import Generic, Pad

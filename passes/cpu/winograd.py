@@ -15,8 +15,6 @@ from functools import partial
 import numpy as np
 
 from baton.passes.cpu.matmul import iterations_of, prefetch_share, unrolled_fold
-from baton.passes.cpu.pointers import Pointer
-from baton.passes.cpu.product import Product, gather
 from baton.passes.cpu.registers import RegisterTile, most_rows, tile_cycles
 from baton.passes.cpu.schedule import Phase, Task, Workspace
 from baton.passes.cpu.tiling import Tiling
@@ -35,6 +33,8 @@ from baton.passes.emit import (
 )
 from baton.passes.emit.numbers import FLOAT32
 from baton.passes.kernels.placement import Nest, through_moves, without_reshapes
+from baton.passes.kernels.pointers import Pointer
+from baton.passes.kernels.product import Product, gather
 from baton.passes.kernels.stages import Array, Pad, Read, indices_of
 from baton.passes.kernels.steps import Position
 

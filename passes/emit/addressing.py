@@ -42,8 +42,28 @@ def _emit_atom(atom: Atom) -> ir.Value:
         # Division truncates, so a negative dividend is first moved away from zero.
         is_negative = as_index(_binary("arith.shrui", left, 63), 0, 1)
         return _binary("arith.divsi", left - is_negative * (right - 1), right)
+    if atom.kind in ("//", "%") and _is_narrow(left, right):
+        return _divide_narrowly("arith.divui" if atom.kind == "//" else "arith.remui", left, right)
     names = {"*": "muli", "//": "divui", "%": "remui", "min": "minsi", "max": "maxsi"}
     return _binary(f"arith.{names[atom.kind]}", left, right)
+
+
+def prefer_narrow_division() -> None:
+    """In this block, divide in 32 bits where ranges allow. A GPU has no wider multiplier."""
+    remembered("narrow division", lambda: True)
+
+
+def _is_narrow(left: Idx, right: Idx) -> bool:
+    if isinstance(right, int) and right.bit_count() == 1:
+        return False
+    fits = max(bounds(left)[1], bounds(right)[1]) < 2**31
+    return fits and remembered("narrow division", lambda: False)
+
+
+def _divide_narrowly(name: str, left: Idx, right: Idx) -> ir.Value:
+    narrow = ir.IntegerType.get_signless(32)
+    operands = (create("arith.index_castui", narrow, index_value(side)) for side in (left, right))
+    return create("arith.index_castui", ir.IndexType.get(), create(name, narrow, *operands))
 
 
 def _binary(name: str, left: Idx, right: Idx) -> ir.Value:

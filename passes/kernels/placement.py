@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from baton.passes.emit.index import Idx, bounds, delinearize, linearize
+from baton.passes.emit.index import Idx, bounds, delinearize, linearize, stride_along
 from baton.passes.kernels.stages import (
     Array,
     Generic,
@@ -27,6 +27,7 @@ from baton.passes.kernels.steps import Apply, Constant, Load, Position
 # Evaluation recurses along a chain of stages, and repeats a stage for each index it is read at.
 _LONGEST_CHAIN = 48
 _MOST_READS = 8
+_REPEATS = 4
 
 _CHEAP = ("arith.add", "arith.sub", "arith.mul", "arith.neg", "arith.ext", "arith.max", "arith.min")
 
@@ -141,14 +142,28 @@ def _can_inline(stage: Stage, uses: list[_Use]) -> bool:
         return False
     if is_reduction(stage):
         return len(uses) == 1 and _is_epilogue(uses[0])
-    if stage.is_move or isinstance(stage, Pad):
+    if isinstance(stage, Reshape | Pad):
         return True
+    if stage.is_move:
+        return not _gathers_repeatedly(stage, uses)
     if not isinstance(stage, Generic):
         return False
     if sum(use.count for use in uses) <= _most(stage.outputs[0].size):
         return True
     is_broadcast = len(uses) == 1 and not uses[0].is_in_anchor
     return is_broadcast and _is_cheap(stage)
+
+
+def _gathers_repeatedly(stage: Stage, uses: list[_Use]) -> bool:
+    """Whether a transpose had better be done once.
+
+    A product copes with any layout, but a window, whose reads are uncertain, does not.
+    """
+    long = [symbol for symbol in stage.symbols if symbol.high > 0]
+    if not long or stride_along(stage.reads[0].offset, long[-1]) in (0, 1):
+        return False
+    readers = [use for use in uses if not use.is_in_anchor or not use.read.is_certain]
+    return sum(use.count for use in readers) >= _REPEATS * _most(stage.outputs[0].size)
 
 
 def _is_epilogue(use: _Use) -> bool:

@@ -13,7 +13,7 @@ from baton.ir.dialect import read_elements
 from baton.ir.module import entry_function, functions
 from baton.ir.native import native
 from baton.passes import pipelines, run_pipeline
-from baton.passes.cpu.plan import PLAN, WEIGHTS
+from baton.passes.kernels.plan import PLAN, WEIGHTS
 from baton.runtime.machine import FEATURE_FLAGS
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baton.passes.cpu.schedule import last_long_axis
 from baton.passes.emit.index import Idx, Operation, Symbol, offset_of, symbols_of, terms_of
+from baton.passes.kernels.axes import last_long_axis
 from baton.passes.kernels.placement import through_moves
 from baton.passes.kernels.stages import Generic, Pad, Read
 from baton.passes.kernels.steps import Apply, Constant, Load

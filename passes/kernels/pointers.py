@@ -64,17 +64,18 @@ class Pointer:
         )
         return Pointer(value, self.dtype)
 
-    def load(self, offset: Idx = 0) -> Number:
+    def load(self, offset: Idx = 0, *, alignment: int = 0) -> Number:
+        """`alignment`, in bytes, is a promise about where a vector lies."""
         lane = lane_of(offset)
         if lane and stride_along(offset, lane) != 1:
             return assemble(lane.count, lambda position: self.load(in_lane(offset, position)))
         count, start = (lane.count, in_lane(offset, 0)) if lane else (1, offset)
-        type_, alignment = number_type(self._stored, count), integer_attribute(self.dtype.itemsize)
-        value = create("llvm.load", type_, (self + start).value, alignment=alignment)
+        type_, known = number_type(self._stored, count), self._alignment(alignment)
+        value = create("llvm.load", type_, (self + start).value, alignment=known)
         loaded = Number(value, self._stored, count)
         return compare("!=", loaded, 0) if self.dtype == BOOL else loaded
 
-    def store(self, offset: Idx, element: Number) -> None:
+    def store(self, offset: Idx, element: Number, *, alignment: int = 0) -> None:
         lane = lane_of(offset)
         if lane and stride_along(offset, lane) != 1:
             for position in range(lane.count):
@@ -82,8 +83,11 @@ class Pointer:
             return
         count, start = (lane.count, in_lane(offset, 0)) if lane else (1, offset)
         stored = (element.astype(BYTE) if self.dtype == BOOL else element).broadcast(count)
-        alignment = integer_attribute(self.dtype.itemsize)
-        perform("llvm.store", stored.value, (self + start).value, alignment=alignment)
+        known = self._alignment(alignment)
+        perform("llvm.store", stored.value, (self + start).value, alignment=known)
+
+    def _alignment(self, promised: int) -> ir.Attribute:
+        return integer_attribute(max(self.dtype.itemsize, promised))
 
     def prefetch(self, offset: Idx, *, level: int = 1) -> None:
         """Ask for a line to come into this level of the cache. Any address is safe."""
