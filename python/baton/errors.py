@@ -29,6 +29,10 @@ class InputError(BatonError, ValueError):
     """The inputs of a run do not fit the model."""
 
 
+class BackendError(BatonError):
+    """A back end for offloading is missing, or has failed."""
+
+
 class OutputError(BatonError):
     """A file cannot be written."""
 

@@ -1,0 +1,59 @@
+"""Finds a back end by its name."""
+
+import functools
+import pkgutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from baton.errors import BackendError, BatonError
+from baton.offload.backend import Backend
+
+ENTRY_POINTS = "baton.backends"
+"""The group in which another package names its subclass of `Backend`."""
+
+_BUILT_IN = {
+    "dnnl": "baton.offload.dnnl:OneDnn",
+    "tensorrt": "baton.offload.tensorrt:TensorRt",
+}
+
+_backends: dict[str, Backend] = {}
+
+
+def register_backend[B: type[Backend]](backend: B) -> B:
+    """A decorator that makes a subclass of `Backend` known to this process, by its `name`."""
+    _backends[backend.name] = backend()
+    return backend
+
+
+def has_backend(name: str) -> bool:
+    return name in _backends or name in _BUILT_IN or name in _installed()
+
+
+def find_backend(name: str) -> Backend:
+    if not has_backend(name):
+        known = ", ".join(sorted({*_backends, *_BUILT_IN, *_installed()}))
+        raise BackendError(
+            f"there is no back end {name!r} (there are {known}); install the package that "
+            "provides it, or call baton.offload.register_backend"
+        )
+    if name not in _backends:
+        with blaming(name, "start"):
+            _backends[name] = pkgutil.resolve_name(_BUILT_IN.get(name) or _installed()[name])()
+    return _backends[name]
+
+
+@contextmanager
+def blaming(name: str, action: str) -> Iterator[None]:
+    """Turns whatever a back end raises into an error that names it."""
+    try:
+        yield
+    except Exception as error:
+        reason = error if isinstance(error, BatonError) else f"{type(error).__name__}: {error}"
+        raise BackendError(f"the back end {name} cannot {action}: {reason}") from error
+
+
+@functools.cache
+def _installed() -> Mapping[str, str]:
+    from importlib.metadata import entry_points  # which is slow to load, and seldom needed
+
+    return {each.name: each.value for each in entry_points(group=ENTRY_POINTS)}
