@@ -31,6 +31,11 @@ def optimize(*, opt_level: int = 3, target: Target = HOST) -> Iterator[str]:
         yield "relay-cse"
         yield "relay-simplify-expr"
     if opt_level >= 3:
+        # Before scales fold, which would take the formulas apart.
+        yield "relay-recognize-functions"
+        yield "relay-recognize-attention"
+        yield "relay-combine-parallel-matmul"
+        yield fold_constant
         # A scale that is not constant would be multiplied into the weights on every run.
         yield format_pass("relay-fold-scale-axis", all_convolutions=True, constants_only=True)
         yield format_pass("relay-alter-layout", target=target)
@@ -38,6 +43,8 @@ def optimize(*, opt_level: int = 3, target: Target = HOST) -> Iterator[str]:
         yield "relay-simplify-expr"
         yield fold_constant
     yield "relay-fuse"
+    if opt_level >= 3:
+        yield format_pass("relay-merge-groups", target=target)
 
 
 def to_kernels() -> Iterator[str]:

@@ -1,8 +1,7 @@
 """Matrix products and direct convolutions, as register tiles of multiply-adds.
 
-The right operand is stored as narrow panels, each in the order in which a tile reads it: at
-compile time if it is constant. The left one is read where it lies, one element at a time, so its
-layout hardly matters. A convolution's rows are its output pixels.
+The right operand is read from panels. The left one is read where it lies, one element at a time,
+so its layout hardly matters. A convolution's rows are its output pixels.
 """
 
 import math
@@ -10,30 +9,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
+from baton.passes.cpu.panels import Panels, is_packable
 from baton.passes.cpu.registers import RegisterTile, choose_tile, tile_cycles
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.cpu.streams import Stream, unrolled_fold
 from baton.passes.cpu.tiling import Tiling
-from baton.passes.emit import Idx, Number, ceil_div, delinearize, fold, fold_nest, linearize, loop
+from baton.passes.emit import Idx, Number, ceil_div, delinearize, fold_nest, linearize, loop
 from baton.passes.emit.index import greatest, stride_along, symbols_of
 from baton.passes.emit.scope import remembered
-from baton.passes.kernels.arena import ALIGNMENT
 from baton.passes.kernels.axes import merged_axes, replaced, strides_along, unmerged
 from baton.passes.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.kernels.pointers import Pointer
-from baton.passes.kernels.product import Product, gather
-from baton.passes.kernels.stages import Array
+from baton.passes.kernels.product import Product
+from baton.passes.kernels.stages import Array, Read
 from baton.passes.kernels.steps import Position
-
-UNROLL = 4
-_MOST_UNROLLED = 12
 
 # Under this depth, finding the pixel of each row would cost too much beside the products.
 _DEPTH_FOR_FLAT_ROWS = 256
 
 # Under this many channels, it is cheaper to store the padding than to test for it at each tap.
 _CHANNELS_FOR_TESTS = 16
+
+# A panel is worth fetching only if this many tiles use it.
+_FEWEST_BLOCK_TILES = 16
 
 
 @dataclass(frozen=True)
@@ -44,6 +42,16 @@ class MatmulConfig:
     block_tiles: int | None
 
 
+@dataclass(frozen=True)
+class _Tile:
+    """`rows` has each row's index within the box that starts at `origin`."""
+
+    origin: Position
+    rows: Sequence[Position]
+    column: Idx
+    width: int
+
+
 def tests_padding(product: Product) -> bool:
     """Whether each tap reads either a run of channels or, in the padding, a row of constants."""
     if not product.padding or product.depths[-1] < _CHANNELS_FOR_TESTS:
@@ -52,39 +60,6 @@ def tests_padding(product: Product) -> bool:
     *others, last = read.index
     is_last_whole = pad.shape[-1] == pad.source.shape[-1]
     return is_last_whole and stride_along(last, channel) == 1 and channel not in symbols_of(*others)
-
-
-def unrolled_fold(
-    count: int,
-    state: list[Number],
-    step: Callable[[Idx, list[Number]], list[Number]],
-    before: Callable[[Idx], None],
-) -> list[Number]:
-    """`fold`, several steps to an iteration. `before(i)` comes first in the iteration `i`."""
-    unroll = count if count <= _MOST_UNROLLED else UNROLL
-    iterations = count // unroll
-
-    def iteration(i: Idx, state: list[Number]) -> list[Number]:
-        before(i)
-        for k in range(unroll):
-            state = step(i * unroll + k, state)
-        return state
-
-    state = fold(iterations, state, iteration)
-    for k in range(iterations * unroll, count):
-        state = step(k, state)
-    return state
-
-
-def iterations_of(count: int) -> int:
-    return 1 if count <= _MOST_UNROLLED else count // UNROLL
-
-
-def prefetch_share(start: Pointer, size: int, share: Idx, shares: int) -> None:
-    """Ask for one of `shares` equal parts of `size` elements, so that all arrive in good time."""
-    part, line = ceil_div(size, shares), ALIGNMENT // start.dtype.itemsize
-    for offset in range(0, part, line):
-        start.prefetch(share * part + offset, level=2)
 
 
 class Matmul:
@@ -99,39 +74,40 @@ class Matmul:
         self.workspace, self.nest, self.product, self.extents = workspace, nest, product, extents
         self.stage, self.is_private = product.stage, is_private
         self.lanes = workspace.lanes(self.stage.outputs[0].dtype)
-        self.left = through_moves(product.left, self._is_stored)
-        self.right = through_moves(product.right, self._is_stored)
+        self.left = through_moves(product.left, self._is_loaded)
+        self.right = through_moves(product.right, self._is_loaded)
 
         self.row_axes = self._flat_row_axes()
-        self.outer_axes = [
-            a for a in range(len(extents)) if a != product.column and a not in self.row_axes
-        ]
+        tiled = (product.column, *self.row_axes)
+        self.outer_axes = [axis for axis in range(len(extents)) if axis not in tiled]
         self.height = math.prod(extents[axis] for axis in self.row_axes)
         self.breadth = extents[product.column]
 
         self.config = self._default_config()
-        self.width = self.config.tile.panel * self.lanes
         self.rows = Tiling.evenly(self.height, self.config.tile.rows)
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
 
-        self.phases: list[Phase] = []
         self.panels = self._make_panels()
         self.zeros = None
-        if product.padding and not self._is_stored(product.padding[1].array):
+        if product.padding and not self._is_loaded(product.padding[1].array):
             pad = product.padding[0]
             self.zeros = workspace.padding(product.depths[-1], pad.value, pad.source.dtype)
         self.depth_runs = self._depth_runs()
-        self.phases.append(self._multiply())
+        self.phases = [*(self.panels.phases if self.panels else ()), self._multiply()]
 
-    def _is_stored(self, array: Array) -> bool:
+    def _is_loaded(self, array: Array) -> bool:
         return any(read.array is array for read in self.nest.reads)
 
     def _flat_row_axes(self) -> list[int]:
         rows = [axis for axis in self.product.rows if self.extents[axis] > 1]
         if self.product.depth >= _DEPTH_FOR_FLAT_ROWS or not rows:
             return rows
-        only_rows = [extent if axis in rows else 1 for axis, extent in enumerate(self.extents)]
-        return merged_axes([self.left], self.stage.symbols, only_rows)[-1]
+        return self._even_row_axes()
+
+    def _even_row_axes(self) -> list[int]:
+        """The last row axes, along which the left operand's rows are evenly spaced."""
+        rows = [n if axis in self.product.rows else 1 for axis, n in enumerate(self.extents)]
+        return (merged_axes([self.left], self.stage.symbols, rows) or [[]])[-1]
 
     def _default_config(self) -> MatmulConfig:
         target, depth = self.workspace.target, self.product.depth
@@ -140,15 +116,23 @@ class Matmul:
         if depth * self.breadth * self.right.array.dtype.itemsize <= room and tiles >= 8:
             return MatmulConfig(tile, None)
         # The left operand's block should stay in the cache while the panels pass.
-        row_bytes = self.left.array.dtype.itemsize * min(
-            depth, self._left_size() // self.height + 1
+        left_bytes = min(
+            self.height * depth * self.left.array.dtype.itemsize, self.left.array.most_bytes
         )
-        blocks = ceil_div(self.height * row_bytes, room * 3 // 2)
-        return MatmulConfig(tile, max(ceil_div(tiles, blocks), min(tiles, 16)))
+        blocks = ceil_div(int(left_bytes), room * 3 // 2)
+        return MatmulConfig(tile, max(ceil_div(tiles, blocks), min(tiles, _FEWEST_BLOCK_TILES)))
 
-    def _left_size(self) -> int:
-        assert isinstance(self.left.array.size, int)
-        return self.left.array.size
+    def _make_panels(self) -> Panels | None:
+        """None if the right operand is better read as it is."""
+        width, column = self.config.tile.panel * self.lanes, self.product.column
+        is_contiguous = strides_along([self.right], self.stage.symbols[column]) == [1]
+        is_near = self.rows.count <= 2 or self.is_private or self.breadth <= 4 * width
+        is_fine = self._is_loaded(self.right.array) and is_contiguous and is_near
+        if is_fine and not is_packable(self.product, self.right, self.extents):
+            return None
+        return Panels(
+            self.workspace, self.product, self.right, self.extents, width, self.is_private
+        )
 
     def _depth_runs(self) -> list[list[int]]:
         depths = self.product.depths
@@ -157,181 +141,115 @@ class Matmul:
         reads = [self.left] if self.panels else [self.left, self.right]
         return merged_axes(reads, self.stage.inner, depths) or [[]]
 
-    def _make_panels(self) -> Array | None:
-        """The right operand as [batch..., panel, step, column], unless it is fine as it is."""
-        product, right, symbols = self.product, self.right, self.stage.symbols
-        is_whole = self.breadth == self.stage.shape[product.column]
-        if right.array.is_constant and is_whole:
-            axes = [
-                *(symbols[axis] for axis in product.batch),
-                *self.stage.inner,
-                symbols[product.column],
-            ]
-            batch = [self.stage.shape[axis] for axis in product.batch]
-            self.panel_origin = False
-
-            def pack(data: np.ndarray) -> np.ndarray:
-                return _as_panels(gather(data, right, axes), len(batch), self.width)
-
-            return self.workspace.prepare(
-                self._panels_shape(batch), right.array.dtype, right.array, pack
-            )
-
-        is_contiguous = strides_along([right], symbols[product.column]) == [1]
-        is_loaded = not right.array.producer or self._is_stored(right.array)
-        is_narrow = self.is_private or self.breadth <= 4 * self.width
-        if is_loaded and is_contiguous and (self.rows.count <= 2 or is_narrow):
-            return None
-        self.panel_origin = True
-        shape = self._panels_shape([self.extents[axis] for axis in product.batch])
-        panels = self.workspace.reserve(
-            Array(shape, product.right.array.dtype), is_private=self.is_private
-        )
-        self.phases.append(self._packing(panels))
-        return panels
-
-    def _panels_shape(self, batch: Sequence[Idx]) -> Position:
-        return (*batch, ceil_div(self.breadth, self.width), self.product.depth, self.width)
-
-    def _packing(self, panels: Array) -> Phase:
-        product, tiling = self.product, Tiling.by_size(self.breadth, self.width)
-
-        def emit(task: Task, origin: Position, job: Idx) -> None:
-            *batch, panel = delinearize(job, panels.shape[:-2])
-            index = list(shifted(origin, [0] * len(self.extents)))
-            for axis, along in zip(product.batch, batch, strict=True):
-                index[axis] += along
-            for start, size in tiling.at(panel):
-                with loop(product.depth) as k:
-                    inner = dict(zip(self.stage.inner, delinearize(k, product.depths), strict=True))
-                    for along, _ in task.vectors(0, size, self.lanes):
-                        at = replaced(index, product.column, index[product.column] + start + along)
-                        read = product.right.at(self.stage.bind(at) | inner)
-                        task.memory(panels).store(
-                            (*batch, panel, k, along), task.read(read.array, read.index)
-                        )
-
-        return Phase("packing", math.prod(panels.shape[:-2]), product.depth * self.width, emit)
-
     def _multiply(self) -> Phase:
         outer = [self.extents[axis] for axis in self.outer_axes]
-        block_tiles = self.config.block_tiles
-        blocks = Tiling.evenly(self.rows.count, block_tiles or 1)
-        split = [blocks.count, self.columns.count] if block_tiles else [self.rows.count]
+        blocks = Tiling.evenly(self.rows.count, self.config.block_tiles or 1)
+        split = [blocks.count, self.columns.count] if self.config.block_tiles else [self.rows.count]
 
         def by_panel(task: Task, origin: Position, job: Idx) -> None:
             *leading, block, panel = delinearize(job, [*outer, *split])
-            (larger, size), *_ = blocks.runs
+            larger, size = blocks.runs[0]
             first, stop = (i * size - greatest(i - larger, 0) for i in (block, block + 1))
             for column, width in self.columns.at(panel):
-                with loop(stop, start=first) as tile:
-                    for row, height in self.rows.at(tile):
-                        share = (tile - first, blocks.runs[-1][1])
-                        self._tile(task, origin, leading, row, height, column, width, share)
+                with loop(stop, start=first) as number:
+                    for row, height in self.rows.at(number):
+                        tile = _Tile(origin, self._rows(leading, row, height), column, width)
+                        ahead = self._next_panels(task, tile, number - first, blocks.runs[-1][1])
+                        self._emit_tile(task, tile, ahead)
 
         def by_row(task: Task, origin: Position, job: Idx) -> None:
-            *leading, tile = delinearize(job, [*outer, *split])
-            for row, height in self.rows.at(tile):
+            *leading, number = delinearize(job, [*outer, *split])
+            for row, height in self.rows.at(number):
                 for column, width in self.columns.each():
-                    self._tile(task, origin, leading, row, height, column, width, None)
+                    tile = _Tile(origin, self._rows(leading, row, height), column, width)
+                    self._emit_tile(task, tile, self._next_rows(task, tile))
 
         cycles = tile_cycles(self.config.tile, self.height, ceil_div(self.breadth, self.lanes))
         work = cycles * (self.product.depth + 4) / math.prod(split)
         name = f"matmul {self.rows.largest}x{self.columns.largest}"
-        return Phase(name, math.prod([*outer, *split]), work, by_panel if block_tiles else by_row)
+        emit = by_panel if self.config.block_tiles else by_row
+        return Phase(name, math.prod([*outer, *split]), work, emit)
 
-    def _tile(
-        self,
-        task: Task,
-        origin: Position,
-        leading: Sequence[Idx],
-        row: Idx,
-        height: int,
-        column: Idx,
-        width: int,
-        share: tuple[Idx, int] | None,
-    ) -> None:
-        axis, runs = self.product.column, [*([a] for a in self.outer_axes), self.row_axes]
-        local = [unmerged(runs, self.extents, [*leading, row + i]) for i in range(height)]
-        rows = [shifted(origin, index) for index in local]
-        vectors = task.vectors(0, width, self.lanes)
-        points = [
-            [replaced(index, axis, index[axis] + column + v) for v, _ in vectors] for index in rows
-        ]
+    def _rows(self, leading: Sequence[Idx], first: Idx, count: int) -> list[Position]:
+        runs = [*([axis] for axis in self.outer_axes), self.row_axes]
+        return [unmerged(runs, self.extents, [*leading, first + i]) for i in range(count)]
 
-        panel = None
-        if self.panels:
-            batch = [(local if self.panel_origin else rows)[0][a] for a in self.product.batch]
-            panel = task.pointers[self.panels] + linearize(
-                (*batch, column // self.width, 0, 0), self.panels.shape
-            )
+    def _next_panels(self, task: Task, tile: _Tile, number: Idx, count: int) -> list[Stream]:
+        """The tiles of a block share the fetching of the panels that come after theirs."""
+        if not self.panels or count < 2 or self.is_private:
+            return []
+        span = self.config.tile.panels * self.panels.size
+        start = self.panels.start(task, tile.origin, tile.rows[0], tile.column)
+        return [Stream(start + span, span, (number,), (count,))]
+
+    def _next_rows(self, task: Task, tile: _Tile) -> list[Stream]:
+        """The tiles of a row share the fetching of the left operand's next rows, if it is far."""
+        if (
+            not self.row_axes
+            or self.row_axes != self._even_row_axes()
+            or not task.is_far(self.left.array)
+        ):
+            return []
+        (stride,) = strides_along([self.left], self.stage.symbols[self.row_axes[-1]])
+        if not stride or not 0 < stride <= self.product.depth:
+            return []
+        inner = dict.fromkeys(self.stage.inner, 0)
+        first = self.left.at(self.stage.bind(shifted(tile.origin, tile.rows[0])) | inner)
+        span, number = len(tile.rows) * stride, tile.column // self.columns.largest
+        start = task.pointers[first.array] + first.offset
+        return [Stream(start + span, span, (number,), (self.columns.count,))]
+
+    def _emit_tile(self, task: Task, tile: _Tile, streams: Sequence[Stream]) -> None:
+        axis, vectors = self.product.column, task.vectors(tile.column, tile.width, self.lanes)
+        rows = [shifted(tile.origin, index) for index in tile.rows]
+        points = [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
         *taps, length = (math.prod(self.product.depths[a] for a in run) for run in self.depth_runs)
-        panel_size = self.product.depth * self.width
+        task.prefetch_ends(self.nest, points)
 
         def run_of_steps(tap: Position, state: list[Number]) -> list[Number]:
             def inner(k: Idx) -> Position:
                 return unmerged(self.depth_runs, self.product.depths, [*tap, k])
 
-            lefts = (
-                [self._left_pointer(task, index, inner(0)) for index in rows] if self.zeros else []
-            )
+            lefts = [self._padded_row(task, row, inner(0)) for row in rows if self.zeros]
 
             def step(k: Idx, sums: list[Number]) -> list[Number]:
+                rights = self._panel_row(task, tile, linearize([*tap, k], [*taps, length]))
                 following: list[Number] = []
-                for i, line in enumerate(points):
-                    for j, point in enumerate(line):
-                        supplied = {}
-                        if panel:
-                            p, within = divmod(j, self.config.tile.panel)
-                            at = p * panel_size + linearize([*tap, k], [*taps, length]) * self.width
-                            offset = at + within * self.lanes + task.lane(vectors[j][1])
-                            supplied[self.product.right] = partial(_load_once, panel, offset)
-                        if lefts:
-                            supplied[self.product.left] = partial(_load_once, lefts[i], k)
-                        following += task.step(
-                            self.stage, point, inner(k), [sums[len(following)]], supplied
-                        )
+                for number, (point, partial_sum) in enumerate(zip(points, sums, strict=True)):
+                    i, j = divmod(number, len(vectors))
+                    loaded: dict[Read, Callable[[], Number]] = {}
+                    if rights:
+                        loaded[self.product.right] = rights[j]
+                    if lefts:
+                        loaded[self.product.left] = partial(_load_once, lefts[i], k)
+                    following += task.step(self.stage, point, inner(k), [partial_sum], loaded)
                 return following
 
-            def prefetch(iteration: Idx) -> None:
-                if panel and share and share[1] > 1 and not self.is_private:
-                    counts = [share[1], *taps, iterations_of(length)]
-                    span = self.config.tile.panels * panel_size
-                    prefetch_share(
-                        panel + span,
-                        span,
-                        linearize([share[0], *tap, iteration], counts),
-                        math.prod(counts),
-                    )
-
-            return unrolled_fold(length, state, step, prefetch)
+            return unrolled_fold(length, state, step, [each.within(tap, taps) for each in streams])
 
         starts = [task.starts(self.stage, lanes)[0] for _ in rows for _, lanes in vectors]
-        sums = fold_nest(taps, starts, run_of_steps)
-        for point, total in zip((point for line in points for point in line), sums, strict=True):
+        for point, total in zip(points, fold_nest(taps, starts, run_of_steps), strict=True):
             task.finish(self.nest, point, [total])
 
-    def _left_pointer(self, task: Task, index: Position, inner: Position) -> Pointer:
+    def _panel_row(self, task: Task, tile: _Tile, step: Idx) -> list[Callable[[], Number]]:
+        """What loads each vector of the right operand for one step."""
+        if not (panels := self.panels):
+            return []
+        start = panels.start(task, tile.origin, tile.rows[0], tile.column)
+        places = (
+            divmod(along, panels.width) for along, _ in task.vectors(0, tile.width, self.lanes)
+        )
+        offsets = (panel * panels.size + step * panels.width + within for panel, within in places)
+        return [partial(_load_once, start, offset) for offset in offsets]
+
+    def _padded_row(self, task: Task, index: Position, inner: Position) -> Pointer:
         assert self.product.padding and self.zeros
         pad, read = self.product.padding
         read = read.at(self.stage.bind(index) | dict(zip(self.stage.inner, inner, strict=True)))
-        start = task.pointers[without_reshapes(pad.source)] + linearize(
-            pad.source_index(read.index), pad.source.shape
-        )
+        offset = linearize(pad.source_index(read.index), pad.source.shape)
+        start = task.pointers[without_reshapes(pad.source)] + offset
         return start.or_else(task.is_inside(pad, read.index), task.pointers[self.zeros])
 
 
 def _load_once(pointer: Pointer, offset: Idx) -> Number:
     return remembered(("load", pointer, offset), lambda: pointer.load(offset))
-
-
-def _as_panels(matrices: np.ndarray, batch_rank: int, width: int) -> np.ndarray:
-    *leading, breadth = matrices.shape
-    batch, steps = leading[:batch_rank], leading[batch_rank:]
-    whole, rest = divmod(breadth, width)
-    panels = np.zeros((*batch, ceil_div(breadth, width), *steps, width), matrices.dtype)
-    by_step = np.moveaxis(panels, batch_rank, -2)
-    by_step[..., :whole, :] = matrices[..., : whole * width].reshape(*leading, whole, width)
-    if rest:
-        by_step[..., whole, :rest] = matrices[..., whole * width :]
-    return panels

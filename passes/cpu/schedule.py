@@ -10,12 +10,15 @@ import numpy as np
 from baton.ir.target import Target
 from baton.passes.cpu.machine import CpuMachine
 from baton.passes.emit import Idx
+from baton.passes.emit.index import offset_of, symbols_of
 from baton.passes.emit.numbers import FLOAT32
-from baton.passes.kernels.arena import aligned
+from baton.passes.kernels.arena import ALIGNMENT, aligned
 from baton.passes.kernels.calls import Preparations
+from baton.passes.kernels.lanes import in_lane
 from baton.passes.kernels.nests import NestEvaluator
+from baton.passes.kernels.placement import Nest
 from baton.passes.kernels.pointers import Memory, Pointer
-from baton.passes.kernels.stages import Array
+from baton.passes.kernels.stages import Array, Read, indices_of
 from baton.passes.kernels.steps import Position
 
 
@@ -79,6 +82,26 @@ class Task(NestEvaluator):
         memory = self.storage[array]
         assert isinstance(memory, Memory)
         return memory
+
+    def is_far(self, array: Array) -> bool:
+        """Whether it is in memory, and too large to be counted on to be in the cache."""
+        return array in self.pointers and array.most_bytes > self.machine.target.cache_bytes(2) // 4
+
+    def prefetch_ends(self, nest: Nest, points: Sequence[Position]) -> None:
+        """Fetch what the epilogue reads and writes at these points, while the sums are made."""
+        root = nest.root
+        accesses = [
+            *nest.reads,
+            *(Read(output, indices_of(root.symbols)) for output in root.outputs),
+        ]
+        for access in accesses:
+            if not self.is_far(access.array) or not symbols_of(*access.index) <= set(root.symbols):
+                continue
+            offsets = (access.at(root.bind(nest.root_index(point))).offset for point in points)
+            line = ALIGNMENT // access.array.dtype.itemsize
+            firsts = (in_lane(offset, 0) for offset in offsets)
+            for offset in dict.fromkeys(first - offset_of(first) % line for first in firsts):
+                self.pointers[access.array].prefetch(offset)
 
     def vectors(self, start: Idx, size: int, width: int) -> list[tuple[Idx, int]]:
         """Covers `size` positions with vectors, and gives the index and the lanes of each."""

@@ -71,13 +71,15 @@ def find_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
         for output in nest.root.outputs
     )
     count = math.prod(tiling.count for tiling in tilings)
-    products = [product for nest in nests if nest.anchor and (product := match_product(nest.anchor))]
+    products = [
+        product for nest in nests if nest.anchor and (product := match_product(nest.anchor))
+    ]
     if count < _FEWEST_STRIPS and (products or math.prod(shape) > _LITTLE):
         return None
     # Every strip reads all the weights, so they must stay in the cache too.
     weights = [array for p in products if (array := through_moves(p.right).array).is_constant]
-    held += sum(int(bounds(array.size)[1]) * array.dtype.itemsize for array in weights)
-    return strips if held <= workspace.target.cache_bytes(2) else None
+    needed = held + sum(array.most_bytes for array in weights)
+    return strips if needed <= workspace.target.cache_bytes(2) else None
 
 
 def _sizes(workspace: Workspace, nests: Sequence[Nest], axes: Sequence[Axes]) -> list[int]:

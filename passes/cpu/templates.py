@@ -9,7 +9,8 @@ from baton.passes.cpu.matmul import Matmul, tests_padding
 from baton.passes.cpu.plain import plain, procedure
 from baton.passes.cpu.reductions import along_rows, suits_rows
 from baton.passes.cpu.schedule import Phase, Workspace
-from baton.passes.cpu.strips import find_strips, strip_phase
+from baton.passes.cpu.strips import Strips, find_strips, strip_phase
+from baton.passes.cpu.transposes import find_transpose, transposing
 from baton.passes.cpu.windows import sliding
 from baton.passes.cpu.winograd import Winograd, match_winograd
 from baton.passes.kernels.nests import is_regular
@@ -17,18 +18,31 @@ from baton.passes.kernels.placement import Nest, place, through_moves, without_r
 from baton.passes.kernels.product import Product, match_product
 from baton.passes.kernels.stages import Array, Generic, Procedure
 
+_MOST_STRIP_NESTS = 16
+
 
 def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Phase]]:
     """The kernel's nests, and the phases that run them, one after the other."""
     nests = place(workspace.kernel, partial(_needs_in_memory, workspace))
-    for first in range(len(nests) - 1):
+    if not (strips := _best_strips(workspace, nests)):
+        return nests, _whole_phases(workspace, nests)
+    fused = strip_phase(workspace, strips, partial(_schedule, workspace, is_private=True))
+    return nests, [*_whole_phases(workspace, nests[: -len(strips.nests)]), fused]
+
+
+def _best_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
+    """For as many of the last nests as will go, less any small first one that shares fewer axes."""
+    best = None
+    for first in range(max(len(nests) - _MOST_STRIP_NESTS, 0), len(nests) - 1):
         tail = nests[first:]
-        if all(_fits_strips(workspace, nest) for nest in tail) and (
-            strips := find_strips(workspace, tail)
-        ):
-            fused = strip_phase(workspace, strips, partial(_schedule, workspace, is_private=True))
-            return nests, [*_whole_phases(workspace, nests[:first]), fused]
-    return nests, _whole_phases(workspace, nests)
+        largest = max(nest.root.outputs[0].most_bytes for nest in tail)
+        if best and 2 * nests[first - 1].root.outputs[0].most_bytes > largest:
+            break
+        if all(_fits_strips(workspace, nest) for nest in tail):
+            strips = find_strips(workspace, tail)
+            if strips and (not best or len(strips.axes) > len(best.axes)):
+                best = strips
+    return best
 
 
 def _product(stage: Generic | None) -> Product | None:
@@ -72,6 +86,8 @@ def _schedule(
     workspace: Workspace, nest: Nest, extents: Sequence[int], is_private: bool
 ) -> list[Phase]:
     if not nest.anchor:
+        if transpose := find_transpose(nest, extents):
+            return [transposing(nest, extents, *transpose)]
         return [elementwise(workspace, nest, extents)]
     product = _product(nest.anchor)
     if product and (convolution := match_winograd(workspace, product)):

@@ -25,7 +25,11 @@ def find_transpose(nest: Nest, extents: Sequence[int]) -> tuple[Read, int] | Non
     if not extents or extents[last] < _SIDE:
         return None
     for read in nest.reads:
-        if read.is_certain and read.array.dtype != BOOL and strides_along([read], symbols[last])[0] not in (0, 1, None):
+        if (
+            read.is_certain
+            and read.array.dtype != BOOL
+            and strides_along([read], symbols[last])[0] not in (0, 1, None)
+        ):
             for axis in range(last):
                 if extents[axis] >= _SIDE and strides_along([read], symbols[axis]) == [1]:
                     return read, axis
@@ -74,7 +78,9 @@ def transposing(nest: Nest, extents: Sequence[int], read: Read, down: int) -> Ph
                 for i, height in Tiling.by_size(rows, _SIDE).each():
                     for j, width in Tiling.by_size(columns, _SIDE).each():
                         corner = replaced(index, down, index[down] + top + i)
-                        tile(task, replaced(corner, across, index[across] + left + j), height, width)
+                        tile(
+                            task, replaced(corner, across, index[across] + left + j), height, width
+                        )
 
     jobs = math.prod(outer) * heights.count * widths.count
     return Phase("transpose", jobs, heights.largest * widths.largest / 2, emit)

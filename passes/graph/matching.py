@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from mlir import ir
 
 from baton.errors import ModelError
-from baton.ir.dialect import Node, Pattern, ops, producer, users
+from baton.ir.dialect import Node, Pattern, constant_value, ops, producer, users
 from baton.ir.dialect.control import fits
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type
@@ -91,3 +91,10 @@ def erasing_leftovers(rewriter: Rewriter) -> Iterator[None]:
     for node in rewriter.nodes():
         if node not in before and len(node.op.results):
             rewriter.erase_if_unused(node.result)
+
+
+def scalar_of(value: ir.Value) -> float | None:
+    """The one number that a constant holds, whatever its shape."""
+    data = constant_value(value)
+    is_uniform = data is not None and (data.size == 1 or (data.size and not any(data.strides)))
+    return float(data.flat[0]) if data is not None and is_uniform else None

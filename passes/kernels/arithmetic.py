@@ -13,7 +13,7 @@ from baton.passes.emit.scope import create, number_type
 from baton.passes.kernels import halves
 from baton.passes.kernels.outline import defining_op
 from baton.passes.kernels.pointers import carrier
-from baton.passes.kernels.polynomials import Polynomials
+from baton.passes.kernels.polynomials import FUNCTIONS, Polynomials
 from baton.passes.kernels.steps import Apply
 from baton.passes.kernels.symbols import ModuleSymbols
 
@@ -52,7 +52,7 @@ class Arithmetic:
             return self._apply_to_halves(step, operands)
         if name == "math.fma":
             return self.multiply_add(*operands)
-        if name in ("math.exp", "math.erf", "math.tanh") and step.dtype == FLOAT32:
+        if name in FUNCTIONS and step.dtype == FLOAT32:
             return getattr(self.polynomials, name.removeprefix("math."))(first)
         if name == "math.powf" and (exponent := _literal(operands[1])) in (1, 2, 3, 4):
             return math.prod([first] * (int(exponent) - 1), start=first)

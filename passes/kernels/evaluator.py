@@ -110,6 +110,10 @@ class Evaluator:
         yield
         self._facts = outer
 
+    def assume(self, array: Array, index: Position, element: Number) -> None:
+        """Answer later reads of this element, for as long as `element` is in scope."""
+        remembered((array, index), lambda: element)
+
     def read(self, array: Array, index: Position) -> Number:
         """A scalar may stand for a vector whose lanes are all equal."""
         if array in self._supplied:

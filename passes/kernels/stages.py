@@ -26,6 +26,10 @@ class Array:
     def size(self) -> Idx:
         return math.prod(self.shape)
 
+    @property
+    def most_bytes(self) -> float:
+        return bounds(self.size)[1] * self.dtype.itemsize
+
 
 @dataclass(frozen=True)
 class Read:

@@ -1,0 +1,127 @@
+"""Merges fused groups that Relay's rules keep apart, where that saves a trip through memory.
+
+- What only rearranges a tensor joins the group that reads it, and becomes indexing there.
+- Elementwise ops join a product across a reshape, and what rearranges attention's result joins it.
+- A large tensor's producer joins the product that reads it row by row, so that it stays in cache.
+
+A group joins only its one user, so no work is done twice.
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from baton.ir.dialect import Node, Pattern, shape_of, spec_of
+from baton.ir.dialect.types import flatten, from_type
+from baton.ir.target import HOST, Target
+from baton.passes.graph.grouping import wrap_group
+from baton.passes.graph.matching import RESHAPES, is_pointwise, is_tensor, only_user
+from baton.passes.graph.scopes import block_of, inline_block
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+_MOVES = (*RESHAPES, "transpose", "layout_transform", "strided_slice", "broadcast_to")
+_MATRIX_PRODUCTS = ("nn.dense", "nn.matmul")
+_MOST_OPS = 256
+
+type Ops = Sequence[Node]
+
+
+def _body(group: Node) -> list[Node]:
+    return [Node(op) for op in group.op.regions[0].blocks[0]][:-1]
+
+
+def _calls(ops: Ops) -> list[Node]:
+    return [node for node in ops if node.name != "constant"]
+
+
+def _anchors(ops: Ops) -> list[Node]:
+    return [
+        node for node in _calls(ops) if Pattern.COMM_REDUCE <= node.schema.pattern != Pattern.TUPLE
+    ]
+
+
+def _only_moves(ops: Ops) -> bool:
+    return all(node.name in _MOVES for node in _calls(ops))
+
+
+def _is_static(group: Node) -> bool:
+    values = (*group.operands, group.result)
+    return all(leaf.is_static for value in values for leaf in flatten(from_type(value.type)))
+
+
+def _is_tail(first: Ops, second: Ops) -> bool:
+    anchors = _anchors(first)
+    if not anchors or anchors[-1].schema.pattern != Pattern.OUT_ELEMWISE_FUSABLE:
+        return False
+    if anchors[-1].name == "nn.attention":
+        return all(node.name in (*RESHAPES, "transpose") for node in _calls(second))
+    size = spec_of(first[-1].result).size
+    return (
+        all(node.name in RESHAPES or is_pointwise(node) for node in _calls(second))
+        and second[-1].spec.size == size
+    )
+
+
+def _reads_by_rows(group: Node, source: Node, room: int) -> bool:
+    """Whether `group` is a product of the rows of `source` with a weight that fits `room`."""
+    anchors, block = _anchors(_body(group)), group.op.regions[0].blocks[0]
+    if (
+        len(anchors) != 1
+        or anchors[0].operands[0] != block.arguments[group.operands.index(source.result)]
+    ):
+        return False
+    product, attrs = anchors[0], anchors[0].attrs
+    if product.name.startswith("nn.conv") and not product.name.endswith("transpose"):
+        is_by_rows = (
+            attrs.data_layout.endswith("C")
+            and shape_of(product.operands[0])[:-1] == product.spec.shape[:-1]
+        )
+        is_by_rows &= (
+            spec_of(product.operands[1]).size
+            == shape_of(product.operands[0])[-1] * product.spec.shape[-1]
+        )
+    else:
+        is_by_rows = product.name in _MATRIX_PRODUCTS and not getattr(attrs, "transpose_a", False)
+    weight = spec_of(product.operands[1]) if is_by_rows else None
+    return weight is not None and weight.size * weight.dtype.itemsize <= room
+
+
+def _should_merge(first: Ops, source: Node, group: Node, target: Target) -> bool:
+    second = _body(group)
+    if len(first) + len(second) > _MOST_OPS or not is_tensor(group.result):
+        return False
+    if _only_moves(first):
+        return True
+    if _is_tail(first, second):
+        return True
+    if target.kind != "llvm":
+        return False
+    room = target.cache_bytes(2) // 2
+    return source.spec.size * source.spec.dtype.itemsize > room and _reads_by_rows(
+        group, source, room
+    )
+
+
+@register_pass("relay-merge-groups")
+def merge_groups(rewriter: Rewriter, *, target: Target = HOST) -> None:
+    """Merge fused groups across reshapes and transposes, and into the operands of products."""
+    joining: dict[Node, list[Node]] = defaultdict(list)
+    for group in rewriter.nodes("fused"):
+        members = [*joining.pop(group, ()), group]
+        ops = [node for member in members for node in _body(member)]
+        user = only_user(group.result)
+        can_merge = (
+            user is not None
+            and user.name == "fused"
+            and block_of(user.op) == block_of(group.op)
+            and is_tensor(group.result)
+            and _is_static(group)
+            and _is_static(user)
+            and all(node.schema.operator for node in _calls([*ops, *_body(user)]))
+        )
+        if user and can_merge and _should_merge(ops, group, user, target):
+            joining[user] += members
+        elif len(members) > 1:
+            for member in members:
+                inline_block(rewriter, member, member.op.regions[0].blocks[0], *member.operands)
+            wrap_group(rewriter, ops)

@@ -1,0 +1,175 @@
+"""Finds attention in the matrix products and softmax that exporters write for it.
+
+Between the two products there may be reshapes of the batch, a constant scale, masks that are added
+or that choose, and a guard against NaN. Nothing else may use the scores. A constant scale on the
+queries or keys moves into the op as well.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from mlir import ir
+
+from baton.ir.dialect import Node, Shape, dtype_of, ops, producer, shape_of, spec_of, users
+from baton.ir.dialect.types import is_float
+from baton.passes.graph.matching import RESHAPES, only_user, scalar_of
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+_PRODUCTS = ("nn.batch_matmul", "nn.matmul")
+
+
+@dataclass
+class _Scores:
+    """What lies between the first product and the softmax. `masks` go from last to first."""
+
+    steps: list[Node] = field(default_factory=list)
+    masks: list[tuple[ir.Value, bool]] = field(default_factory=list)  # and whether it is inverted
+    masked_shape: Shape | None = None
+    fill: float | None = None
+    scale: float = 1.0
+
+
+def _keeps_matrices(node: Node) -> bool:
+    if node.name not in RESHAPES:
+        return False
+    return shape_of(node.operands[0])[-2:] == node.spec.shape[-2:]
+
+
+def _scaling(node: Node) -> tuple[ir.Value, float] | None:
+    """The operand that `node` scales by a constant, and the factor."""
+    if node.name not in ("multiply", "divide"):
+        return None
+    left, right = node.operands
+    for data, factor in ((left, right), (right, left))[: 1 + (node.name == "multiply")]:
+        number = scalar_of(factor)
+        if number and math.isfinite(number) and shape_of(data) == node.spec.shape:
+            return data, number if node.name == "multiply" else 1 / number
+    return None
+
+
+def _trace_scores(value: ir.Value, found: _Scores, depth: int = 12) -> _Scores | None:
+    """Follows the scores back to their product, which ends `steps`."""
+    node = producer(value)
+    if not node or not depth or len(users(value)) != 1 or not node.spec.is_static:
+        return None
+    found = replace(found, steps=[*found.steps, node])
+    if node.name in _PRODUCTS:
+        return found
+    if _keeps_matrices(node):
+        return _trace_scores(node.operands[0], found, depth - 1)
+    if scaled := _scaling(node):
+        return _trace_scores(scaled[0], replace(found, scale=found.scale * scaled[1]), depth - 1)
+    if found.scale != 1 or found.masked_shape not in (None, node.spec.shape):
+        return None
+
+    for scores, mask, is_inverted, fill in _maskings(node):
+        if shape_of(scores) != node.spec.shape or (
+            None not in (fill, found.fill) and fill != found.fill
+        ):
+            continue
+        masked = replace(
+            found, masks=[*found.masks, (mask, is_inverted)], masked_shape=node.spec.shape
+        )
+        masked.fill = found.fill if fill is None else fill
+        if traced := _trace_scores(scores, masked, depth - 1):
+            return traced
+    return None
+
+
+def _maskings(node: Node) -> Iterator[tuple[ir.Value, ir.Value, bool, float | None]]:
+    """Each way to see `node` as scores, a mask, whether that is inverted, and what it fills in."""
+    if node.name == "add":
+        left, right = node.operands
+        yield from ((left, right, False, None), (right, left, False, None))
+    elif node.name == "where" and dtype_of(node.operands[0]) == bool:
+        condition, chosen, other = node.operands
+        for scores, constant, is_inverted in ((chosen, other, False), (other, chosen, True)):
+            if (fill := scalar_of(constant)) is not None:
+                yield scores, condition, is_inverted, fill
+
+
+def _nan_guard(weights: ir.Value) -> Node | None:
+    """The `where(isnan(weights), 0, weights)` that is all that uses `weights`."""
+    nodes = {node.name: node for node in map(Node.of, users(weights)) if node}
+    if len(users(weights)) != 2 or set(nodes) != {"isnan", "where"}:
+        return None
+    condition, zero, kept = (guard := nodes["where"]).operands
+    is_guard = only_user(nodes["isnan"].result) == guard and condition == nodes["isnan"].result
+    fits = kept == weights and scalar_of(zero) == 0 and guard.spec.shape == shape_of(weights)
+    return guard if is_guard and fits else None
+
+
+def _second_product(weights: ir.Value) -> Node | None:
+    while (user := only_user(weights)) and _keeps_matrices(user):
+        weights = user.result
+    is_product = user and user.name in _PRODUCTS and user.operands[0] == weights
+    return user if user and is_product and not user.attrs.transpose_a else None
+
+
+def _is_plain(product: Node) -> bool:
+    """Whether it is of static floats of one dtype, with a matrix on the right for each on the left."""
+    left, right = map(spec_of, product.operands)
+    if not (left.is_static and right.is_static and left.rank >= 2 and left.size and right.size):
+        return False
+    is_batched = math.prod(left.shape[:-2]) == math.prod(right.shape[:-2])
+    return is_batched and is_float(left.dtype) and left.dtype == right.dtype == product.spec.dtype
+
+
+def _unscaled(value: ir.Value) -> tuple[ir.Value, float]:
+    """The same elements in the same order, but for a constant factor."""
+    source = value
+    while (node := producer(source, *RESHAPES)) and len(users(source)) == 1:
+        source = node.operands[0]
+    scaled = _scaling(node) if (node := producer(source)) and len(users(source)) == 1 else None
+    return scaled or (value, 1.0)
+
+
+def _as_heads(value: ir.Value, like: ir.Value, heads: Shape, is_transposed: bool) -> ir.Value:
+    matrices = ops.reshape(value, newshape=(*heads, *shape_of(like)[-2:]))
+    return ops.transpose(matrices, axes=(0, 1, 3, 2)) if is_transposed else matrices
+
+
+def _as_mask(mask: ir.Value, is_inverted: bool, scores: Shape, heads: Shape) -> ir.Value:
+    mask = ops.logical_not(mask) if is_inverted else mask
+    if len(shape_of(mask)) <= 3 or len(scores) <= 4:
+        return mask
+    matrix = shape_of(mask)[-2:]
+    return ops.reshape(
+        ops.broadcast_to(mask, shape=(*scores[:-2], *matrix)), newshape=(*heads, *matrix)
+    )
+
+
+def _build(scores: _Scores, second: Node, zero_nans: bool) -> ir.Value:
+    first = scores.steps[-1]
+    shape = scores.masked_shape or max((step.spec.shape for step in scores.steps), key=len)
+    *batch, count = (1, 1, *shape[:-2])
+    heads = math.prod(batch), count
+    (left, right), values = first.operands, second.operands[1]
+    (query, query_scale), (key, key_scale) = _unscaled(left), _unscaled(right)
+    attention = ops.nn.attention(
+        _as_heads(query, left, heads, first.attrs.transpose_a),
+        _as_heads(key, right, heads, not first.attrs.transpose_b),
+        _as_heads(values, values, heads, second.attrs.transpose_b),
+        *(_as_mask(*mask, shape, heads) for mask in reversed(scores.masks)),
+        scale=scores.scale * query_scale * key_scale,
+        fill=scores.fill,
+        zero_nans=zero_nans,
+    )
+    return ops.reshape(attention, newshape=second.spec.shape)
+
+
+@register_pass("relay-recognize-attention")
+def recognize_attention(rewriter: Rewriter) -> None:
+    """Replace two matrix products round a softmax by `nn.attention`."""
+    for softmax in rewriter.nodes("nn.softmax"):
+        rank = softmax.spec.rank
+        if rank < 2 or softmax.attrs.axis % rank != rank - 1:
+            continue
+        guard = _nan_guard(softmax.result)
+        second = _second_product((guard or softmax).result)
+        scores = _trace_scores(softmax.operands[0], _Scores())
+        if second and scores and _is_plain(second) and _is_plain(scores.steps[-1]):
+            with rewriter.at(second, *reversed(scores.steps), softmax):
+                rewriter.replace(second, _build(scores, second, guard is not None))

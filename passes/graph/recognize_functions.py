@@ -1,0 +1,140 @@
+"""Finds GELU, layer norm and RMS norm where exporters have spelt them out, in any operand order.
+
+A constant must be right to within a few roundings of its dtype. SiLU needs no op of its own, since
+its two parts always fuse.
+"""
+
+import math
+
+import ml_dtypes
+from mlir import ir
+
+from baton.ir.dialect import Node, dtype_of, ops, producer, shape_of, spec_of
+from baton.ir.dialect.types import is_float
+from baton.ir.geometry import reduced_axes
+from baton.ir.patterns import DFPattern, is_constant, is_op, match, wildcard
+from baton.passes.graph.matching import only_user, scalar_of
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+
+def _number(wanted: float) -> DFPattern:
+    def is_close(value: ir.Value) -> bool:
+        found, dtype = scalar_of(value), dtype_of(value)
+        if found is None or not is_float(dtype):
+            return False
+        return math.isclose(found, wanted, rel_tol=4 * float(ml_dtypes.finfo(dtype).eps))
+
+    return is_constant().where(is_close)
+
+
+def _product(a: DFPattern, b: DFPattern, c: DFPattern) -> DFPattern:
+    return a * (b * c) | b * (a * c) | c * (a * b)
+
+
+def _power(x: DFPattern, exponent: int) -> DFPattern:
+    spelt_out = x * x if exponent == 2 else _power(x, exponent - 1) * x
+    return spelt_out | is_op("power")(x, _number(exponent))
+
+
+def _gelu(x: DFPattern, odd_part: DFPattern) -> DFPattern:
+    gate = odd_part + _number(1)
+    return _product(x, gate, _number(0.5)) | x * gate / _number(2)
+
+
+_X = wildcard()
+_CUBIC, _SLOPE = 0.044715, math.sqrt(2 / math.pi)
+_TANH_ARGUMENT = (_X + _power(_X, 3) * _number(_CUBIC)) * _number(_SLOPE) | _product(
+    _X, _number(_SLOPE), _product(_X, _X, _number(_CUBIC)) + _number(1)
+)
+_GELUS = {
+    "none": _gelu(_X, is_op("erf")(_X / _number(math.sqrt(2)) | _X * _number(math.sqrt(0.5)))),
+    "tanh": _gelu(_X, is_op("tanh")(_TANH_ARGUMENT)),
+}
+
+_EPSILON = is_constant().where(lambda value: (scalar_of(value) or 0) > 0)
+
+
+def _over_root(numerator: DFPattern, square: DFPattern) -> DFPattern:
+    root = is_op("sqrt")(square + _EPSILON)
+    inverse = is_op("rsqrt")(square + _EPSILON) | _number(1) / root
+    return numerator / root | numerator * inverse
+
+
+_MEAN = is_op("mean")(_X)
+_DEVIATION = _X - _MEAN
+_VARIANCE = is_op("mean")(_power(_DEVIATION, 2)) | is_op("variance")(_X, _MEAN).has_attr(
+    {"unbiased": False}
+)
+_MEAN_SQUARE = is_op("mean")(_power(_X, 2))
+_LAYER_NORM, _RMS_NORM = _over_root(_DEVIATION, _VARIANCE), _over_root(_X, _MEAN_SQUARE)
+
+
+def _axis(*reductions: ir.Value) -> int | None:
+    """The one axis that they all reduce, keeping it."""
+    nodes = [node for node in map(producer, reductions) if node and node.attrs.keepdims]
+    axes = {tuple(reduced_axes(node)) for node in nodes}
+    return min(axes)[0] if len(nodes) == len(reductions) and [*map(len, axes)] == [1] else None
+
+
+def _vector_step(last: Node, name: str, axis: int) -> tuple[Node, ir.Value] | None:
+    """The op `name` that combines the result of `last` with a vector along `axis`."""
+    user, shape = only_user(last.result), last.spec.shape
+    if not user or user.name != name or user.spec != last.spec:
+        return None
+    (other,) = (operand for operand in user.operands if operand != last.result)
+    own, trailing = shape_of(other), len(shape) - axis
+    is_vector = len(own) >= trailing and own[-trailing] == shape[axis] == math.prod(own)
+    return (user, other) if is_vector else None
+
+
+def _replace_norm(rewriter: Rewriter, node: Node, found: dict, axis: int, is_centred: bool) -> None:
+    x, last, vectors = found[_X], node, {}
+    for name in ("multiply", "add")[: 1 + is_centred]:
+        if step := _vector_step(last, name, axis):
+            last, vectors[name] = step
+    extent = shape_of(x)[axis]
+
+    def vector(name: str, neutral: float) -> ir.Value:
+        if name in vectors:
+            return ops.reshape(vectors[name], newshape=[extent])
+        return ops.constant([neutral] * extent, dtype_of(x))
+
+    with rewriter.at(last, node):
+        attrs = {"axis": axis, "epsilon": scalar_of(found[_EPSILON])}
+        if is_centred:
+            norm = ops.nn.layer_norm(x, vector("multiply", 1), vector("add", 0), **attrs)
+        else:
+            norm = ops.nn.rms_norm(x, vector("multiply", 1), **attrs)
+        rewriter.replace(last, norm)
+
+
+def _matching(pattern: DFPattern, node: Node) -> dict | None:
+    found = match(pattern, node.result)
+    return found if found and spec_of(found[_X]) == node.spec else None
+
+
+@register_pass("relay-recognize-functions")
+def recognize_functions(rewriter: Rewriter) -> None:
+    """Replace the formulas of GELU, layer norm and RMS norm by those ops."""
+    for node in rewriter.nodes("multiply", "divide"):
+        if not is_float(node.spec.dtype) or not node.spec.is_static or not node.spec.size:
+            continue
+        if (found := _matching(_LAYER_NORM, node)) and (
+            axis := _axis(found[_MEAN], found[_VARIANCE])
+        ) is not None:
+            _replace_norm(rewriter, node, found, axis, is_centred=True)
+        elif (found := _matching(_RMS_NORM, node)) and (
+            axis := _axis(found[_MEAN_SQUARE])
+        ) is not None:
+            _replace_norm(rewriter, node, found, axis, is_centred=False)
+        else:
+            _replace_gelu(rewriter, node)
+
+
+def _replace_gelu(rewriter: Rewriter, node: Node) -> None:
+    for form, pattern in _GELUS.items():
+        if found := _matching(pattern, node):
+            with rewriter.at(node):
+                rewriter.replace(node, ops.nn.gelu(found[_X], approximate=form))
+            return
