@@ -101,6 +101,14 @@ def test_scan_with_axes_and_directions():
     assert_like_onnxruntime(model, {"start": random(2), "x": random(2, 5)})
 
 
+def test_a_recurrence_of_no_steps_keeps_its_state():
+    state = random(1, 2, 4)
+    constants = [random(1, 4, 3), random(1, 4, 4), None, None, state]
+    outputs, last = run_compiled(*one_node("RNN", [random(0, 2, 3)], constants, outputs=2))
+    assert outputs.shape == (0, 1, 2, 4)
+    np.testing.assert_array_equal(last, state)
+
+
 def test_a_loop_that_fills_a_sequence():
     model = parse("""g (float[3, 2] x) => (y) <int64 trips = {3}> {
           rows = SplitToSequence<keepdims = 0>(x)

@@ -72,6 +72,11 @@ def branch(condition: Tensor, if_true: Branch, if_false: Branch, label: str) -> 
         return [take(unsqueeze(each, 0), is_taken, 0) for each in results]
 
 
+def row_of(x: Tensor, number: Tensor) -> Tensor:
+    """What an iteration reads of `x`. A loop over no rows still needs a body with types."""
+    return take(x, number, 0) if x.spec.shape[0] else full(x.extents[1:], 0, x.dtype)
+
+
 def loop(
     step: Step,
     carried: Sequence[Tensor],

@@ -7,7 +7,7 @@ from baton.errors import UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import scalar
 from baton.frontend.onnx.importer import Call, Value
-from baton.frontend.onnx.regions import Iteration, branch, loop
+from baton.frontend.onnx.regions import Iteration, branch, loop, row_of
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, constant
 
@@ -47,7 +47,7 @@ def _scan(call: Call, states: Sequence[Tensor], inputs: list[Tensor]) -> list[Te
     inputs = [arrays.flip(x, 0) if flag else x for x, flag in zip(inputs, backward, strict=True)]
 
     def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
-        slices = [arrays.take(each, number, 0) for each in inputs]
+        slices = [row_of(each, number) for each in inputs]
         results = call.run(call.attrs["body"], [*carried, *slices])
         return Iteration(constant(True), results[: len(carried)], results[len(carried) :])
 
@@ -77,7 +77,7 @@ def batched_scan(call: Call, lengths: Tensor | None, *operands: Tensor) -> tuple
     count = len(operands) - call.attrs["num_scan_inputs"]
 
     def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
-        sample = [arrays.take(each, number, 0) for each in operands]
+        sample = [row_of(each, number) for each in operands]
         return Iteration(constant(True), [], _scan(call, sample[:count], sample[count:]))
 
     batch = operands[0].extent(0)

@@ -10,7 +10,7 @@ from baton.frontend.onnx.arrays import take, where
 from baton.frontend.onnx.converters import activation
 from baton.frontend.onnx.converters.shapes import cut
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.regions import Iteration, loop
+from baton.frontend.onnx.regions import Iteration, loop, row_of
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
 
@@ -127,7 +127,7 @@ def _scan(
 
     def step(number: Tensor, old: Sequence[Tensor]) -> Iteration:
         time = steps - 1 - number if backward else number
-        new = cell(take(inputs, time, 0), old)
+        new = cell(row_of(inputs, time), old)
         output = new[0]
         if lengths is not None:
             is_live = arrays.unsqueeze(time < lengths, 1)
