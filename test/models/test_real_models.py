@@ -5,10 +5,10 @@ import sys
 
 import numpy as np
 import pytest
+from suite import ROOT, SETS, downloaded, exported
 
 import baton
 from support.onnx_models import assert_all_close, run_onnxruntime
-from support.real_models import BENCHMARK_MODELS, EXTRA_MODELS, ROOT, downloaded, exported
 
 pytestmark = pytest.mark.full
 at_each_level = pytest.mark.parametrize("level", [0, 3], ids=["O0", "O3"])
@@ -33,14 +33,14 @@ def assert_export_agrees(path, level):
 
 
 @at_each_level
-@pytest.mark.parametrize("name", BENCHMARK_MODELS + EXTRA_MODELS)
+@pytest.mark.parametrize("name", SETS["main"] + SETS["extra"])
 def test_export(name, level):
     assert_export_agrees(exported(name), level)
 
 
 @at_each_level
 @pytest.mark.parametrize("opset", [14, 17])
-@pytest.mark.parametrize("name", BENCHMARK_MODELS)
+@pytest.mark.parametrize("name", SETS["main"])
 def test_older_exporter(name, opset, level):
     assert_export_agrees(exported(name, opset), level)
 

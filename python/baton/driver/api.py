@@ -4,8 +4,10 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from baton.driver.build import build_plan, passes_for
+from baton.driver.build import passes_for
+from baton.driver.offloading import check_backend
 from baton.driver.options import Options
+from baton.driver.plans import plan_for
 from baton.driver.sources import Shapes, Source, open_source
 from baton.driver.specializing import SpecializingModel
 from baton.errors import OptionError
@@ -23,13 +25,15 @@ def compile(
     opt_level: int = 3,
     threads: int | None = None,
     strict_math: bool = False,
+    offload: str | None = None,
 ) -> Model:
     """Compile a path to an `.onnx` or `.mlir` file, an ONNX `ModelProto` or an `IRModule`.
 
     `shapes` fixes open axes, by input name; a list of such dicts compiles a plan for each.
     Without it, a model with open axes is compiled for each shape when it is first run with it.
+    `offload` names a back end, such as "dnnl", that is to run all the operators that it can.
     """
-    options = Options(Target.parse(str(target)), opt_level, strict_math)
+    options = Options(Target.parse(str(target)), opt_level, strict_math, offload=offload)
     return compile_with(model, options, _as_variants(shapes), threads)
 
 
@@ -39,13 +43,12 @@ def compile_with(
     # A wrong option should not have to wait for a large model to be read.
     thread_count(threads)
     passes_for(options)
+    check_backend(options)
     source = open_source(model)
     if source.shape_inputs or (not variants and _has_open_axes(source)):
         return SpecializingModel(source, options, threads)
     store = WeightStore()
-    plans = [
-        build_plan(source.to_module(shapes, {}), {}, options, store) for shapes in variants or [{}]
-    ]
+    plans = [plan_for(source, shapes, {}, options, store) for shapes in variants or [{}]]
     return Model(plans, threads)
 
 

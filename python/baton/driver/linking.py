@@ -21,6 +21,9 @@ from baton.toolchain import find_tool
 ENTRY = "baton_run"
 _EXPORTED = (ENTRY, "baton_start", "baton_stop", "baton_release", "baton_time_steps")
 
+# It stands for the way in which the plugin drives LLVM.
+_PLUGIN_SIZE = PLUGIN_PATH.stat().st_size
+
 
 def translate(module: ir.Module) -> dict[str, str]:
     """LLVM IR for each kernel, for the plan, and for the code that every library shares."""
@@ -35,7 +38,7 @@ def translate(module: ir.Module) -> dict[str, str]:
 
 def generate_code(target: Target, text: str, *, as_assembly: bool = False) -> bytes:
     arguments = text, target.triple, target.cpu, ",".join(target.attributes), as_assembly
-    path = cache_path("kernels", native.llvm_version, PLUGIN_PATH.stat().st_size, *arguments)
+    path = cache_path("kernels", native.llvm_version, _PLUGIN_SIZE, *arguments)
     return cached_bytes(path, lambda: native.generate_code(*arguments))
 
 

@@ -19,3 +19,10 @@ class Options:
     opt_level: int = 3
     strict_math: bool = False
     progress: Progress = no_progress
+    offload: str | None = None  # a back end's name
+    report: Callable[[str], None] | None = None  # is told what was offloaded
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the pipeline's text says all that decides the result, so that it may be cached."""
+        return True

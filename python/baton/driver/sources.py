@@ -36,6 +36,10 @@ class Source(Protocol):
     def shape_inputs(self) -> Sequence[str]:
         """The inputs whose values decide a shape."""
 
+    @property
+    def digest(self) -> str | None:
+        """A hash of its files, if it has any that are worth hashing."""
+
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
         """A module that the caller may change, with no open extent in its inputs."""
 
@@ -48,6 +52,10 @@ def open_source(model: Any) -> Source:
     if isinstance(model, str | os.PathLike):
         if Path(model).suffix.lower() in _MLIR_SUFFIXES:
             return MlirSource(read_module(Path(model)))
+        if Path(model).suffix.lower() == ".relay":
+            from baton.frontend.text import read_file
+
+            return open_source(read_file(Path(model)))
     elif type(model).__name__ != "ModelProto":
         raise ModelError(
             f"a model is a path, a ModelProto or an IRModule, not a {type(model).__name__}"
@@ -60,6 +68,7 @@ def open_source(model: Any) -> Source:
 
 class MlirSource:
     shape_inputs = ()
+    digest = None
 
     def __init__(self, module: ir.Module) -> None:
         self._module = module

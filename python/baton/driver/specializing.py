@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from baton.driver.build import build_plan
 from baton.driver.options import Options
+from baton.driver.plans import plan_for
 from baton.driver.sources import Shapes, Source
 from baton.runtime import Model, TensorInfo
 from baton.runtime.plan import Plan
@@ -56,9 +56,7 @@ class SpecializingModel(Model):
             return plan
 
     def _compile(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> Plan:
-        plan = build_plan(
-            self._source.to_module(shapes, values), values, self._options, self._store
-        )
+        plan = plan_for(self._source, shapes, values, self._options, self._store)
         with self._choosing:
             self._plans = [plan, *self._plans][:MOST_PLANS]
             self._runners = {

@@ -62,6 +62,18 @@ class WeightStore:
         bring_in(weights)
         return weights
 
+    def adopt(self, weights: Sequence[Weight]) -> list[Weight]:
+        """The same weights, read in, but for those that the store already has."""
+        known = {each: self._known.get((each.size, each.checksum)) for each in weights}
+        bring_in([each for each, twin in known.items() if not twin])
+        # A twin's bytes are compared in memory of their own, which then goes.
+        kept = {
+            each: twin if twin and np.array_equal(twin.data, each.data) else each
+            for each, twin in known.items()
+        }
+        self._known.update({(each.size, each.checksum): each for each in kept.values()})
+        return [kept[each] for each in weights]
+
     def _find(self, data: np.ndarray, pending: dict[Weight, np.ndarray]) -> Weight:
         key = data.size, zlib.crc32(data.data)
         known = self._known.get(key)

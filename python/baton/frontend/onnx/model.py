@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -58,6 +59,12 @@ class OnnxModel:
         path = Path(model)
         with _naming(path):
             return cls(*read_model(path.absolute()), path)
+
+    @functools.cached_property
+    def digest(self) -> str | None:
+        """A hash of the model's file and its external data."""
+        with _naming(self._path):
+            return self._weights.digest()
 
     def read_parameters(self) -> dict[str, np.ndarray]:
         """The initializers that the graph uses and that decide no shape."""

@@ -1,5 +1,6 @@
 """Turns a model's tensors into arrays, wherever their data lies."""
 
+import hashlib
 import math
 import os
 import weakref
@@ -14,6 +15,8 @@ from baton.frontend.onnx.limits import check_shape
 
 # External data has no location of this name, because no file has.
 _MODEL_FILE = "\0"
+
+_CHUNK = 1 << 18
 
 
 def numpy_dtype(code: int) -> np.dtype:
@@ -62,6 +65,15 @@ class Weights:
 
     def __init__(self, model_file: OpenFile | None = None) -> None:
         self._files = {_MODEL_FILE: model_file} if model_file else {}
+
+    def digest(self) -> str | None:
+        """A hash of the files that `check` has met."""
+        digest = hashlib.sha256()
+        for location, file in sorted(self._files.items()):
+            digest.update(ascii((location, file.size)).encode())
+            for offset in range(0, file.size, _CHUNK):
+                digest.update(file.read(offset, min(_CHUNK, file.size - offset)).data)
+        return digest.hexdigest() if self._files else None
 
     def leave_in_file(self, tensor: onnx.TensorProto, offset: int, length: int) -> None:
         """Note that the tensor's data lies in the model's own file."""

@@ -1,0 +1,69 @@
+"""Measure the time and memory of compiling, loading and running. Each is a process of its own."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import suite
+
+from baton.driver.cache import VARIABLE
+
+LOAD_AND_RUN = """
+import sys, time, numpy, baton.runtime
+start = time.perf_counter()
+model = baton.runtime.load(sys.argv[1])
+print(1000 * (time.perf_counter() - start))
+for _ in range(3): model.run(dict(numpy.load(sys.argv[2])))
+"""
+PEER_RUN = """
+import sys, numpy, onnxruntime
+session = onnxruntime.InferenceSession(sys.argv[1])
+for _ in range(3): session.run(None, dict(numpy.load(sys.argv[2])))
+"""
+HEADS = (
+    *("model", "weights MB", "compile s", "compile MB", "second start s"),
+    *("load ms", "run MB", "ONNX Runtime MB"),
+)
+
+
+def measure(cache: str, *command: str | Path) -> tuple[float, float, str]:
+    """A process's seconds, peak megabytes and output."""
+    env = os.environ | {VARIABLE: cache, "ORT_DISABLE_TELEMETRY": "1"}
+    start = time.perf_counter()
+    with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
+        assert process.stdout
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"{command[:2]} failed")
+    return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, output
+
+
+def row(name: str) -> list[str]:
+    model = suite.exported(name)
+    inputs, python = model.with_suffix(".npz"), sys.executable
+    with tempfile.TemporaryDirectory() as cache:
+        artifact = Path(cache) / "model.baton"
+        seconds, megabytes, _ = measure(cache, "baton", "compile", model, "-o", artifact)
+        again, _, _ = measure(cache, "baton", "run", model, "--inputs", inputs)
+        _, running, loading = measure(cache, python, "-c", LOAD_AND_RUN, artifact, inputs)
+        _, peer, _ = measure(cache, python, "-c", PEER_RUN, model, inputs)
+    figures = f"{model.stat().st_size / 1e6:.0f} {seconds:.1f} {megabytes:.0f} {again:.1f}"
+    return [name, *figures.split(), f"{float(loading):.0f}", f"{running:.0f}", f"{peer:.0f}"]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("models", nargs="*", choices=suite.CHOICES, metavar="MODEL")
+    names = suite.expand(parser.parse_args().models)
+    print(f"| {' | '.join(HEADS)} |\n| --- |{' ---: |' * (len(HEADS) - 1)}")
+    for name in names:
+        print(f"| {' | '.join(row(name))} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

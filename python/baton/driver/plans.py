@@ -1,0 +1,68 @@
+"""Gives a plan for a model's file: from the cache, if this compiler has made it before."""
+
+import contextlib
+import functools
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+import baton.passes
+from baton.driver.build import build_plan, passes_for
+from baton.driver.cache import cache_path, mark_used, trim
+from baton.driver.options import Options
+from baton.driver.sources import Shapes, Source
+from baton.errors import ArtifactError, OutputError
+from baton.ir.native import PLUGIN_PATH
+from baton.runtime.artifact import read_artifact, write_artifact
+from baton.runtime.plan import Plan
+from baton.runtime.weights import WeightStore
+
+# What compiles faster than this is not worth its room on the disk.
+_WORTH_KEEPING_SECONDS = 0.5
+
+
+def plan_for(
+    source: Source,
+    shapes: Shapes,
+    values: Mapping[str, np.ndarray],
+    options: Options,
+    store: WeightStore,
+) -> Plan:
+    path = _cache_entry(source, shapes, values, options)
+    if path:
+        with contextlib.suppress(ArtifactError):
+            (plan,) = read_artifact(path)
+            plan.weights = store.adopt(plan.weights)
+            mark_used(path)
+            return plan
+    start = time.monotonic()
+    plan = build_plan(source.to_module(shapes, values), values, options, store)
+    if path and time.monotonic() - start > _WORTH_KEEPING_SECONDS:
+        with contextlib.suppress(OSError, OutputError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_artifact([plan], path, is_durable=False)
+            trim(path.parent)
+    return plan
+
+
+def _cache_entry(
+    source: Source, shapes: Shapes, values: Mapping[str, np.ndarray], options: Options
+) -> Path | None:
+    if not options.is_repeatable or not source.digest:
+        return None
+    given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
+    target = options.target
+    machine = target, target.cache_bytes(1), target.cache_bytes(2)
+    return cache_path(
+        "models", _compiler_stamp(), source.digest, given, passes_for(options), machine
+    )
+
+
+@functools.cache
+def _compiler_stamp() -> list[tuple[str, int, int]]:
+    """Changes with any edit of the compiler, which a version number would not."""
+    folders = {Path(baton.__file__).parent, *map(Path, baton.passes.__path__)}
+    files = sorted({PLUGIN_PATH, *(file for folder in folders for file in folder.rglob("*.py"))})
+    return [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
