@@ -17,7 +17,8 @@ def draw(title: str, series: Sequence[str], rows: Mapping[str, Sequence[float]])
         return f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}">{escape(words)}</text>'
 
     def box(x: float, y: float, length: float, colour: str) -> str:
-        return f'<rect x="{x:.0f}" y="{y:.0f}" width="{length:.0f}" height="{_BAR - 2}" fill="{colour}"/>'
+        size = f'width="{length:.0f}" height="{_BAR - 2}"'
+        return f'<rect x="{x:.0f}" y="{y:.0f}" {size} fill="{colour}"/>'
 
     parts = ['<rect width="100%" height="100%" fill="white"/>', text(_LEFT, 18, title)]
     for i, name in enumerate(series):
@@ -36,6 +37,7 @@ def draw(title: str, series: Sequence[str], rows: Mapping[str, Sequence[float]])
         f'<path d="M{x:.0f} {_TOP - 4}V{height - 22}" stroke="black" stroke-dasharray="3"/>'
     )
     parts.append(text(x, height - 8, "faster peer", "middle"))
+    frame = f'viewBox="0 0 {width} {height}" width="{width}"'
     style = 'font-family="sans-serif" font-size="12"'
-    opening = f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" {style}>'
+    opening = f'<svg xmlns="http://www.w3.org/2000/svg" {frame} {style}>'
     return "\n".join([opening, *parts, "</svg>\n"])

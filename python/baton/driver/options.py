@@ -24,5 +24,5 @@ class Options:
 
     @property
     def is_repeatable(self) -> bool:
-        """Whether the pipeline's text says all that decides the result, so that it may be cached."""
+        """Whether the pipeline's text is all that decides the result, which can then be cached."""
         return True

@@ -77,8 +77,11 @@ class WeightStore:
     def _find(self, data: np.ndarray, pending: dict[Weight, np.ndarray]) -> Weight:
         key = data.size, zlib.crc32(data.data)
         known = self._known.get(key)
-        if known and np.array_equal(pending[known] if known in pending else known.data, data):
-            return known
+        if known:
+            # Asking a pending weight for its data would give it a region of its own.
+            stored = known.data if pending.get(known) is None else pending[known]
+            if np.array_equal(stored, data):
+                return known
         weight = self._known[key] = Weight(*key, lambda place: np.copyto(place, data))
         pending[weight] = data
         return weight
