@@ -7,26 +7,26 @@ from baton.ir.target import HOST, Target
 from baton.passes.host.registry import format_pass, register_pipeline
 
 # Folding a broadcast that grows by more than this would make the artifact large and slow to read.
-_MOST_GROWTH = 16 << 20
+_FOLD_CONSTANT = format_pass("relay-fold-constant", max_growth=16 << 20)
 
 
 def as_one_function() -> Iterator[str]:
     yield "relay-to-first-order"
+    # After this, what belongs to another compiler has no body that could be inlined.
+    yield "relay-compile-regions"
     # With no pipeline of its own, the inliner folds nothing.
     yield "inline{default-pipeline=}"
 
 
-@register_pipeline("relay-optimize")
-def optimize(*, opt_level: int = 3, target: Target = HOST) -> Iterator[str]:
-    """Optimise the graph, and group its ops into kernels. Level 0 changes nothing."""
+def simplify(opt_level: int) -> Iterator[str]:
+    """The optimisations that suit any back end."""
     if opt_level not in range(4):
         raise OptionError(f"the optimisation level must be from 0 to 3, not {opt_level}")
     if opt_level == 0:
         return
-    fold_constant = format_pass("relay-fold-constant", max_growth=_MOST_GROWTH)
     # Norms stay whole, since each makes a better kernel than its parts would.
     yield format_pass("relay-simplify-inference", keep_norms=True)
-    yield fold_constant
+    yield _FOLD_CONSTANT
     if opt_level >= 2:
         yield "relay-cse"
         yield "relay-simplify-expr"
@@ -35,14 +35,30 @@ def optimize(*, opt_level: int = 3, target: Target = HOST) -> Iterator[str]:
         yield "relay-recognize-functions"
         yield "relay-recognize-attention"
         yield "relay-combine-parallel-matmul"
-        yield fold_constant
+        yield _FOLD_CONSTANT
         # A scale that is not constant would be multiplied into the weights on every run.
         yield format_pass("relay-fold-scale-axis", all_convolutions=True, constants_only=True)
+
+
+@register_pipeline("relay-offload")
+def offload(*, backend: str = "dnnl", opt_level: int = 3) -> Iterator[str]:
+    """Simplify the graph, and move all that a back end can run into functions for it."""
+    yield "relay-to-first-order"
+    yield from simplify(opt_level)
+    yield format_pass("relay-partition-for", backend=backend)
+
+
+@register_pipeline("relay-optimize")
+def optimize(*, opt_level: int = 3, target: Target = HOST) -> Iterator[str]:
+    """Optimise the graph, and group its ops into kernels. Level 0 changes nothing."""
+    yield from simplify(opt_level)
+    if opt_level >= 3:
         yield format_pass("relay-alter-layout", target=target)
         # These two cancel the transforms that meet a transpose, and fold those of weights.
         yield "relay-simplify-expr"
-        yield fold_constant
-    yield "relay-fuse"
+        yield _FOLD_CONSTANT
+    if opt_level >= 1:
+        yield "relay-fuse"
     if opt_level >= 3:
         yield format_pass("relay-merge-groups", target=target)
 

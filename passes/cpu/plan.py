@@ -1,8 +1,9 @@
 """Makes each function a plan, which calls the kernels on places in one arena.
 
 A plan takes `(session, arena, pointers)`, and gives 0 or the code of a failed check. `pointers`
-has the inputs, the outputs and the weights, in that order. For an output whose shape depends on
-data, the pointer is to where its address and then its extents are written.
+has the inputs, the outputs, the entries of any offloaded regions and the weights, in that order.
+For an output whose shape depends on data, the pointer is to where its address and then its
+extents are written.
 """
 
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from mlir.dialects import func
 from baton.ir.module import functions
 from baton.passes.cpu import services
 from baton.passes.cpu.generate import DIALECTS
+from baton.passes.cpu.regions import RegionCaller
 from baton.passes.cpu.session import HEADER_BYTES, RECORD_BYTES, Fields, Header
 from baton.passes.emit import Idx, Number, when
 from baton.passes.emit.numbers import INT64
@@ -25,24 +27,30 @@ from baton.passes.kernels.outline import require_module
 from baton.passes.kernels.plan import Buffer, Planner, interface_of
 from baton.passes.kernels.pointers import Pointer, pointer_type
 from baton.passes.kernels.symbols import GENERATED, ModuleSymbols, call_function
+from baton.passes.partition.compile_regions import take_region_records
 
 
 class _Planner(Planner):
     def emit(self, session: Fields, arena: Pointer, pointers: Fields) -> None:
         self.session, self.pointers = session, pointers
+        self.ports = len(self.body.arguments) + len(self.results)
+        self.regions = RegionCaller(self.symbols, self.summaries, session, pointers, self.ports)
         session[Header.ERROR] = 0
         services.tick(session, services.NO_STEP)
         self.emit_body(arena)
 
     def port(self, slot: int) -> Pointer:
-        return self.pointers.pointer(slot)
+        return self.pointers.pointer(slot + len(self.regions.records) * (slot >= self.ports))
 
     def give_open(self, slot: int, buffer: Buffer) -> None:
         for field, value in enumerate((buffer.pointer, *buffer.shape)):
             Fields(self.port(slot))[field] = value
 
     def launch(self, kernel: str, arguments: Sequence[ir.Value]) -> None:
-        call_function(launcher_name(kernel), [self.session.start.value, *arguments])
+        if kernel in self.regions.records:
+            self.regions.call(kernel, arguments)
+        else:
+            call_function(launcher_name(kernel), [self.session.start.value, *arguments])
         services.tick(self.session, len(self.steps))
 
     def copy(self, destination: Pointer, source: Pointer, size: Idx) -> None:
@@ -71,8 +79,9 @@ def _plan_function(
         planner.emit(Fields(session), arena, Fields(pointers))
         func.ReturnOp([Fields(session)[Header.ERROR].value])
 
-    scratch_bytes = max((summary["scratch_bytes"] for summary in summaries.values()), default=0)
+    scratch_bytes = max((each.get("scratch_bytes", 0) for each in summaries.values()), default=0)
     needs = {
+        "regions": list(planner.regions.records.values()),
         "session_bytes": HEADER_BYTES,
         "thread_bytes": RECORD_BYTES + scratch_bytes,
     }
@@ -84,7 +93,7 @@ def plan_cpu(rewriter: Rewriter) -> None:
     """Place every tensor in one arena, and call the kernels on those places."""
     require_module(rewriter)
     programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
-    summaries = take_summaries(rewriter)
+    summaries = take_summaries(rewriter) | take_region_records(rewriter)
     symbols = ModuleSymbols(rewriter.root)
     for function in programs:
         with rewriter.at(function):

@@ -171,6 +171,9 @@ class Pool:
             self._futex(session, _FUTEX_WAKE, 2**31 - 1)
 
     def _await_news(self, session: Fields, seen: Number) -> None:
+        def is_patient(spins: Number) -> Number:
+            return (spins < _SPINS) & compare("==", session.peek(Header.IS_AWAY), 0)
+
         def sleep() -> Number:
             session.add(Header.SLEEPERS, 1)
             self._futex(session, _FUTEX_WAIT, seen & 0xFFFFFFFF)
@@ -180,7 +183,7 @@ class Pool:
         repeat_while(
             [number(0)],
             lambda _: compare("==", session.peek(Header.GENERATION), seen),
-            lambda state: [choose(state[0] < _SPINS, lambda: self._spin(state[0]), sleep)],
+            lambda state: [choose(is_patient(state[0]), lambda: self._spin(state[0]), sleep)],
         )
 
     def _spin(self, spins: Number) -> Number:

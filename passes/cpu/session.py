@@ -37,6 +37,7 @@ class Header(IntEnum):
     FUNCTION = 12
     ARGUMENTS = 13
     GRAIN = 14
+    IS_AWAY = 15  # a back end's threads have the cores, so workers sleep at once
     SPARE = 16  # stands in for memory that could not be had
 
 

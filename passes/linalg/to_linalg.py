@@ -174,3 +174,6 @@ def to_linalg(rewriter: Rewriter) -> None:
             if len(function.body.blocks) > 1:
                 raise UnsupportedError("a function with several blocks cannot be lowered")
             _FunctionLowering().lower_function(function, rewriter)
+    for op in native.find_ops(rewriter.root, "func.func", ["func.func"]):
+        if op.opview.is_external and not is_flat(op.opview):
+            flatten_signature(op.opview)

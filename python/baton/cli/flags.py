@@ -2,6 +2,7 @@
 
 import argparse
 import re
+import sys
 from pathlib import Path
 
 from baton.errors import OptionError
@@ -36,6 +37,11 @@ def add_compiling(parser: argparse.ArgumentParser) -> None:
         help="how much to optimise the graph (default: 3)",
     )
     parser.add_argument("--strict-math", action="store_true", help="do not use Winograd's method")
+    parser.add_argument(
+        "--offload", metavar="NAME", help="give a back end, such as dnnl, all that it can run"
+    )
+    # What went where must not mix with a command's own output.
+    parser.set_defaults(report=lambda text: print(text, file=sys.stderr))
     parser.add_argument(
         "--threads", type=_threads, metavar="N", help="default: the CPUs that this process may use"
     )

@@ -40,7 +40,14 @@ def options_from(arguments: argparse.Namespace) -> "Options":
     from baton.ir.target import Target
 
     target = Target.parse(arguments.target)
-    return Options(target, arguments.opt_level, arguments.strict_math, progress=show_progress)
+    return Options(
+        target,
+        arguments.opt_level,
+        arguments.strict_math,
+        progress=show_progress,
+        offload=arguments.offload,
+        report=arguments.report,
+    )
 
 
 def open_model(arguments: argparse.Namespace) -> Model:

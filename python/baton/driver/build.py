@@ -7,6 +7,7 @@ import numpy as np
 from mlir import ir
 
 from baton.driver.linking import ENTRY, build_library, translate
+from baton.driver.offloading import offload
 from baton.driver.options import Options
 from baton.errors import UnsupportedError
 from baton.ir.dialect import read_elements
@@ -34,6 +35,7 @@ def build_plan(
 ) -> Plan:
     """Uses `module` up. `values` are those of the inputs that it was specialised on."""
     passes = passes_for(options)
+    offload(module, options)
     _keep_only_entry(module)
     for done, name in enumerate(passes):
         options.progress(name.partition("{")[0], done, len(passes))

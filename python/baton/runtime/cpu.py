@@ -14,6 +14,7 @@ from baton.runtime.library import Library
 from baton.runtime.machine import check_machine
 from baton.runtime.memory import allocate
 from baton.runtime.plan import Plan
+from baton.runtime.regions import LoadedRegion, RegionCalls
 from baton.runtime.signature import TensorInfo
 from baton.runtime.weights import bring_in
 
@@ -25,6 +26,7 @@ class CpuRunner:
         check_machine(plan.manifest["architecture"], plan.manifest["features"])
         self._plan, self._threads = plan, threads
         self._library = Library(plan.code)
+        self._regions = [LoadedRegion(each, threads) for each in plan.manifest.get("regions", ())]
         self._idle: list[Session] = []
 
     def run(
@@ -42,7 +44,7 @@ class CpuRunner:
             try:
                 session = self._idle.pop()
             except IndexError:
-                return Session(self._plan, self._library, self._threads)
+                return Session(self._plan, self._library, self._threads, RegionCalls(self._regions))
             # After a fork, a session's threads exist only in the parent.
             if session.process == os.getpid():
                 return session
@@ -51,7 +53,8 @@ class CpuRunner:
 class Session:
     """An arena and a pool of threads."""
 
-    def __init__(self, plan: Plan, library: Library, threads: int) -> None:
+    def __init__(self, plan: Plan, library: Library, threads: int, regions: RegionCalls) -> None:
+        self._regions = regions
         manifest, self._plan, self.process = plan.manifest, plan, os.getpid()
         bring_in(plan.weights)
         self.arena = allocate(manifest["arena_bytes"])
@@ -59,7 +62,8 @@ class Session:
         self._address, self._arena_address = self._state.ctypes.data, self.arena.ctypes.data
 
         self._ports = len(plan.inputs) + len(plan.outputs)
-        addresses = [0] * self._ports + [weight.data.ctypes.data for weight in plan.weights]
+        weights = [weight.data.ctypes.data for weight in plan.weights]
+        addresses = [0] * self._ports + regions.addresses + weights
         self._pointers = (c_void_p * len(addresses))(*addresses)
 
         self._run = library.function("baton_run", c_int64, c_void_p, c_void_p, c_void_p)
@@ -79,6 +83,7 @@ class Session:
             self._time_steps(self._address, times.ctypes.data)
         try:
             if code := self._run(self._address, self._arena_address, self._pointers):
+                self._regions.raise_failure(code)
                 raise InputError(self._plan.manifest["errors"][code - 1])
             return list(map(_collect, infos, outputs))
         finally:

@@ -4,8 +4,11 @@ import ctypes
 from collections.abc import Generator, Mapping, Sequence
 from typing import Any
 
+from baton.errors import BackendError
 from baton.offload import Entry, NativeEntry, find_backend
 from baton.offload.registry import blaming
+
+_NO_REASON = "its native code reported a failure"
 
 
 class LoadedRegion:
@@ -14,6 +17,7 @@ class LoadedRegion:
     def __init__(self, record: Mapping[str, Any], threads: int) -> None:
         self.name, self.backend = record["name"], record["backend"]
         self.address_count: int = record["addresses"]
+        self.error_code: int | None = record.get("error_code")  # of a plan in which it failed
         backend = find_backend(self.backend)
         with blaming(self.backend, f"load {self.name}"):
             self._make_entry = backend.load(record["description"], threads)
@@ -27,7 +31,8 @@ class RegionCalls:
     """One session's entries, as function pointers for a plan on the CPU."""
 
     def __init__(self, regions: Sequence[LoadedRegion]) -> None:
-        self._failures: list[tuple[LoadedRegion, BaseException]] = []
+        self._regions = regions
+        self._failures: list[BaseException] = []
         self._functions = [self._function(region) for region in regions]
         self.addresses = [ctypes.cast(each, ctypes.c_void_p).value for each in self._functions]
 
@@ -39,16 +44,15 @@ class RegionCalls:
         next(server)
         return NativeEntry(server.send)
 
-    def raise_failure(self) -> None:
-        """Raise what an entry in Python raised during the last run, if one did."""
-        if self._failures:
-            region, error = self._failures.pop()
+    def raise_failure(self, code: int) -> None:
+        """If a run ended with this code because a region failed, raise the reason."""
+        for region in (each for each in self._regions if each.error_code == code):
             with blaming(region.backend, f"run {region.name}"):
-                raise error
+                raise self._failures.pop() if self._failures else BackendError(_NO_REASON)
 
 
 def _serve(
-    region: LoadedRegion, entry: Entry, failures: list[tuple[LoadedRegion, BaseException]]
+    region: LoadedRegion, entry: Entry, failures: list[BaseException]
 ) -> Generator[int, Any, None]:
     """ctypes drops what a callback raises, and a pending Ctrl-C is raised as soon as one starts.
 
@@ -64,5 +68,5 @@ def _serve(
         except GeneratorExit:
             return
         except BaseException as error:
-            failures.append((region, error))
+            failures.append(error)
             status = 1

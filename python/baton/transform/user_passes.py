@@ -42,14 +42,10 @@ class _UserFunctionPass(_UserPass, FunctionPass):
             changed = {
                 key: self._checked(self._function(function, copy, ctx), Function)
                 for key, function in copy.functions.items()
-                if not _is_closed(function)
+                if not function.is_closed
             }
         copy.update(changed)
         return copy
-
-
-def _is_closed(function: Function) -> bool:
-    return any(function.attrs.get(key) for key in ("Compiler", "Extern", "SkipOptimization"))
 
 
 def module_pass(

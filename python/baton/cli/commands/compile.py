@@ -17,6 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="default: MODEL, with the suffix .baton",
     )
     flags.add_compiling(parser)
+    parser.set_defaults(report=print)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -241,6 +241,11 @@ class Function(Expr):
             return module.with_function(name, self).typed()[name].checked_type
         return super().checked_type
 
+    @property
+    def is_closed(self) -> bool:
+        """Whether function passes skip it, as one of another compiler or at its own request."""
+        return any(self.attrs.get(key) for key in ("Compiler", "Extern", "SkipOptimization"))
+
     def with_attr(self, attr_key_or_dict: Any, attr_value: Any = None) -> Function:
         is_dict = isinstance(attr_key_or_dict, Mapping)
         added = attr_key_or_dict if is_dict else {attr_key_or_dict: attr_value}

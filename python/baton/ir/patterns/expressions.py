@@ -72,6 +72,9 @@ class ExprGraph:
         assert isinstance(pattern, p.ShapePattern)
         return list(type_.shape) == list(pattern.shape)
 
+    def use_count(self, node: Expr) -> int:
+        return len(self.users[node])
+
     def users_before(self, node: Expr, root: Expr) -> Sequence[Expr] | None:
         last = self.positions[root]
         found = self.users[node]

@@ -44,6 +44,10 @@ class DFPattern:
         """This pattern, at the nodes (values or expressions) that `predicate` accepts."""
         return PredicatePattern(self, predicate)
 
+    def used_once(self) -> SingleUsePattern:
+        """This pattern, at a node that nothing else in the program uses."""
+        return SingleUsePattern(self)
+
     def has_attr(self, attrs: Mapping[str, Any]) -> AttrPattern:
         return AttrPattern(self, dict(attrs))
 
@@ -271,6 +275,22 @@ class ShapePattern(Refinement):
 @dataclass(eq=False)
 class PredicatePattern(Refinement):
     predicate: Callable[[Any], object]
+
+
+@dataclass(eq=False)
+class SingleUsePattern(Refinement):
+    pass
+
+
+def required_operators(pattern: DFPattern) -> set[str]:
+    """The operators that are in every match."""
+    if isinstance(pattern, OperatorPattern):
+        return {pattern.name}
+    if isinstance(pattern, AltPattern):
+        return required_operators(pattern.left) & required_operators(pattern.right)
+    if isinstance(pattern, DominatorPattern):
+        return required_operators(pattern.parent) | required_operators(pattern.child)
+    return set().union(*map(required_operators, pattern.parts))
 
 
 def wildcard() -> DFPattern:

@@ -40,6 +40,8 @@ class Graph(Protocol):
     def fits(self, node: Any, pattern: DFPattern) -> bool:
         """Whether `node` has the pattern's type, shape or dtype, or equals its expression."""
 
+    def use_count(self, node: Any) -> int: ...
+
     def users_before(self, node: Any, root: Any) -> Sequence[Any] | None:
         """The nodes that use `node`, or None if one of them comes too late to reach `root`."""
 
@@ -140,6 +142,8 @@ class _Matcher:
     def _holds(self, pattern: p.Refinement, node: Any) -> bool:
         if isinstance(pattern, p.PredicatePattern):
             return bool(pattern.predicate(node))
+        if isinstance(pattern, p.SingleUsePattern):
+            return self._graph.use_count(node) <= 1
         if isinstance(pattern, p.AttrPattern):
             wanted = pattern.attrs.items()
             return all(_same(value, self._graph.attribute(node, key)) for key, value in wanted)

@@ -86,6 +86,9 @@ class _Values:
         wanted = tuple(each if isinstance(each, int) else DYNAMIC for each in pattern.shape)
         return spec_of(node).shape == wanted
 
+    def use_count(self, node: Any) -> int:
+        return 1 if isinstance(node, str) else len(users(node))
+
     def users_before(self, node: Any, root: Any) -> Sequence[Any] | None:
         last = root.owner.operation
         found = users(node)

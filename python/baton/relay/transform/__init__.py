@@ -4,5 +4,6 @@
 from baton.relay.transform.graph import *
 from baton.relay.transform.hooks import *
 from baton.relay.transform.language import *
+from baton.relay.transform.partition import *
 from baton.transform.passes import FunctionPass, InferType
 from baton.transform.user_passes import function_pass

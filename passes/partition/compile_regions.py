@@ -1,0 +1,125 @@
+"""Hands each region to its back end, and leaves a call of a function without a body.
+
+That function takes flat tensors, and then the back end's constants, which are weights like any
+others. It is one step of the plan.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import func
+
+from baton.ir.dialect import Node, TensorSpec, ops
+from baton.ir.dialect.node import PREFIX
+from baton.ir.dialect.types import to_type
+from baton.ir.module import functions
+from baton.ir.native import native
+from baton.offload import Region, Tensor, find_backend
+from baton.offload.registry import blaming
+from baton.passes.graph.matching import with_type
+from baton.passes.graph.scopes import inline_block
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+from baton.passes.kernels.outline import require_module
+from baton.passes.partition.read_region import read_region
+
+COMPILER = "relay.Compiler"
+
+REGION = "baton.region"
+"""On a region's function: its record for the plan and the manifest, as JSON."""
+
+
+@register_pass("relay-compile-regions", dialects=["func"])
+def compile_regions(rewriter: Rewriter) -> None:
+    """Have each `Compiler` function compiled by the back end that it names."""
+    for function in functions(rewriter.root):
+        if COMPILER in function.attributes:
+            _replace_body(rewriter, function.operation, function.name.value)
+            function.attributes["sym_visibility"] = ir.StringAttr.get("private")
+    # Relay's Inline pass, and older code, leave a region as an inline function.
+    for op in native.find_ops(rewriter.root, PREFIX + "fused", []):
+        if COMPILER in op.attributes and rewriter.is_live(op):
+            symbol = PREFIX + "global_symbol"
+            name = op.attributes[symbol].value if symbol in op.attributes else "region"
+            _replace_body(rewriter, op.operation, name)
+            inline_block(rewriter, Node(op), op.regions[0].blocks[0], *op.operands)
+
+
+def take_region_records(rewriter: Rewriter) -> dict[str, dict[str, Any]]:
+    """Erase the regions' functions, and give their records by the functions' names."""
+    records = {}
+    for op in native.find_ops(rewriter.root, "func.func", ["func.func"]):
+        if REGION in op.attributes:
+            records[op.attributes["sym_name"].value] = json.loads(op.attributes[REGION].value)
+            rewriter.erase(op)
+    return records
+
+
+def _replace_body(rewriter: Rewriter, holder: ir.Operation, name: str) -> None:
+    require_module(rewriter)
+    block = holder.regions[0].blocks[0]
+    *body, terminator = (op.operation for op in block)
+    backend = holder.attributes[COMPILER].value
+    del holder.attributes[COMPILER]
+    with rewriter.at(terminator, *body):
+        region, results = read_region(name, block)
+        inputs = [leaf for argument in block.arguments for leaf in _leaves(argument)]
+        values = dict(zip(region.inputs, inputs, strict=True))
+        if region.outputs:
+            outputs = _call(rewriter, backend, region, inputs)
+            values.update(zip(region.outputs, outputs, strict=True))
+        old = list(terminator.operands)
+        new = [with_type(_rebuilt(r, values), x.type) for r, x in zip(results, old, strict=True)]
+    native.set_operands(terminator, new)
+    for op in reversed(body):
+        if rewriter.is_live(op):
+            rewriter.erase(op)
+
+
+def _leaves(value: ir.Value) -> Iterator[ir.Value]:
+    if not isinstance(value.type, ir.TupleType):
+        yield value
+        return
+    for index in range(value.type.num_types):
+        yield from _leaves(ops.tuple_get_item(value, index=index))
+
+
+def _rebuilt(result: Any, values: dict[Tensor, ir.Value]) -> ir.Value:
+    if isinstance(result, tuple):
+        return ops.tuple(*(_rebuilt(field, values) for field in result))
+    return values[result] if result in values else ops.constant(result.data)
+
+
+def _call(rewriter: Rewriter, name: str, region: Region, inputs: list[ir.Value]) -> list[ir.Value]:
+    backend = find_backend(name)
+    with blaming(name, f"compile {region.name}"):
+        compiled = backend.compile(region)
+        constants = [np.asarray(each) for each in compiled.constants]
+        tensors: list[Any] = [*region.inputs, *constants, *region.outputs]
+        record = json.dumps(
+            {
+                "name": region.name,
+                "backend": name,
+                "device": backend.device,
+                "description": compiled.description,
+                "addresses": len(tensors) + 1,
+                "working_bytes": int(compiled.workspace_bytes),
+                # For the profiler.
+                "schedule": f"offloaded to {name}",
+                "operations": 0,
+                "bytes": sum(math.prod(each.shape) * each.dtype.itemsize for each in tensors),
+            }
+        )
+        operands = [*inputs, *map(ops.constant, constants)]
+    types = [to_type(TensorSpec(each.shape, each.dtype)) for each in region.outputs]
+    signature = [each.type for each in operands], types
+    # Inline functions may share a name, so the position tells them apart.
+    module = rewriter.root.regions[0].blocks[0]
+    symbol = f"{region.name}.{len(module.operations)}"
+    declared = func.FuncOp(symbol, signature, visibility="private", ip=ir.InsertionPoint(module))
+    declared.attributes[REGION] = ir.StringAttr.get(record)
+    return list(func.CallOp(declared, operands).results)
