@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from baton.errors import OptionError
 from baton.ir.target import HOST, Target
+from baton.passes.gpu.machine import CUDA
 from baton.passes.host.registry import format_pass, register_pipeline
 
 # Folding a broadcast that grows by more than this would make the artifact large and slow to read.
@@ -18,8 +19,16 @@ def as_one_function() -> Iterator[str]:
     yield "inline{default-pipeline=}"
 
 
-def simplify(opt_level: int) -> Iterator[str]:
+def simplify(opt_level: int, mixed_precision: bool = False) -> Iterator[str]:
     """The optimisations that suit any back end."""
+    yield from _simplify(opt_level)
+    if mixed_precision:
+        # Last, so that scales are folded, and formulas recognised, in float32.
+        yield "relay-to-mixed-precision"
+        yield _FOLD_CONSTANT
+
+
+def _simplify(opt_level: int) -> Iterator[str]:
     if opt_level not in range(4):
         raise OptionError(f"the optimisation level must be from 0 to 3, not {opt_level}")
     if opt_level == 0:
@@ -34,6 +43,7 @@ def simplify(opt_level: int) -> Iterator[str]:
         # Before scales fold, which would take the formulas apart.
         yield "relay-recognize-functions"
         yield "relay-recognize-attention"
+        yield "relay-narrow-to-slices"
         yield "relay-combine-parallel-matmul"
         yield _FOLD_CONSTANT
         # A scale that is not constant would be multiplied into the weights on every run.
@@ -41,17 +51,21 @@ def simplify(opt_level: int) -> Iterator[str]:
 
 
 @register_pipeline("relay-offload")
-def offload(*, backend: str = "dnnl", opt_level: int = 3) -> Iterator[str]:
+def offload(
+    *, backend: str = "dnnl", opt_level: int = 3, mixed_precision: bool = False
+) -> Iterator[str]:
     """Simplify the graph, and move all that a back end can run into functions for it."""
     yield "relay-to-first-order"
-    yield from simplify(opt_level)
+    yield from simplify(opt_level, mixed_precision)
     yield format_pass("relay-partition-for", backend=backend)
 
 
 @register_pipeline("relay-optimize")
-def optimize(*, opt_level: int = 3, target: Target = HOST) -> Iterator[str]:
+def optimize(
+    *, opt_level: int = 3, target: Target = HOST, mixed_precision: bool = False
+) -> Iterator[str]:
     """Optimise the graph, and group its ops into kernels. Level 0 changes nothing."""
-    yield from simplify(opt_level)
+    yield from simplify(opt_level, mixed_precision)
     if opt_level >= 3:
         yield format_pass("relay-alter-layout", target=target)
         # These two cancel the transforms that meet a transpose, and fold those of weights.
@@ -63,9 +77,9 @@ def optimize(*, opt_level: int = 3, target: Target = HOST) -> Iterator[str]:
         yield format_pass("relay-merge-groups", target=target)
 
 
-def to_kernels() -> Iterator[str]:
+def to_kernels(target: Target = HOST) -> Iterator[str]:
     yield from as_one_function()
-    yield "relay-to-linalg"
+    yield format_pass("relay-to-linalg", target=target)
     yield "relay-outline-kernels"
 
 
@@ -79,3 +93,30 @@ def to_llvm(*, target: Target = HOST, strict_math: bool = False) -> Iterator[str
     for dialect in ("vector", "math", "arith", "func", "cf"):
         yield f"convert-{dialect}-to-llvm"
     yield "reconcile-unrealized-casts"
+
+
+@register_pipeline("relay-to-gpu")
+def to_gpu(*, target: Target = CUDA, tf32: bool = False) -> Iterator[str]:
+    """Lower any relay IR to the gpu dialect: kernels, and a plan that launches them."""
+    yield from to_kernels(target)
+    yield format_pass("relay-generate-gpu", target=target, tf32=tf32)
+    yield "relay-plan-gpu"
+
+
+@register_pipeline("relay-to-nvvm")
+def to_nvvm(*, target: Target = CUDA, tf32: bool = False) -> Iterator[str]:
+    """Lower any relay IR to kernels in the NVVM dialect. The plan stays as it is."""
+    yield from to_gpu(target=target, tf32=tf32)
+    on_kernels = (
+        "convert-nvgpu-to-nvvm",
+        "convert-scf-to-cf",
+        "convert-gpu-to-nvvm",
+        # Second, since the pass before rejects most of LLVM's math intrinsics.
+        "convert-math-to-llvm",
+        "convert-vector-to-llvm",
+        "convert-arith-to-llvm",
+        "canonicalize",
+        "reconcile-unrealized-casts",
+    )
+    yield f"gpu.module({','.join(on_kernels)})"
+    yield "relay-finish-nvvm"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from baton.passes.cpu.accumulators import Accumulators
 from baton.passes.cpu.panels import Panels, is_packable
 from baton.passes.cpu.registers import RegisterTile, choose_tile, tile_cycles
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
@@ -74,6 +75,7 @@ class Matmul:
         self.workspace, self.nest, self.product, self.extents = workspace, nest, product, extents
         self.stage, self.is_private = product.stage, is_private
         self.lanes = workspace.lanes(self.stage.outputs[0].dtype)
+        self.sums = Accumulators(nest)
         self.left = through_moves(product.left, self._is_loaded)
         self.right = through_moves(product.right, self._is_loaded)
 
@@ -227,9 +229,10 @@ class Matmul:
 
             return unrolled_fold(length, state, step, [each.within(tap, taps) for each in streams])
 
-        starts = [task.starts(self.stage, lanes)[0] for _ in rows for _, lanes in vectors]
+        widths = [lanes for _ in rows for _, lanes in vectors]
+        starts = [self.sums.start(task, *pair)[0] for pair in zip(points, widths, strict=True)]
         for point, total in zip(points, fold_nest(taps, starts, run_of_steps), strict=True):
-            task.finish(self.nest, point, [total])
+            self.sums.finish(task, point, [total])
 
     def _panel_row(self, task: Task, tile: _Tile, step: Idx) -> list[Callable[[], Number]]:
         """What loads each vector of the right operand for one step."""

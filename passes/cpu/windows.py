@@ -5,15 +5,18 @@ stored: tiles at the borders get code of their own, in which it is a constant.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
 
+from baton.passes.cpu.accumulators import Accumulators
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.cpu.streams import Stream
 from baton.passes.cpu.tiling import Tiling
-from baton.passes.emit import Idx, Number, choose_all, delinearize, fold, fold_nest, within
-from baton.passes.emit.index import bounds, substitute, symbols_of
+from baton.passes.emit import Idx, Number, all_of, choose_all, delinearize, fold, fold_nest, within
+from baton.passes.emit.index import bounds, stride_along, substitute, symbols_of
 from baton.passes.kernels.axes import last_long_axis, replaced
 from baton.passes.kernels.lanes import lane_of
 from baton.passes.kernels.placement import Nest, through_moves
@@ -21,6 +24,7 @@ from baton.passes.kernels.stages import Generic, Pad
 from baton.passes.kernels.steps import Position
 
 _MOST_UNROLLED_TAPS = 7
+_MOST_TAPS_IN_LINE = 9
 _MOST_BORDER_TILES = 2
 _BLOCK_STEPS = 256
 
@@ -37,6 +41,7 @@ class _Sliding:
         self, workspace: Workspace, nest: Nest, stage: Generic, extents: Sequence[int]
     ) -> None:
         self.nest, self.stage, self.extents = nest, stage, extents
+        self.sums = Accumulators(nest)
         self.taps = [extent for extent in stage.extents if isinstance(extent, int)]
         self.width = min(workspace.lanes(output.dtype) for output in stage.outputs)
         self.axis = last_long_axis(extents)
@@ -119,11 +124,31 @@ class _Sliding:
                 first = index[self.row_axis] + start
                 rows = [replaced(index, self.row_axis, first + row) for row in range(size)]
                 for column, width in self.columns.each():
+                    for stream in self._next_line(task, rows):
+                        stream.within([column // self.width], [self.columns.count]).fetch_share()
                     self._tile(task, rows, column, width)
 
         jobs = math.prod(outer) * split.count
         work = math.prod(self.extents) * (math.prod(self.taps) + 2) / self.width / jobs
         return Phase("window" if self.row_axis is not None else "reduction", jobs, work, emit)
+
+    def _next_line(self, task: Task, rows: Sequence[Position]) -> Iterator[Stream]:
+        """What the tile below this one will read anew. The hardware cannot foresee its order."""
+        stage, axis = self.stage, self.row_axis
+        if not axis or len(self.taps) < 2 or self.nest.root.shape != stage.shape:
+            return
+        symbols = self.nest.root.symbols
+        for read in filter(lambda read: task.is_far(read.array), self.nest.reads):
+            down, across, tap = (
+                stride_along(read.offset, symbol)
+                for symbol in (symbols[axis - 1], symbols[axis], stage.inner[0])
+            )
+            if not (down and across and tap and 0 < across <= tap <= down):
+                continue
+            corner = self.nest.root.bind(rows[0]) | dict.fromkeys(stage.inner, 0)
+            start = task.pointers[read.array] + read.at(corner).offset
+            for line in range(self.taps[0])[-(down // tap) :]:
+                yield Stream(start + (down + line * tap), len(rows) * across)
 
     def _tile(self, task: Task, rows: Sequence[Position], column: Idx, size: int) -> None:
         points = [
@@ -134,24 +159,27 @@ class _Sliding:
         count = len(self.stage.outputs)
         sums = self._reduce(task, points)
         for position, (index, _) in enumerate(points):
-            task.finish(self.nest, index, sums[position * count : (position + 1) * count])
+            self.sums.finish(task, index, sums[position * count : (position + 1) * count])
 
     def _reduce(self, task: Task, points: Sequence[Point]) -> list[Number]:
-        starts = [start for _, lanes in points for start in task.starts(self.stage, lanes)]
+        starts = [start for point in points for start in self.sums.start(task, *point)]
         long = [axis for axis, extent in enumerate(self.taps) if extent != 1]
         unrolled = long[-1] if long and 0 < self.taps[long[-1]] <= _MOST_UNROLLED_TAPS else None
         looped = [1 if axis == unrolled else extent for axis, extent in enumerate(self.taps)]
 
+        def line(outer: Position) -> list[Position]:
+            if unrolled is None:
+                return [outer]
+            return [replaced(outer, unrolled, k) for k in range(self.taps[unrolled])]
+
         def step(outer: Position, state: list[Number]) -> list[Number]:
-            taps = (
-                [outer]
-                if unrolled is None
-                else [replaced(outer, unrolled, k) for k in range(self.taps[unrolled])]
-            )
-            return self._guarded(
-                task,
-                self._shared_borders(points, taps),
-                partial(self._steps, task, points, taps, state),
+            steps = partial(self._steps, task, points, line(outer), state)
+            return self._guarded(task, self._shared_borders(points, line(outer)), steps)
+
+        if 0 < math.prod(self.taps) <= _MOST_TAPS_IN_LINE:
+            lines = list(map(line, np.ndindex(*looped)))
+            return self._in_line(
+                task, points, lines, starts, lambda: fold_nest(looped, starts, step)
             )
 
         combiner = self.stage.combiner
@@ -170,6 +198,28 @@ class _Sliding:
             blocks, starts, lambda i, state: add_block(i * _BLOCK_STEPS, _BLOCK_STEPS, state)
         )
         return add_block(blocks * _BLOCK_STEPS, rest, totals) if rest else totals
+
+    def _in_line(
+        self,
+        task: Task,
+        points: Sequence[Point],
+        lines: Sequence[Sequence[Position]],
+        starts: list[Number],
+        at_border: Callable[[], list[Number]],
+    ) -> list[Number]:
+        """A small window needs no loop, and just one test, where it is clear of the padding."""
+        borders = [border for line in lines for border in self._shared_borders(points, line)]
+
+        def inside() -> list[Number]:
+            with ExitStack() as facts:
+                for index, extent in borders:
+                    facts.enter_context(task.knowing(index, extent, True))
+                state = starts
+                for line in lines:
+                    state = self._steps(task, points, line, state)
+                return state
+
+        return choose_all(all_of(*(within(*border) for border in borders)), inside, at_border)
 
     def _steps(
         self, task: Task, points: Sequence[Point], taps: Sequence[Position], state: Sequence[Number]

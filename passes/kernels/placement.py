@@ -148,6 +148,9 @@ def _can_inline(stage: Stage, uses: list[_Use]) -> bool:
         return not _gathers_repeatedly(stage, uses)
     if not isinstance(stage, Generic):
         return False
+    if not all(read.is_certain for read in stage.reads) and any(map(_is_across, uses)):
+        # Its branches would be taken one lane at a time.
+        return False
     if sum(use.count for use in uses) <= _most(stage.outputs[0].size):
         return True
     is_broadcast = len(uses) == 1 and not uses[0].is_in_anchor
@@ -164,6 +167,12 @@ def _gathers_repeatedly(stage: Stage, uses: list[_Use]) -> bool:
         return False
     readers = [use for use in uses if not use.is_in_anchor or not use.read.is_certain]
     return sum(use.count for use in readers) >= _REPEATS * _most(stage.outputs[0].size)
+
+
+def _is_across(use: _Use) -> bool:
+    """Whether the reader's last axis runs along another axis than the array's last."""
+    long = [symbol for symbol in use.nest.root.symbols if symbol.high > 0]
+    return bool(long) and stride_along(use.read.offset, long[-1]) not in (0, 1, None)
 
 
 def _is_epilogue(use: _Use) -> bool:

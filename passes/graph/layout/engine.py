@@ -11,7 +11,7 @@ from itertools import chain, repeat
 from mlir import ir
 
 from baton.ir.dialect import Node, build, ops, producer
-from baton.ir.layout import Layout
+from baton.ir.layout import Layout, spatial_axes
 from baton.passes.graph.layout.call import Call
 from baton.passes.graph.layout.change import Change, Plan
 from baton.passes.graph.layout.rules import plan_to_follow
@@ -61,6 +61,13 @@ class _Engine:
         if any(changes) and (following := plan_to_follow(node, changes, self._extended)):
             with self._rewriter.at(node):
                 self._rebuild(node, Call.of(node, **following.attrs), following)
+        elif self._extended and (source := _channels_last_source(node)) is not None:
+            # The program's own move to channels first is one that later ops can read through.
+            space, (batch, channels, *extents) = spatial_axes(node.spec.rank - 2), node.spec.shape
+            change = Change(Layout.parse(f"NC{space}"), Layout.parse(f"N{space}C"))
+            with self._rewriter.at(node):
+                image = ops.reshape(source, newshape=(batch, *extents, channels))
+                self._rewriter.replace(node, self._restore(image, change))
 
     def _change_of(self, tensor: ir.Value) -> Change | None:
         return self._moved[tensor][1] if tensor in self._moved else None
@@ -107,6 +114,19 @@ class _Engine:
             with ir.InsertionPoint(ancestor_in(defining_block(value), user.op)):
                 self._transforms[key] = _transform(value, layout, wanted.new)
         return self._transforms[key]
+
+
+def _channels_last_source(node: Node) -> ir.Value | None:
+    """The tensor whose last axis `node` makes the channels of an image, as tokens become pixels."""
+    transpose = producer(node.operands[0], "transpose") if node.name == "reshape" else node
+    if not transpose or transpose.name != "transpose" or node.spec.rank not in (4, 5):
+        return None
+    rank = transpose.spec.rank
+    is_rotation = rank > 2 and transpose.attrs.axes == (0, rank - 1, *range(1, rank - 1))
+    fits = (
+        node.spec.is_static and node.spec.size and transpose.spec.shape[:2] == node.spec.shape[:2]
+    )
+    return transpose.operands[0] if is_rotation and fits else None
 
 
 def _tensors(operands: list[ir.Value]) -> list[ir.Value]:
