@@ -33,6 +33,8 @@ def _simplify(opt_level: int) -> Iterator[str]:
         raise OptionError(f"the optimisation level must be from 0 to 3, not {opt_level}")
     if opt_level == 0:
         return
+    # Before constants fold, which would turn quantized weights back into floats.
+    yield "relay-fold-dequantize"
     # Norms stay whole, since each makes a better kernel than its parts would.
     yield format_pass("relay-simplify-inference", keep_norms=True)
     yield _FOLD_CONSTANT
@@ -48,6 +50,14 @@ def _simplify(opt_level: int) -> Iterator[str]:
         yield _FOLD_CONSTANT
         # A scale that is not constant would be multiplied into the weights on every run.
         yield format_pass("relay-fold-scale-axis", all_convolutions=True, constants_only=True)
+
+
+def before_quantizing() -> Iterator[str]:
+    """Leaves the layers as they will run: with norms folded in, and Q, K and V as one."""
+    yield from as_one_function()
+    yield "symbol-dce"
+    yield "relay-defuse-ops"
+    yield from simplify(3)
 
 
 @register_pipeline("relay-offload")
@@ -66,6 +76,9 @@ def optimize(
 ) -> Iterator[str]:
     """Optimise the graph, and group its ops into kernels. Level 0 changes nothing."""
     yield from simplify(opt_level, mixed_precision)
+    if opt_level >= 2:
+        yield format_pass("relay-store-integers", target=target)
+        yield "relay-cse"
     if opt_level >= 3:
         yield format_pass("relay-alter-layout", target=target)
         # These two cancel the transforms that meet a transpose, and fold those of weights.

@@ -134,6 +134,7 @@ class _Reader:
         inner = tuple(extents[loop] for loop in range(len(shape), maps[0].n_dims))
         starts = [_literal(output.owner.operands[0]) for output in op.outputs] if inner else []
         stage = Generic(shape, [array.dtype for array in arrays[count:]], inner, starts)
+        stage.marks = {a.name: a.attr for a in op.attributes if a.name.startswith("baton.")}
         self.loops = indices_of([*stage.symbols, *stage.inner])
 
         block = op.regions[0].blocks[0]

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -125,6 +126,7 @@ class Generic(Stage):
         self._give(shape, dtypes)
         self.extents, self.starts = extents, starts
         self.inner = loop_symbols(extents)
+        self.marks: dict[str, Any] = {}  # the op's attributes whose names start with `baton.`
 
     @staticmethod
     def copy_of(source: Array) -> Generic:

@@ -10,8 +10,11 @@ type Lowering = Callable[..., Any]
 
 LOWERINGS: dict[str, Lowering] = {}
 
+OVERRIDES: dict[str, dict[str, Lowering]] = {"llvm": {}, "cuda": {}}
+"""By the kind of target: lowerings that take the place of the usual ones."""
 
-def lowering(*names: str) -> Callable[[Lowering], Lowering]:
+
+def lowering(*names: str, kind: str | None = None) -> Callable[[Lowering], Lowering]:
     """Register a lowering. Its result is converted to the op's dtype, so it may be wider.
 
     `node.spec.shape` has -1 for an extent that is known only at run time, and no stage accepts
@@ -19,7 +22,7 @@ def lowering(*names: str) -> Callable[[Lowering], Lowering]:
     """
 
     def register(function: Lowering) -> Lowering:
-        LOWERINGS.update(dict.fromkeys(names, function))
+        (OVERRIDES[kind] if kind else LOWERINGS).update(dict.fromkeys(names, function))
         return function
 
     return register

@@ -17,12 +17,13 @@ from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.module import functions
 from baton.ir.native import native
+from baton.ir.target import HOST, Target
 from baton.passes.emit.scope import inside, perform, with_regions
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.linalg.compute import convert
 from baton.passes.linalg.kernels import as_one_kernel
-from baton.passes.linalg.registry import LOWERINGS, Lowered
+from baton.passes.linalg.registry import LOWERINGS, OVERRIDES, Lowered
 from baton.passes.linalg.signature import (
     flatten_signature,
     is_flat,
@@ -39,7 +40,8 @@ _STAGELESS = ("constant", "tuple", "tuple_get_item")
 
 
 class _FunctionLowering:
-    def __init__(self) -> None:
+    def __init__(self, target: Target) -> None:
+        self.lowerings = LOWERINGS | OVERRIDES[target.kind]
         self.values: dict[ir.Value, Lowered] = {}
         self.is_in_kernel = False
 
@@ -92,7 +94,7 @@ class _FunctionLowering:
         if node.name == "fused":
             return self.lower_block(node.op.regions[0].blocks[0], operands)[0]
         try:
-            return _conform(LOWERINGS[node.name](node, *operands), spec)
+            return _conform(self.lowerings[node.name](node, *operands), spec)
         except UnsupportedError as error:
             raise UnsupportedError(f"{node.op.name}: {error}") from None
 
@@ -166,14 +168,14 @@ def _check_supported(nodes: Sequence[Node]) -> None:
 
 
 @register_pass("relay-to-linalg", dialects=DIALECTS)
-def to_linalg(rewriter: Rewriter) -> None:
+def to_linalg(rewriter: Rewriter, *, target: Target = HOST) -> None:
     """Lower the relay dialect, fused or not, to linalg on tensors."""
     _check_supported([Node(op) for op in native.find_ops(rewriter.root, PREFIX, [])])
     for function in functions(rewriter.root):
         if native.find_ops(function.operation, PREFIX, []) or not is_flat(function):
             if len(function.body.blocks) > 1:
                 raise UnsupportedError("a function with several blocks cannot be lowered")
-            _FunctionLowering().lower_function(function, rewriter)
+            _FunctionLowering(target).lower_function(function, rewriter)
     for op in native.find_ops(rewriter.root, "func.func", ["func.func"]):
         if op.opview.is_external and not is_flat(op.opview):
             flatten_signature(op.opview)

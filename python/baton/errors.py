@@ -33,6 +33,10 @@ class BackendError(BatonError):
     """A back end for offloading is missing, or has failed."""
 
 
+class DeviceError(BatonError):
+    """A GPU or its driver is missing, too old or out of memory, or has failed."""
+
+
 class OutputError(BatonError):
     """A file cannot be written."""
 

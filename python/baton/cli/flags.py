@@ -12,7 +12,7 @@ type Shapes = dict[str, tuple[int, ...]]
 
 
 def add_model(parser: argparse.ArgumentParser, *, takes_artifact: bool) -> None:
-    kinds = ".onnx, .mlir or .baton" if takes_artifact else ".onnx or .mlir"
+    kinds = ".onnx, .mlir, .relay or .baton" if takes_artifact else ".onnx, .mlir or .relay"
     parser.add_argument("model", type=Path, metavar="MODEL", help=f"a file: {kinds}")
     parser.add_argument(
         "--shape",
@@ -40,6 +40,13 @@ def add_compiling(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--offload", metavar="NAME", help="give a back end, such as dnnl, all that it can run"
     )
+    parser.add_argument(
+        "--mixed-precision", action="store_true", help="store float16, and accumulate in float32"
+    )
+    gpu = parser.add_argument_group("for a cuda target")
+    gpu.add_argument("--tf32", action="store_true", help="multiply float32 on tensor cores")
+    gpu.add_argument("--emulate", action="store_true", help="run on the emulator, to debug")
+    gpu.add_argument("--no-cuda-graph", action="store_true", help="launch each kernel on each run")
     # What went where must not mix with a command's own output.
     parser.set_defaults(report=lambda text: print(text, file=sys.stderr))
     parser.add_argument(

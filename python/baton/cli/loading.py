@@ -46,6 +46,9 @@ def options_from(arguments: argparse.Namespace) -> "Options":
         arguments.strict_math,
         progress=show_progress,
         offload=arguments.offload,
+        mixed_precision=arguments.mixed_precision,
+        tf32=arguments.tf32,
+        emulate=arguments.emulate,
         report=arguments.report,
     )
 
@@ -53,11 +56,16 @@ def options_from(arguments: argparse.Namespace) -> "Options":
 def open_model(arguments: argparse.Namespace) -> Model:
     """Load an artifact, or compile any other kind of model."""
     if is_artifact(arguments.model):
-        return load(arguments.model, arguments.threads)
-    from baton.driver.api import compile_with
+        if arguments.emulate:
+            raise OptionError("--emulate takes effect when compiling, so it needs the model itself")
+        model = load(arguments.model, arguments.threads)
+    else:
+        from baton.driver.api import compile_with
 
-    variants = shape_variants(arguments)
-    return compile_with(arguments.model, options_from(arguments), variants, arguments.threads)
+        options, variants = options_from(arguments), shape_variants(arguments)
+        model = compile_with(arguments.model, options, variants, arguments.threads)
+    model.cuda_graph = not arguments.no_cuda_graph
+    return model
 
 
 def inputs_for(model: Model, arguments: argparse.Namespace) -> dict[str, np.ndarray]:

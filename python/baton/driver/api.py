@@ -26,14 +26,27 @@ def compile(
     threads: int | None = None,
     strict_math: bool = False,
     offload: str | None = None,
+    mixed_precision: bool = False,
+    tf32: bool = False,
+    emulate: bool = False,
 ) -> Model:
-    """Compile a path to an `.onnx` or `.mlir` file, an ONNX `ModelProto` or an `IRModule`.
+    """Compile a path to an `.onnx`, `.mlir` or `.relay` file, a `ModelProto` or an `IRModule`.
 
     `shapes` fixes open axes, by input name; a list of such dicts compiles a plan for each.
     Without it, a model with open axes is compiled for each shape when it is first run with it.
     `offload` names a back end, such as "dnnl", that is to run all the operators that it can.
+    `mixed_precision` stores weights and most results as float16. For a cuda target, `tf32` lets
+    tensor cores multiply float32, and `emulate` compiles for the emulator in place of a GPU.
     """
-    options = Options(Target.parse(str(target)), opt_level, strict_math, offload=offload)
+    options = Options(
+        Target.parse(str(target)),
+        opt_level,
+        strict_math,
+        offload=offload,
+        mixed_precision=mixed_precision,
+        tf32=tf32,
+        emulate=emulate,
+    )
     return compile_with(model, options, _as_variants(shapes), threads)
 
 

@@ -6,27 +6,34 @@ from collections.abc import Mapping
 import numpy as np
 from mlir import ir
 
-from baton.driver.linking import ENTRY, build_library, translate
+from baton.driver.gpu import build_for_gpu
+from baton.driver.linking import ENTRY, build_library, describe_machine, translate
 from baton.driver.offloading import offload
 from baton.driver.options import Options
-from baton.errors import UnsupportedError
 from baton.ir.dialect import read_elements
-from baton.ir.module import entry_function, functions
+from baton.ir.module import entry_function, functions, rename_function
 from baton.ir.native import native
 from baton.passes import pipelines, run_pipeline
+from baton.passes.gpu.machine import capability_of
 from baton.passes.kernels.plan import PLAN, WEIGHTS
-from baton.runtime.machine import FEATURE_FLAGS
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 
 
 def passes_for(options: Options) -> list[str]:
-    if options.target.kind != "llvm":
-        raise UnsupportedError(f"there is no back end for the target {options.target}")
+    target = options.target
+    if target.kind == "llvm":
+        lowering = [*pipelines.to_llvm(target=target, strict_math=options.strict_math)]
+    else:
+        capability_of(target)
+        lowering = [*pipelines.to_nvvm(target=target, tf32=options.tf32)]
+        lowering += ["relay-emulate-gpu"] * options.emulate
     return [
         *pipelines.as_one_function(),
-        *pipelines.optimize(opt_level=options.opt_level, target=options.target),
-        *pipelines.to_llvm(target=options.target, strict_math=options.strict_math),
+        *pipelines.optimize(
+            opt_level=options.opt_level, target=target, mixed_precision=options.mixed_precision
+        ),
+        *lowering,
     ]
 
 
@@ -46,15 +53,18 @@ def build_plan(
 
     attributes = ir.SymbolTable(module.operation)[ENTRY].attributes
     manifest = json.loads(attributes[PLAN].value) | {
-        "device": "cpu",
         "target": str(options.target),
-        "architecture": options.target.architecture,
-        "features": sorted(options.target.features & FEATURE_FLAGS.keys()),
         "values": {name: value.tobytes().hex() for name, value in values.items()},
     }
-    weights = store.add([read_elements(elements) for elements in attributes[WEIGHTS]])
+    arrays = [read_elements(elements) for elements in attributes[WEIGHTS]]
+    weights = store.add(arrays)
     del attributes[WEIGHTS]
-    code = build_library(translate(module), options.target, options.progress)
+    if options.target.kind == "llvm":
+        manifest |= {"device": "cpu"} | describe_machine(options.target)
+        code = build_library(translate(module), options.target, options.progress)
+    else:
+        described, code = build_for_gpu(module, options)
+        manifest |= described | {"weight_dtypes": [array.dtype.name for array in arrays]}
     options.progress("", len(passes), len(passes))
     return Plan(manifest, code, weights)
 
@@ -66,6 +76,5 @@ def _keep_only_entry(module: ir.Module) -> None:
         for function in functions(module):
             function.attributes["sym_visibility"] = ir.StringAttr.get("private")
         del entry.attributes["sym_visibility"]
-        ir.SymbolTable.replace_all_symbol_uses(entry.name.value, ENTRY, module.operation)
-        ir.SymbolTable.set_symbol_name(entry, ENTRY)
+        rename_function(module.operation, entry, ENTRY)
     run_pipeline(module, "symbol-dce")

@@ -4,9 +4,11 @@ import re
 import subprocess
 import tempfile
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from mlir import ir
 
@@ -15,7 +17,7 @@ from baton.driver.options import Progress
 from baton.errors import CompileError
 from baton.ir.native import PLUGIN_PATH, native
 from baton.ir.target import Target
-from baton.runtime.machine import thread_count
+from baton.runtime.machine import FEATURE_FLAGS, thread_count
 from baton.toolchain import find_tool
 
 ENTRY = "baton_run"
@@ -42,19 +44,34 @@ def generate_code(target: Target, text: str, *, as_assembly: bool = False) -> by
     return cached_bytes(path, lambda: native.generate_code(*arguments))
 
 
+def describe_machine(target: Target) -> dict[str, Any]:
+    """What a manifest says of the CPU that its code needs."""
+    features = sorted(target.features & FEATURE_FLAGS.keys())
+    return {"architecture": target.architecture, "features": features}
+
+
 def build_library(units: dict[str, str], target: Target, progress: Progress) -> bytes:
+    return link(generate_all(units.values(), target, progress), _EXPORTED)
+
+
+def generate_all(units: Iterable[str], target: Target, progress: Progress) -> list[bytes]:
     # The longest go first, so that no thread is left with one at the end.
-    texts = sorted(units.values(), key=lambda text: (-len(text), text))
-    with (
-        tempfile.TemporaryDirectory(prefix="baton-") as name,
-        ThreadPoolExecutor(thread_count(None)) as pool,
-    ):
-        folder = Path(name)
+    texts = sorted(units, key=lambda text: (-len(text), text))
+    objects = []
+    with ThreadPoolExecutor(thread_count(None)) as pool:
         for done, code in enumerate(pool.map(partial(generate_code, target), texts)):
             progress("compiling kernels", done, len(texts))
-            (folder / f"{done}.o").write_bytes(code)
-        (folder / "exports").write_text(f"{{ global: {'; '.join(_EXPORTED)}; local: *; }};")
-        (folder / "objects").write_text("\n".join(f"{i}.o" for i in range(len(texts))))
+            objects.append(code)
+    return objects
+
+
+def link(objects: Sequence[bytes], exported: Sequence[str]) -> bytes:
+    with tempfile.TemporaryDirectory(prefix="baton-") as name:
+        folder = Path(name)
+        for position, code in enumerate(objects):
+            (folder / f"{position}.o").write_bytes(code)
+        (folder / "exports").write_text(f"{{ global: {'; '.join(exported)}; local: *; }};")
+        (folder / "objects").write_text("\n".join(f"{i}.o" for i in range(len(objects))))
         flags = ["-shared", "--version-script=exports", "-z", "noexecstack", "--threads=1"]
         command = [str(find_tool("ld.lld")), *flags, "@objects", "-o", "library"]
         linked = subprocess.run(command, cwd=folder, capture_output=True, text=True)

@@ -29,7 +29,9 @@ def offload(module: ir.Module, options: Options) -> None:
         return
     before = native.find_resources(module.operation)
     chosen = {"backend": options.offload, "opt_level": options.opt_level}
-    run_pipeline(module, format_pass("relay-offload", **chosen))
+    run_pipeline(
+        module, format_pass("relay-offload", **chosen, mixed_precision=options.mixed_precision)
+    )
     native.free_resources(before, module.operation)
     if options.report:
         options.report(describe_placement(module, options.offload))

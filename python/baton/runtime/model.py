@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,14 +15,22 @@ from baton.runtime.machine import thread_count
 from baton.runtime.plan import Plan
 from baton.runtime.signature import TensorInfo, conform_inputs, show_shape
 
+if TYPE_CHECKING:
+    from baton.runtime.gpu.runner import GpuRunner
+
+type Runner = CpuRunner | GpuRunner
+
 
 class Model:
     """Get one from `baton.compile` or `baton.runtime.load`."""
 
+    cuda_graph = True
+    """Whether a GPU replays the launches that it captured in the first run."""
+
     def __init__(self, plans: Sequence[Plan], threads: int | None = None) -> None:
         self.threads = thread_count(threads)
         self._plans = list(plans)
-        self._runners: dict[Plan, CpuRunner] = {}
+        self._runners: dict[Plan, Runner] = {}
         self._inputs = _joined([plan.inputs for plan in plans])
 
     @property
@@ -34,10 +42,13 @@ class Model:
         return {info.name: info for info in _joined([plan.outputs for plan in self._plans])}
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
-        """The outputs by name, in arrays that belong to the caller. Any thread may call this."""
+        """The outputs by name, in arrays that belong to the caller. Any thread may call this.
+
+        A model for a GPU also takes arrays that lie there, by DLPack. Its outputs then do too.
+        """
         arrays = conform_inputs(inputs, self._inputs)
         plan = self._plan_for(arrays)
-        outputs = self._runner(plan).run(arrays)
+        outputs = self._runner(plan, arrays).run(arrays)
         return {info.name: output for info, output in zip(plan.outputs, outputs, strict=True)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -48,7 +59,7 @@ class Model:
         arrays = conform_inputs(inputs, self._inputs)
         plan = self._plan_for(arrays)
         times = np.zeros(len(plan.manifest["steps"]), np.int64)
-        self._runner(plan).run(arrays, times)
+        self._runner(plan, arrays).run(arrays, times)
         return plan.manifest["steps"], times
 
     def _plan_for(self, arrays: Sequence[np.ndarray]) -> Plan:
@@ -69,12 +80,26 @@ class Model:
             + " or ".join(map(describe, known))
         )
 
-    def _runner(self, plan: Plan) -> CpuRunner:
-        if runner := self._runners.get(plan):
-            return runner
-        if plan.manifest["device"] != "cpu":
-            raise ArtifactError(f"this Baton cannot run a model on {plan.manifest['device']!r}")
-        return self._runners.setdefault(plan, CpuRunner(plan, self.threads))
+    def _runner(self, plan: Plan, arrays: Sequence[Any] = ()) -> Runner:
+        device = plan.manifest["device"]
+        for info, array in zip(plan.inputs, arrays, strict=False):
+            if device != "cuda" and not isinstance(array, np.ndarray):
+                raise InputError(f"the input {info.name!r} is on a GPU, but the model is not")
+        if not (runner := self._runners.get(plan)):
+            runner = self._runners.setdefault(plan, _start_runner(plan, self.threads))
+        if not isinstance(runner, CpuRunner):
+            runner.uses_graph = self.cuda_graph
+        return runner
+
+
+def _start_runner(plan: Plan, threads: int) -> Runner:
+    if (device := plan.manifest["device"]) == "cpu":
+        return CpuRunner(plan, threads)
+    from baton.runtime.gpu.runner import DEVICES, GpuRunner
+
+    if device not in DEVICES:
+        raise ArtifactError(f"this Baton cannot run a model on {device!r}")
+    return GpuRunner(plan)
 
 
 def _joined(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, ...]:

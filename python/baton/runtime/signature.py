@@ -11,6 +11,9 @@ import numpy as np
 
 from baton.errors import InputError, UnsupportedError
 
+# DLPack's numbers for CUDA's device memory and its managed memory.
+_DLPACK_GPUS = (2, 13)
+
 
 @dataclass(frozen=True)
 class TensorInfo:
@@ -79,15 +82,28 @@ def conform_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> l
 
 
 def _conform(value: Any, info: TensorInfo) -> np.ndarray:
-    array = _as_array(value, info.name)
+    is_on_gpu = not isinstance(value, np.ndarray) and _is_on_gpu(value)
+    array = _adopt(value, info) if is_on_gpu else _as_array(value, info.name)
     if not info.accepts(array.shape):
         raise InputError(
             f"the input {info.name!r} must have the shape {show_shape(info.shape)}, "
             f"but has {show_shape(array.shape)}"
         )
+    if is_on_gpu:
+        return array
     if array.dtype != info.dtype:
         array = _convert(array, info)
     return array if array.flags.c_contiguous and array.flags.aligned else array.copy()
+
+
+def _is_on_gpu(value: Any) -> bool:
+    return hasattr(value, "__dlpack_device__") and value.__dlpack_device__()[0] in _DLPACK_GPUS
+
+
+def _adopt(value: Any, info: TensorInfo) -> Any:
+    from baton.runtime.gpu.arrays import adopt
+
+    return adopt(value, info.name, info.dtype)
 
 
 def _as_array(value: Any, name: str) -> np.ndarray:

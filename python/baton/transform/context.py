@@ -12,6 +12,7 @@ from baton.instrument import PassInstrument
 
 _CONFIGS: dict[str, type] = {
     "relay.FuseOps.max_depth": int,
+    "relay.ToMixedPrecision.keep_orig_output_dtype": bool,
     "relay.FuseOps.link_params": bool,
     # Scripts often set these, which steer parts of TVM that Baton does not have.
     "relay.backend.use_auto_scheduler": bool,

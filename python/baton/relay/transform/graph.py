@@ -1,5 +1,6 @@
 """The dataflow passes that take no Python functions."""
 
+from baton.errors import OptionError
 from baton.passes import format_pass
 from baton.relay.transform.table import TYPES, built_in, dialect_pass
 from baton.transform import Pass, PassContext, PassInfo, Sequential
@@ -21,6 +22,7 @@ __all__ = [
     "SimplifyExpr",
     "SimplifyExprPostAlterOp",
     "SimplifyInference",
+    "ToMixedPrecision",
 ]
 
 
@@ -98,6 +100,23 @@ def CombineParallelBatchMatmul(min_num_branches: int = 3) -> Pass:
     """Merge batched products that have the same first operand."""
     name, registered = "CombineParallelBatchMatmul", "relay-combine-parallel-batch-matmul"
     return dialect_pass(name, 4, registered, min_num_branches=min_num_branches)
+
+
+@built_in
+def ToMixedPrecision(mixed_precision_type: str = "float16", missing_op_mode: int = 1) -> Pass:
+    """Run products, convolutions and the ops between them on half floats. Sums stay float32.
+
+    `missing_op_mode` changes nothing: an op with no rule of its own keeps float32.
+    """
+    if missing_op_mode not in (0, 1, 2):
+        raise OptionError(f"missing_op_mode must be 0, 1 or 2, not {missing_op_mode!r}")
+
+    def text(ctx: PassContext) -> str:
+        keeps = bool(ctx.config.get("relay.ToMixedPrecision.keep_orig_output_dtype", False))
+        options = {"dtype": str(mixed_precision_type), "keep_outputs": keeps}
+        return format_pass("relay-to-mixed-precision", **options)
+
+    return DialectPass(PassInfo(0, "ToMixedPrecision", TYPES), text)
 
 
 @built_in

@@ -1,0 +1,81 @@
+"""Finishes what upstream's lowering to NVVM leaves open."""
+
+import re
+
+from mlir import ir
+
+from baton.ir.native import native
+from baton.passes.emit.scope import create, inside, integer_attribute, perform
+from baton.passes.gpu.memory import VECTOR_BYTES
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+LIBDEVICE_PREFIX = "__nv_"
+
+# Functions of libdevice that are single instructions.
+_INSTRUCTIONS = ("ceil", "copysign", "fabs", "floor", "fma", "rint", "sqrt")
+_SHARED_SPACE = "<3>"
+
+
+def gpu_modules(root: ir.Operation) -> list[ir.Operation]:
+    found = native.find_ops(root, "gpu.module", ["gpu.module", "func.func"])
+    return [op.operation for op in found]
+
+
+def is_shared(pointer: ir.Value) -> bool:
+    return str(pointer.type).endswith(_SHARED_SPACE)
+
+
+def memory_accesses(root: ir.Operation) -> list[tuple[ir.Operation, ir.Value, ir.Type]]:
+    """Each load and store, with its address and the type that it moves."""
+    loads, stores = (
+        [op.operation for op in native.find_ops(root, name, [])]
+        for name in ("llvm.load", "llvm.store")
+    )
+    return [(op, op.operands[0], op.result.type) for op in loads] + [
+        (op, op.operands[1], op.operands[0].type) for op in stores
+    ]
+
+
+def size_of(type_: ir.Type) -> int:
+    """In bytes, for a number, a vector or an array."""
+    count, bits = re.search(r"(?:(\d+) ?x ?)?[a-z]+(\d+)>?$", str(type_)).groups("1")
+    return int(count) * int(bits) // 8
+
+
+def _define(function: ir.Operation, instruction: str) -> None:
+    result, arguments = re.fullmatch(
+        r".*<(\w+) \((.*)\)>", str(function.attributes["function_type"].value)
+    ).groups()
+    types = [ir.Type.parse(result)] * (arguments.count(",") + 1)
+    function.attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
+    with inside(block := function.regions[0].blocks.append(*types), isolated=True):
+        perform("llvm.return", create(f"llvm.intr.{instruction}", types[0], *block.arguments))
+
+
+@register_pass("relay-finish-nvvm", dialects=["llvm"])
+def finish_nvvm(rewriter: Rewriter) -> None:
+    """Align shared memory, and define the math functions that need no library.
+
+    The lowering gives shared buffers the alignment of one element. The templates only ever move
+    aligned vectors through them, and `ldmatrix` faults on anything else.
+    """
+    for module in gpu_modules(rewriter.root):
+        _finish(module)
+
+
+def _finish(root: ir.Operation) -> None:
+    for buffer in native.find_ops(root, "llvm.mlir.global", ["llvm.func"]):
+        buffer.attributes["alignment"] = integer_attribute(VECTOR_BYTES)
+    for op, address, type_ in memory_accesses(root):
+        if is_shared(address):
+            op.attributes["alignment"] = integer_attribute(min(size_of(type_), VECTOR_BYTES))
+    for function in native.find_ops(root, "llvm.func", ["llvm.func"]):
+        name = function.attributes["sym_name"].value
+        stem = name.removeprefix(LIBDEVICE_PREFIX).removesuffix("f")
+        if (
+            name.startswith(LIBDEVICE_PREFIX)
+            and stem in _INSTRUCTIONS
+            and not len(function.regions[0].blocks)
+        ):
+            _define(function.operation, stem)

@@ -1,0 +1,98 @@
+"""From a module in the NVVM dialect to PTX, or to a library for the emulator."""
+
+import importlib.metadata
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from mlir import ir
+
+from baton.driver.cache import cache_path, cached_bytes
+from baton.driver.linking import ENTRY, describe_machine, generate_all, generate_code, link
+from baton.driver.options import Options
+from baton.errors import CompileError
+from baton.ir.native import native
+from baton.ir.target import HOST, Target
+from baton.passes.gpu import emulation
+from baton.passes.gpu.machine import capability_of
+from baton.passes.gpu.nvvm import LIBDEVICE_PREFIX, gpu_modules
+from baton.passes.gpu.program import write_program
+from baton.runtime.gpu.emulator import ENTRY_SUFFIX, LAUNCH
+from baton.runtime.machine import thread_count
+from baton.toolchain import find_tool
+
+_PTX_VERSION = "+ptx80"
+
+
+def build_for_gpu(module: ir.Module, options: Options) -> tuple[dict[str, Any], bytes]:
+    """The plan's part of the manifest that is about GPUs, and its code."""
+    texts, kernels = [], []
+    for each in gpu_modules(module.operation):
+        functions = native.find_ops(each, "llvm.func", ["llvm.func"])
+        defined = [f.attributes["sym_name"].value for f in functions if len(f.regions[0].blocks)]
+        if defined:
+            texts += native.translate(each, [defined])
+            helpers = (
+                name.startswith(LIBDEVICE_PREFIX) or name.endswith(ENTRY_SUFFIX) for name in defined
+            )
+            kernels.append(
+                [name for name, helps in zip(defined, helpers, strict=True) if not helps]
+            )
+    with module.context:
+        manifest = {"program": write_program(module, ENTRY), "modules": kernels}
+
+    if options.emulate:
+        objects = [_emulator(), *generate_all(texts, HOST, options.progress)]
+        library = link(objects, (LAUNCH, f"*{ENTRY_SUFFIX}"))
+        return manifest | describe_machine(HOST) | {"device": "cuda-emulator"}, library
+    capability, code = capability_of(options.target), b""
+    target = replace(options.target, cpu=f"sm_{capability}", attributes=(_PTX_VERSION,))
+    with ThreadPoolExecutor(thread_count(None)) as pool:
+        for done, ptx in enumerate(pool.map(partial(_generate_ptx, target), texts)):
+            options.progress("compiling kernels", done, len(texts))
+            code += ptx + b"\0"
+    return manifest | {"device": "cuda", "capability": capability}, code
+
+
+def _generate_ptx(target: Target, text: str) -> bytes:
+    declarations = (line for line in text.splitlines() if line.startswith("declare"))
+    if any(f"@{LIBDEVICE_PREFIX}" in line for line in declarations):
+        flags = ["-S", "--only-needed", "--internalize", "--suppress-warnings"]
+        text = _run("llvm-link", [*flags, "-", str(_find_libdevice()), "-o", "-"], text).decode()
+    return generate_code(target, text, as_assembly=True)
+
+
+def _find_libdevice() -> Path:
+    try:
+        files = importlib.metadata.files("nvidia-nvvm") or []
+    except importlib.metadata.PackageNotFoundError:
+        files = []
+    if found := [Path(file.locate()) for file in files if file.name == "libdevice.10.bc"]:
+        return found[0]
+    raise CompileError(
+        "this model uses a function such as log, pow or sin, which on a GPU comes from NVIDIA's "
+        "libdevice; install the package nvidia-nvvm"
+    )
+
+
+def _emulator() -> bytes:
+    source = Path(emulation.__file__).with_name("emulator.c").read_text()
+
+    def make() -> bytes:
+        with tempfile.TemporaryDirectory(prefix="baton-") as folder:
+            output = Path(folder) / "emulator.o"
+            _run("gcc", ["-O2", "-fPIC", "-c", "-x", "c", "-", "-o", str(output)], source)
+            return output.read_bytes()
+
+    return cached_bytes(cache_path("kernels", HOST.triple, source), make)
+
+
+def _run(tool: str, arguments: list[str], text: str) -> bytes:
+    ran = subprocess.run([find_tool(tool), *arguments], input=text.encode(), capture_output=True)
+    if ran.returncode:
+        raise CompileError(f"{tool} failed: {ran.stderr.decode(errors='replace').strip()}")
+    return ran.stdout

@@ -1,0 +1,1 @@
+"""Runs plans on an NVIDIA GPU, with NumPy and cuda-bindings, or on the emulator."""

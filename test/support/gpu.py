@@ -1,0 +1,69 @@
+"""Compiles for the emulator, and assembles PTX with NVIDIA's ptxas."""
+
+import importlib.metadata
+import re
+import subprocess
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from baton.driver import compile as compile_model
+
+EMULATED = {"target": "cuda", "emulate": True}
+ARCHITECTURES = ("sm_80", "sm_90")
+
+
+@dataclass(frozen=True)
+class Assembled:
+    name: str
+    registers: int
+    spilled_bytes: int
+    stack_bytes: int
+
+
+def nvidia_file(package, name):
+    return next(Path(f.locate()) for f in importlib.metadata.files(package) if f.name == name)
+
+
+def ptx_of(model):
+    """The text of each module."""
+    return [text.decode() for plan in model._plans for text in plan.code.split(b"\0")[:-1]]
+
+
+def schedules_of(model):
+    """The name of each launch, in the plan's order."""
+    steps = model._plans[0].manifest["steps"]
+    return [name for step in steps for name in step["schedule"].split(", ")]
+
+
+def assemble(ptx, architecture):
+    """What ptxas reports of each kernel. It must have no complaint."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "module.ptx").write_text(ptx)
+        ptxas = nvidia_file("nvidia-cuda-nvcc", "ptxas")
+        command = [ptxas, "-v", "--warning-as-error", f"-arch={architecture}", "module.ptx"]
+        ran = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    assert ran.returncode == 0, ran.stderr
+    pattern = (
+        r"entry function '(\w+)'.*?(\d+) bytes stack frame, (\d+) bytes spill stores"
+        r".*?Used (\d+) registers"
+    )
+    kernels = [
+        Assembled(name, int(registers), int(spilled), int(stack))
+        for name, stack, spilled, registers in re.findall(pattern, ran.stderr, re.S)
+    ]
+    assert len(kernels) == ptx.count(".entry ")
+    return kernels
+
+
+def assemble_model(model, architectures=ARCHITECTURES):
+    return [k for ptx in ptx_of(model) for each in architectures for k in assemble(ptx, each)]
+
+
+def emulate(model, **options):
+    return compile_model(model, **EMULATED | options)
+
+
+def assemble_and_emulate(model, **options):
+    assemble_model(compile_model(model, target="cuda", **options))
+    return emulate(model, **options)
