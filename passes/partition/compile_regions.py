@@ -16,11 +16,12 @@ from mlir.dialects import func
 from baton.ir.dialect import Node, TensorSpec, ops
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import to_type
+from baton.ir.layout import Layout
 from baton.ir.module import functions
 from baton.ir.native import native
-from baton.offload import Region, Tensor, find_backend
+from baton.offload import Operation, Region, Tensor, find_backend
 from baton.offload.registry import blaming
-from baton.passes.graph.matching import with_type
+from baton.passes.graph.matching import CONVOLUTIONS, with_type
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -110,7 +111,7 @@ def _call(rewriter: Rewriter, name: str, region: Region, inputs: list[ir.Value])
                 "working_bytes": int(compiled.workspace_bytes),
                 # For the profiler.
                 "schedule": f"offloaded to {name}",
-                "operations": 0,
+                "operations": sum(map(_arithmetic, region.operators)),
                 "bytes": sum(math.prod(each.shape) * each.dtype.itemsize for each in tensors),
             }
         )
@@ -123,3 +124,14 @@ def _call(rewriter: Rewriter, name: str, region: Region, inputs: list[ir.Value])
     declared = func.FuncOp(symbol, signature, visibility="private", ip=ir.InsertionPoint(module))
     declared.attributes[REGION] = ir.StringAttr.get(record)
     return list(func.CallOp(declared, operands).results)
+
+
+def _arithmetic(op: Operation) -> int:
+    """An estimate for the profiler, which is exact for products and plain convolutions."""
+    count = math.prod(op.results[0].shape) if op.results else 0
+    if op.name in CONVOLUTIONS:
+        extents = Layout.parse(op.attrs["kernel_layout"]).extents(op.operands[1].shape)
+        return 2 * count * math.prod(n for axis, n in extents.items() if axis != "O")
+    if op.name in ("nn.dense", "nn.matmul", "nn.batch_matmul"):
+        return 2 * count * op.operands[0].shape[-2 if op.attrs.get("transpose_a") else -1]
+    return count

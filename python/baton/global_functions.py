@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from baton.errors import OptionError
+from baton.offload.registry import find_backend, has_backend
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {}
 
@@ -23,6 +24,15 @@ def register_func(func_name: Any, f: Any = None, override: bool = False) -> Any:
 
 
 def get_global_func(name: str, allow_missing: bool = False) -> Callable[..., Any] | None:
-    if name not in _FUNCTIONS and not allow_missing:
+    found = _FUNCTIONS.get(name) or _code_generator(name)
+    if found is None and not allow_missing:
         raise OptionError(f"no function is registered as {name!r}")
-    return _FUNCTIONS.get(name)
+    return found
+
+
+def _code_generator(name: str) -> Callable[..., Any] | None:
+    """Relay's users ask for `relay.ext.dnnl` to learn whether that back end can run here."""
+    prefix, _, backend = name.rpartition(".")
+    if prefix == "relay.ext" and has_backend(backend) and find_backend(backend).is_installed():
+        return find_backend(backend).compile
+    return None

@@ -43,6 +43,10 @@ class Backend:
     device = "cpu"  # or "cuda"
     merges_regions = True  # if not, each composite or operator is a region of its own
 
+    def is_installed(self) -> bool:
+        """Whether this machine has the library that `load` needs."""
+        return True
+
     def patterns(self) -> Sequence[tuple[Any, ...]]:
         """The table for MergeComposite. Each name is this back end's, a dot, and anything."""
         return ()
@@ -70,4 +74,4 @@ def view(address: int, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
     """The tensor at an address in the host's memory, without a copy."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     memory = (ctypes.c_char * size).from_address(address) if size else b""
-    return np.frombuffer(memory, dtype).reshape(shape)  # type: ignore[arg-type]
+    return np.frombuffer(memory, dtype).reshape(shape)

@@ -12,6 +12,7 @@ ENTRY_POINTS = "baton.backends"
 """The group in which another package names its subclass of `Backend`."""
 
 _BUILT_IN = {
+    "cudnn": "baton.offload.cudnn:Cudnn",
     "dnnl": "baton.offload.dnnl:OneDnn",
     "tensorrt": "baton.offload.tensorrt:TensorRt",
 }

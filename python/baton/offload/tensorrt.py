@@ -23,6 +23,9 @@ class TensorRt(Backend):
     name = "tensorrt"
     device = "cuda"
 
+    def is_installed(self) -> bool:
+        return False
+
     def patterns(self) -> Sequence[tuple[Any, ...]]:
         """Each operator is a composite, together with the tuple that it takes or gives."""
         normalized = is_op("nn.batch_norm")(None)

@@ -3,16 +3,25 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from baton.errors import BackendError
 from baton.offload.backend import Backend, CompiledRegion, Entry
+from baton.offload.dnnl.api import library
 from baton.offload.dnnl.program import Program
 from baton.offload.dnnl.running import Executable
 from baton.offload.region import Region
 
 
 class OneDnn(Backend):
-    """All but `load` import the compiler, so they do that late."""
+    """What needs the compiler imports it late, since a deployment may have only the runtime."""
 
     name = "dnnl"
+
+    def is_installed(self) -> bool:
+        try:
+            library()
+        except BackendError:
+            return False
+        return True
 
     def patterns(self) -> Sequence[tuple[Any, ...]]:
         from baton.offload.dnnl.patterns import pattern_table

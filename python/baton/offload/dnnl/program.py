@@ -175,7 +175,8 @@ class Program:
         """The opposite of `_seen`."""
         shape = self._shapes[view["tensor"]]
         layout = place.layout.reshaped([shape[axis] for axis in view["order"]])
-        return layout and Place(place.buffer, layout.transposed(api.inverse(view["order"])))
+        order = api.inverse(view["order"])
+        return Place(place.buffer, layout.transposed(order)) if layout else None
 
     def _copies(self, view: Step) -> list[Place]:
         found = (_seen(place, view) for place in self._places[view["tensor"]])
@@ -223,7 +224,7 @@ def _tensors_of(step: Step) -> list[int]:
 
 def _seen(place: Place, view: Step) -> Place | None:
     layout = place.layout.transposed(view["order"]).reshaped(view["shape"])
-    return layout and Place(place.buffer, layout)
+    return Place(place.buffer, layout) if layout else None
 
 
 def _activation(step: Step) -> Sequence[Any]:

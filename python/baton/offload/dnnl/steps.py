@@ -130,10 +130,7 @@ class _Describer:
         outputs, inputs, *sizes = (kernel.shape[axis] for axis in kernel_order)
         data_order = channels_first(attrs["data_layout"])
         order = channels_first(attrs["out_layout"] or attrs["data_layout"])
-        # A depthwise kernel may be written as (groups, multiplier), which is the same memory.
-        channels = op.results[0].shape[order[1]]
-        inputs = outputs * inputs // channels
-        grouped = [groups, channels // groups, inputs, *sizes] if groups > 1 else None
+        grouped = [groups, outputs // groups, inputs, *sizes] if groups > 1 else None
         step = {
             "kind": "convolution",
             "source": self._view(data, data_order),
@@ -143,7 +140,7 @@ class _Describer:
             "before": attrs["padding"][: len(sizes)],
             "after": attrs["padding"][len(sizes) :],
         }
-        return self._finish(step, op, order[1], [channels], order, None)
+        return self._finish(step, op, order[1], [outputs], order, None)
 
     def _product(self, op: Operation) -> tuple[Step, Tensor]:
         (a, b), shape = op.operands, op.results[0].shape
