@@ -98,6 +98,16 @@ def entry_function(root: ir.Module | ir.Operation) -> func.FuncOp:
     return public[0]
 
 
+def rename_function(module: ir.Operation, function: func.FuncOp, name: str) -> None:
+    """A function that has this name already gives it up, and gets an underscore after it."""
+    found = native.find_ops(module, "func.func", ["func.func"])
+    holders = {each.opview.name.value: each.opview for each in found}
+    if function.name.value != name and name in holders:
+        rename_function(module, holders[name], name + "_")
+    ir.SymbolTable.replace_all_symbol_uses(function.name.value, name, module)
+    ir.SymbolTable.set_symbol_name(function, name)
+
+
 def input_names(function: func.FuncOp) -> list[str]:
     return _names(function, "arg_attrs", "input", len(function.type.inputs))
 
@@ -120,6 +130,13 @@ def start_function(name: str, inputs: Sequence[tuple[str, ir.Type]]) -> func.Fun
     function.add_entry_block()
     _set_names(function, "arg_attrs", [name for name, _ in inputs])
     return function
+
+
+def name_inputs(function: func.FuncOp, names: Sequence[str]) -> None:
+    """For a function whose entry block has gained arguments since `start_function`."""
+    types = [argument.type for argument in function.entry_block.arguments]
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(types, []))
+    _set_names(function, "arg_attrs", names)
 
 
 def finish_function(function: func.FuncOp, outputs: Sequence[tuple[str, ir.Value]]) -> None:

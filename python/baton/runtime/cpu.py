@@ -77,7 +77,7 @@ class Session:
 
     def run(self, arrays: Sequence[np.ndarray], times: np.ndarray | None) -> list[np.ndarray]:
         infos = self._plan.outputs
-        outputs = list(map(_place_for, infos))
+        outputs = list(map(self._place_output, infos))
         self._pointers[: self._ports] = [array.ctypes.data for array in (*arrays, *outputs)]
         if times is not None:
             self._time_steps(self._address, times.ctypes.data)
@@ -91,20 +91,19 @@ class Session:
             if times is not None:
                 self._time_steps(self._address, None)
 
+    def _place_output(self, info: TensorInfo) -> np.ndarray:
+        """The output itself, or room for its address and extents if those depend on the data."""
+        assert info.shape is not None
+        extents = [extent for extent in info.shape if isinstance(extent, int)]
+        if len(extents) < len(info.shape):
+            return np.zeros(1 + len(info.shape), np.int64)
+        return np.empty(extents, info.dtype)
+
 
 def _stop(library: Library, state: np.ndarray, process: int) -> None:
     if process == os.getpid():
         library.function("baton_stop", None, c_void_p)(state.ctypes.data)
     ctypes.pythonapi.Py_DecRef(ctypes.py_object(state))
-
-
-def _place_for(info: TensorInfo) -> np.ndarray:
-    """The output itself, or room for its address and extents if those depend on the data."""
-    assert info.shape is not None
-    extents = [extent for extent in info.shape if isinstance(extent, int)]
-    if len(extents) < len(info.shape):
-        return np.zeros(1 + len(info.shape), np.int64)
-    return np.empty(extents, info.dtype)
 
 
 def _collect(info: TensorInfo, place: np.ndarray) -> np.ndarray:

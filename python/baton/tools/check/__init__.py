@@ -1,0 +1,1 @@
+"""Checks that the compiler keeps a program's results, and finds where it does not."""

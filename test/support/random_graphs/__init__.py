@@ -1,0 +1,113 @@
+"""Draws well-typed graphs that are rich in what the optimiser and the back ends act on.
+
+A graph is a short chain of motifs. Each is a form that some rewrite looks for, or a near miss.
+"""
+
+from dataclasses import dataclass
+from random import Random
+
+from hypothesis import strategies
+from mlir import ir
+
+from baton.ir.module import building, finish_function, name_inputs, start_function
+from support.random_graphs import images, moves, pointwise, sequences
+from support.random_graphs.graph import Graph
+
+_ANYWHERE = [
+    *(pointwise.affine, pointwise.join, pointwise.join, pointwise.unary, pointwise.gelu),
+    *(pointwise.gate, pointwise.choose, pointwise.round_trip),
+    *(moves.reshape, moves.transpose, moves.transpose, moves.shuffle, moves.cut, moves.pad),
+    *(moves.concatenate, moves.split, moves.spread),
+    *(sequences.reduce, sequences.reduce, sequences.softmax, sequences.norm),
+]
+_ON_IMAGES = [
+    *[images.scaled_convolution] * 4,
+    *(images.convolution, images.separable, images.branches, images.other_convolution),
+    *(images.pool, images.pool, images.squeeze_and_excite, images.upsample, moves.block),
+]
+_ON_SEQUENCES = [
+    *[sequences.scaled_dense, sequences.spelt_out_norm, sequences.attention] * 2,
+    *(sequences.dense, sequences.batch_product, sequences.parallel_products, sequences.one_token),
+]
+# Round the widths of vectors and of register tiles.
+_EXTENTS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 15, 16, 17, 33)
+
+
+def _beginning(g):
+    """The input's shape, the first motif, and the motifs that suit what follows."""
+    # Where extents are equal, the wrong axis is still well typed.
+    common = g.pick(*_EXTENTS[1:9])
+    a, b, c = (g.pick(common, g.pick(*_EXTENTS)) for _ in range(3))
+    batch = g.pick(1, 1, 2, 3)
+
+    def image(channels, height, width):
+        extents = {"N": batch, "C": channels, "H": height, "W": width}
+        return [extents[letter] for letter in g.layout]
+
+    match g.pick(*["image"] * 12, *["sequence"] * 10, *["any"] * 5, "deep", "deep", "large"):
+        case "image":
+            return image(a, b, c), g.pick(*_ON_IMAGES), _ON_IMAGES
+        case "sequence":
+            return g.pick((batch, a, b), (a, b)), g.pick(*_ON_SEQUENCES), _ON_SEQUENCES
+        case "deep":
+            shape = image(g.pick(32, 35, 64), g.between(5, 15), g.between(5, 15))
+            return shape, g.pick(images.winograd, images.winograd, images.convolution), _ON_IMAGES
+        case "large" if g.one_in(2):
+            batch = 1
+            return image(g.pick(40, 67), 45, g.pick(47, 64)), images.separable, []
+        case "large":
+            return (g.pick(601, 1024), 171), sequences.scaled_dense, [sequences.dense] * 9
+    return (a, b, c, batch)[: g.between(0, 4)], g.pick(*_ANYWHERE), []
+
+
+def _draw_outputs(g):
+    shape, first, suited = _beginning(g)
+    x = g.activations(shape)
+    wanted = g.between(1, 4)
+    for attempt in range(3 * wanted):
+        motif = g.pick(*g.pick(_ANYWHERE, suited or _ANYWHERE)) if attempt else first
+        if wanted and x.rank <= 5 and (result := g.attempt(motif, x)):
+            x, wanted = result, wanted - 1
+    # What is an output as well can be neither rewritten in place nor fused away.
+    return [x, g.pick(*g.tensors)] if g.tensors and g.one_in(3) else [x]
+
+
+@dataclass(frozen=True, repr=False)
+class Sample:
+    """One module of graphs that share nothing, and what they must give."""
+
+    module: ir.Module
+    inputs: dict
+    expected: dict
+    has_special_values: bool
+
+    def __repr__(self):
+        return self.module.operation.get_asm(large_elements_limit=16)
+
+
+def draw(sources, has_special_values):
+    """`sources` has a `random.Random` for each graph, by name."""
+    inputs, outputs = {}, {}
+    with building() as module:
+        function = start_function("main", [])
+        with ir.InsertionPoint(block := function.entry_block):
+            for name, choices in sources.items():
+                g = Graph(choices, block, name, has_special_values)
+                outputs |= {f"{name}_y{i}": y for i, y in enumerate(_draw_outputs(g))}
+                inputs |= g.inputs
+        name_inputs(function, list(inputs))
+        finish_function(function, [(name, y.value) for name, y in outputs.items()])
+    expected = {name: y.data for name, y in outputs.items()}
+    return Sample(module, inputs, expected, has_special_values)
+
+
+def from_seeds(seeds):
+    """A seed always gives the same graph. Every third hundred has NaNs and infinities."""
+    (has_special_values,) = {seed // 100 % 3 == 2 for seed in seeds}
+    return draw({f"g{seed}": Random(seed) for seed in seeds}, has_special_values)
+
+
+def samples():
+    """A strategy for single graphs. Hypothesis makes each choice, so it can shrink them."""
+    sources = strategies.fixed_dictionaries({"g": strategies.randoms(use_true_random=False)})
+    return strategies.builds(draw, sources, strategies.booleans())
