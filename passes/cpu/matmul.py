@@ -31,6 +31,9 @@ _DEPTH_FOR_FLAT_ROWS = 256
 # Under this many channels, it is cheaper to store the padding than to test for it at each tap.
 _CHANNELS_FOR_TESTS = 16
 
+# A shallower tile is done before a fetch arrives, so it fetches for the next tile down.
+_DEPTH_OF_A_FETCH = 128
+
 # A panel is worth fetching only if this many tiles use it.
 _FEWEST_BLOCK_TILES = 16
 
@@ -44,7 +47,7 @@ class MatmulConfig:
 
 
 @dataclass(frozen=True)
-class _Tile:
+class Tile:
     """`rows` has each row's index within the box that starts at `origin`."""
 
     origin: Position
@@ -155,7 +158,7 @@ class Matmul:
             for column, width in self.columns.at(panel):
                 with loop(stop, start=first) as number:
                     for row, height in self.rows.at(number):
-                        tile = _Tile(origin, self._rows(leading, row, height), column, width)
+                        tile = Tile(origin, self._rows(leading, row, height), column, width)
                         ahead = self._next_panels(task, tile, number - first, blocks.runs[-1][1])
                         self._emit_tile(task, tile, ahead)
 
@@ -163,7 +166,7 @@ class Matmul:
             *leading, number = delinearize(job, [*outer, *split])
             for row, height in self.rows.at(number):
                 for column, width in self.columns.each():
-                    tile = _Tile(origin, self._rows(leading, row, height), column, width)
+                    tile = Tile(origin, self._rows(leading, row, height), column, width)
                     self._emit_tile(task, tile, self._next_rows(task, tile))
 
         cycles = tile_cycles(self.config.tile, self.height, ceil_div(self.breadth, self.lanes))
@@ -176,7 +179,7 @@ class Matmul:
         runs = [*([axis] for axis in self.outer_axes), self.row_axes]
         return [unmerged(runs, self.extents, [*leading, first + i]) for i in range(count)]
 
-    def _next_panels(self, task: Task, tile: _Tile, number: Idx, count: int) -> list[Stream]:
+    def _next_panels(self, task: Task, tile: Tile, number: Idx, count: int) -> list[Stream]:
         """The tiles of a block share the fetching of the panels that come after theirs."""
         if not self.panels or count < 2 or self.is_private:
             return []
@@ -184,7 +187,7 @@ class Matmul:
         start = self.panels.start(task, tile.origin, tile.rows[0], tile.column)
         return [Stream(start + span, span, (number,), (count,))]
 
-    def _next_rows(self, task: Task, tile: _Tile) -> list[Stream]:
+    def _next_rows(self, task: Task, tile: Tile) -> list[Stream]:
         """The tiles of a row share the fetching of the left operand's next rows, if it is far."""
         if (
             not self.row_axes
@@ -201,12 +204,14 @@ class Matmul:
         start = task.pointers[first.array] + first.offset
         return [Stream(start + span, span, (number,), (self.columns.count,))]
 
-    def _emit_tile(self, task: Task, tile: _Tile, streams: Sequence[Stream]) -> None:
+    def _emit_tile(self, task: Task, tile: Tile, streams: Sequence[Stream]) -> None:
         axis, vectors = self.product.column, task.vectors(tile.column, tile.width, self.lanes)
         rows = [shifted(tile.origin, index) for index in tile.rows]
         points = [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
         *taps, length = (math.prod(self.product.depths[a] for a in run) for run in self.depth_runs)
-        task.prefetch_ends(self.nest, points)
+        ahead = len(rows) if self.product.depth < _DEPTH_OF_A_FETCH else 0
+        for down in self.row_axes[-1:]:
+            task.prefetch_ends(self.nest, [replaced(p, down, p[down] + ahead) for p in points])
 
         def run_of_steps(tap: Position, state: list[Number]) -> list[Number]:
             def inner(k: Idx) -> Position:
@@ -234,7 +239,7 @@ class Matmul:
         for point, total in zip(points, fold_nest(taps, starts, run_of_steps), strict=True):
             self.sums.finish(task, point, [total])
 
-    def _panel_row(self, task: Task, tile: _Tile, step: Idx) -> list[Callable[[], Number]]:
+    def _panel_row(self, task: Task, tile: Tile, step: Idx) -> list[Callable[[], Number]]:
         """What loads each vector of the right operand for one step."""
         if not (panels := self.panels):
             return []

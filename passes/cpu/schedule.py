@@ -84,11 +84,11 @@ class Task(NestEvaluator):
         return memory
 
     def is_far(self, array: Array) -> bool:
-        """Whether it is in memory, and too large to be counted on to be in the cache."""
-        return array in self.pointers and array.most_bytes > self.machine.target.cache_bytes(2) // 4
+        """Whether it may lie in a distant cache, perhaps another core's, and is worth fetching."""
+        return array in self.pointers and array.most_bytes > self.machine.target.cache_bytes(1)
 
     def prefetch_ends(self, nest: Nest, points: Sequence[Position]) -> None:
-        """Fetch what the epilogue reads and writes at these points, while the sums are made."""
+        """Fetch what the epilogue reads and writes at these points, which may be out of range."""
         root = nest.root
         accesses = [
             *nest.reads,
@@ -101,7 +101,7 @@ class Task(NestEvaluator):
             line = ALIGNMENT // access.array.dtype.itemsize
             firsts = (in_lane(offset, 0) for offset in offsets)
             for offset in dict.fromkeys(first - offset_of(first) % line for first in firsts):
-                self.pointers[access.array].prefetch(offset)
+                self.pointers[access.array].prefetch(offset, to_write=access.array in root.outputs)
 
     def vectors(self, start: Idx, size: int, width: int) -> list[tuple[Idx, int]]:
         """Covers `size` positions with vectors, and gives the index and the lanes of each."""

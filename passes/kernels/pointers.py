@@ -89,9 +89,9 @@ class Pointer:
     def _alignment(self, promised: int) -> ir.Attribute:
         return integer_attribute(max(self.dtype.itemsize, promised))
 
-    def prefetch(self, offset: Idx, *, level: int = 1) -> None:
+    def prefetch(self, offset: Idx, *, level: int = 1, to_write: bool = False) -> None:
         """Ask for a line to come into this level of the cache. Any address is safe."""
-        flags = {"rw": 0, "hint": 4 - level, "cache": 1}
+        flags = {"rw": int(to_write), "hint": 4 - level, "cache": 1}
         attributes = {name: integer_attribute(flag, 32) for name, flag in flags.items()}
         perform("llvm.intr.prefetch", (self + offset).value, **attributes)
 
