@@ -41,7 +41,18 @@ static void replaceUsesIn(MlirValue old, MlirValue replacement,
   });
 }
 
+/// Makes the bindings' `Module` call a `__del__`, which pybind11 never does.
+static void enableModuleFinalizer(py::type moduleClass) {
+  auto *type = reinterpret_cast<PyTypeObject *>(moduleClass.ptr());
+  static destructor destroy = type->tp_dealloc;
+  type->tp_dealloc = [](PyObject *self) {
+    if (PyObject_CallFinalizerFromDealloc(self) == 0)
+      destroy(self);
+  };
+}
+
 void baton::defineEditing(py::module_ &module) {
+  module.def("enable_module_finalizer", enableModuleFinalizer);
   module.def("find_ops", findOps);
   module.def("bury", bury);
   module.def("replace_uses_in", replaceUsesIn);

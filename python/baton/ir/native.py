@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from mlir import _mlir_libs
+from mlir import _mlir_libs, ir
 
 # The library leaves MLIR's symbols undefined, so the bindings' copy must be visible first.
 ctypes.CDLL(str(Path(_mlir_libs.__file__).with_name("libMLIRPythonCAPI.so")), ctypes.RTLD_GLOBAL)
@@ -16,6 +16,16 @@ native.register_dialect(_mlir_libs.get_dialect_registry())
 
 # Until they find this module, the bindings search the disk for it whenever they wrap a relay op.
 sys.modules.setdefault("mlir.dialects.relay", ModuleType("mlir.dialects.relay"))
+
+
+def _forget_ops(module: ir.Module) -> None:
+    """The bindings know an op by its address. A handle that outlived its module would, when it
+    is collected, invalidate the handle of whichever op has that address by then."""
+    module.context._clear_live_operations_inside(module.operation)
+
+
+ir.Module.__del__ = _forget_ops
+native.enable_module_finalizer(ir.Module)
 
 PLUGIN_PATH = Path(native.__file__)
 
