@@ -30,7 +30,7 @@ def simplify(opt_level: int, mixed_precision: bool = False) -> Iterator[str]:
 
 def _simplify(opt_level: int) -> Iterator[str]:
     if opt_level not in range(4):
-        raise OptionError(f"the optimisation level must be from 0 to 3, not {opt_level}")
+        raise OptionError(f"the optimisation level must be from 0 to 3, not {opt_level!r}")
     if opt_level == 0:
         return
     # Before constants fold, which would turn quantized weights back into floats.

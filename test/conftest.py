@@ -1,13 +1,28 @@
 """Adds `--full`, and collects each `.mlir` file as a test that lit runs."""
 
+import contextlib
 import os
 import subprocess
 import sys
 
 import pytest
 
+from baton.driver.cache import VARIABLE, cache_path
+
 # ONNX Runtime, which tests compare with, would otherwise report its use over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_cached_plans(tmp_path_factory):
+    """Every model goes through the compiler. Object code, keyed by its LLVM IR, is still shared."""
+    folder, kernels = tmp_path_factory.mktemp("cache"), cache_path("kernels").parent
+    with contextlib.suppress(OSError):
+        kernels.mkdir(parents=True, exist_ok=True)
+        (folder / "kernels").symlink_to(kernels.absolute())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv(VARIABLE, str(folder))
+        yield
 
 
 def pytest_addoption(parser):

@@ -21,6 +21,7 @@ from baton.passes.host.rewriter import Rewriter
 
 _MOVES = (*RESHAPES, "transpose", "layout_transform", "strided_slice", "broadcast_to")
 _MATRIX_PRODUCTS = ("nn.dense", "nn.matmul")
+_CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d")
 _MOST_OPS = 256
 
 type Ops = Sequence[Node]
@@ -65,30 +66,27 @@ def _is_tail(first: Ops, second: Ops) -> bool:
 def _reads_by_rows(group: Node, source: Node, room: int) -> bool:
     """Whether `group` is a product of the rows of `source` with a weight that fits `room`."""
     anchors, block = _anchors(_body(group)), group.op.regions[0].blocks[0]
-    if (
-        len(anchors) != 1
-        or anchors[0].operands[0] != block.arguments[group.operands.index(source.result)]
-    ):
+    argument = block.arguments[group.operands.index(source.result)]
+    if len(anchors) != 1 or not _is_by_rows(anchors[0]) or anchors[0].operands[0] != argument:
         return False
-    product, attrs = anchors[0], anchors[0].attrs
-    if product.name.startswith("nn.conv") and not product.name.endswith("transpose"):
-        is_by_rows = (
-            attrs.data_layout.endswith("C")
-            and shape_of(product.operands[0])[:-1] == product.spec.shape[:-1]
-        )
-        is_by_rows &= (
-            spec_of(product.operands[1]).size
-            == shape_of(product.operands[0])[-1] * product.spec.shape[-1]
-        )
-    else:
-        is_by_rows = product.name in _MATRIX_PRODUCTS and not getattr(attrs, "transpose_a", False)
-    weight = spec_of(product.operands[1]) if is_by_rows else None
-    return weight is not None and weight.size * weight.dtype.itemsize <= room
+    weight = spec_of(anchors[0].operands[1])
+    return weight.size * weight.dtype.itemsize <= room
+
+
+def _is_by_rows(node: Node) -> bool:
+    """Whether it is a matrix product, or a 1x1 convolution with its channels last."""
+    if node.name not in _CONVOLUTIONS:
+        return node.name in _MATRIX_PRODUCTS and not getattr(node.attrs, "transpose_a", False)
+    (*pixels, inputs), (*positions, outputs) = shape_of(node.operands[0]), node.spec.shape
+    has_one_tap = pixels == positions and spec_of(node.operands[1]).size == inputs * outputs
+    return has_one_tap and node.attrs.data_layout.endswith("C")
 
 
 def _should_merge(first: Ops, source: Node, group: Node, target: Target) -> bool:
     second = _body(group)
-    if len(first) + len(second) > _MOST_OPS or not is_tensor(group.result):
+    if not first or not second or len(first) + len(second) > _MOST_OPS:
+        return False
+    if not is_tensor(group.result):
         return False
     if _only_moves(first):
         return True

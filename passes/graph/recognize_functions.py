@@ -1,7 +1,7 @@
 """Finds GELU, layer norm and RMS norm where exporters have spelt them out, in any operand order.
 
-A constant must be right to within a few roundings of its dtype. SiLU needs no op of its own, since
-its two parts always fuse.
+A constant must be right to within a few roundings of its dtype, and exactly so if it is a multiple
+of a half. SiLU needs no op of its own, since its two parts always fuse.
 """
 
 import math
@@ -23,7 +23,8 @@ def _number(wanted: float) -> DFPattern:
         found, dtype = scalar_of(value), dtype_of(value)
         if found is None or not is_float(dtype):
             return False
-        return math.isclose(found, wanted, rel_tol=4 * float(ml_dtypes.finfo(dtype).eps))
+        roundings = 0 if wanted % 0.5 == 0 else 4
+        return math.isclose(found, wanted, rel_tol=roundings * float(ml_dtypes.finfo(dtype).eps))
 
     return is_constant().where(is_close)
 
@@ -74,7 +75,10 @@ def _axis(*reductions: ir.Value) -> int | None:
     """The one axis that they all reduce, keeping it."""
     nodes = [node for node in map(producer, reductions) if node and node.attrs.keepdims]
     axes = {tuple(reduced_axes(node)) for node in nodes}
-    return min(axes)[0] if len(nodes) == len(reductions) and [*map(len, axes)] == [1] else None
+    if len(nodes) != len(reductions) or len(axes) != 1:
+        return None
+    shared = axes.pop()
+    return shared[0] if len(shared) == 1 else None
 
 
 def _vector_step(last: Node, name: str, axis: int) -> tuple[Node, ir.Value] | None:
@@ -120,16 +124,18 @@ def recognize_functions(rewriter: Rewriter) -> None:
     for node in rewriter.nodes("multiply", "divide"):
         if not is_float(node.spec.dtype) or not node.spec.is_static or not node.spec.size:
             continue
-        if (found := _matching(_LAYER_NORM, node)) and (
-            axis := _axis(found[_MEAN], found[_VARIANCE])
-        ) is not None:
-            _replace_norm(rewriter, node, found, axis, is_centred=True)
-        elif (found := _matching(_RMS_NORM, node)) and (
-            axis := _axis(found[_MEAN_SQUARE])
-        ) is not None:
-            _replace_norm(rewriter, node, found, axis, is_centred=False)
-        else:
+        if not _try_norms(rewriter, node):
             _replace_gelu(rewriter, node)
+
+
+def _try_norms(rewriter: Rewriter, node: Node) -> bool:
+    for pattern, reductions in ((_LAYER_NORM, (_MEAN, _VARIANCE)), (_RMS_NORM, (_MEAN_SQUARE,))):
+        found = _matching(pattern, node)
+        axis = _axis(*(found[each] for each in reductions)) if found else None
+        if found and axis is not None:
+            _replace_norm(rewriter, node, found, axis, is_centred=pattern is _LAYER_NORM)
+            return True
+    return False
 
 
 def _replace_gelu(rewriter: Rewriter, node: Node) -> None:

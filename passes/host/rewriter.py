@@ -66,13 +66,8 @@ class Rewriter:
     def at(self, op: Op, *merged: Op) -> Iterator[None]:
         """Create ops just before `op`. They get its location, joined with those of `merged`."""
         locations = [_operation(each).location for each in (*merged, op)]
-        location = ir.Location.fused(locations)
-        try:
-            with ir.InsertionPoint(_operation(op)), location:
-                yield
-        except Exception as error:
-            vars(error).setdefault("mlir_location", location)
-            raise
+        with ir.InsertionPoint(_operation(op)), located(ir.Location.fused(locations)):
+            yield
 
     def replace(self, op: Op, *values: ir.Value) -> None:
         """Use `values` in place of `op`'s results, and erase it."""
@@ -115,6 +110,17 @@ class Rewriter:
             return False
         node = Node.of(owner)
         return bool(node and node.is_erasable and self.is_live(node))
+
+
+@contextmanager
+def located(location: ir.Location) -> Iterator[None]:
+    """New ops get this location, and so does the diagnostic for an exception."""
+    try:
+        with location:
+            yield
+    except Exception as error:
+        vars(error).setdefault("mlir_location", location)
+        raise
 
 
 def _operation(op: Op) -> ir.Operation:

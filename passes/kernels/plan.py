@@ -18,6 +18,7 @@ from baton.passes.emit import Idx, Number, linearize, number
 from baton.passes.emit.addressing import as_index, index_value
 from baton.passes.emit.numbers import BOOL
 from baton.passes.emit.scope import inside, perform, with_regions
+from baton.passes.host.rewriter import located
 from baton.passes.kernels.arena import aligned, base_of, byte_size, plan_arena
 from baton.passes.kernels.outline import defining_op, is_tensor
 from baton.passes.kernels.pointers import Pointer, pointer_type
@@ -127,7 +128,7 @@ class Planner(ABC):
         """Gives the terminator's operands."""
         *ops, terminator = (op.operation for op in block)
         for op in ops:
-            with op.location:
+            with located(op.location):
                 self._emit_op(op)
         return list(terminator.operands)
 

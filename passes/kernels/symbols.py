@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from mlir import ir
 from mlir.dialects import func
 
+from baton.ir.module import rename_function
 from baton.ir.native import native
 from baton.passes.emit.scope import inside
 
@@ -21,10 +22,9 @@ NO_MEMORY = "there is no memory for a tensor whose size depends on the data"
 class ModuleSymbols:
     def __init__(self, module: ir.Operation) -> None:
         self.module = module
-        self._declared = {
-            each.attributes["sym_name"].value
-            for each in native.find_ops(module, "func.func", ["func.func"])
-        }
+        found = [each.opview for each in native.find_ops(module, "func.func", ["func.func"])]
+        self._declared = {each.name.value for each in found if each.is_external}
+        self._programs = {each.name.value: each for each in found if not each.is_external}
 
     @property
     def errors(self) -> list[str]:
@@ -44,6 +44,10 @@ class ModuleSymbols:
     def declare(
         self, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()
     ) -> func.FuncOp:
+        """A user's function of this name, such as @free, becomes @free_."""
+        if name in self._programs:
+            rename_function(self.module, self._programs.pop(name), name + "_")
+            self._programs = {each.name.value: each for each in self._programs.values()}
         with ir.InsertionPoint(self.module.regions[0].blocks[0]):
             return func.FuncOp(name, (list(inputs), list(results)), visibility="private")
 

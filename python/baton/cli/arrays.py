@@ -1,7 +1,6 @@
 """Inputs and outputs as files. Nothing is ever unpickled."""
 
 import zipfile
-import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -23,16 +22,10 @@ def read_arrays(path: Path, wanted: Sequence[TensorInfo]) -> dict[str, np.ndarra
             arrays = {"arr_0": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except (
-        EOFError,
-        NotImplementedError,
-        SyntaxError,
-        ValueError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        if isinstance(error, InputError):
-            raise
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        # For damaged bytes, NumPy and zipfile raise errors of a dozen kinds.
         reason = "it holds Python objects" if "allow_pickle" in str(error) else error
         raise InputError(f"{path} is damaged, or is not of plain arrays: {reason}") from None
     if not all(isinstance(array, np.ndarray) for array in arrays.values()):

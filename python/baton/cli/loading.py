@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -35,6 +36,10 @@ def show_progress(label: str, done: int, total: int) -> None:
         print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
 
 
+def wipe_progress() -> None:
+    show_progress("", 0, 0)
+
+
 def options_from(arguments: argparse.Namespace) -> "Options":
     from baton.driver.options import Options
     from baton.ir.target import Target
@@ -59,6 +64,7 @@ def open_model(arguments: argparse.Namespace) -> Model:
         if arguments.emulate:
             raise OptionError("--emulate takes effect when compiling, so it needs the model itself")
         model = load(arguments.model, arguments.threads)
+        _note_ignored_flags(arguments)
     else:
         from baton.driver.api import compile_with
 
@@ -66,6 +72,19 @@ def open_model(arguments: argparse.Namespace) -> Model:
         model = compile_with(arguments.model, options, variants, arguments.threads)
     model.cuda_graph = not arguments.no_cuda_graph
     return model
+
+
+def _note_ignored_flags(arguments: argparse.Namespace) -> None:
+    are_given = {
+        "--target": arguments.target != "llvm",
+        "-O": arguments.opt_level != 3,
+        "--strict-math": arguments.strict_math,
+        "--offload": arguments.offload,
+        "--mixed-precision": arguments.mixed_precision,
+        "--tf32": arguments.tf32,
+    }
+    if flags := ", ".join(flag for flag, is_given in are_given.items() if is_given):
+        warnings.warn(f"{arguments.model} is already compiled, so it ignores {flags}", stacklevel=1)
 
 
 def inputs_for(model: Model, arguments: argparse.Namespace) -> dict[str, np.ndarray]:

@@ -10,7 +10,15 @@ from collections.abc import Sequence
 
 import baton
 from baton.cli import commands
-from baton.errors import BatonError, OptionError
+from baton.cli.loading import wipe_progress
+from baton.errors import (
+    BatonError,
+    CompileError,
+    InputError,
+    ModelError,
+    OptionError,
+    UnsupportedError,
+)
 
 _INTERRUPTED = 130
 
@@ -47,7 +55,18 @@ def _show_notice(message: Warning | str, *_: object, **__: object) -> None:
     print(f"baton: note: {message}", file=sys.stderr)
 
 
+def _naming_the_model(error: BatonError, arguments: argparse.Namespace) -> str:
+    """The compiler's later stages do not know which file they are working on."""
+    model, has_inputs = getattr(arguments, "model", None), "inputs" in arguments
+    is_about_model = isinstance(error, CompileError | ModelError | UnsupportedError) or (
+        isinstance(error, InputError) and not has_inputs
+    )
+    is_unnamed = model and is_about_model and str(model) not in str(error)
+    return f"{model}: {error}" if is_unnamed else str(error)
+
+
 def _fail(message: object, status: int = 1) -> int:
+    wipe_progress()
     print(f"baton: error: {message}", file=sys.stderr)
     return status
 
@@ -59,7 +78,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = _show_notice
             return arguments.run(arguments) or 0
     except BatonError as error:
-        return _fail(error, 2 if isinstance(error, OptionError) else 1)
+        return _fail(
+            _naming_the_model(error, arguments), 2 if isinstance(error, OptionError) else 1
+        )
     except MemoryError as error:
         return _fail(f"out of memory: {error}" if str(error) else "out of memory")
     except ModuleNotFoundError as error:
@@ -67,6 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             raise
         return _fail("only Baton's runtime is installed, and this needs its compiler")
     except KeyboardInterrupt:
+        wipe_progress()
         return _INTERRUPTED
     except BrokenPipeError:
         # Python would otherwise complain again as it flushes the output on its way out.

@@ -8,7 +8,7 @@ from baton.driver.build import passes_for
 from baton.driver.offloading import check_backend
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
-from baton.driver.sources import Shapes, Source, open_source
+from baton.driver.sources import Shapes, Source, check_shapes, open_source
 from baton.driver.specializing import SpecializingModel
 from baton.errors import OptionError
 from baton.ir.target import Target
@@ -59,6 +59,8 @@ def compile_with(
     check_backend(options)
     source = open_source(model)
     if source.shape_inputs or (not variants and _has_open_axes(source)):
+        for shapes in variants:
+            check_shapes(source, shapes)
         return SpecializingModel(source, options, threads)
     store = WeightStore()
     plans = [plan_for(source, shapes, {}, options, store) for shapes in variants or [{}]]

@@ -6,6 +6,7 @@ It only ever saves time: an entry that cannot be read or written is worked out a
 import contextlib
 import hashlib
 import os
+import re
 import secrets
 from collections.abc import Callable
 from pathlib import Path
@@ -17,12 +18,22 @@ VARIABLE = "BATON_CACHE_DIR"
 
 _MOST_BYTES = {"kernels": 512 << 20, "models": 4 << 30}
 _DIGEST_BYTES = 32
+# An entry, or what a killed process left of one. The user's folder may hold other files too.
+_OURS = re.compile(r"[0-9a-f]{64}|\.baton-[0-9a-f]+\.partial")
 
 
 def cache_path(kind: str, *key: object) -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "baton/compiled"
-    digest = hashlib.sha256(repr(key).encode()).hexdigest()
-    return Path(os.environ.get(VARIABLE) or usual) / kind / digest
+    return _cache_folder() / kind / hashlib.sha256(repr(key).encode()).hexdigest()
+
+
+def _cache_folder() -> Path:
+    if chosen := os.environ.get(VARIABLE):
+        return Path(chosen)
+    try:
+        return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "baton/compiled"
+    except RuntimeError:
+        # A container's user may have no home. Nothing can be read or written under this path.
+        return Path(os.devnull)
 
 
 def cached_bytes(path: Path, make: Callable[[], bytes]) -> bytes:
@@ -52,8 +63,8 @@ def mark_used(path: Path) -> None:
 def trim(folder: Path) -> None:
     """Delete the entries that have gone unused for longest, until the rest fit the limit."""
     with contextlib.suppress(OSError):
-        entries = sorted(((p.stat(), p) for p in folder.iterdir()), key=lambda e: -e[0].st_mtime)
+        entries = {path: path.stat() for path in folder.iterdir() if _OURS.fullmatch(path.name)}
         room = _MOST_BYTES[folder.name]
-        for status, path in entries:
+        for path, status in sorted(entries.items(), key=lambda entry: -entry[1].st_mtime):
             if (room := room - status.st_size) < 0:
                 path.unlink(missing_ok=True)

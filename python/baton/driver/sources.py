@@ -66,6 +66,17 @@ def open_source(model: Any) -> Source:
     return OnnxModel.load(model)
 
 
+def check_shapes(source: Source, shapes: Shapes) -> None:
+    known = {each.name: TensorInfo(each.name, each.dtype, each.shape) for each in source.inputs}
+    for name, shape in shapes.items():
+        if name not in known:
+            listed = ", ".join(map(repr, known))
+            raise InputError(f"the model has no input {name!r}; it has {listed}")
+        if not known[name].accepts(shape) or min(shape, default=0) < 0:
+            declared, given = show_shape(known[name].shape), show_shape(shape)
+            raise InputError(f"the input {name!r} has the shape {declared}, not {given}")
+
+
 class MlirSource:
     shape_inputs = ()
     digest = None
@@ -95,17 +106,8 @@ class MlirSource:
         return module
 
     def _resolve(self, shapes: Shapes) -> dict[str, TensorSpec]:
+        check_shapes(self, shapes)
         known = {info.name: info for info in self.inputs}
-        for name, shape in shapes.items():
-            if name not in known:
-                raise InputError(
-                    f"the model has no input {name!r}; it has {', '.join(map(repr, known))}"
-                )
-            if not known[name].accepts(shape):
-                declared = show_shape(known[name].shape)
-                raise InputError(
-                    f"the input {name!r} has the shape {declared}, not {show_shape(shape)}"
-                )
         chosen: dict[str, Any] = {
             name: tuple(shapes.get(name, info.shape or ())) for name, info in known.items()
         }

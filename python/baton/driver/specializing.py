@@ -1,7 +1,6 @@
 """A model with open axes, which compiles a plan for each new shape as it meets it."""
 
 import os
-import threading
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from baton.driver.options import Options
 from baton.driver.plans import plan_for
 from baton.driver.sources import Shapes, Source
 from baton.runtime import Model, TensorInfo
+from baton.runtime.locks import ProcessLock
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 
@@ -25,7 +25,7 @@ class SpecializingModel(Model):
         self._inputs = tuple(
             TensorInfo(each.name, each.dtype, each.shape) for each in source.inputs
         )
-        self._choosing, self._compiling = threading.Lock(), threading.Lock()
+        self._choosing, self._compiling = ProcessLock(), ProcessLock()
 
     @property
     def outputs(self) -> dict[str, TensorInfo]:

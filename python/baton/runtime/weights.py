@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import threading
 import weakref
 import zlib
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from baton.runtime.locks import ProcessLock
 from baton.runtime.memory import aligned, allocate
 
 
@@ -27,7 +27,7 @@ class Weight:
         return self._data
 
 
-_bringing_in = threading.Lock()
+_bringing_in = ProcessLock()
 
 
 def bring_in(weights: Sequence[Weight]) -> None:

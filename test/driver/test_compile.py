@@ -1,0 +1,160 @@
+"""`baton.compile`: shapes, sources and errors."""
+
+import numpy as np
+import pytest
+
+import baton
+from baton.driver import specializing
+from baton.errors import InputError, ModelError, OptionError, UnsupportedError
+from baton.ir.module import parse_module
+from support.onnx_models import parse
+from support.programs import assert_close, random
+from support.small_models import WEIGHT, layer, layer_result
+
+
+def assert_runs(model, rows):
+    x = random(rows, 64)
+    assert_close(model.run({"x": x})["y"], layer_result(x))
+
+
+def test_several_shapes_share_their_weights(tmp_path):
+    shapes = [{"x": (rows, 64)} for rows in (2, 5)]
+    baton.compile(layer("n"), shapes=shapes, target="llvm -mcpu=x86-64").save(tmp_path / "two")
+    model = baton.runtime.load(tmp_path / "two")
+    first, second = model._plans
+    assert first.weights == second.weights
+    assert sum(weight.size for weight in first.weights) == WEIGHT.nbytes
+    assert model.inputs["x"].shape == (None, 64)
+    assert_runs(model, 2)
+    assert_runs(model, 5)
+    with pytest.raises(InputError, match="not compiled for x=3x64, but for x=2x64 or x=5x64"):
+        assert_runs(model, 3)
+
+
+def test_open_axes_keep_the_plans_that_were_used_last(monkeypatch, tmp_path):
+    monkeypatch.setattr(specializing, "MOST_PLANS", 2)
+    model = baton.compile(layer("n"))
+    with pytest.raises(InputError, match="--shape x="):
+        model.save(tmp_path / "none")
+    for rows in (1, 2, 1, 0):
+        assert_runs(model, rows)
+    assert [plan.inputs[0].shape[0] for plan in model._plans] == [0, 1]
+    assert len(model._runners) == 2
+    model.save(tmp_path / "two")
+    assert_runs(baton.runtime.load(tmp_path / "two"), 1)
+
+
+RESHAPING = "g (float[n] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }"
+
+
+def test_an_input_that_decides_a_shape(tmp_path):
+    model, x = baton.compile(parse(RESHAPING)), random(6)
+    for shape in ((2, 3), (3, 2)):
+        assert_close(model.run({"x": x, "shape": np.array(shape)})["y"], x.reshape(shape))
+    model.save(tmp_path / "model")
+    with pytest.raises(InputError, match="compiled for other values of 'shape'"):
+        baton.runtime.load(tmp_path / "model").run({"x": x, "shape": np.array([6, 1])})
+
+
+@pytest.mark.parametrize("model", [layer("n"), parse(RESHAPING)], ids=["layer", "reshaping"])
+@pytest.mark.parametrize("shapes", [{"z": (1, 64)}, {"x": (1, 2, 3)}], ids=str)
+def test_shapes_that_do_not_fit(model, shapes):
+    with pytest.raises(InputError, match=repr(*shapes)):
+        baton.compile(model, shapes=shapes)
+
+
+OPEN = """
+func.func private @baton_run(%x: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = relay.negative %x : (tensor<?xf32>) -> tensor<?xf32>
+  return %0 : tensor<?xf32>
+}
+func.func @malloc(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
+  %0 = func.call @baton_run(%x) : (tensor<?xf32>) -> tensor<?xf32>
+  %1 = relay.add %0, %y : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+  return %1 : tensor<?xf32>
+}"""
+
+
+def test_a_module_with_open_axes_and_awkward_names():
+    model, x, y = baton.compile(parse_module(OPEN)), random(5), random(5, seed=1)
+    assert_close(model.run({"input0": x, "input1": y})["output0"], y - x)
+    with pytest.raises(InputError, match="does not fit these shapes"):
+        model.run({"input0": x, "input1": y[:3]})
+    with pytest.raises(InputError, match="-5"):
+        baton.compile(parse_module(OPEN), shapes={"input0": (-5,), "input1": (1,)})
+
+
+def test_an_entry_beside_a_function_with_the_name_that_it_gets():
+    module, x = parse_module(OPEN.replace("?", "5")), random(5)
+    assert_close(baton.compile(module).run({"input0": x, "input1": 3 * x})["output0"], 2 * x)
+
+
+ODD_GROUPS = """
+!t = tensor<4x4xf32>
+func.func @main(%x: !t) -> !t {
+  %0 = relay.fused %x : (!t) -> !t {
+  ^bb0(%a: !t):
+    relay.yield %a : !t
+  }
+  %1 = relay.nn.dense %0, %x : (!t, !t) -> !t
+  %2 = relay.fused %1 : (!t) -> !t {
+  ^bb0(%a: !t):
+    relay.yield %a : !t
+  }
+  return %2 : !t
+}"""
+
+
+def test_groups_with_nothing_in_them():
+    x = random(4, 4)
+    assert_close(baton.compile(parse_module(ODD_GROUPS)).run({"input0": x})["output0"], x @ x.T)
+
+
+@pytest.mark.parametrize(
+    ("source", "error", "message"),
+    [
+        ("", ModelError, "expected a function @main"),
+        ("func.func @main(%x: f32) -> f32 { return %x : f32 }", baton.BatonError, "f32"),
+        (
+            "func.func @main(%x: tensor<*xf32>) -> tensor<*xf32> { return %x : tensor<*xf32> }",
+            baton.BatonError,
+            r"tensor<\*xf32>",
+        ),
+        (
+            """func.func private @elsewhere() -> tensor<f32>
+            func.func @main() -> tensor<f32> {
+              %0 = func.call @elsewhere() : () -> tensor<f32>
+              return %0 : tensor<f32>
+            }""",
+            baton.BatonError,
+            "@elsewhere",
+        ),
+        (
+            """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+              %0 = math.exp %x : tensor<4xf32>
+              return %0 : tensor<4xf32>
+            }""",
+            UnsupportedError,
+            "math.exp cannot be compiled",
+        ),
+    ],
+    ids=["empty", "scalar", "unranked", "external", "other dialect"],
+)
+def test_modules_that_cannot_be_compiled(source, error, message):
+    with pytest.raises(error, match=message):
+        baton.compile(parse_module(source))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"opt_level": 4}, "from 0 to 3"),
+        ({"opt_level": "3"}, "from 0 to 3, not '3'"),
+        ({"threads": 0}, "threads must be from 1"),
+        ({"target": "llvm -mcpu=z80"}, "z80"),
+        ({"shapes": (1, 64)}, "shapes must be like"),
+    ],
+)
+def test_wrong_options_are_refused_before_the_model_is_read(options, message):
+    with pytest.raises(OptionError, match=message):
+        baton.compile("missing.onnx", **options)
