@@ -31,6 +31,10 @@ endfunction()
 
 tablegen(Base.td Dialect.h.inc -gen-dialect-decls)
 tablegen(Base.td Dialect.cpp.inc -gen-dialect-defs)
+tablegen(Types.td TypesDialect.h.inc -gen-dialect-decls)
+tablegen(Types.td TypesDialect.cpp.inc -gen-dialect-defs)
+tablegen(Types.td Types.h.inc -gen-typedef-decls)
+tablegen(Types.td Types.cpp.inc -gen-typedef-defs)
 
 # An op family is a pair of files, FooOps.td and FooOps.cpp.
 file(GLOB FAMILY_FILES CONFIGURE_DEPENDS "${RELAY}/*Ops.td")

@@ -1,6 +1,7 @@
 """The engines that Baton is timed against, and the fair way to time them all."""
 
 import functools
+import importlib
 import os
 import statistics
 import sys
@@ -33,14 +34,16 @@ def onnx_runtime(path: Path, inputs: Inputs, threads: int) -> Run:
 
 
 @functools.cache
-def _import_openvino() -> ModuleType:
-    """From the peers' environment. Its telemetry package is hidden, so it uses a stub."""
+def import_from_peers(name: str) -> ModuleType:
     where = "import sysconfig; print(sysconfig.get_path('platlib'))"
     sys.path.append(run_with_peers("python", "-c", where).strip())
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
+    return importlib.import_module(name)
 
-    return openvino
+
+def _import_openvino() -> ModuleType:
+    """Its telemetry package is hidden, so it uses a stub."""
+    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+    return import_from_peers("openvino")
 
 
 def open_vino(path: Path, inputs: Inputs, threads: int) -> Run:

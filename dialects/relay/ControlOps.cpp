@@ -1,4 +1,5 @@
 #include "ShapeRules.h"
+#include "Types.h"
 
 #define GET_OP_CLASSES
 #include "ControlOps.h.inc"
@@ -57,12 +58,16 @@ LogicalResult CoerceOp::verify() {
 }
 
 LogicalResult FunctionOp::verifyRegions() {
-  auto type = cast<FunctionType>(getResult().getType());
+  auto type = dyn_cast<FunctionType>(getType());
+  if (auto generic = dyn_cast<ForallType>(getType()))
+    type = instantiate(generic, getTypeParamsAttr());
+  if (!type || (type == getType() && getTypeParams()))
+    return emitOpError("needs type_params for the variables of ") << getType();
   if (type.getNumResults() != 1)
     return emitOpError("needs a type with one result, but has ") << type;
   SmallVector<Type> arguments(type.getInputs());
   if (getRecursive())
-    arguments.push_back(type);
+    arguments.push_back(getType());
   return checkRegion(getBody(), "body", arguments, type.getResult(0));
 }
 
@@ -72,6 +77,40 @@ LogicalResult CallOp::verify() {
       !areCompatible(type.getResults(), (*this)->getResultTypes()))
     return emitOpError("has arguments or a result that do not fit ") << type;
   return success();
+}
+
+static LogicalResult checkInstance(Operation *op, ForallType generic,
+                                   ArrayAttr arguments, Type instance) {
+  if (instantiate(generic, arguments) == instance)
+    return success();
+  return op->emitOpError("cannot get ")
+         << instance << " from " << generic << " with " << arguments;
+}
+
+LogicalResult InstantiateOp::verify() {
+  return checkInstance(*this, getGeneric().getType(), getTypeArgs(), getType());
+}
+
+LogicalResult GeneralizeOp::verify() {
+  return checkInstance(*this, getType(), getTypeParams(),
+                       getFunction().getType());
+}
+
+LogicalResult RefCreateOp::verify() {
+  return checkFits(*this, "its value", getValue().getType(),
+                   getType().getValue());
+}
+
+LogicalResult RefReadOp::verify() {
+  return checkFits(*this, "its result", getType(),
+                   getRef().getType().getValue());
+}
+
+LogicalResult RefWriteOp::verify() {
+  return success(succeeded(checkFits(*this, "its value", getValue().getType(),
+                                     getRef().getType().getValue())) &&
+                 succeeded(checkFits(*this, "its result", getType(),
+                                     TupleType::get(getContext()))));
 }
 
 } // namespace baton::relay

@@ -1,6 +1,7 @@
 // Branches and loops. Their regions may use outer values.
 
 include "Base.td"
+include "Types.td"
 
 def Relay_IfOp : Relay_Op<"if", Opaque, [RecursiveMemoryEffects]> {
   let summary = "Runs one of two regions";
@@ -98,9 +99,10 @@ def Relay_FunctionOp : Relay_Op<"function", Opaque, [Pure]> {
     2. The block's arguments are the parameters, followed by the function itself if it is
        `recursive`.
     3. The block ends in a `relay.yield` of a type that is compatible with the result.
+    4. A generic function has `type_params`, the body's names for the variables of its type.
   }];
-  let arguments = (ins Relay_Bool<"false">:$recursive);
-  let results = (outs FunctionType:$result);
+  let arguments = (ins Relay_Bool<"false">:$recursive, OptionalAttr<TypeArrayAttr>:$type_params);
+  let results = (outs AnyTypeOf<[FunctionType, RelayTy_Forall]>:$result);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = "attr-dict `:` type($result) $body";
   let hasRegionVerifier = 1;
@@ -129,4 +131,66 @@ def Relay_CoerceOp : Relay_Op<"coerce", Opaque, [Pure]> {
   let results = (outs AnyType:$result);
   let assemblyFormat = "$value attr-dict `:` functional-type($value, $result)";
   let hasVerifier = 1;
+}
+
+def Relay_InstantiateOp : Relay_Op<"instantiate", Opaque, [Pure]> {
+  let summary = "A generic function, for some types";
+  let description = [{
+    1. The result has the operand's type, with `type_args` in place of its variables.
+  }];
+  let arguments = (ins RelayTy_Forall:$generic, TypeArrayAttr:$type_args);
+  let results = (outs FunctionType:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Relay_GeneralizeOp : Relay_Op<"generalize", Opaque, [Pure]> {
+  let summary = "A generic global function as a value";
+  let description = [{
+    A generic `func.func` lists its type variables in the attribute `type_params`. Its
+    `func.constant` has them free, and this op binds them.
+
+    1. The operand has the result's type, with `type_params` in place of its variables.
+  }];
+  let arguments = (ins FunctionType:$function, TypeArrayAttr:$type_params);
+  let results = (outs RelayTy_Forall:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+//===----------------------------------------------------------------------===//
+// Refs. As in Relay, an op runs only if its result is used, if only by a `relay.var`.
+//===----------------------------------------------------------------------===//
+
+class Relay_RefOp<string mnemonic, MemoryEffect effect> :
+    Relay_Op<"ref_" # mnemonic, Opaque, [MemoryEffects<[effect]>]> {
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
+  let hasVerifier = 1;
+}
+
+def Relay_RefCreateOp : Relay_RefOp<"create", MemAlloc> {
+  let summary = "A new cell that holds `value`";
+  let description = [{
+    1. `value` is compatible with what the result holds.
+  }];
+  let arguments = (ins AnyType:$value);
+  let results = (outs RelayTy_Ref:$result);
+}
+
+def Relay_RefReadOp : Relay_RefOp<"read", MemRead> {
+  let summary = "What a cell holds now";
+  let description = [{
+    1. The result is compatible with what the cell holds.
+  }];
+  let arguments = (ins RelayTy_Ref:$ref);
+}
+
+def Relay_RefWriteOp : Relay_RefOp<"write", MemWrite> {
+  let summary = "Puts `value` in a cell";
+  let description = [{
+    1. `value` is compatible with what the cell holds.
+    2. The result is the empty tuple.
+  }];
+  let arguments = (ins RelayTy_Ref:$ref, AnyType:$value);
 }

@@ -1,4 +1,5 @@
 #include "Dialect.h"
+#include "Types.h"
 
 #include "mlir/Transforms/InliningUtils.h"
 
@@ -27,6 +28,7 @@ void RelayDialect::initialize() {
 #define RELAY_FAMILY(Family) register##Family();
 #include "Families.inc"
   addInterfaces<Inliner>();
+  getContext()->loadDialect<RelayTyDialect>();
 }
 
 } // namespace baton::relay

@@ -94,6 +94,20 @@ static Type inferUpsampling(UpsamplingOp::Adaptor op, Reject reject) {
   return storedType(*shape, element, op.getLayout(), "NCHW", reject);
 }
 
+static Type inferOneHot(OneHotOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getIndices());
+  int64_t depth = op.getDepth();
+  FailureOr<int64_t> axis =
+      normalizeAxis(op.getAxis(), shape.size() + 1, reject);
+  if (failed(axis) || !checkRange("depth", depth, 0, reject) ||
+      !checkScalar("on_value", op.getOnValue(), reject) ||
+      !checkScalar("off_value", op.getOffValue(), reject))
+    return {};
+  shape.insert(shape.begin() + *axis, depth);
+  Type element = parseDType(op.getDtype(), reject);
+  return element ? RankedTensorType::get(shape, element) : Type();
+}
+
 } // namespace baton::relay
 
 #define GET_OP_CLASSES

@@ -84,3 +84,18 @@ def Relay_UpsamplingOp : Relay_Operator<"nn.upsampling", Injective, "inferUpsamp
     Relay_Bool<"false">:$align_corners);
   let example = "%x {scale_h = 2.0, scale_w = 1.5} : (tensor<1x3x3x4xf32>) -> tensor<1x3x6x6xf32>";
 }
+
+def Relay_OneHotOp : Relay_Operator<"one_hot", Injective, "inferOneHot"> {
+  let summary = "A new axis that has `on_value` at each index, and `off_value` elsewhere";
+  let description = [{
+    An index that is negative, or not less than `depth`, gives only `off_value`.
+
+    1. The two values have rank 0. They are cast to `dtype`.
+    2. `depth` is not negative, and `axis` is an axis of the result.
+  }];
+  let arguments = (ins Relay_NumberTensor:$indices, Relay_Tensor:$on_value, Relay_Tensor:$off_value,
+                       I64Attr:$depth, Relay_Int<-1>:$axis, Relay_String<"float32">:$dtype);
+  let example = [{
+    %i, %on, %off {depth = 4} : (tensor<5xi32>, tensor<f32>, tensor<f32>) -> tensor<5x4xf32>
+  }];
+}

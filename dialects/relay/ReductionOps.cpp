@@ -79,6 +79,17 @@ static Type inferCollapseLike(CollapseSumLikeOp::Adaptor op, Reject reject) {
   return collapse(op.getData(), shapeOf(op.getCollapseType()), reject);
 }
 
+template <typename Adaptor>
+static Type inferCrossEntropy(Adaptor op, Reject reject) {
+  if (failed(checkSameElementType(op.getOperands(), reject)))
+    return {};
+  Shape found = shapeOf(op.getPredictions()), wanted = shapeOf(op.getTargets());
+  if (found.size() != 2 || !areCompatible(found, wanted))
+    return reject("needs two matrices of one shape, but has ", show(found),
+                  " and ", show(wanted));
+  return tensorLike(op.getPredictions(), {});
+}
+
 } // namespace baton::relay
 
 #define GET_OP_CLASSES

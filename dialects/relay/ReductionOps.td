@@ -76,3 +76,16 @@ def Relay_CollapseSumLikeOp : Relay_Operator<"collapse_sum_like", CommReduce, "i
   let arguments = (ins Relay_NumberTensor:$data, Relay_Tensor:$collapse_type);
   let example = "%x, %like : (tensor<2x3x5xf32>, tensor<3x1xf32>) -> tensor<3x1xf32>";
 }
+
+class Relay_CrossEntropy<string suffix, string term> :
+    Relay_Operator<"nn.cross_entropy" # suffix, Opaque, "inferCrossEntropy"> {
+  let summary = "The mean over the rows of -sum(" # term # " * targets)";
+  let description = [{
+    1. The operands are matrices of one shape and one element type.
+  }];
+  let arguments = (ins Relay_FloatTensor:$predictions, Relay_FloatTensor:$targets);
+  let example = "%x, %y : (tensor<3x21xf32>, tensor<3x21xf32>) -> tensor<f32>";
+}
+
+def Relay_CrossEntropyOp : Relay_CrossEntropy<"", "log(predictions)">;
+def Relay_CrossEntropyWithLogitsOp : Relay_CrossEntropy<"_with_logits", "predictions">;

@@ -1,4 +1,4 @@
-"""Shortens chains of reshapes, transposes and casts, and removes the ops that change nothing.
+"""Shortens chains of reshapes, transposes, casts and clips, and removes ops that change nothing.
 
 An op that takes a shape or dtype from another tensor gets it as an attribute, where it is static.
 Every rewrite is exact. So `x * 0` stays, for NaN's sake, and so does `x + 0.0`, which turns -0.0
@@ -53,6 +53,15 @@ def _merge_casts(node: Node) -> ir.Value | None:
     return None
 
 
+def _merge_clips(node: Node) -> ir.Value | None:
+    if node.name != "clip" or not (inner := producer(node.operands[0], "clip")):
+        return None
+    low, high = max(inner.attrs.a_min, node.attrs.a_min), min(inner.attrs.a_max, node.attrs.a_max)
+    if np.isnan([*vars(inner.attrs).values(), *vars(node.attrs).values()]).any() or low > high:
+        return None
+    return ops.clip(inner.operands[0], a_min=low, a_max=high)
+
+
 def _state_likeness(node: Node) -> ir.Value | None:
     if node.name == "cast_like":
         return ops.cast(node.operands[0], dtype=node.spec.dtype.name)
@@ -71,6 +80,12 @@ def _state_likeness(node: Node) -> ir.Value | None:
         case "broadcast_to_like":
             return ops.broadcast_to(node.operands[0], shape=shape)
     return None
+
+
+def _drop_same_shape(node: Node) -> ir.Value | None:
+    """Gradients sum each contribution to its operand's shape, which it mostly has already."""
+    is_reshaping = node.name in ("collapse_sum_to", "broadcast_to")
+    return node.operands[0] if is_reshaping and node.operands[0].type == node.result.type else None
 
 
 def _is_all(value: ir.Value, number: float, heed_sign: bool) -> bool:
@@ -129,7 +144,9 @@ def simplify_expr(rewriter: Rewriter, *, ignore_zero_sign: bool = False) -> None
         merge_permutations,
         cancel_across_reshapes,
         _merge_casts,
+        _merge_clips,
         _state_likeness,
+        _drop_same_shape,
         lambda node: _drop_neutral(node, heed_sign=not ignore_zero_sign),
         _fill_as_scalar,
     ]

@@ -3,6 +3,7 @@
 
 #include "Native.h"
 #include "ShapeRules.h"
+#include "Types.h"
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "pybind11/embed.h"
@@ -49,7 +50,7 @@ static void startPython() {
 }
 
 static void registerWithDriver(DialectRegistry *registry) {
-  registry->insert<baton::relay::RelayDialect>();
+  registry->insert<baton::relay::RelayDialect, baton::relay::RelayTyDialect>();
   try {
     if (!Py_IsInitialized())
       startPython();
@@ -107,7 +108,8 @@ static std::optional<std::string> inferResult(MlirOperation op) {
 PYBIND11_MODULE(_native, module) {
   module.attr("embedded") = startedPython;
   module.def("register_dialect", [](MlirDialectRegistry registry) {
-    unwrap(registry)->insert<baton::relay::RelayDialect>();
+    unwrap(registry)
+        ->insert<baton::relay::RelayDialect, baton::relay::RelayTyDialect>();
   });
   module.def("location_names", locationNames);
   module.def("file_position", filePosition);

@@ -1,7 +1,8 @@
 """Removes each let whose variable is unused and whose value is pure.
 
 Uses in dead values do not count, so chains and unused recursive functions go in one run.
-Parameters and global functions stay.
+A cell that is never read, and never escapes, goes with its writes. Parameters and global
+functions stay.
 """
 
 from collections import Counter
@@ -12,6 +13,7 @@ from baton.ir.expr.nodes import Expr, Function, Let
 from baton.ir.expr.traversal import post_order
 from baton.ir.expr.variables import bind_once
 from baton.passes.host.expr_pass import register_expr_pass
+from baton.passes.language.dead_writes import without_dead_writes
 from baton.passes.language.effects import impure_nodes
 
 
@@ -21,7 +23,13 @@ def eliminate_dead_code(
 ) -> IRModule:
     """Remove unused lets and, with `inline-once`, substitute those that are used once."""
     functions = {key.name_hint: bind_once(each) for key, each in module.functions.items()}
-    impure = set() if ignore_impurity else impure_nodes(functions)
+    impure: set[Expr] = set()
+    # A call that loses its last write turns pure, and may take the last read of a cell with it.
+    while not ignore_impurity:
+        impure, before = impure_nodes(functions), functions
+        functions = {name: without_dead_writes(each, impure) for name, each in before.items()}
+        if functions == before:
+            break
     result = module.clone()
     for name, function in functions.items():
         cleaned = _eliminate(function, impure, inline_once)

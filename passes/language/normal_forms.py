@@ -21,18 +21,11 @@ from baton.ir.expr.variables import bind_once
 from baton.ir.recursion import Recursive, run_recursive
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.effects import impure_nodes
-
-type Bindings = list[tuple[Var, Expr]]
+from baton.passes.language.lets import Bindings, chain
 
 
 def _is_atom(node: Expr) -> bool:
     return isinstance(node, Var | GlobalVar | Op)
-
-
-def _wrap(bindings: Bindings, body: Expr) -> Expr:
-    for variable, value in reversed(bindings):
-        body = Let(variable, value, body)
-    return body
 
 
 def _each_function(module: IRModule, convert: Callable[[Expr], Expr]) -> IRModule:
@@ -69,7 +62,7 @@ def a_normal_form(expr: Expr) -> Expr:
             inner = scopes.inner.get(node, [])
             for position, each in enumerate(inner, start=-len(inner)):
                 own: Bindings = []
-                children[position] = _wrap(own, (yield convert(each, own)))
+                children[position] = chain(own, (yield convert(each, own)))
             value = node.with_children(children) if children else node
             if node is expr and isinstance(node, Function):
                 return value
@@ -78,7 +71,7 @@ def a_normal_form(expr: Expr) -> Expr:
         return new.get(scope.result, scope.result)
 
     outermost: Bindings = []
-    return _wrap(outermost, run_recursive(convert(scopes.outermost, outermost)))
+    return chain(outermost, run_recursive(convert(scopes.outermost, outermost)))
 
 
 def basic_block_normal_form(expr: Expr) -> Expr:
@@ -99,7 +92,7 @@ def basic_block_normal_form(expr: Expr) -> Expr:
             if node in scopes.lifted:
                 bindings.append((Var("x"), new[node]))
                 new[node] = bindings[-1][0]
-        return _wrap(bindings, new.get(scope.result, scope.result))
+        return chain(bindings, new.get(scope.result, scope.result))
 
     return run_recursive(convert(scopes.outermost))
 

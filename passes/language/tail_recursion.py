@@ -1,12 +1,87 @@
-"""Turns a function that ends in `if (c) { itself(...) } else { ... }` into a `relay.while`."""
+"""Turns a function that only calls itself in tail position into a `relay.while`.
 
-from collections.abc import Sequence
+Its body is a tree of branches whose leaves either call it again or leave. The loop's condition,
+its step and what follows it are each a copy of that tree, which keeps the leaves that it needs.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from mlir import ir
 
-from baton.ir.dialect import build_while, ops
+from baton.ir.dialect import build_if, build_while, ops
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.language.copying import Copier, coerced, holds_function, ops_of
+
+_DEEPEST = 64
+
+
+@dataclass
+class _Tree:
+    """A block. It ends in one of the `calls`, in a branch that leads to some, or in neither."""
+
+    block: ir.Block
+    calls: list[ir.Operation]
+    sides: list["_Tree"]
+
+    @property
+    def can_leave(self) -> bool:
+        return not self.calls or any(side.can_leave for side in self.sides)
+
+
+def _tree(block: ir.Block, mentions: Sequence[ir.Operation], depth: int = 0) -> _Tree:
+    *body, terminator = ops_of(block)
+    if not body or list(body[-1].results) != list(terminator.operands) or depth > _DEEPEST:
+        return _Tree(block, [], [])
+    if body[-1].name in ("relay.call", "func.call") and body[-1] in mentions:
+        return _Tree(block, body[-1:], [])
+    regions = body[-1].regions if body[-1].name == "relay.if" else ()
+    sides = [_tree(region.blocks[0], mentions, depth + 1) for region in regions]
+    calls = [call for side in sides for call in side.calls]
+    return _Tree(block, calls, sides if calls else [])
+
+
+def _copy(
+    tree: _Tree,
+    copier: Copier,
+    is_needed: Callable[[_Tree], object],
+    finish: Callable[[_Tree, Copier], ir.Value],
+) -> ir.Value:
+    if not tree.sides:
+        return finish(tree, copier)
+    *prefix, choice, _ = ops_of(tree.block)
+    copier.copy(prefix)
+    needed = [side for side in tree.sides if is_needed(side)]
+    if len(needed) == 1:
+        return _copy(needed[0], copier, is_needed, finish)
+    return build_if(
+        copier[choice.operands[0]],
+        lambda: _copy(needed[0], copier, is_needed, finish),
+        lambda: _copy(needed[1], copier, is_needed, finish),
+    )
+
+
+def _test(tree: _Tree, copier: Copier) -> ir.Value:
+    """Whether the function calls itself again."""
+    if not (tree.calls and tree.can_leave):
+        return ops.constant(bool(tree.calls))
+    *prefix, choice, _ = ops_of(tree.block)
+    copier.copy(prefix)
+    taken, other = tree.sides
+    condition = copier[choice.operands[0]]
+    if not any(side.calls and side.can_leave for side in tree.sides):
+        return condition if taken.calls else ops.logical_not(condition)
+    return build_if(condition, lambda: _test(taken, copier), lambda: _test(other, copier))
+
+
+def _next_state(leaf: _Tree, copier: Copier) -> ir.Value:
+    *prefix, call, _ = ops_of(leaf.block)
+    copier.copy(prefix)
+    return ops.tuple(*(copier[each] for each in list(call.operands)[call.name == "relay.call" :]))
+
+
+def _result(leaf: _Tree, copier: Copier) -> ir.Value:
+    return copier.copy_block(leaf.block)[0]
 
 
 def make_loop(
@@ -15,41 +90,22 @@ def make_loop(
     params: Sequence[ir.Value],
     mentions: Sequence[ir.Operation],
 ) -> None:
-    """Change the body of a function, if its `mentions` of itself are just such a call."""
-    choice = _last_op(block, "relay.if")
-    if choice is None or len(mentions) != 1 or any(holds_function(each.type) for each in params):
+    """Change the body of a function, if its `mentions` of itself are all such calls."""
+    if not mentions or any(holds_function(each.type) for each in params):
         return
-    branches = [region.blocks[0] for region in choice.regions]
-    repeats = [_last_op(each, "relay.call", "func.call") is mentions[0] for each in branches]
-    if not any(repeats):
+    tree = _tree(block, mentions)
+    if len(tree.calls) != len(mentions) or not tree.can_leave:
         return
-    again, leave = branches if repeats[0] else reversed(branches)
-    prefix, call = ops_of(block)[:-2], mentions[0]
 
     def enter(state: ir.Value) -> Copier:
-        fields = [ops.tuple_get_item(state, index=index) for index in range(len(params))]
-        copier = Copier(params, fields)
-        copier.copy(prefix)
-        return copier
+        return Copier(params, [ops.tuple_get_item(state, index=i) for i in range(len(params))])
 
-    def condition(state: ir.Value) -> ir.Value:
-        chosen = enter(state)[choice.operands[0]]
-        return chosen if repeats[0] else ops.logical_not(chosen)
-
-    def step(state: ir.Value) -> ir.Value:
-        copier = enter(state)
-        copier.copy(ops_of(again)[:-2])
-        arguments = list(call.operands)[call.name == "relay.call" :]
-        return ops.tuple(*(copier[each] for each in arguments))
-
+    choice = ops_of(block)[-2]
     with rewriter.at(choice):
-        [result] = enter(build_while(ops.tuple(*params), condition, step)).copy_block(leave)
+        last = build_while(
+            ops.tuple(*params),
+            lambda state: _test(tree, enter(state)),
+            lambda state: _copy(tree, enter(state), lambda side: side.calls, _next_state),
+        )
+        result = _copy(tree, enter(last), lambda side: side.can_leave, _result)
         rewriter.replace(choice, coerced(result, choice.result.type))
-
-
-def _last_op(block: ir.Block, *names: str) -> ir.Operation | None:
-    """The op before the terminator, if it has one of `names` and gives the block's result."""
-    *body, terminator = ops_of(block)
-    if body and body[-1].name in names and list(body[-1].results) == list(terminator.operands):
-        return body[-1]
-    return None

@@ -1,7 +1,8 @@
 """Reduces a program to what the back ends compile: dataflow, branches, loops and plain calls.
 
-Lets are dropped, function values are inlined where they are called, and simple tail recursion
-becomes a loop. What belongs to another compiler is left alone.
+Lets are dropped, function values are inlined where they are called, and tail recursion becomes a
+loop. Where that is not enough, as with refs, the program is partially evaluated.
+What belongs to another compiler is left alone.
 """
 
 from collections.abc import Iterator
@@ -12,32 +13,45 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, producer, users
 from baton.ir.module import functions
 from baton.ir.native import native
+from baton.passes.host.expr_pass import rewrite_as_exprs
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.language.copying import Copier, coerced, holds_function
+from baton.passes.language.first_order_form import ADVICE, first_order_form
 from baton.passes.language.tail_recursion import make_loop
 
-_ADVICE = 'so it cannot be compiled; relay.create_executor("debug") can run it'
 _FOREIGN = "relay.Compiler"
-_FUNCTION_VALUES = ("relay.function", "relay.call", "func.constant")
+_VALUES = ("relay.function", "relay.call", "func.constant")
+_EVALUATED = ("relay.ref_create", "relay.ref_read", "relay.ref_write", "relay.instantiate")
 
 
 @register_pass("relay-to-first-order", dialects=["func"])
 def to_first_order(rewriter: Rewriter) -> None:
-    """Remove lets, function values and tail recursion."""
-    if not any(_ops(rewriter, "relay.var", "relay.let", "func.call", *_FUNCTION_VALUES)):
+    """Remove lets, refs, function values and tail recursion."""
+    if not any(_ops(rewriter, "relay.var", "relay.let", "func.call", *_VALUES, *_EVALUATED)):
         return
+    if not any(_ops(rewriter, *_EVALUATED)) and not _reduce(rewriter):
+        return
+    rewrite_as_exprs(rewriter, first_order_form)
+    if obstacle := _reduce(rewriter):
+        raise UnsupportedError(f"{obstacle}, {ADVICE}")
+
+
+def _reduce(rewriter: Rewriter) -> str | None:
+    """Gives what still stands in the way, if anything does."""
     for op in _ops(rewriter, "relay.let", "relay.var"):
         with rewriter.at(op):
             rewriter.replace(op, coerced(list(op.operands)[-1], op.result.type))
+    _erase_unused(rewriter)
     _make_loops(rewriter)
     while _inline_calls(rewriter):
         pass
     _erase_unused(rewriter)
     if recursive := _recursive_functions(rewriter):
-        raise UnsupportedError(f"@{min(recursive)} is recursive, {_ADVICE}")
-    if any(_ops(rewriter, *_FUNCTION_VALUES)):
-        raise UnsupportedError(f"the program is recursive or passes functions around, {_ADVICE}")
+        return f"@{min(recursive)} is recursive"
+    if any(_ops(rewriter, *_VALUES)):
+        return "the program is recursive or passes functions around"
+    return None
 
 
 def _ops(rewriter: Rewriter, *names: str) -> Iterator[ir.Operation]:

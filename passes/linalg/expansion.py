@@ -5,11 +5,24 @@ import operator
 from collections.abc import Sequence
 
 from baton.ir.dialect import Node
-from baton.ir.dialect.types import accumulator_dtype
+from baton.ir.dialect.types import accumulator_dtype, is_float
 from baton.ir.geometry import upsampling_taps
 from baton.ir.layout import Layout
 from baton.ir.meaning.elementwise import convert as convert_array
-from baton.passes.emit import Idx, Number, all_of, choose, clamp, greatest, least, less, within
+from baton.passes.emit import (
+    Idx,
+    Number,
+    all_of,
+    choose,
+    clamp,
+    compare,
+    greatest,
+    least,
+    less,
+    number,
+    select,
+    within,
+)
 from baton.passes.linalg.axes import replaced
 from baton.passes.linalg.checks import require, require_equal
 from baton.passes.linalg.compute import compute, pad, reshape
@@ -127,3 +140,16 @@ def _upsampled(node: Node, data: Tensor, axis: str) -> Tensor:
 @lowering("nn.upsampling")
 def upsampling(node: Node, data: Tensor) -> Tensor:
     return _upsampled(node, _upsampled(node, data, "W"), "H")
+
+
+@lowering("one_hot")
+def one_hot(node: Node, indices: Tensor, on: Tensor, off: Tensor) -> Tensor:
+    axis, dtype = node.attrs.axis % (indices.rank + 1), node.spec.dtype
+
+    def element(i: Position) -> Number:
+        index = indices[*i[:axis], *i[axis + 1 :]]
+        index = index if is_float(index.dtype) else index.astype("int64")
+        is_on = compare("==", index, number(i[axis], index.dtype))
+        return select(is_on, on[()].astype(dtype), off[()].astype(dtype))
+
+    return compute((*indices.shape[:axis], node.attrs.depth, *indices.shape[axis:]), dtype, element)

@@ -11,6 +11,7 @@ from baton.ir.geometry import reduced_axes
 from baton.passes.emit import (
     Idx,
     Number,
+    call,
     compare,
     greatest,
     linearize,
@@ -21,6 +22,7 @@ from baton.passes.emit import (
 )
 from baton.passes.linalg.arithmetic import divide
 from baton.passes.linalg.axes import collapsed, count, replaced, sum_dtype, sum_over
+from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.compute import compute, reduce, reduce_many, reshape
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import Position, Tensor, static_shape
@@ -111,3 +113,15 @@ def search(node: Node, data: Tensor) -> Tensor:
 
     starts = [(accumulator_dtype(data.dtype), start), (np.dtype(np.int32), 0)]
     return _finish(node, reduce_many(collapsed(data.shape, axes), starts, extents, step)[1])
+
+
+@lowering("nn.cross_entropy", "nn.cross_entropy_with_logits")
+def cross_entropy(node: Node, predictions: Tensor, targets: Tensor) -> Tensor:
+    def term(i: Position) -> Number:
+        x = predictions[i]
+        return -(call("math.log", x) if node.name == "nn.cross_entropy" else x) * targets[i]
+
+    for found, wanted in zip(predictions.shape, targets.shape, strict=True):
+        require_equal(found, wanted, "the predictions and the targets differ in shape")
+    sums = sum_over(predictions.shape, predictions.dtype, (0, 1), term)
+    return reshape(_divided(sums, predictions.shape[0], predictions.dtype), ())

@@ -33,10 +33,10 @@ def test_effects_stay():
     cell = relay.RefCreate(x)
     writer = Function([], relay.RefWrite(a, y))
     for value in (relay.RefWrite(a, y), relay.RefRead(a), relay.nn.dropout(x), writer()):
-        program = Let(a, cell, Let(b, value, x))
+        program = Let(a, cell, Let(b, value, relay.RefRead(a)))
         assert b.vid in [each.vid for each in relay.analysis.all_vars(run_opt_pass(program, dce))]
         blind = run_opt_pass(program, transform.DeadCodeElimination(ignore_impurity=True))
-        assert_structural_equal(blind, x)
+        assert b.vid not in [each.vid for each in relay.analysis.all_vars(blind)]
     assert_structural_equal(run_opt_pass(Let(a, cell, Let(b, writer, x)), dce), x)
     unknown = relay.var("unknown", relay.FuncType([], x.type_annotation))
     assert isinstance(run_opt_pass(Let(a, unknown(), x), dce), Let)

@@ -19,11 +19,16 @@ def reduced_axes(node: Node) -> tuple[int, ...]:
         new = data.rank - node.spec.rank
         kept = (None,) * new + node.spec.shape
         return tuple(axis for axis, extent in enumerate(data.shape) if extent != kept[axis])
-    if node.attrs.axis is None:
-        return tuple(range(data.rank))
-    named = {axis % data.rank for axis in node.attrs.axis}
-    exclude = getattr(node.attrs, "exclude", False)
-    return tuple(axis for axis in range(data.rank) if (axis in named) != exclude)
+    return selected_axes(data.rank, node.attrs)
+
+
+def selected_axes(rank: int, attrs: SimpleNamespace) -> tuple[int, ...]:
+    """The axes that the attributes `axis` and `exclude` stand for, in rising order."""
+    if attrs.axis is None:
+        return tuple(range(rank))
+    named = {axis % rank for axis in attrs.axis}
+    exclude = getattr(attrs, "exclude", False)
+    return tuple(axis for axis in range(rank) if (axis in named) != exclude)
 
 
 def axis_slices(rank: int, attrs: SimpleNamespace) -> list[tuple[slice, int | None]]:

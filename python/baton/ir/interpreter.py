@@ -26,6 +26,13 @@ class Closure:
     is_recursive: bool = False
 
 
+@dataclass(eq=False)
+class Cell:
+    """What a ref points to."""
+
+    value: Any
+
+
 @dataclass(frozen=True)
 class _Step:
     op: ir.Operation
@@ -97,6 +104,15 @@ class Interpreter:
                 return [Closure(blocks[0], captured, bool(Node(op).attrs.recursive))]
             case "relay.var" | "relay.let" | "relay.coerce":
                 return operands[-1:]
+            case "relay.instantiate" | "relay.generalize":
+                return operands
+            case "relay.ref_create":
+                return [Cell(operands[0])]
+            case "relay.ref_read":
+                return [operands[0].value]
+            case "relay.ref_write":
+                operands[0].value = operands[1]
+                return [()]
         if not node:
             raise UnsupportedError(f"{op.name} cannot be interpreted")
         # Tuples may hold functions, which have no place in an operator's meaning.

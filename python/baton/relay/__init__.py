@@ -28,9 +28,13 @@ from baton.runtime.module import load_param_dict, save_param_dict
 
 Kind = TypeKind
 
+_OF_PARSER = ("fromtext", "parse", "parse_expr")
+
 
 def __getattr__(name: str) -> typing.Any:
-    """The operators' builders, and submodules that are not loaded yet."""
+    """The operators' builders, the parser, and submodules that are not loaded yet."""
+    if name in _OF_PARSER:
+        return getattr(importlib.import_module("baton.parser"), name)
     if name in op.__all__:
         return getattr(op, name)
     if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):
@@ -39,7 +43,7 @@ def __getattr__(name: str) -> typing.Any:
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *op.__all__})
+    return sorted({*globals(), *op.__all__, *_OF_PARSER})
 
 
 importlib.import_module(f"{__name__}.legacy").install()

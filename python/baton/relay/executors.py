@@ -1,5 +1,6 @@
 """Executors: what `create_executor` gives."""
 
+import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,9 +12,9 @@ from baton.ir.dialect.types import flatten
 from baton.ir.expr.module import IRModule
 from baton.ir.expr.nodes import Constant, Expr, Function, GlobalVar, Tuple, Var
 from baton.ir.expr.traversal import rewrite
-from baton.ir.expr.types import FuncType, TensorType, TupleType, Type
+from baton.ir.expr.types import RefType, TensorType, TupleType, Type, TypeVar
 from baton.ir.expr.variables import free_vars, instantiate, substitute
-from baton.ir.interpreter import Closure, Interpreter
+from baton.ir.interpreter import Cell, Closure, Interpreter
 from baton.ir.module import ENTRY
 from baton.relay.build_module import build
 from baton.relay.ty import is_dynamic
@@ -55,7 +56,7 @@ class Executor:
                 return self.mod.with_function(ENTRY, self.mod[ENTRY])
             function = self.mod[expr]
             params = [Var(each.name_hint, each.type_annotation) for each in function.params]
-            expr = Function(params, expr(*params))
+            expr = Function(params, expr(*params), None, function.type_params)
         main = expr if isinstance(expr, Function) else Function([], expr)
         if ENTRY not in self.mod:
             return self.mod.with_function(ENTRY, main)
@@ -80,19 +81,34 @@ class DebugExecutor(Executor):
     def _prepare(self, mod: IRModule) -> Runner:
         interpreter = Interpreter(mod.to_mlir())
 
-        def run(function: str | Closure, result: Type, arguments: list[Any]) -> Any:
+        def run(function: str | Closure, arguments: list[Any]) -> Any:
             results = interpreter.call(function, arguments)
-            return wrap(results[0] if len(results) == 1 else tuple(results), result)
+            return results[0] if len(results) == 1 else tuple(results)
 
         def wrap(value: Any, type_: Type) -> Any:
-            if isinstance(type_, TupleType):
-                return list(map(wrap, value, type_.fields))
-            if not isinstance(type_, FuncType):
+            # A generic function's result has a type variable as its type, so the value decides.
+            if isinstance(value, tuple):
+                return list(map(wrap, value, type_.parts or itertools.repeat(type_)))
+            if isinstance(value, Cell):
+                return RefValue(value, lambda held: wrap(held, (type_.parts or [type_])[0]))
+            if not isinstance(value, Closure):
                 return NDArray(np.array(value, order="C"), self.device)
-            whole = TupleType(type_.arg_types)
-            return lambda *args: run(value, type_.ret_type, list(_checked("the call", whole, args)))
+            whole, result = TupleType(type_.parts[:-1]), type_.parts[-1]
+            return lambda *args: wrap(run(value, list(_checked("the call", whole, args))), result)
 
-        return lambda arguments: run(ENTRY, mod[ENTRY].ret_type, arguments)
+        return lambda arguments: wrap(run(ENTRY, arguments), mod[ENTRY].ret_type)
+
+
+class RefValue:
+    """A ref that the debug executor has returned. It can be passed to a later call."""
+
+    def __init__(self, cell: Cell, wrap: Callable[[Any], Any]) -> None:
+        self._cell = cell
+        self._wrap = wrap
+
+    @property
+    def value(self) -> Any:
+        return self._wrap(self._cell.value)
 
 
 class GraphExecutor(Executor):
@@ -174,6 +190,11 @@ def _checked(name: str, type_: Type, value: Any) -> Any:
         if not isinstance(value, list | tuple | Tuple) or len(value) != len(type_.fields):
             raise InputError(f"{name} must be a tuple of {len(type_.fields)}")
         return tuple(_checked(name, *pair) for pair in zip(type_.fields, value, strict=True))
+    if isinstance(type_, RefType) and isinstance(value, RefValue):
+        return value._cell
+    if isinstance(type_, TypeVar):
+        is_tuple = isinstance(value, list | tuple)
+        return tuple(_checked(name, type_, x) for x in value) if is_tuple else np.asarray(value)
     if not isinstance(type_, TensorType):
         raise UnsupportedError(f"{name} has the type {type_}, which Python cannot pass")
     value = value.data if isinstance(value, Constant) else value

@@ -10,7 +10,7 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import UnsupportedError
-from baton.ir.dialect import Node, read_elements
+from baton.ir.dialect import Node, producer, read_elements
 from baton.ir.expr import origins as names
 from baton.ir.expr.nodes import (
     Call,
@@ -21,15 +21,19 @@ from baton.ir.expr.nodes import (
     Id,
     If,
     Let,
+    RefCreate,
+    RefRead,
+    RefWrite,
     Tuple,
     TupleGetItem,
     Var,
     typed,
 )
-from baton.ir.expr.operator_types import type_from_dialect
 from baton.ir.expr.operators import Op
 from baton.ir.expr.origins import Origins, attrs_from_dialect, encode
+from baton.ir.expr.type_conversion import TYPE_PARAMS, TypeConverter
 from baton.ir.expr.types import FuncType, TupleType, Type
+from baton.ir.expr.unifier import with_type_args
 from baton.ir.expr.values import Attrs, SourceName, Span
 from baton.ir.module import input_names, output_names
 from baton.ir.native import native
@@ -50,7 +54,7 @@ def module_from_dialect(
     with root.context, ir.Location.unknown():
         reader = ExprReader({name: known.get(name) or GlobalVar(name) for name in ops}, origins)
         for name, op in ops.items():
-            typed(reader.globals[name], type_from_dialect(op.type))
+            typed(reader.globals[name], reader.signature(op))
         functions = {name: reader.read_global(op) for name, op in ops.items()}
         return reader.globals, functions, attrs_from_dialect(root)
 
@@ -63,17 +67,22 @@ class ExprReader:
         self.exprs: dict[ir.Value, Expr] = {}
         self._origins = origins or Origins()
         self._types: dict[ir.Type, Type] = {}
+        self._converter = TypeConverter()
         self._taken: set[Id] = set()
         self._bindings: dict[ir.Value, Expr] = {}  # the value of each `relay.var`
         self._own_variables: dict[ir.Value, Var] = {}  # of recursive functions
         self._shared: dict[int, tuple[str, Function]] = {}
+
+    def signature(self, op: Any) -> FuncType:
+        *arguments, result = self._type(op.type).parts
+        return FuncType(arguments, result, self._converter.read_list(op.operation, TYPE_PARAMS))
 
     def read_global(self, op: Any) -> Function:
         self.exprs, self._taken, self._shared = {}, set(), {}
         attrs = attrs_from_dialect(op.operation)
         if len(op.type.results) != 1 or "res_attrs" in op.attributes:
             attrs[names.OUTPUT_NAMES] = output_names(op)
-        function = self._function(op.operation, input_names(op), attrs, self._type(op.type))
+        function = self._function(op.operation, input_names(op), attrs, self.signature(op))
         return run_recursive(function)
 
     def read_op(self, op: ir.Operation) -> None:
@@ -122,9 +131,17 @@ class ExprReader:
             case "tuple_get_item":
                 return TupleGetItem(operands[0], node.attrs.index, span)
             case "call":
-                return Call(operands[0], operands[1:], span=span)
-            case "coerce":
+                instance = producer(node.operands[0], "instantiate")
+                type_args = self._converter.read_list(instance.op, "type_args") if instance else ()
+                return Call(operands[0], operands[1:], None, type_args, span)
+            case "coerce" | "instantiate" | "generalize":
                 return operands[0]
+            case "ref_create":
+                return RefCreate(operands[0], span)
+            case "ref_read":
+                return RefRead(operands[0], span)
+            case "ref_write":
+                return RefWrite(operands[0], operands[1], span)
             case "var":
                 return self._let_variable(node, operands[0])
             case "let":
@@ -186,6 +203,9 @@ class ExprReader:
 
     def _closure(self, node: Node) -> Recursive[Expr]:
         op, type_ = node.op, self._type(node.result.type)
+        if params := self._converter.read_list(op, TYPE_PARAMS):
+            *arguments, result = with_type_args(type_, params).parts
+            type_ = FuncType(arguments, result, params)
         given = _parameter_names(op, len(type_.arg_types))
         if not node.attrs.recursive:
             return (yield self._function(op, given, attrs_from_dialect(op), type_))
@@ -227,7 +247,7 @@ class ExprReader:
         params = list(map(self._variable, given, block.arguments, earlier))
         body = yield self._block(block, [*params, *extra])
         span = None if op.name == "relay.fused" else self._span(op)
-        return typed(Function(params, body, type_.ret_type, None, attrs, span), type_)
+        return typed(Function(params, body, type_.ret_type, type_.type_params, attrs, span), type_)
 
     def _variable(self, name: str, value: ir.Value, origin: Expr | None) -> Var:
         type_ = self._type(value.type)
@@ -245,7 +265,7 @@ class ExprReader:
 
     def _type(self, type_: ir.Type) -> Any:
         if type_ not in self._types:
-            self._types[type_] = type_from_dialect(type_)
+            self._types[type_] = self._converter.read(type_)
         return self._types[type_]
 
     def _span(self, op: ir.Operation) -> Span | None:

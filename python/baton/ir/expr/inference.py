@@ -35,7 +35,7 @@ from baton.ir.expr.types import (
     Type,
     scalar_type,
 )
-from baton.ir.expr.unifier import Unifier, replace_type_vars, unknowns
+from baton.ir.expr.unifier import Unifier, needs_instance, unknowns, with_type_args
 
 _tensor_type = functools.lru_cache(maxsize=1024)(TensorType)
 
@@ -44,6 +44,7 @@ class InferenceError(ModelError):
     """A program is ill-typed. `expr` is the node at fault."""
 
     expr: Expr | None = None
+    reason = ""  # the message without the place
 
 
 def infer_functions(functions: Mapping[str, Function]) -> dict[str, Function]:
@@ -92,13 +93,18 @@ class _Inference:
         for node in self._order:
             if isinstance(node, Let) and not self._is_settled(node):
                 lets.setdefault(node.value, []).append(node)
+                # A generic function must be known as one before it calls itself.
+                is_generic = isinstance(node.value, Function) and node.value.type_params
+                if is_generic and not node.var.type_annotation:
+                    self._types[node.var] = self._signature(node.value)
         for node in self._order:
             if not self._is_settled(node):
                 self._attempt(node, self._constrain)
             for let in lets.get(node, ()):
                 self._attempt(let, self._bind)
             self._unifier.run_rules()
-        for node in self._order:
+        # Inside a recursive function, its global is met before it comes in the order.
+        for node in sorted(self._order, key=lambda each: not isinstance(each, GlobalVar)):
             self.copies[node] = node if self._is_settled(node) else self._copy(node)
 
     def typed_copy(self, expr: Expr) -> Any:
@@ -126,12 +132,14 @@ class _Inference:
 
         place = f"{node.span}: " if node.span else ""
         error = InferenceError(f"{place}{reason}\n  in {describe(node, type_of)}")
-        error.expr = node
+        error.expr, error.reason = node, reason
         return error
 
     def _type(self, node: Expr) -> Type:
         if isinstance(node, Op):
             raise ModelError(f"the operator {node.name} can only be called")
+        if isinstance(node, GlobalVar) and node.name_hint in self._functions:
+            return self._types.setdefault(node, self._global_type(node))
         if node not in self._types:
             annotation = node.type_annotation if isinstance(node, Var) else None
             known = node._checked_type_ if self._trusting else annotation
@@ -229,9 +237,11 @@ class _Inference:
             raise ModelError(f"the function takes {len(callee.type_params)} type arguments")
         missing = [IncompleteType() for _ in callee.type_params[len(call.type_args) :]]
         self._type_args[call] = [*call.type_args, *missing]
-        values = dict(zip(callee.type_params, self._type_args[call], strict=True))
-        *parameters, result = (replace_type_vars(part, values) for part in callee.parts)
+        *parameters, result = with_type_args(callee, self._type_args[call]).parts
         for parameter, argument in zip(parameters, arguments, strict=True):
+            resolve = self._unifier.resolve
+            if needs_instance(given := resolve(argument), resolve(parameter)):
+                argument = with_type_args(given, [IncompleteType() for _ in given.type_params])
             self._unifier.unify(parameter, argument)
         self._give(call, result)
 

@@ -8,13 +8,14 @@ from typing import Any
 
 from mlir import ir
 
-from baton.errors import ModelError, UnsupportedError
+from baton.errors import ModelError
 from baton.ir.dialect import DYNAMIC, TensorSpec, build
-from baton.ir.dialect.types import from_type, to_type
 from baton.ir.expr.nodes import Call
 from baton.ir.expr.operators import call_operator
-from baton.ir.expr.types import FuncType, TensorType, TupleType, Type
+from baton.ir.expr.type_conversion import type_from_dialect, type_to_dialect
+from baton.ir.expr.types import TensorType, Type
 from baton.ir.layout import Layout, spatial_axes
+from baton.ir.meaning.registry import Value, evaluate_by_name
 from baton.ir.module import building, new_context
 
 _scratch_context = functools.cache(new_context)
@@ -23,31 +24,6 @@ _scratch_lock = threading.Lock()
 # Operators whose other operands are vectors along `axis`.
 _WITH_VECTORS = re.compile(r"nn\.(bias_add|prelu|\w+_norm)")
 _CONVOLUTION = re.compile(r"nn\.conv(\d)d(_transpose)?")
-
-
-def type_to_dialect(type_: Type) -> ir.Type:
-    if isinstance(type_, TensorType):
-        return to_type(type_.spec)
-    if isinstance(type_, TupleType):
-        return ir.TupleType.get_tuple([type_to_dialect(field) for field in type_.fields])
-    if isinstance(type_, FuncType) and not type_.type_params:
-        *inputs, result = map(type_to_dialect, type_.parts)
-        return ir.FunctionType.get(inputs, [result])
-    raise UnsupportedError(f"the relay dialect has no type for {type_}")
-
-
-def type_from_dialect(type_: ir.Type) -> Type:
-    if isinstance(type_, ir.TupleType):
-        return TupleType(type_from_dialect(type_.get_type(i)) for i in range(type_.num_types))
-    if isinstance(type_, ir.FunctionType):
-        inputs, results = (
-            [type_from_dialect(each.maybe_downcast()) for each in types]
-            for types in (type_.inputs, type_.results)
-        )
-        return FuncType(inputs, results[0] if len(results) == 1 else TupleType(results))
-    spec = from_type(type_)
-    assert isinstance(spec, TensorSpec)
-    return TensorType.of(spec)
 
 
 def result_type(call: Call, operands: Sequence[Type]) -> Type:
@@ -61,6 +37,12 @@ def _apply_rule(name: str, attrs: tuple[tuple[str, Any], ...], operands: tuple[T
         place = ir.Location.unknown()
         values = [scratch.body.add_argument(type_to_dialect(each), place) for each in operands]
         return type_from_dialect(build(name, *values, **dict(attrs)).type)
+
+
+def apply_operator(call: Call, operands: Sequence[Value]) -> Value:
+    """What the operator of `call` gives for these arrays."""
+    with _scratch_lock, _scratch_context(), ir.Location.unknown():
+        return evaluate_by_name(call.op.name, call.attrs or {}, operands)
 
 
 def deduce_operands(call: Call, data: TensorType) -> dict[int, TensorType]:

@@ -59,6 +59,9 @@ class Op(Expr):
     def has_attr(self, attr_name: str) -> bool:
         return self.get_attr(attr_name) is not None
 
+    def is_overridden(self, attr_name: str) -> bool:
+        return self.get_attr(attr_name) != self._built_in.get(attr_name)
+
     def set_attr(self, attr_name: str, value: Any, plevel: int = 10) -> None:
         """The value of the highest level wins. Two of the same level are an error."""
         level = self._registered[attr_name][0] if attr_name in self._registered else plevel - 1
@@ -66,6 +69,10 @@ class Op(Expr):
             raise OptionError(f"{attr_name} of {self.name} is already set at level {plevel}")
         if plevel > level:
             self._registered[attr_name] = plevel, value
+
+    def set_default_attr(self, attr_name: str, value: Any) -> None:
+        """A value that any level overrides, and that `reset_attr` brings back."""
+        self._built_in[attr_name] = value
 
     def reset_attr(self, attr_name: str) -> None:
         self._registered.pop(attr_name, None)
@@ -121,16 +128,23 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+def _without_constants(value: Any, role: str) -> Any:
+    if isinstance(value, Constant):
+        return value.data.numpy().tolist()
+    if isinstance(value, Expr):
+        raise UnsupportedError(f"{role} must be known when the program is built")
+    if isinstance(value, list | tuple):
+        return [_without_constants(each, role) for each in value]
+    return value
+
+
 def _store(op_name: str, attribute: AttributeSchema, value: Any) -> Any:
     name = attribute.name
     if value is None:
         if attribute.required:
             raise ModelError(f"{op_name} needs a value for {name}")
         return attribute.default
-    if isinstance(value, Constant):
-        value = value.data.numpy().tolist()
-    elif isinstance(value, Expr):
-        raise UnsupportedError(f"{name} of {op_name} must be known when the program is built")
+    value = _without_constants(value, f"{name} of {op_name}")
     if name.endswith("dtype") and value != "":
         return dtype_name(value)
     try:

@@ -30,7 +30,7 @@ from baton.ir.expr.nodes import (
 )
 from baton.ir.expr.operators import Op
 from baton.ir.expr.scopes import Scope, Scopes
-from baton.ir.expr.types import Type
+from baton.ir.expr.types import FuncType, Type, TypeVar, map_type, show_type_params
 from baton.ir.expr.variables import free_vars
 from baton.ir.recursion import Recursive, run_recursive
 
@@ -39,6 +39,9 @@ if TYPE_CHECKING:
 
 HEADER = '#[version = "0.0.5"]'
 _SUFFIXES = {"int32": "", "float32": "f", "float64": "f64", "int64": "i64"}
+_NAME = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
+_KEYWORDS = {"True", "False", "Ref", "Tensor", "fn", "if", "meta", "ref", "ref_read", "ref_write"}
+_RESERVED_TYPE = re.compile(r"_|bool|(u?int|b?float)\d*")
 _REF_FORMS = {RefCreate: "ref", RefRead: "ref_read", RefWrite: "ref_write"}
 
 
@@ -111,7 +114,15 @@ def _attribute(value: Any) -> str:
 
 
 def _attributes(attrs: Mapping[str, Any]) -> list[str]:
-    return [f"{key}={_attribute(value)}" for key, value in attrs.items()]
+    return [f"{_key(key)}={_attribute(value)}" for key, value in attrs.items()]
+
+
+def _key(name: str) -> str:
+    return name if _NAME.fullmatch(name) and name not in _KEYWORDS else json.dumps(name)
+
+
+def _global_name(name: str) -> str:
+    return "@" + (name if re.fullmatch(r"\w+", name, re.ASCII) else json.dumps(name))
 
 
 def _literal(constant: Constant) -> str | None:
@@ -124,7 +135,7 @@ def _literal(constant: Constant) -> str | None:
     return str(number).removesuffix(".0") + _SUFFIXES.get(data.dtype, "")
 
 
-def _one_line(node: Expr, parts: list[str]) -> str:
+def _one_line(node: Expr, parts: list[str], show: Callable[[Type], str] = str) -> str:
     """The text of a node that opens no scope, given that of its children."""
     if isinstance(node, Call):
         callee, attrs = parts[0], dict(node.attrs or {})
@@ -132,7 +143,7 @@ def _one_line(node: Expr, parts: list[str]) -> str:
             known = node.op.schema.attributes
             attrs = {k: v for k, v in attrs.items() if k not in known or v != known[k].default}
         elif node.type_args:
-            callee += f"<{', '.join(map(str, node.type_args))}>"
+            callee += f"[{', '.join(map(show, node.type_args))}]"
         return f"{callee}({', '.join([*parts[1:], *_attributes(attrs)])})"
     if isinstance(node, TupleGetItem):
         return f"{parts[0]}.{node.index}"
@@ -150,6 +161,7 @@ class _Printer:
         self._names: dict[Expr, str] = {}
         self._taken: Counter[str] = Counter()
         self._numbers = itertools.count()
+        self._type_vars: dict[Type, TypeVar] = {}
 
     def print(self, root: Expr | IRModule) -> str:
         if isinstance(root, Expr):
@@ -158,11 +170,13 @@ class _Printer:
             self._scopes = Scopes(root, _printed_children)
             run_recursive(self._scope(self._scopes.outermost))
             return "\n".join(self._lines)
+        if root.attrs:
+            self._write(f"attributes {{ {_joined(_attributes(root.attrs))} }}")
         for key in root.get_global_vars():
             function = root[key]
-            self._names, self._taken = {}, Counter()
+            self._names, self._taken, self._type_vars = {}, Counter(), {}
             self._scopes = Scopes(function, _printed_children)
-            run_recursive(self._function(function, f"def @{key.name_hint}", ""))
+            run_recursive(self._function(function, f"def {_global_name(key.name_hint)}", ""))
             self._write("")
         return "\n".join(self._lines)
 
@@ -172,7 +186,28 @@ class _Printer:
     def _note(self, node: Expr) -> str:
         if self._annotate:
             return self._annotate(node)
-        return f" /* ty={node._checked_type_} */" if node._checked_type_ else ""
+        return f" /* ty={self._type(node._checked_type_)} */" if node._checked_type_ else ""
+
+    def _type(self, type_: Type) -> str:
+        def rename(part: Type) -> Type:
+            if isinstance(part, FuncType) and part.type_params:
+                params = map(self._type_var, part.type_params)
+                return FuncType(part.arg_types, part.ret_type, params)
+            return self._type_var(part) if isinstance(part, TypeVar) else part
+
+        return str(map_type(type_, rename))
+
+    def _type_var(self, variable: TypeVar) -> TypeVar:
+        """Its twin with a name that means nothing else."""
+        if variable not in self._type_vars:
+            stem = variable.name_hint
+            is_usable = stem.isascii() and stem.isidentifier() and stem not in _KEYWORDS
+            stem = stem if is_usable and not _RESERVED_TYPE.fullmatch(stem) else "T"
+            taken = {each.name_hint for each in self._type_vars.values()}
+            names = (f"{stem}_{n}" if n else stem for n in itertools.count())
+            name = next(each for each in names if each not in taken)
+            self._type_vars[variable] = TypeVar(name, variable.kind)
+        return self._type_vars[variable]
 
     def _name(self, node: Expr) -> str:
         """How an operand is written."""
@@ -196,10 +231,10 @@ class _Printer:
             self._taken[name] = 1
             return f"%{name}"
         assert isinstance(node, Op | GlobalVar)
-        return node.name if isinstance(node, Op) else f"@{node.name_hint}"
+        return node.name if isinstance(node, Op) else _global_name(node.name_hint)
 
     def _declare(self, variable: Var) -> str:
-        annotation = f": {variable.type_annotation}" if variable.type_annotation else ""
+        annotation = f": {self._type(variable.type_annotation)}" if variable.type_annotation else ""
         return self._name(variable) + annotation
 
     def _scope(self, scope: Scope) -> Recursive[None]:
@@ -251,12 +286,13 @@ class _Printer:
             self._depth -= 1
             self._write(")" + end)
         else:
-            self._write(start + _one_line(node, [self._name(each) for each in node.children]) + end)
+            parts = [self._name(each) for each in node.children]
+            self._write(start + _one_line(node, parts, self._type) + end)
 
     def _function(self, function: Function, start: str, end: str) -> Recursive[None]:
-        generic = f"<{_joined(function.type_params)}>" if function.type_params else ""
+        generic = show_type_params([self._type_var(each) for each in function.type_params])
         params = [*map(self._declare, function.params), *_attributes(function.attrs)]
-        result = f" -> {function.ret_type}" if function.ret_type else ""
+        result = f" -> {self._type(function.ret_type)}" if function.ret_type else ""
         self._write(f"{start}{generic}({_joined(params)}){result} {{")
         yield self._block(self._scopes.inner[function][0])
         self._write("}" + end)

@@ -21,16 +21,20 @@ from baton.ir.expr.nodes import (
     GlobalVar,
     If,
     Let,
+    RefCreate,
+    RefRead,
+    RefWrite,
     Tuple,
     TupleGetItem,
     Var,
     is_primitive,
 )
-from baton.ir.expr.operator_types import type_to_dialect
 from baton.ir.expr.operators import Op
 from baton.ir.expr.origins import Origins, attrs_to_dialect, encode
 from baton.ir.expr.scopes import Scope, Scopes
+from baton.ir.expr.type_conversion import TYPE_PARAMS, TypeConverter
 from baton.ir.expr.types import TupleType, Type
+from baton.ir.expr.unifier import type_arguments, with_type_args
 from baton.ir.expr.variables import bind_once, free_vars
 from baton.ir.module import ENTRY, building, describe_failure, finish_function, start_function
 from baton.ir.recursion import Recursive, run_recursive
@@ -47,8 +51,9 @@ def module_to_dialect(
         functions = infer_functions(renamed)
     with building(context) as module:
         _set_attributes(module.operation, attrs_to_dialect(attrs))
+        converter = TypeConverter()
         for name in functions:
-            ExprWriter(functions, origins).write_global(name)
+            ExprWriter(functions, origins, converter).write_global(name)
     try:
         module.operation.verify()
     except ir.MLIRError as error:
@@ -64,7 +69,7 @@ def _set_attributes(op: ir.Operation, attributes: Mapping[str, ir.Attribute]) ->
 def _separate_results(function: Function) -> Sequence[Type] | None:
     """The types of a global function's results, unless it has just one."""
     given, result = function.attrs.get(names.OUTPUT_NAMES), function.ret_type
-    if given is None or not isinstance(result, TupleType):
+    if given is None or function.type_params or not isinstance(result, TupleType):
         return None
     return result.fields if len(given) == len(result.fields) != 1 else None
 
@@ -72,7 +77,13 @@ def _separate_results(function: Function) -> Sequence[Type] | None:
 class ExprWriter:
     """Creates ops at the current insertion point. `values` has what is converted already."""
 
-    def __init__(self, functions: Mapping[str, Function], origins: Origins | None = None) -> None:
+    def __init__(
+        self,
+        functions: Mapping[str, Function],
+        origins: Origins | None = None,
+        converter: TypeConverter | None = None,
+    ) -> None:
+        self._converter = converter or TypeConverter()
         self.values: MutableMapping[Expr, ir.Value] = {}
         self._functions = functions
         self._origins = origins
@@ -101,6 +112,7 @@ class ExprWriter:
         if name != ENTRY and ENTRY in self._functions:
             op.attributes["sym_visibility"] = ir.StringAttr.get("private")
         _set_attributes(op.operation, attrs_to_dialect(attrs) | self._origin(function))
+        _set_attributes(op.operation, self._type_params(function))
 
     def _write_results(self, function: Function) -> list[ir.Value]:
         whole = self._coerce(self.write(function.body), function.ret_type)
@@ -123,11 +135,14 @@ class ExprWriter:
         return node.children
 
     def _has_direct_callee(self, call: Call) -> bool:
-        return isinstance(call.op, Op | GlobalVar)
+        is_global = isinstance(call.op, GlobalVar)
+        return isinstance(call.op, Op) or (is_global and not call.type_args)
 
     def _is_fused(self, call: Call) -> bool:
         if call.op not in self._is_group:
-            self._is_group[call.op] = is_primitive(call.op) and not free_vars(call.op)
+            self._is_group[call.op] = (
+                is_primitive(call.op) and not call.type_args and not free_vars(call.op)
+            )
         return self._is_group[call.op]
 
     def _graph(self, root: Expr) -> Recursive[ir.Value]:
@@ -163,10 +178,11 @@ class ExprWriter:
                 if key not in self._attributes:
                     self._attributes[key] = convert_attributes(op.schema, dict(node.attrs or {}))
                 return self._create(op.name, node, node.args, self._attributes[key]).result
-            case Call(op=GlobalVar()):
-                return self._call_global(node)
             case Call():
-                return self._create("call", node, node.children).result
+                direct = self._has_direct_callee(node)
+                return self._call_global(node) if direct else self._call_value(node)
+            case RefCreate() | RefRead() | RefWrite():
+                return self._create(node.hook, node, node.children).result
             case Constant():
                 return self._create("constant", node, (), {"value": self._elements(node)}).result
             case Tuple():
@@ -175,9 +191,7 @@ class ExprWriter:
                 with self._location(node):
                     return self._item(self._value(node.tuple_value), node.index, node.checked_type)
             case GlobalVar():
-                type_ = self._type(self._functions[node.name_hint].checked_type)
-                symbol = {"value": ir.FlatSymbolRefAttr.get(node.name_hint)}
-                return ir.Operation.create("func.constant", [type_], [], symbol).result
+                return self._global_value(node.name_hint)
         raise UnsupportedError(f"the relay dialect has no op for {type(node).__name__}")
 
     def _elements(self, constant: Constant) -> ir.Attribute:
@@ -192,6 +206,39 @@ class ExprWriter:
         position = {"index": ir.IntegerAttr.get(ir.IntegerType.get_signless(64), index)}
         name = PREFIX + "tuple_get_item"
         return ir.Operation.create(name, [self._type(type_)], [whole], position).result
+
+    def _global_value(self, name: str) -> ir.Value:
+        function, symbol = self._functions[name], {"value": ir.FlatSymbolRefAttr.get(name)}
+        plain = self._type(with_type_args(function.checked_type, function.type_params))
+        value = ir.Operation.create("func.constant", [plain], [], symbol).result
+        if not function.type_params:
+            return value
+        generic, params = self._type(function.checked_type), self._type_params(function)
+        return ir.Operation.create(PREFIX + "generalize", [generic], [value], params).result
+
+    def _type_params(self, function: Function) -> dict[str, ir.Attribute]:
+        params = function.type_params
+        return {TYPE_PARAMS: self._converter.write_list(params)} if params else {}
+
+    def _instance(self, function: Expr, type_args: Sequence[Type]) -> ir.Value:
+        if not type_args:
+            return self._value(function)
+        type_ = self._type(with_type_args(function.checked_type, type_args))
+        given = {"type_args": self._converter.write_list(type_args)}
+        operands = [self._value(function)]
+        return ir.Operation.create(PREFIX + "instantiate", [type_], operands, given).result
+
+    def _argument(self, argument: Expr, wanted: Type) -> ir.Value:
+        """A generic function may be passed for a plain one."""
+        return self._instance(argument, type_arguments(argument.checked_type, wanted))
+
+    def _call_value(self, call: Call) -> ir.Value:
+        signature = with_type_args(call.op.checked_type, call.type_args)
+        with self._location(call):
+            callee = self._instance(call.op, call.type_args)
+            operands = [callee, *map(self._argument, call.args, signature.arg_types)]
+            result = [self._type(call.checked_type)]
+            return ir.Operation.create(PREFIX + "call", result, operands).result
 
     def _call_global(self, call: Call) -> ir.Value:
         callee = self._functions[call.op.name_hint]
@@ -220,6 +267,7 @@ class ExprWriter:
             return op.result
         if isinstance(node, Function):
             attributes, params = self._function_attributes(node), list(node.params)
+            attributes |= self._type_params(node)
             if node in self._own_variables:
                 attributes["recursive"] = ir.BoolAttr.get(True)
                 params.append(self._own_variables[node])
@@ -272,8 +320,8 @@ class ExprWriter:
         return attributes
 
     def _fit(self, call: Call, callee: Function) -> list[ir.Value]:
-        pairs = zip(call.args, callee.params, strict=True)
-        return [self._coerce(self._value(arg), param.checked_type) for arg, param in pairs]
+        pairs = zip(call.args, callee.checked_type.arg_types, strict=True)
+        return [self._coerce(self._argument(arg, type_), type_) for arg, type_ in pairs]
 
     def _coerce(self, value: ir.Value, type_: Type) -> ir.Value:
         if value.type == self._type(type_):
@@ -296,7 +344,7 @@ class ExprWriter:
 
     def _type(self, type_: Type) -> ir.Type:
         if type_ not in self._types:
-            self._types[type_] = type_to_dialect(type_)
+            self._types[type_] = self._converter.write(type_)
         return self._types[type_]
 
     def _origin(self, node: Expr) -> dict[str, ir.Attribute]:

@@ -127,7 +127,7 @@ class FuncType(Type):
     def parts(self) -> Sequence[Type]:
         return (*self.arg_types, self.ret_type)
 
-    def with_parts(self, parts: Sequence[Type]) -> Type:
+    def with_parts(self, parts: Sequence[Type]) -> FuncType:
         return FuncType(parts[:-1], parts[-1], self.type_params, self.type_constraints)
 
     def key(self, numbers: Mapping[int, int]) -> Hashable:
@@ -135,7 +135,7 @@ class FuncType(Type):
         return tuple(each.kind for each in self.type_params), super().key({**numbers, **own})
 
     def __repr__(self) -> str:
-        generic = f"<{', '.join(map(repr, self.type_params))}>" if self.type_params else ""
+        generic = show_type_params(self.type_params)
         return f"fn {generic}({', '.join(map(repr, self.arg_types))}) -> {self.ret_type}"
 
 
@@ -182,6 +182,11 @@ class IncompleteType(Type):
 
     def __repr__(self) -> str:
         return "_"
+
+
+def show_type_params(params: Sequence[TypeVar]) -> str:
+    shown = (x.name_hint + (f": {TypeKind(x.kind).name}" if x.kind else "") for x in params)
+    return f"[{', '.join(shown)}]" if params else ""
 
 
 def walk_type(type_: Type) -> Iterator[Type]:

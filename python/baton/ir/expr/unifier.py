@@ -1,6 +1,7 @@
 """Solves equations between types, and runs each rule once the types that it reads are known."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeGuard
 
 from baton.errors import ModelError
 from baton.ir.dialect import DYNAMIC, TensorSpec
@@ -8,7 +9,9 @@ from baton.ir.expr.types import (
     FuncType,
     IncompleteType,
     TensorType,
+    TupleType,
     Type,
+    TypeVar,
     map_type,
     walk_type,
 )
@@ -21,7 +24,36 @@ def unknowns(type_: Type) -> Iterator[Type]:
 def replace_type_vars(type_: Type, values: dict[Type, Type]) -> Type:
     if not type_.parts:
         return values.get(type_, type_)
+    if isinstance(type_, FuncType) and type_.type_params:
+        # Its own variables are renamed, lest they hide or capture others.
+        own = {each: TypeVar(each.name_hint, each.kind) for each in type_.type_params}
+        *arguments, result = (replace_type_vars(part, values | own) for part in type_.parts)
+        return FuncType(arguments, result, own.values())
     return type_.with_parts([replace_type_vars(part, values) for part in type_.parts])
+
+
+def with_type_args(generic: FuncType, type_args: Sequence[Type]) -> FuncType:
+    """The type that a function has when it is called with these type arguments."""
+    values = dict(zip(generic.type_params, type_args, strict=True))
+    *arguments, result = (replace_type_vars(part, values) for part in generic.parts)
+    return FuncType(arguments, result)
+
+
+def needs_instance(given: Type, wanted: Type) -> TypeGuard[FuncType]:
+    """Whether a generic function is given where a plain one is wanted."""
+    is_generic = isinstance(given, FuncType) and bool(given.type_params)
+    return is_generic and isinstance(wanted, FuncType) and not wanted.type_params
+
+
+def type_arguments(given: Type, wanted: Type) -> list[Type]:
+    """The type arguments, if any, that turn `given` into `wanted`."""
+    if not needs_instance(given, wanted):
+        return []
+    unifier, found = Unifier(), [IncompleteType() for _ in given.type_params]
+    unifier.unify(with_type_args(given, found), wanted)
+    solved = map(unifier.resolve, found)
+    # Any type will do for a parameter that the signature does not mention.
+    return [TupleType(()) if isinstance(each, IncompleteType) else each for each in solved]
 
 
 class Unifier:
@@ -72,8 +104,7 @@ class Unifier:
         if isinstance(a, FuncType) and isinstance(b, FuncType) and (a.type_params or b.type_params):
             if len(a.type_params) != len(b.type_params):
                 return None
-            renamed = dict(zip(b.type_params, a.type_params, strict=True))
-            b = replace_type_vars(self.resolve(b), renamed)
+            b = with_type_args(b.with_parts([self.resolve(x) for x in b.parts]), a.type_params)
         if not a.parts:
             return a if a == b else None
         parts = [part for part in map(self._unify, a.parts, b.parts) if part is not None]

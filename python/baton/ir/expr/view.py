@@ -10,8 +10,8 @@ from baton.ir.dialect import Node, producer
 from baton.ir.expr.from_dialect import ExprReader
 from baton.ir.expr.inference import infer_new_nodes
 from baton.ir.expr.nodes import Expr, Var, typed
-from baton.ir.expr.operator_types import type_from_dialect
 from baton.ir.expr.to_dialect import ExprWriter
+from baton.ir.expr.type_conversion import type_from_dialect
 from baton.ir.module import input_names
 
 

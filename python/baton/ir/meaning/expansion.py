@@ -46,3 +46,10 @@ def upsampling(node: Node, data: np.ndarray) -> np.ndarray:
         is_nearest = node.attrs.method == "nearest_neighbor"
         image = (seen[..., 0] if is_nearest else (seen * weights).sum(-1)).mT
     return convert_layout(image, "NCHW", node.attrs.layout)
+
+
+@meaning("one_hot")
+def one_hot(node: Node, indices: np.ndarray, *values: np.ndarray) -> np.ndarray:
+    is_on = widened(indices)[..., None] == np.arange(node.attrs.depth)
+    on, off = (convert(value, node.spec.dtype) for value in values)
+    return np.moveaxis(np.where(is_on, on, off), -1, node.attrs.axis)

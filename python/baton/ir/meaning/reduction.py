@@ -67,3 +67,10 @@ def search(node: Node, data: np.ndarray) -> np.ndarray:
 def variance(node: Node, data: np.ndarray, center: np.ndarray) -> np.ndarray:
     deviations = _rows(node, summable(data) - summable(center))
     return np.square(deviations).sum(-1) / max(deviations.shape[-1] - node.attrs.unbiased, 0)
+
+
+@meaning("nn.cross_entropy", "nn.cross_entropy_with_logits")
+def cross_entropy(node: Node, predictions: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    logs = summable(predictions)
+    logs = np.log(logs) if node.name == "nn.cross_entropy" else logs
+    return -(logs * summable(targets)).sum() / np.float64(len(logs))

@@ -1,6 +1,6 @@
 """The table of meanings. Each is `f(node, *operands)`, on arrays and tuples of them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -39,15 +39,19 @@ def evaluate(node: Node, operands: Sequence[Value]) -> Value:
         return _apply(node, operands)
     # A meaning may rely on its node's types, so it gets a twin with the actual ones.
     with node.op.context, node.op.location:
-        scratch = ir.Module.create()
-        block = scratch.body
-        values = [block.add_argument(to_type(_spec(x)), node.op.location) for x in operands]
-        try:
-            with ir.InsertionPoint(block):
-                twin = Node(build(node.name, *values, **vars(node.attrs)).owner)
-        except ModelError as error:
-            raise InputError(str(error)) from None
-        return _apply(twin, operands)
+        return evaluate_by_name(node.name, vars(node.attrs), operands)
+
+
+def evaluate_by_name(name: str, attrs: Mapping[str, Any], operands: Sequence[Value]) -> Value:
+    """The result of an operator that is in no module. It needs a current context and location."""
+    scratch = ir.Module.create()
+    values = [scratch.body.add_argument(to_type(_spec(x)), ir.Location.current) for x in operands]
+    try:
+        with ir.InsertionPoint(scratch.body):
+            node = Node(build(name, *values, **attrs).owner)
+    except ModelError as error:
+        raise InputError(str(error)) from None
+    return _apply(node, operands)
 
 
 def _apply(node: Node, operands: Sequence[Value]) -> Value:

@@ -11,7 +11,9 @@ __all__ = [
     "get",
     "register_alter_op_layout",
     "register_convert_op_layout",
+    "register_gradient",
     "register_legalize",
+    "register_pattern",
 ]
 
 
@@ -27,6 +29,16 @@ def register_alter_op_layout(op_name: str, alter_layout: Any = None, level: int 
 def register_convert_op_layout(op_name: str, convert_layout: Any = None, level: int = 10) -> Any:
     """For ConvertLayout: `f(attrs, inputs, tinfos, desired_layouts)` gives a new call, or None."""
     return register_op_attr(op_name, "FTVMConvertOpLayout", convert_layout, level)
+
+
+def register_gradient(op_name: str, fgradient: Any = None, level: int = 10) -> Any:
+    """For `gradient`: `f(call, g)` gives what `g` adds to each operand, or None for nothing."""
+    return register_op_attr(op_name, "FPrimalGradient", fgradient, level)
+
+
+def register_pattern(op_name: str, pattern: int, level: int = 10) -> Any:
+    """For FuseOps: the `OpPattern` by which the operator fuses."""
+    return register_op_attr(op_name, "TOpPattern", pattern, level)
 
 
 def register_legalize(op_name: str, legal_op: Any = None, level: int = 10) -> Any:

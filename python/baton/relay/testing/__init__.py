@@ -11,6 +11,7 @@ from baton.ir.expr.nodes import Expr, Function
 from baton.ir.module import ENTRY
 from baton.relay.analysis import list_op_freqs
 from baton.relay.testing import init, layers, mlp, mobilenet, resnet, temp_op_attr
+from baton.relay.testing.gradients import check_grad
 from baton.relay.testing.init import create_workload
 from baton.relay.transform import InferType
 from baton.runtime.ndarray import NDArray
@@ -18,6 +19,7 @@ from baton.testing import enabled_targets
 from baton.transform import Pass
 
 __all__ = [
+    "check_grad",
     "count_ops",
     "create_workload",
     "ctx_list",

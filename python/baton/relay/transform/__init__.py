@@ -1,6 +1,7 @@
 """Relay's passes. Each runs the implementation that is registered with MLIR."""
 # ruff: noqa: F401, F403
 
+from baton.relay.transform.differentiation import *
 from baton.relay.transform.graph import *
 from baton.relay.transform.hooks import *
 from baton.relay.transform.language import *

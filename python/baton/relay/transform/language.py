@@ -7,8 +7,12 @@ from baton.ir.expr.module import IRModule
 from baton.ir.module import ENTRY
 from baton.passes import format_pass
 from baton.passes.language import normal_forms
+from baton.passes.language.cps import to_cps, un_cps
 from baton.passes.language.dead_code_elimination import eliminate_dead_code
+from baton.passes.language.eta_expand import eta_expand
 from baton.passes.language.inline import inline_globals
+from baton.passes.language.lambda_lift import lift_lambdas
+from baton.passes.language.partial_evaluate import partially_evaluate
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 from baton.relay.transform.table import TYPES, built_in
 from baton.transform import Pass, PassContext, PassInfo
@@ -16,11 +20,16 @@ from baton.transform.passes import BUILT_IN, ExprPass, FunctionPass
 
 __all__ = [
     "DeadCodeElimination",
+    "EtaExpand",
     "Inline",
+    "LambdaLift",
+    "PartialEvaluate",
     "RemoveUnusedFunctions",
     "ToANormalForm",
     "ToBasicBlockNormalForm",
     "ToGraphNormalForm",
+    "to_cps",
+    "un_cps",
 ]
 
 
@@ -33,6 +42,32 @@ def DeadCodeElimination(inline_once: bool = False, ignore_impurity: bool = False
         lambda mod: eliminate_dead_code(mod, **options),
         format_pass("relay-dead-code-elimination", **options),
     )
+
+
+@built_in
+def PartialEvaluate() -> Pass:
+    """Do, in place, all that does not depend on the parameters. It deletes nothing."""
+    return ExprPass(PassInfo(1, "PartialEval"), partially_evaluate, "relay-partial-evaluate")
+
+
+BUILT_IN["PartialEval"] = PartialEvaluate
+
+
+@built_in
+def EtaExpand(expand_constructor: bool = False, expand_global_var: bool = False) -> Pass:
+    """Wrap each mention of a global function, or without flags each global function, in place."""
+    options = {
+        "expand_constructor": bool(expand_constructor),
+        "expand_global_var": bool(expand_global_var),
+    }
+    text = format_pass("relay-eta-expand", **options)
+    return ExprPass(PassInfo(1, "EtaExpand"), partial(eta_expand, **options), text)
+
+
+@built_in
+def LambdaLift() -> Pass:
+    """Turn inner functions into global ones."""
+    return ExprPass(PassInfo(1, "LambdaLift"), lift_lambdas, "relay-lambda-lift")
 
 
 @built_in

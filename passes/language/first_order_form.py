@@ -1,0 +1,64 @@
+"""Evaluates away the refs, closures and type parameters that the back ends cannot compile."""
+
+from baton.errors import UnsupportedError
+from baton.ir.expr.module import IRModule
+from baton.ir.expr.nodes import Function, If, RefCreate, RefRead, RefWrite, Tuple
+from baton.ir.expr.traversal import post_order
+from baton.ir.expr.types import TupleType
+from baton.ir.module import ENTRY
+from baton.passes.language.cps import to_cps, un_cps
+from baton.passes.language.dead_code_elimination import eliminate_dead_code
+from baton.passes.language.functions import is_data
+from baton.passes.language.partial_evaluate import TooLongError, evaluated_functions
+from baton.passes.language.remove_unused_functions import remove_unused_functions
+
+ADVICE = 'so it cannot be compiled; relay.create_executor("debug") can run it'
+
+# Unfolding may make a program this many times as long, and this many lets longer.
+_MOST_GROWTH, _ALLOWANCE = 16, 20_000
+
+
+def needs_evaluation(module: IRModule) -> bool:
+    """Whether `module` has refs or generic functions."""
+    return _has(module, RefCreate, RefRead, RefWrite) or any(
+        isinstance(node, Function) and node.type_params for node in _nodes(module)
+    )
+
+
+def first_order_form(module: IRModule) -> IRModule:
+    """A module without refs that computes the same. It may still be recursive."""
+    try:
+        result = _evaluated(module.clone())
+        if _has(result, RefCreate) and _has(result, If) and ENTRY in result:
+            result = _evaluated(_with_split_paths(result.typed()))
+    except TooLongError as error:
+        raise UnsupportedError(f"{error}, {ADVICE}") from None
+    if _has(result, RefCreate, RefRead, RefWrite):
+        raise UnsupportedError(f"the program has refs after partial evaluation, {ADVICE}")
+    return result
+
+
+def _nodes(module: IRModule) -> list:
+    return post_order(Tuple(module.functions.values()))
+
+
+def _has(module: IRModule, *kinds: type) -> bool:
+    return any(isinstance(node, kinds) for node in _nodes(module))
+
+
+def _evaluated(module: IRModule) -> IRModule:
+    module = _reachable(module)
+    module.update(evaluated_functions(module, _MOST_GROWTH * len(_nodes(module)) + _ALLOWANCE))
+    return _reachable(eliminate_dead_code(module, inline_once=True))
+
+
+def _reachable(module: IRModule) -> IRModule:
+    return remove_unused_functions(module) if ENTRY in module else module
+
+
+def _with_split_paths(module: IRModule) -> IRModule:
+    """What follows a branch is copied into both sides, where the cells' contents are known."""
+    main = module[ENTRY]
+    if not is_data(TupleType(main.checked_type.parts)):
+        return module
+    return module.with_function(ENTRY, un_cps(to_cps(main, module)).with_attr(main.attrs))

@@ -1,0 +1,80 @@
+"""What partial evaluation knows of a value, and its rule for unfolding recursion."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from baton.ir.expr.nodes import Expr, Function
+from baton.ir.expr.types import Type
+from baton.ir.expr.unifier import replace_type_vars
+
+type Unfolding = Mapping[Function, Sequence[float]]
+"""For each function whose call is being unfolded, the least sizes that its arguments have had."""
+
+
+@dataclass(eq=False)
+class Value:
+    atom: Expr  # its name in the program that is emitted
+    known: np.ndarray | tuple[Value, ...] | Closure | Cell | None = None
+    time: float = math.inf  # when it was created
+    has_escaped: bool = False  # whether the emitted program really needs it
+
+    def data(self) -> np.ndarray | tuple | None:
+        """Its tensors, if all are known."""
+        if isinstance(self.known, tuple):
+            fields = tuple(each.data() for each in self.known)
+            return None if any(each is None for each in fields) else fields
+        return self.known if isinstance(self.known, np.ndarray) else None
+
+    def sizes(self) -> tuple[float, float]:
+        """Two ways in which an argument can shrink: as a count, and by being older."""
+        if not isinstance(self.known, np.ndarray):
+            return math.inf, self.time
+        is_count = not self.known.ndim and self.known.dtype.kind in "iu" and self.known >= 0
+        return (int(self.known), math.inf) if is_count else (math.inf, self.time)
+
+
+@dataclass(eq=False)
+class Frame:
+    """One call of a function."""
+
+    parent: Frame | None = None
+    unfolding: Unfolding = field(default_factory=dict)
+    types: dict[Type, Type] = field(default_factory=dict)
+    values: dict[Expr, Value] = field(default_factory=dict)
+
+    def find(self, variable: Expr) -> Value | None:
+        frame: Frame | None = self
+        while frame and variable not in frame.values:
+            frame = frame.parent
+        return frame.values[variable] if frame else None
+
+    def concrete(self, type_: Type) -> Type:
+        return replace_type_vars(type_, self.types) if self.types else type_
+
+
+@dataclass(eq=False)
+class Closure:
+    function: Function
+    frame: Frame
+    hole: Expr | None = None  # stands for its emitted form, until that is made
+
+
+@dataclass(eq=False)
+class Cell:
+    ever_held: list[Value]
+    has_escaped: bool = False
+
+
+def unfold(unfolding: Unfolding, function: Function, values: Sequence[Value]) -> Unfolding | None:
+    """The state inside a call, or None if it is recursive and none of `values` has shrunk."""
+    sizes = [size for each in values for size in each.sizes()]
+    if function in unfolding:
+        sizes = list(map(min, sizes, unfolding[function]))
+        if sizes == unfolding[function]:
+            return None
+    return {**unfolding, function: sizes}

@@ -1,0 +1,3 @@
+"""Reads Relay's text format."""
+
+from baton.parser import *  # noqa: F403
