@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import heapq
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from mlir import ir
@@ -35,13 +36,16 @@ class Vertex:
         return between if len(between) <= limit else None
 
 
-def dataflow_graph(block: ir.Block, reach: int) -> list[Vertex]:
-    """The relay ops of `block` in post-order.
+def dataflow_graph(block: ir.Block, reach: int, patterns: Mapping[str, Pattern]) -> list[Vertex]:
+    """The relay ops of `block` in post-order. `patterns` overrides those of some operators.
 
     An op gets no dominator if it could not fuse with it anyway: because more than `reach` ops
     lie between, or an opaque one. That keeps the time linear.
     """
-    vertices = [Vertex(node, i, _kind(node)) for i, node in enumerate(post_order(block))]
+    vertices = [
+        Vertex(node, index, _kind(node, patterns.get(node.name, node.schema.pattern)))
+        for index, node in enumerate(post_order(block))
+    ]
     by_op = {vertex.node.op: vertex for vertex in vertices}
     for vertex in reversed(vertices):
         if vertex.kind == Pattern.OPAQUE:
@@ -71,7 +75,7 @@ def _find_dominator(vertex: Vertex, vertices: list[Vertex], reach: int) -> None:
     vertex.dominator = vertices[frontier[0]]
 
 
-def _kind(node: Node) -> Pattern:
+def _kind(node: Node, pattern: Pattern) -> Pattern:
     if node.name == "constant":
         type_ = node.result.type
         is_scalar = type_.rank == 0 and str(type_.element_type) in _EMBEDDED_ELEMENTS
@@ -80,11 +84,11 @@ def _kind(node: Node) -> Pattern:
         fields = node.operands[0].type
         is_flat = all(_is_tensor(fields.get_type(i)) for i in range(fields.num_types))
         return Pattern.INJECTIVE if is_flat else Pattern.OPAQUE
-    if node.name == "tuple" or node.schema.pattern == Pattern.OPAQUE:
-        return node.schema.pattern
+    if node.name == "tuple" or pattern == Pattern.OPAQUE:
+        return pattern
     # Unknown extents that come from known ones must depend on the data.
     is_data_dependent = not _is_static(node.result) and all(map(_is_static, node.operands))
-    return Pattern.OPAQUE if is_data_dependent else node.schema.pattern
+    return Pattern.OPAQUE if is_data_dependent else pattern
 
 
 def _edge_kind(value: ir.Value, consumer: Vertex) -> Pattern:

@@ -12,8 +12,12 @@ and `annotation.stop_fusion` keeps two groups apart and then goes.
 from collections import defaultdict
 from collections.abc import Sequence
 
+from mlir import ir
+
 from baton.errors import OptionError
 from baton.ir.dialect import Node, Pattern
+from baton.ir.dialect.schema import SCHEMAS
+from baton.ir.dialect.types import flatten, from_type
 from baton.passes.graph.dataflow import Vertex, dataflow_graph
 from baton.passes.graph.grouping import wrap_group
 from baton.passes.graph.scopes import open_blocks
@@ -26,12 +30,14 @@ _BARRIER = "annotation.stop_fusion"
 class _Partition:
     """A union-find over the ops. A group's leader is its last op, and holds its kind and size."""
 
-    def __init__(self, vertices: Sequence[Vertex], most_ops: int) -> None:
+    def __init__(self, vertices: Sequence[Vertex], most_ops: int, most_arguments: int) -> None:
         self._vertices = vertices
         self._most_ops = most_ops
+        self._most_arguments = most_arguments
         self._parent = {vertex: vertex for vertex in vertices}
         self._kind = {vertex: vertex.kind for vertex in vertices}
         self._size = dict.fromkeys(vertices, 1)
+        self._inputs: dict[Vertex, set[ir.Value]] = {}
 
     def fuse(self) -> None:
         # Convolutions choose first, before an injective op can claim what follows them.
@@ -84,11 +90,20 @@ class _Partition:
         size = self._size[leader] + sum(self._size[group] for group in joining)
         if size > self._most_ops:
             return
+        if self._most_arguments:
+            inputs = self._joint_inputs({leader, *joining})
+            if _count_tensors(*inputs, leader.node.result) > self._most_arguments:
+                return
+            self._inputs[leader] = inputs
         self._size[leader] = size
         for group in joining:
             self._parent[group] = leader
             if self._kind[group] == Pattern.OUT_ELEMWISE_FUSABLE:
                 self._kind[leader] = Pattern.OUT_ELEMWISE_FUSABLE
+
+    def _joint_inputs(self, leaders: set[Vertex]) -> set[ir.Value]:
+        read = {value for each in leaders for value in self._inputs.get(each, each.node.operands)}
+        return read - {each.node.result for each in leaders}
 
     def _leader(self, vertex: Vertex) -> Vertex:
         parent = self._parent
@@ -96,6 +111,19 @@ class _Partition:
             parent[vertex] = parent[parent[vertex]]
             vertex = parent[vertex]
         return vertex
+
+
+def _count_tensors(*values: ir.Value) -> int:
+    return sum(1 for value in values for _ in flatten(from_type(value.type)))
+
+
+def _read_pattern(entry: str) -> tuple[str, Pattern]:
+    name, _, number = entry.partition(":")
+    if name not in SCHEMAS or not SCHEMAS[name].operator:
+        raise OptionError(f"in patterns, {name!r} is not an operator")
+    if not number.isdecimal() or int(number) not in set(Pattern) - {Pattern.TUPLE}:
+        raise OptionError(f"the pattern of {name} must be from 0 to 4, or 8, but is {number!r}")
+    return name, Pattern(int(number))
 
 
 def _is_kernel(group: Sequence[Node]) -> bool:
@@ -107,18 +135,30 @@ def _is_kernel(group: Sequence[Node]) -> bool:
 
 @register_pass("relay-fuse")
 def fuse(
-    rewriter: Rewriter, *, fuse_opt_level: int = -1, max_depth: int = 256, link_params: bool = False
+    rewriter: Rewriter,
+    *,
+    fuse_opt_level: int = -1,
+    max_depth: int = 256,
+    max_function_args: int = 0,
+    link_params: bool = False,
+    patterns: tuple[str, ...] = (),
 ) -> None:
     """Group the ops that can run as one kernel.
 
     With `fuse-opt-level=0`, each operator is a group of its own. `max-depth` limits the ops in a
-    group. `link-params` moves all constants into the groups, and not just scalars.
+    group, and `max-function-args`, unless it is 0, the tensors that a group takes and gives.
+    `link-params` moves all constants into the groups, and not just scalars. `patterns` changes how
+    operators fuse: `nn.relu:8` makes that one opaque.
     """
     if max_depth < 1:
         raise OptionError(f"max-depth must be at least 1, but is {max_depth}")
+    if max_function_args < 0:
+        raise OptionError(f"max-function-args must not be negative, but is {max_function_args}")
+    overrides = dict(map(_read_pattern, patterns))
     kernels: list[list[Node]] = []
     for block in open_blocks(rewriter):
-        partition = _Partition(dataflow_graph(block, max_depth), max_depth)
+        vertices = dataflow_graph(block, max_depth, overrides)
+        partition = _Partition(vertices, max_depth, max_function_args)
         if fuse_opt_level != 0:
             partition.fuse()
         kernels += filter(_is_kernel, partition.groups())

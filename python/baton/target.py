@@ -17,6 +17,7 @@ _KEYS = {
     **{kind: [] for kind in ("tensorrt", "ext_dev")},
 }
 _CODE_OPTIONS = {"llvm": ("mtriple", "mcpu", "mattr"), "cuda": ("arch",)}
+_MOST_ARGUMENTS = {"opencl": 128, "metal": 31}
 
 _entered: ContextVar[tuple[Target, ...]] = ContextVar("entered_targets", default=())
 
@@ -76,6 +77,11 @@ class Target:
     @property
     def arch(self) -> str:
         return self.attrs.get("arch", "")
+
+    @property
+    def max_function_args(self) -> int:
+        """How many tensors a kernel may take and give, or -1 for any number."""
+        return int(self.attrs.get("max_function_args", _MOST_ARGUMENTS.get(self.kind.name, -1)))
 
     @property
     def can_compile(self) -> bool:

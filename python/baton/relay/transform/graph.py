@@ -1,8 +1,14 @@
 """The dataflow passes that take no Python functions."""
 
+from typing import Any
+
 from baton.errors import OptionError
-from baton.passes import format_pass
-from baton.relay.transform.table import TYPES, built_in, dialect_pass
+from baton.ir.expr.module import IRModule
+from baton.ir.expr.nodes import Expr, Function
+from baton.ir.module import ENTRY
+from baton.passes import format_pass, run_pipeline
+from baton.relay.transform.table import TYPES, built_in, dialect_pass, users_attributes
+from baton.target import Target
 from baton.transform import Pass, PassContext, PassInfo, Sequential
 from baton.transform.passes import DialectPass
 
@@ -14,8 +20,10 @@ __all__ = [
     "CombineParallelConv2D",
     "CombineParallelDense",
     "DefuseOps",
+    "DynamicToStatic",
     "FastMath",
     "FoldConstant",
+    "FoldConstantExpr",
     "FoldScaleAxis",
     "ForwardFoldScaleAxis",
     "FuseOps",
@@ -48,6 +56,13 @@ def SimplifyExprPostAlterOp() -> Pass:
 def FoldConstant(fold_qnn: bool = False) -> Pass:
     """Evaluate the calls whose operands are all constants."""
     return DialectPass(PassInfo(2, "FoldConstant"), lambda _: "relay-fold-constant")
+
+
+def FoldConstantExpr(expr: Expr, mod: IRModule | None = None, fold_qnn: bool = False) -> Any:
+    """FoldConstant on one expression, whose global functions are in `mod`."""
+    whole = IRModule.from_expr(expr, mod.functions if mod else None)
+    folded = whole.edited_as_mlir(lambda module: run_pipeline(module, "relay-fold-constant"))
+    return folded[ENTRY] if isinstance(expr, Function) else folded[ENTRY].body
 
 
 @built_in
@@ -126,15 +141,32 @@ def FastMath() -> Pass:
 
 
 @built_in
+def DynamicToStatic() -> Pass:
+    """Changes nothing: a shape that is given as an expression folds when its call is built."""
+    return DialectPass(PassInfo(2, "DynamicToStatic"), lambda _: "")
+
+
+def fusion_options(ctx: PassContext, target: Target | None) -> dict[str, Any]:
+    """The options of `relay-fuse` that the context, the target and users' `TOpPattern`s set."""
+    options: dict[str, Any] = {}
+    for name, convert in (("max_depth", int), ("link_params", bool)):
+        if (key := f"relay.FuseOps.{name}") in ctx.config:
+            options[name] = convert(ctx.config[key])
+    if target and target.max_function_args > 0:
+        options["max_function_args"] = target.max_function_args
+    if patterns := users_attributes("TOpPattern"):
+        options["patterns"] = tuple(f"{name}:{int(kind)}" for name, kind in patterns.items())
+    return options
+
+
+@built_in
 def FuseOps(fuse_opt_level: int = -1) -> Pass:
     """Group calls into `Primitive` functions. The level -1 stands for the context's."""
 
     def text(ctx: PassContext) -> str:
-        options = {"fuse_opt_level": ctx.opt_level if fuse_opt_level == -1 else fuse_opt_level}
-        for name, convert in (("max_depth", int), ("link_params", bool)):
-            if (key := f"relay.FuseOps.{name}") in ctx.config:
-                options[name] = convert(ctx.config[key])
-        return format_pass("relay-fuse", **options)
+        level = ctx.opt_level if fuse_opt_level == -1 else fuse_opt_level
+        options = fusion_options(ctx, Target.current())
+        return format_pass("relay-fuse", fuse_opt_level=level, **options)
 
     return DialectPass(PassInfo(0, "FuseOps", TYPES), text)
 

@@ -13,12 +13,12 @@ from mlir import ir
 from baton.errors import ModelError
 from baton.ir.dialect import Node
 from baton.ir.expr.nodes import Expr, TupleWrapper
-from baton.ir.expr.operators import Op, operator_name
+from baton.ir.expr.operators import operator_name
 from baton.ir.expr.view import ExprView
 from baton.passes import format_pass
 from baton.passes.graph.layout.call import Call
 from baton.passes.host.callbacks import temporary_callback
-from baton.relay.transform.table import TYPES, built_in
+from baton.relay.transform.table import TYPES, built_in, users_attributes
 from baton.target import Target
 from baton.transform import Pass, PassContext, PassInfo
 from baton.transform.passes import DialectPass
@@ -52,8 +52,7 @@ def _with_callback(name: str, key: str, ask: Callable[..., Any], **options: Any)
 
 def _with_hooks(name: str, attribute: str, ask: Callable[..., Any], **options: Any) -> Text:
     """Pipeline text that has `ask(hook, view, node, ...)` called for the operators with a hook."""
-    hooks = {each: Op.get(each).get_attr(attribute) for each in Op.list_op_names()}
-    if not any(hooks.values()):
+    if not (hooks := users_attributes(attribute)):
         return format_pass(name, **options)
 
     def dispatch(view: ExprView, node: Node, *rest: Any) -> Any:
