@@ -174,3 +174,13 @@ def test_text():
     assert "exp(%x) /* ty=Tensor[(2, 3), float32] */" in str(run_infer_type(shared))
     assert "exp(%x) // hot" in shared.astext(annotate=lambda _: " // hot")
     assert "def @main(%x: Tensor[(2, 3), float32]) {" in baton.IRModule.from_expr(shared).astext()
+
+
+def test_check_basic_block_normal_form():
+    flag = relay.var("flag", "bool")
+    shared = relay.exp(relay.var("data", shape=(2,)))
+    body = relay.If(flag, -shared, shared + shared)
+    with pytest.raises(baton.TVMError, match="not in basic block normal form"):
+        relay.analysis.check_basic_block_normal_form(body)
+    mod = relay.transform.ToBasicBlockNormalForm()(baton.IRModule.from_expr(body))
+    assert relay.analysis.check_basic_block_normal_form(mod["main"])

@@ -3,6 +3,7 @@
 import copy
 import importlib
 import inspect
+import pickle
 
 import numpy as np
 import pytest
@@ -183,3 +184,19 @@ def test_module_is_a_table_of_functions():
 def test_from_expr():
     assert baton.IRModule.from_expr(y + x)["main"].params == [y, x]
     assert "f" in baton.IRModule.from_expr(function(x).with_attr("global_symbol", "f"))
+
+
+def test_a_shape_may_be_an_expression_that_folds():
+    rows = relay.take(relay.shape_of(x + y), relay.const(1))
+    for given in ([rows, -1], [relay.const(3), baton.tir.const(-1, "int64")]):
+        assert relay.op.transform.reshape(x, given).attrs.newshape == [3, -1]
+    assert relay.zeros(relay.shape_of(x), "int32").attrs.shape == [2, 3]
+    for unknown in (relay.var("s", shape=(2,), dtype="int32"), relay.shape_of(relay.var("u"))):
+        with pytest.raises(baton.UnsupportedError, match="newshape of reshape must be known"):
+            relay.reshape(x, unknown)
+
+
+def test_modules_pickle_before_and_after_passes():
+    mod = baton.IRModule.from_expr(x + relay.exp(relay.const(0.0)))
+    for each in (mod, relay.transform.FoldConstant()(mod)):
+        baton.ir.assert_structural_equal(pickle.loads(pickle.dumps(each)), each)

@@ -197,3 +197,10 @@ def test_combine_parallel_batch_matmul():
     cuts = [([0, 0, 0], [-1, -1, 5]), ([0, 0, 5], [-1, -1, 6])]
     parts = [relay.strided_slice(whole, *cut, [1, 1, 1], slice_mode="size") for cut in cuts]
     assert_becomes(transform.CombineParallelBatchMatmul(2), before, relay.Tuple(parts))
+
+
+def test_simplify_expr_merges_clips_whose_ranges_meet():
+    (data,) = tensors(data=(64,))
+    inner = relay.clip(data, -1, 0.5)
+    assert_becomes(transform.SimplifyExpr(), relay.clip(inner, 0, 6), relay.clip(data, 0, 0.5))
+    assert_stays(transform.SimplifyExpr(), relay.clip(inner, 1, 6))

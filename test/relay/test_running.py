@@ -92,10 +92,19 @@ def parity_module():
     )
 
 
-def test_deep_mutual_recursion_is_interpreted_but_not_compiled():
-    assert not relay.create_executor("debug", parity_module()).evaluate()(1501).numpy()
+@pytest.mark.parametrize("kind", ["debug", "vm"])
+def test_deep_mutual_recursion(kind):
+    is_even = relay.create_executor(kind, parity_module()).evaluate()
+    assert (is_even(1501).numpy(), is_even(1500).numpy()) == (False, True)
+
+
+def test_recursion_that_is_no_loop_is_interpreted_but_not_compiled():
+    count = relay.GlobalVar("count")
+    body = relay.If(relay.equal(n, zero), zero, count(n - one) + n)
+    mod = baton.IRModule({count: relay.Function([n], body, relay.scalar_type("int32"))})
+    assert relay.create_executor("debug", mod).evaluate(count)(4).numpy() == 10
     with pytest.raises(baton.UnsupportedError, match="debug"):
-        relay.create_executor("vm", parity_module()).evaluate()
+        relay.create_executor("vm", mod).evaluate(count)
 
 
 def test_lets_closures_and_tail_recursion_compile():

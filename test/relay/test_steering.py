@@ -1,4 +1,4 @@
-"""What users may change of fusion and of `relay.build`, and what they get if they change nothing."""
+"""How users steer fusion and `relay.build`, and what they get if they do not."""
 
 import pytest
 

@@ -2,7 +2,8 @@
 
 import statistics
 import time
-from collections.abc import Sequence
+import weakref
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,13 +28,28 @@ class BenchmarkResult:
         return ", ".join(f"{name} {getattr(self, name) * 1e3:.4f} ms" for name in names)
 
 
+class _RunningModule(Module):
+    """The `module` of a `GraphModule`, through which scripts time it."""
+
+    def __init__(self, module: Module, benchmark: Callable[..., BenchmarkResult]) -> None:
+        super().__init__(module.model, module.device)
+        self._benchmark = weakref.WeakMethod(benchmark)  # A cycle would keep the threads alive.
+
+    def time_evaluator(
+        self, func_name: str, dev: Device, number: int = 10, repeat: int = 1, min_repeat_ms: int = 0
+    ) -> Callable[[], BenchmarkResult]:
+        """A function that times `run` on the inputs that are set when it is called."""
+        benchmark = self._benchmark() or GraphModule(self).benchmark
+        return lambda: benchmark(dev, func_name, repeat, number, min_repeat_ms)
+
+
 class GraphModule:
     """Takes `lib["default"](device)`. An input that was never set is zero."""
 
     def __init__(self, module: Module) -> None:
         if not isinstance(module, Module):
             raise TypeError('GraphModule takes lib["default"](device)')
-        self.module = module
+        self.module = _RunningModule(module, self.benchmark)
         self._inputs: dict[str, NDArray] = {}
         self._open: set[str] = set()  # an artifact may have plans for several shapes
         for name, info in module.model.inputs.items():

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
+from baton.errors import ModelError
+from baton.ir.expr.equality import structural_equal
 from baton.ir.expr.inference import infer_expression
 from baton.ir.expr.module import IRModule
 from baton.ir.expr.nodes import Constant, Expr, GlobalVar, Let, Tuple, Var
@@ -21,6 +23,7 @@ from baton.ir.expr.variables import (
     well_formed,
 )
 from baton.ir.layout import Layout
+from baton.passes.language.normal_forms import basic_block_normal_form
 
 __all__ = [
     "Feature",
@@ -28,6 +31,7 @@ __all__ = [
     "all_vars",
     "bound_type_vars",
     "bound_vars",
+    "check_basic_block_normal_form",
     "check_constant",
     "detect_feature",
     "free_type_vars",
@@ -70,6 +74,13 @@ def post_order_visit(expr: Expr, fvisit: Callable[[Expr], object]) -> None:
 def check_constant(expr: Expr) -> bool:
     """Whether `expr` is a constant, or nested tuples of them."""
     return all(isinstance(node, Constant | Tuple) for node in post_order(expr))
+
+
+def check_basic_block_normal_form(expr: Expr) -> bool:
+    """Raises unless each value that several scopes use is bound by a let."""
+    if not structural_equal(basic_block_normal_form(expr), expr):
+        raise ModelError("the expression is not in basic block normal form")
+    return True
 
 
 def detect_feature(a: Expr | IRModule, b: Expr | IRModule | None = None) -> set[Feature]:

@@ -1,24 +1,30 @@
-"""From a module to compiled code: Relay's passes, and then Baton's driver."""
+"""From a module to compiled code: through Baton's own passes, or through Relay's on request."""
 
+import functools
 import json
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import baton
 from baton.errors import ModelError, OptionError
 from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Constant, Expr, Function, Tuple, TupleGetItem, Var
+from baton.ir.expr.nodes import Call, Constant, Expr, Function, Let, Tuple, TupleGetItem, Var
 from baton.ir.expr.operators import operator_name
 from baton.ir.expr.traversal import children_outside_primitives, post_order
 from baton.ir.expr.variables import bind
 from baton.ir.module import ENTRY
+from baton.passes.language.first_order_form import first_order_form, needs_evaluation
+from baton.passes.language.normal_forms import to_graph_normal_form
+from baton.passes.language.remove_unused_functions import remove_unused_functions
 from baton.relay import transform
+from baton.relay.transform.graph import fusion_options
+from baton.relay.transform.table import users_attributes
 from baton.runtime.module import Module
 from baton.runtime.ndarray import Device
 from baton.target import Target
-from baton.transform import Sequential
+from baton.transform import PassContext, Sequential
 
 __all__ = ["bind_params_by_name", "build", "create_executor", "optimize"]
 
@@ -26,9 +32,14 @@ __all__ = ["bind_params_by_name", "build", "create_executor", "optimize"]
 class ExecutorFactoryModule(Module):
     """What `build` gives. It unpacks to `(graph_json, lib, params)`."""
 
-    def __init__(self, model: Any, optimized: IRModule) -> None:
+    def __init__(self, model: Any, optimized: Callable[[], IRModule]) -> None:
         super().__init__(model)
-        self.ir_mod = optimized
+        self._optimized = optimized
+
+    @functools.cached_property
+    def ir_mod(self) -> IRModule:
+        """What `optimize` makes of the program."""
+        return self._optimized()
 
     def __getitem__(self, key: Any) -> Any:
         return list(self)[key] if isinstance(key, int) else super().__getitem__(key)
@@ -81,6 +92,13 @@ def bind_params_by_name(func: Function, params: Mapping[str, Any]) -> Any:
     return bind(func, {each: Constant(params[each.name_hint]) for each in named})
 
 
+def _with_params(mod: IRModule, params: Mapping[str, Any] | None) -> IRModule:
+    """A copy of the module, with `params` bound in `main`."""
+    if not params:
+        return mod.clone()
+    return mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params))
+
+
 def _as_module(program: IRModule | Function) -> IRModule:
     if isinstance(program, Function):
         message = "pass an IRModule instead of a Function; see IRModule.from_expr"
@@ -110,9 +128,7 @@ def optimize(
     mod: IRModule | Function, target: Any = None, params: Mapping[str, Any] | None = None
 ) -> tuple[IRModule, dict[str, Any]]:
     """Bind `params`, and run the passes of `build` under the current `PassContext`."""
-    mod = _as_module(mod).clone()
-    if params:
-        mod[ENTRY] = bind_params_by_name(mod[ENTRY], params)
+    mod = _with_params(_as_module(mod), params)
     # A back end's functions stay global, which is how the driver finds them.
     is_partitioned = any("Compiler" in each.attrs for each in mod.functions.values())
     passes = [
@@ -155,10 +171,45 @@ def build(
     """Compile `main`. Baton has one executor and one runtime, so those choices change nothing."""
     target = _as_target(target)
     text = target.compiler_text
-    optimized, _ = optimize(_as_module(ir_mod), target, params)
-    # The context has decided which graph passes run, so the driver must add none.
-    model = baton.compile(_with_distinct_inputs(optimized), target=text, opt_level=0)
-    return ExecutorFactoryModule(model, optimized)
+    mod = _with_params(_as_dataflow(_as_module(ir_mod)), params)
+    ctx = PassContext.current()
+
+    def compiled(program: IRModule, opt_level: int) -> Any:
+        with target:
+            return baton.compile(_with_distinct_inputs(program), target=text, opt_level=opt_level)
+
+    def optimize_later() -> IRModule:
+        with PassContext(ctx.opt_level):
+            return optimize(mod, target)[0]
+
+    if _steers_passes(ctx, target):
+        optimized, _ = optimize(mod, target)
+        # The user has decided which graph passes run, so the driver must add none.
+        return ExecutorFactoryModule(compiled(optimized, 0), lambda: optimized)
+    model = compiled(remove_unused_functions(mod), min(ctx.opt_level, 3))
+    return ExecutorFactoryModule(model, optimize_later)
+
+
+def _steers_passes(ctx: PassContext, target: Target) -> bool:
+    """Whether the user watches or directs Relay's passes. If not, Baton's faster ones stand in."""
+    return bool(
+        ctx.instruments
+        or ctx.trace
+        or ctx.disabled_pass
+        or (ctx.required_pass and ctx.opt_level < 3)
+        or ctx.opt_level < 1
+        or fusion_options(ctx, target)
+        or users_attributes("FTVMLegalize")
+        or users_attributes("FTVMAlterOpLayout")
+    )
+
+
+def _as_dataflow(mod: IRModule) -> IRModule:
+    """No pass fuses across a let or a ref, and a gradient is full of them."""
+    if needs_evaluation(mod):
+        mod = first_order_form(mod)
+    has_lets = any(isinstance(x, Let) for each in mod.functions.values() for x in post_order(each))
+    return to_graph_normal_form(mod) if has_lets else mod
 
 
 def _with_distinct_inputs(mod: IRModule) -> IRModule:
@@ -190,8 +241,6 @@ def create_executor(
 
     if kind not in EXECUTORS:
         raise OptionError(f"unknown executor {kind!r}; there are {', '.join(EXECUTORS)}")
-    mod = IRModule() if mod is None else mod.clone()
-    if params:
-        mod[ENTRY] = bind_params_by_name(mod[ENTRY], params)
+    mod = IRModule() if mod is None else _with_params(mod, params)
     target = _as_target(target)
     return EXECUTORS[kind](mod, device, target)

@@ -133,6 +133,9 @@ class IRModule:
     def __deepcopy__(self, memo: object) -> IRModule:
         return self.clone()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.clone())  # A clone holds expressions, which unlike MLIR can be pickled.
+
     def with_function(self, key: Key, function: Function) -> IRModule:
         result = self.clone()
         result[key] = function

@@ -36,6 +36,11 @@ def _export(path: str, value: Any) -> None:
 for _path, _builder in BUILDERS.items():
     _export(_path, _builder)
 
+# TVM spreads the builders over these modules.
+tensor = transform = reduce = algorithm = sys.modules[__name__]
+for _name in ("tensor", "transform", "reduce", "algorithm"):
+    sys.modules[f"{__name__}.{_name}"] = sys.modules[__name__]
+
 
 def __getattr__(name: str) -> Any:
     if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):

@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from inspect import Parameter, Signature
 from typing import Any
 
+from baton.errors import ModelError
 from baton.ir.dialect import OpSchema
 from baton.ir.expr.nodes import Constant, Expr, Tuple, TupleWrapper, const
 from baton.ir.expr.operators import Op, call_operator
+from baton.relay.transform.graph import FoldConstantExpr
 
 BUILDERS: dict[str, Callable[..., Any]] = {}
 
@@ -38,6 +40,17 @@ def _operand(value: Any) -> Expr:
     return Tuple(value) if isinstance(value, list | tuple) else value
 
 
+def _attribute(value: Any) -> Any:
+    """An expression such as `shape_of(x)` becomes a constant, if the types so far decide it."""
+    if isinstance(value, list | tuple):
+        return list(map(_attribute, value))
+    try:
+        is_computed = isinstance(value, Expr) and not isinstance(value, Constant)
+        return FoldConstantExpr(value) if is_computed else value
+    except ModelError:
+        return value  # `call_operator` says which attribute is not known.
+
+
 def _generate(schema: OpSchema) -> Callable[..., Any]:
     signature, count = _signature(schema), _result_count(schema)
 
@@ -50,7 +63,8 @@ def _generate(schema: OpSchema) -> Callable[..., Any]:
         for each in schema.operands:
             value = given.pop(each.name)
             operands += value if each.variadic else [_operand(value)]
-        call = call_operator(schema.name, operands, given)
+        attrs = {name: _attribute(value) for name, value in given.items()}
+        call = call_operator(schema.name, operands, attrs)
         return call if count is None else TupleWrapper(call, count)
 
     builder.__name__ = builder.__qualname__ = schema.name.rpartition(".")[2]
@@ -94,6 +108,13 @@ def dropout(data: Expr, rate: float = 0.5) -> Expr:
 def pad(data: Expr, pad_width: Any, pad_value: Any = 0, pad_mode: str = "constant") -> Expr:
     value = pad_value if isinstance(pad_value, Expr) else const(pad_value)
     return _generated["nn.pad"](data, value, pad_width, pad_mode)
+
+
+@_builder("nn.contrib_conv2d_nchwc")
+@_builder("nn.contrib_depthwise_conv2d_nchwc")
+def conv2d_blocked(data: Expr, kernel: Expr, *args: Any, **kwargs: Any) -> Expr:
+    """What layout hooks call for blocked layouts. Baton's `nn.conv2d` takes those itself."""
+    return _generated["nn.conv2d"](data, kernel, *args, **{"data_layout": "NCHW8c", **kwargs})
 
 
 @_builder("gather")
