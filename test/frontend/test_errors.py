@@ -186,3 +186,21 @@ def test_integer_division_by_zero_does_not_stop_the_process():
     lowest = np.iinfo(np.int32).min
     [y] = run_compiled(*one_node("Div", [np.int32([7, lowest, 7]), np.int32([0, -1, -2])]))
     assert y.tolist() == [0, lowest, -3]
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("y = Cast<to = 8>(x)", "the attribute to = STRING"),
+        ("y = Conv(x, x)", "needs a batch axis, a channel axis and at least one more"),
+    ],
+)
+def test_causes_are_given_in_words(body, message):
+    with pytest.raises(baton.BatonError, match=message):
+        baton.compile(parse(f"g (float[2, 3] x) => (y) {{ {body} }}"))
+
+
+def test_from_onnx_says_what_to_do_about_any():
+    model = parse("g (float[N] x) => (y) { y = Relu(x) }")
+    with pytest.raises(baton.UnsupportedError, match=r"'x' has Any\(\) in it; give numbers"):
+        baton.relay.frontend.from_onnx(model, {"x": [baton.relay.Any()]}, convert_config={})

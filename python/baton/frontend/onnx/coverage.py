@@ -5,6 +5,7 @@ from typing import NamedTuple
 import onnx
 from onnx.defs import OpSchema
 
+from baton.frontend.onnx.extensions import EXTENSIONS
 from baton.frontend.onnx.survey import has_function_body
 from baton.frontend.onnx.table import CONVERTERS, STATIC_INPUTS_OF_FUNCTIONS
 
@@ -21,7 +22,7 @@ class Coverage(NamedTuple):
 
 def list_coverage() -> list[Coverage]:
     history: dict[str, list[OpSchema]] = {}
-    schemas = onnx.defs.get_all_schemas_with_history()
+    schemas = [*onnx.defs.get_all_schemas_with_history(), *EXTENSIONS.values()]
     for schema in sorted(schemas, key=lambda x: (x.domain, x.name, x.since_version)):
         history.setdefault(f"{schema.domain}.{schema.name}".lstrip("."), []).append(schema)
     return [_cover(name, versions) for name, versions in history.items()]

@@ -13,6 +13,7 @@ import onnx
 from onnx.defs import OpSchema
 
 from baton.errors import ModelError
+from baton.frontend.onnx.extensions import EXTENSIONS
 from baton.frontend.onnx.limits import MOST_NESTING, MOST_NODES
 from baton.frontend.onnx.weights import Weights
 
@@ -184,7 +185,7 @@ class GraphReader:
 @functools.cache
 def find_schema(op_type: str, opset: int | None, domain: str) -> OpSchema | None:
     if opset is None or not 0 < opset < 2**31 or not onnx.defs.has(op_type, opset, domain):
-        return None
+        return EXTENSIONS.get((domain, op_type))
     return onnx.defs.get_schema(op_type, opset, domain)
 
 

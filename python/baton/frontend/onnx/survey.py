@@ -18,6 +18,7 @@ from baton.frontend.onnx.table import (
 _MOST_STATIC_ELEMENTS = 64
 # What these give is data, whatever they are given.
 _DATA_SOURCES = {"Compress", "Conv", "Gemm", "MatMul", "NonMaxSuppression", "NonZero", "Unique"}
+_TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
 
 class Obstacles:
@@ -64,7 +65,9 @@ def find_obstacle(node: Node) -> str | None:
     for name, allowed in converter.choices.items() if converter else ():
         value = node.attrs.get(name, [])
         if any(each not in allowed for each in (value if isinstance(value, list) else [value])):
-            return f"the attribute {name} = {value!r}"
+            is_type = name in _TYPE_ATTRIBUTES and value in onnx.TensorProto.DataType.values()
+            shown = onnx.TensorProto.DataType.Name(value) if is_type else repr(value)
+            return f"the attribute {name} = {shown}"
     return None
 
 

@@ -25,6 +25,8 @@ AUTO_PAD = {"auto_pad": ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
 def read_window(call: Call, extents: Sequence[int], sizes: Sequence[int]) -> list[WindowAxis]:
     """The window that the node's attributes describe, with `auto_pad` worked out."""
     rank, attrs = len(extents), call.attrs
+    if not rank:
+        raise ModelError("its data needs a batch axis, a channel axis and at least one more")
     strides, dilations = (attrs.get(name) or [1] * rank for name in ("strides", "dilations"))
     pads = attrs.get("pads") or [0] * 2 * rank
     if not len(sizes) == len(strides) == len(dilations) == len(pads) / 2 == rank:
