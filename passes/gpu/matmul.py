@@ -111,9 +111,16 @@ def to_core(thread: Thread, core: Core, chain: Sequence[Apply], element: Number)
     return reduce(lambda value, step: thread.machine.apply(step, [value]), chain, element)
 
 
+def usable_tiles(workspace: Workspace, product: Product) -> list[Tile]:
+    """Wider sums, and addresses for one element at a time, leave fewer registers."""
+    is_wide = product.stage.outputs[0].dtype.itemsize > 4
+    is_heavy = is_wide or product.depths[-1] % 4 or not workspace.allows_vectors
+    return [tile for tile in TILES if not is_heavy or tile.rows + tile.columns <= 128]
+
+
 def default_matmul(workspace: Workspace, product: Product) -> MatmulConfig:
     """The cheapest by a model in which a block's step costs its products and its loads."""
-    (rows, columns), dtype = _extents(product), product.stage.outputs[0].dtype
+    rows, columns = _extents(product)
     batch = math.prod(known(product.stage.shape)) // (rows * columns)
 
     def cost(config: MatmulConfig) -> float:
@@ -128,9 +135,7 @@ def default_matmul(workspace: Workspace, product: Product) -> MatmulConfig:
         steps = ceil_div(product.depth, choose_core(workspace, product.stage, tile).depth)
         return [n for n in range(1, max(product.depth // _SHORTEST_PART, 1) + 1) if steps % n == 0]
 
-    # Wider sums, and addresses for one element at a time, leave fewer registers.
-    is_heavy = dtype.itemsize > 4 or product.depths[-1] % 4 or not workspace.allows_vectors
-    tiles = [tile for tile in TILES if not is_heavy or tile.rows + tile.columns <= 128]
+    tiles = usable_tiles(workspace, product)
     return min((MatmulConfig(tile, n) for tile in tiles for n in splits(tile)), key=cost)
 
 

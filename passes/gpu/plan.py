@@ -84,4 +84,4 @@ def plan_gpu(rewriter: Rewriter) -> None:
                 func.ReturnOp(returned := planner.emit(entry))
             types = ([value.type for value in side] for side in (entry.arguments, returned))
             run.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
-            planner.describe(run, interface | {"regions": list(regions.values())})
+            planner.describe(run, interface | {"regions": regions})

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from baton.passes.emit import Number
-from baton.passes.gpu.attention import Attention, attending, default_attention, gather_attention
-from baton.passes.gpu.elementwise import default_elementwise, elementwise, procedure
-from baton.passes.gpu.matmul import Matmul, default_matmul, tiled_product
-from baton.passes.gpu.rows import by_rows, default_rows, find_rows
+from baton.passes.gpu.attention import Attention, attending, gather_attention
+from baton.passes.gpu.elementwise import elementwise, procedure
+from baton.passes.gpu.knobs import attention_config, elementwise_config, matmul_config, rows_config
+from baton.passes.gpu.matmul import Matmul, tiled_product
+from baton.passes.gpu.rows import by_rows, find_rows
 from baton.passes.gpu.schedule import Launch, Thread, Workspace
 from baton.passes.gpu.transposes import find_crossing_axis, transposing
 from baton.passes.kernels.nests import is_regular
@@ -66,18 +67,18 @@ def _schedule_next(workspace: Workspace, nests: Sequence[Nest]) -> tuple[int, li
             workspace, nests, count
         )
         if is_possible and (rows := find_rows(nests[:count])):
-            return count, [by_rows(workspace, rows, default_rows(rows))]
+            return count, [by_rows(workspace, rows, rows_config(workspace, rows))]
     if is_regular(nest.root) and (axis := find_crossing_axis(nest)) is not None:
         return 1, [transposing(nest, axis)]
-    return 1, [elementwise(nest, default_elementwise(workspace, nest))]
+    return 1, [elementwise(nest, elementwise_config(workspace, nest))]
 
 
 def _tiled(workspace: Workspace, nest: Nest) -> list[Launch]:
     if isinstance(nest.anchor, Attention):
-        return [attending(workspace, nest, nest.anchor, default_attention(nest.anchor))]
+        return [attending(workspace, nest, nest.anchor, attention_config(workspace, nest.anchor))]
     product = tiled_product(nest.anchor)
     assert product
-    return Matmul(workspace, nest, product, default_matmul(workspace, product)).launches
+    return Matmul(workspace, nest, product, matmul_config(workspace, product)).launches
 
 
 def _are_private(workspace: Workspace, nests: Sequence[Nest], count: int) -> bool:

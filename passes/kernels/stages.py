@@ -111,6 +111,16 @@ def _reads_of(body: Body) -> list[Read]:
     return list(dict.fromkeys(Read(s.array, s.index, id(s) in certain) for s in loads))
 
 
+def _without_round_trip(body: Body) -> Body:
+    """Lowerings read a half float as float32, so moving one looks like two conversions."""
+    match body.steps:
+        case [Load() as load, Apply(name="arith.extf"), Apply(name="arith.truncf") as back] if (
+            back.dtype == load.array.dtype and body.results == (back.result,)
+        ):
+            return Body(body.parameters, [load], (load.result,))
+    return body
+
+
 class Generic(Stage):
     """A `linalg.generic`. With `extents`, it is a reduction over `inner`, from `starts`."""
 
@@ -135,7 +145,7 @@ class Generic(Stage):
         return stage
 
     def set_body(self, body: Body) -> None:
-        self.body, self.reads = body, _reads_of(body)
+        self.body, self.reads = _without_round_trip(body), _reads_of(body)
 
     @property
     def is_move(self) -> bool:

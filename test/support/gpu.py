@@ -1,6 +1,7 @@
 """Compiles for the emulator, and assembles PTX with NVIDIA's ptxas."""
 
 import importlib.metadata
+import os
 import re
 import subprocess
 import tempfile
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baton.driver import compile as compile_model
+from baton.toolchain import find_tool
 
 EMULATED = {"target": "cuda", "emulate": True}
 ARCHITECTURES = ("sm_80", "sm_90")
@@ -67,3 +69,20 @@ def emulate(model, **options):
 def assemble_and_emulate(model, **options):
     assemble_model(compile_model(model, target="cuda", **options))
     return emulate(model, **options)
+
+
+def build_stand_in(folder):
+    """Builds the stand-in for the CUDA driver, and gives the environment that finds it."""
+    source = Path(__file__).parents[1] / "gpu/Inputs/libcuda.c"
+    headers = nvidia_file("nvidia-cuda-runtime", "cuda.h").parent
+    flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", f"-I{headers}", "-ldl"]
+    subprocess.run([find_tool("gcc"), source, *flags, "-o", folder / "libcuda.so.1"], check=True)
+    return os.environ | {"LD_LIBRARY_PATH": str(folder), "STAND_IN_KERNELS": str(folder)}
+
+
+def teach_stand_in(folder, module, **options):
+    """Lets the stand-in run the PTX of this module."""
+    (plan,) = emulate(module, **options)._plans
+    for first, *_ in plan.manifest["modules"]:
+        if not (path := Path(folder, first)).exists():
+            path.write_bytes(plan.code)

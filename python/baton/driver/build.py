@@ -7,9 +7,10 @@ import numpy as np
 from mlir import ir
 
 from baton.driver.gpu import build_for_gpu
-from baton.driver.linking import ENTRY, build_library, describe_machine, translate
+from baton.driver.linking import ENTRY, build_library, describe_machine, generate_code, translate
 from baton.driver.offloading import offload
 from baton.driver.options import Options
+from baton.errors import UnsupportedError
 from baton.ir.dialect import read_elements
 from baton.ir.module import entry_function, functions, rename_function
 from baton.ir.native import native
@@ -42,6 +43,8 @@ def build_plan(
 ) -> Plan:
     """Uses `module` up. `values` are those of the inputs that it was specialised on."""
     passes = passes_for(options)
+    if watcher := options.watcher:
+        watcher.start(module)
     offload(module, options)
     _keep_only_entry(module)
     for done, name in enumerate(passes):
@@ -50,6 +53,8 @@ def build_plan(
         before = native.find_resources(module.operation)
         run_pipeline(module, name)
         native.free_resources(before, module.operation)
+        if watcher:
+            watcher.after_pass(name.partition("{")[0], module)
 
     attributes = ir.SymbolTable(module.operation)[ENTRY].attributes
     manifest = json.loads(attributes[PLAN].value) | {
@@ -61,10 +66,20 @@ def build_plan(
     del attributes[WEIGHTS]
     if options.target.kind == "llvm":
         manifest |= {"device": "cpu"} | describe_machine(options.target)
-        code = build_library(translate(module), options.target, options.progress)
+        units = translate(module)
+        code = build_library(units, options.target, options.progress)
+        if watcher:
+            for name, text in units.items():
+                assembly = generate_code(options.target, text, as_assembly=True)
+                watcher.assembled(f"{name}.s", assembly)
     else:
+        if options.emulate and manifest["regions"]:
+            raise UnsupportedError("the emulator cannot run a region that is offloaded")
         described, code = build_for_gpu(module, options)
         manifest |= described | {"weight_dtypes": [array.dtype.name for array in arrays]}
+        if watcher and not options.emulate:
+            for kernels, ptx in zip(manifest["modules"], code.split(b"\0"), strict=False):
+                watcher.assembled(f"{kernels[0]}.ptx", ptx)
     options.progress("", len(passes), len(passes))
     return Plan(manifest, code, weights)
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from baton.errors import InputError
+from baton.runtime.gpu.device import Memory
 from baton.runtime.gpu.driver import ORDINAL, open_gpu
 
 # DLPack's numbers.
@@ -106,6 +107,16 @@ class DeviceArray:
         if is_bfloat:
             tensor.code = _BFLOAT
         return capsule
+
+
+def to_gpu(array: np.ndarray) -> DeviceArray:
+    """A copy on the GPU."""
+    array, device = np.asarray(array, order="C"), open_gpu()
+    with device.use():
+        memory = Memory(device, array.nbytes)
+        device.upload(memory.address, array)
+        device.wait()
+    return DeviceArray(memory.address, array.shape, array.dtype, memory)
 
 
 def adopt(value: Any, name: str, dtype: np.dtype) -> DeviceArray:

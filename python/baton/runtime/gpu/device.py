@@ -43,6 +43,7 @@ class Device(ABC):
         with self._lock, self.current():
             self._release()
             yield
+            self._release()
 
     def tie(self, owner: object, release: Callable[[], None]) -> None:
         """Call `release` after `owner` has gone, once that is safe."""

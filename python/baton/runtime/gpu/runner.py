@@ -53,9 +53,9 @@ class GpuRunner:
         self._spares = [deque[Memory](maxlen=_MOST_SPARE_OUTPUTS) for _ in plan.outputs]
         with device.use():
             self._program = Program(manifest, device, device.load(manifest, plan.code))
-            for record in manifest.get("regions", ()):
+            for symbol, record in manifest["regions"].items():
                 region = LoadedRegion(record, threads=1)
-                self._program.regions[region.name] = partial(
+                self._program.regions[symbol] = partial(
                     _run_region, region, region.make_entry(), device
                 )
             bring_in(plan.weights)

@@ -1,0 +1,1 @@
+"""The GPU's tests and benchmark, packed for a machine that has no compiler."""

@@ -1,0 +1,126 @@
+"""What is given to cuDNN, and whether the bindings agree with its headers."""
+
+import ctypes
+import re
+from pathlib import Path
+
+import pytest
+
+import baton
+from baton import relay
+from baton.ir.dialect import ops
+from baton.ir.expr.traversal import post_order
+from baton.offload.cudnn import library
+from support.gpu import EMULATED, schedules_of
+from support.gpu_programs import CUDNN_CASES
+from support.programs import random, trace
+
+DATA, KERNEL, BIAS = random(1, 4, 4, 4), random(4, 4, 3, 3), random(4, 1, 1)
+
+
+def partitioned(module):
+    """The composite in each region, and the operators that are left in main."""
+    mod = relay.op.contrib.cudnn.partition_for_cudnn(baton.IRModule.from_mlir(module))
+    regions = [f for f in mod.functions.values() if f.attrs.get("Compiler") == "cudnn"]
+    calls = [node.op for node in post_order(mod["main"]) if isinstance(node, relay.Call)]
+    left = [op.name for op in calls if not isinstance(op, relay.GlobalVar)]
+    return [region.body.op.attrs["Composite"] for region in regions], left
+
+
+@pytest.mark.parametrize("case", CUDNN_CASES, ids=str)
+def test_each_combination_is_one_region(case):
+    assert partitioned(case.trace()[0]) == ([case.composite], [])
+
+
+def conv(x, w, **attrs):
+    return ops.nn.conv2d(x, w, **{"padding": (1, 1, 1, 1)} | attrs)
+
+
+def silu(x):
+    return ops.multiply(x, ops.sigmoid(x))
+
+
+def shared(x, w, b):
+    y = conv(x, w)
+    return ops.add(y, b), y
+
+
+@pytest.mark.parametrize(
+    ("body", "composites", "left"),
+    [
+        (lambda x, w, b: ops.add(b, conv(x, w)), ["conv2d_bias"], []),
+        (lambda x, w, b: ops.nn.gelu(ops.add(conv(x, w), b)), ["conv2d_bias"], ["nn.gelu"]),
+        (lambda x, w, b: silu(ops.add(conv(x, w), b)), ["conv2d_bias"], ["sigmoid", "multiply"]),
+        (lambda x, w, b: ops.nn.relu(ops.add(conv(x, w), x)), ["conv2d"], ["add", "nn.relu"]),
+        (lambda x, w, b: ops.add(conv(x, w), ops.squeeze(b)), ["conv2d"], ["squeeze", "add"]),
+        (
+            lambda x, w, b: ops.nn.bias_add(conv(x, w), ops.squeeze(b), axis=2),
+            ["conv2d"],
+            ["squeeze", "nn.bias_add"],
+        ),
+        (shared, ["conv2d"], ["add"]),
+        (lambda x, w, b: conv(conv(x, w), w), ["conv2d", "conv2d"], []),
+        (lambda x, w, b: conv(x, w, padding=(1, 1, 0, 0)), [], ["nn.conv2d"]),
+        (lambda x, w, b: conv(x, w, data_layout="NHWC"), [], ["nn.conv2d"]),
+        (lambda x, w, b: conv(x, w, out_dtype="float64"), [], ["nn.conv2d"]),
+    ],
+)
+def test_what_stays_outside(body, composites, left):
+    found = partitioned(trace(body, DATA, KERNEL, BIAS)[0])
+    assert found == ([f"cudnn.{name}" for name in composites], left)
+
+
+def test_a_plan_has_the_region_and_generated_kernels():
+    def body(x):
+        return ops.nn.gelu(ops.add(conv(x, ops.constant(KERNEL)), ops.constant(BIAS)))
+
+    model = baton.compile(
+        trace(body, DATA)[0], target="cuda", offload="cudnn", mixed_precision=True
+    )
+    (region,) = model._plans[0].manifest["regions"].values()
+    assert (region["backend"], region["description"]["dtype"]) == ("cudnn", "float16")
+    assert len(schedules_of(model)) == 3
+
+
+def test_the_emulator_refuses_regions():
+    mod = baton.IRModule.from_mlir(trace(conv, DATA, KERNEL)[0])
+    with pytest.raises(baton.UnsupportedError, match="emulator"):
+        baton.compile(relay.op.contrib.cudnn.partition_for_cudnn(mod), **EMULATED)
+
+
+def test_a_missing_library_is_a_clear_error(monkeypatch, tmp_path):
+    monkeypatch.setattr(library, "find_library", lambda: str(tmp_path / "libcudnn.so.9"))
+    with pytest.raises(baton.BatonError, match="cuDNN 9 is missing; install nvidia-cudnn"):
+        library.Library()
+
+
+def c_kind(declaration):
+    type_ = declaration.removeprefix("const ").split()[0]
+    if "*" in declaration or re.fullmatch(r"\w+Descriptor_t|cudnnHandle_t|cudaStream_t", type_):
+        return "pointer"
+    return {"size_t": ctypes.c_size_t, "double": ctypes.c_double, "float": ctypes.c_float}.get(
+        type_, ctypes.c_int
+    )
+
+
+def test_the_bindings_agree_with_the_headers():
+    folder = Path(library.find_library()).parent.parent / "include"
+    if not (folder / "cudnn_cnn.h").exists():
+        pytest.skip("it needs NVIDIA's cuDNN wheel")
+    text = "".join((folder / f"cudnn_{part}.h").read_text() for part in ("graph", "ops", "cnn"))
+    text = " ".join(re.sub(r"/\*.*?\*/", "", text, flags=re.S).split())
+
+    for name, value in library.ENUMS.items():
+        assert int(re.search(rf"\b{name}( CUDNN_DEPRECATED_ENUM)? = (\d+)", text)[2]) == value
+    loaded = library.load_library()
+    for name, parameters in library.PARAMETERS.items():
+        declared = re.search(rf"cudnnStatus_t CUDNNWINAPI {name}\((.*?)\)", text)[1].split(", ")
+        kinds = [
+            "pointer" if p is ctypes.c_void_p or hasattr(p, "contents") else p for p in parameters
+        ]
+        assert kinds == list(map(c_kind, declared)), name
+        assert hasattr(loaded, name)
+    fields = re.search(r"\{([^{}]*); \} cudnnConvolutionFwdAlgoPerf_t", text)[1].strip().split("; ")
+    *scalars, (_, reserved) = library.Ranking._fields_
+    assert [(field.split()[1], c_kind(field)) for field in fields[:-1]] == scalars
+    assert fields[-1] == f"int reserved[{reserved._length_}]"

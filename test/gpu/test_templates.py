@@ -1,0 +1,99 @@
+"""Each template on the emulator, against the NumPy meaning, and through ptxas."""
+
+import re
+
+import numpy as np
+import pytest
+
+import baton
+from baton.ir.dialect import ops
+from baton.ir.interpreter import interpret
+from baton.passes.gpu import attention, matmul, templates
+from support.gpu import EMULATED, assemble_model, emulate, ptx_of, schedules_of
+from support.gpu_programs import HALF, PROGRAMS
+from support.programs import assert_compiles_right, assert_same_outputs, random, trace
+
+NETWORKS = [name for name in PROGRAMS if name.startswith(("resnet", "transformer"))]
+ASSEMBLED = ("dense-float32", "grouped-float16", "tf32", "attention-float16", "long-norm", "loop")
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_programs(name):
+    program = PROGRAMS[name]
+    module, inputs = program.trace()
+    model = emulate(module, **program.options)
+    expected = baton.compile(module).run(inputs) if name in NETWORKS else interpret(module, inputs)
+    assert_same_outputs(model.run(inputs), expected, program.tolerance)
+    launches = schedules_of(model)
+    assert all(any(re.search(wanted, each) for each in launches) for wanted in program.launches)
+
+
+@pytest.mark.parametrize(
+    "name", [x if x in ASSEMBLED else pytest.param(x, marks=pytest.mark.full) for x in PROGRAMS]
+)
+def test_programs_assemble_without_spills(name):
+    program = PROGRAMS[name]
+    kernels = assemble_model(baton.compile(program.trace()[0], target="cuda", **program.options))
+    assert kernels and not any(kernel.spilled_bytes for kernel in kernels)
+
+
+@pytest.mark.parametrize("dtype", ["float32", HALF])
+@pytest.mark.parametrize(
+    "tile", [matmul.TILES[0], *(pytest.param(x, marks=pytest.mark.full) for x in matmul.TILES[1:])]
+)
+def test_every_tile(monkeypatch, tile, dtype):
+    monkeypatch.setattr(templates, "default_matmul", lambda *_: matmul.MatmulConfig(tile))
+    arrays = random(150, 72, dtype=dtype), random(72, 136, dtype=dtype)
+    assert_compiles_right(*trace(ops.nn.matmul, *arrays), **EMULATED)
+
+
+@pytest.mark.parametrize("dtype", [pytest.param("float32", marks=pytest.mark.full), HALF])
+def test_attention_with_the_largest_tiles(monkeypatch, dtype):
+    monkeypatch.setattr(templates, "default_attention", lambda _: attention.AttentionConfig(64))
+    shapes = (1, 1, 70, 40), (1, 1, 72, 40), (1, 1, 72, 128)
+    arrays = (random(*shape, dtype=dtype) for shape in shapes)
+    assert_compiles_right(
+        *trace(lambda *qkv: ops.nn.attention(*qkv, scale=0.2), *arrays), **EMULATED
+    )
+
+
+@pytest.mark.parametrize("zero_nans", [False, True])
+def test_attention_to_rows_that_are_not_finite(zero_nans):
+    mask = np.zeros((4, 68), np.float32)
+    mask[0], mask[1, 66], mask[2, 3] = -np.inf, np.nan, np.inf
+    arrays = random(1, 1, 4, 8), random(1, 1, 68, 8), random(1, 1, 68, 8, seed=1), mask
+    module, inputs = trace(lambda *x: ops.nn.attention(*x, zero_nans=zero_nans), *arrays)
+    assert_compiles_right(module, inputs, **EMULATED)
+
+
+@pytest.mark.parametrize("name", ["attention-float16", "softmax", "long-norm", "dense-float32"])
+def test_these_are_one_launch(name):
+    assert len(schedules_of(emulate(PROGRAMS[name].trace()[0]))) == 1
+
+
+def test_half_products_use_tensor_cores_and_wide_loads():
+    module, _ = trace(ops.nn.dense, random(64, 256, dtype=HALF), random(64, 256, dtype=HALF))
+    (ptx,) = ptx_of(baton.compile(module, target="cuda -arch=sm_100"))
+    assert ".target sm_90" in ptx
+    assert "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32" in ptx
+    assert set(re.findall(r"(?:ld|st)\.global\S*?(\.v\d)?\.\w+\s", ptx)) == {".v4"}
+    assert set(re.findall(r"\.shared \.align (\d+)", ptx)) == {"16"}
+
+
+def test_an_older_gpu_gets_no_tensor_cores():
+    model = baton.compile(PROGRAMS["dense-float16"].trace()[0], target="cuda -arch=sm_75")
+    assert assemble_model(model, ["sm_75"]) and "mma" not in ptx_of(model)[0]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"target": "cuda -arch=sm_60"}, "oldest architecture is sm_75"),
+        ({"emulate": True}, "emulate needs a cuda target"),
+        ({"tf32": True}, "tf32 needs a cuda target"),
+        ({**EMULATED, "offload": "cudnn"}, "cannot offload"),
+    ],
+)
+def test_wrong_options(options, message):
+    with pytest.raises(baton.OptionError, match=message):
+        baton.compile(PROGRAMS["softmax"].trace()[0], **options)
