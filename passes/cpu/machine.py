@@ -4,10 +4,8 @@ from collections.abc import Callable, Sequence
 
 from baton.ir.target import Target
 from baton.passes.emit import Number, Operand, fma
-from baton.passes.emit.numbers import FLOAT32, unify
-from baton.passes.emit.scope import number_type
-from baton.passes.kernels.arithmetic import EXTREMES, Arithmetic, extreme_by_selects
-from baton.passes.kernels.lanes import assemble, extract
+from baton.passes.emit.numbers import unify
+from baton.passes.kernels.arithmetic import EXTREMES, Arithmetic, call_by_lane, extreme_by_selects
 from baton.passes.kernels.steps import Apply
 from baton.passes.kernels.symbols import ModuleSymbols
 
@@ -36,13 +34,5 @@ class CpuMachine(Arithmetic):
         if step.name in EXTREMES and self.target.architecture == "x86_64":
             return extreme_by_selects(EXTREMES[step.name], *operands)
         if step.name in _IN_C_LIBRARY:
-            lanes = max(operand.lanes for operand in operands)
-            return assemble(lanes, lambda lane: self._call_library(step.name, operands, lane))
+            return call_by_lane(self.symbols.call_external, step.name, operands)
         return None
-
-    def _call_library(self, name: str, operands: Sequence[Number], lane: int) -> Number:
-        dtype = operands[0].dtype
-        function = name.removeprefix("math.") + "f" * (dtype == FLOAT32)
-        arguments = [extract(operand, lane).value for operand in operands]
-        (result,) = self.symbols.call_external(function, arguments, [number_type(dtype)])
-        return Number(result, dtype)

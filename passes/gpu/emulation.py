@@ -11,8 +11,9 @@ from mlir import ir
 from baton.errors import UnsupportedError
 from baton.ir.native import native
 from baton.passes.emit.scope import create, inside, perform
+from baton.passes.gpu.functions import LIBDEVICE_PREFIX, declare, invoke
 from baton.passes.gpu.memory import VECTOR_BYTES
-from baton.passes.gpu.nvvm import LIBDEVICE_PREFIX, gpu_modules, is_shared, memory_accesses, size_of
+from baton.passes.gpu.nvvm import gpu_modules, is_shared, memory_accesses, size_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.kernels.outline import defining_op
@@ -36,20 +37,6 @@ _SIGNATURES = {
 } | dict.fromkeys(_STAND_INS, "void ()")
 
 _UNKNOWN_SIZE = 2**62
-
-
-def _function(name: str, type_: str, *bodies: list[ir.Type]) -> list[ir.Block]:
-    attributes = {
-        "sym_name": ir.StringAttr.get(name),
-        "function_type": ir.TypeAttr.get(ir.Type.parse(f"!llvm.func<{type_}>")),
-    }
-    function = ir.Operation.create("llvm.func", attributes=attributes, regions=1)
-    return [function.regions[0].blocks.append(*types) for types in bodies]
-
-
-def _call(name: str, *operands: ir.Value, results: list[ir.Type] | None = None) -> ir.Operation:
-    callee = {"callee": ir.FlatSymbolRefAttr.get(name)}
-    return ir.Operation.create("llvm.call", results or [], list(operands), callee)
 
 
 def _integers(*values: int) -> list[ir.Value]:
@@ -76,7 +63,7 @@ class _Emulation:
         ]
         with ir.InsertionPoint.at_block_begin(self.module.regions[0].blocks[0]):
             for name, type_ in _SIGNATURES.items():
-                _function(f"emulate_{name}", type_)
+                declare(f"emulate_{name}", type_)
             for function in functions:
                 self._adapt(function)
 
@@ -87,12 +74,12 @@ class _Emulation:
         if is_shared(address):
             start, limit, element = self._buffer(base.owner.attributes["global_name"].value)
             details = _integers(limit, size, start, element, is_write)
-            _call("emulate_check_shared", address, base, *details)
+            invoke("emulate_check_shared", [address, base, *details])
             return
         promises = base.owner.owner.attributes["arg_attrs"][ir.BlockArgument(base).arg_number]
         known = "llvm.dereferenceable" in promises
         limit = promises["llvm.dereferenceable"].value if known else _UNKNOWN_SIZE
-        _call("emulate_check_global", address, base, *_integers(limit, size, alignment))
+        invoke("emulate_check_global", [address, base, *_integers(limit, size, alignment)])
 
     def _buffer(self, name: str) -> tuple[int, int, int]:
         """Its start within the shared memory of its own kernel, its size, and an element's."""
@@ -107,10 +94,10 @@ class _Emulation:
     def _replace(self, op: ir.Operation) -> None:
         if op.name == "nvvm.ldmatrix":
             self._report(op.operands[0], VECTOR_BYTES, VECTOR_BYTES, is_write=False)
-        slots = Pointer(_call("emulate_slots", results=[pointer_type()]).result)
+        slots = Pointer(*invoke("emulate_slots", [], [pointer_type()]))
         for position, operand in enumerate(op.operands):
             perform("llvm.store", operand, slots.slot(position).value)
-        _call(f"emulate_{self._stand_in(op)}")
+        invoke(f"emulate_{self._stand_in(op)}")
         self.rewriter.replace(op, *(create("llvm.load", r.type, slots.value) for r in op.results))
 
     def _stand_in(self, op: ir.Operation) -> str:
@@ -133,14 +120,14 @@ class _Emulation:
         for key in [each.name for each in function.attributes if each.name.startswith("nvvm.")]:
             del function.attributes[key]
         # An entry takes what `cuLaunchKernel` does: the addresses of the arguments.
-        (entry,) = _function(name + ENTRY_SUFFIX, "void (ptr)", [pointer_type()])
+        entry = declare(name + ENTRY_SUFFIX, "void (ptr)").regions[0].blocks.append(pointer_type())
         with inside(entry, isolated=True):
             addresses = Pointer(entry.arguments[0])
             arguments = [
                 create("llvm.load", argument.type, addresses.load_pointer(i).value)
                 for i, argument in enumerate(blocks[0].arguments)
             ]
-            _call(name, *arguments)
+            invoke(name, arguments)
             perform("llvm.return")
 
 

@@ -20,6 +20,7 @@ from baton.passes.emit.index import Symbol
 from baton.passes.emit.numbers import INT64
 from baton.passes.emit.scope import inside, integer_attribute, perform, with_regions
 from baton.passes.gpu import services
+from baton.passes.gpu.functions import Libdevice
 from baton.passes.gpu.machine import CUDA, GpuMachine, capability_of
 from baton.passes.gpu.memory import SHARED_BYTES, VECTOR_BYTES, Global
 from baton.passes.gpu.schedule import Launch, Thread, Workspace
@@ -50,6 +51,7 @@ class _Generator:
     def emit(self) -> None:
         module, (body,) = with_regions("gpu.module", [], [], [])
         module.attributes["sym_name"] = ir.StringAttr.get(f"{self.name}_module")
+        self.libdevice = Libdevice(body)
         with inside(body, isolated=True):
             used = [self._emit_function(f"{self.name}_{i}", x) for i, x in enumerate(self.launches)]
             perform("gpu.module_end")
@@ -117,7 +119,7 @@ class _Generator:
 
         blocks = min(bounds(launch.blocks)[1], _MOST_BLOCKS)
         thread = Thread(
-            GpuMachine(self.workspace.target, self.symbols, fail),
+            GpuMachine(self.workspace.target, self.symbols, self.libdevice, fail),
             body,
             identity("block_id", blocks),
             identity("thread_id", launch.threads),

@@ -6,7 +6,8 @@ from baton.errors import OptionError
 from baton.ir.target import Target
 from baton.passes.emit import Number, Operand, call, fma, maximum
 from baton.passes.emit.numbers import FLOAT32, unify
-from baton.passes.kernels.arithmetic import EXTREMES, Arithmetic, extreme_by_selects
+from baton.passes.gpu.functions import Libdevice
+from baton.passes.kernels.arithmetic import EXTREMES, Arithmetic, call_by_lane, extreme_by_selects
 from baton.passes.kernels.steps import Apply
 from baton.passes.kernels.symbols import ModuleSymbols
 
@@ -14,6 +15,11 @@ CUDA = Target.parse("cuda -arch=sm_80")
 
 # The architectures that this LLVM knows. Code for one runs on all that are newer.
 _CAPABILITIES = (75, 80, 86, 87, 89, 90)
+
+# Upstream's lowering calls libdevice for the other functions, but leaves these.
+_NOT_LOWERED = {
+    f"math.{name}" for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "sinh")
+}
 
 PROCESSORS = 108
 """How many blocks to reckon with at once. It is an A100's count, and only steers tile sizes."""
@@ -30,8 +36,15 @@ def capability_of(target: Target) -> int:
 
 
 class GpuMachine(Arithmetic):
-    def __init__(self, target: Target, symbols: ModuleSymbols, fail: Callable[[int], None]) -> None:
+    def __init__(
+        self,
+        target: Target,
+        symbols: ModuleSymbols,
+        libdevice: Libdevice,
+        fail: Callable[[int], None],
+    ) -> None:
         super().__init__(symbols, fail)
+        self.libdevice = libdevice
         self.has_extremes = capability_of(target) >= 80
 
     def multiply_add(self, left: Operand, right: Operand, addend: Operand) -> Number:
@@ -45,4 +58,6 @@ class GpuMachine(Arithmetic):
     def substitute(self, step: Apply, operands: Sequence[Number]) -> Number | None:
         if step.name in EXTREMES and not (self.has_extremes and step.dtype == FLOAT32):
             return extreme_by_selects(EXTREMES[step.name], *operands)
+        if step.name in _NOT_LOWERED:
+            return call_by_lane(self.libdevice.call, step.name, operands)
         return None

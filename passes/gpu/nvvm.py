@@ -6,11 +6,10 @@ from mlir import ir
 
 from baton.ir.native import native
 from baton.passes.emit.scope import create, inside, integer_attribute, perform
+from baton.passes.gpu.functions import LIBDEVICE_PREFIX
 from baton.passes.gpu.memory import VECTOR_BYTES
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-
-LIBDEVICE_PREFIX = "__nv_"
 
 # Functions of libdevice that are single instructions.
 _INSTRUCTIONS = ("ceil", "copysign", "fabs", "floor", "fma", "rint", "sqrt")

@@ -11,6 +11,7 @@ from baton.passes.emit import Number, Operand, compare, constant, fma, select, w
 from baton.passes.emit.numbers import FLOAT32
 from baton.passes.emit.scope import create, number_type
 from baton.passes.kernels import halves
+from baton.passes.kernels.lanes import assemble, extract
 from baton.passes.kernels.outline import defining_op
 from baton.passes.kernels.pointers import carrier
 from baton.passes.kernels.polynomials import FUNCTIONS, Polynomials
@@ -80,6 +81,20 @@ class Arithmetic:
                 replace(step, dtype=wide, operand_dtype=operands[0].dtype), operands
             )
         return result if wide == dtype else halves.narrow(result, dtype, self.converts_halves)
+
+
+def call_by_lane(
+    call: Callable[..., list[ir.Value]], name: str, operands: Sequence[Number]
+) -> Number:
+    """An op of the math dialect, as calls of the function that C has for it."""
+    dtype = operands[0].dtype
+    function = name.removeprefix("math.") + "f" * (dtype == FLOAT32)
+
+    def one(lane: int) -> Number:
+        arguments = [extract(operand, lane).value for operand in operands]
+        return Number(call(function, arguments, [number_type(dtype)])[0], dtype)
+
+    return assemble(max(operand.lanes for operand in operands), one)
 
 
 def _literal(operand: Number) -> float | None:

@@ -1,5 +1,6 @@
 """Compiles for the emulator, and assembles PTX with NVIDIA's ptxas."""
 
+import functools
 import importlib.metadata
 import os
 import re
@@ -38,6 +39,7 @@ def schedules_of(model):
     return [name for step in steps for name in step["schedule"].split(", ")]
 
 
+@functools.cache
 def assemble(ptx, architecture):
     """What ptxas reports of each kernel. It must have no complaint."""
     with tempfile.TemporaryDirectory() as folder:

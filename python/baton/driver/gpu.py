@@ -18,8 +18,9 @@ from baton.errors import CompileError
 from baton.ir.native import native
 from baton.ir.target import HOST, Target
 from baton.passes.gpu import emulation
+from baton.passes.gpu.functions import LIBDEVICE_PREFIX
 from baton.passes.gpu.machine import capability_of
-from baton.passes.gpu.nvvm import LIBDEVICE_PREFIX, gpu_modules
+from baton.passes.gpu.nvvm import gpu_modules
 from baton.passes.gpu.program import write_program
 from baton.runtime.gpu.emulator import ENTRY_SUFFIX, LAUNCH
 from baton.runtime.machine import thread_count
