@@ -1,7 +1,6 @@
 """The engines that Baton is timed against, and the fair way to time them all."""
 
 import functools
-import importlib
 import os
 import statistics
 import sys
@@ -34,16 +33,14 @@ def onnx_runtime(path: Path, inputs: Inputs, threads: int) -> Run:
 
 
 @functools.cache
-def import_from_peers(name: str) -> ModuleType:
+def _import_openvino() -> ModuleType:
+    """From the peers' environment. Its telemetry package is hidden, so it uses a stub."""
     where = "import sysconfig; print(sysconfig.get_path('platlib'))"
     sys.path.append(run_with_peers("python", "-c", where).strip())
-    return importlib.import_module(name)
-
-
-def _import_openvino() -> ModuleType:
-    """Its telemetry package is hidden, so it uses a stub."""
     sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    return import_from_peers("openvino")
+    import openvino
+
+    return openvino
 
 
 def open_vino(path: Path, inputs: Inputs, threads: int) -> Run:
@@ -63,19 +60,29 @@ def time_in_turns(
     runs: Mapping[str, Callable[[], object]], seconds: float
 ) -> dict[str, list[float]]:
     """Each engine's median seconds in each round. Taking turns makes them share the noise."""
-    rounds: dict[str, list[float]] = {name: [] for name in runs}
+    return take_turns({name: functools.partial(turn, run) for name, run in runs.items()}, seconds)
+
+
+def take_turns(turns: Mapping[str, Callable[[], float]], seconds: float) -> dict[str, list[float]]:
+    """The same for engines that time their own turns, as one in another process must."""
+    rounds: dict[str, list[float]] = {name: [] for name in turns}
     end = time.perf_counter() + seconds
     while time.perf_counter() < end or min(map(len, rounds.values())) < _FEWEST_ROUNDS:
-        for name, run in runs.items():
-            time.sleep(_PAUSE_SECONDS)
-            run()
-            times: list[float] = []
-            while sum(times) < _TURN_SECONDS:
-                start = time.perf_counter()
-                run()
-                times.append(time.perf_counter() - start)
-            rounds[name].append(statistics.median(times))
+        for name, timed in turns.items():
+            rounds[name].append(timed())
     return rounds
+
+
+def turn(run: Callable[[], object]) -> float:
+    """The median seconds of a short burst of runs."""
+    time.sleep(_PAUSE_SECONDS)
+    run()
+    times: list[float] = []
+    while sum(times) < _TURN_SECONDS:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 def speed_up(own: list[float], other: list[float]) -> float:

@@ -3,11 +3,15 @@
 import argparse
 import runpy
 import statistics
-from collections.abc import Callable
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
-from engines import import_from_peers, relative_error, speed_up, time_in_turns
+from engines import relative_error, speed_up, take_turns, turn
 from suite import ROOT
 
 import baton
@@ -24,57 +28,48 @@ def perceptron(x: Any, weights: list[Any]) -> Any:
     return x
 
 
-def torch_perceptron(nn: Any, x: Any, weights: list[Any]) -> Any:
-    for layer, (matrix, bias) in enumerate(zip(weights[::2], weights[1::2], strict=True)):
-        x = nn.linear(nn.relu(x) if layer else x, matrix, bias)
-    return x
-
-
-def torch_digits(nn: Any, x: Any, weights: list[Any]) -> Any:
-    for kernel, bias in (weights[0:2], weights[2:4]):
-        x = nn.max_pool2d(nn.relu(nn.conv2d(x, kernel, bias, padding=1)), 2)
-    return nn.linear(x.flatten(1), *weights[4:])
-
-
 LAYERS = [(512, 784), (512,), (256, 512), (256,), (10, 256), (10,)]
 MODELS: dict[str, tuple[Any, ...]] = {
-    "cnn": (DIGITS["network"], torch_digits, (DIGITS["BATCH"], 1, 8, 8), DIGITS["SHAPES"]),
-    "mlp": (perceptron, torch_perceptron, (128, 784), {f"w{i}": x for i, x in enumerate(LAYERS)}),
+    "cnn": (DIGITS["network"], (DIGITS["BATCH"], 1, 8, 8), DIGITS["SHAPES"]),
+    "mlp": (perceptron, (128, 784), {f"w{i}": shape for i, shape in enumerate(LAYERS)}),
 }
 
 
-def steps(name: str, threads: int, rate: float) -> dict[str, Callable[[], list[np.ndarray]]]:
-    """Each engine's step from the same start. It gives the loss, and how the weights now stand."""
-    network, torch_network, data_shape, shapes = MODELS[name]
+@contextmanager
+def start(
+    name: str, threads: int, rate: float
+) -> Iterator[tuple[float, dict[str, Callable[[], float]]]]:
+    """How far the engines' first steps differ, and a function for each that times a turn."""
+    network, data_shape, shapes = MODELS[name]
     random = np.random.default_rng(0)
-    images = random.random(data_shape, "float32")
-    classes = random.integers(10, size=len(images))
-    start = DIGITS["initial_weights"](shapes, random)
-
+    inputs: dict[str, Any] = {
+        "images": random.random(data_shape, "float32"),
+        "labels": np.eye(10, dtype="float32")[random.integers(10, size=data_shape[0])],
+        **DIGITS["initial_weights"](shapes, random),
+    }
     model = baton.compile(
         DIGITS["training_step"](network, data_shape, shapes, rate), threads=threads
     )
-    inputs = {"images": images, "labels": np.eye(10, dtype="float32")[classes], **start}
 
-    def baton_step() -> list[np.ndarray]:
+    def step() -> list[np.ndarray]:
         results = list(model.run(inputs).values())
         inputs.update(zip(shapes, results[1:], strict=True))
         return results
 
-    torch = import_from_peers("torch")
-    torch.set_num_threads(threads)
-    nn, x, y = torch.nn.functional, torch.tensor(images), torch.tensor(classes)
-    weights = [torch.tensor(each, requires_grad=True) for each in start.values()]
-    optimizer, views = torch.optim.SGD(weights, rate), [each.detach().numpy() for each in weights]
+    def ask(peer: Any) -> float:
+        print(file=peer.stdin, flush=True)
+        return float(peer.stdout.readline())
 
-    def torch_step() -> list[np.ndarray]:
-        optimizer.zero_grad()
-        loss = nn.cross_entropy(torch_network(nn, x, weights), y)
-        loss.backward()
-        optimizer.step()
-        return [loss.detach().numpy(), *views]
-
-    return {"Baton": baton_step, "PyTorch": torch_step}
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(Path(folder, "start.npz"), **inputs)
+        script = Path(__file__).with_name("training_in_torch.py")
+        command = map(str, [ROOT / "dev", "peers", "python", script, name, threads, rate, folder])
+        pipe = subprocess.PIPE
+        with subprocess.Popen(list(command), stdin=pipe, stdout=pipe, text=True) as peer:
+            if not (peer.stdout and peer.stdout.readline()):
+                raise RuntimeError("PyTorch's step failed")
+            error = relative_error(step(), list(np.load(Path(folder, "results.npz")).values()))
+            yield error, {"Baton": lambda: turn(step), "PyTorch": lambda: ask(peer)}
 
 
 def main() -> None:
@@ -82,14 +77,12 @@ def main() -> None:
     parser.add_argument("--threads", type=int, action="append", help="default: 1, and all cores")
     parser.add_argument("--seconds", type=float, default=10, help="for each row (default: 10)")
     arguments = parser.parse_args()
-    print(
-        "| model | threads | Baton ms | PyTorch ms | speed-up | error |\n|---" + "|---:" * 5 + "|"
-    )
+    print("| model | threads | Baton ms | PyTorch ms | speed-up | error |")
+    print("|---" + "|---:" * 5 + "|")
     for name in MODELS:
         for threads in arguments.threads or sorted({1, thread_count(None)}):
-            runs = steps(name, threads, RATE)
-            error = relative_error(*(run() for run in runs.values()))
-            rounds = time_in_turns(runs, arguments.seconds)
+            with start(name, threads, RATE) as (error, turns):
+                rounds = take_turns(turns, arguments.seconds)
             times = " | ".join(f"{1000 * statistics.median(x):.2f}" for x in rounds.values())
             ratio = speed_up(*rounds.values())
             print(f"| {name} | {threads} | {times} | {ratio:.2f} | {error:.0e} |", flush=True)

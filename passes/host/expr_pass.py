@@ -45,9 +45,22 @@ def rewrite_as_exprs(rewriter: Rewriter, transform: Callable[[IRModule], IRModul
         if is_nested:
             _replace_body(rewriter, after)
         else:
+            _keep_visibility(root, after)
             _replace_ops(rewriter, root.regions[0].blocks[0], after.body)
     finally:
         root.context._clear_live_operations_inside(after.operation)
+
+
+def public_functions(root: ir.Operation) -> list[str]:
+    return [each.name.value for each in functions(root) if "sym_visibility" not in each.attributes]
+
+
+def _keep_visibility(before: ir.Operation, after: ir.Module) -> None:
+    """Expressions have none, and the entry need not be called `main`."""
+    public = public_functions(before)
+    if any(each.name.value in public for each in functions(after)):
+        for function in (each for each in functions(after) if each.name.value not in public):
+            function.attributes["sym_visibility"] = ir.StringAttr.get("private")
 
 
 def _replace_body(rewriter: Rewriter, after: ir.Module) -> None:

@@ -1,8 +1,11 @@
 """Evaluates away the refs, closures and type parameters that the back ends cannot compile."""
 
+import functools
+from collections.abc import Sequence
+
 from baton.errors import UnsupportedError
 from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Function, If, RefCreate, RefRead, RefWrite, Tuple
+from baton.ir.expr.nodes import Expr, Function, If, RefCreate, RefRead, RefWrite, Tuple
 from baton.ir.expr.traversal import post_order
 from baton.ir.expr.types import TupleType
 from baton.ir.module import ENTRY
@@ -25,12 +28,12 @@ def needs_evaluation(module: IRModule) -> bool:
     )
 
 
-def first_order_form(module: IRModule) -> IRModule:
-    """A module without refs that computes the same. It may still be recursive."""
+def first_order_form(module: IRModule, entries: Sequence[str] = (ENTRY,)) -> IRModule:
+    """A module without refs whose `entries` compute the same. It may still be recursive."""
     try:
-        result = _evaluated(module.clone())
-        if _has(result, RefCreate) and _has(result, If) and ENTRY in result:
-            result = _evaluated(_with_split_paths(result.typed()))
+        result = _evaluated(module.clone(), entries)
+        if _has(result, RefCreate) and _has(result, If):
+            result = _evaluated(_with_split_paths(result.typed(), entries), entries)
     except TooLongError as error:
         raise UnsupportedError(f"{error}, {ADVICE}") from None
     if _has(result, RefCreate, RefRead, RefWrite):
@@ -38,7 +41,7 @@ def first_order_form(module: IRModule) -> IRModule:
     return result
 
 
-def _nodes(module: IRModule) -> list:
+def _nodes(module: IRModule) -> list[Expr]:
     return post_order(Tuple(module.functions.values()))
 
 
@@ -46,19 +49,17 @@ def _has(module: IRModule, *kinds: type) -> bool:
     return any(isinstance(node, kinds) for node in _nodes(module))
 
 
-def _evaluated(module: IRModule) -> IRModule:
-    module = _reachable(module)
+def _evaluated(module: IRModule, entries: Sequence[str]) -> IRModule:
+    reachable = functools.partial(remove_unused_functions, entry_functions=tuple(entries))
+    module = reachable(module)
     module.update(evaluated_functions(module, _MOST_GROWTH * len(_nodes(module)) + _ALLOWANCE))
-    return _reachable(eliminate_dead_code(module, inline_once=True))
+    return reachable(eliminate_dead_code(reachable(module), inline_once=True))
 
 
-def _reachable(module: IRModule) -> IRModule:
-    return remove_unused_functions(module) if ENTRY in module else module
-
-
-def _with_split_paths(module: IRModule) -> IRModule:
+def _with_split_paths(module: IRModule, entries: Sequence[str]) -> IRModule:
     """What follows a branch is copied into both sides, where the cells' contents are known."""
-    main = module[ENTRY]
-    if not is_data(TupleType(main.checked_type.parts)):
-        return module
-    return module.with_function(ENTRY, un_cps(to_cps(main, module)).with_attr(main.attrs))
+    result = module.clone()
+    for name in entries:
+        if is_data(TupleType((entry := module[name]).checked_type.parts)):
+            result[name] = un_cps(to_cps(entry, result)).with_attr(entry.attrs)
+    return result

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -30,12 +32,20 @@ class Value:
             return None if any(each is None for each in fields) else fields
         return self.known if isinstance(self.known, np.ndarray) else None
 
+    @cached_property
+    def count(self) -> float:
+        """Its value as a non-negative integer scalar, or the sum of those in a tuple."""
+        if isinstance(known := self.known, tuple):
+            counts = [each.count for each in known if each.count < math.inf]
+            return sum(counts) if counts else math.inf
+        is_integer = isinstance(known, np.ndarray) and not known.ndim and known.dtype.kind in "iu"
+        number = int(cast(int, known)) if is_integer else -1
+        return number if number >= 0 else math.inf
+
     def sizes(self) -> tuple[float, float]:
         """Two ways in which an argument can shrink: as a count, and by being older."""
-        if not isinstance(self.known, np.ndarray):
-            return math.inf, self.time
-        is_count = not self.known.ndim and self.known.dtype.kind in "iu" and self.known >= 0
-        return (int(self.known), math.inf) if is_count else (math.inf, self.time)
+        is_count = self.count < math.inf and not isinstance(self.known, tuple)
+        return self.count, math.inf if is_count else self.time
 
 
 @dataclass(eq=False)

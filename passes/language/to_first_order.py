@@ -13,7 +13,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, producer, users
 from baton.ir.module import functions
 from baton.ir.native import native
-from baton.passes.host.expr_pass import rewrite_as_exprs
+from baton.passes.host.expr_pass import public_functions, rewrite_as_exprs
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.language.copying import Copier, coerced, holds_function
@@ -32,7 +32,8 @@ def to_first_order(rewriter: Rewriter) -> None:
         return
     if not any(_ops(rewriter, *_EVALUATED)) and not _reduce(rewriter):
         return
-    rewrite_as_exprs(rewriter, first_order_form)
+    entries = public_functions(rewriter.root)
+    rewrite_as_exprs(rewriter, lambda module: first_order_form(module, entries))
     if obstacle := _reduce(rewriter):
         raise UnsupportedError(f"{obstacle}, {ADVICE}")
 
@@ -167,8 +168,7 @@ def _erase_unused(rewriter: Rewriter) -> None:
         if len(op.results) == 1 and rewriter.is_live(op) and not users(op.result):
             rewriter.erase(op)
     every = functions(rewriter.root)
-    public = {each.name.value for each in every if "sym_visibility" not in each.attributes}
-    reached = _reached(_mentions(rewriter), public)
+    reached = _reached(_mentions(rewriter), set(public_functions(rewriter.root)))
     for function in every:
         if function.name.value not in reached and function.operation != rewriter.root:
             rewriter.erase(function)

@@ -95,8 +95,10 @@ class Source:
         return self.text.rfind("\n", 0, offset) + 1
 
     def _syntax_error(self, offset: Any, reason: str) -> ParseError:
-        is_algebraic = _ALGEBRAIC.search(self._code[self._line_start(offset) :].partition("\n")[0])
-        return self.error(self.span_at(offset), NO_ALGEBRAIC_TYPES if is_algebraic else reason)
+        line_end = self._code.find("\n", offset) % (len(self._code) + 1)
+        if keyword := _ALGEBRAIC.search(self._code, self._line_start(offset), line_end):
+            offset, reason = keyword.start(), NO_ALGEBRAIC_TYPES
+        return self.error(self.span_at(offset), reason)
 
     def _without_comments(self) -> str:
         """Comments nest, which is beyond a lexer. Blanks in their place keep every position."""
