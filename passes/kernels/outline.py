@@ -109,7 +109,8 @@ class _Outliner:
                 with self.rewriter.at(op):
                     self._outline(op)
             elif op.name.startswith("linalg."):
-                raise UnsupportedError(f"{op.name} cannot be compiled; generalize it first")
+                with self.rewriter.at(op):
+                    raise UnsupportedError(f"{op.name} cannot be compiled; generalize it first")
             else:
                 for region in op.regions:
                     for inner in region.blocks:
@@ -164,5 +165,8 @@ def outline_kernels(rewriter: Rewriter) -> None:
     require_module(rewriter)
     outliner = _Outliner(rewriter)
     for function in functions(rewriter.root):
+        if len(function.body.blocks) > 1 or function.operation.parent != rewriter.root:
+            with rewriter.at(function):
+                raise UnsupportedError("a function must have one block, and be in the top module")
         if KERNEL not in function.attributes:
             outliner.outline_block(function.entry_block)

@@ -11,7 +11,7 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import UnsupportedError
-from baton.ir.dialect import DYNAMIC, dtype_of, shape_of
+from baton.ir.dialect import DYNAMIC, dtype_of, shape_of, users
 from baton.ir.dialect.types import element_dtype
 from baton.passes.emit.index import Idx, Symbol, bounds, greatest, least
 from baton.passes.emit.numbers import INT64
@@ -46,6 +46,21 @@ def _literal(value: ir.Value) -> float:
     if not (op := defining_op(value, "arith.constant")):
         raise UnsupportedError("a fill or a padding must be with a constant")
     return op.attributes["value"].value
+
+
+def _check_outputs(op: ir.OpView, maps: Sequence[ir.AffineMap], is_reduction: bool) -> None:
+    """Other passes may leave forms of linalg.generic that Baton's own lowerings never make."""
+    loops = [ir.AffineDimExpr.get(loop) for loop in range(len(maps[-1].results))]
+    if any(list(map_.results) != loops for map_ in maps):
+        raise UnsupportedError("linalg.generic's first loops must be its outputs' axes, in order")
+    arguments = list(op.regions[0].blocks[0].arguments)
+    if is_reduction and not all(defining_op(output, "linalg.fill") for output in op.outputs):
+        raise UnsupportedError("a reduction's outputs must come from linalg.fill")
+    if not is_reduction and any(map(users, arguments[len(op.inputs) :])):
+        raise UnsupportedError("only a reduction may read its outputs")
+    read = [value for value, argument in zip(op.inputs, arguments, strict=False) if users(argument)]
+    if any(defining_op(operand, "tensor.empty", "linalg.fill") for operand in read):
+        raise UnsupportedError("tensor.empty and linalg.fill can only be outputs")
 
 
 def _ops(block: ir.Block) -> list[ir.Operation]:
@@ -132,6 +147,7 @@ class _Reader:
             if ir.AffineDimExpr.isinstance(expression)
         }
         inner = tuple(extents[loop] for loop in range(len(shape), maps[0].n_dims))
+        _check_outputs(op, maps[count:], is_reduction=bool(inner))
         starts = [_literal(output.owner.operands[0]) for output in op.outputs] if inner else []
         stage = Generic(shape, [array.dtype for array in arrays[count:]], inner, starts)
         stage.marks = {a.name: a.attr for a in op.attributes if a.name.startswith("baton.")}
@@ -253,7 +269,9 @@ class _Reader:
                     results(), dtypes, self._register(operands[0], body), then, otherwise
                 )
             case "scf.for":
-                start, stop = map(self._index, operands[:2])
+                start, stop, stride = map(self._index, operands[:3])
+                if stride != 1:
+                    raise UnsupportedError("a loop in a kernel must have the step 1")
                 symbol = Symbol(bounds(start)[0], bounds(stop)[1] - 1)
                 self.indices[op.regions[0].blocks[0].arguments[0]] = symbol.index
                 inner = self._read_region(op.regions[0], skip=1)

@@ -6,6 +6,7 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import func
 
+from baton.errors import ModelError
 from baton.ir.dialect import DYNAMIC, Spec, TensorSpec, spec_of
 from baton.ir.dialect.types import flatten, from_type, to_type
 from baton.ir.module import NAME_ATTRIBUTE, input_names, output_names
@@ -92,8 +93,13 @@ def declared_specs(function: func.FuncOp, key: str, values: Sequence[ir.Value]) 
     """What users see of a lowered function's arguments ("arg_attrs") or results ("res_attrs")."""
     stored = list(function.attributes[key]) if key in function.attributes else [{}] * len(values)
     return [
-        TensorSpec(spec.shape, np.dtype(attrs[DTYPE_ATTRIBUTE].value))
-        if DTYPE_ATTRIBUTE in attrs
-        else spec
+        _unsigned(spec, attrs[DTYPE_ATTRIBUTE]) if DTYPE_ATTRIBUTE in attrs else spec
         for attrs, spec in zip(stored, map(spec_of, values), strict=True)
     ]
+
+
+def _unsigned(spec: TensorSpec, declared: ir.Attribute) -> TensorSpec:
+    name = f"u{spec.dtype.name}"
+    if spec.dtype.kind != "i" or declared != ir.StringAttr.get(name, declared.context):
+        raise ModelError(f"{DTYPE_ATTRIBUTE} = {declared} does not fit {spec}")
+    return TensorSpec(spec.shape, np.dtype(name))

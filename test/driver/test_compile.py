@@ -6,9 +6,12 @@ import pytest
 import baton
 from baton.driver import specializing
 from baton.errors import InputError, ModelError, OptionError, UnsupportedError
+from baton.ir.dialect import ops
+from baton.ir.interpreter import interpret
 from baton.ir.module import parse_module
+from baton.passes import run_pipeline
 from support.onnx_models import parse
-from support.programs import assert_close, random
+from support.programs import assert_close, assert_same_outputs, random, trace
 from support.small_models import WEIGHT, layer, layer_result
 
 
@@ -110,39 +113,65 @@ def test_groups_with_nothing_in_them():
     assert_close(baton.compile(parse_module(ODD_GROUPS)).run({"input0": x})["output0"], x @ x.T)
 
 
+def main(body, argument="!t"):
+    """`body` gives %y from %x."""
+    return f"""
+    !t = tensor<2x2xf32>
+    func.func private @elsewhere(!t) -> !t
+    func.func @main(%x: {argument}) -> !t {{
+      %empty = tensor.empty() : !t
+      {body}
+      return %y : !t
+    }}"""
+
+
+def generic(axes, source, output, element):
+    return main(f"""%y = linalg.generic {{
+        indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> ({axes})>],
+        iterator_types = ["parallel", "parallel"]
+      }} ins({source} : !t) outs({output} : !t) {{
+      ^bb0(%in: f32, %out: f32):
+        linalg.yield {element} : f32
+      }} -> !t""")
+
+
+EXP, ZEROS = "%y = relay.exp %x : (!t) -> !t", "%y = relay.constant dense<0.0> : !t"
+REFUSED = {
+    "expected a function @main": "",
+    "but found f32": main(ZEROS, "f32"),
+    r"but found tensor<\*xf32>": main(ZEROS, "tensor<*xf32>"),
+    "relay.name must be a string": main(EXP, "!t {relay.name = [1]}"),
+    "does not fit int8": 'func.func @main(%x: tensor<2xi8> {relay.dtype = "uint64"}) { return }',
+    "@elsewhere": main("%y = func.call @elsewhere(%x) : (!t) -> !t"),
+    "^@main is recursive": main(f"%z = func.call @main(%x) : (!t) -> !t {EXP.replace('%x', '%z')}"),
+    "line 6.*math.exp cannot be compiled": main("%y = math.exp %x : !t"),
+    "must be dense": main("%y = arith.constant sparse<[[0, 0]], [1.0]> : !t"),
+    "its outputs' axes, in order": generic("j, i", "%x", "%empty", "%in"),
+    "only a reduction may read": generic("i, j", "%x", "%x", "%out"),
+    "can only be outputs": generic("i, j", "%empty", "%empty", "%in"),
+    "one block": "func.func @main() { cf.br ^next ^next: return }",
+    "the top module": "module { module { func.func @main() { return } } }",
+}
+
+
+@pytest.mark.parametrize("message", REFUSED)
+def test_modules_that_cannot_be_compiled(message):
+    with pytest.raises((ModelError, UnsupportedError), match=message):
+        baton.compile(parse_module(REFUSED[message]))
+
+
 @pytest.mark.parametrize(
-    ("source", "error", "message"),
+    "pipeline",
     [
-        ("", ModelError, "expected a function @main"),
-        ("func.func @main(%x: f32) -> f32 { return %x : f32 }", baton.BatonError, "f32"),
-        (
-            "func.func @main(%x: tensor<*xf32>) -> tensor<*xf32> { return %x : tensor<*xf32> }",
-            baton.BatonError,
-            r"tensor<\*xf32>",
-        ),
-        (
-            """func.func private @elsewhere() -> tensor<f32>
-            func.func @main() -> tensor<f32> {
-              %0 = func.call @elsewhere() : () -> tensor<f32>
-              return %0 : tensor<f32>
-            }""",
-            baton.BatonError,
-            "@elsewhere",
-        ),
-        (
-            """func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
-              %0 = math.exp %x : tensor<4xf32>
-              return %0 : tensor<4xf32>
-            }""",
-            UnsupportedError,
-            "math.exp cannot be compiled",
-        ),
+        "relay-to-linalg,linalg-fuse-elementwise-ops,cse",
+        "relay-fuse,relay-to-linalg,relay-outline-kernels",
     ],
-    ids=["empty", "scalar", "unranked", "external", "other dialect"],
 )
-def test_modules_that_cannot_be_compiled(source, error, message):
-    with pytest.raises(error, match=message):
-        baton.compile(parse_module(source))
+def test_a_module_that_is_partly_lowered(pipeline):
+    module, inputs = trace(lambda x: ops.nn.softmax(ops.abs(ops.nn.dense(x, x))), random(5, 3))
+    expected = interpret(module, inputs)
+    run_pipeline(module, pipeline)
+    assert_same_outputs(baton.compile(module).run(inputs), expected)
 
 
 @pytest.mark.parametrize(

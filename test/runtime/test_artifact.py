@@ -97,7 +97,7 @@ def test_a_full_disk_leaves_the_old_artifact(artifact, tmp_path, monkeypatch):
 
     (path := tmp_path / "old.baton").write_bytes(b"old")
     monkeypatch.setattr(os, "fsync", no_space)
-    with pytest.raises(OutputError, match="old.baton: No space left"):
+    with pytest.raises(OutputError, match=r"old\.baton: No space left"):
         load(artifact).save(path)
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
 

@@ -91,5 +91,7 @@ def _keep_only_entry(module: ir.Module) -> None:
         for function in functions(module):
             function.attributes["sym_visibility"] = ir.StringAttr.get("private")
         del entry.attributes["sym_visibility"]
-        rename_function(module.operation, entry, ENTRY)
-    run_pipeline(module, "symbol-dce")
+    # The error for recursion should name the function as its author did.
+    run_pipeline(module, "symbol-dce,relay-to-first-order")
+    with module.context:
+        rename_function(module.operation, entry_function(module), ENTRY)

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from mlir import ir
@@ -46,7 +46,8 @@ def describe_location(location: ir.Location) -> str:
     """The source nodes in `location`, or else its file, line and column."""
     if names := native.location_names(location):
         return "node " + ", ".join(map(repr, dict.fromkeys(names)))
-    return native.file_position(location)
+    # The parser puts the module that it wraps round a file's functions at line 0.
+    return native.file_position(location).replace("line 0, column 0", "")
 
 
 def parse_module(source: str | bytes, context: ir.Context | None = None) -> ir.Module:
@@ -119,9 +120,16 @@ def output_names(function: func.FuncOp) -> list[str]:
 def _names(function: func.FuncOp, key: str, stem: str, count: int) -> list[str]:
     stored = list(function.attributes[key]) if key in function.attributes else [{}] * count
     return [
-        attrs[NAME_ATTRIBUTE].value if NAME_ATTRIBUTE in attrs else f"{stem}{position}"
+        _as_name(attrs[NAME_ATTRIBUTE]) if NAME_ATTRIBUTE in attrs else f"{stem}{position}"
         for position, attrs in enumerate(stored)
     ]
+
+
+def _as_name(attribute: ir.Attribute) -> str:
+    with suppress(UnicodeDecodeError):
+        if isinstance(attribute, ir.StringAttr):
+            return attribute.value
+    raise ModelError(f"{NAME_ATTRIBUTE} must be a string in UTF-8, not {attribute}")
 
 
 def start_function(name: str, inputs: Sequence[tuple[str, ir.Type]]) -> func.FuncOp:

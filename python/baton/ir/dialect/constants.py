@@ -26,7 +26,10 @@ def read_elements(attribute: ir.Attribute) -> np.ndarray:
     """A read-only view of the attribute's data. It must not outlive the context."""
     spec = from_type(attribute.type)
     assert isinstance(spec, TensorSpec)
-    data = native.read_elements(attribute)
+    try:
+        data = native.read_elements(attribute)
+    except TypeError:
+        raise ModelError(f"a constant must be dense or a dense_resource: {attribute}") from None
     if data is None:
         raise ModelError(f"the data of {attribute} is missing; was it elided in printing?")
     elements = np.frombuffer(data, spec.dtype)
