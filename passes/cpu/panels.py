@@ -39,7 +39,7 @@ class Panels:
         shape = (*batch, ceil_div(self.breadth, width), product.depth, width)
         if self.is_constant:
             pack = partial(self._pack, source)
-            self.array = workspace.prepare(shape, source.array.dtype, source.array, pack)
+            self.array = workspace.prepare(shape, source.array.dtype, source.array, pack, product.stage)
             self.phases = []
         else:
             array = Array(shape, product.right.array.dtype)

@@ -34,10 +34,14 @@ def launcher_name(kernel: str) -> str:
 
 @dataclass(frozen=True)
 class Prepared:
-    """A constant that is worked out at compile time, from the data of the argument `source`."""
+    """A constant that is worked out at compile time, from the data of the argument `source`.
+
+    Those with the same `reader` replace one read between them, as for strips of several sizes.
+    """
 
     source: Array | None
     compute: Callable[..., np.ndarray]
+    reader: Stage | None
 
 
 @dataclass
@@ -51,9 +55,10 @@ class Preparations:
         dtype: np.dtype,
         source: Array | None,
         compute: Callable[..., np.ndarray],
+        reader: Stage | None = None,
     ) -> Array:
         array = Array(shape, dtype, is_constant=True)
-        self.prepared[array] = Prepared(source, compute)
+        self.prepared[array] = Prepared(source, compute, reader)
         return array
 
 
@@ -64,7 +69,8 @@ class Signature:
         self.kernel, self.prepared = preparations.kernel, preparations.prepared
         # An argument that is read only through what was prepared from it need not be kept.
         reads = Counter(read.array for nest in nests for read in nest.reads)
-        replaced = Counter(prepared.source for prepared in self.prepared.values())
+        readers = {(each.source, each.reader or array) for array, each in self.prepared.items()}
+        replaced = Counter(source for source, _ in readers)
         self.kept = [
             position
             for position, parameter in enumerate(self.kernel.parameters)
