@@ -45,9 +45,9 @@ def tile_cycles(tile: RegisterTile, rows: int, vectors: int) -> float:
 def most_rows(target: Target, vectors: int) -> int:
     # Beside the sums, registers hold a row of the right operand and one element of the left.
     spare = 1 if target.has_fma else 2
-    if target.architecture == "aarch64":
-        spare = 4
-    return min((target.vector_registers - vectors - spare) // vectors, _MOST_ROWS)
+    # aarch64 loads the left operand in pairs, so each row also holds its next element.
+    per_row = vectors + (target.architecture == "aarch64")
+    return min((target.vector_registers - vectors - spare) // per_row, _MOST_ROWS)
 
 
 def choose_tile(target: Target, rows: int, columns: int, lanes: int) -> RegisterTile:

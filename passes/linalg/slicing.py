@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate, batched, pairwise
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
@@ -30,6 +30,8 @@ from baton.passes.linalg.tensor import Position, Tensor
 
 # Beyond any extent, yet safe to add to one.
 _FAR = 2**60
+# LLVM's time grows faster than a stage's branches do, so more fields are joined in rounds.
+_MOST_JOINED = 32
 
 
 def section(data: Tensor, axis: int, start: Idx, length: Idx, step: int = 1) -> Tensor:
@@ -50,6 +52,8 @@ def _join(fields: Sequence[Tensor], axis: int) -> Tensor:
     fields = [field for field in fields if field.shape[axis] != 0]
     if len(fields) < 2:
         return fields[0] if fields else first
+    if len(fields) > _MOST_JOINED:
+        return _join([_join(part, axis) for part in batched(fields, _MOST_JOINED // 2)], axis)
     *starts, length = accumulate((field.shape[axis] for field in fields), initial=0)
 
     def element(i: Position) -> Number:

@@ -1,5 +1,7 @@
 """Runs many small programs as one model, in dirty memory, and reads which template each got."""
 
+import ctypes
+import mmap
 import re
 from itertools import islice
 
@@ -77,7 +79,20 @@ def run_in_dirty_memory(model, inputs, threads):
     session.arena[:] = 0xFF
     session._state[HEADER_BYTES:].reshape(threads, -1)[:, RECORD_BYTES:] = 0xFF
     runner._idle.append(session)
-    return model.run(inputs)
+    return model.run({name: fenced(x, is_at_end=threads > 1) for name, x in inputs.items()})
+
+
+def fenced(array, is_at_end):
+    """A copy that touches a forbidden page, so that a read past that end of it is a fault."""
+    array, page = np.asarray(array), mmap.PAGESIZE
+    room = -(-array.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, room + 2 * page), np.uint8)
+    for fence in (memory, memory[page + room :]):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(fence.ctypes.data), page, 0) == 0
+    start = page + (room - array.nbytes if is_at_end else 0)
+    copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 def differences(programs, found, expected):

@@ -185,6 +185,12 @@ MOVES = {
         (3, 11),
         (3, 18),
     ),
+    "joined in rounds": Program(
+        "elementwise",
+        lambda x, y: ops.concatenate(ops.tuple(*[x, y] * 17), axis=0),
+        (1, 8),
+        (2, 8),
+    ),
     "backwards": Program(
         "^elementwise",
         partial(ops.strided_slice, begin=[0, 40], end=[5, 1], strides=[2, -3]),

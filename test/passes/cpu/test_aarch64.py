@@ -1,0 +1,50 @@
+"""Code for aarch64 runs under qemu-user, on three threads, and gives the right results."""
+
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import baton
+from baton.ir.interpreter import interpret
+from support.kernels import NEOVERSE, combine, differences
+from support.templates import GROUPS
+
+HERE = Path(__file__).parent
+IN_TOOLCHAIN = [HERE.parents[2] / "dev", "in", HERE / "Inputs/aarch64.yml"]
+COMPILER = "aarch64-conda-linux-gnu-gcc"
+
+pytestmark = pytest.mark.full
+
+
+def in_toolchain(*command):
+    done = subprocess.run([*IN_TOOLCHAIN, *command], check=True, stdout=subprocess.PIPE, text=True)
+    return done.stdout.strip()
+
+
+@pytest.fixture(scope="module")
+def emulated_runner(tmp_path_factory):
+    program = tmp_path_factory.mktemp("aarch64") / "run_plan"
+    libraries = "-Wl,--no-as-needed", "-ldl", "-lm", "-lpthread"
+    in_toolchain(COMPILER, HERE / "Inputs/run_plan.c", "-o", program, *libraries)
+    return "qemu-execve-aarch64", "-L", in_toolchain(COMPILER, "-print-sysroot"), program
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_templates(group, emulated_runner, tmp_path):
+    module, inputs = combine(GROUPS[group])
+    expected = list(interpret(module, inputs).values())
+    (plan,) = baton.compile(module, target=NEOVERSE)._plans
+
+    (library := tmp_path / "library.so").write_bytes(plan.code)
+    buffers = [*inputs.values(), *map(np.zeros_like, expected), *(w.data for w in plan.weights)]
+    files = [tmp_path / str(slot) for slot in range(len(buffers))]
+    for buffer, file in zip(buffers, files, strict=True):
+        file.write_bytes(buffer.tobytes())
+    sizes = (str(plan.manifest[f"{part}_bytes"]) for part in ("arena", "session", "thread"))
+    in_toolchain(*emulated_runner, library, *sizes, *files)
+
+    outputs = zip(files[len(inputs) :], expected, strict=False)
+    found = [np.fromfile(file, like.dtype).reshape(like.shape) for file, like in outputs]
+    assert not list(differences(GROUPS[group], found, expected))

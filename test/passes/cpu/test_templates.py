@@ -1,0 +1,58 @@
+"""Each kernel template gives what the NumPy meaning gives."""
+
+import numpy as np
+import pytest
+
+import baton
+from baton.ir.interpreter import interpret
+from support.kernels import (
+    BASELINE,
+    HASWELL,
+    assert_programs_compile_right,
+    combine,
+    require_machine_for,
+    schedules,
+    with_values,
+)
+from support.programs import assert_same_outputs, random, trace
+from support.templates import GROUPS, SAME, conv
+
+
+@pytest.mark.parametrize("group", GROUPS)
+def test_templates(group):
+    assert_programs_compile_right(GROUPS[group])
+
+
+@pytest.mark.parametrize("target", [BASELINE, "llvm"])
+def test_one_of_each_on_other_targets(target):
+    firsts = {name: next(iter(programs.values())) for name, programs in GROUPS.items()}
+    assert_programs_compile_right(firsts, target)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("group", GROUPS)
+@pytest.mark.parametrize(
+    ("target", "opt_level"), [(BASELINE, 3), ("llvm -mcpu=skylake-avx512", 3), ("llvm", 0)]
+)
+def test_all_on_other_targets(group, target, opt_level):
+    assert_programs_compile_right(GROUPS[group], target, opt_level=opt_level)
+
+
+def test_strips_of_two_sizes_keep_only_the_packed_weights():
+    module, _ = combine({"layers": GROUPS["strips"]["two products"]})
+    (plan,) = baton.compile(module, target=HASWELL)._plans
+    # Panels are padded, so these are the sizes of the weights as they came.
+    assert {weight.size for weight in plan.weights}.isdisjoint({171 * 11 * 4, 171 * 10 * 4})
+
+
+def test_strict_math_keeps_special_values_local():
+    require_machine_for(HASWELL)
+    image = with_values(random(1, 12, 12, 32), {(0, 2, 2, 0): np.nan, (0, 9, 7, 5): np.inf})
+    module, inputs = trace(lambda x: conv(x, 32, padding=SAME), image)
+    assert "winograd" in schedules(baton.compile(module, target=HASWELL))
+
+    strict = baton.compile(module, target=HASWELL, strict_math=True)
+    assert "winograd" not in schedules(strict)
+    found = strict.run(inputs)
+    assert np.isnan(found["y0"]).sum() == np.isinf(found["y0"]).sum() == 9 * 32
+    assert_same_outputs(found, interpret(module, inputs))

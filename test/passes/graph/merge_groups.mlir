@@ -1,0 +1,49 @@
+// RUN: %opt --pass-pipeline='builtin.module(relay-fuse,relay-merge-groups{target="llvm -mtriple=x86_64-linux-gnu -mcpu=haswell"})' %s | FileCheck %s
+
+!t = tensor<4x4xf32>
+
+// CHECK-LABEL: @moves_join_their_reader
+// CHECK-NEXT: relay.fused
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT:   relay.transpose
+// CHECK-NEXT:   relay.nn.dense
+// CHECK-NEXT:   relay.reshape
+// CHECK-NEXT:   relay.exp
+// CHECK-NEXT:   relay.yield
+func.func @moves_join_their_reader(%x: !t, %w: !t) -> tensor<16xf32> {
+  %0 = relay.transpose %x : (!t) -> !t
+  %1 = relay.nn.dense %0, %w : (!t, !t) -> !t
+  %2 = relay.reshape %1 {newshape = [16]} : (!t) -> tensor<16xf32>
+  %3 = relay.exp %2 : (tensor<16xf32>) -> tensor<16xf32>
+  return %3 : tensor<16xf32>
+}
+
+// CHECK-LABEL: @two_readers
+// CHECK-COUNT-3: relay.fused
+func.func @two_readers(%x: !t, %w: !t) -> (!t, !t) {
+  %0 = relay.transpose %x : (!t) -> !t
+  %1 = relay.nn.dense %0, %w : (!t, !t) -> !t
+  %2 = relay.nn.dense %w, %0 : (!t, !t) -> !t
+  return %1, %2 : !t, !t
+}
+
+!large = tensor<40000x4xf32>
+
+// CHECK-LABEL: @large_operand
+// CHECK-NEXT: relay.fused
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT:   relay.exp
+// CHECK-NEXT:   relay.nn.dense
+func.func @large_operand(%x: !large, %w: !t) -> !large {
+  %0 = relay.exp %x : (!large) -> !large
+  %1 = relay.nn.dense %0, %w : (!large, !t) -> !large
+  return %1 : !large
+}
+
+// CHECK-LABEL: @small_operand
+// CHECK-COUNT-2: relay.fused
+func.func @small_operand(%x: !t, %w: !t) -> !t {
+  %0 = relay.exp %x : (!t) -> !t
+  %1 = relay.nn.dense %0, %w : (!t, !t) -> !t
+  return %1 : !t
+}
