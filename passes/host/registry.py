@@ -97,8 +97,11 @@ def format_pass(name: str, /, **options: Any) -> str:
 def _explain(name: str, error: BaseException) -> str:
     if isinstance(error, BatonError):
         return str(error)
-    frames = error.__traceback__ and error.__traceback__.tb_next
-    lines = traceback.format_exception(type(error), error, frames)
+    # The traceback starts at the user's own code, if it has any.
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("baton."):
+        frames = frames.tb_next
+    lines = traceback.format_exception(type(error), error, frames or error.__traceback__)
     return f"{name} raised {type(error).__name__}: {error}\n{''.join(lines).rstrip()}"
 
 

@@ -8,7 +8,8 @@
 // CHECK-NEXT: relay.add %[[E]], %[[TWO]]
 
 // ERROR: error: broken raised KeyError
-// ERROR: user_passes.py", line {{[0-9]+}}, in broken
+// ERROR-NEXT: Traceback
+// ERROR-NEXT: user_passes.py", line {{[0-9]+}}, in broken
 func.func @main(%x: tensor<2xf32> {relay.name = "image"}) -> (tensor<2xf32> {relay.name = "scores"}) {
   %0 = relay.exp %x : (tensor<2xf32>) -> tensor<2xf32>
   return %0 : tensor<2xf32>
