@@ -8,6 +8,7 @@ import pytest
 from suite import ROOT, SETS, downloaded, exported
 
 import baton
+from baton.driver.cache import VARIABLE
 from support.onnx_models import assert_all_close, run_onnxruntime
 
 pytestmark = pytest.mark.full
@@ -69,7 +70,8 @@ def test_the_sentence_embedding_example(hub_minilm):
 
 
 @pytest.mark.parametrize("name", ["resnet50", "vit-base"])
-def test_a_compile_needs_little_more_memory_than_the_weights(name):
+def test_a_compile_needs_little_more_memory_than_the_weights(name, tmp_path, monkeypatch):
+    monkeypatch.setenv(VARIABLE, str(tmp_path))  # A plan from the cache would need no compile.
     path = exported(name)
     script = (
         "import baton, sys; baton.compile(sys.argv[1]); print(open('/proc/self/status').read())"
