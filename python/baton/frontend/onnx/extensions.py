@@ -21,7 +21,7 @@ def _attribute(name: str, default: object) -> OpSchema.Attribute:
     return OpSchema.Attribute(name, helper.make_attribute(name, default))
 
 
-def _schema(op: str, inputs: str, outputs: str = "Y", **defaults: object) -> OpSchema:
+def _schema(op: str, inputs: str, outputs: str = "Y", /, **defaults: object) -> OpSchema:
     """An optional input or output ends in `?`. An attribute with no default has its type."""
     domain, _, name = op.rpartition(".")
     return OpSchema(
@@ -46,7 +46,10 @@ _SCHEMAS = (
         f"{_MICROSOFT}.FusedMatMul",
         "A B",
         alpha=1.0,
-        **dict.fromkeys(("transA", "transB", "transBatchA", "transBatchB"), 0),
+        transA=0,
+        transB=0,
+        transBatchA=0,
+        transBatchB=0,
     ),
     _schema(
         f"{_MICROSOFT}.SkipLayerNormalization",
