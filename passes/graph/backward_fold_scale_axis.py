@@ -101,7 +101,7 @@ def backward_fold_scale_axis(
     """Fold per-channel scales into the weights before them.
 
     `all-convolutions` goes beyond Relay, to 1-D, grouped and transposed convolutions.
-    `constants-only` leaves the scales that are not constants.
+    `constants-only` leaves the scales that are not constants, and lets no zero cross a relu.
     """
     folder = _Folder(rewriter, all_convolutions, constants_only)
     for node in rewriter.nodes():

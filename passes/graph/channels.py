@@ -48,6 +48,9 @@ class Route:
         # An infinity in the weights would meet one of the other sign, and give NaN.
         if not np.isfinite(factors).all() or (self.rectified and (factors < 0).any()):
             return False
+        # Relay lets a zero cross. But `relu(-inf) * 0` is 0, and `relu(-inf * 0)` is NaN.
+        if constants_only and self.rectified and not factors.all():
+            return False
         # A bias must not overflow in the division.
         least = math.sqrt(ml_dtypes.finfo(factors.dtype).smallest_normal)
         return not self.divided or bool((abs(factors) >= least).all())

@@ -73,7 +73,7 @@ def _push(rewriter: Rewriter, scaled: ir.Value, vector: ir.Value, axes: Axes) ->
 def forward_fold_scale_axis(rewriter: Rewriter, *, constants_only: bool = False) -> None:
     """Fold per-channel scales into the weights after them.
 
-    `constants-only` leaves the scales that are not constants.
+    `constants-only` leaves the scales that are not constants, and lets no zero cross a relu.
     """
     routes = _find_routes(rewriter)
     for multiply in rewriter.nodes("multiply"):
