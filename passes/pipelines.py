@@ -60,6 +60,24 @@ def before_quantizing() -> Iterator[str]:
     yield from simplify(3)
 
 
+@register_pipeline("relay-quantize")
+def quantize(
+    *,
+    global_scale: float = 8.0,
+    weight_scale: str = "power2",
+    skip_conv_layers: tuple[str, ...] = ("0",),
+    skip_dense_layer: bool = True,
+) -> Iterator[str]:
+    """Relay's quantization flow, with one global scale for all that is not a weight."""
+    yield from ("relay-simplify-inference", "relay-fold-constant", "relay-fold-scale-axis")
+    yield from ("relay-canonicalize-ops", "relay-fold-constant", "relay-quantize-partition")
+    skipped = {"skip_conv_layers": skip_conv_layers, "skip_dense_layer": skip_dense_layer}
+    yield format_pass("relay-quantize-annotate", **skipped)
+    scales = {"global_scale": global_scale, "weight_scale": weight_scale}
+    yield format_pass("relay-quantize-calibrate", **scales)
+    yield from ("relay-quantize-realize", "relay-fold-constant")
+
+
 @register_pipeline("relay-offload")
 def offload(
     *, backend: str = "dnnl", opt_level: int = 3, mixed_precision: bool = False
@@ -99,7 +117,7 @@ def to_kernels(target: Target = HOST) -> Iterator[str]:
 @register_pipeline("relay-to-llvm")
 def to_llvm(*, target: Target = HOST, strict_math: bool = False) -> Iterator[str]:
     """Lower any relay IR to the LLVM dialect: kernels, a thread pool, and a plan that runs them."""
-    yield from to_kernels()
+    yield from to_kernels(target)
     yield format_pass("relay-generate-cpu", target=target, strict_math=strict_math)
     yield "relay-plan-cpu"
     yield "convert-scf-to-cf"

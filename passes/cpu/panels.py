@@ -8,7 +8,7 @@ import numpy as np
 
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.cpu.tiling import Tiling
-from baton.passes.emit import Idx, ceil_div, delinearize, linearize, loop
+from baton.passes.emit import Idx, Number, ceil_div, delinearize, linearize, loop
 from baton.passes.kernels.axes import replaced
 from baton.passes.kernels.pointers import Pointer
 from baton.passes.kernels.product import Product, gather
@@ -31,20 +31,29 @@ class Panels:
         width: int,
         is_private: bool,
     ) -> None:
-        self.product, self.width, self.size = product, width, product.depth * width
+        self.product, self.width = product, width
+        self.size = self.steps * width
         self.lanes = workspace.lanes(product.stage.outputs[0].dtype)
         self.breadth = extents[product.column]
         self.is_constant = is_packable(product, source, extents)
         batch = [(product.stage.shape if self.is_constant else extents)[a] for a in product.batch]
-        shape = (*batch, ceil_div(self.breadth, width), product.depth, width)
+        shape = (*batch, ceil_div(self.breadth, width), self.steps, width)
         if self.is_constant:
             pack = partial(self._pack, source)
-            self.array = workspace.prepare(shape, source.array.dtype, source.array, pack, product.stage)
+            self.array = workspace.prepare(shape, self.dtype, source.array, pack)
             self.phases = []
         else:
-            array = Array(shape, product.right.array.dtype)
+            array = Array(shape, self.dtype)
             self.array = workspace.reserve(array, is_private=is_private)
             self.phases = [Phase("packing", math.prod(shape[:-2]), self.size, self._copy_panel)]
+
+    @property
+    def steps(self) -> int:
+        return self.product.depth
+
+    @property
+    def dtype(self) -> np.dtype:
+        return self.product.right.array.dtype
 
     def start(self, task: Task, origin: Position, index: Position, column: Idx) -> Pointer:
         """The panel that starts at `column`, for the result at `index` within the box."""
@@ -52,10 +61,21 @@ class Panels:
         position = (*(index[axis] for axis in self.product.batch), column // self.width, 0, 0)
         return task.pointers[self.array] + linearize(position, self.array.shape)
 
-    def _pack(self, source: Read, data: np.ndarray) -> np.ndarray:
-        stage, rank = self.product.stage, len(self.product.batch)
+    def matrices(self, source: Read, data: np.ndarray) -> np.ndarray:
+        """A constant operand as [batch..., step..., column]."""
+        stage = self.product.stage
         batch = [stage.symbols[axis] for axis in self.product.batch]
-        matrices = gather(data, source, [*batch, *stage.inner, stage.symbols[self.product.column]])
+        return gather(data, source, [*batch, *stage.inner, stage.symbols[self.product.column]])
+
+    def element(self, task: Task, index: Position, step: Idx) -> Number:
+        """What a panel holds at this step for the result at `index`."""
+        product, stage = self.product, self.product.stage
+        inner = dict(zip(stage.inner, delinearize(step, product.depths), strict=True))
+        read = product.right.at(stage.bind(index) | inner)
+        return task.read(read.array, read.index)
+
+    def _pack(self, source: Read, data: np.ndarray) -> np.ndarray:
+        matrices, rank = self.matrices(source, data), len(self.product.batch)
         leading, (whole, rest) = matrices.shape[:-1], divmod(self.breadth, self.width)
         shape = (*leading[:rank], whole + (rest > 0), *leading[rank:], self.width)
         panels = np.zeros(shape, matrices.dtype)
@@ -71,12 +91,10 @@ class Panels:
         along_batch = dict(zip(product.batch, batch, strict=True))
         index = shifted(origin, [along_batch.get(axis, 0) for axis in range(len(stage.shape))])
         for start, size in Tiling.by_size(self.breadth, self.width).at(panel):
-            with loop(product.depth) as k:
-                inner = dict(zip(stage.inner, delinearize(k, product.depths), strict=True))
+            with loop(self.steps) as k:
                 for along, _ in task.vectors(0, size, self.lanes):
                     point = replaced(index, product.column, index[product.column] + start + along)
-                    read = product.right.at(stage.bind(point) | inner)
-                    memory.store((*batch, panel, k, along), task.read(read.array, read.index))
+                    memory.store((*batch, panel, k, along), self.element(task, point, k))
 
 
 def is_packable(product: Product, source: Read, extents: Sequence[int]) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from baton.passes.cpu.elementwise import elementwise
+from baton.passes.cpu.integer_matmul import IntegerMatmul, match_grouping
+from baton.passes.cpu.integer_winograd import IntegerWinograd, match_integer_winograd
 from baton.passes.cpu.matmul import Matmul, tests_padding
 from baton.passes.cpu.plain import plain, procedure
 from baton.passes.cpu.reductions import along_rows, suits_rows
@@ -49,20 +51,26 @@ def _product(stage: Generic | None) -> Product | None:
     return match_product(stage) if stage and is_regular(stage) else None
 
 
+def _is_winograd(workspace: Workspace, product: Product) -> bool:
+    return bool(match_winograd(workspace, product) or match_integer_winograd(workspace, product))
+
+
 def _fits_strips(workspace: Workspace, nest: Nest) -> bool:
     if isinstance(nest.root, Procedure) or not is_regular(nest.anchor or nest.root):
         return False
     product = _product(nest.anchor)
-    return not product or not (match_winograd(workspace, product) or tests_padding(product))
+    return not product or not (_is_winograd(workspace, product) or tests_padding(product))
 
 
 def _needs_in_memory(workspace: Workspace, stage: Generic) -> set[Array]:
     if not (product := _product(stage)):
         return set()
-    if product.padding and (match_winograd(workspace, product) or tests_padding(product)):
+    if product.padding and (_is_winograd(workspace, product) or tests_padding(product)):
         return {without_reshapes(product.padding[0].source)}
-    if match_winograd(workspace, product):
+    if _is_winograd(workspace, product):
         return {without_reshapes(product.left.array)}
+    if grouping := match_grouping(workspace, product):
+        return {grouping.left.array}
     return {through_moves(product.left).array}
 
 
@@ -92,8 +100,12 @@ def _schedule(
     product = _product(nest.anchor)
     if product and (convolution := match_winograd(workspace, product)):
         return Winograd(workspace, nest, convolution).phases
+    if product and (convolution := match_integer_winograd(workspace, product)):
+        return IntegerWinograd(workspace, nest, convolution).phases
     if suits_rows(workspace, nest, extents) and not (product and _reuses_panels(product, extents)):
         return [along_rows(workspace, nest, extents)]
+    if product and (grouping := match_grouping(workspace, product)):
+        return IntegerMatmul(workspace, nest, product, extents, is_private, grouping).phases
     if product:
         return Matmul(workspace, nest, product, extents, is_private).phases
     return [sliding(workspace, nest, extents)]

@@ -73,13 +73,12 @@ class Convolution:
         return self.batch, ceil_div(self.height, size), ceil_div(self.width, size)
 
 
-def match_winograd(workspace: Workspace, product: Product) -> Convolution | None:
-    """The convolution, if `product` is one that Winograd's method makes faster."""
+def match_convolution(product: Product) -> Convolution | None:
+    """The convolution, if `product` is one of stride 1 with constant 3x3 filters."""
     stage, left, weights = product.stage, product.left, through_moves(product.right)
-    if workspace.strict_math or len(stage.shape) not in (4, 5) or product.depths[:-1] != [3, 3]:
+    if len(stage.shape) not in (4, 5) or product.depths[:-1] != [3, 3]:
         return None
-    dtypes = {stage.outputs[0].dtype, left.array.dtype, weights.array.dtype}
-    if dtypes != {FLOAT32} or not weights.array.is_constant:
+    if not weights.array.is_constant:
         return None
     (n, h, w, *group, _), (i, j, c) = indices_of(stage.symbols), indices_of(stage.inner)
     inputs = product.depths[-1]
@@ -92,10 +91,17 @@ def match_winograd(workspace: Workspace, product: Product) -> Convolution | None
         if read != left or pad.source.shape[-1] != pad.shape[-1]:
             return None
     batch, height, width, *groups, outputs = (int(symbol.high) + 1 for symbol in stage.symbols)
-    found = Convolution(product, weights, batch, height, width, math.prod(groups), inputs, outputs)
+    return Convolution(product, weights, batch, height, width, math.prod(groups), inputs, outputs)
+
+
+def match_winograd(workspace: Workspace, product: Product) -> Convolution | None:
+    """The convolution, if `product` is one that Winograd's method makes faster."""
+    dtypes = {product.stage.outputs[0].dtype, product.left.array.dtype, product.right.array.dtype}
+    if workspace.strict_math or dtypes != {FLOAT32} or not (found := match_convolution(product)):
+        return None
     best = min(_cycles(workspace, found, size) for size in METHODS)
-    is_faster = inputs >= workspace.lanes(FLOAT32) and best < 0.85 * _cycles(workspace, found, 1)
-    return found if is_faster else None
+    is_faster = best < 0.85 * _cycles(workspace, found, 1)
+    return found if is_faster and found.inputs >= workspace.lanes(FLOAT32) else None
 
 
 def _register_tile(workspace: Workspace) -> RegisterTile:
@@ -134,7 +140,7 @@ def default_config(workspace: Workspace, convolution: Convolution) -> WinogradCo
 
 
 @dataclass(frozen=True)
-class _Block:
+class Block:
     """`count` tiles of one group from `first` on, whose transformed inputs start at `slot`."""
 
     group: Idx
@@ -201,7 +207,7 @@ class Winograd:
                 with loop(count) as tile:
                     self._transform_input(task, group, first + tile, tile)
                 for column, width in columns.each():
-                    self._panel(task, _Block(group, first, count, 0), column, width)
+                    self._panel(task, Block(group, first, count, 0), column, width)
 
         def inputs(task: Task, _origin: Position, job: Idx) -> None:
             group, tile = delinearize(job, [groups, self.tiles])
@@ -212,7 +218,7 @@ class Winograd:
             for first, count in blocks.at(block):
                 for column, width in columns.at(panel):
                     self._panel(
-                        task, _Block(group, first, count, group * self.tiles + first), column, width
+                        task, Block(group, first, count, group * self.tiles + first), column, width
                     )
 
         name = f"winograd F({self.method.size},3)"
@@ -260,7 +266,7 @@ class Winograd:
             for point, value in enumerate(value for row in rows for value in row):
                 destination.store(point * self.point_stride + along, value)
 
-    def _panel(self, task: Task, block: _Block, column: Idx, width: int) -> None:
+    def _panel(self, task: Task, block: Block, column: Idx, width: int) -> None:
         rows, vectors = (
             Tiling.evenly(block.count, self.config.tile.rows),
             task.vectors(0, width, self.lanes),
@@ -299,7 +305,7 @@ class Winograd:
         return unrolled_fold(self.channels, zeros, step, [following])
 
     def _transform_output(
-        self, task: Task, block: _Block, tile: Idx, column: Idx, along: Idx
+        self, task: Task, block: Block, tile: Idx, column: Idx, along: Idx
     ) -> None:
         (image, top, left), span = self._corner(block.first + tile), self.method.span
         channel = (block.group, column + along)[-(len(self.nest.shape) - 3) :]

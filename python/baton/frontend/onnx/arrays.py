@@ -259,23 +259,23 @@ def nonzero(flags: Tensor) -> Tensor:
     return cast(squeeze(apply("argwhere", flags), 1), np.int64)
 
 
-def matmul(a: Tensor, b: Tensor) -> Tensor:
+def matmul(a: Tensor, b: Tensor, out_dtype: str = "") -> Tensor:
     if b.rank == 1:
-        return squeeze(matmul(a, unsqueeze(b, 1)), -1)
+        return squeeze(matmul(a, unsqueeze(b, 1), out_dtype), -1)
     if b.rank == 2:
-        return apply("nn.matmul", a, b)
+        return apply("nn.matmul", a, b, out_dtype=out_dtype)
     if a.rank == 1:
-        return squeeze(matmul(unsqueeze(a, 0), b), -2)
+        return squeeze(matmul(unsqueeze(a, 0), b, out_dtype), -2)
     if min(a.rank, b.rank) == 0:
         raise ModelError("a matrix product cannot take a scalar")
     if a.spec.is_static and b.spec.is_static:
         np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
     batch = broadcast_extents(a.extents[:-2], b.extents[:-2])
     if set(b.spec.shape[:-2]) == {1}:
-        product = matmul(a, squeeze(b, *range(b.rank - 2)))
+        product = matmul(a, squeeze(b, *range(b.rank - 2)), out_dtype)
     else:
         a, b = (_as_batch(each, batch) for each in (a, b))
-        product = apply("nn.batch_matmul", a, b, transpose_b=False)
+        product = apply("nn.batch_matmul", a, b, transpose_b=False, out_dtype=out_dtype)
     return reshape(product, [*batch, *product.extents[-2:]])
 
 

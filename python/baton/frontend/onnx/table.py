@@ -51,7 +51,7 @@ STATIC_INPUTS_OF_FUNCTIONS: dict[str, tuple[int, ...]] = {
 """As `Converter.static`, by position, for ops that expand to the body that ONNX defines."""
 
 
-NEEDED_BY_FUNCTIONS = {"Bernoulli": "RandomUniformLike", "DynamicQuantizeLinear": "QuantizeLinear"}
+NEEDED_BY_FUNCTIONS = {"Bernoulli": "RandomUniformLike"}
 """For some of those ops, an op in the body that may lack a converter."""
 
 

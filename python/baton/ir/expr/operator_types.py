@@ -28,7 +28,7 @@ _CONVOLUTION = re.compile(r"nn\.conv(\d)d(_transpose)?")
 
 def result_type(call: Call, operands: Sequence[Type]) -> Type:
     """Raises a ModelError that says why, if the operator refuses these operands."""
-    return _apply_rule(call.op.name, tuple((call.attrs or {}).items()), tuple(operands))
+    return _apply_rule(call.op.schema.name, tuple((call.attrs or {}).items()), tuple(operands))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -42,7 +42,7 @@ def _apply_rule(name: str, attrs: tuple[tuple[str, Any], ...], operands: tuple[T
 def apply_operator(call: Call, operands: Sequence[Value]) -> Value:
     """What the operator of `call` gives for these arrays."""
     with _scratch_lock, _scratch_context(), ir.Location.unknown():
-        return evaluate_by_name(call.op.name, call.attrs or {}, operands)
+        return evaluate_by_name(call.op.schema.name, call.attrs or {}, operands)
 
 
 def deduce_operands(call: Call, data: TensorType) -> dict[int, TensorType]:

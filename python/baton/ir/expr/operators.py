@@ -17,6 +17,10 @@ from baton.ir.expr.values import Attrs, dtype_name
 # In Relay these two are kinds of expression.
 _NOT_OPERATORS = ("tuple", "tuple_get_item")
 
+# Relay names this one by its whole Python path.
+_IN_RELAY = {"annotation.simulated_quantize": "relay.op.annotation.simulated_quantize"}
+_IN_DIALECT = {long: short for short, long in _IN_RELAY.items()}
+
 # One number in these stands for one along each spatial axis.
 _PER_AXIS = ("strides", "dilation", "kernel_size", "pool_size", "output_padding", "output_size")
 
@@ -29,12 +33,13 @@ class Op(Expr):
     schema: OpSchema
 
     def __init__(self, schema: OpSchema) -> None:
-        self._set(name=schema.name, schema=schema)
+        self._set(name=_IN_RELAY.get(schema.name, schema.name), schema=schema)
         self._built_in = {"TOpPattern": schema.pattern, "TOpIsStateful": schema.stateful}
         self._registered: dict[str, tuple[int, Any]] = {}
 
     @staticmethod
     def get(op_name: str) -> Op:
+        op_name = _IN_DIALECT.get(op_name, op_name)
         if op_name not in _OPS:
             raise UnsupportedError(f"there is no operator {op_name!r}")
         return _OPS[op_name]
@@ -100,7 +105,7 @@ def register_op_attr(op_name: str, attr_key: str, value: Any = None, level: int 
 
 def operator_name(expr: Expr) -> str | None:
     """The name of the operator that `expr` calls, if it calls one."""
-    return expr.op.name if isinstance(expr, Call) and isinstance(expr.op, Op) else None
+    return expr.op.schema.name if isinstance(expr, Call) and isinstance(expr.op, Op) else None
 
 
 def call_operator(name: str, args: Iterable[Expr], attrs: Mapping[str, Any]) -> Call:

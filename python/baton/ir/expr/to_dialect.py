@@ -177,7 +177,7 @@ class ExprWriter:
                 key = op, *(node.attrs or {}).items()
                 if key not in self._attributes:
                     self._attributes[key] = convert_attributes(op.schema, dict(node.attrs or {}))
-                return self._create(op.name, node, node.args, self._attributes[key]).result
+                return self._create(op.schema.name, node, node.args, self._attributes[key]).result
             case Call():
                 direct = self._has_direct_callee(node)
                 return self._call_global(node) if direct else self._call_value(node)

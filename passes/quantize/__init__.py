@@ -1,0 +1,1 @@
+"""Quantization: making integer models, and getting them ready for the integer kernels."""

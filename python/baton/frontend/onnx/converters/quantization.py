@@ -1,0 +1,164 @@
+"""Quantized tensors, and products of them."""
+
+import numpy as np
+from onnx.helper import tensor_dtype_to_np_dtype
+
+from baton.errors import ModelError, UnsupportedError
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import along, cast, reshape
+from baton.frontend.onnx.converters.windows import (
+    AUTO_PAD,
+    add_bias,
+    read_window,
+    window_attributes,
+)
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Tensor, apply, constant, emit
+
+_NOTE = "8- and 16-bit integers"
+
+
+def _along(parameter: Tensor, axis: int, rank: int) -> Tensor:
+    """A scale or a zero point for the whole tensor, or for each position along `axis`."""
+    if set(parameter.spec.shape) <= {1}:
+        return reshape(parameter, [])
+    if parameter.rank != 1:
+        raise ModelError(
+            f"a scale or zero point must be a scalar or a vector, not {parameter.spec}"
+        )
+    return along(parameter, axis, rank)
+
+
+def _spread(call: Call, x: Tensor, parameter: Tensor) -> Tensor:
+    """A scale or a zero point, in a shape that broadcasts against `x`."""
+    axis, block = call.attrs.get("axis", 1), call.attrs.get("block_size")
+    if block and parameter.rank:
+        extent = x.known_extent(axis)
+        if block < 0 or parameter.known_extent(axis) != -(-extent // block):
+            raise ModelError(f"{parameter.spec} does not fit {x.spec} in blocks of {block}")
+        spread = arrays.take(parameter, np.arange(extent) // block, axis)
+    else:
+        spread = _along(parameter, axis, x.rank)
+    if x.spec.is_static and np.broadcast_shapes(x.shape, spread.shape) != x.shape:
+        raise ModelError(f"{parameter.spec} does not fit the axis {axis} of {x.spec}")
+    return spread
+
+
+def _dtype(call: Call, name: str, default: np.dtype) -> np.dtype:
+    return np.dtype(tensor_dtype_to_np_dtype(code)) if (code := call.attrs.get(name)) else default
+
+
+@converter("QuantizeLinear", note=_NOTE)
+def quantize_linear(call: Call, x: Tensor, scale: Tensor, zero: Tensor | None = None) -> Tensor:
+    dtype = zero.dtype if zero is not None else _dtype(call, "output_dtype", np.dtype(np.uint8))
+    if dtype.kind not in "iu":
+        raise UnsupportedError(f"the element type {dtype}")
+    precision = _dtype(call, "precision", scale.dtype)
+    if precision.kind in "iu":
+        precision = np.dtype(np.float64)
+    zero = constant(0, dtype) if zero is None else _spread(call, x, zero)
+    return apply(
+        "quantize_linear", cast(x, precision), _spread(call, x, cast(scale, precision)), zero
+    )
+
+
+@converter("DequantizeLinear", note=f"{_NOTE}, int32, and constants of narrower types")
+def dequantize_linear(call: Call, x: Tensor, scale: Tensor, zero: Tensor | None = None) -> Tensor:
+    dtype = _dtype(call, "output_dtype", scale.dtype)
+    scale = _spread(call, x, cast(scale, dtype))
+    if x.dtype.kind not in "iu":
+        offset = 0 if zero is None else _spread(call, x, cast(zero, dtype))
+        return (cast(x, dtype) - offset) * scale
+    zero = constant(0, x.dtype) if zero is None else _spread(call, x, zero)
+    # Even a weight's stays an op, so that the product which reads it can run on the integers.
+    return emit("dequantize_linear", x, scale, zero)[0]
+
+
+@converter("DynamicQuantizeLinear")
+def dynamic_quantize_linear(call: Call, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    low = apply("minimum", arrays.reduce("min", x, range(x.rank)), 0)
+    high = apply("maximum", arrays.reduce("max", x, range(x.rank)), 0)
+    scale = arrays.where(arrays.equal(high, low), 1, (high - low) / 255)
+    zero = apply("quantize_linear", -low, scale, constant(0, np.uint8))
+    return apply("quantize_linear", x, scale, zero), scale, zero
+
+
+def _centered(x: Tensor, zero: Tensor | None) -> Tensor:
+    """In int16, which holds any difference of bytes, and makes zero the right padding."""
+    if x.dtype.kind not in "iu":
+        raise UnsupportedError(f"the element type {x.dtype}")
+    if zero is None or (zero.array is not None and not zero.array.any()):
+        return x
+    return cast(x, np.int16) - cast(zero, np.int16)
+
+
+def _by_rows(parameter: Tensor) -> Tensor:
+    return _along(parameter, 0, 2) if parameter.rank < 2 else parameter
+
+
+def _by_columns(parameter: Tensor) -> Tensor:
+    return _along(parameter, 0, 1) if parameter.rank < 2 else parameter
+
+
+@converter("MatMulInteger")
+def matmul_integer(
+    call: Call, a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None
+) -> Tensor:
+    a = _centered(a, None if a_zero is None else _by_rows(a_zero))
+    b = _centered(b, None if b_zero is None else _by_columns(b_zero))
+    return arrays.matmul(a, b, out_dtype="int32")
+
+
+@converter("ConvInteger", choices=AUTO_PAD)
+def conv_integer(
+    call: Call, x: Tensor, w: Tensor, x_zero: Tensor | None = None, w_zero: Tensor | None = None
+) -> Tensor:
+    window = read_window(call, x.spec.shape[2:], w.shape[2:])
+    x = _centered(x, None if x_zero is None else _along(x_zero, 1, x.rank))
+    w = _centered(w, None if w_zero is None else _along(w_zero, 0, w.rank))
+    attrs = window_attributes(window) | {"groups": call.attrs["group"], "out_dtype": "int32"}
+    return apply(f"nn.conv{len(window)}d", x, w, **attrs)
+
+
+def _requantized(sums: Tensor, left: Tensor, right: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
+    left, right, scale = (cast(each, np.float32) for each in (left, right, scale))
+    scaled = cast(sums, np.float32) * (left * right / scale)
+    return apply("quantize_linear", scaled, constant(1, np.float32), zero)
+
+
+@converter("QLinearMatMul", note="8-bit integers")
+def qlinear_matmul(
+    call: Call,
+    a: Tensor,
+    a_scale: Tensor,
+    a_zero: Tensor,
+    b: Tensor,
+    b_scale: Tensor,
+    b_zero: Tensor,
+    scale: Tensor,
+    zero: Tensor,
+) -> Tensor:
+    sums = matmul_integer(call, a, b, a_zero, b_zero)
+    return _requantized(
+        sums, _by_rows(a_scale), _by_columns(b_scale), *map(_by_rows, (scale, zero))
+    )
+
+
+@converter("QLinearConv", choices=AUTO_PAD)
+def qlinear_conv(
+    call: Call,
+    x: Tensor,
+    x_scale: Tensor,
+    x_zero: Tensor,
+    w: Tensor,
+    w_scale: Tensor,
+    w_zero: Tensor,
+    scale: Tensor,
+    zero: Tensor,
+    bias: Tensor | None = None,
+) -> Tensor:
+    sums = add_bias(conv_integer(call, x, w, x_zero, w_zero), bias)
+    return _requantized(
+        sums, *(_along(each, 1, x.rank) for each in (x_scale, w_scale, scale, zero))
+    )

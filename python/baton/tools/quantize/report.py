@@ -1,0 +1,75 @@
+"""What quantizing a model gained, and what it lost."""
+
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from mlir import ir
+
+from baton.ir.dialect import Node, read_elements
+from baton.ir.native import native
+from baton.runtime import Model
+from baton.tools.quantize.quantizer import Quantizer, relative
+from baton.tools.timing import time_runs
+
+_ROUNDS = 5
+_ROUND_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Report:
+    """Pairs are of the float model and the quantized one. Errors are ratios of L2 norms."""
+
+    kept: int
+    weight_bytes: tuple[int, int]
+    seconds: tuple[float, float]
+    outputs: dict[str, tuple[float, float]]  # the error, and the cosine
+    layers: list[tuple[str, float]]  # the worst first
+
+    def text(self, top: int) -> str:
+        (before, after), (slow, fast) = self.weight_bytes, self.seconds
+        lines = [
+            f"layers  {len(self.layers)} in int8, {self.kept} kept in float",
+            f"size    {before / 1e6:.2f} -> {after / 1e6:.2f} MB of weights ({after / before:.0%})",
+            f"speed   {slow * 1e3:.3f} -> {fast * 1e3:.3f} ms ({slow / fast:.2f}x)",
+            *(
+                f"error   {error:.2%} in {name!r} (cosine {cosine:.5f})"
+                for name, (error, cosine) in self.outputs.items()
+            ),
+            "worst layers, by the error of each on its own:",
+            *(f"  {error:6.2%}  {name!r}" for name, error in self.layers[:top]),
+        ]
+        return "\n".join(lines)
+
+
+def compare(quantizer: Quantizer, quantized: ir.Module, compiled: Model | None) -> Report:
+    """On the first batches of the calibration data. `compiled` is for this CPU, if it is given."""
+    errors = zip((names[0] for names in quantizer.names), quantizer.layer_errors(), strict=True)
+    layers = sorted(errors, key=lambda layer: -layer[1])
+    models = quantizer.compile(quantizer.module), compiled or quantizer.compile(quantized)
+    products: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(4))
+    for batch in quantizer.batches("comparing"):
+        exact, found = (model.run(batch) for model in models)
+        for name in (name for name in exact if exact[name].shape == found[name].shape):
+            a, b = (outputs[name].astype(float).ravel() for outputs in (exact, found))
+            products[name] += [((a - b) ** 2).sum(), (a * a).sum(), (b * b).sum(), (a * b).sum()]
+    outputs = {
+        name: (relative(error, aa), ab / (np.sqrt(aa * bb) or 1) if error else 1.0)
+        for name, (error, aa, bb, ab) in products.items()
+    }
+    # The models take turns, so that they share the machine's noise.
+    rounds = [[_seconds(model, batch) for model in models] for _ in range(_ROUNDS)]
+    slow, fast = map(statistics.median, zip(*rounds, strict=True))
+    sizes = _weight_bytes(quantizer.module), _weight_bytes(quantized)
+    return Report(quantizer.kept, sizes, (slow, fast), outputs, layers)
+
+
+def _weight_bytes(module: ir.Module) -> int:
+    constants = map(Node, native.find_ops(module.operation, "relay.constant", []))
+    return sum(read_elements(each).nbytes for each in {node.attrs.value for node in constants})
+
+
+def _seconds(model: Model, batch: dict[str, np.ndarray]) -> float:
+    return statistics.median(time_runs(partial(model.run, batch), seconds=_ROUND_SECONDS))
