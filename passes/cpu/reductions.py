@@ -41,10 +41,8 @@ def suits_rows(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> bool
     if max(extents, default=1) == 1:
         return True
     axis = last_long_axis(extents)
-    return extents[axis] < width // 2 or not set(strides_along(reads, nest.root.symbols[axis])) <= {
-        0,
-        1,
-    }
+    is_contiguous = set(strides_along(reads, nest.root.symbols[axis])) <= {0, 1}
+    return extents[axis] < width // 2 or not is_contiguous
 
 
 def along_rows(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> Phase:
@@ -80,9 +78,8 @@ class _RowReduction:
                 for along, _ in task.vectors(start, size, self.width)
             ]
             pairs = zip(inner, sums, strict=False)
-            return [task.step(self.stage, index, k, [s])[0] for k, s in pairs] + [
-                *sums[len(inner) :]
-            ]
+            advanced = [task.step(self.stage, index, k, [total])[0] for k, total in pairs]
+            return [*advanced, *sums[len(inner) :]]
 
         def block(start: Idx, size: int) -> Number:
             steps, rest = divmod(size, stride)

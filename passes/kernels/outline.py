@@ -14,6 +14,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, shape_of, users
 from baton.ir.module import functions
 from baton.ir.native import native
+from baton.passes.emit import Index
 from baton.passes.emit.addressing import as_index, index_value
 from baton.passes.emit.scope import create, inside
 from baton.passes.host.registry import register_pass
@@ -70,21 +71,20 @@ def _gather_inputs(op: ir.Operation, copied: list[ir.Value], passed: list[ir.Val
             passed.append(value)
 
 
+def _extent(tensor: ir.Value, axis: int) -> Index:
+    return as_index(create("tensor.dim", ir.IndexType.get(), tensor, index_value(axis)))
+
+
 def _open_extents(op: ir.Operation) -> list[ir.Value]:
     if all(DYNAMIC not in shape_of(result) for result in op.results):
         return []
     if op.name == "tensor.pad":
-        source, lows, highs = op.operands[0], op.opview.static_low, op.opview.static_high
+        source = op.operands[0]
+        widths = zip(op.opview.static_low, op.opview.static_high, strict=True)
         return [
-            index_value(
-                as_index(create("tensor.dim", ir.IndexType.get(), source, index_value(axis)))
-                + low
-                + high
-            )
-            for axis, (extent, low, high) in enumerate(
-                zip(shape_of(source), lows, highs, strict=True)
-            )
-            if extent == DYNAMIC
+            index_value(_extent(source, axis) + low + high)
+            for axis, (low, high) in enumerate(widths)
+            if shape_of(source)[axis] == DYNAMIC
         ]
     if op.name == "linalg.generic":
         starts = [output.owner.operation for output in op.opview.outputs]

@@ -260,9 +260,8 @@ class Planner(ABC):
                 carried += [buffer.pointer.value, *map(index_value, _open_extents(value, buffer))]
             elif not is_tensor(value):
                 carried.append(value)
-            elif (source := self.buffers[value].pointer).value != self.buffers[
-                result
-            ].pointer.value:
+            elif self.buffers[value].pointer.value != self.buffers[result].pointer.value:
+                source = self.buffers[value].pointer
                 if spare and source.value in places:
                     self.copy(spare, source, byte_size(value))
                     source, spare = spare, spare + aligned(byte_size(value))
