@@ -1,5 +1,6 @@
 """Finishes what upstream's lowering to NVVM leaves open."""
 
+import math
 import re
 
 from mlir import ir
@@ -38,15 +39,13 @@ def memory_accesses(root: ir.Operation) -> list[tuple[ir.Operation, ir.Value, ir
 
 def size_of(type_: ir.Type) -> int:
     """In bytes, for a number, a vector or an array."""
-    count, bits = re.search(r"(?:(\d+) ?x ?)?[a-z]+(\d+)>?$", str(type_)).groups("1")
-    return int(count) * int(bits) // 8
+    return math.prod(map(int, re.findall(r"\d+", str(type_)))) // 8
 
 
 def _define(function: ir.Operation, instruction: str) -> None:
-    result, arguments = re.fullmatch(
-        r".*<(\w+) \((.*)\)>", str(function.attributes["function_type"].value)
-    ).groups()
-    types = [ir.Type.parse(result)] * (arguments.count(",") + 1)
+    # Its result and its arguments have one type.
+    result, *arguments = re.findall(r"f\d+", str(function.attributes["function_type"].value))
+    types = [ir.Type.parse(result)] * len(arguments)
     function.attributes["linkage"] = ir.Attribute.parse("#llvm.linkage<internal>")
     with inside(block := function.regions[0].blocks.append(*types), isolated=True):
         perform("llvm.return", create(f"llvm.intr.{instruction}", types[0], *block.arguments))

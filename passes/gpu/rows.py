@@ -38,6 +38,7 @@ from baton.passes.kernels.steps import Position
 _MOST_UNROLLED = 4
 _LONGEST_ROW = 1 << 16
 _SHORTEST_ROW = 8
+_LARGEST_WINDOW = 64
 
 # With this many threads, a GPU is busy.
 _ENOUGH_THREADS = PROCESSORS * 512
@@ -104,9 +105,8 @@ def find_rows(nests: Sequence[Nest]) -> Rows | None:
     if len(nests) > 1:
         return rows if rows.length <= _LONGEST_ROW else None
     # A thread of its own for each result does better, if it keeps the GPU busy or has little to do.
-    is_long = rows.length >= (
-        2 * WARP if len(known(nests[0].anchor.extents)) > 1 else _SHORTEST_ROW
-    )
+    is_window = len(rows.spanned(nests[0])) > 1
+    is_long = rows.length >= (_LARGEST_WINDOW if is_window else _SHORTEST_ROW)
     is_busy = math.prod(rows.shape) >= _ENOUGH_THREADS and not rows.are_contiguous
     return rows if is_long and not is_busy else None
 
@@ -137,6 +137,10 @@ def by_rows(workspace: Workspace, rows: Rows, config: RowsConfig) -> Launch:
     return Launch(name, blocks, teams.threads, lambda t: _Member(workspace, rows, teams, t).emit())
 
 
+def _giving(value: Number) -> Callable[[], Number]:
+    return lambda: value
+
+
 class _Member:
     def __init__(self, workspace: Workspace, rows: Rows, teams: Teams, thread: Thread) -> None:
         self.workspace, self.rows, self.teams, self.thread = workspace, rows, teams, thread
@@ -151,8 +155,7 @@ class _Member:
             for nest in earlier:
                 if math.prod(self.rows.box(nest)) == 1:
                     value = self._value_of_row(nest)
-                    supply = {nest.root.outputs[0]: partial(lambda known: known, value)}
-                    supplies.enter_context(thread.supplying(supply))
+                    supplies.enter_context(thread.supplying({nest.root.outputs[0]: _giving(value)}))
             if last.anchor:
                 total = self._reduce(last, last.anchor)
                 with when(all_of(self.has_row, less(self.member, 1))):

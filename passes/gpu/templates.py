@@ -13,11 +13,14 @@ from baton.passes.gpu.rows import by_rows, find_rows
 from baton.passes.gpu.schedule import Launch, Thread, Workspace
 from baton.passes.gpu.transposes import find_crossing_axis, transposing
 from baton.passes.kernels.nests import is_regular
-from baton.passes.kernels.placement import Nest, place, through_moves
+from baton.passes.kernels.placement import Nest, place, through_moves, without_reshapes
 from baton.passes.kernels.stages import Array, Generic, Pad, Procedure, Read, indices_of
 from baton.passes.kernels.steps import Position
 
 _MOST_FUSED_NESTS = 12
+
+# Fused nests are computed inside each other, and evaluation recurses along their stages.
+_MOST_FUSED_STAGES = 64
 
 
 def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Launch]]:
@@ -43,7 +46,9 @@ def _needs_in_memory(stage: Generic) -> set[Array]:
     else:
         factors = stage.reads if tiled_product(stage) else []
     arrays = {through_moves(read).array for read in factors}
-    return {a.producer.source if isinstance(a.producer, Pad) else a for a in arrays}
+    return {
+        without_reshapes(a.producer.source) if isinstance(a.producer, Pad) else a for a in arrays
+    }
 
 
 def _is_tiled(nest: Nest) -> bool:
@@ -62,7 +67,8 @@ def _schedule_next(workspace: Workspace, nests: Sequence[Nest]) -> tuple[int, li
         if _are_private(workspace, nests, 2) and (read := _reordering_read(*nests[:2])):
             return 2, [*launches[:-1], _forwarding(launches[-1], nests[1], read)]
         return 1, launches
-    for count in range(min(len(nests), _MOST_FUSED_NESTS), 0, -1):
+    most = _MOST_FUSED_NESTS if len(workspace.kernel.stages) <= _MOST_FUSED_STAGES else 1
+    for count in range(min(len(nests), most), 0, -1):
         is_possible = not any(map(_is_tiled, nests[:count])) and _are_private(
             workspace, nests, count
         )

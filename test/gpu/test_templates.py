@@ -80,6 +80,13 @@ def test_half_products_use_tensor_cores_and_wide_loads():
     assert set(re.findall(r"\.shared \.align (\d+)", ptx)) == {"16"}
 
 
+def test_llvm_leaves_an_mma_out_of_the_branch_that_uses_it():
+    # It is not marked convergent, and would hang where only part of a warp stores a result.
+    module, _ = trace(ops.nn.dense, random(5, 32, dtype=HALF), random(40, 32, dtype=HALF))
+    (ptx,) = ptx_of(baton.compile(module, target="cuda"))
+    assert ptx.rindex("mma.sync") < ptx.rindex("bar.sync") < ptx.index(" bra")
+
+
 def test_an_older_gpu_gets_no_tensor_cores():
     model = baton.compile(PROGRAMS["dense-float16"].trace()[0], target="cuda -arch=sm_75")
     assert assemble_model(model, ["sm_75"]) and "mma" not in ptx_of(model)[0]
