@@ -1,4 +1,5 @@
 #include "ShapeRules.h"
+#include "Types.h"
 
 #include "llvm/ADT/StringSwitch.h"
 
@@ -44,6 +45,12 @@ static bool areCompatibleTypes(Type a, Type b) {
   if (isa<TupleType>(a) && isa<TupleType>(b))
     return areCompatible(cast<TupleType>(a).getTypes(),
                          cast<TupleType>(b).getTypes());
+  if (isa<RefType>(a) && isa<RefType>(b))
+    return areCompatibleTypes(cast<RefType>(a).getValue(),
+                              cast<RefType>(b).getValue());
+  if (auto f = dyn_cast<FunctionType>(a), g = dyn_cast<FunctionType>(b); f && g)
+    return areCompatible(f.getInputs(), g.getInputs()) &&
+           areCompatible(f.getResults(), g.getResults());
   if (isa<RankedTensorType>(a) && isa<RankedTensorType>(b))
     return getElementTypeOrSelf(a) == getElementTypeOrSelf(b) &&
            succeeded(verifyCompatibleShape(a, b));

@@ -168,7 +168,7 @@ class _Converter:
         for variable, value in bindings:
             if variable in regions:
                 self._new[variable] = yield self._checkpoint(
-                    *value.children[1:], regions[variable], lets
+                    value.children[1], regions[variable], lets
                 )
             elif variable not in delayed:
                 yield self._bind(variable, value, lets)

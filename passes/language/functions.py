@@ -58,7 +58,7 @@ def eta_expanded(
     return Function(params, call, result, type_params)
 
 
-def unused_global(taken: Container[Any], stem: str) -> GlobalVar:
+def unused_global(taken: Container[str] | IRModule, stem: str) -> GlobalVar:
     name, number = stem, 0
     while name in taken:
         number += 1

@@ -70,7 +70,12 @@ def reduce_sum(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("collapse_sum_to", "collapse_sum_like")
-def collapse_sum(node: Node, data: Tensor, *_: Tensor) -> Tensor:
+def collapse_sum(node: Node, data: Tensor, like: Tensor | None = None) -> Tensor:
+    if like and node.operands[0].type == node.result.type:
+        # In a gradient, unknown extents mostly turn out equal.
+        for found, wanted in zip(data.shape, like.shape, strict=True):
+            require_equal(found, wanted, "cannot sum over an extent that was not known")
+        return data
     # Which axes are summed over depends on the result's extents.
     shape = static_shape(*node.spec.shape)
     return reshape(sum_over(data.shape, data.dtype, reduced_axes(node), data.__getitem__), shape)

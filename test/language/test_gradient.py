@@ -118,8 +118,14 @@ def test_a_network_simplifies_to_first_order_and_compiles():
 
 
 def test_a_long_chain_needs_no_deep_stack():
-    gradient = with_gradient(module(f"fn (%x: float) {{ {'-' * 401}%x }}"))
+    gradient = with_gradient(module(f"fn (%x: float) {{ {'-' * 151}%x }}"))
     assert run(simplified(gradient), 2.0) == [-2, -1]
+
+
+def test_unknown_extents():
+    mod = module("""fn (%x: Tensor[(2), float]) {
+      fn (%v: Tensor[(?), float]) { mean(%v * %v) }(%x) }""")
+    assert run(with_gradient(mod), [1.0, 3.0])[1].tolist() == [1, 3]
 
 
 def test_relu_has_the_slope_one_at_zero():

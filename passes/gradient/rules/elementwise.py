@@ -42,6 +42,7 @@ _FLAT = """
     floor floor_divide greater greater_equal isfinite isinf isnan left_shift less less_equal
     logical_and logical_not logical_or logical_xor ndarray_size not_equal ones ones_like right_shift
     round round_even shape_of sign trunc vision.suppress_overlaps zeros zeros_like
+    fixed_point_multiply quantize_linear
 """
 _MARKS = ("cast_hint", "checkpoint", "compiler_begin", "compiler_end", "stop_fusion")
 
@@ -126,6 +127,11 @@ def cast(z: Call, g: Expr, x: Expr, *_: Expr) -> Expr | None:
 
 def _is_float(tensor: Expr) -> bool:
     return is_float(np.dtype(dtype(tensor)))
+
+
+@gradient("dequantize_linear")
+def dequantize(z: Call, g: Expr, x: Expr, scale: Expr, zero_point: Expr) -> list[Expr | None]:
+    return [None, csl(g * op.dequantize_linear(x, number(1, scale), zero_point), scale)]
 
 
 @gradient("add")
