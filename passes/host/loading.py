@@ -14,8 +14,12 @@ VARIABLE = "BATON_LOAD_PYTHON"
 
 def load_user_passes() -> None:
     if native.embedded:
-        for name in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
-            _run_file(Path(name))
+        run_user_files()
+
+
+def run_user_files() -> None:
+    for name in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
+        _run_file(Path(name))
 
 
 def _run_file(path: Path) -> None:

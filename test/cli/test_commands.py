@@ -13,9 +13,9 @@ import onnx
 import pytest
 
 from baton.cli import main
-from baton.cli.arrays import read_arrays
 from baton.errors import InputError
 from baton.runtime import TensorInfo
+from baton.tools.arrays import read_arrays
 from support.onnx_models import parse
 from support.programs import assert_close, random
 from support.small_models import layer_result, save_layer

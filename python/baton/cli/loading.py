@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from baton.cli.arrays import random_arrays, read_arrays
-from baton.cli.flags import shape_variants
+from baton.cli.flags import shape_variants, single_shapes
 from baton.errors import InputError, ModelError, OptionError
 from baton.runtime import Model, load
 from baton.runtime.artifact import MAGIC
-from baton.runtime.signature import conform_inputs
+from baton.runtime.signature import TensorInfo, conform_inputs
+from baton.tools.arrays import random_arrays, read_arrays
 
 if TYPE_CHECKING:
+    from mlir import ir
+
     from baton.driver.options import Options
 
 
@@ -42,6 +44,7 @@ def wipe_progress() -> None:
 
 def options_from(arguments: argparse.Namespace) -> "Options":
     from baton.driver.options import Options
+    from baton.driver.tuning import open_log
     from baton.ir.target import Target
 
     target = Target.parse(arguments.target)
@@ -55,6 +58,8 @@ def options_from(arguments: argparse.Namespace) -> "Options":
         tf32=arguments.tf32,
         emulate=arguments.emulate,
         report=arguments.report,
+        watcher=getattr(arguments, "watcher", None),
+        tuning=open_log(arguments.tuning_log),
     )
 
 
@@ -63,6 +68,8 @@ def open_model(arguments: argparse.Namespace) -> Model:
     if is_artifact(arguments.model):
         if arguments.emulate:
             raise OptionError("--emulate takes effect when compiling, so it needs the model itself")
+        if arguments.tuning_log:
+            raise OptionError("--tuning-log takes effect when compiling, so it needs the model")
         model = load(arguments.model, arguments.threads)
         _note_ignored_flags(arguments)
     else:
@@ -114,3 +121,26 @@ def refuse_artifact(path: Path) -> None:
 def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
     if output and output.exists() and any(p and p.exists() and output.samefile(p) for p in inputs):
         raise OptionError(f"{output} is an input of this command, so it cannot be its output")
+
+
+def import_model(
+    arguments: argparse.Namespace, *, needs_inputs: bool
+) -> tuple["ir.Module", dict[str, np.ndarray]]:
+    """The model before any pass, with the shapes of its inputs, and those inputs."""
+    from baton.driver.sources import open_source
+
+    refuse_artifact(arguments.model)
+    source, shapes, inputs = open_source(arguments.model), single_shapes(arguments), {}
+    wanted = [TensorInfo(each.name, each.dtype, each.shape) for each in source.inputs]
+    if arguments.inputs:
+        arrays = read_arrays(arguments.inputs, wanted)
+        with naming(arguments.inputs):
+            conformed = conform_inputs(arrays, wanted)
+        inputs = {info.name: array for info, array in zip(wanted, conformed, strict=True)}
+        shapes = {name: array.shape for name, array in inputs.items()}
+    module = source.to_module(shapes, {x: inputs[x] for x in source.shape_inputs if x in inputs})
+    if needs_inputs and not arguments.inputs:
+        from baton.tools.check.values import random_inputs
+
+        inputs = random_inputs(module)
+    return module, inputs

@@ -2,9 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
+
+from mlir import ir
 
 from baton.errors import OptionError
 from baton.ir.target import Target
+from baton.ir.tuning.dispatch import is_dispatching
+from baton.ir.tuning.history import History
+from baton.passes.kernels.configs import is_watched
+from baton.passes.linalg.implementations import has_implementations
 
 type Progress = Callable[[str, int, int], None]
 """Called with what is about to be done, how many steps are done, and how many there are."""
@@ -14,6 +21,16 @@ def no_progress(_label: str, _done: int, _total: int) -> None:
     """Shows nothing."""
 
 
+class Watcher(Protocol):
+    """Is shown all that a compile makes."""
+
+    def start(self, module: ir.Module) -> None: ...
+
+    def after_pass(self, name: str, module: ir.Module) -> None: ...
+
+    def assembled(self, file_name: str, text: bytes) -> None: ...
+
+
 @dataclass(frozen=True)
 class Options:
     target: Target
@@ -21,10 +38,12 @@ class Options:
     strict_math: bool = False
     progress: Progress = no_progress
     offload: str | None = None  # a back end's name
-    report: Callable[[str], None] | None = None  # is told what was offloaded
+    report: Callable[[str], None] | None = None  # is told what was offloaded or tuned
     mixed_precision: bool = False
     tf32: bool = False
     emulate: bool = False
+    watcher: Watcher | None = None
+    tuning: History | None = None
 
     def __post_init__(self) -> None:
         for name in ("tf32", "emulate"):
@@ -36,4 +55,5 @@ class Options:
     @property
     def is_repeatable(self) -> bool:
         """Whether the pipeline's text is all that decides the result, which can then be cached."""
-        return self.offload is None
+        is_tuning = self.tuning or is_dispatching() or is_watched() or has_implementations()
+        return self.watcher is None and self.offload is None and not is_tuning

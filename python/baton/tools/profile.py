@@ -11,6 +11,7 @@ import numpy as np
 
 from baton.runtime import Model
 from baton.tools.peak import Peak, measure_peak
+from baton.tools.text import printable
 from baton.tools.timing import time_runs
 
 _NODES_WIDTH = 60
@@ -62,15 +63,18 @@ class Profile:
             "kernels": [asdict(call) | self.rates([call]) for call in self.calls],
         }
 
-    def table(self, top: int | None = None) -> str:
-        """A row for each kernel, slowest first. The nodes are those of its first call."""
+    def by_kernel(self) -> list[list[Call]]:
+        """The calls of each kernel, the slowest kernel first."""
         ordered = sorted(self.calls, key=lambda call: call.kernel)
         groups = [list(calls) for _, calls in itertools.groupby(ordered, lambda call: call.kernel)]
-        groups.sort(key=lambda calls: -self.rates(calls)["ms"])
+        return sorted(groups, key=lambda calls: -sum(call.nanoseconds for call in calls))
+
+    def table(self, top: int | None = None) -> str:
+        """A row for each kernel. The nodes are those of its first call."""
         rows = [
             ("ms", "share", "calls", "GFLOP/s", "GB/s", "of peak", "result", "schedule", "nodes")
         ]
-        for calls in groups[:top]:
+        for calls in self.by_kernel()[:top]:
             ms, share, gflops, gbytes, fraction = self.rates(calls).values()
             figures = f"{ms:.3f} {share:.1%} {len(calls)} {gflops:.1f} {gbytes:.1f} {fraction:.0%}"
             rows.append(
@@ -84,15 +88,17 @@ class Profile:
             ).rstrip()
             for row in rows
         ]
-        total = (
+        return "\n".join([*lines, self.summary()])
+
+    def summary(self) -> str:
+        return (
             f"{self.nanoseconds / 1e6:.3f} ms in {len(self.calls)} calls on {self.threads} thread(s); "
             f"measured peak {self.peak.gflops:.0f} GFLOP/s and {self.peak.gbytes_per_second:.0f} GB/s"
         )
-        return "\n".join([*lines, total])
 
 
 def _brief(nodes: Sequence[str]) -> str:
-    text = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in ", ".join(nodes))
+    text = printable(", ".join(nodes))
     return text if len(text) <= _NODES_WIDTH else text[: _NODES_WIDTH - 3] + "..."
 
 

@@ -53,6 +53,7 @@ class PassContext:
         self.instruments = _checked_instruments(instruments)
         self.config = _checked_config(config or {})
         self.trace = trace
+        self._announced: Any = None  # the pass that `run_before_pass` was last called for
 
     @staticmethod
     def current() -> PassContext:

@@ -61,6 +61,7 @@ class Pass:
                 return mod
         trace = ctx.trace if traced and isinstance(self, ModulePass | FunctionPass) else None
         for instrument in ctx.instruments:
+            ctx._announced = self
             instrument.run_before_pass(mod, info)
         if trace:
             trace(mod, info, True)

@@ -15,13 +15,14 @@ from support.random_graphs.graph import Graph
 
 _ANYWHERE = [
     *(pointwise.affine, pointwise.join, pointwise.join, pointwise.unary, pointwise.gelu),
-    *(pointwise.gate, pointwise.choose, pointwise.round_trip),
+    *(pointwise.gate, pointwise.choose, pointwise.round_trip, pointwise.maybe),
     *(moves.reshape, moves.transpose, moves.transpose, moves.shuffle, moves.cut, moves.pad),
     *(moves.concatenate, moves.split, moves.spread),
     *(sequences.reduce, sequences.reduce, sequences.softmax, sequences.norm),
+    *(sequences.scan, sequences.integer_product),
 ]
 _ON_IMAGES = [
-    *[images.scaled_convolution] * 4,
+    *[images.scaled_convolution, images.crossing] * 3,
     *(images.convolution, images.separable, images.branches, images.other_convolution),
     *(images.pool, images.pool, images.squeeze_and_excite, images.upsample, moves.block),
 ]

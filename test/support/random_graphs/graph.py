@@ -10,7 +10,7 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import ModelError
-from baton.ir.dialect import Node, Pattern, TensorSpec, build, ops
+from baton.ir.dialect import Node, Pattern, TensorSpec, build, build_if, ops
 from baton.ir.dialect.types import flatten, is_float, to_type
 from baton.ir.meaning import evaluate
 from baton.tools.check.compare import largest_finite, relative_error, tolerance_of
@@ -18,12 +18,13 @@ from baton.tools.check.compare import largest_finite, relative_error, tolerance_
 MOST_ELEMENTS = 400_000
 
 # These give the same bits however they are compiled.
-_EXACT = set(
-    """abs broadcast_to cast ceil clip concatenate copy expand_dims floor gather layout_transform
-    max maximum min minimum negative nn.batch_flatten nn.global_max_pool2d nn.max_pool2d nn.pad
-    nn.relu repeat reshape reverse round sign split squeeze stack strided_slice take tile transpose
-    tuple tuple_get_item where""".split()
-)
+_EXACT_NAMES = """
+    abs broadcast_to cast ceil clip concatenate copy expand_dims floor gather gather_nd
+    layout_transform max maximum min minimum negative nn.batch_flatten nn.global_max_pool2d
+    nn.max_pool2d nn.pad nn.relu repeat reshape reverse round sign split squeeze stack
+    strided_slice take tile transpose tuple tuple_get_item where
+"""
+_EXACT = set(_EXACT_NAMES.split())
 _NOISE = np.random.default_rng(0).choice([-1.0, -0.7, 0.7, 1.0], MOST_ELEMENTS + 1000)
 _SPECIAL = [np.nan, np.inf, -np.inf, 0.0, -0.0]
 
@@ -151,6 +152,25 @@ class Graph:
 
     def either_way(self, name, left, right):
         return self.op(name, *self.shuffled([left, right]))
+
+    def branch(self, condition, x, motif):
+        """`motif` of `x` if `condition` holds, and else `x`, by way of `relay.if`."""
+        op_count, tensor_count, inside = len(self._ops), len(self.tensors), []
+
+        def taken():
+            inside.append(motif(self, x))
+            if inside[0].shape != x.shape:
+                raise Refused
+            return inside[0].value
+
+        try:
+            value = build_if(condition.value, taken, lambda: x.value)
+        finally:
+            del self._ops[op_count:], self.tensors[tensor_count:]
+        self._ops.append(value.owner)
+        result = inside[0] if condition.data else x
+        self.tensors.append(Tensor(value, result.data, result.shaken))
+        return self.tensors[-1]
 
     def attempt(self, motif, x):
         """What `motif` makes of `x`. If it is refused, that is None and its ops are gone."""

@@ -3,7 +3,7 @@
 import math
 
 from support.random_graphs.moves import divisor, weights, with_rank
-from support.random_graphs.pointwise import affine
+from support.random_graphs.pointwise import affine, bias, rectify, scale
 
 
 def _channels(g, x):
@@ -51,6 +51,14 @@ def convolution(g, x):
 def scaled_convolution(g, x):
     x = with_rank(g, x, 4)
     return affine(g, convolution(g, affine(g, x) if g.one_in(2) else x))
+
+
+def crossing(g, x):
+    """A scale with little but a relu between it and a convolution, on either side."""
+    x, steps = with_rank(g, x, 4), g.pick((rectify,), (rectify,), (bias, rectify), (bias,), ())
+    for step in g.pick((scale, *steps, convolution), (convolution, *steps, scale)):
+        x = step(g, x)
+    return x
 
 
 def winograd(g, x):

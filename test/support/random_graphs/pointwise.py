@@ -6,7 +6,7 @@ import numpy as np
 
 from support.random_graphs.graph import Refused
 
-UNARY = "abs negative tanh sigmoid erf exp sin copy nn.gelu".split()
+UNARY = ["abs", "negative", "tanh", "sigmoid", "erf", "exp", "sin", "copy", "nn.gelu"]
 
 
 def along(x, axis):
@@ -160,6 +160,11 @@ def round_trip(g, x):
     if np.abs(x.data[np.isfinite(x.data)]).max(initial=0) > 1e3:
         raise Refused
     return x
+
+
+def maybe(g, x):
+    condition = g.op("less", g.parameter(g.normal(())), 0.5)
+    return g.branch(condition, x, g.pick(affine, join, gelu))
 
 
 def affine(g, x):

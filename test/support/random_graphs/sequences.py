@@ -6,12 +6,14 @@ from support.random_graphs.graph import Refused
 from support.random_graphs.moves import cut, divisor, weights, with_rank
 from support.random_graphs.pointwise import affine, along, bias, factors, gelu, near
 
+_PRODUCTS = "nn.dense", "nn.matmul"
 
-def dense(g, x, columns=None):
+
+def dense(g, x, columns=None, name=None):
     x = x if x.rank >= 2 else with_rank(g, x, 2)
     depth = x.shape[-1]
     columns = columns or g.pick(depth, depth, 1, 3, 8, 17, 35)
-    if g.one_in(2):
+    if (name or g.pick(*_PRODUCTS)) == "nn.dense":
         return g.op("nn.dense", x, weights(g, (columns, depth), depth))
     return g.op("nn.matmul", x, weights(g, (depth, columns), depth))
 
@@ -42,8 +44,8 @@ def batch_product(g, x):
 
 
 def parallel_products(g, x):
-    columns = g.pick(4, 9)
-    parts = [dense(g, x, g.pick(columns, columns, 1)) for _ in range(g.between(2, 3))]
+    columns, name = g.pick(4, 9), g.pick(*_PRODUCTS, None)
+    parts = [dense(g, x, g.pick(columns, columns, 1), name) for _ in range(g.pick(2, 3, 3, 4))]
     first, *rest = (g.pick(bias, bias, affine, lambda _, x: x)(g, part) for part in parts)
     for part in rest:
         first = g.op(g.pick("add", "multiply"), first, part)
@@ -119,10 +121,10 @@ def _rescale(g, scores):
 def attention(g, x):
     x = with_rank(g, x, 3)
     batch, length, width = x.shape
-    heads = divisor(g, width)
+    heads, product = divisor(g, width), g.pick(*_PRODUCTS, None, None)
 
     def in_heads(source):
-        source = bias(g, dense(g, source, width)) if g.one_in(3) else source
+        source = bias(g, dense(g, source, width, product)) if product else source
         source = g.op("reshape", source, newshape=(batch, -1, heads, width // heads))
         source = g.op("transpose", source, axes=(0, 2, 1, 3))
         source = _rescale(g, source) if g.one_in(5) else source
@@ -142,6 +144,23 @@ def attention(g, x):
     mixed = _product(g, g.op("reshape", shares, newshape=flat), values)
     mixed = g.op("reshape", mixed, newshape=(batch, heads, length, -1))
     return g.op("reshape", g.op("transpose", mixed, axes=(0, 2, 1, 3)), newshape=x.shape)
+
+
+def integer_product(g, x):
+    """As in a quantised model. The sums are exact."""
+    if not x.is_exact:
+        raise Refused
+    x = g.op("cast", with_rank(g, x, 2), dtype=g.pick("int8", "int16"))
+    weight = g.numbers.integers(-128, 128, (g.pick(1, 7, 19), x.shape[1]))
+    sums = g.op("nn.dense", x, g.parameter(weight, x.data.dtype), out_dtype="int32")
+    return g.op("cast", g.op("right_shift", sums, g.constant(6, "int32")), dtype=g.dtype.name)
+
+
+def scan(g, x):
+    if x.is_exact and g.one_in(2):
+        order = g.op("argsort", x, axis=(axis := g.axis(x)), is_ascend=g.one_in(2))
+        return g.op("gather", x, order, axis=axis)
+    return g.op("cumsum", x, axis=g.axis(x), exclusive=g.one_in(3))
 
 
 def one_token(g, x):

@@ -7,7 +7,7 @@ from baton.driver.build import build_plan
 from baton.driver.options import Options
 from baton.ir.interpreter import interpret
 from baton.ir.module import clone_module
-from baton.ir.target import Target
+from baton.ir.target import HOST, Target
 from baton.passes import run_pipeline
 from baton.runtime.weights import WeightStore
 from baton.tools.check.compare import compare
@@ -69,5 +69,9 @@ TRIALS = {
     "any-order": in_random_order,
     "O0": partial(compiled, opt_level=0),
     "O3": compiled,
+    # Vectors of four lanes, and no masks or fused multiply-adds.
+    "sse": partial(compiled, target="llvm -mcpu=nehalem"),
     "emulator": partial(compiled, target="cuda"),
 }
+if HOST.architecture != "x86_64":
+    del TRIALS["sse"]

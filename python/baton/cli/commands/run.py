@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.arrays import write_arrays
 from baton.cli.loading import inputs_for, naming, open_model, refuse_overwriting
 from baton.errors import InputError
 from baton.runtime.signature import show_shape
+from baton.tools.arrays import write_arrays
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -56,6 +55,11 @@ class Difference:
     def is_wrong(self) -> bool:
         return self.error > self.tolerance
 
+    def __str__(self) -> str:
+        if math.isinf(self.error):
+            return f"the output {self.output!r} differs in its type, its NaNs or its infinities"
+        return f"the output {self.output!r} is off by {self.error:.1e} of its largest magnitude"
+
 
 def compare(actual: Arrays, expected: Arrays, tolerance: float | None = None) -> Difference:
     """`tolerance`, if given, holds for every float output in place of its dtype's own."""
@@ -67,14 +71,3 @@ def compare(actual: Arrays, expected: Arrays, tolerance: float | None = None) ->
 
     found = [difference(name, wanted) for name, wanted in expected.items()]
     return max(found, key=lambda each: (each.is_wrong, each.error), default=Difference("", 0, 0))
-
-
-def flatten_named(values: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """The fields of a tuple called "t" become "t.0", "t.1" and so on, as in a compiled model."""
-    leaves = {}
-    for name, value in values.items():
-        if isinstance(value, tuple):
-            leaves |= flatten_named({f"{name}.{i}": field for i, field in enumerate(value)})
-        else:
-            leaves[name] = value
-    return leaves

@@ -74,7 +74,8 @@ def random_arrays(
         shape = [extent for extent in declared or () if isinstance(extent, int)]
         if declared is None or len(shape) < len(declared):
             raise InputError(
-                f"the input {info.name!r} has the shape {show_shape(declared)}; give --inputs or --shape"
+                f"the input {info.name!r} has the shape {show_shape(declared)}; "
+                "give --inputs or --shape"
             )
         values = np.ones(shape) if info.dtype.kind in "biu" else generator.standard_normal(shape)
         arrays[info.name] = np.asarray(values).astype(info.dtype)

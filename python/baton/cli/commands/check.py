@@ -1,0 +1,121 @@
+"""Check a model's results after every pass, and shrink it to where they first go wrong.
+
+Each stage is compared with the NumPy meaning of the imported graph, and with ONNX Runtime if that
+is installed. An error is relative to the output's largest magnitude.
+"""
+
+import argparse
+import itertools
+import math
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from baton.cli import flags
+from baton.cli.loading import import_model, naming, options_from, refuse_overwriting
+from baton.errors import CompileError
+from baton.runtime.machine import thread_count
+
+if TYPE_CHECKING:
+    from baton.tools.check.checking import Row
+    from baton.tools.check.faults import Fault
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flags.add_model(parser, takes_artifact=False)
+    flags.add_inputs(parser, are_required=False)
+    parser.add_argument(
+        "--passes", metavar="PIPELINE", help="check these passes in place of the optimiser's"
+    )
+    parser.add_argument(
+        "--tolerance", type=_tolerance, help="for float outputs (default: 1e-4 for float32)"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="OUT.mlir",
+        help="where to write a failing case, and beside it OUT.npz (default: a new fault-N.mlir)",
+    )
+    flags.add_compiling(parser)
+
+
+def _tolerance(text: str) -> float:
+    try:
+        if 0 <= (number := float(text)) < math.inf:
+            return number
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 up")
+
+
+def run(arguments: argparse.Namespace) -> None:
+    from baton.passes.host.loading import run_user_files
+    from baton.tools.check.checking import check, default_tolerance
+    from baton.tools.check.peer import onnx_runtime_outputs
+    from baton.tools.stages import graph_passes, split_pipeline
+
+    run_user_files()
+    options, stem = options_from(arguments), _output_stem(arguments)
+    passes = graph_passes(options) if arguments.passes is None else split_pipeline(arguments.passes)
+    module, inputs = import_model(arguments, needs_inputs=True)
+    is_onnx = arguments.model.suffix.lower() == ".onnx"
+    peer = onnx_runtime_outputs(arguments.model, inputs) if is_onnx else None
+    if arguments.tolerance is None:
+        arguments.tolerance = default_tolerance(options)
+    rows: list[Row] = []
+
+    def show(row: "Row") -> None:
+        if not rows:
+            print(f"{'stage':34} {'from NumPy':>10}" + "  from ONNX Runtime" * bool(peer))
+        rows.append(row)
+        print(_line(row), flush=True)
+
+    settings = {"threads": thread_count(arguments.threads), "tolerance": arguments.tolerance}
+    with naming(arguments.inputs):
+        fault = check(module, inputs, passes, options, peer=peer, show=show, **settings)
+    if fault:
+        print(f"\n{fault}\nReproduce it with:\n  {_reproducer(fault, stem, arguments)}")
+        raise CompileError(f"the results first go wrong at the stage {rows[-1].stage}")
+    for row in (rows[0], rows[-1]):
+        if row.from_peer and row.from_peer.is_wrong:
+            raise CompileError(
+                f"every stage agrees with the imported graph, but from ONNX Runtime's results "
+                f"{row.from_peer}; the importer or ONNX Runtime is at fault, or else the model "
+                "is too sensitive to rounding"
+            )
+    print("\nEvery stage agrees.")
+
+
+def _line(row: "Row") -> str:
+    if not row.is_changed:
+        return f"{row.stage:34} {'unchanged':>10}"
+    peer = f"  {row.from_peer.error:17.1e}" if row.from_peer else ""
+    return (
+        f"{row.stage:34} {row.from_meaning.error:10.1e}{peer}"
+        + "  WRONG" * row.from_meaning.is_wrong
+    )
+
+
+def _output_stem(arguments: argparse.Namespace) -> Path:
+    suffixes = ".mlir", ".npz"
+    if not (output := arguments.output):
+        stems = (Path(f"fault-{number}") for number in itertools.count(1))
+        return next(x for x in stems if not any(x.with_suffix(s).exists() for s in suffixes))
+    stem = Path(str(output).removesuffix(".mlir"))
+    for suffix in suffixes:
+        refuse_overwriting(Path(f"{stem}{suffix}"), arguments.model, arguments.inputs)
+    return stem
+
+
+def _reproducer(fault: "Fault", stem: Path, arguments: argparse.Namespace) -> str:
+    """Writes the case, with this command at its head."""
+    program, inputs = (f"{stem}{suffix}" for suffix in (".mlir", ".npz"))
+    words = ["baton", "check", program, "--inputs", inputs, "--passes", fault.passes]
+    for name, default in (("target", "llvm"), ("tolerance", None), ("threads", None)):
+        if (value := getattr(arguments, name)) != default:
+            words += [f"--{name}", str(value)]
+    switches = ("strict_math", "tf32", "emulate")
+    words += [f"--{name.replace('_', '-')}" for name in switches if getattr(arguments, name)]
+    fault.case.save(stem, f"{fault}\n{shlex.join(words)}")
+    return shlex.join(words)

@@ -1,0 +1,54 @@
+"""A program's inputs and outputs as a compiled model has them: flat, and by name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from baton.ir.dialect import DYNAMIC
+from baton.ir.dialect.types import from_type
+from baton.ir.interpreter import interpret
+from baton.ir.module import entry_function, input_names
+from baton.passes.linalg.signature import named_leaves
+from baton.runtime import TensorInfo
+from baton.tools.arrays import random_arrays
+from baton.tools.check.compare import Arrays
+
+
+def flatten_named(values: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    """The fields of a tuple called "t" become "t.0", "t.1" and so on."""
+    leaves = {}
+    for name, value in values.items():
+        if isinstance(value, tuple):
+            leaves |= flatten_named({f"{name}.{i}": field for i, field in enumerate(value)})
+        else:
+            leaves[name] = value
+    return leaves
+
+
+def nested_inputs(module: ir.Module, inputs: Arrays) -> dict[str, Any]:
+    def nest(name: str, spec: Any) -> Any:
+        if isinstance(spec, tuple):
+            return tuple(nest(f"{name}.{i}", field) for i, field in enumerate(spec))
+        return inputs[name]
+
+    entry = entry_function(module)
+    named = zip(input_names(entry), entry.type.inputs, strict=True)
+    return {name: nest(name, from_type(type_)) for name, type_ in named}
+
+
+def meaning_of(module: ir.Module, inputs: Arrays) -> dict[str, np.ndarray]:
+    return flatten_named(interpret(module, nested_inputs(module, inputs)))
+
+
+def input_infos(module: ir.Module) -> list[TensorInfo]:
+    entry = entry_function(module)
+    return [
+        TensorInfo(name, spec.dtype, tuple(None if n == DYNAMIC else n for n in spec.shape))
+        for name, spec in named_leaves(input_names(entry), entry.type.inputs)
+    ]
+
+
+def random_inputs(module: ir.Module) -> dict[str, np.ndarray]:
+    return random_arrays(input_infos(module), {})

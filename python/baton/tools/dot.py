@@ -1,0 +1,36 @@
+"""Graphviz, which is optional."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from baton.errors import OutputError, UnsupportedError
+from baton.tools.text import printable
+
+
+def import_graphviz() -> Any:
+    try:
+        import graphviz
+    except ImportError:
+        raise UnsupportedError("drawing needs the package graphviz: baton-compiler[viz]") from None
+    return graphviz
+
+
+@contextlib.contextmanager
+def graphviz_errors() -> Iterator[None]:
+    graphviz = import_graphviz()
+    try:
+        yield
+    except graphviz.ExecutableNotFound:
+        raise UnsupportedError("drawing needs Graphviz's program dot on the PATH") from None
+    except (graphviz.CalledProcessError, OSError) as error:
+        raise OutputError(f"Graphviz failed: {error}") from None
+
+
+def label(*lines: str) -> str:
+    """A label that Graphviz shows as it is, without reading escapes, entities or HTML in it."""
+    escaped = (
+        printable(line).replace("&", "&amp;").replace("\\", "\\\\").replace('"', "&quot;")
+        for line in lines
+    )
+    return import_graphviz().nohtml(r"\n".join(escaped))

@@ -1,0 +1,68 @@
+"""Keeps each stage of a compile in a folder."""
+
+import contextlib
+from pathlib import Path
+
+from mlir import ir
+
+from baton.errors import OutputError
+from baton.files import write_atomically
+from baton.ir.dialect import spec_of
+from baton.ir.native import native
+
+_INDEX = "index.txt"
+_HEADING = "# Written by baton compile --dump, which replaces these files:"
+_MOST_WEIGHT_BYTES = 1 << 20
+
+
+class Dump:
+    """A `Watcher`. The files of a second plan start with "plan2-", and so on."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder, self._plans = folder, 0
+        self._files: list[str] = []
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise OutputError(f"cannot make the folder {folder}: {error.strerror}") from None
+
+    def _remove_earlier(self) -> None:
+        """The stages of another compile would pass for ours."""
+        with contextlib.suppress(FileNotFoundError):
+            heading, *names = (self._folder / _INDEX).read_text(errors="replace").split("\n")
+            if heading != _HEADING:
+                raise OutputError(f"{self._folder} has an {_INDEX} of its own; use another folder")
+            for path in self._folder.iterdir():
+                if path.name in names:
+                    path.unlink()
+
+    def start(self, module: ir.Module) -> None:
+        if not self._plans:
+            try:
+                self._remove_earlier()
+            except OSError as error:
+                raise OutputError(f"cannot clear {self._folder}: {error.strerror}") from None
+        self._plans, self._stages = self._plans + 1, 0
+        specs = [
+            spec_of(op.result) for op in native.find_ops(module.operation, "relay.constant", [])
+        ]
+        self._has_weights = sum(x.size * x.dtype.itemsize for x in specs) <= _MOST_WEIGHT_BYTES
+        self.after_pass("imported", module)
+
+    def after_pass(self, name: str, module: ir.Module) -> None:
+        # In a local scope the printer names each weight, but leaves out its data.
+        text = module.operation.get_asm(
+            binary=True, enable_debug_info=True, use_local_scope=not self._has_weights
+        )
+        self._write(f"{self._stages:02}-{name.partition('(')[0]}.mlir", text)
+        self._stages += 1
+
+    def assembled(self, file_name: str, text: bytes) -> None:
+        self._write(file_name, text)
+
+    def _write(self, name: str, text: bytes) -> None:
+        self._files.append(name if self._plans == 1 else f"plan{self._plans}-{name}")
+        index = "\n".join([_HEADING, *self._files, ""]).encode()
+        for file_name, content in ((_INDEX, index), (self._files[-1], text)):
+            with write_atomically(self._folder / file_name, is_durable=False) as file:
+                file.write(content)

@@ -1,0 +1,1 @@
+"""Draws a model as it is after each stage of the compiler."""

@@ -1,0 +1,171 @@
+"""A module as boxes and arrows. A constant has no box: it is listed with the op that reads it."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from mlir import ir
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import Node, constant_value
+from baton.ir.dialect.types import Spec, from_type
+from baton.ir.module import entry_function, functions, input_names, output_names
+from baton.ir.native import native
+
+_LONGEST_IR = 4000
+_MOST_SHOWN_ELEMENTS = 8
+
+
+@dataclass
+class Item:
+    """An op, or a box round other items. Items are known by their place in a stage's list."""
+
+    kind: str  # input, output, op; or for a box: fused, offloaded, region
+    title: str
+    parent: int | None
+    type: str = ""
+    sources: Sequence[str] = ()
+    operands: list[tuple[int | None, str]] = field(default_factory=list)  # producer and type
+    attributes: dict[str, str] = field(default_factory=dict)
+    ir: str = ""
+    step: int | None = None  # its place in the entry function, if it is directly there
+    kernel: int | None = None
+    milliseconds: float | None = None
+
+    @property
+    def is_box(self) -> bool:
+        return self.kind in ("fused", "offloaded", "region")
+
+
+def describe_type(type_: ir.Type) -> str:
+    def show(spec: Spec) -> str:
+        return f"({', '.join(map(show, spec))})" if isinstance(spec, tuple) else str(spec)
+
+    try:
+        return show(from_type(type_))
+    except UnsupportedError:
+        return str(type_)
+
+
+def read_graph(module: ir.Module) -> list[Item]:
+    """Producers come before their users, and a box before what is in it."""
+    return _Reader(module).items
+
+
+class _Reader:
+    def __init__(self, module: ir.Module) -> None:
+        self.items: list[Item] = []
+        self._ends: dict[ir.Value, tuple[int | None, str]] = {}
+        self._inline: dict[ir.Value, ir.Operation] = {}
+        entry, found = entry_function(module), functions(module)
+        self._offloaded = {x.name.value: x for x in found if "relay.Compiler" in x.attributes}
+        for function in [entry, *(x for x in found if x.name.value != entry.name.value)]:
+            if (name := function.name.value) in self._offloaded:
+                continue
+            self._names = ir.AsmState(function.operation, use_local_scope=True)
+            box = None if function is entry else self._add(Item("region", f"@{name}", None))
+            self._add_inputs(function.entry_block, input_names(function), box)
+            ends = self._read_block(function.entry_block, box)
+            for title, end in zip(output_names(function), ends, strict=True):
+                self._add(Item("output", title, box, end[1], operands=[end]))
+
+    def _add(self, item: Item) -> int:
+        self.items.append(item)
+        return len(self.items) - 1
+
+    def _add_inputs(self, block: ir.Block, names: Sequence[str], box: int | None) -> None:
+        for name, argument in zip(names, block.arguments, strict=True):
+            type_ = describe_type(argument.type)
+            self._ends[argument] = self._add(Item("input", name, box, type_)), type_
+
+    def _read_block(self, block: ir.Block, box: int | None) -> list[tuple[int | None, str]]:
+        *body, terminator = (op.operation for op in block)
+        for position, op in enumerate(body):
+            if (item := self._read_op(op, box)) and box is None:
+                item.step = position
+        return [self._ends[value] for value in terminator.operands]
+
+    def _read_op(self, op: ir.Operation, box: int | None) -> Item | None:
+        if op.name == "relay.constant":
+            self._ends[op.result] = None, _describe_constant(op.result)
+            return None
+        if op.name == "relay.function" and _is_only_called(op):
+            self._inline[op.result] = op
+            return None
+        operands = list(op.operands)
+        callee = self._inline.get(operands[0]) if op.name == "relay.call" else None
+        operands = operands[1:] if callee else operands
+        item = Item(
+            "op",
+            op.name.removeprefix("relay."),
+            box,
+            ", ".join(describe_type(result.type) for result in op.results),
+            list(dict.fromkeys(native.location_names(op.location))),
+            [self._ends[value] for value in operands],
+            _attributes(op),
+            self._text(op),
+        )
+        if op.name == "func.call":
+            name = op.attributes["callee"].value
+            item.title, callee = f"call @{name}", self._offloaded.get(name)
+        if op.name == "relay.fused" or callee:
+            self._read_group(item, op, (callee or op).operation)
+            return item
+        for number, region in enumerate(op.regions):
+            inner = self._add(Item("region", _region_title(item.title, number), box))
+            block = region.blocks[0]
+            self._add_inputs(block, ["argument"] * len(block.arguments), inner)
+            for end in self._read_block(block, inner):
+                result = self._add(Item("output", "result", inner, end[1], operands=[end]))
+                item.operands.append((result, end[1]))
+        position = self._add(item)
+        self._ends.update({x: (position, describe_type(x.type)) for x in op.results})
+        return item
+
+    def _read_group(self, item: Item, op: ir.Operation, holder: ir.Operation) -> None:
+        """Arrows go straight to and from the ops inside."""
+        attributes, block, names = _attributes(holder), holder.regions[0].blocks[0], self._names
+        item.kind, item.title = "fused", attributes.get("Composite", "fused")
+        if holder.name == "func.func":
+            item.kind, item.title = "offloaded", attributes["Compiler"]
+            self._names, item.ir = ir.AsmState(holder, use_local_scope=True), self._text(holder)
+        self._ends.update(zip(block.arguments, item.operands, strict=True))
+        self._ends.update(zip(op.results, self._read_block(block, self._add(item)), strict=True))
+        self._names = names
+
+    def _text(self, op: ir.Operation) -> str:
+        # Without shared names, printing each op would number the whole function again.
+        is_function = op.name == "func.func"
+        state = ir.AsmState(op, use_local_scope=True) if is_function else self._names
+        op.print(state, file=(buffer := io.StringIO()))
+        text = buffer.getvalue()
+        return text if len(text) <= _LONGEST_IR else text[:_LONGEST_IR] + " ..."
+
+
+def _is_only_called(function: ir.Operation) -> bool:
+    uses = list(function.result.uses)
+    is_callee = len(uses) == 1 and uses[0].owner.operation.name == "relay.call"
+    return is_callee and not uses[0].operand_number and not Node(function).attrs.recursive
+
+
+def _region_title(name: str, number: int) -> str:
+    return {"if": ("then", "else"), "while": ("test", "body")}.get(name, [name] * 2)[number]
+
+
+def _attributes(op: ir.Operation) -> dict[str, str]:
+    shown = {each.name.removeprefix("relay."): each.attr for each in op.attributes}
+    if node := Node.of(op):
+        shown |= {key: value for key, value in vars(node.attrs).items() if key in shown}
+    return {
+        key: value.value if isinstance(value, ir.StringAttr) else str(value)
+        for key, value in shown.items()
+    }
+
+
+def _describe_constant(value: ir.Value) -> str:
+    data = constant_value(value)
+    is_small = data is not None and data.size <= _MOST_SHOWN_ELEMENTS
+    elements = f" = {data}" if is_small else ""
+    return " ".join(f"constant {describe_type(value.type)}{elements}".split())

@@ -1,0 +1,82 @@
+"""Takes a model through the compiler, and keeps its graph at each stage."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from mlir import ir
+
+from baton.driver.options import Options
+from baton.ir.module import clone_module, entry_function
+from baton.ir.native import native
+from baton.runtime import Model
+from baton.tools.profile import Profile, profile
+from baton.tools.stages import IMPORTED, compile_graph, graph_passes, pass_name, run_pass
+from baton.tools.viz.graph import Item, read_graph
+
+_MARK = "\N{OBJECT REPLACEMENT CHARACTER}step "
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    items: Sequence[Item]
+
+
+def record_stages(module: ir.Module, options: Options) -> list[Stage]:
+    """Runs the graph passes on `module`. One that changes nothing gives no stage."""
+    stages, passes = [Stage(IMPORTED, read_graph(module))], graph_passes(options)
+    for done, text in enumerate(passes):
+        options.progress(pass_name(text), done, len(passes))
+        if run_pass(module, text):
+            stages.append(Stage(pass_name(text), read_graph(module)))
+    options.progress("", len(passes), len(passes))
+    return stages
+
+
+def measure(
+    module: ir.Module,
+    stages: Sequence[Stage],
+    inputs: Mapping[str, Any],
+    options: Options,
+    threads: int | None,
+) -> Profile:
+    """Profiles `module`, which is the last stage, and gives each item its kernel and its time."""
+    # Source nodes may have no names, so a mark in each op's location tells which calls it became.
+    marked = clone_module(module)
+    with marked.context:
+        for position, op in enumerate(entry_function(marked).entry_block):
+            mark = ir.Location.name(f"{_MARK}{position}")
+            for each in (op, *native.find_ops(op.operation, "", [])):
+                native.set_location(each.operation, ir.Location.fused([each.location, mark]))
+    found = profile(Model([compile_graph(marked, options)], threads), inputs)
+
+    items = stages[-1].items
+    by_mark = {f"{_MARK}{item.step}": item for item in items if item.step is not None}
+    kernels = [calls[0].kernel for calls in found.by_kernel()]
+    for call in found.calls:
+        if item := next((by_mark[name] for name in call.nodes if name in by_mark), None):
+            item.kernel = kernels.index(call.kernel)
+            item.milliseconds = (item.milliseconds or 0) + call.nanoseconds / 1e6
+    _spread(stages)
+    calls = [
+        replace(call, nodes=[name for name in call.nodes if not name.startswith(_MARK)])
+        for call in found.calls
+    ]
+    return replace(found, calls=calls)
+
+
+def _spread(stages: Sequence[Stage]) -> None:
+    """An op takes the time of its group, or of the group that its source node will join."""
+    *earlier, last = stages
+    by_source: dict[str, Item] = {}
+    for item in sorted(last.items, key=lambda item: item.milliseconds or 0):
+        if item.kernel is not None:
+            by_source |= dict.fromkeys(item.sources, item)
+    for item in last.items:
+        if item.parent is not None and item.kernel is None:
+            parent = last.items[item.parent]
+            item.kernel, item.milliseconds = parent.kernel, parent.milliseconds
+    for item in (item for stage in earlier for item in stage.items):
+        if group := next((by_source[name] for name in item.sources if name in by_source), None):
+            item.kernel, item.milliseconds = group.kernel, group.milliseconds

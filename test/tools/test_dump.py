@@ -1,0 +1,34 @@
+import pytest
+
+from baton.cli import main
+from baton.ir.dialect import ops
+from baton.ir.interpreter import interpret
+from baton.ir.module import read_module, write_module
+from support.programs import assert_same_outputs, random, trace
+
+
+@pytest.fixture
+def dump(tmp_path):
+    def run(*flags, rows=5):
+        weight = random(rows, 600)
+        module, inputs = trace(lambda x: ops.nn.dense(x, ops.constant(weight)), random(2, 600))
+        write_module(module, model := tmp_path / "m.mlir")
+        assert main(["compile", str(model), "--dump", str(tmp_path / "d"), *flags]) == 0
+        return tmp_path / "d", inputs, interpret(module, inputs)
+
+    return run
+
+
+def test_each_stage_and_the_assembly_are_kept(dump):
+    folder, inputs, expected = dump()
+    (fused,) = folder.glob("*-relay-fuse.mlir")
+    assert_same_outputs(interpret(read_module(fused), inputs), expected)
+    assert "linalg.generic" in next(folder.glob("*-relay-to-linalg.mlir")).read_text()
+    (kernel,) = folder.glob("kernel_*.s")
+    assert f"{kernel.stem}_launch:" in kernel.read_text()
+
+    (folder / "notes.mlir").write_text("mine")
+    dump("-O0", "--target", "cuda", rows=500)
+    assert not fused.exists() and not kernel.exists() and (folder / "notes.mlir").exists()
+    assert ".entry" in next(folder.glob("*.ptx")).read_text()
+    assert (folder / "00-imported.mlir").stat().st_size < 5000, "large weights are left out"
