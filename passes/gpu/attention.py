@@ -162,7 +162,13 @@ def attending(
         *head, block = delinearize(thread.block, grid)
         _Block(workspace, thread, stage, scoring, mixing, head, block * config.queries).emit(nest)
 
-    return Launch(f"attention {scoring.name} {config.queries}", math.prod(grid), _THREADS, emit)
+    return Launch(
+        f"attention {scoring.name} {config.queries}",
+        math.prod(grid),
+        _THREADS,
+        emit,
+        holds_tiles=True,
+    )
 
 
 class _Block:

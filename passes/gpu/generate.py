@@ -106,6 +106,9 @@ class _Generator:
             "known_block_size": ir.DenseI32ArrayAttr.get([launch.threads, 1, 1]),
             "workgroup_attributions": integer_attribute(len(thread.buffers)),
         }
+        if launch.holds_tiles:
+            # Otherwise ptxas spills a few registers, to fit one more block on a processor.
+            attributes["nvvm.minctasm"] = integer_attribute(1, 32)
         for key, attribute in attributes.items():
             function.attributes[key] = attribute
         return kept

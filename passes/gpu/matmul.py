@@ -159,7 +159,9 @@ class Matmul:
             ceil_div(columns, tile.columns),
         ]
         name = f"matmul {self.core.name} {tile.rows}x{tile.columns}"
-        self.launches = [Launch(name, math.prod(self.grid), tile.threads, self._emit)]
+        self.launches = [
+            Launch(name, math.prod(self.grid), tile.threads, self._emit, holds_tiles=True)
+        ]
         self.parts = None
         if config.splits > 1:
             shape = (config.splits, *self.extents)

@@ -29,6 +29,8 @@ class Launch:
     blocks: Idx
     threads: int
     emit: Callable[[Thread], None]
+    holds_tiles: bool = False
+    """Whether its sums fill many registers."""
 
 
 @dataclass

@@ -25,7 +25,8 @@ def test_no_kernel_spills(name, mixed_precision):
     path, _, shapes = load(name)
     model = baton.compile(path, target="cuda", shapes=shapes, mixed_precision=mixed_precision)
     kernels = assemble_model(model)
-    assert kernels and [k for k in kernels if k.spilled_bytes or k.stack_bytes] == []
+    assert kernels
+    assert [k for k in kernels if k.spilled_bytes or k.stack_bytes] == []
 
 
 @PRECISIONS
