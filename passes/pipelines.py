@@ -95,6 +95,7 @@ def optimize(
     """Optimise the graph, and group its ops into kernels. Level 0 changes nothing."""
     yield from simplify(opt_level, mixed_precision)
     if opt_level >= 2:
+        yield "relay-fold-requantize"
         yield format_pass("relay-store-integers", target=target)
         yield "relay-cse"
     if opt_level >= 3:
@@ -120,8 +121,10 @@ def to_llvm(*, target: Target = HOST, strict_math: bool = False) -> Iterator[str
     yield from to_kernels(target)
     yield format_pass("relay-generate-cpu", target=target, strict_math=strict_math)
     yield "relay-plan-cpu"
+    # It also merges equal blocks, which MLIR 19 gets wrong, so it runs before there are any.
+    yield "convert-vector-to-llvm"
     yield "convert-scf-to-cf"
-    for dialect in ("vector", "math", "arith", "func", "cf"):
+    for dialect in ("math", "arith", "func", "cf"):
         yield f"convert-{dialect}-to-llvm"
     yield "reconcile-unrealized-casts"
 

@@ -20,7 +20,9 @@ def quantize(node: Node, data: Tensor, scale: Tensor, zero_point: Tensor) -> Ten
         x = x / step
         x = select(x > low, x, low)
         x = select(x < high, x, high)
-        return call("math.roundeven", x).converted("arith.fptosi", INT32) + zero.astype(INT32)
+        # Beside this number a float's last bit is worth 1, so the sum's low bits are `x`, rounded.
+        whole = (x + 1.5 * 2 ** np.finfo(x.dtype).nmant).bitcast(f"i{x.dtype.itemsize}")
+        return whole + zero.astype(whole.dtype)
 
     return elementwise(zero_point.dtype, element, data, scale, zero_point)
 

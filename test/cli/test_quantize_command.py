@@ -1,0 +1,165 @@
+"""`baton quantize`: its model, its report, and what it says of bad data."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+
+from baton.cli import main
+from baton.errors import InputError
+from baton.ir.dialect import dtype_of, ops, producer
+from baton.ir.interpreter import interpret
+from baton.ir.module import read_module, write_module
+from baton.runtime import TensorInfo, load
+from baton.tools.quantize.histogram import Histogram
+from baton.tools.quantize.samples import Samples
+from support.graphs import nodes
+from support.programs import assert_close, random, trace
+
+DATA = random(12, 4, 4, 4)
+
+
+def network(x):
+    # The second layer's outlier takes all the precision of the weights beside it.
+    spoilt = random(8, 8, 1, 1)
+    spoilt[:, 0] = 60
+    first = random(8, 4, 1, 1)
+    first[0] = 0
+    x = ops.nn.relu(ops.nn.conv2d(x, ops.constant(first)))
+    x = ops.add(ops.nn.conv2d(x, ops.constant(spoilt)), x)
+    return ops.nn.dense(ops.nn.batch_flatten(x), ops.constant(random(16, 128)))
+
+
+@pytest.fixture
+def quantize(tmp_path):
+    write_module(trace(network, DATA[:1])[0], tmp_path / "model.mlir")
+
+    def run(output, *flags, **arrays):
+        np.savez(tmp_path / "data.npz", **arrays or {"x0": DATA})
+        files = tmp_path / "model.mlir", "--calibration", tmp_path / "data.npz", "-o"
+        return main(["quantize", *map(str, (*files, tmp_path / output, *flags))])
+
+    return run
+
+
+def test_the_artifact_is_close_and_the_report_finds_the_bad_layer(quantize, tmp_path, capsys):
+    assert quantize("out.baton") == 0
+    lines = capsys.readouterr().out.splitlines()
+    assert [line.split()[0] for line in lines[:5]] == ["layers", "size", "speed", "error", "worst"]
+    assert lines[5].endswith("'conv2d_1'")
+    module, inputs = trace(network, random(1, 4, 4, 4, seed=5))
+    found = load(tmp_path / "out.baton").run(inputs)["y0"]
+    assert_close(found, interpret(module, inputs)["y0"], 0.2)
+
+
+def test_named_layers_stay_in_float(quantize, tmp_path):
+    assert quantize("out.mlir", "--no-report", "--keep-float", "conv*_1") == 0
+    module = read_module(tmp_path / "out.mlir")
+    weights = [producer(node.operands[1]) for node in nodes(module, "nn.conv2d", "nn.dense")]
+    assert [node.name for node in weights] == ["dequantize_linear", "constant", "dequantize_linear"]
+    assert dtype_of(weights[0].operands[0]) == "int8"
+    inputs = {"x0": DATA[:1]}
+    exact = interpret(trace(network, DATA[:1])[0], inputs)["y0"]
+    assert_close(interpret(module, inputs)["y0"], exact, 0.03)
+
+
+def test_embeddings_and_rows_need_no_calibration(tmp_path):
+    def body(ids):
+        table = random(1024, 64) * np.logspace(-3, 3, 1024, dtype="float32")[:, None]
+        table[0] = 0
+        return ops.nn.matmul(
+            ops.take(ops.constant(table), ids, axis=0), ops.constant(random(64, 9))
+        )
+
+    module, inputs = trace(body, np.array([[0, 1, 500, 1023]]))
+    write_module(module, tmp_path / "text.mlir")
+    np.save(tmp_path / "ids.npy", np.ones((1, 4), np.int64))
+    files = (
+        tmp_path / "text.mlir",
+        "--calibration",
+        tmp_path / "ids.npy",
+        "-o",
+        tmp_path / "q.baton",
+    )
+    assert main(["quantize", "--no-report", *map(str, files)]) == 0
+    assert (tmp_path / "q.baton").stat().st_size < 1024 * 64 * 2
+    found = load(tmp_path / "q.baton").run(inputs)["y0"][0]
+    for row, exact in zip(found, interpret(module, inputs)["y0"][0], strict=True):
+        assert_close(row, exact, 0.03)
+
+
+@pytest.mark.parametrize(
+    ("flags", "arrays", "message"),
+    [
+        ([], {"x0": DATA[:0]}, "'x0' is empty"),
+        ([], {"x0": np.where(DATA[7].max() == DATA, np.nan, DATA)}, "batch 7 of 'x0' holds NaN"),
+        ([], {"x0": DATA[:, :3]}, "has the shape 12x3x4x4"),
+        ([], {"x0": DATA[0]}, "has the shape 4x4x4"),
+        ([], {"image": DATA}, "the model's inputs are 'x0'"),
+        ([], {"x0": np.array([{}])}, "holds object"),
+        (["--keep-float", "stem"], {}, "no layer is named 'stem'"),
+        (["--keep-float", "*"], {}, "every layer is to be kept"),
+    ],
+)
+def test_bad_input(quantize, tmp_path, capsys, flags, arrays, message):
+    assert quantize("out.baton", *flags, **arrays) in (1, 2)
+    assert message in capsys.readouterr().err
+    assert not (tmp_path / "out.baton").exists()
+
+
+def samples(tmp_path, declared, **arrays):
+    np.savez_compressed(tmp_path / "data.npz", **arrays)
+    inputs = [TensorInfo(name, np.dtype("float32"), declared) for name in arrays]
+    return Samples(tmp_path / "data.npz", inputs, {})
+
+
+@pytest.mark.parametrize(
+    ("declared", "stored", "batch"),
+    [
+        ((1, 3), (6, 3), (1, 3)),
+        ((4, 3), (9, 3), (4, 3)),
+        ((2, 3), (5, 2, 3), (2, 3)),
+        (("n", "m"), (6, 3), (1, 3)),
+        (("n", 3), (5, 2, 3), (2, 3)),
+        ((), (5,), ()),
+    ],
+)
+@pytest.mark.parametrize("order", "CF")
+def test_ways_to_store_samples(tmp_path, declared, stored, batch, order):
+    data = random(*stored)
+    batches = [each["x"] for each in samples(tmp_path, declared, x=np.asarray(data, order=order))]
+    assert {each.shape for each in batches} == {batch}
+    assert len(batches) == data.size // batches[0].size
+    assert_close(np.ravel(batches), data.ravel()[: np.size(batches)])
+
+
+def test_uneven_and_damaged_data(tmp_path):
+    with pytest.raises(InputError, match="2 of 'a', 3 of 'b'"):
+        samples(tmp_path, (1, 3), a=random(2, 3), b=random(3, 3))
+    with pytest.raises(InputError, match="too few samples"):
+        samples(tmp_path, (4, 3), a=random(2, 3))
+    np.save(path := tmp_path / "cut.npy", random(4, 3))
+    path.write_bytes(path.read_bytes()[:-8])
+    with pytest.raises(InputError, match="is damaged"):
+        list(Samples(path, [TensorInfo("x", np.dtype("float32"), (1, 3))], {}))
+
+
+def test_calibration_streams(tmp_path):
+    data, histogram = np.ones((400, 10_000), np.float32), Histogram()
+    stream = samples(tmp_path, (1, 10_000), x=data)
+    tracemalloc.start()
+    assert sum(histogram.add(batch["x"]) for batch in stream) == 400
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < data.nbytes / 10
+
+
+def test_a_range_covers_the_data_but_not_a_rare_outlier():
+    histogram, values = Histogram(), np.abs(random(1_000_000))
+    for part in (values[:9] / 1000, values):
+        histogram.add(part)
+    assert histogram.best_range().low == 0
+    assert 4 < histogram.best_range().high <= values.max()
+    histogram.add(np.float32([-0.5, 20]))
+    assert histogram.best_range().low < 0
+    assert histogram.best_range().high < 19
