@@ -14,6 +14,7 @@ from baton.ir.target import HOST, Target
 from baton.passes.cpu.machine import CpuMachine
 from baton.passes.cpu.pool import Pool, run_in_parallel, task_inputs
 from baton.passes.cpu.schedule import Task, Workspace
+from baton.passes.cpu.scheduled import schedule_of, scheduled_phases
 from baton.passes.cpu.services import copy, emit_services
 from baton.passes.cpu.session import Fields, Header
 from baton.passes.cpu.templates import schedule_kernel
@@ -22,7 +23,13 @@ from baton.passes.emit.addressing import index_value
 from baton.passes.emit.index import Symbol
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.kernels.calls import Signature, called_kernels, launcher_name, slot_type
+from baton.passes.kernels.calls import (
+    CalledKernel,
+    Signature,
+    called_kernels,
+    launcher_name,
+    slot_type,
+)
 from baton.passes.kernels.outline import require_module
 from baton.passes.kernels.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.kernels.stages import Array, Procedure
@@ -36,10 +43,14 @@ _CYCLES_PER_LOT = 6000
 
 
 class _Generator:
-    def __init__(self, symbols: ModuleSymbols, name: str, workspace: Workspace) -> None:
-        self.symbols, self.name, self.workspace = symbols, name, workspace
+    def __init__(self, symbols: ModuleSymbols, called: CalledKernel, workspace: Workspace) -> None:
+        self.symbols, self.name, self.workspace = symbols, called.name, workspace
         self.kernel = workspace.kernel
-        self.nests, self.phases = schedule_kernel(workspace)
+        self.nests, self.phases = (
+            ([], scheduled_phases(symbols, called, workspace, schedule))
+            if (schedule := schedule_of(called))
+            else schedule_kernel(workspace)
+        )
 
         self.signature = Signature(workspace, self.nests)
         self.slots = self.signature.slots
@@ -120,6 +131,6 @@ def generate_cpu(rewriter: Rewriter, *, target: Target = HOST, strict_math: bool
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):
             workspace = Workspace(called.read(), target, strict_math)
-            generator = _Generator(symbols, called.name, workspace)
+            generator = _Generator(symbols, called, workspace)
             generator.emit()
         called.declare(rewriter, generator.signature, generator.summary())

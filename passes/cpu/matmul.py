@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from baton.passes.cpu.accumulators import Accumulators
+from baton.passes.cpu.knobs import matmul_knobs
 from baton.passes.cpu.panels import Panels, is_packable
 from baton.passes.cpu.registers import RegisterTile, choose_tile, tile_cycles
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
@@ -19,6 +20,7 @@ from baton.passes.emit import Idx, Number, ceil_div, delinearize, fold_nest, lin
 from baton.passes.emit.index import greatest, stride_along, symbols_of
 from baton.passes.emit.scope import remembered
 from baton.passes.kernels.axes import merged_axes, replaced, strides_along, unmerged
+from baton.passes.kernels.configs import choose_config
 from baton.passes.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.kernels.pointers import Pointer
 from baton.passes.kernels.product import Product
@@ -88,7 +90,9 @@ class Matmul:
         self.height = math.prod(extents[axis] for axis in self.row_axes)
         self.breadth = extents[product.column]
 
-        self.config = self._default_config()
+        vectors = ceil_div(self.breadth, self.lanes)
+        knobs = partial(matmul_knobs, workspace.target, product, extents, self.height, vectors)
+        self.config = choose_config(workspace.target, self._default_config(), knobs)
         self.rows = Tiling.evenly(self.height, self.config.tile.rows)
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
 

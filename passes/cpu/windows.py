@@ -7,17 +7,20 @@ stored: tiles at the borders get code of their own, in which it is a constant.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from baton.passes.cpu.accumulators import Accumulators
+from baton.passes.cpu.knobs import window_knobs
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.cpu.streams import Stream
 from baton.passes.cpu.tiling import Tiling
 from baton.passes.emit import Idx, Number, all_of, choose_all, delinearize, fold, fold_nest, within
 from baton.passes.emit.index import bounds, stride_along, substitute, symbols_of
 from baton.passes.kernels.axes import last_long_axis, replaced
+from baton.passes.kernels.configs import choose_config
 from baton.passes.kernels.lanes import lane_of
 from baton.passes.kernels.placement import Nest, through_moves
 from baton.passes.kernels.stages import Generic, Pad
@@ -29,6 +32,12 @@ _MOST_BORDER_TILES = 2
 _BLOCK_STEPS = 256
 
 type Point = tuple[Position, int]  # an index that may mention a lane, and how many lanes
+
+
+@dataclass(frozen=True)
+class WindowConfig:
+    positions: int
+    """How many vectors a tile sums at a time."""
 
 
 def sliding(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> Phase:
@@ -56,11 +65,13 @@ class _Sliding:
         ]
 
         room = max(workspace.target.vector_registers // 2 // len(stage.outputs), 1)
-        room = min(room, 8)
         self.row_axis = self._sliding_axis()
+        default = WindowConfig(min(room, 4 if self.row_axis is None else 8))
+        knobs = partial(window_knobs, workspace.target, stage, extents, self.row_axis is not None)
+        room = choose_config(workspace.target, default, knobs).positions
         if self.row_axis is None:
             self.rows = Tiling.of((1, 1))
-            vectors = min(room, 4)
+            vectors = room
         else:
             self.rows, vectors = self._row_tiling(self.row_axis, room), 1
         self.columns = Tiling.by_size(extents[self.axis] if extents else 1, vectors * self.width)

@@ -14,6 +14,7 @@ from functools import partial
 
 import numpy as np
 
+from baton.passes.cpu.knobs import winograd_knobs
 from baton.passes.cpu.registers import RegisterTile, most_rows, tile_cycles
 from baton.passes.cpu.schedule import Phase, Task, Workspace
 from baton.passes.cpu.streams import Stream, unrolled_fold
@@ -33,6 +34,7 @@ from baton.passes.emit import (
     within,
 )
 from baton.passes.emit.numbers import FLOAT32
+from baton.passes.kernels.configs import choose_config
 from baton.passes.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.kernels.pointers import Pointer
 from baton.passes.kernels.product import Product, gather
@@ -139,6 +141,13 @@ def default_config(workspace: Workspace, convolution: Convolution) -> WinogradCo
     return WinogradConfig(size, tile, block if is_fused else tiles, is_fused)
 
 
+def _config(workspace: Workspace, convolution: Convolution) -> WinogradConfig:
+    tiles = math.prod(convolution.grid(min(METHODS)))
+    vectors = ceil_div(convolution.outputs, workspace.lanes(FLOAT32))
+    knobs = partial(winograd_knobs, workspace.target, convolution.product, tiles, vectors)
+    return choose_config(workspace.target, default_config(workspace, convolution), knobs)
+
+
 @dataclass(frozen=True)
 class Block:
     """`count` tiles of one group from `first` on, whose transformed inputs start at `slot`."""
@@ -152,7 +161,7 @@ class Block:
 class Winograd:
     def __init__(self, workspace: Workspace, nest: Nest, convolution: Convolution) -> None:
         self.nest, self.convolution = nest, convolution
-        self.config = config = default_config(workspace, convolution)
+        self.config = config = _config(workspace, convolution)
         self.method = METHODS[config.size]
         self.points, self.channels = self.method.span**2, convolution.inputs
         self.tiles = math.prod(convolution.grid(config.size))

@@ -4,7 +4,7 @@ The ops after them follow as far as they can, so `relay.layout_transform` appear
 layouts meet. The transforms of constant weights are left for `relay-fold-constant`.
 """
 
-from baton.ir.dialect import Node
+from baton.ir.dialect import Node, producer
 from baton.ir.layout import spatial_axes
 from baton.ir.target import HOST, Target
 from baton.passes.graph.layout.call import Call
@@ -13,11 +13,17 @@ from baton.passes.graph.matching import CONVOLUTIONS
 from baton.passes.host.callbacks import find_callback
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
+from baton.passes.linalg.implementations import has_implementations, implementation_of
 
 
-def _channels_last(node: Node) -> Call | None:
+def _channels_last(node: Node, target: Target) -> Call | None:
     if node.name not in CONVOLUTIONS:
         return None
+    if has_implementations():
+        # A user's template was chosen, and perhaps tuned, for the layout that the call has now.
+        constants = [producer(operand, "constant") is not None for operand in node.operands]
+        if implementation_of(node, constants, target):
+            return None
     space = spatial_axes(len(node.attrs.strides))
     return Call.of(node, data_layout=f"N{space}C", kernel_layout=f"{space}IO", out_layout="")
 
@@ -34,6 +40,6 @@ def alter_layout(
     ask = find_callback(hook)
 
     def choose(node: Node) -> Call | None:
-        return ask(node) or (_channels_last(node) if target else None)
+        return ask(node) or (_channels_last(node, target) if target else None)
 
     change_layouts(rewriter, choose, extended=target is not None)

@@ -17,6 +17,7 @@ from baton.passes.emit.index import Symbol, terms_of
 from baton.passes.emit.numbers import INT64
 from baton.passes.emit.scope import create, number_type
 from baton.passes.host.rewriter import Rewriter
+from baton.passes.kernels.configs import announce_kernel
 from baton.passes.kernels.outline import defining_op, kernel_functions
 from baton.passes.kernels.placement import Nest
 from baton.passes.kernels.pointers import pointer_type
@@ -111,7 +112,7 @@ class Signature:
     def costs(self) -> dict[str, int]:
         arrays = [each for each in self.slots if isinstance(each, Array)]
         return {
-            "operations": sum(map(_operations, self.kernel.stages)),
+            "operations": sum(map(operations_of, self.kernel.stages)),
             "bytes": sum(a.size * a.dtype.itemsize for a in arrays if isinstance(a.size, int)),
         }
 
@@ -122,7 +123,7 @@ def slot_type(parameter: Any) -> ir.Type:
     return number_type(INT64 if isinstance(parameter, Symbol) else parameter[1])
 
 
-def _operations(stage: Stage) -> int:
+def operations_of(stage: Stage) -> int:
     """The arithmetic that a stage's definition calls for. A schedule may get by with less."""
     if not isinstance(stage, Generic) or not isinstance(
         count := math.prod((*stage.shape, *stage.extents)), int
@@ -148,6 +149,7 @@ class CalledKernel:
 
     def declare(self, rewriter: Rewriter, signature: Signature, summary: dict[str, Any]) -> None:
         """Leave only a declaration, whose calls pass what `signature` wants."""
+        announce_kernel(self)
         function = self.function
         for call in self.calls:
             old = list(call.operands)

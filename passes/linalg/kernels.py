@@ -1,6 +1,6 @@
 """Marks which stages belong to one kernel."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from mlir import ir
@@ -12,6 +12,22 @@ from baton.passes.linalg.registry import Lowered
 from baton.passes.linalg.tensor import Tensor
 
 
+SCHEDULE = "baton.schedule"
+"""On a kernel that brings its own schedule: a module of the transform dialect, as text."""
+
+HANDLE = "!transform.any_op"
+
+
+def schedule_text(lines: Iterable[str]) -> str:
+    """A schedule of these ops, which find the kernel under the handle `%root`."""
+    body = "".join(f"    {line}\n" for line in (*lines, "transform.yield"))
+    return (
+        "module attributes {transform.with_named_sequence} {\n"
+        f"  transform.named_sequence @__transform_main(%root: {HANDLE} {{transform.readonly}}) {{\n"
+        f"{body}  }}\n}}\n"
+    )
+
+
 def is_stage(op: ir.Operation) -> bool:
     return op.name in ("linalg.generic", "tensor.pad") or MARK in op.attributes
 
@@ -20,10 +36,11 @@ def is_kernel(op: ir.Operation) -> bool:
     return op.name == "scf.execute_region" and MARK not in op.attributes
 
 
-def as_one_kernel(lower: Callable[[], Lowered]) -> Lowered:
+def as_one_kernel(lower: Callable[[], Lowered], schedule: str | None = None) -> Lowered:
     """Put the stages that `lower` emits in an `scf.execute_region`, if there are several.
 
-    A procedure is always a kernel of its own, so stages beside one stay loose.
+    A procedure is always a kernel of its own, as is what has a `schedule`, so stages beside one
+    stay loose.
     """
     draft, (block,) = with_regions("scf.execute_region", [], [], [])
     with inside(block):
@@ -32,11 +49,12 @@ def as_one_kernel(lower: Callable[[], Lowered]) -> Lowered:
 
     stages = [op for op in ops if is_stage(op)]
     is_loose = len(stages) < 2 or any(MARK in op.attributes or op.name == "cf.assert" for op in ops)
+    is_loose = not schedule and (is_loose or any(SCHEDULE in op.attributes for op in ops))
     for op in ops:
         if is_loose or _is_table(op):
             op.move_before(draft)
     if not is_loose:
-        result = _seal(block, result)
+        result = _seal(block, result, schedule)
     draft.erase()
     return result
 
@@ -45,13 +63,15 @@ def _is_table(op: ir.Operation) -> bool:
     return op.name == "arith.constant" and isinstance(op.result.type, ir.RankedTensorType)
 
 
-def _seal(block: ir.Block, result: Lowered) -> Lowered:
+def _seal(block: ir.Block, result: Lowered, schedule: str | None) -> Lowered:
     defined = {value for op in block for value in op.results}
     escaping = list(dict.fromkeys(t.value for t in flatten(result) if t.value in defined))
     with inside(block):
         perform("scf.yield", *escaping)
     kernel = ir.Operation.create("scf.execute_region", [v.type for v in escaping], regions=1)
     block.append_to(kernel.regions[0])
+    if schedule:
+        kernel.attributes[SCHEDULE] = ir.StringAttr.get(schedule)
     outer = dict(zip(escaping, kernel.results, strict=True))
 
     def rename(part: Lowered) -> Lowered:

@@ -22,6 +22,7 @@ from baton.passes.emit.scope import inside, perform, with_regions
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter, located
 from baton.passes.linalg.compute import convert
+from baton.passes.linalg.implementations import implementation_of
 from baton.passes.linalg.kernels import as_one_kernel
 from baton.passes.linalg.registry import LOWERINGS, OVERRIDES, Lowered
 from baton.passes.linalg.signature import (
@@ -41,7 +42,7 @@ _STAGELESS = ("constant", "tuple", "tuple_get_item")
 
 class _FunctionLowering:
     def __init__(self, target: Target) -> None:
-        self.lowerings = LOWERINGS | OVERRIDES[target.kind]
+        self.target, self.lowerings = target, LOWERINGS | OVERRIDES[target.kind]
         self.values: dict[ir.Value, Lowered] = {}
         self.is_in_kernel = False
 
@@ -89,8 +90,10 @@ class _FunctionLowering:
     def _lower_operator(self, node: Node, spec: Spec, operands: Sequence[Lowered]) -> Lowered:
         if node.name == "fused":
             return self.lower_block(node.op.regions[0].blocks[0], operands)[0]
+        constants = [isinstance(each, Tensor) and each.data is not None for each in operands]
         try:
-            return _conform(self.lowerings[node.name](node, *operands), spec)
+            lower = implementation_of(node, constants, self.target) or self.lowerings[node.name]
+            return _conform(lower(node, *operands), spec)
         except UnsupportedError as error:
             raise UnsupportedError(f"{node.op.name}: {error}") from None
 

@@ -43,6 +43,9 @@ def add_compiling(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--mixed-precision", action="store_true", help="store float16, and accumulate in float32"
     )
+    parser.add_argument(
+        "--tuning-log", type=Path, metavar="LOG", help="use the configs that `baton tune` found"
+    )
     gpu = parser.add_argument_group("for a cuda target")
     gpu.add_argument("--tf32", action="store_true", help="multiply float32 on tensor cores")
     gpu.add_argument("--emulate", action="store_true", help="run on the emulator, to debug")

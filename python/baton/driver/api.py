@@ -1,6 +1,7 @@
 """`baton.compile`."""
 
 import operator
+import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from baton.driver.options import Options
 from baton.driver.plans import plan_for
 from baton.driver.sources import Shapes, Source, check_shapes, open_source
 from baton.driver.specializing import SpecializingModel
+from baton.driver.tuning import open_log
 from baton.errors import OptionError
 from baton.ir.target import Target
 from baton.runtime import Model
@@ -26,6 +28,7 @@ def compile(
     threads: int | None = None,
     strict_math: bool = False,
     offload: str | None = None,
+    tuning_log: str | os.PathLike[str] | None = None,
     mixed_precision: bool = False,
     tf32: bool = False,
     emulate: bool = False,
@@ -35,6 +38,7 @@ def compile(
     `shapes` fixes open axes, by input name; a list of such dicts compiles a plan for each.
     Without it, a model with open axes is compiled for each shape when it is first run with it.
     `offload` names a back end, such as "dnnl", that is to run all the operators that it can.
+    `tuning_log` is a file that `baton tune` has written.
     `mixed_precision` stores weights and most results as float16. For a cuda target, `tf32` lets
     tensor cores multiply float32, and `emulate` compiles for the emulator in place of a GPU.
     """
@@ -46,6 +50,7 @@ def compile(
         mixed_precision=mixed_precision,
         tf32=tf32,
         emulate=emulate,
+        tuning=open_log(tuning_log),
     )
     return compile_with(model, options, _as_variants(shapes), threads)
 

@@ -13,6 +13,7 @@ from baton.driver.build import build_plan, passes_for
 from baton.driver.cache import cache_path, mark_used, trim
 from baton.driver.options import Options
 from baton.driver.sources import Shapes, Source
+from baton.driver.tuning import applying_log
 from baton.errors import ArtifactError, OutputError
 from baton.ir.native import PLUGIN_PATH
 from baton.runtime.artifact import read_artifact, write_artifact
@@ -38,7 +39,8 @@ def plan_for(
             mark_used(path)
             return plan
     start = time.monotonic()
-    plan = build_plan(source.to_module(shapes, values), values, options, store)
+    with applying_log(options):
+        plan = build_plan(source.to_module(shapes, values), values, options, store)
     if path and time.monotonic() - start > _WORTH_KEEPING_SECONDS:
         with contextlib.suppress(OSError, OutputError):
             path.parent.mkdir(parents=True, exist_ok=True)

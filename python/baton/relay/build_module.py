@@ -18,6 +18,7 @@ from baton.ir.module import ENTRY
 from baton.passes.language.first_order_form import first_order_form, needs_evaluation
 from baton.passes.language.normal_forms import to_graph_normal_form
 from baton.passes.language.remove_unused_functions import remove_unused_functions
+from baton.passes.linalg.implementations import has_implementations
 from baton.relay import transform
 from baton.relay.transform.graph import fusion_options
 from baton.relay.transform.table import users_attributes
@@ -199,6 +200,8 @@ def _steers_passes(ctx: PassContext, target: Target) -> bool:
         or (ctx.required_pass and ctx.opt_level < 3)
         or ctx.opt_level < 1
         or fusion_options(ctx, target)
+        # A template must meet the same calls that its tasks were extracted from.
+        or has_implementations()
         or users_attributes("FTVMLegalize")
         or users_attributes("FTVMAlterOpLayout")
     )

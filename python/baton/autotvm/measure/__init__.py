@@ -1,0 +1,24 @@
+"""Builds and times candidates, each in a process of its own."""
+
+from baton.autotvm.measure.cluster import ClusterRunner
+from baton.autotvm.measure.local import (
+    LocalBuilder,
+    LocalRunner,
+    create_measure_batch,
+    measure_option,
+)
+from baton.autotvm.measure.protocol import Builder, MeasureErrorNo, MeasureInput, Runner
+from baton.ir.tuning.log import MeasureResult
+
+__all__ = [
+    "Builder",
+    "ClusterRunner",
+    "LocalBuilder",
+    "LocalRunner",
+    "MeasureErrorNo",
+    "MeasureInput",
+    "MeasureResult",
+    "Runner",
+    "create_measure_batch",
+    "measure_option",
+]

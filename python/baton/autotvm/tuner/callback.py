@@ -1,0 +1,44 @@
+"""What `Tuner.tune` may call after each batch."""
+
+import os
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+from baton.autotvm.measure import MeasureInput, MeasureResult
+from baton.autotvm.record import append_rows, check_protocol, encode, to_row
+from baton.autotvm.tuner.tuner import Callback, flops_of
+
+_SCALES = {"": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
+
+
+def log_to_file(file_out: str | os.PathLike[str] | TextIO, protocol: str = "json") -> Callback:
+    """Appends each record to a path, or to an open file."""
+    check_protocol(protocol)
+
+    def log(_: Any, inputs: Sequence[MeasureInput], results: Sequence[MeasureResult]) -> None:
+        if isinstance(file_out, str | os.PathLike):
+            append_rows(Path(file_out), map(to_row, inputs, results))
+        else:
+            file_out.write("".join(f"{line}\n" for line in map(encode, inputs, results)))
+            file_out.flush()
+
+    return log
+
+
+def progress_bar(total: int, prefix: str = "", si_prefix: str = "G") -> Callback:
+    start, done, scale = time.monotonic(), 0, _SCALES[si_prefix]
+
+    def show(tuner: Any, _: Sequence[MeasureInput], results: Sequence[MeasureResult]) -> None:
+        nonlocal done
+        done += len(results)
+        latest, best = flops_of(tuner.task, results[-1]) / scale, tuner.best_flops / scale
+        sys.stdout.write(
+            f"\r{prefix} latest {latest:.2f}, best {best:.2f} {si_prefix}FLOPS | "
+            f"{done}/{total} | {time.monotonic() - start:.1f} s" + "\n" * (done >= total)
+        )
+        sys.stdout.flush()
+
+    return show

@@ -1,0 +1,1 @@
+"""What passes need of tuning: spaces of configs, the contexts that pick one, and logs."""

@@ -1,0 +1,207 @@
+"""Tunes a whole model: the time goes where the profile says, and the model has the last word."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baton.autotvm import tuner as tuners
+from baton.autotvm.campaign import Campaign, Contest
+from baton.autotvm.record import append_rows
+from baton.autotvm.task.kernels import Collector
+from baton.driver.api import compile_with
+from baton.driver.options import Options
+from baton.driver.sources import Shapes
+from baton.errors import ArtifactError, DeviceError
+from baton.ir.tuning.dispatch import Workload, asking_first
+from baton.ir.tuning.history import History, Pinned, usable_rows
+from baton.ir.tuning.log import read_rows
+from baton.ir.tuning.space import ConfigSpace
+from baton.passes.kernels.configs import relay_target, watching
+from baton.runtime import Model
+from baton.runtime.plan import Plan
+from baton.runtime.signature import conform_inputs
+from baton.tools.timing import time_runs
+
+TUNERS: dict[str, Callable[[Any], Any]] = {
+    "descent": tuners.DropletTuner,
+    "grid": tuners.GridSearchTuner,
+    "random": tuners.RandomTuner,
+    "genetic": partial(tuners.GATuner, pop_size=8, mutation_prob=0.3),
+    "xgboost": partial(tuners.XGBTuner, plan_size=8),
+}
+
+# Beyond this, more would push nothing more out of any cache that a core can count on.
+_MOST_COLD_BYTES = 64 << 20
+
+type Inputs = Mapping[str, np.ndarray]
+type KernelTimes = Counter[str]
+
+
+def time_kernels(models: Sequence[Model], inputs: Inputs, seconds: float) -> list[KernelTimes]:
+    """The median nanoseconds of each kernel's calls. The models take turns, to share the noise."""
+    samples: list[list[np.ndarray]] = []
+    time_runs(
+        lambda: samples.append([each._time_steps(inputs)[1] for each in models]), None, seconds
+    )
+    found = []
+    for model, runs in zip(models, zip(*samples[1:], strict=True), strict=True):
+        found.append(times := Counter[str]())
+        for step, median in zip(
+            _plan(model, inputs).manifest["steps"], np.median(runs, 0), strict=True
+        ):
+            times[step["kernel"]] += int(median)
+    return found
+
+
+def _plan(model: Model, inputs: Inputs) -> Plan:
+    return model._plan_for(conform_inputs(inputs, list(model.inputs.values())))
+
+
+@dataclass(frozen=True)
+class Job:
+    """`start` picks the point from which each search starts, in place of the cost model's."""
+
+    model: Any
+    options: Options
+    log: Path
+    budget: float
+    make_inputs: Callable[[Model], Inputs]
+    measure_option: dict[str, Any]
+    shapes: Shapes | None = None
+    threads: int | None = None
+    tuner: str = "descent"
+    start: Callable[[ConfigSpace], int] = lambda space: 0
+    runs_elsewhere: bool = False
+    show: Callable[[str], None] = lambda text: None
+    clock: Callable[[], float] = time.monotonic
+    time_kernels: Callable[[Sequence[Model], Inputs, float], list[KernelTimes]] = time_kernels
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The times are the whole model's, in seconds, or None if this machine cannot run it."""
+
+    campaign: Campaign
+    resumed: int
+    before: float | None
+    after: float | None
+
+    def __str__(self) -> str:
+        campaign = self.campaign
+        changed = sum(contest.is_changed for contest in campaign.contests)
+        lines = [
+            f"{campaign.trials} trials ({campaign.failures} failed) and {self.resumed} earlier "
+            f"records; {changed} of {len(campaign.contests)} tasks beat the default"
+        ]
+        if campaign.failures:
+            lines.append(f"the last failure: {campaign.last_failure}")
+        if self.before is None or self.after is None:
+            lines.append("this machine cannot run the model, so there is no time for the whole")
+        else:
+            lines.append(
+                f"whole model: {self.before * 1e3:.3f} ms before, {self.after * 1e3:.3f} ms after "
+                f"({self.before / self.after:.2f}x)"
+            )
+        return "\n".join(lines)
+
+
+class _Tuning:
+    def __init__(self, job: Job) -> None:
+        self.job, self.begun = job, job.clock()
+        self.timing_seconds = min(job.budget / 20, 10)
+        # A log that cannot be written should not have to wait for a compile.
+        append_rows(job.log, [])
+        self.rows = usable_rows(read_rows(job.log))
+        History(self.rows).check_target(relay_target(job.options.target))
+        with watching(collector := Collector(job.options)):
+            self.default, self.inputs = self._compile({})
+        self.compile_seconds = job.clock() - self.begun
+        self.collector = collector
+        for task in collector.tasks.values():
+            task.default_index = job.start(task.config_space)
+        if any(starts := {w: task.default_index for w, task in collector.tasks.items()}.values()):
+            self.default, _ = self._compile(dict(zip(collector.tasks, starts, strict=True)))
+        self.can_run = True
+        self.campaign = Campaign(self._contests(), job.log, job.measure_option, job.clock)
+
+    def _compile(self, indices: Mapping[Workload, int]) -> tuple[Model, Inputs]:
+        job = self.job
+        configs = {w: self.collector.tasks[w].config_space.get(i) for w, i in indices.items()}
+        with asking_first(Pinned(configs)):
+            model = compile_with(
+                job.model, job.options, [job.shapes] if job.shapes else [], job.threads
+            )
+            # A model with open axes compiles only once it knows its inputs.
+            _plan(model, inputs := job.make_inputs(model))
+        return model, inputs
+
+    def _by_workload(self, times: KernelTimes) -> Counter[Workload]:
+        found = Counter[Workload]()
+        for kernel, workloads in self.collector.workloads.items():
+            found.update(dict.fromkeys(workloads, times[kernel] // len(workloads)))
+        return found
+
+    def _contests(self) -> list[Contest]:
+        plan = _plan(self.default, self.inputs)
+        try:
+            (times,) = self.job.time_kernels([self.default], self.inputs, self.timing_seconds / 4)
+        except (ArtifactError, DeviceError):
+            if not self.job.runs_elsewhere:
+                raise
+            self.can_run, times = False, Counter()
+            for step in plan.manifest["steps"]:
+                times[step["kernel"]] += step["operations"] + step["bytes"]
+
+        footprint = sum(weight.size for weight in plan.weights) + plan.manifest["arena_bytes"]
+        contests, shares = [], self._by_workload(times)
+        for workload, task in self.collector.tasks.items():
+            task.program = replace(task.program, cold_bytes=min(footprint, _MOST_COLD_BYTES))
+            share = shares[workload] / max(times.total(), 1)
+            contests.append(Contest(task, TUNERS[self.job.tuner](task), share))
+        return contests
+
+    def run(self) -> Outcome:
+        job, campaign = self.job, self.campaign
+        resumed = campaign.resume(self.rows)
+        ending = min(2 * (self.compile_seconds + self.timing_seconds), job.budget / 4)
+        while campaign.step():
+            elapsed = job.clock() - self.begun
+            job.show(
+                f"{elapsed:.0f} of {job.budget:g} s, {campaign.trials} trials, "
+                f"{campaign.saving:.1%} of the model's time saved so far"
+            )
+            if elapsed >= job.budget - ending:
+                break
+        if not self.can_run:
+            return Outcome(campaign, resumed, None, None)
+        before, after = self._compare()
+        if self._revert_losers(before, after):
+            before, after = self._compare()
+        return Outcome(campaign, resumed, before.total() / 1e9, after.total() / 1e9)
+
+    def _compare(self) -> list[KernelTimes]:
+        contests = self.campaign.contests
+        if not any(contest.is_changed for contest in contests):
+            return self.job.time_kernels([self.default], self.inputs, self.timing_seconds) * 2
+        chosen = {c.task.workload: c.default if c.chosen is None else c.chosen for c in contests}
+        models = [self.default, self._compile(chosen)[0]]
+        return self.job.time_kernels(models, self.inputs, self.timing_seconds)
+
+    def _revert_losers(self, before: KernelTimes, after: KernelTimes) -> bool:
+        """What won alone may still lose between its neighbours."""
+        old, new = self._by_workload(before), self._by_workload(after)
+        changed = (each for each in self.campaign.contests if each.is_changed)
+        losers = [each for each in changed if new[each.task.workload] >= old[each.task.workload]]
+        for contest in losers:
+            self.campaign.settle(contest, contest.default)
+        return bool(losers)
+
+
+def tune(job: Job) -> Outcome:
+    return _Tuning(job).run()
