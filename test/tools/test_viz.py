@@ -62,6 +62,7 @@ def test_the_page_has_each_stage_and_the_profile(page):
     rows = data["kernels"]["rows"]
     assert sum(x["milliseconds"] for x in groups) == pytest.approx(sum(x["ms"] for x in rows))
     product = next(item for item in first["items"] if ODD_NAMES[0] in item["sources"])
+    assert re.fullmatch(r"%\d+ = relay.nn.matmul %arg0, .*", product["ir"])
     assert "matmul" in rows[product["kernel"]]["schedule"]
     assert ODD_NAMES[0] in rows[product["kernel"]]["nodes"]
 

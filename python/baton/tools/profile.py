@@ -19,7 +19,7 @@ _NODES_WIDTH = 60
 
 @dataclass(frozen=True)
 class Call:
-    """One call of a kernel. `operations` counts its definition's, even where Winograd saves some."""
+    """One call of a kernel. `operations` counts its definition's, though Winograd saves some."""
 
     kernel: str
     nodes: Sequence[str]
@@ -92,8 +92,9 @@ class Profile:
 
     def summary(self) -> str:
         return (
-            f"{self.nanoseconds / 1e6:.3f} ms in {len(self.calls)} calls on {self.threads} thread(s); "
-            f"measured peak {self.peak.gflops:.0f} GFLOP/s and {self.peak.gbytes_per_second:.0f} GB/s"
+            f"{self.nanoseconds / 1e6:.3f} ms in {len(self.calls)} calls "
+            f"on {self.threads} thread(s); measured peak {self.peak.gflops:.0f} GFLOP/s "
+            f"and {self.peak.gbytes_per_second:.0f} GB/s"
         )
 
 

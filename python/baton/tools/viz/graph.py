@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import io
+import re
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from mlir import ir
+from mlir.dialects import func
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, constant_value
@@ -58,13 +60,14 @@ class _Reader:
     def __init__(self, module: ir.Module) -> None:
         self.items: list[Item] = []
         self._ends: dict[ir.Value, tuple[int | None, str]] = {}
+        self._texts: dict[ir.Operation, str] = {}
         self._inline: dict[ir.Value, ir.Operation] = {}
         entry, found = entry_function(module), functions(module)
         self._offloaded = {x.name.value: x for x in found if "relay.Compiler" in x.attributes}
         for function in [entry, *(x for x in found if x.name.value != entry.name.value)]:
             if (name := function.name.value) in self._offloaded:
                 continue
-            self._names = ir.AsmState(function.operation, use_local_scope=True)
+            self._print(function)
             box = None if function is entry else self._add(Item("region", f"@{name}", None))
             self._add_inputs(function.entry_block, input_names(function), box)
             ends = self._read_block(function.entry_block, box)
@@ -126,22 +129,29 @@ class _Reader:
 
     def _read_group(self, item: Item, op: ir.Operation, holder: ir.Operation) -> None:
         """Arrows go straight to and from the ops inside."""
-        attributes, block, names = _attributes(holder), holder.regions[0].blocks[0], self._names
+        attributes, block = _attributes(holder), holder.regions[0].blocks[0]
         item.kind, item.title = "fused", attributes.get("Composite", "fused")
         if holder.name == "func.func":
             item.kind, item.title = "offloaded", attributes["Compiler"]
-            self._names, item.ir = ir.AsmState(holder, use_local_scope=True), self._text(holder)
+            item.ir = self._text(holder)
+            self._print(holder.opview)
         self._ends.update(zip(block.arguments, item.operands, strict=True))
         self._ends.update(zip(op.results, self._read_block(block, self._add(item)), strict=True))
-        self._names = names
+
+    def _print(self, function: func.FuncOp) -> None:
+        """All at once, since to print one op MLIR numbers every value of its function."""
+        text = _assembly(function.operation).removesuffix("}").rstrip()
+        _heading, *parts = re.split(r"\n(?=  [^ }^])", text)
+        ops = (op.operation for op in function.entry_block)
+        self._texts |= dict(zip(ops, map(textwrap.dedent, parts), strict=True))
 
     def _text(self, op: ir.Operation) -> str:
-        # Without shared names, printing each op would number the whole function again.
-        is_function = op.name == "func.func"
-        state = ir.AsmState(op, use_local_scope=True) if is_function else self._names
-        op.print(state, file=(buffer := io.StringIO()))
-        text = buffer.getvalue()
+        text = self._texts.get(op) or _assembly(op)
         return text if len(text) <= _LONGEST_IR else text[:_LONGEST_IR] + " ..."
+
+
+def _assembly(op: ir.Operation) -> str:
+    return op.get_asm(use_local_scope=True, assume_verified=True).rstrip()
 
 
 def _is_only_called(function: ir.Operation) -> bool:
