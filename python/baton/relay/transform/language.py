@@ -61,7 +61,7 @@ def EtaExpand(expand_constructor: bool = False, expand_global_var: bool = False)
         "expand_global_var": bool(expand_global_var),
     }
     text = format_pass("relay-eta-expand", **options)
-    return ExprPass(PassInfo(1, "EtaExpand"), partial(eta_expand, **options), text)
+    return ExprPass(PassInfo(1, "EtaExpand"), lambda mod: eta_expand(mod, **options), text)
 
 
 @built_in
