@@ -38,7 +38,7 @@ class Expr:
     __truediv__, __rtruediv__ = _operator("/"), _operator("/", reflected=True)
     __floordiv__, __mod__ = _operator("//"), _operator("%")
     __and__, __or__ = _operator("&"), _operator("|")
-    __lt__, __le__, __gt__, __ge__, __eq__, __ne__ = map(_operator, RELATIONS)  # type: ignore[assignment]
+    __lt__, __le__, __gt__, __ge__, __eq__, __ne__ = map(_operator, RELATIONS)
     __hash__ = object.__hash__
 
     def __neg__(self) -> Expr:

@@ -36,6 +36,9 @@ TUNERS: dict[str, Callable[[Any], Any]] = {
     "xgboost": partial(tuners.XGBTuner, plan_size=8),
 }
 
+TIMING: dict[str, Any] = {"number": 5, "repeat": 3, "min_repeat_ms": 15, "cooldown_interval": 0}
+"""For the runner: short trials, since a finalist is timed again."""
+
 # Beyond this, more would push nothing more out of any cache that a core can count on.
 _MOST_COLD_BYTES = 64 << 20
 

@@ -164,7 +164,8 @@ class TaskExtractEnv:
 
     def __init__(self, allow_duplicate: bool = False) -> None:
         self.allow_duplicate, self.tracing = allow_duplicate, False
-        self.reset()
+        self.task_collection: list[tuple[str, tuple[Any, ...]]] = []
+        self.wanted_relay_ops: Sequence[Any] | None = None
 
     @staticmethod
     def get(allow_duplicate: bool = False) -> TaskExtractEnv:
@@ -184,7 +185,7 @@ class TaskExtractEnv:
         self.tracing = False
 
     def reset(self, wanted_relay_ops: Sequence[Any] | None = None) -> None:
-        self.task_collection: list[tuple[str, tuple[Any, ...]]] = []
+        self.task_collection = []
         self.wanted_relay_ops = wanted_relay_ops
 
     def wants(self, op_name: str) -> bool:

@@ -64,7 +64,7 @@ def _status_line() -> Callable[[str], None]:
 
 def run(arguments: argparse.Namespace) -> None:
     from baton import autotvm
-    from baton.tools.tune import Job, tune
+    from baton.tools.tune import TIMING, Job, tune
 
     refuse_artifact(arguments.model)
     refuse_overwriting(arguments.log, arguments.model, arguments.inputs)
@@ -73,8 +73,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.tuning_log:
         raise OptionError("this command reads and writes its log as --log, not --tuning-log")
     options, show = replace(options_from(arguments), report=None), _status_line()
-    timing = {"timeout": arguments.timeout, "threads": arguments.threads, "cooldown_interval": 0}
-    timing |= {"number": 5, "repeat": 3, "min_repeat_ms": 15}
+    timing = {"timeout": arguments.timeout, "threads": arguments.threads} | TIMING
     with contextlib.ExitStack() as stack:
         runner = autotvm.LocalRunner(**timing)
         if address := arguments.scheduler:

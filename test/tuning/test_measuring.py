@@ -1,0 +1,91 @@
+"""Real builds and runs, each in a process of its own."""
+
+import time
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from baton import OptionError, autotvm
+from baton.autotvm import MeasureErrorNo, MeasureInput
+from baton.autotvm.measure import create_measure_batch, local
+from baton.autotvm.measure.isolation import in_new_interpreter, isolated
+from baton.autotvm.measure.programs import SET_UP
+from baton.autotvm.measure.protocol import TrialError
+from baton.autotvm.measure.trials import Times, check_outputs
+from support.tuning import FAULTS, dense_network
+
+
+def inputs_of(task, indices):
+    return [MeasureInput(task.target, task, task.config_space.get(index)) for index in indices]
+
+
+def patient(**options):
+    runner = autotvm.LocalRunner(timeout=300, cooldown_interval=0, **options)
+    return autotvm.measure_option(autotvm.LocalBuilder(timeout=300), runner)
+
+
+def test_each_fault_is_a_failed_record():
+    task, option = autotvm.task.create("test/faulty", (), "llvm"), patient(repeat=2)
+    measure = create_measure_batch(task, option)
+    results = measure(inputs_of(task, range(len(FAULTS) - 1)))
+    option["builder"].timeout = 0.1
+    results += measure(inputs_of(task, [FAULTS.index("hangs")]))
+    assert [MeasureErrorNo(each.error_no).name for each in results] == [
+        "NO_ERROR",
+        "INSTANTIATION_ERROR",
+        "COMPILE_HOST",
+        "COMPILE_HOST",
+        "WRONG_ANSWER",
+        "BUILD_TIMEOUT",
+    ]
+    assert len(results[0].costs) == 2 and min(results[0].costs) > 0
+    for result, word in zip(results[1:4], ("not this one", "oops", "Killed"), strict=True):
+        assert word in result.costs[0]
+
+
+def test_a_run_that_hangs_is_ended():
+    codes = MeasureErrorNo.RUNTIME_DEVICE, MeasureErrorNo.RUN_TIMEOUT
+    with pytest.raises(TrialError) as caught:
+        isolated(lambda: time.sleep(600), 0.1, *codes)
+    assert caught.value.args[0] == MeasureErrorNo.RUN_TIMEOUT
+
+
+def test_a_kernel_of_our_own_is_timed_with_cold_weights():
+    task, _ = autotvm.task.extract_from_program(dense_network()[0], {}, "llvm")
+    task.program = replace(task.program, cold_bytes=1 << 17)
+    measure, inputs = create_measure_batch(task, patient()), inputs_of(task, [1])
+    (built,) = measure.builder.build(inputs)
+    steps = [each.manifest["steps"] for each in (built.candidate, built.reference)]
+    assert [SET_UP in step["nodes"] for step in steps[0]] == [True, True, False]
+    assert steps[0][0]["bytes"] >= 1 << 17 and built.candidate.code != built.reference.code
+    assert measure.runner.run(inputs, [built])[0].error_no == 0
+
+
+def test_a_slow_spell_of_the_machine_cancels(monkeypatch):
+    times = iter([Times([2.0], [4.0]), Times([20.0], [80.0])])
+    monkeypatch.setattr(local, "run_trial", lambda *_: next(times))
+    task, built = autotvm.task.create("test/faulty", (), "llvm"), local.BuildResult(None, None, 0)
+    results = patient()["runner"].run(inputs_of(task, [0, 1]), [built, built])
+    assert [each.costs for each in results] == [(2.0,), (1.0,)]
+
+
+@pytest.mark.parametrize("found", [[1.0, 100.1, np.nan], [1.0, np.nan, np.nan], [1.0, 100.0, 0.0]])
+def test_what_counts_as_wrong(found):
+    wanted = {"y": np.float32([1, 100, np.nan])}
+    check_outputs({"y": np.float32([1.001, 100, np.nan])}, wanted)
+    with pytest.raises(TrialError):
+        check_outputs({"y": np.float32(found)}, wanted)
+
+
+def test_options():
+    option = autotvm.measure_option("local", "local")
+    assert isinstance(option["builder"], autotvm.LocalBuilder)
+    assert isinstance(option["runner"], autotvm.LocalRunner)
+    with pytest.raises(OptionError):
+        autotvm.measure_option("remote", "local")
+
+
+@pytest.mark.full
+def test_a_new_interpreter_answers():
+    assert in_new_interpreter(dict) == {}

@@ -1,0 +1,136 @@
+"""Baton's own templates under a context or a log."""
+
+import random as chance
+from functools import partial
+
+import pytest
+
+import baton
+from baton import autotvm, relay
+from baton.autotvm.task import extract_from_program
+from baton.driver.options import Options
+from baton.ir.dialect import ops
+from baton.ir.interpreter import interpret
+from baton.ir.target import HOST
+from baton.ir.tuning.dispatch import asking_first
+from baton.ir.tuning.history import Pinned
+from baton.passes.kernels.configs import watching
+from support.gpu import EMULATED
+from support.kernels import HASWELL, Program, combine, differences, require_machine_for, schedules
+from support.programs import assert_close
+from support.templates import SAME, convolving, dense, integers
+from support.tuning import dense_network, record, write_log
+
+MOD, INPUTS, WANTED = dense_network(widths=(16, 24))
+
+PROGRAMS = {
+    "dense": Program("", lambda x: dense(x, 43), (19, 64)),
+    "winograd": convolving("", (1, 9, 10, 19), 21, padding=SAME),
+    "depthwise": convolving("", (1, 5, 13, 11), 11, groups=11, padding=SAME),
+}
+MORE_PROGRAMS = {
+    "one row": Program("", lambda x: dense(x, 203), (1, 67)),
+    "batches": Program("", ops.nn.batch_matmul, (3, 15, 17), (3, 18, 17)),
+    "in place": Program("", ops.nn.matmul, (5, 19), (19, 27)),
+    "strided": convolving("", (2, 9, 11, 17), 19, strides=(2, 2), padding=SAME),
+    "int8": Program(
+        "", partial(ops.nn.dense, out_dtype="int32"), integers(7, 33), integers(19, 33)
+    ),
+    "int8 weights": Program(
+        "",
+        lambda x: ops.nn.dense(x, ops.constant(integers(43, 36)), out_dtype="int32"),
+        integers(19, 36),
+    ),
+    "softmax": Program("", ops.nn.softmax, (37, 300)),
+    "sum": Program("", lambda x: ops.sum(x, axis=[0]), (300, 37)),
+}
+CPU = {"target": HASWELL}
+
+
+@pytest.mark.parametrize(
+    ("programs", "options", "rounds"),
+    [
+        (PROGRAMS, CPU, 1),
+        pytest.param(PROGRAMS | MORE_PROGRAMS, CPU, 12, marks=pytest.mark.full),
+        pytest.param(PROGRAMS | MORE_PROGRAMS, EMULATED, 6, marks=pytest.mark.full),
+    ],
+)
+def test_any_config_gives_the_right_answer(programs, options, rounds):
+    require_machine_for(HASWELL)
+    (module, inputs), choices = combine(programs), []
+    with watching(lambda _, made: choices.extend(made)):
+        default = baton.compile(module, **options)
+    assert len(choices) >= len(PROGRAMS)
+    wanted, draw = interpret(module, inputs).values(), chance.Random(0).randrange
+    for _ in range(rounds):
+        configs = {each.workload: each.space.get(draw(1, len(each.space))) for each in choices}
+        with asking_first(Pinned(configs)):
+            model = baton.compile(module, **options)
+        assert model._plans[0].code != default._plans[0].code
+        assert not list(differences(programs, model.run(inputs).values(), wanted)), configs
+
+
+@pytest.fixture(scope="module")
+def task():
+    return extract_from_program(MOD, {}, "llvm")[0]
+
+
+@pytest.fixture(scope="module")
+def one_vector(task):
+    """A record with a tile that the cost model would never pick."""
+    space = task.config_space
+    return record(
+        task, next(i for i in range(len(space)) if space.get(i)["tile"].val[1:] == (1, 1)), 1.0
+    )
+
+
+def takes_one_vector(model):
+    assert_close(*model.run(INPUTS).values(), WANTED)
+    return schedules(model).endswith(f"x{HOST.vector_bytes // 4}")
+
+
+def test_each_way_to_apply_a_log(one_vector, tmp_path):
+    log = write_log(tmp_path / "log", [one_vector])
+    assert takes_one_vector(baton.compile(MOD, tuning_log=log))
+    with autotvm.apply_history_best(log):
+        assert takes_one_vector(relay.build(MOD, "llvm").model)
+    assert not takes_one_vector(baton.compile(MOD))
+
+
+def test_point_0_is_the_cost_model(task):
+    with autotvm.apply_history_best([record(task, 0, 1.0)]):
+        tuned = baton.compile(MOD)
+    assert tuned._plans[0].code == baton.compile(MOD)._plans[0].code
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ('"baton-1"', '"baton-0"', "older template"),
+        ('"block_tiles"', '"blocks"', "older template"),
+        ("1, 1]]", "1, 99]]", "older template"),
+        ('["llvm"', '["cuda"', "another target"),
+        (f'"{HOST.cpu}"', '"another"', "another target"),
+        ('"version"', "", "torn"),
+    ],
+)
+def test_a_record_that_does_not_fit_is_skipped(one_vector, tmp_path, old, new, reason):
+    log = write_log(tmp_path / "log", [one_vector])
+    log.write_text(log.read_text().replace(old, new))
+    with pytest.warns(UserWarning, match=reason):
+        assert not takes_one_vector(baton.compile(MOD, tuning_log=log))
+
+
+def test_nothing_tuned_meets_the_cache_of_plans(task):
+    assert Options(HOST).is_repeatable
+    assert not Options(HOST, tuning=autotvm.apply_history_best(None)).is_repeatable
+    for context in (
+        autotvm.apply_history_best(None),
+        autotvm.register_implementation("add", print),
+    ):
+        with context:
+            assert not Options(HOST).is_repeatable
+    autotvm.DispatchContext.current.update(task.target, task.workload, task.config_space.get(1))
+    assert not Options(HOST).is_repeatable
+    autotvm.task.clear_fallback_cache(task.target, task.workload)
+    assert Options(HOST).is_repeatable
