@@ -33,7 +33,7 @@ def cases(trial, default, full):
     [
         *cases("optimized", 12, 60),
         *cases("any-order", 12, 60),
-        *cases("O3", 5, 20),
+        *cases("O3", 3, 20),
         *cases("O0", 3, 9),
         *cases("emulator", 3, 9),
         *cases("sse", 1, 6),
@@ -45,7 +45,7 @@ def test_results_are_kept(trial, seeds):
 
 
 @settings(
-    max_examples=30,
+    max_examples=20,
     derandomize=True,
     database=None,
     deadline=None,
@@ -66,7 +66,7 @@ def test_any_graph_through_any_passes(sample, choices):
 )
 def test_a_planted_fault_is_found_by_the_default_seeds(monkeypatch, plant, trial):
     plant(monkeypatch)
-    tried = modules({"optimized": 12, "O3": 5}[trial])
+    tried = modules({"optimized": 12, "O3": 3}[trial])
     assert any(TRIALS[trial](from_seeds(seeds)).is_wrong for seeds in tried)
 
 

@@ -34,7 +34,11 @@ _ON_SEQUENCES = [
 _EXTENTS = (1, 2, 3, 4, 5, 6, 7, 8, 9, 13, 15, 16, 17, 33)
 
 
-def _beginning(g):
+# Seeds take these in turn, so that any ten graphs reach most of the kernel templates.
+_KINDS = (*["image", "sequence"] * 3, "scaled", "deep", "any", "rare")
+
+
+def _beginning(g, kind):
     """The input's shape, the first motif, and the motifs that suit what follows."""
     # Where extents are equal, the wrong axis is still well typed.
     common = g.pick(*_EXTENTS[1:9])
@@ -45,24 +49,26 @@ def _beginning(g):
         extents = {"N": batch, "C": channels, "H": height, "W": width}
         return [extents[letter] for letter in g.layout]
 
-    match g.pick(*["image"] * 12, *["sequence"] * 10, *["any"] * 5, "deep", "deep", "large"):
+    match kind:
         case "image":
             return image(a, b, c), g.pick(*_ON_IMAGES), _ON_IMAGES
+        case "scaled":
+            return image(a, b, c), images.crossing, _ON_IMAGES
         case "sequence":
             return g.pick((batch, a, b), (a, b)), g.pick(*_ON_SEQUENCES), _ON_SEQUENCES
         case "deep":
-            shape = image(g.pick(32, 35, 64), g.between(5, 15), g.between(5, 15))
-            return shape, g.pick(images.winograd, images.winograd, images.convolution), _ON_IMAGES
-        case "large" if g.one_in(2):
+            shape = image(g.pick(32, 35, 64), g.between(10, 15), g.between(10, 15))
+            return shape, g.pick(*[images.winograd] * 4, images.convolution), _ON_IMAGES
+        case "rare" if g.one_in(6):
             batch = 1
             return image(g.pick(40, 67), 45, g.pick(47, 64)), images.separable, []
-        case "large":
+        case "rare" if g.one_in(5):
             return (g.pick(601, 1024), 171), sequences.scaled_dense, [sequences.dense] * 9
     return (a, b, c, batch)[: g.between(0, 4)], g.pick(*_ANYWHERE), []
 
 
-def _draw_outputs(g):
-    shape, first, suited = _beginning(g)
+def _draw_outputs(g, kind):
+    shape, first, suited = _beginning(g, kind)
     x = g.activations(shape)
     wanted = g.between(1, 4)
     for attempt in range(3 * wanted):
@@ -87,14 +93,14 @@ class Sample:
 
 
 def draw(sources, has_special_values):
-    """`sources` has a `random.Random` for each graph, by name."""
+    """`sources` has a `random.Random` and a kind for each graph, by name."""
     inputs, outputs = {}, {}
     with building() as module:
         function = start_function("main", [])
         with ir.InsertionPoint(block := function.entry_block):
-            for name, choices in sources.items():
+            for name, (choices, kind) in sources.items():
                 g = Graph(choices, block, name, has_special_values)
-                outputs |= {f"{name}_y{i}": y for i, y in enumerate(_draw_outputs(g))}
+                outputs |= {f"{name}_y{i}": y for i, y in enumerate(_draw_outputs(g, kind))}
                 inputs |= g.inputs
         name_inputs(function, list(inputs))
         finish_function(function, [(name, y.value) for name, y in outputs.items()])
@@ -105,10 +111,12 @@ def draw(sources, has_special_values):
 def from_seeds(seeds):
     """A seed always gives the same graph. Every third hundred has NaNs and infinities."""
     (has_special_values,) = {seed // 100 % 3 == 2 for seed in seeds}
-    return draw({f"g{seed}": Random(seed) for seed in seeds}, has_special_values)
+    sources = {f"g{seed}": (Random(seed), _KINDS[seed % len(_KINDS)]) for seed in seeds}
+    return draw(sources, has_special_values)
 
 
 def samples():
     """A strategy for single graphs. Hypothesis makes each choice, so it can shrink them."""
-    sources = strategies.fixed_dictionaries({"g": strategies.randoms(use_true_random=False)})
+    choices, kinds = strategies.randoms(use_true_random=False), strategies.sampled_from(_KINDS)
+    sources = strategies.fixed_dictionaries({"g": strategies.tuples(choices, kinds)})
     return strategies.builds(draw, sources, strategies.booleans())

@@ -3,7 +3,15 @@
 import math
 
 from support.random_graphs.moves import divisor, weights, with_rank
-from support.random_graphs.pointwise import affine, bias, rectify, scale
+from support.random_graphs.pointwise import (
+    affine,
+    along,
+    bias,
+    channel_axis,
+    factors,
+    rectify,
+    scale,
+)
 
 
 def _channels(g, x):
@@ -54,9 +62,18 @@ def scaled_convolution(g, x):
 
 
 def crossing(g, x):
-    """A scale with little but a relu between it and a convolution, on either side."""
-    x, steps = with_rank(g, x, 4), g.pick((rectify,), (rectify,), (bias, rectify), (bias,), ())
-    for step in g.pick((scale, *steps, convolution), (convolution, *steps, scale)):
+    """A scale of either sign, with little but a relu between it and a convolution."""
+
+    def channel_scale(g, x):
+        shape = along(x, channel_axis(g, x))
+        return g.either_way("multiply", x, g.constant(g.pick(g.normal(shape), factors(g, shape))))
+
+    def relu(g, x):
+        return g.op("nn.relu", x)
+
+    x, steps = with_rank(g, x, 4), g.pick((relu,), (relu,), (rectify,), (bias, relu), (bias,))
+    scaling, layer = g.pick(channel_scale, channel_scale, scale), g.pick(convolution, winograd)
+    for step in g.pick((scaling, *steps, layer), (layer, *steps, scaling)):
         x = step(g, x)
     return x
 
@@ -65,7 +82,7 @@ def winograd(g, x):
     """A 3x3 convolution, which for enough channels is done by Winograd's method."""
     x = _padded(g, x)
     padding = g.pick([1] * 4, [1] * 4, [0] * 4, [2, 0, 1, 3])
-    return _convolve(g, x, g.pick(_channels(g, x), 24, 37), (3, 3), padding=padding)
+    return _convolve(g, x, g.pick(_channels(g, x), _channels(g, x), 37), (3, 3), padding=padding)
 
 
 def pointwise_convolution(g, x):
