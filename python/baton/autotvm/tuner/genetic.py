@@ -43,10 +43,12 @@ class GATuner(Search):
     def _child(self, mother: int, father: int) -> int:
         genes = zip(*map(self.space.point2knob, (mother, father)), self.space.dims, strict=True)
         return self.space.knob2point(
-            [
-                self.random.randrange(count)
-                if self.random.random() < self.mutation_prob
-                else self.random.choice((a, b))
-                for a, b, count in genes
-            ]
+            [self._mutated(self.random.choice((a, b)), count) for a, b, count in genes]
         )
+
+    def _mutated(self, choice: int, count: int) -> int:
+        """Neighbouring choices tend to be alike, so a short step is likelier than a long one."""
+        if self.random.random() >= self.mutation_prob:
+            return choice
+        step = int(count ** self.random.random())
+        return min(max(choice + self.random.choice((-step, step)), 0), count - 1)
