@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from engines import onnx_runtime, speed_up, time_in_turns
+from engines import Run, onnx_runtime, speed_up, time_in_turns
 from quantized_models import by_baton, by_onnx_runtime
 from suite import CHOICES, expand, exported
 
@@ -31,7 +31,7 @@ def measure(name: str, folder: Path, threads: int, seconds: float) -> None:
     }
     files = {label: file for label, (file, _) in engines.items()} | {"ONNX Runtime, int8": theirs}
     runs = {label: partial(_outputs, model, inputs) for label, (_, model) in engines.items()}
-    every = {**runs, "ONNX Runtime, int8": onnx_runtime(theirs, inputs, threads)}
+    every: dict[str, Run] = {**runs, "ONNX Runtime, int8": onnx_runtime(theirs, inputs, threads)}
     rounds, exact = time_in_turns(every, seconds), runs["Baton, float32"]()[0].ravel()
     for label, times in rounds.items():
         cells = (

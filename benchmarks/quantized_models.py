@@ -32,8 +32,8 @@ def by_baton(name: str, folder: Path) -> Path:
     """The artifact that `baton quantize` makes."""
     data, output = folder / f"{name}-calibration.npz", folder / f"{name}-int8.baton"
     np.savez(data, allow_pickle=False, **calibration(name))
-    command = [Path(sys.executable).with_name("baton"), "quantize", exported(name), "--no-report"]
-    subprocess.run([*command, "--calibration", data, "-o", output], check=True)
+    command = [str(Path(sys.executable).with_name("baton")), "quantize", "--no-report"]
+    subprocess.run([*command, exported(name), "--calibration", data, "-o", output], check=True)
     return output
 
 
@@ -63,6 +63,6 @@ def by_onnx_runtime(name: str) -> Path:
 
 def hub_minilm() -> tuple[Path, Path]:
     """The float32 file and the int8 one."""
-    files = "onnx/model.onnx", "onnx/model_int8.onnx"
+    files = "onnx/model.onnx", "onnx/model_quantized.onnx"
     folder = downloaded(HUB_MINILM, *files)
     return folder / files[0], folder / files[1]
