@@ -56,7 +56,7 @@ def write_arrays(arrays: Mapping[str, np.ndarray], path: Path) -> None:
         )
     with write_atomically(path) as file:
         if path.suffix == ".npy":
-            np.save(file, *arrays.values(), allow_pickle=False)
+            np.save(file, next(iter(arrays.values())), allow_pickle=False)
             return
         with zipfile.ZipFile(file, "w") as archive:
             for name, array in arrays.items():

@@ -71,7 +71,7 @@ class Profile:
 
     def table(self, top: int | None = None) -> str:
         """A row for each kernel. The nodes are those of its first call."""
-        rows = [
+        rows: list[Sequence[str]] = [
             ("ms", "share", "calls", "GFLOP/s", "GB/s", "of peak", "result", "schedule", "nodes")
         ]
         for calls in self.by_kernel()[:top]:

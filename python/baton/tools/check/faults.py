@@ -58,6 +58,7 @@ class _Suspect:
 
     def __init__(self, run: Run, case: Case, tolerance: float | None) -> None:
         self.run, self.tolerance = run, tolerance
+        self.kind: type | None
         self.kind, self.symptom = symptom_of(run, case, tolerance) or (None, "")
 
     def fails(self, case: Case) -> bool:

@@ -18,7 +18,7 @@ from baton.tools.check.compare import Arrays
 
 def flatten_named(values: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The fields of a tuple called "t" become "t.0", "t.1" and so on."""
-    leaves = {}
+    leaves: dict[str, np.ndarray] = {}
     for name, value in values.items():
         if isinstance(value, tuple):
             leaves |= flatten_named({f"{name}.{i}": field for i, field in enumerate(value)})
