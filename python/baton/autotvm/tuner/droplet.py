@@ -32,6 +32,10 @@ class DropletTuner(Search):
     def proposals(self) -> Iterator[int]:
         yield self.position
         choices, dims = self.space.point2knob(self.position), self.space.dims
+        if hasattr(self.task, "program"):
+            # Baton's own knobs list the likeliest choice first, however far away that is.
+            for knob in range(len(dims)):
+                yield self.space.knob2point([*choices[:knob], 0, *choices[knob + 1 :]])
         for distance in range(1, max(dims, default=0)):
             for knob, count in enumerate(dims):
                 for choice in (choices[knob] + distance, choices[knob] - distance):
