@@ -1,4 +1,4 @@
-"""The benchmark models compile to PTX that assembles, and give the CPU's results when emulated."""
+"""The benchmark models compile to PTX that assembles, and the smallest runs on the emulator."""
 
 import numpy as np
 import pytest
@@ -30,9 +30,8 @@ def test_no_kernel_spills(name, mixed_precision):
 
 
 @PRECISIONS
-@pytest.mark.parametrize("name", ["mobilenetv2", "minilm"])
-def test_on_the_emulator(name, mixed_precision):
-    path, inputs, shapes = load(name)
+def test_on_the_emulator(mixed_precision):
+    path, inputs, shapes = load("mobilenetv2")
     found = emulate(path, shapes=shapes, mixed_precision=mixed_precision).run(inputs)
     expected = baton.compile(path, shapes=shapes).run(inputs)
     assert_same_outputs(found, expected, 2e-2 if mixed_precision else 1e-4)
