@@ -138,12 +138,12 @@ class IntegerWinograd(Winograd):
                     self._transform_filters(task, filters, row, vectors)
             with loop(span) as j, loop(rows.count) as number:
                 ahead = following.within((i, j, number), (span, span, rows.count))
-                point = i * span + j
+                own = i * span + j
                 for row, height in rows.at(number):
-                    offset = point * self.point_stride + (block.slot + row) * self.channels
+                    offset = own * self.point_stride + (block.slot + row) * self.channels
                     left = task.pointers[self.inputs] + offset
                     sums = self._multiply_pairs(task, left, j, height, vectors, ahead)
-                    places = ((row + k, point, at) for k in range(height) for at, _ in vectors)
+                    places = ((row + k, own, at) for k in range(height) for at, _ in vectors)
                     for place, total in zip(places, sums, strict=True):
                         task.memory(self.sums).store(place, total)
         with loop(block.count) as tile:

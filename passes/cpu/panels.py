@@ -40,7 +40,7 @@ class Panels:
         shape = (*batch, ceil_div(self.breadth, width), self.steps, width)
         if self.is_constant:
             pack = partial(self._pack, source)
-            self.array = workspace.prepare(shape, self.dtype, source.array, pack)
+            self.array = workspace.prepare(shape, self.dtype, source.array, pack, product.stage)
             self.phases = []
         else:
             array = Array(shape, self.dtype)

@@ -83,7 +83,7 @@ def _maskings(node: Node) -> Iterator[tuple[ir.Value, ir.Value, bool, float | No
     if node.name == "add":
         left, right = node.operands
         yield from ((left, right, False, None), (right, left, False, None))
-    elif node.name == "where" and dtype_of(node.operands[0]) == bool:
+    elif node.name == "where" and dtype_of(node.operands[0]).kind == "b":
         condition, chosen, other = node.operands
         for scores, constant, is_inverted in ((chosen, other, False), (other, chosen, True)):
             if (fill := scalar_of(constant)) is not None:
@@ -109,7 +109,7 @@ def _second_product(weights: ir.Value) -> Node | None:
 
 
 def _is_plain(product: Node) -> bool:
-    """Whether it is of static floats of one dtype, with a matrix on the right for each on the left."""
+    """Whether it is of static floats of one dtype, with as many matrices on each side."""
     left, right = map(spec_of, product.operands)
     if not (left.is_static and right.is_static and left.rank >= 2 and left.size and right.size):
         return False
@@ -144,15 +144,15 @@ def _as_mask(mask: ir.Value, is_inverted: bool, scores: Shape, heads: Shape) -> 
 def _build(scores: _Scores, second: Node, zero_nans: bool) -> ir.Value:
     first = scores.steps[-1]
     shape = scores.masked_shape or max((step.spec.shape for step in scores.steps), key=len)
-    *batch, count = (1, 1, *shape[:-2])
-    heads = math.prod(batch), count
+    batch = (1, *shape[:-2])
+    heads = math.prod(batch[:-1]), batch[-1]
     (left, right), values = first.operands, second.operands[1]
     (query, query_scale), (key, key_scale) = _unscaled(left), _unscaled(right)
     attention = ops.nn.attention(
         _as_heads(query, left, heads, first.attrs.transpose_a),
         _as_heads(key, right, heads, not first.attrs.transpose_b),
         _as_heads(values, values, heads, second.attrs.transpose_b),
-        *(_as_mask(*mask, shape, heads) for mask in reversed(scores.masks)),
+        *(_as_mask(mask, inverted, shape, heads) for mask, inverted in reversed(scores.masks)),
         scale=scores.scale * query_scale * key_scale,
         fill=scores.fill,
         zero_nans=zero_nans,

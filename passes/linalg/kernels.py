@@ -11,7 +11,6 @@ from baton.passes.linalg.procedure import MARK
 from baton.passes.linalg.registry import Lowered
 from baton.passes.linalg.tensor import Tensor
 
-
 SCHEDULE = "baton.schedule"
 """On a kernel that brings its own schedule: a module of the transform dialect, as text."""
 

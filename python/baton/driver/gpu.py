@@ -11,13 +11,13 @@ from typing import Any
 
 from mlir import ir
 
+import baton.passes.gpu.emulation as emulation
 from baton.driver.cache import cache_path, cached_bytes
 from baton.driver.linking import ENTRY, describe_machine, generate_all, generate_code, link
 from baton.driver.options import Options
 from baton.errors import CompileError
 from baton.ir.native import native
 from baton.ir.target import HOST, Target
-from baton.passes.gpu import emulation
 from baton.passes.gpu.functions import LIBDEVICE_PREFIX
 from baton.passes.gpu.machine import capability_of
 from baton.passes.gpu.nvvm import gpu_modules

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+import baton.passes.linalg.compute as stages
 from baton.errors import ModelError, UnsupportedError
 from baton.ir.dialect.types import accumulator_dtype, flatten, is_float, value_range
 from baton.passes import emit
 from baton.passes.emit import Idx, Number
 from baton.passes.emit.scope import integer_attribute
-from baton.passes.linalg import compute as stages
 from baton.passes.linalg.kernels import as_one_kernel
 from baton.passes.linalg.tensor import Position
 from baton.passes.linalg.tensor import Tensor as Lowered
