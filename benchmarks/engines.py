@@ -22,6 +22,9 @@ _PAUSE_SECONDS = 0.1
 _TURN_SECONDS = 0.1
 _FEWEST_ROUNDS = 5
 
+# A turn starts with a run that warms the caches, unless runs are so long that it would not show.
+_COLD_ANYWAY_SECONDS = 0.25
+
 
 def onnx_runtime(path: Path, inputs: Inputs, threads: int) -> Run:
     import onnxruntime
@@ -76,13 +79,18 @@ def take_turns(turns: Mapping[str, Callable[[], float]], seconds: float) -> dict
 def turn(run: Callable[[], object]) -> float:
     """The median seconds of a short burst of runs."""
     time.sleep(_PAUSE_SECONDS)
-    run()
+    if (first := _seconds(run)) > _COLD_ANYWAY_SECONDS:
+        return first
     times: list[float] = []
     while sum(times) < _TURN_SECONDS:
-        start = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - start)
+        times.append(_seconds(run))
     return statistics.median(times)
+
+
+def _seconds(run: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    run()
+    return time.perf_counter() - start
 
 
 def speed_up(own: list[float], other: list[float]) -> float:
