@@ -13,3 +13,6 @@ config.test_source_root = os.path.dirname(__file__)
 scratch = tempfile.TemporaryDirectory()
 config.test_exec_root = scratch.name
 config.environment["PATH"] = os.environ["PATH"]
+
+# lit does not quote its own paths, which may hold spaces.
+config.substitutions += [(rf"%{name}\b", f'"%{name}"') for name in "sSt"]

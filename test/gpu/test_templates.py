@@ -8,7 +8,7 @@ import pytest
 import baton
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
-from baton.passes.gpu import attention, matmul, templates
+from baton.passes.gpu import attention, knobs, matmul
 from support.gpu import EMULATED, assemble_model, emulate, ptx_of, schedules_of
 from support.gpu_programs import HALF, PROGRAMS
 from support.programs import assert_compiles_right, assert_same_outputs, random, trace
@@ -42,14 +42,14 @@ def test_programs_assemble_without_spills(name):
     "tile", [matmul.TILES[0], *(pytest.param(x, marks=pytest.mark.full) for x in matmul.TILES[1:])]
 )
 def test_every_tile(monkeypatch, tile, dtype):
-    monkeypatch.setattr(templates, "default_matmul", lambda *_: matmul.MatmulConfig(tile))
+    monkeypatch.setattr(knobs, "default_matmul", lambda *_: matmul.MatmulConfig(tile))
     arrays = random(150, 72, dtype=dtype), random(72, 136, dtype=dtype)
     assert_compiles_right(*trace(ops.nn.matmul, *arrays), **EMULATED)
 
 
 @pytest.mark.parametrize("dtype", [pytest.param("float32", marks=pytest.mark.full), HALF])
 def test_attention_with_the_largest_tiles(monkeypatch, dtype):
-    monkeypatch.setattr(templates, "default_attention", lambda _: attention.AttentionConfig(64))
+    monkeypatch.setattr(knobs, "default_attention", lambda _: attention.AttentionConfig(64))
     shapes = (1, 1, 70, 40), (1, 1, 72, 40), (1, 1, 72, 128)
     arrays = (random(*shape, dtype=dtype) for shape in shapes)
     assert_compiles_right(

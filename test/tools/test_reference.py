@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,9 +10,17 @@ from baton.tools import reference
 FOLDER = Path(__file__).parents[2] / "docs" / "reference"
 
 
+@pytest.fixture(scope="module")
+def fresh_pages(tmp_path_factory):
+    """From a new process, since other tests register passes of their own in this one."""
+    folder = tmp_path_factory.mktemp("reference")
+    subprocess.run([sys.executable, "-m", reference.__name__, folder], check=True)
+    return folder
+
+
 @pytest.mark.parametrize("name", reference.PAGES)
-def test_page_is_current(name):
-    is_current = (FOLDER / name).read_text(encoding="utf-8") == reference.render(name)
+def test_page_is_current(name, fresh_pages):
+    is_current = (FOLDER / name).read_bytes() == (fresh_pages / name).read_bytes()
     assert is_current, "run `./dev run python -m baton.tools.reference`"
 
 
