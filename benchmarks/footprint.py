@@ -10,8 +10,6 @@ from pathlib import Path
 
 import suite
 
-from baton.driver.cache import VARIABLE
-
 LOAD_AND_RUN = """
 import sys, time, numpy, baton.runtime
 start = time.perf_counter()
@@ -31,8 +29,11 @@ HEADS = (
 
 
 def measure(cache: str, *command: str | Path) -> tuple[float, float, str]:
-    """A process's seconds, peak megabytes and output."""
-    env = os.environ | {VARIABLE: cache, "ORT_DISABLE_TELEMETRY": "1"}
+    """A process's seconds, peak megabytes and output.
+
+    A child's peak starts at its parent's, so this script must not load the compiler.
+    """
+    env = os.environ | {"BATON_CACHE_DIR": cache, "ORT_DISABLE_TELEMETRY": "1"}
     start = time.perf_counter()
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout

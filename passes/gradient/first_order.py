@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from baton.errors import UnsupportedError
+from baton.ir.dialect.types import flatten
 from baton.ir.expr.module import IRModule
 from baton.ir.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
 from baton.ir.expr.operators import Op
@@ -137,8 +138,11 @@ class _Recorder:
         raise UnsupportedError(f"a first-order gradient cannot have {describe(node)}; {_ADVICE}")
 
     def _call(self, callee: _Closure, args: list[Any]) -> Recursive[Any]:
-        # Without branches, a function that is entered again with the same captures never returns.
-        key: Any = callee.function, id(callee.scope) if callee.scope.maps[1:] else None
+        # Without branches, a function entered again with the same captures, and with the same
+        # functions among its arguments, never returns.
+        captures = id(callee.scope) if callee.scope.maps[1:] else None
+        passed = tuple(each.function for each in flatten(tuple(args)) if isinstance(each, _Closure))
+        key: Any = callee.function, captures, passed
         if key in self._running:
             raise UnsupportedError(f"a first-order gradient cannot have recursion; {_ADVICE}")
         self._running.add(key)

@@ -41,6 +41,9 @@ def _dead_writes(
             value = node.value.value if isinstance(node.value, RefCreate) else node.value
             return (value, node.body) if value in impure else (node.body,)
         if isinstance(node, RefWrite) and node.ref in cells and cells[node.ref] not in live:
+            if isinstance(node.ref, RefCreate) and node.ref.value in impure:
+                # The cell is made in place, so its initial value's effect would go with the write.
+                return node.children
             waiting[cells[node.ref]].append(node)
             return (node.value,) if node.value in impure else ()
         if isinstance(node, RefCreate):

@@ -85,6 +85,15 @@ def test_a_tuple_is_seeded_by_its_first_tensor_or_by_all():
     assert run(transform.FirstOrderGradient()(mod), (1.0, 1.0))[2:] == [2, 3]
 
 
+def test_a_function_may_be_entered_again_with_another_function():
+    mod = module("""
+      def @main(%x: float) {
+        let %apply = fn (%f: fn (float) -> float, %v: float) { %f(%v) };
+        %apply(fn (%a: float) { %apply(fn (%b: float) { %b * %b }, %a) }, %x)
+      }""")
+    assert run(transform.FirstOrderGradient()(mod), 3.0) == [9, 6]
+
+
 def test_recursion_through_a_global():
     mod = module("""
       def @power(%x: float, %n: int) -> float {

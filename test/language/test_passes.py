@@ -98,6 +98,11 @@ def test_a_dead_write_keeps_the_effect_of_its_value():
     assert run(after(module(text), transform.DeadCodeElimination())) == [2]
 
 
+def test_a_dead_write_keeps_the_effect_of_making_its_cell():
+    body = "let %a = ref(1); ref_write(ref(ref_write(%a, 2)), ()); ref_read(%a)"
+    assert run(transform.DeadCodeElimination()(module(f"fn () {{ {body} }}"))) == [2]
+
+
 def test_eta_expansion():
     aux = "def @aux(%x: int) { %x } "
     mod = module(aux + "def @main() { (@aux, @aux(1)) }")

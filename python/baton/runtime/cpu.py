@@ -12,7 +12,7 @@ import numpy as np
 from baton.errors import InputError
 from baton.runtime.library import Library
 from baton.runtime.machine import check_machine
-from baton.runtime.memory import allocate
+from baton.runtime.memory import Recycler, allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
 from baton.runtime.signature import TensorInfo
@@ -61,6 +61,7 @@ class Session:
         self._state = allocate(manifest["session_bytes"] + threads * manifest["thread_bytes"])
         self._address, self._arena_address = self._state.ctypes.data, self.arena.ctypes.data
 
+        self._places = {info.name: _places_for(info) for info in plan.outputs}
         self._ports = len(plan.inputs) + len(plan.outputs)
         weights = [weight.data.ctypes.data for weight in plan.weights]
         addresses = [0] * self._ports + regions.addresses + weights
@@ -92,12 +93,16 @@ class Session:
                 self._time_steps(self._address, None)
 
     def _place_output(self, info: TensorInfo) -> np.ndarray:
-        """The output itself, or room for its address and extents if those depend on the data."""
-        assert info.shape is not None
-        extents = [extent for extent in info.shape if isinstance(extent, int)]
-        if len(extents) < len(info.shape):
-            return np.zeros(1 + len(info.shape), np.int64)
-        return np.empty(extents, info.dtype)
+        return self._places[info.name].take()
+
+
+def _places_for(info: TensorInfo) -> Recycler:
+    """For the output itself, or for its address and extents if those depend on the data."""
+    assert info.shape is not None
+    extents = [extent for extent in info.shape if isinstance(extent, int)]
+    if len(extents) < len(info.shape):
+        return Recycler([1 + len(info.shape)], np.dtype(np.int64))
+    return Recycler(extents, info.dtype)
 
 
 def _stop(library: Library, state: np.ndarray, process: int) -> None:

@@ -1,7 +1,11 @@
 """Memory for weights and arenas."""
 
 import contextlib
+import math
 import mmap
+import weakref
+from collections import deque
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -27,3 +31,27 @@ def allocate(size: int) -> np.ndarray:
     whole = np.frombuffer(region, np.uint8)
     start = -whole.ctypes.data % _HUGE_PAGE if is_large else 0
     return whole[start : start + size]
+
+
+class Recycler:
+    """Gives arrays of one shape. A large one reuses the memory of one that nothing holds any more.
+
+    Fresh pages cost more to fault in and give back than a kernel takes to fill them.
+    """
+
+    def __init__(self, shape: Sequence[int], dtype: np.dtype) -> None:
+        self._shape, self._dtype = shape, dtype
+        self._size = math.prod(shape) * dtype.itemsize
+        self._spare: deque[np.ndarray] = deque(maxlen=1)
+
+    def take(self) -> np.ndarray:
+        if self._size < 2 * _HUGE_PAGE:
+            return np.empty(self._shape, self._dtype)
+        try:
+            memory = self._spare.pop()
+        except IndexError:
+            memory = allocate(self._size)
+        # Through a memoryview, so that this array, and not `memory`, is the base of every view.
+        owner = np.frombuffer(memory.data, self._dtype)
+        weakref.finalize(owner, self._spare.append, memory).atexit = False
+        return owner.reshape(self._shape)
