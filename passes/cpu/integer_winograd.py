@@ -133,17 +133,17 @@ class IntegerWinograd(Winograd):
         filters = self.panels.start(task, (), (0, 0, 0, block.group), column)
         following = Stream(filters + self.panels.size, self.panels.size)
         with loop(span) as i:
-            for row in range(span):
-                with when(within(i - row, 1)):
-                    self._transform_filters(task, filters, row, vectors)
+            for line in range(span):
+                with when(within(i - line, 1)):
+                    self._transform_filters(task, filters, line, vectors)
             with loop(span) as j, loop(rows.count) as number:
                 ahead = following.within((i, j, number), (span, span, rows.count))
-                own = i * span + j
+                point = i * span + j
                 for row, height in rows.at(number):
-                    offset = own * self.point_stride + (block.slot + row) * self.channels
+                    offset = point * self.point_stride + (block.slot + row) * self.channels
                     left = task.pointers[self.inputs] + offset
                     sums = self._multiply_pairs(task, left, j, height, vectors, ahead)
-                    places = ((row + k, own, at) for k in range(height) for at, _ in vectors)
+                    places = ((row + k, point, at) for k in range(height) for at, _ in vectors)
                     for place, total in zip(places, sums, strict=True):
                         task.memory(self.sums).store(place, total)
         with loop(block.count) as tile:
