@@ -37,6 +37,7 @@ _RUNTIME = (
     "__init__.py",
     "errors.py",
     "files.py",
+    "installation.py",
     "runtime/**/*.py",
     "offload/*.py",
     "offload/cudnn/*.py",

@@ -19,6 +19,7 @@ from baton.errors import (
     TVMError,
     UnsupportedError,
 )
+from baton.installation import explain_missing_compiler as _explain_missing_compiler
 
 if TYPE_CHECKING:
     from baton.driver import compile
@@ -56,3 +57,6 @@ def __getattr__(name: str) -> Any:
     if not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+_explain_missing_compiler()

@@ -4,11 +4,12 @@ import sys
 from pathlib import Path
 
 from baton.errors import CompileError
+from baton.installation import REMEDY
 
 
 def find_tool(name: str) -> Path:
     # Never from PATH: another LLVM's tools would not read this one's IR.
     path = Path(sys.base_prefix) / "bin" / name
     if not path.exists():
-        raise CompileError(f"{path} is missing; install the packages of environment.yml")
+        raise CompileError(f"{path} is missing; {REMEDY}")
     return path

@@ -19,6 +19,7 @@ from baton.errors import (
     OptionError,
     UnsupportedError,
 )
+from baton.installation import why_no_compiler
 
 _INTERRUPTED = 130
 
@@ -84,9 +85,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError as error:
         return _fail(f"out of memory: {error}" if str(error) else "out of memory")
     except ModuleNotFoundError as error:
-        if error.name not in ("mlir", "onnx", "ml_dtypes", "baton._native"):
-            raise
-        return _fail("only Baton's runtime is installed, and this needs its compiler")
+        return _fail(why_no_compiler() or f"this needs the Python module {error.name}")
     except KeyboardInterrupt:
         wipe_progress()
         return _INTERRUPTED

@@ -7,12 +7,21 @@ import argparse
 import os
 import sys
 
-from baton.ir.native import PLUGIN_PATH
-from baton.passes.host.loading import VARIABLE
+from baton.errors import BatonError
 from baton.toolchain import find_tool
 
 
 def main() -> None:
+    try:
+        _become_mlir_opt()
+    except BatonError as error:
+        sys.exit(f"baton-opt: error: {error}")
+
+
+def _become_mlir_opt() -> None:
+    from baton.ir.native import PLUGIN_PATH
+    from baton.passes.host.loading import VARIABLE
+
     parser = argparse.ArgumentParser(prog="baton-opt", add_help=False, allow_abbrev=False)
     parser.add_argument("--load-python", action="append", default=[], metavar="FILE")
     known, rest = parser.parse_known_args()
