@@ -4,7 +4,8 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from baton.errors import OutputError, UnsupportedError
+from baton.errors import CompileError, OutputError, UnsupportedError
+from baton.toolchain import find_tool
 from baton.tools.text import printable
 
 
@@ -12,7 +13,12 @@ def import_graphviz() -> Any:
     try:
         import graphviz
     except ImportError:
-        raise UnsupportedError("drawing needs the package graphviz: baton-compiler[viz]") from None
+        raise UnsupportedError(
+            "drawing needs the package graphviz, from Baton's extra `viz`"
+        ) from None
+    # The package looks only on the PATH, which lacks an environment that was not activated.
+    with contextlib.suppress(CompileError):
+        graphviz.backend.dot_command.DOT_BINARY = find_tool("dot")
     return graphviz
 
 
