@@ -105,7 +105,9 @@ class ClusterRunner(LocalRunner):
         try:
             import distributed
         except ImportError:
-            raise BatonError("a cluster needs Dask; install baton-compiler[cluster]") from None
+            raise BatonError(
+                "a cluster needs the package distributed, from Baton's extra `tuning-cluster`"
+            ) from None
         try:
             self._client = distributed.Client(
                 address, timeout=_CONNECT_SECONDS, set_as_default=False

@@ -37,7 +37,9 @@ class XGBTuner(Search):
         try:
             import xgboost
         except ImportError:
-            raise BatonError("this tuner needs XGBoost; install baton-compiler[xgboost]") from None
+            raise BatonError(
+                "this tuner needs the package xgboost-cpu, from Baton's extra `learned-tuner`"
+            ) from None
         if loss_type not in _OBJECTIVES or plan_size < 1:
             raise OptionError(f"plan_size must be positive, and loss_type one of {[*_OBJECTIVES]}")
         super().__init__(task, seed)
