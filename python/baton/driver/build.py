@@ -7,7 +7,7 @@ import numpy as np
 from mlir import ir
 
 from baton.driver.gpu import build_for_gpu
-from baton.driver.linking import ENTRY, build_library, describe_machine, generate_code, translate
+from baton.driver.linking import ENTRY, build_code, describe_machine, generate_code, translate
 from baton.driver.offloading import offload
 from baton.driver.options import Options
 from baton.errors import UnsupportedError
@@ -67,7 +67,7 @@ def build_plan(
     if options.target.kind == "llvm":
         manifest |= {"device": "cpu"} | describe_machine(options.target)
         units = translate(module)
-        code = build_library(units, options.target, options.progress)
+        code = build_code(units, options)
         if watcher:
             for name, text in units.items():
                 assembly = generate_code(options.target, text, as_assembly=True)

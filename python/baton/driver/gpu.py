@@ -1,8 +1,6 @@
 """From a module in the NVVM dialect to PTX, or to a library for the emulator."""
 
 import importlib.metadata
-import subprocess
-import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -15,6 +13,7 @@ import baton.passes.gpu.emulation as emulation
 from baton.driver.cache import cache_path, cached_bytes
 from baton.driver.linking import ENTRY, describe_machine, generate_all, generate_code, link
 from baton.driver.options import Options
+from baton.driver.workspace import Workspace
 from baton.errors import CompileError
 from baton.ir.native import native
 from baton.ir.target import HOST, Target
@@ -24,7 +23,6 @@ from baton.passes.gpu.nvvm import gpu_modules
 from baton.passes.gpu.program import write_program
 from baton.runtime.gpu.emulator import ENTRY_SUFFIX, LAUNCH
 from baton.runtime.machine import thread_count
-from baton.toolchain import find_tool
 
 _PTX_VERSION = "+ptx80"
 
@@ -63,7 +61,9 @@ def _generate_ptx(target: Target, text: str) -> bytes:
     declarations = (line for line in text.splitlines() if line.startswith("declare"))
     if any(f"@{LIBDEVICE_PREFIX}" in line for line in declarations):
         flags = ["-S", "--only-needed", "--internalize", "--suppress-warnings"]
-        text = _run("llvm-link", [*flags, "-", str(_find_libdevice()), "-o", "-"], text).decode()
+        with Workspace() as workspace:
+            files = workspace.write([text.encode()]), _find_libdevice()
+            text = workspace.run("llvm-link", *flags, *files, "-o", "-").read_text()
     return generate_code(target, text, as_assembly=True)
 
 
@@ -81,19 +81,12 @@ def _find_libdevice() -> Path:
 
 
 def _emulator() -> bytes:
-    source = Path(emulation.__file__).with_name("emulator.c").read_text()
+    source = Path(emulation.__file__).with_name("emulator.c")
 
     def make() -> bytes:
-        with tempfile.TemporaryDirectory(prefix="baton-") as folder:
-            output = Path(folder) / "emulator.o"
-            _run("gcc", ["-O2", "-fPIC", "-c", "-x", "c", "-", "-o", str(output)], source)
+        with Workspace() as workspace:
+            output = workspace.write([])
+            workspace.run("gcc", "-O2", "-fPIC", "-pipe", "-c", source, "-o", output)
             return output.read_bytes()
 
-    return cached_bytes(cache_path("kernels", HOST.triple, source), make)
-
-
-def _run(tool: str, arguments: list[str], text: str) -> bytes:
-    ran = subprocess.run([find_tool(tool), *arguments], input=text.encode(), capture_output=True)
-    if ran.returncode:
-        raise CompileError(f"{tool} failed: {ran.stderr.decode(errors='replace').strip()}")
-    return ran.stdout
+    return cached_bytes(cache_path("kernels", HOST.triple, source.read_text()), make)

@@ -1,8 +1,6 @@
 """From a module in the LLVM dialect to a shared library. Kernels compile in parallel, and once."""
 
 import re
-import subprocess
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +11,11 @@ from typing import Any
 from mlir import ir
 
 from baton.driver.cache import cache_path, cached_bytes
-from baton.driver.options import Progress
-from baton.errors import CompileError
+from baton.driver.options import Options, Progress
+from baton.driver.workspace import Workspace
 from baton.ir.native import PLUGIN_PATH, native
 from baton.ir.target import Target
 from baton.runtime.machine import FEATURE_FLAGS, thread_count
-from baton.toolchain import find_tool
 
 ENTRY = "baton_run"
 _EXPORTED = (ENTRY, "baton_start", "baton_stop", "baton_release", "baton_time_steps")
@@ -50,8 +47,9 @@ def describe_machine(target: Target) -> dict[str, Any]:
     return {"architecture": target.architecture, "features": features}
 
 
-def build_library(units: dict[str, str], target: Target, progress: Progress) -> bytes:
-    return link(generate_all(units.values(), target, progress), _EXPORTED)
+def build_code(units: dict[str, str], options: Options) -> bytes:
+    objects = generate_all(units.values(), options.target, options.progress)
+    return _merge(objects) if options.is_relocatable else link(objects, _EXPORTED)
 
 
 def generate_all(units: Iterable[str], target: Target, progress: Progress) -> list[bytes]:
@@ -66,15 +64,30 @@ def generate_all(units: Iterable[str], target: Target, progress: Progress) -> li
 
 
 def link(objects: Sequence[bytes], exported: Sequence[str]) -> bytes:
-    with tempfile.TemporaryDirectory(prefix="baton-") as name:
-        folder = Path(name)
-        for position, code in enumerate(objects):
-            (folder / f"{position}.o").write_bytes(code)
-        (folder / "exports").write_text(f"{{ global: {'; '.join(exported)}; local: *; }};")
-        (folder / "objects").write_text("\n".join(f"{i}.o" for i in range(len(objects))))
-        flags = ["-shared", "--version-script=exports", "-z", "noexecstack", "--threads=1"]
-        command = [str(find_tool("ld.lld")), *flags, "@objects", "-o", "library"]
-        linked = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if linked.returncode:
-            raise CompileError(f"the linker failed: {linked.stderr.strip()}")
-        return (folder / "library").read_bytes()
+    with Workspace() as workspace:
+        return link_shared(workspace, exported, *_as_archive(workspace, objects)).read_bytes()
+
+
+def link_shared(workspace: Workspace, exported: Sequence[str], *arguments: str | Path) -> Path:
+    script = workspace.write([f"{{ global: {'; '.join(exported)}; local: *; }};".encode()])
+    flags = "-shared", f"--version-script={script}", "-z", "noexecstack"
+    return _run_linker(workspace, *flags, *arguments)
+
+
+def _merge(objects: Sequence[bytes]) -> bytes:
+    with Workspace() as workspace:
+        return _run_linker(workspace, "-r", *_as_archive(workspace, objects)).read_bytes()
+
+
+def _run_linker(workspace: Workspace, *arguments: str | Path) -> Path:
+    return workspace.run("ld.lld", "--threads=1", *arguments, "-o", "-")
+
+
+def _as_archive(workspace: Workspace, objects: Sequence[bytes]) -> tuple[str, Path]:
+    """The linker's arguments for all of them. There may be more than a process can hold open."""
+    parts = [b"!<arch>\n"]
+    for position, code in enumerate(objects):
+        # A member's name; its date, owner, group and mode; and its size.
+        header = f"{f'{position}.o/':16}{0:<12}{0:<6}{0:<6}{644:<8}{len(code):<10}`\n"
+        parts += header.encode(), code, b"\n" * (len(code) % 2)
+    return "--whole-archive", workspace.write(parts)

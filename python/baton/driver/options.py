@@ -44,6 +44,7 @@ class Options:
     emulate: bool = False
     watcher: Watcher | None = None
     tuning: History | None = None
+    is_relocatable: bool = False  # whether a plan's code is an object file, to be linked later
 
     def __post_init__(self) -> None:
         for name in ("tf32", "emulate"):

@@ -57,9 +57,8 @@ def _cache_entry(
     given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
     target = options.target
     machine = target, target.cache_bytes(1), target.cache_bytes(2)
-    return cache_path(
-        "models", _compiler_stamp(), source.digest, given, passes_for(options), machine
-    )
+    recipe = passes_for(options), options.is_relocatable
+    return cache_path("models", _compiler_stamp(), source.digest, given, recipe, machine)
 
 
 @functools.cache
