@@ -183,7 +183,7 @@ def build(
         with PassContext(ctx.opt_level):
             return optimize(mod, target)[0]
 
-    if _steers_passes(ctx, target):
+    if steers_passes(ctx, target):
         optimized, _ = optimize(mod, target)
         # The user has decided which graph passes run, so the driver must add none.
         return ExecutorFactoryModule(compiled(optimized, 0), lambda: optimized)
@@ -191,7 +191,7 @@ def build(
     return ExecutorFactoryModule(model, optimize_later)
 
 
-def _steers_passes(ctx: PassContext, target: Target) -> bool:
+def steers_passes(ctx: PassContext, target: Target) -> bool:
     """Whether the user watches or directs Relay's passes. If not, Baton's faster ones stand in."""
     return bool(
         ctx.instruments
