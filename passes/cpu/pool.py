@@ -25,7 +25,7 @@ from baton.passes.emit import (
 )
 from baton.passes.emit.numbers import INT32, INT64
 from baton.passes.emit.scope import create, number_type, perform
-from baton.passes.kernels.pointers import Pointer, pointer_type
+from baton.passes.kernels.pointers import Pointer, null, pointer_type
 from baton.passes.kernels.symbols import ModuleSymbols, call_function
 
 START, STOP, PARALLEL = "baton_start", "baton_stop", "baton_parallel"
@@ -93,7 +93,7 @@ class Pool:
             record = record_of(session, count)
             record[Record.SESSION], record[Record.NUMBER] = session.start, count
             worker = address_of(_WORKER, [pointer_type()])
-            pointers = record.start.slot(Record.THREAD), _null(), worker, record.start
+            pointers = record.start.slot(Record.THREAD), null(), worker, record.start
             (status,) = self.symbols.call_external(
                 "pthread_create", [p.value for p in pointers], [number_type(INT32)]
             )
@@ -105,7 +105,7 @@ class Pool:
         with loop(session[Header.THREADS].to_index(), start=1) as thread:
             handle = record_of(session, number(thread))[Record.THREAD]
             self.symbols.call_external(
-                "pthread_join", [handle.value, _null().value], [number_type(INT32)]
+                "pthread_join", [handle.value, null().value], [number_type(INT32)]
             )
 
     def _parallel(
@@ -201,14 +201,10 @@ class Pool:
 
     def _futex(self, session: Fields, operation: int, value: Operand) -> None:
         call, word = number(_FUTEX[self.target.architecture]), session.start.slot(Header.GENERATION)
-        arguments = call, word, number(operation), number(value), _null()
+        arguments = call, word, number(operation), number(value), null()
         self.symbols.call_external(
             "syscall", [each.value for each in arguments], [number_type(INT64)]
         )
-
-
-def _null() -> Pointer:
-    return Pointer(create("llvm.mlir.zero", pointer_type()))
 
 
 def _run_jobs(

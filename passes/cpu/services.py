@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from baton.passes.cpu.session import Fields, Header
 from baton.passes.emit import Idx, Number, compare, number, repeat_while, when
 from baton.passes.emit.numbers import INT32, INT64
-from baton.passes.emit.scope import create, number_type
+from baton.passes.emit.scope import number_type
 from baton.passes.kernels.arena import ALIGNMENT
 from baton.passes.kernels.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.kernels.symbols import NO_MEMORY, ModuleSymbols, call_function
@@ -59,7 +59,7 @@ def _allocate(symbols: ModuleSymbols, session: Fields, size: Number, no_memory: 
     session[Header.ALLOCATED] = session.start.slot(Header.SPARE)
     with when(is_sound(session)):
         (block,) = symbols.call_external("malloc", [(size + ALIGNMENT).value], [pointer_type()])
-        is_null = compare("==", Number.of(create("llvm.ptrtoint", number_type(INT64), block)), 0)
+        is_null = Pointer(block).is_null
         with when(is_null):
             session[Header.ERROR] = no_memory
         with when(~is_null):

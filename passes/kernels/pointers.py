@@ -10,7 +10,7 @@ from mlir import ir
 
 from baton.passes.emit import Condition, Idx, Index, Number, compare, linearize, number
 from baton.passes.emit.index import offset_of, stride_along
-from baton.passes.emit.numbers import BOOL, INT32
+from baton.passes.emit.numbers import BOOL, INT32, INT64
 from baton.passes.emit.scope import create, integer_attribute, number_type, perform, remembered
 from baton.passes.kernels.lanes import assemble, extract, in_lane, lane_of
 from baton.passes.kernels.steps import Position
@@ -41,6 +41,14 @@ class Pointer:
     @property
     def _stored(self) -> np.dtype:
         return BYTE if self.dtype == BOOL else carrier(self.dtype)
+
+    @property
+    def address(self) -> Number:
+        return Number(create("llvm.ptrtoint", number_type(INT64), self.value), INT64)
+
+    @property
+    def is_null(self) -> Number:
+        return compare("==", self.address, 0)
 
     def __add__(self, offset: Idx) -> Pointer:
         if offset == 0:
@@ -108,6 +116,10 @@ class Pointer:
             return self if condition else other
         value = create("arith.select", pointer_type(), condition.value, self.value, other.value)
         return Pointer(value, self.dtype)
+
+
+def null() -> Pointer:
+    return Pointer(create("llvm.mlir.zero", pointer_type()))
 
 
 def stack_slots(count: int) -> Pointer:

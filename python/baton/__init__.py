@@ -22,12 +22,12 @@ from baton.errors import (
 from baton.installation import explain_missing_compiler as _explain_missing_compiler
 
 if TYPE_CHECKING:
-    from baton.driver import compile
+    from baton.driver import compile, compile_library
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "compile": "driver",
+    **dict.fromkeys(("compile", "compile_library"), "driver"),
     "Model": "runtime",
     # What Relay's users find at the top of TVM.
     "IRModule": "ir",
@@ -48,6 +48,7 @@ __all__ = [
     "TVMError",
     "UnsupportedError",
     "compile",
+    "compile_library",
 ]
 
 

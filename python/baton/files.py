@@ -48,7 +48,7 @@ def _replacing(destination: Path) -> Iterator[BinaryIO]:
                 os.fchmod(file.fileno(), destination.stat().st_mode & 0o777)
             yield file
             if unnamed:
-                # Python follows the link only if it is given a descriptor, which the path overrides.
+                # Python follows the link only if it is given some descriptor to start from.
                 os.link(_DESCRIPTORS / str(file.fileno()), partial, src_dir_fd=file.fileno())
         partial.replace(destination)
     finally:

@@ -1,5 +1,5 @@
 """From a model to a compiled one."""
 
-from baton.driver.api import compile
+from baton.driver.api import compile, compile_library
 
-__all__ = ["compile"]
+__all__ = ["compile", "compile_library"]

@@ -1,11 +1,13 @@
-"""`baton.compile`."""
+"""`baton.compile` and `baton.compile_library`."""
 
 import operator
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from baton.driver.build import passes_for
+from baton.driver.c_library import export_library
 from baton.driver.offloading import check_backend
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
@@ -53,6 +55,31 @@ def compile(
         tuning=open_log(tuning_log),
     )
     return compile_with(model, options, _as_variants(shapes), threads)
+
+
+def compile_library(
+    model: Any,
+    path: str | os.PathLike[str],
+    *,
+    target: Any = "llvm",
+    shapes: Shapes | Sequence[Shapes] | None = None,
+    opt_level: int = 3,
+    strict_math: bool = False,
+    tuning_log: str | os.PathLike[str] | None = None,
+    mixed_precision: bool = False,
+) -> Path:
+    """Write a shared library, such as `libnet.so`, and a C header. Gives the header's path.
+
+    The model and the options are as for `compile`, but `shapes` must fix every open axis.
+    """
+    options = Options(
+        Target.parse(str(target)),
+        opt_level,
+        strict_math,
+        mixed_precision=mixed_precision,
+        tuning=open_log(tuning_log),
+    )
+    return export_library(model, Path(path), options, _as_variants(shapes))
 
 
 def compile_with(

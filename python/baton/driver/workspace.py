@@ -1,5 +1,6 @@
 """Runs the toolchain's programs on files that have no names, so that a kill leaves none behind."""
 
+import os
 import shutil
 import subprocess
 import tempfile
@@ -45,7 +46,9 @@ class Workspace(ExitStack):
     @contextmanager
     def _new_file(self) -> Iterator[tuple[IO[bytes], Path]]:
         try:
-            descriptor = self.enter_context(tempfile.TemporaryFile(buffering=0)).fileno()
+            with tempfile.TemporaryFile() as created:
+                descriptor = os.dup(created.fileno())
+            self.callback(os.close, descriptor)
             self._descriptors.append(descriptor)
             with open(descriptor, "wb", closefd=False) as file:
                 yield file, Path(f"/proc/self/fd/{descriptor}")

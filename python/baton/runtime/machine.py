@@ -53,10 +53,14 @@ def check_machine(architecture: str, features: Iterable[str]) -> None:
         )
     missing = [name for name in features if FEATURE_FLAGS.get(name, name) not in cpu_flags()]
     if missing and cpu_flags():
-        raise ArtifactError(
-            f"the model is compiled for a CPU with {', '.join(missing)}, which this one lacks; "
-            "compile it here, or for an older CPU with --target"
-        )
+        raise ArtifactError(describe_lack(missing))
+
+
+def describe_lack(features: Iterable[str]) -> str:
+    return (
+        f"the model is compiled for a CPU with {', '.join(features)}, which this one lacks; "
+        "compile it here, or for an older CPU with --target"
+    )
 
 
 def thread_count(threads: int | None) -> int:

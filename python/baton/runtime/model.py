@@ -12,8 +12,8 @@ from baton.errors import ArtifactError, InputError
 from baton.runtime.artifact import read_artifact, write_artifact
 from baton.runtime.cpu import CpuRunner
 from baton.runtime.machine import thread_count
-from baton.runtime.plan import Plan
-from baton.runtime.signature import TensorInfo, conform_inputs, show_shape
+from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
+from baton.runtime.signature import TensorInfo, conform_inputs
 
 if TYPE_CHECKING:
     from baton.runtime.gpu.runner import GpuRunner
@@ -31,7 +31,7 @@ class Model:
         self.threads = thread_count(threads)
         self._plans = list(plans)
         self._runners: dict[Plan, Runner] = {}
-        self._inputs = _joined([plan.inputs for plan in plans])
+        self._inputs = join_tensors([plan.inputs for plan in plans])
 
     @property
     def inputs(self) -> dict[str, TensorInfo]:
@@ -39,7 +39,7 @@ class Model:
 
     @property
     def outputs(self) -> dict[str, TensorInfo]:
-        return {info.name: info for info in _joined([plan.outputs for plan in self._plans])}
+        return {info.name: info for info in join_tensors([plan.outputs for plan in self._plans])}
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """The outputs by name, in arrays that belong to the caller. Any thread may call this.
@@ -65,19 +65,14 @@ class Model:
     def _plan_for(self, arrays: Sequence[np.ndarray]) -> Plan:
         if plan := next((plan for plan in self._plans if plan.fits(arrays)), None):
             return plan
-
-        def describe(shapes: Sequence[Any]) -> str:
-            pairs = zip(self._inputs, shapes, strict=True)
-            return " ".join(f"{info.name}={show_shape(shape)}" for info, shape in pairs)
-
         shapes: list[Any] = [array.shape for array in arrays]
         known = [[info.shape for info in plan.inputs] for plan in self._plans]
         if shapes in known:
             fixed = ", ".join(map(repr, self._plans[known.index(shapes)].manifest["values"]))
             raise InputError(f"the model is compiled for other values of {fixed}")
+        given = [replace(info, shape=x.shape) for info, x in zip(self._inputs, arrays, strict=True)]
         raise InputError(
-            f"the model is not compiled for {describe(shapes)}, but for "
-            + " or ".join(map(describe, known))
+            f"the model is not compiled for {show_shapes(given)}, but for {show_plans(self._plans)}"
         )
 
     def _runner(self, plan: Plan, arrays: Sequence[Any] = ()) -> Runner:
@@ -100,19 +95,6 @@ def _start_runner(plan: Plan, threads: int) -> Runner:
     if device not in DEVICES:
         raise ArtifactError(f"this Baton cannot run a model on {device!r}")
     return GpuRunner(plan)
-
-
-def _joined(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, ...]:
-    """The tensors of several plans, with None for each extent in which they differ."""
-
-    def join(infos: Sequence[TensorInfo]) -> TensorInfo:
-        shapes = [info.shape or () for info in infos]
-        if len(set(map(len, shapes))) > 1:
-            return replace(infos[0], shape=None)
-        columns = zip(*shapes, strict=True)
-        return replace(infos[0], shape=tuple(c[0] if len(set(c)) == 1 else None for c in columns))
-
-    return tuple(map(join, zip(*variants, strict=True)))
 
 
 def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:

@@ -1,13 +1,13 @@
 """A plan: a model compiled for one shape of each input."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from baton.runtime.signature import TensorInfo
+from baton.runtime.signature import TensorInfo, show_shape
 from baton.runtime.weights import Weight
 
 
@@ -35,3 +35,24 @@ class Plan:
             and (info.name not in values or array.tobytes().hex() == values[info.name])
             for info, array in zip(self.inputs, arrays, strict=True)
         )
+
+
+def join_tensors(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, ...]:
+    """The tensors of several plans, with None for each extent in which they differ."""
+
+    def join(infos: Sequence[TensorInfo]) -> TensorInfo:
+        shapes = [info.shape or () for info in infos]
+        if len(set(map(len, shapes))) > 1:
+            return replace(infos[0], shape=None)
+        columns = zip(*shapes, strict=True)
+        return replace(infos[0], shape=tuple(c[0] if len(set(c)) == 1 else None for c in columns))
+
+    return tuple(map(join, zip(*variants, strict=True)))
+
+
+def show_shapes(infos: Sequence[TensorInfo]) -> str:
+    return " ".join(f"{info.name}={show_shape(info.shape)}" for info in infos)
+
+
+def show_plans(plans: Sequence[Plan]) -> str:
+    return " or ".join(show_shapes(plan.inputs) for plan in plans)

@@ -1,6 +1,5 @@
 """Code for aarch64 runs under qemu-user, on three threads, and gives the right results."""
 
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -8,19 +7,13 @@ import pytest
 
 import baton
 from baton.ir.interpreter import interpret
+from support.aarch64 import COMPILER, emulator, in_toolchain
 from support.kernels import NEOVERSE, combine, differences
 from support.templates import GROUPS
 
 HERE = Path(__file__).parent
-IN_TOOLCHAIN = [HERE.parents[2] / "dev", "in", HERE / "Inputs/aarch64.yml"]
-COMPILER = "aarch64-conda-linux-gnu-gcc"
 
 pytestmark = pytest.mark.full
-
-
-def in_toolchain(*command):
-    done = subprocess.run([*IN_TOOLCHAIN, *command], check=True, stdout=subprocess.PIPE, text=True)
-    return done.stdout.strip()
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +21,7 @@ def emulated_runner(tmp_path_factory):
     program = tmp_path_factory.mktemp("aarch64") / "run_plan"
     libraries = "-Wl,--no-as-needed", "-ldl", "-lm", "-lpthread"
     in_toolchain(COMPILER, HERE / "Inputs/run_plan.c", "-o", program, *libraries)
-    return "qemu-execve-aarch64", "-L", in_toolchain(COMPILER, "-print-sysroot"), program
+    return *emulator(), program
 
 
 @pytest.mark.parametrize("group", GROUPS)

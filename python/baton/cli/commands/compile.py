@@ -1,10 +1,10 @@
-"""Compile a model into an artifact, which runs with NumPy alone."""
+"""Compile a model into an artifact, which runs with NumPy alone, or into a library for C."""
 
 import argparse
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import open_model, refuse_artifact, refuse_overwriting
+from baton.cli.loading import open_model, options_from, refuse_artifact, refuse_overwriting
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,8 +13,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o",
         "--output",
         type=Path,
-        metavar="OUT.baton",
-        help="default: MODEL, with the suffix .baton",
+        metavar="OUT",
+        help="an artifact (default: MODEL, with the suffix .baton); or libNAME.so, for a shared "
+        "library with the C header libNAME.h beside it",
     )
     parser.add_argument(
         "--dump", type=Path, metavar="DIR", help="keep the IR after each pass, and the assembly"
@@ -24,11 +25,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from baton.driver.c_library import export_library, is_library
+
     refuse_artifact(arguments.model)
     refuse_overwriting(arguments.output, arguments.model, arguments.tuning_log)
     if arguments.dump:
         from baton.tools.dump import Dump
 
         arguments.watcher = Dump(arguments.dump)
-    model = open_model(arguments)
-    model.save(arguments.output or arguments.model.with_suffix(".baton"))
+    if arguments.output and is_library(arguments.output):
+        options, variants = options_from(arguments), flags.shape_variants(arguments)
+        export_library(arguments.model, arguments.output, options, variants)
+    else:
+        open_model(arguments).save(arguments.output or arguments.model.with_suffix(".baton"))

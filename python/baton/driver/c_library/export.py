@@ -1,0 +1,131 @@
+"""Links plans, their weights and the functions of the header into one shared library."""
+
+import re
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from mlir import ir
+
+from baton.driver.build import passes_for
+from baton.driver.c_library.calls import Calls
+from baton.driver.c_library.constants import Constants
+from baton.driver.c_library.functions import FUNCTIONS, Interface, entry_name
+from baton.driver.c_library.header import make_header, prefix_for
+from baton.driver.linking import ENTRY, generate_code, link_shared, translate
+from baton.driver.options import Options
+from baton.driver.plans import plan_for
+from baton.driver.sources import Shapes, open_source
+from baton.driver.workspace import Workspace
+from baton.errors import OptionError, UnsupportedError
+from baton.files import write_atomically
+from baton.ir.module import parse_module
+from baton.ir.target import Target
+from baton.passes import pipelines, run_pipeline
+from baton.passes.cpu.pool import START, STOP
+from baton.passes.cpu.services import RELEASE
+from baton.passes.kernels.symbols import ModuleSymbols
+from baton.runtime.plan import Plan
+from baton.runtime.weights import WeightStore
+
+_SUFFIX = re.compile(r"\.so(\.\d+)*\Z")
+
+# musl answers to these names too.
+_SYSTEM_LIBRARIES = ("libm.so.6", "libpthread.so.0", "libc.so.6")
+
+
+def is_library(path: Path) -> bool:
+    return bool(_SUFFIX.search(path.name))
+
+
+def export_library(model: Any, path: Path, options: Options, variants: Sequence[Shapes]) -> Path:
+    """Gives the header's path."""
+    if not is_library(path):
+        raise OptionError(f"a library's name must end in .so, which {path} does not")
+    plans = _compile_plans(model, options, variants)
+    stem = _SUFFIX.sub("", path.name)
+    prefix, header = prefix_for(stem), path.with_name(f"{stem}.h")
+    with Workspace() as workspace:
+        library = _link(workspace, path.name, prefix, plans, options.target)
+        # Both are whole before either takes its place.
+        with write_atomically(header) as header_file:
+            header_file.write(make_header(prefix, plans).encode())
+            header_file.flush()
+            with write_atomically(path) as file, library.open("rb") as linked:
+                shutil.copyfileobj(linked, file)
+    return header
+
+
+def _compile_plans(model: Any, options: Options, variants: Sequence[Shapes]) -> list[Plan]:
+    if options.target.kind != "llvm":
+        raise UnsupportedError(f"a C library runs on a CPU, not {options.target}; use an artifact")
+    if options.offload:
+        raise _offloaded(options.offload)
+    passes_for(options)
+    source, store = open_source(model), WeightStore()
+    if names := ", ".join(map(repr, source.shape_inputs)):
+        raise UnsupportedError(
+            f"the value of {names} decides a shape, so a C library needs it to be a constant"
+        )
+    relocatable = replace(options, is_relocatable=True)
+    plans = [plan_for(source, shapes, {}, relocatable, store) for shapes in variants or [{}]]
+    if regions := [region for plan in plans for region in plan.manifest["regions"]]:
+        raise _offloaded(regions[0]["backend"])
+    return plans
+
+
+def _offloaded(backend: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"a C library cannot offload to {backend}, since back ends need Python; use an artifact"
+    )
+
+
+def _link(
+    workspace: Workspace, name: str, prefix: str, plans: Sequence[Plan], target: Target
+) -> Path:
+    constants = Constants()
+    functions = workspace.write([_compile_functions(prefix, plans, constants, target)])
+    weights = workspace.write(constants.weight_file_parts())
+    return link_shared(
+        workspace,
+        [f"{prefix}_{function}" for function in FUNCTIONS],
+        f"--soname={name}",
+        # First, so that gigabytes of weights do not come between the code and its own constants.
+        _assemble(workspace, constants.assembly(weights), target),
+        functions,
+        *(_set_apart(workspace, plan, position) for position, plan in enumerate(plans)),
+        *_stand_ins(workspace, target),
+    )
+
+
+def _compile_functions(
+    prefix: str, plans: Sequence[Plan], constants: Constants, target: Target
+) -> bytes:
+    module = parse_module(Constants.DECLARATION)
+    with module.context, ir.Location.unknown():
+        Interface(Calls(ModuleSymbols(module.operation), constants), plans).emit(prefix)
+    run_pipeline(module, ",".join(pipelines.loops_to_llvm()))
+    (text,) = translate(module).values()
+    # For the oldest CPU, since it is this code that refuses one that is too old.
+    return generate_code(Target.parse(f"llvm -mtriple={target.triple}"), text)
+
+
+def _assemble(workspace: Workspace, text: str, target: Target) -> Path:
+    source = workspace.write([text.encode()])
+    return workspace.run("llvm-mc", f"--triple={target.triple}", "--filetype=obj", source)
+
+
+def _set_apart(workspace: Workspace, plan: Plan, position: int) -> Path:
+    """Every plan defines the same names. The first one's pool serves them all."""
+    kept = [ENTRY, START, STOP, RELEASE] if position == 0 else [ENTRY]
+    flags = [f"--keep-global-symbol={name}" for name in kept]
+    flags.append(f"--redefine-sym={ENTRY}={entry_name(position)}")
+    return workspace.run("llvm-objcopy", *flags, workspace.write([plan.code]), "-")
+
+
+def _stand_ins(workspace: Workspace, target: Target) -> list[Path]:
+    """Empty libraries with the system's names, so that ours asks for those, with no sysroot."""
+    empty = _assemble(workspace, "", target)
+    return [link_shared(workspace, ["*"], f"--soname={name}", empty) for name in _SYSTEM_LIBRARIES]
