@@ -31,6 +31,7 @@ _HOMES = {
     "Model": "runtime",
     # What Relay's users find at the top of TVM.
     "IRModule": "ir",
+    "build": "te.building",
     **dict.fromkeys(("cpu", "cuda", "device"), "runtime"),
     **dict.fromkeys(("context", "gpu"), "relay.legacy"),
     **dict.fromkeys(("get_global_func", "register_func"), "global_functions"),

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from baton import BatonError, ModelError, te
+import baton
+from baton import BatonError, InputError, ModelError, UnsupportedError, autotvm, te
 from baton.autotvm.measure.programs import compile_program, program_of_template
 from baton.autotvm.task.space import InstantiationError
 from baton.runtime import Model
 from support.programs import assert_close, random
+from support.tuning import matmul, matmul_task, record
 
 
 def run(schedule, tensors, *arrays):
@@ -69,7 +71,7 @@ def test_without_a_schedule_our_templates_run_it():
     x, picks = random(8, 8), np.int32([7, 0, -5, 99])
     cases = {
         te.compute(8, lambda i: te.max(a[i, k], axis=k)): x[:, 2:].max(1),
-        te.compute(8, lambda i: te.min(-a[i, k], axis=k)): (-x[:, 2:]).min(1),
+        te.compute(8, lambda i: te.min(-a[i, k], k)): (-x[:, 2:]).min(1),
         te.compute(8, lambda i: te.exp(a[i, i]) / 2 + i): np.exp(x.diagonal()) / 2 + np.arange(8),
         te.compute(8, lambda i: te.sqrt(te.abs(a[0, i]))): np.sqrt(np.abs(x[0])),
         te.compute(8, lambda i: te.max(a[(i - 3) % 8, i // 2], 0)): np.maximum(
@@ -97,6 +99,7 @@ A, K = te.placeholder((4, 4), name="A"), te.reduce_axis((0, 4), "k")
         (lambda i: A[i], "takes 2 indices"),
         (lambda i: A[i, 0.5], "must be an integer"),
         (lambda i: A[i, K], "no loop over it"),
+        (lambda i: te.sum(A[i, i], axis=i), "is a reduce_axis"),
         (lambda i: te.sum(A[i, K], axis=K) + 1, "must be the whole"),
         (lambda i: 1 if A[i, i] > 0 else 0, "no truth value"),
         (lambda i: A[i, i + 1], "reads past axis 1 of 'A'"),
@@ -135,3 +138,32 @@ def test_what_cannot_be_vectorised():
     s[window].vectorize()
     with pytest.raises(BatonError, match="the schedule failed"):
         run(s, [A, window], random(4, 4))
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        lambda stage, i, j: stage.split(i, factor=2),
+        lambda stage, i, j: stage.tile(i, j, 2, 2),
+        lambda stage, i, j: stage.parallel(i),
+        lambda stage, i, j: stage.vectorize(j),
+    ],
+)
+def test_the_primitives_of_tvm_point_to_ours(schedule):
+    result = product(A, A)
+    with pytest.raises(UnsupportedError, match=r"tile\(sizes\)"):
+        schedule(te.create_schedule()[result], *result.op.axis)
+
+
+def test_a_tuned_template_is_built_and_called():
+    best = record(matmul_task(), 3 + 6 * 4, 1.0)
+    with autotvm.apply_history_best([best]), baton.target.Target("llvm"):
+        s, tensors = matmul(32, 8, 32)
+        function = baton.build(s, tensors)
+    assert "tile_sizes [8, 16, 1]" in str(s)
+    a, b, c = random(32, 8), random(8, 32, seed=1), baton.nd.empty((32, 32))
+    function(baton.nd.array(a), b, c)
+    assert_close(c.numpy(), a @ b)
+    for wrong, message in [((a, b), "takes 3 arrays"), ((a, b, a), "'C' must be an array")]:
+        with pytest.raises(InputError, match=message):
+            function(*wrong)

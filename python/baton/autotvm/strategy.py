@@ -30,7 +30,7 @@ from baton.passes.linalg.registry import Lowering
 from baton.te.lowering import lower
 
 _OWN_PRIORITY = 10
-_EXTRACTED_BY_DEFAULT = ("nn.conv", "nn.dense", "nn.matmul", "nn.batch_matmul")
+_EXTRACTED_BY_DEFAULT = ("nn.conv", "nn.dense", "nn.matmul", "nn.batch_matmul", "nn.attention")
 
 _REGISTERED: dict[str, list[Implementation]] = defaultdict(list)
 _is_probing: ContextVar[bool] = ContextVar("is_probing", default=False)

@@ -16,7 +16,7 @@ from baton.te.expressions import (
     sum,
 )
 from baton.te.schedule import Schedule, create_schedule
-from baton.te.tensors import ComputeOp, PlaceholderOp, Tensor, compute, placeholder
+from baton.te.tensor import ComputeOp, PlaceholderOp, Tensor, compute, placeholder
 
 __all__ = [
     "ComputeOp",

@@ -66,9 +66,9 @@ class Expr:
 class IterVar(Expr):
     """A loop, from `start` on."""
 
-    def __init__(self, start: int, extent: int, name: str) -> None:
+    def __init__(self, start: int, extent: int, name: str, *, reduces: bool = False) -> None:
         super().__init__("axis", INDEX)
-        self.start, self.extent, self.name = start, extent, name
+        self.start, self.extent, self.name, self.reduces = start, extent, name, reduces
 
     def __repr__(self) -> str:
         return f"IterVar({self.name}, {self.extent})"
@@ -118,12 +118,12 @@ def reduce_axis(dom: Sequence[int], name: str = "rv") -> IterVar:
     start, stop = map(operator.index, dom)
     if stop <= start:
         raise ModelError(f"the axis {name!r} must not be empty, but is from {start} to {stop}")
-    return IterVar(start, stop - start, name)
+    return IterVar(start, stop - start, name, reduces=True)
 
 
 def _reduction(kind: str, expr: Value, axis: IterVar | Sequence[IterVar]) -> Expr:
     axes = [axis] if isinstance(axis, Expr) else list(axis)
-    if not axes or [each for each in axes if not isinstance(each, IterVar)]:
+    if not axes or [each for each in axes if not (isinstance(each, IterVar) and each.reduces)]:
         raise ModelError(f"the axis of a {kind} is a reduce_axis, or a list of them")
     return Expr("reduce", as_expr(expr).dtype, [as_expr(expr)], (kind, axes))
 
@@ -132,14 +132,20 @@ def sum(expr: Value, axis: IterVar | Sequence[IterVar]) -> Expr:
     return _reduction("sum", expr, axis)
 
 
+def _extreme(kind: str, expr: Value, other: Any, axis: Any) -> Expr:
+    if isinstance(other, Sequence) or (isinstance(other, IterVar) and other.reduces):
+        axis = other
+    return _binary(kind, expr, other) if axis is None else _reduction(kind, expr, axis)
+
+
 def max(expr: Value, other: Any = None, *, axis: Any = None) -> Expr:
-    """The larger of two values, or the largest along `axis`."""
-    return _binary("max", expr, other) if axis is None else _reduction("max", expr, axis)
+    """The larger of two values, or the largest along a `reduce_axis`."""
+    return _extreme("max", expr, other, axis)
 
 
 def min(expr: Value, other: Any = None, *, axis: Any = None) -> Expr:
-    """The smaller of two values, or the smallest along `axis`."""
-    return _binary("min", expr, other) if axis is None else _reduction("min", expr, axis)
+    """The smaller of two values, or the smallest along a `reduce_axis`."""
+    return _extreme("min", expr, other, axis)
 
 
 def if_then_else(cond: Value, then: Value, otherwise: Value) -> Expr:

@@ -17,7 +17,7 @@ from baton.passes.linalg.tensor import Position
 from baton.passes.linalg.tensor import Tensor as Lowered
 from baton.te.expressions import RELATIONS, Expr
 from baton.te.schedule import STAGE, Schedule
-from baton.te.tensors import ComputeOp, Tensor, producers_first
+from baton.te.tensor import ComputeOp, Tensor, producers_first
 
 _ON_INDICES: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,

@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
-from baton.errors import ModelError
+from baton.errors import ModelError, UnsupportedError
 from baton.ir.tuning.space import InstantiationError
 from baton.passes.linalg.kernels import HANDLE, schedule_text
 from baton.te.expressions import IterVar
-from baton.te.tensors import ComputeOp, Tensor
+from baton.te.tensor import ComputeOp, Tensor
 
 STAGE = "baton.stage"
 """On the `linalg.generic` of each scheduled `compute`: its number within the schedule."""
@@ -45,14 +45,16 @@ class Stage:
         if self._innermost:
             raise ModelError(f"in {self.op.name!r}, parallel must come before any other tiling")
         tile = self._cut(sizes)
-        if any(size for loop, size in zip(self._loops, tile, strict=True) if self._reduces(loop)):
+        if any(size for loop, size in zip(self._loops, tile, strict=True) if loop.reduces):
             raise ModelError(f"in {self.op.name!r}, a reduction's axis cannot be parallel")
         if any(tile):
             self._add(f"transform.structured.tile_using_forall {self.handle} tile_sizes {tile}", 1)
         return self
 
-    def tile(self, sizes: Sizes) -> Self:
+    def tile(self, sizes: Sizes, *as_in_tvm: Any) -> Self:
         """Loop over tiles of these sizes. An axis that is left out, or has 0, stays whole."""
+        if as_in_tvm:
+            self._refuse()
         if any(tile := self._cut(sizes)):
             text = f"transform.structured.tile_using_for {self.handle} tile_sizes {tile}"
             self._add(text, sum(map(bool, tile)))
@@ -73,8 +75,10 @@ class Stage:
             )
         return self
 
-    def vectorize(self) -> Self:
+    def vectorize(self, *as_in_tvm: Any) -> Self:
         """Compute the whole tile as vectors. Where a size does not divide, they are masked."""
+        if as_in_tvm:
+            self._refuse()
         if (count := math.prod(self._extents)) > _MOST_VECTOR_ELEMENTS:
             raise InstantiationError(
                 f"a tile of {self.op.name!r} has {count} points, "
@@ -91,6 +95,14 @@ class Stage:
         self._is_done = True
         return self
 
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise UnsupportedError(
+            "Baton does not have TVM's schedule primitives; a stage has tile(sizes), "
+            "parallel(sizes), reorder(*axes) and vectorize(), as docs/tuning.md shows"
+        )
+
+    split = fuse = unroll = bind = compute_at = compute_inline = tensorize = pragma = _refuse
+
     def _check_open(self) -> None:
         if self._is_done:
             raise ModelError(f"in {self.op.name!r}, nothing can follow vectorize")
@@ -105,9 +117,6 @@ class Stage:
         self.lines.append(f"{', '.join(names)} = {text} : ({HANDLE}) -> {results}")
         self.handle, self._innermost = stem, names[-1] if loops else self._innermost
 
-    def _reduces(self, loop: IterVar) -> bool:
-        return any(loop is each for each in self.op.reduce_axis)
-
     def _position(self, axis: IterVar) -> int:
         for position, loop in enumerate(self._loops):
             if loop is axis:
@@ -116,6 +125,8 @@ class Stage:
 
     def _cut(self, sizes: Sizes) -> list[int]:
         """A size for each loop, with 0 for one that needs no tiling."""
+        if isinstance(sizes, IterVar):
+            self._refuse()
         if not isinstance(sizes, Mapping):
             if len(sizes) > len(self._loops):
                 raise ModelError(f"{self.op.name!r} has only {len(self._loops)} loops to tile")

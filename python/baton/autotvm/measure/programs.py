@@ -12,17 +12,9 @@ from mlir.dialects import func
 from baton import te
 from baton.driver.build import build_plan
 from baton.driver.options import Options
-from baton.errors import ModelError, UnsupportedError
 from baton.ir.dialect import TensorSpec, read_elements, spec_of
 from baton.ir.dialect.types import is_float
-from baton.ir.module import (
-    ENTRY,
-    building,
-    finish_function,
-    functions,
-    parse_module,
-    start_function,
-)
+from baton.ir.module import ENTRY, finish_function, functions, parse_module, start_function
 from baton.ir.target import Target
 from baton.ir.tuning.dispatch import Workload, asking_first
 from baton.ir.tuning.history import Pinned
@@ -34,7 +26,7 @@ from baton.passes.linalg.compute import compute, total
 from baton.passes.linalg.tensor import Tensor, table, tensor_type
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
-from baton.te.lowering import lower
+from baton.te.building import to_module
 
 SET_UP = "set-up"
 """Names the steps that only bring the caches into the state that they have inside the model."""
@@ -99,19 +91,8 @@ def program_of_kernel(called: CalledKernel, options: Options) -> Program | None:
 
 
 def program_of_template(tensors: Sequence[te.Tensor], schedule: Any, target: str) -> Program:
-    inputs = [each for each in tensors if isinstance(each.op, te.PlaceholderOp)]
-    if not (outputs := [each for each in tensors if each not in inputs]):
-        raise ModelError("a template's tensors must include the result of a te.compute")
-    if schedule and not target.startswith("llvm") and not schedule.is_empty:
-        raise UnsupportedError("a schedule runs only on a CPU")
-    with building():
-        dtypes = [np.dtype(each.dtype) for each in inputs]
-        types = [tensor_type(x.shape, dtype) for x, dtype in zip(inputs, dtypes, strict=True)]
-        function = start_function("candidate", [(f"x{i}", each) for i, each in enumerate(types)])
-        with inside(function.entry_block, isolated=True):
-            lowered = map(Tensor.of, function.arguments, dtypes)
-            results = lower(outputs, dict(zip(inputs, lowered, strict=True)), schedule)
-        finish_function(function, [(f"y{i}", each.value) for i, each in enumerate(results)])
+    (function,) = functions(module := to_module(tensors, schedule, target))
+    with module.context:
         return Program(function.operation.get_asm(use_local_scope=True), target)
 
 

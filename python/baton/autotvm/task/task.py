@@ -18,7 +18,7 @@ from baton.ir.tuning.dispatch import DispatchContext, Workload, query
 from baton.ir.tuning.history import is_own
 from baton.ir.tuning.space import ConfigSpace, FallbackConfigEntity, as_tuples
 from baton.target import Target
-from baton.te.tensors import producers_first
+from baton.te.tensor import producers_first
 
 _TENSOR = "TENSOR"
 
@@ -190,7 +190,11 @@ class TaskExtractEnv:
 
     def wants(self, op_name: str) -> bool:
         ops = self.wanted_relay_ops
-        return ops is None or any(getattr(op, "name", op) == op_name for op in ops)
+        # Attention is two batch products that Baton has recognised.
+        names = (
+            (op_name, "nn.batch_matmul", "nn.matmul") if op_name == "nn.attention" else [op_name]
+        )
+        return ops is None or any(getattr(op, "name", op) in names for op in ops)
 
     def add_task(self, task_name: str, args: Iterable[Any]) -> None:
         key = task_name, serialize_args(args)

@@ -9,7 +9,7 @@ from baton.autotvm.task.task import TaskExtractEnv, args_to_workload, as_tensors
 from baton.errors import BatonError
 from baton.ir.tuning.dispatch import Workload, query
 from baton.target import Target
-from baton.te.tensors import producers_first
+from baton.te.tensor import producers_first
 
 __all__ = ["TaskExtractEnv", "get_workload", "register_topi_compute", "register_topi_schedule"]
 
