@@ -10,12 +10,13 @@ import pytest
 
 from baton import relay
 from baton.cli import main
+from baton.frontend.mlir_files import read_module
+from baton.ir.comparison import compare, relative_error
 from baton.ir.dialect import build_if, ops
-from baton.ir.module import read_module, write_module
+from baton.ir.module import write_module
 from baton.passes import register_pass
 from baton.relay.testing import resnet
 from baton.tools.check.cases import Case
-from baton.tools.check.compare import compare, relative_error
 from support import faults
 from support.onnx_models import parse
 from support.programs import random, trace
@@ -116,10 +117,10 @@ def test_a_sound_model_has_a_line_for_each_stage(baton, model):
     [("test-tanh-becomes-sigmoid", "Tanh", "is off by"), ("test-fails-on-exp", "Exp", "no rule")],
 )
 def test_the_source_node_is_named(baton, model, name, node, symptom):
-    status, text = baton("check", *model, "--passes", f"relay-cse,{name}", "-o", "out/case.mlir")
+    status, text = baton("check", *model, "--passes", f"relay-cse,{name}", "-o", "case.mlir")
     assert status == 1 and symptom in text
     assert f"the pass {name}\nSource nodes: '/the\\n{node}'\nShrunk to 1 op" in text
-    assert len(Case(read_module(Path("out/case.mlir")), {}).operators) == 1
+    assert len(Case(read_module(Path("case.mlir")), {}).operators) == 1
 
 
 def test_a_fault_of_the_importer_shows_against_onnx_runtime(baton, model, monkeypatch):
@@ -133,6 +134,40 @@ def test_a_fault_of_the_importer_shows_against_onnx_runtime(baton, model, monkey
     monkeypatch.setattr(OnnxModel, "to_module", to_module)
     status, text = baton("check", *model)
     assert status == 1 and "the importer or ONNX Runtime is at fault" in text
+    assert "first leaves ONNX Runtime at the Tanh node '/the\\nTanh', where the output 'c'" in text
+
+
+def test_the_first_nan_is_traced(baton, tmp_path):
+    proto = parse("m (float[9] x) => (float[9] y) { a = Neg(x)  b = Sqrt(a)  y = Exp(b) }")
+    proto.graph.node[1].name = "root"
+    onnx.save(proto, "m.onnx")
+    status, text = baton("check", "m.onnx")
+    assert status == 0
+    assert "'y' has NaNs. The first are in the result of sqrt, at node 'root'." in text
+    np.savez("in.npz", x=np.full(9, -np.inf, "float32"))
+    text = baton("check", "m.onnx", "--inputs", "in.npz")[1]
+    assert "'y' has infinities. The first are in the input 'x'." in text
+
+
+def test_a_sound_model_that_magnifies_rounding_passes(baton):
+    onnx.save(
+        parse("m (float[64] x) => (double[64] y) { a = Tanh(x)  y = Cast<to=11>(a) }"), "m.onnx"
+    )
+    status, text = baton("check", "m.onnx")
+    assert status == 0 and re.search("^compiled .* magnified rounding$", text, re.M)
+    assert baton("check", "m.onnx", "--passes", "test-tanh-becomes-sigmoid")[0] == 1
+    assert baton("check", "m.onnx", "--tolerance", "0")[0] == 1
+
+
+def test_the_reproducer_keeps_what_steers_the_compiler(baton, model, monkeypatch):
+    for name in ("my log", "mine.py"):
+        Path(name).touch()
+    monkeypatch.setenv("BATON_LOAD_PYTHON", "mine.py")
+    flags = "--tuning-log", "my log", "--strict-math", "--passes", "test-fails-on-exp"
+    assert (
+        "  BATON_LOAD_PYTHON=mine.py baton check fault-1.mlir --inputs fault-1.npz "
+        "--passes test-fails-on-exp --tuning-log 'my log' --strict-math\n"
+    ) in baton("check", *model, *flags)[1]
 
 
 @pytest.mark.parametrize(

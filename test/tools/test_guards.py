@@ -1,11 +1,16 @@
 """Guarded runs show faults of memory. Each test plants one by lying in the manifest."""
 
+import os
+import signal
+
 import numpy as np
 import pytest
 
+from baton.driver.isolation import CrashError
 from baton.driver.options import Options
 from baton.ir.dialect import ops
 from baton.ir.target import HOST
+from baton.runtime.cpu import Session
 from baton.runtime.plan import Plan
 from baton.tools.check.guards import StrayWriteError, run_guarded
 from baton.tools.stages import compile_graph
@@ -40,3 +45,9 @@ def test_writing_past_the_end_is_an_error(run):
 
 def test_reading_past_the_end_gives_nan(run):
     assert np.isnan(run("inputs")).nonzero()[0].tolist() == [63]
+
+
+def test_a_crash_is_an_error(run, monkeypatch):
+    monkeypatch.setattr(Session, "run", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+    with pytest.raises(CrashError, match="the process died: Killed"):
+        run()

@@ -1,18 +1,20 @@
 """Real builds and runs, each in a process of its own."""
 
+import os
+import signal
 import time
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from baton import OptionError, autotvm
+from baton import OptionError, UnsupportedError, autotvm
 from baton.autotvm import MeasureErrorNo, MeasureInput
-from baton.autotvm.measure import create_measure_batch, local
-from baton.autotvm.measure.isolation import in_new_interpreter, isolated
-from baton.autotvm.measure.programs import SET_UP
+from baton.autotvm.measure import create_measure_batch, local, trials
+from baton.autotvm.measure.programs import SET_UP, Compiled
 from baton.autotvm.measure.protocol import TrialError
-from baton.autotvm.measure.trials import Times, check_outputs
+from baton.autotvm.measure.trials import Times, Timing, check_outputs
+from baton.driver.isolation import in_new_interpreter
 from support.tuning import FAULTS, dense_network
 
 
@@ -44,11 +46,24 @@ def test_each_fault_is_a_failed_record():
         assert word in result.costs[0]
 
 
-def test_a_run_that_hangs_is_ended():
-    codes = MeasureErrorNo.RUNTIME_DEVICE, MeasureErrorNo.RUN_TIMEOUT
+@pytest.mark.parametrize(
+    ("run", "timeout", "code"),
+    [
+        (lambda *_: time.sleep(600), 0.1, "RUN_TIMEOUT"),
+        (lambda *_: os.kill(os.getpid(), signal.SIGKILL), 300, "RUNTIME_DEVICE"),
+    ],
+)
+def test_a_run_that_hangs_or_crashes(monkeypatch, run, timeout, code):
+    monkeypatch.setattr(trials, "_check_and_time", run)
+    compiled = Compiled({"device": "cpu"}, b"", [])
     with pytest.raises(TrialError) as caught:
-        isolated(lambda: time.sleep(600), 0.1, *codes)
-    assert caught.value.args[0] == MeasureErrorNo.RUN_TIMEOUT
+        trials.run_trial(compiled, compiled, Timing(timeout, 1, 1, 0, 1))
+    assert caught.value.args[0] == MeasureErrorNo[code]
+
+
+def test_a_template_can_tell_that_it_builds_a_trial():
+    assert trials.building(lambda: autotvm.GLOBAL_SCOPE.in_tuning, timeout=300)
+    assert not autotvm.GLOBAL_SCOPE.in_tuning
 
 
 def test_a_kernel_of_our_own_is_timed_with_cold_weights():
@@ -84,6 +99,8 @@ def test_options():
     assert isinstance(option["runner"], autotvm.LocalRunner)
     with pytest.raises(OptionError):
         autotvm.measure_option("remote", "local")
+    with pytest.raises(UnsupportedError, match="ClusterRunner"):
+        autotvm.RPCRunner("board", "tracker", 9190)
 
 
 @pytest.mark.full

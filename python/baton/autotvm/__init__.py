@@ -9,6 +9,7 @@ from baton.autotvm.measure import (
     MeasureErrorNo,
     MeasureInput,
     MeasureResult,
+    RPCRunner,
     measure_option,
 )
 from baton.autotvm.strategy import register_implementation
@@ -42,6 +43,7 @@ __all__ = [
     "MeasureErrorNo",
     "MeasureInput",
     "MeasureResult",
+    "RPCRunner",
     "apply_fixed_config",
     "apply_graph_best",
     "apply_history_best",

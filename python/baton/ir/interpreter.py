@@ -15,6 +15,7 @@ from baton.ir.recursion import Recursive, run_recursive
 
 type Scope = dict[ir.Value, Any]
 type Run = Recursive[list[Any]]
+type Evaluate = Callable[[Node, Sequence[Value]], Value]
 
 
 @dataclass(frozen=True)
@@ -43,16 +44,14 @@ class _Step:
 
 
 class Interpreter:
-    """`observe`, if given, is called with each relay operator that runs, and its result."""
+    """`meaning` works out each operator. A tool gives its own, to watch or change the results."""
 
-    def __init__(
-        self, module: ir.Module | ir.Operation, observe: Callable[[Node, Value], None] | None = None
-    ) -> None:
+    def __init__(self, module: ir.Module | ir.Operation, meaning: Evaluate = evaluate) -> None:
         self._module = module
         self._functions = {
             each.name.value: Closure(each.entry_block, {}) for each in functions(module)
         }
-        self._observe = observe
+        self._meaning = meaning
         self._steps: dict[ir.Block, list[_Step]] = {}
 
     def call(self, function: str | Closure, arguments: Sequence[Value]) -> list[Value]:
@@ -121,9 +120,7 @@ class Interpreter:
         elif node.name == "tuple_get_item":
             result = operands[0][node.attrs.index]
         else:
-            result = evaluate(node, operands)
-        if self._observe:
-            self._observe(node, result)
+            result = self._meaning(node, operands)
         return [result]
 
 
@@ -139,13 +136,15 @@ def _plan(block: ir.Block) -> list[_Step]:
     return steps[::-1]
 
 
-def interpret(module: ir.Module | ir.Operation, inputs: Mapping[str, Value]) -> dict[str, Value]:
+def interpret(
+    module: ir.Module | ir.Operation, inputs: Mapping[str, Value], meaning: Evaluate = evaluate
+) -> dict[str, Value]:
     """The entry function's outputs by name. They share no memory with the module."""
     entry = entry_function(module)
     if missing := [name for name in input_names(entry) if name not in inputs]:
         raise InputError(f"no value is given for {', '.join(map(repr, missing))}")
     arguments = [inputs[name] for name in input_names(entry)]
-    results = Interpreter(module).call(entry.name.value, arguments)
+    results = Interpreter(module, meaning).call(entry.name.value, arguments)
     return dict(zip(output_names(entry), map(_copy, results), strict=True))
 
 

@@ -10,10 +10,10 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import ModelError
+from baton.ir.comparison import largest_finite, relative_error, tolerance_of
 from baton.ir.dialect import Node, Pattern, TensorSpec, build, build_if, ops
 from baton.ir.dialect.types import flatten, is_float, to_type
 from baton.ir.meaning import evaluate
-from baton.tools.check.compare import largest_finite, relative_error, tolerance_of
 
 MOST_ELEMENTS = 400_000
 

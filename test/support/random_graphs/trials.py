@@ -5,12 +5,12 @@ from random import Random
 
 from baton.driver.build import build_plan
 from baton.driver.options import Options
+from baton.ir.comparison import compare
 from baton.ir.interpreter import interpret
 from baton.ir.module import clone_module
 from baton.ir.target import HOST, Target
 from baton.passes import run_pipeline
 from baton.runtime.weights import WeightStore
-from baton.tools.check.compare import compare
 from baton.tools.check.guards import run_guarded
 
 _PASSES = [

@@ -1,6 +1,6 @@
 """Builds and times candidates, each in a process of its own."""
 
-from baton.autotvm.measure.cluster import ClusterRunner
+from baton.autotvm.measure.cluster import ClusterRunner, RPCRunner
 from baton.autotvm.measure.local import (
     LocalBuilder,
     LocalRunner,
@@ -18,6 +18,7 @@ __all__ = [
     "MeasureErrorNo",
     "MeasureInput",
     "MeasureResult",
+    "RPCRunner",
     "Runner",
     "create_measure_batch",
     "measure_option",

@@ -13,13 +13,13 @@ from functools import partial
 from typing import Any, Self
 
 import baton
-from baton.autotvm.measure.isolation import in_new_interpreter
 from baton.autotvm.measure.local import BuildResult, LocalRunner
 from baton.autotvm.measure.programs import compile_program
 from baton.autotvm.measure.protocol import MeasureErrorNo, MeasureInput, TrialError
 from baton.autotvm.measure.trials import Times, Timing, building, run_trial
 from baton.driver.cache import cache_path
-from baton.errors import BatonError, DeviceError
+from baton.driver.isolation import in_new_interpreter
+from baton.errors import BatonError, DeviceError, UnsupportedError
 from baton.ir.target import HOST, Target
 from baton.ir.tuning.history import machine_of
 from baton.ir.tuning.log import MeasureResult
@@ -207,3 +207,10 @@ class ClusterRunner(LocalRunner):
             raise TrialError(MeasureErrorNo.RUN_TIMEOUT, f"the worker {address} does not answer")
         finally:
             future.cancel()
+
+
+class RPCRunner:
+    def __init__(self, *_: Any, **__: Any) -> None:
+        raise UnsupportedError(
+            "Baton has no RPC; ClusterRunner(address) measures on other machines"
+        )

@@ -35,10 +35,15 @@ class BuildResult:
 
 
 class LocalBuilder(Builder):
-    """Builds `n_parallel` candidates at a time."""
+    """Builds `n_parallel` candidates at a time. It forks, whatever `do_fork` says."""
 
     def __init__(
-        self, timeout: float = 10, n_parallel: int | None = None, build_func: str = "default"
+        self,
+        timeout: float = 10,
+        n_parallel: int | None = None,
+        build_func: str = "default",
+        *,
+        do_fork: bool = True,
     ) -> None:
         if build_func != "default":
             raise OptionError(f"Baton has one way to build, so build_func cannot be {build_func!r}")
@@ -91,6 +96,7 @@ class LocalRunner(Runner):
     """A cost is the ratio to the default, timed in turns with it, times the default's first time.
 
     A machine that slows down for a while therefore does not make a good candidate look bad.
+    Results are checked, whatever `check_correctness` says.
     """
 
     def __init__(
@@ -102,6 +108,8 @@ class LocalRunner(Runner):
         cooldown_interval: float = 0.1,
         enable_cpu_cache_flush: bool = False,
         threads: int | None = None,
+        *,
+        check_correctness: bool = True,
     ) -> None:
         if min(number, repeat) < 1:
             raise OptionError(f"number and repeat must be positive, not {number} and {repeat}")

@@ -1,16 +1,17 @@
 """One trial: build a candidate, check it against the default, and time the two in turns."""
 
+import contextlib
 import statistics
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from baton.autotvm.measure.isolation import in_new_interpreter, isolated
+from baton.autotvm.env import GLOBAL_SCOPE
 from baton.autotvm.measure.programs import (
     FILLER,
     SET_UP,
@@ -20,12 +21,14 @@ from baton.autotvm.measure.programs import (
     sample,
 )
 from baton.autotvm.measure.protocol import MeasureErrorNo, TrialError
-from baton.ir.dialect.types import is_float
+from baton.driver.isolation import OverdueError, in_new_interpreter, isolated
+from baton.errors import BatonError
+from baton.ir.comparison import compare, tolerance_of
 from baton.ir.tuning.space import ConfigSpace, FallbackConfigEntity, InstantiationError
 from baton.runtime import Model
 
-# Of the largest magnitude. Each candidate sums in its own order, and Winograd's method rounds.
-_TOLERANCES = {2: 2e-2, 4: 1e-4, 8: 1e-10}
+# One kernel rounds only once, so bfloat16 needs no more room than float16.
+_LOOSEST = 2e-2
 
 
 @dataclass(frozen=True)
@@ -67,18 +70,36 @@ def reference_program(task: Any) -> Program:
     return program_of_template(tensors, None, task.target.compiler_text)
 
 
+@contextlib.contextmanager
+def _failing_as(failure: MeasureErrorNo, lateness: MeasureErrorNo) -> Iterator[None]:
+    try:
+        yield
+    except TrialError:
+        raise
+    except BatonError as error:
+        code = lateness if isinstance(error, OverdueError) else failure
+        raise TrialError(code, str(error)) from None
+    except Exception as error:
+        raise TrialError(failure, f"{type(error).__name__}: {error}") from None
+
+
 def building[T](
     function: Callable[[], T], timeout: float, cancelled: threading.Event | None = None
 ) -> T:
-    codes = MeasureErrorNo.COMPILE_HOST, MeasureErrorNo.BUILD_TIMEOUT
-    return isolated(function, timeout, *codes, cancelled)
+    def in_tuning() -> T:
+        GLOBAL_SCOPE.in_tuning = True  # only in the child
+        return function()
+
+    with _failing_as(MeasureErrorNo.COMPILE_HOST, MeasureErrorNo.BUILD_TIMEOUT):
+        return isolated(in_tuning, timeout, cancelled)
 
 
 def run_trial(candidate: Compiled, reference: Compiled, timing: Timing) -> Times:
     run: Callable[[], Times] = partial(_check_and_time, candidate, reference, timing)
     if candidate.manifest["device"] == "cuda":
         run = partial(in_new_interpreter, run)
-    return isolated(run, timing.timeout, MeasureErrorNo.RUNTIME_DEVICE, MeasureErrorNo.RUN_TIMEOUT)
+    with _failing_as(MeasureErrorNo.RUNTIME_DEVICE, MeasureErrorNo.RUN_TIMEOUT):
+        return isolated(run, timing.timeout)
 
 
 def _check_and_time(candidate: Compiled, reference: Compiled, timing: Timing) -> Times:
@@ -114,12 +135,6 @@ def _seconds(model: Model, inputs: Mapping[str, np.ndarray]) -> float:
 
 def check_outputs(found: Mapping[str, np.ndarray], wanted: Mapping[str, np.ndarray]) -> None:
     for name, expected in wanted.items():
-        if is_float(expected.dtype):
-            a, b = found[name].astype(np.float64), expected.astype(np.float64)
-            scale = np.abs(b[np.isfinite(b)]).max(initial=0)
-            bound = _TOLERANCES[expected.dtype.itemsize] * scale
-            agrees = np.allclose(a, b, rtol=0, atol=bound, equal_nan=True)
-        else:
-            agrees = np.array_equal(found[name], expected)
-        if not agrees:
-            raise TrialError(MeasureErrorNo.WRONG_ANSWER, "its result differs from the default's")
+        tolerance = min(tolerance_of(expected.dtype), _LOOSEST)
+        if (difference := compare(found, {name: expected}, tolerance)).is_wrong:
+            raise TrialError(MeasureErrorNo.WRONG_ANSWER, f"beside the default's, {difference}")

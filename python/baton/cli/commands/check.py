@@ -7,6 +7,7 @@ is installed. An error is relative to the output's largest magnitude.
 import argparse
 import itertools
 import math
+import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,8 +52,10 @@ def _tolerance(text: str) -> float:
 
 def run(arguments: argparse.Namespace) -> None:
     from baton.passes.host.loading import run_user_files
+    from baton.tools.check.cases import Case
     from baton.tools.check.checking import check, default_tolerance
-    from baton.tools.check.peer import onnx_runtime_outputs
+    from baton.tools.check.nans import explain_special_values
+    from baton.tools.check.peer import find_first_difference, onnx_runtime_outputs
     from baton.tools.stages import graph_passes, split_pipeline
 
     run_user_files()
@@ -63,7 +66,7 @@ def run(arguments: argparse.Namespace) -> None:
     peer = onnx_runtime_outputs(arguments.model, inputs) if is_onnx else None
     if arguments.tolerance is None:
         arguments.tolerance = default_tolerance(options)
-    rows: list[Row] = []
+    case, rows = Case(module, inputs), list["Row"]()
 
     def show(row: "Row") -> None:
         if not rows:
@@ -73,28 +76,37 @@ def run(arguments: argparse.Namespace) -> None:
 
     settings = {"threads": thread_count(arguments.threads), "tolerance": arguments.tolerance}
     with naming(arguments.inputs):
-        fault = check(module, inputs, passes, options, peer=peer, show=show, **settings)
+        fault = check(case, passes, options, peer=peer, show=show, **settings)
+    if note := explain_special_values(case):
+        print(f"\n{note}")
     if fault:
         print(f"\n{fault}\nReproduce it with:\n  {_reproducer(fault, stem, arguments)}")
         raise CompileError(f"the results first go wrong at the stage {rows[-1].stage}")
     for row in (rows[0], rows[-1]):
         if row.from_peer and row.from_peer.is_wrong:
+            if node := find_first_difference(arguments.model, inputs, arguments.tolerance):
+                print(f"\nThe imported graph first leaves ONNX Runtime at {node}.")
             raise CompileError(
-                f"every stage agrees with the imported graph, but from ONNX Runtime's results "
+                f"every stage agrees with the imported graph, but beside ONNX Runtime's, "
                 f"{row.from_peer}; the importer or ONNX Runtime is at fault, or else the model "
                 "is too sensitive to rounding"
             )
-    print("\nEvery stage agrees.")
+    print(
+        "\nEvery stage agrees" + ", as far as rounding lets one tell" * any(map(_rounds, rows)),
+        end=".\n",
+    )
+
+
+def _rounds(row: "Row") -> bool:
+    return any(each and each.is_within_leeway for each in (row.from_meaning, row.from_peer))
 
 
 def _line(row: "Row") -> str:
     if not row.is_changed:
         return f"{row.stage:34} {'unchanged':>10}"
     peer = f"  {row.from_peer.error:17.1e}" if row.from_peer else ""
-    return (
-        f"{row.stage:34} {row.from_meaning.error:10.1e}{peer}"
-        + "  WRONG" * row.from_meaning.is_wrong
-    )
+    verdict = "  WRONG" if row.from_meaning.is_wrong else "  magnified rounding" * _rounds(row)
+    return f"{row.stage:34} {row.from_meaning.error:10.1e}{peer}{verdict}"
 
 
 def _output_stem(arguments: argparse.Namespace) -> Path:
@@ -110,12 +122,16 @@ def _output_stem(arguments: argparse.Namespace) -> Path:
 
 def _reproducer(fault: "Fault", stem: Path, arguments: argparse.Namespace) -> str:
     """Writes the case, with this command at its head."""
+    from baton.passes.host.loading import VARIABLE
+
     program, inputs = (f"{stem}{suffix}" for suffix in (".mlir", ".npz"))
     words = ["baton", "check", program, "--inputs", inputs, "--passes", fault.passes]
-    for name, default in (("target", "llvm"), ("tolerance", None), ("threads", None)):
-        if (value := getattr(arguments, name)) != default:
-            words += [f"--{name}", str(value)]
-    switches = ("strict_math", "tf32", "emulate")
-    words += [f"--{name.replace('_', '-')}" for name in switches if getattr(arguments, name)]
-    fault.case.save(stem, f"{fault}\n{shlex.join(words)}")
-    return shlex.join(words)
+    for name in ("target", "tolerance", "threads", "tuning_log", "strict_math", "tf32", "emulate"):
+        if (value := getattr(arguments, name)) is not None and value is not False:
+            flag = f"--{name.replace('_', '-')}"
+            words += [flag] if value is True else [flag, str(value)] * (value != "llvm")
+    command = shlex.join(words)
+    if files := os.environ.get(VARIABLE):
+        command = f"{VARIABLE}={shlex.quote(files)} {command}"
+    fault.case.save(stem, f"{fault}\n{command}")
+    return command

@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
-from mlir import ir
 
 from baton.driver.options import Options
 from baton.errors import BackendError, DeviceError, OptionError, UnsupportedError
+from baton.ir.comparison import Arrays, Difference, tolerance_of
 from baton.ir.module import clone_module
 from baton.tools.check.cases import Case
-from baton.tools.check.compare import Arrays, Difference, compare, tolerance_of
 from baton.tools.check.faults import Fault, blame_kernel, blame_pass
 from baton.tools.check.guards import run_guarded
+from baton.tools.check.rounding import Judge
 from baton.tools.check.values import meaning_of
 from baton.tools.stages import COMPILED, IMPORTED, compile_graph, pass_name, run_pass
 
@@ -39,8 +39,7 @@ def default_tolerance(options: Options) -> float | None:
 
 
 def check(
-    module: ir.Module,
-    inputs: Arrays,
+    original: Case,
     passes: Sequence[str],
     options: Options,
     *,
@@ -49,20 +48,19 @@ def check(
     peer: Arrays | None = None,
     show: Callable[[Row], None],
 ) -> Fault | None:
-    """Stops at the first stage that is too far from the meaning of `module`."""
-    original = Case(module, inputs)
-    outputs = expected = original.expected
+    """Stops at the first stage that is too far from the meaning of the original."""
+    inputs, outputs, judge = original.inputs, original.expected, Judge(original, tolerance)
 
     def holds(stage: str, outputs: Arrays | None, is_changed: bool = True) -> bool:
         if outputs is None:
             show(Row(stage, _FAILED))
             return False
-        from_peer = compare(outputs, peer, tolerance) if peer else None
-        show(row := Row(stage, compare(outputs, expected, tolerance), from_peer, is_changed))
+        from_peer = judge(outputs, peer) if peer else None
+        show(row := Row(stage, judge(outputs), from_peer, is_changed))
         return not row.from_meaning.is_wrong
 
     holds(IMPORTED, outputs)
-    current = clone_module(module)
+    current = clone_module(original.module)
     for done, text in enumerate(passes):
         try:
             if is_changed := run_pass(current, text):
@@ -84,7 +82,7 @@ def check(
         compiled = None
     if holds(COMPILED, compiled):
         return None
-    return blame_kernel(Case(current, inputs), options, threads, tolerance)
+    return blame_kernel(Case(current, inputs), replace(options, report=None), threads, tolerance)
 
 
 def _blame(text: str, case: Case, tolerance: float | None) -> Fault:

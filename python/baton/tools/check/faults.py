@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from baton.driver.options import Options
 from baton.errors import BatonError
+from baton.ir.comparison import Arrays
 from baton.passes import format_pass
 from baton.tools.check.cases import Case
-from baton.tools.check.compare import Arrays, compare
 from baton.tools.check.guards import run_guarded
+from baton.tools.check.rounding import Judge
 from baton.tools.check.shrinking import shrink
 from baton.tools.stages import compile_graph
 
@@ -40,7 +41,7 @@ def _listed(items: Sequence[str], most: int = 12) -> str:
     return ", ".join([*items[:most], *["..."] * (len(items) > most)])
 
 
-def symptom_of(run: Run, case: Case, tolerance: float | None) -> tuple[type, str] | None:
+def _symptom_of(run: Run, case: Case, tolerance: float | None) -> tuple[type, str] | None:
     """The kind of failure, if there is one, and its description."""
     try:
         outputs = run(case)
@@ -49,7 +50,7 @@ def symptom_of(run: Run, case: Case, tolerance: float | None) -> tuple[type, str
     except Exception as error:
         prefix = "" if isinstance(error, BatonError) else f"{type(error).__name__}: "
         return type(error), f"it fails: {prefix}{error}"
-    difference = compare(outputs, case.expected, tolerance)
+    difference = Judge(case, tolerance)(outputs)
     return (type(difference), str(difference)) if difference.is_wrong else None
 
 
@@ -59,10 +60,10 @@ class _Suspect:
     def __init__(self, run: Run, case: Case, tolerance: float | None) -> None:
         self.run, self.tolerance = run, tolerance
         self.kind: type | None
-        self.kind, self.symptom = symptom_of(run, case, tolerance) or (None, "")
+        self.kind, self.symptom = _symptom_of(run, case, tolerance) or (None, "")
 
     def fails(self, case: Case) -> bool:
-        kind, symptom = symptom_of(self.run, case, self.tolerance) or (None, "")
+        kind, symptom = _symptom_of(self.run, case, self.tolerance) or (None, "")
         if is_same := kind is not None and kind is self.kind:
             self.symptom = symptom
         return is_same
@@ -109,8 +110,9 @@ def _first_wrong_step(run: Run, case: Case, tolerance: float | None) -> Case | N
         outputs = run(case.exposed)
     except Exception:
         return None  # The search meets this again, and reports it.
+    judge = Judge(case.exposed, tolerance)
     for name, expected in case.exposed.expected.items():
-        if compare(outputs, {name: expected}, tolerance).is_wrong:
+        if judge(outputs, {name: expected}).is_wrong:
             return case.cut([int(name.partition(".")[0])])
     return None
 

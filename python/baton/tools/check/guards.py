@@ -4,9 +4,13 @@ All that a kernel may write starts as NaN. The arena, the inputs and the outputs
 guards, which read as NaN and must stay as they are. The GPU emulator fills its own memory.
 """
 
+from functools import partial
+
 import numpy as np
 
+from baton.driver.isolation import isolated
 from baton.errors import CompileError
+from baton.ir.comparison import Arrays
 from baton.passes.cpu.session import HEADER_BYTES, RECORD_BYTES
 from baton.runtime import Model
 from baton.runtime.cpu import Session
@@ -16,7 +20,6 @@ from baton.runtime.memory import allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
 from baton.runtime.signature import TensorInfo, conform_inputs
-from baton.tools.check.compare import Arrays
 
 # Both are NaN as floats of any width. They differ, so that copying one over the other shows.
 _UNWRITTEN = 0xFF
@@ -66,6 +69,14 @@ class _GuardedSession(Session):
 
 
 def run_guarded(plan: Plan, inputs: Arrays, threads: int) -> dict[str, np.ndarray]:
+    """Code that crashes raises a `CrashError`."""
+    run = partial(_run, plan, inputs, threads)
+    # Neither a GPU's driver nor a library's threads survive a fork.
+    can_fork = plan.manifest["device"] != "cuda" and not plan.manifest.get("regions")
+    return isolated(run) if can_fork else run()
+
+
+def _run(plan: Plan, inputs: Arrays, threads: int) -> dict[str, np.ndarray]:
     if plan.manifest["device"] != "cpu":
         return Model([plan], threads).run(inputs)
     outputs = _GuardedSession(plan, threads).run_once(list(conform_inputs(inputs, plan.inputs)))

@@ -11,13 +11,14 @@ import numpy as np
 
 from baton.errors import BatonError, CompileError, InputError, ModelError, UnsupportedError
 from baton.instrument import PassInstrument
+from baton.ir.comparison import Arrays
 from baton.ir.expr.module import IRModule
 from baton.ir.module import clone_module
 from baton.runtime.signature import conform_inputs
 from baton.tools.arrays import random_arrays
 from baton.tools.check.cases import Case
-from baton.tools.check.compare import Arrays, compare
 from baton.tools.check.faults import Fault, blame_pass
+from baton.tools.check.rounding import Judge
 from baton.tools.check.values import input_infos
 from baton.transform import PassContext, PassInfo, Sequential
 from baton.transform.passes import InferType, Pass
@@ -69,7 +70,7 @@ class PassCheckInstrument(PassInstrument):
         if isinstance(before, str) or isinstance(after, str):
             self._lines.append(f"{info.name}: not checked, since {after}")
             return
-        difference = compare(_by_position(after), _by_position(before), self._tolerance)
+        difference = Judge(before, self._tolerance)(_named_like(before, after))
         self._lines.append(f"{info.name}: {difference.error:.1e}")
         if difference.is_wrong:
             raise self._mismatch(running, before)
@@ -119,14 +120,13 @@ class PassCheckInstrument(PassInstrument):
         def run(case: Case) -> Arrays:
             with unwatched:
                 changed = running(IRModule.from_mlir(clone_module(case.module))).to_mlir()
-            outputs = Case(changed, case.inputs).expected.values()
-            return dict(zip(case.expected, outputs, strict=False))
+            return _named_like(case, Case(changed, case.inputs))
 
         fault = blame_pass(running.info.name, run, case, self._tolerance)
         paths = fault.case.save(Path(self._output), str(fault)) if self._output else ()
         return MismatchError(fault, f"\nWrote {paths[0]} and {paths[1]}" if paths else "")
 
 
-def _by_position(case: Case) -> Arrays:
+def _named_like(before: Case, after: Case) -> Arrays:
     """A pass that builds its function anew may lose the names of the outputs."""
-    return {str(position): array for position, array in enumerate(case.expected.values())}
+    return dict(zip(before.expected, after.expected.values(), strict=False))

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from baton.ir.comparison import Arrays
 from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import from_type
-from baton.ir.interpreter import interpret
+from baton.ir.interpreter import Evaluate, interpret
+from baton.ir.meaning import evaluate
 from baton.ir.module import entry_function, input_names
 from baton.passes.linalg.signature import named_leaves
 from baton.runtime import TensorInfo
 from baton.tools.arrays import random_arrays
-from baton.tools.check.compare import Arrays
 
 
 def flatten_named(values: Mapping[str, Any]) -> dict[str, np.ndarray]:
@@ -38,8 +39,10 @@ def nested_inputs(module: ir.Module, inputs: Arrays) -> dict[str, Any]:
     return {name: nest(name, from_type(type_)) for name, type_ in named}
 
 
-def meaning_of(module: ir.Module, inputs: Arrays) -> dict[str, np.ndarray]:
-    return flatten_named(interpret(module, nested_inputs(module, inputs)))
+def meaning_of(
+    module: ir.Module, inputs: Arrays, meaning: Evaluate = evaluate
+) -> dict[str, np.ndarray]:
+    return flatten_named(interpret(module, nested_inputs(module, inputs), meaning))
 
 
 def input_infos(module: ir.Module) -> list[TensorInfo]:

@@ -2,6 +2,8 @@
 
 import contextlib
 import ctypes
+import faulthandler
+import math
 import multiprocessing
 import os
 import pickle
@@ -15,7 +17,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, NoReturn
 
-from baton.autotvm.measure.protocol import MeasureErrorNo, TrialError
+from baton.errors import CompileError
 
 _SET_PARENT_DEATH_SIGNAL = 1
 _POLL_SECONDS = 0.05
@@ -24,14 +26,18 @@ _POLL_SECONDS = 0.05
 _forking = threading.Lock()
 
 
+class CrashError(CompileError):
+    """The other process died."""
+
+
+class OverdueError(CompileError):
+    """The other process was killed, since its time was up or nobody waits for it."""
+
+
 def isolated[T](
-    function: Callable[[], T],
-    timeout: float,
-    failure: MeasureErrorNo,
-    lateness: MeasureErrorNo,
-    cancelled: threading.Event | None = None,
+    function: Callable[[], T], timeout: float = math.inf, cancelled: threading.Event | None = None
 ) -> T:
-    """Gives the result, or raises a `TrialError`.
+    """Gives what the function gives, and raises what it raises.
 
     The child is a fork, so it knows the user's templates and need not load the compiler again.
     """
@@ -40,14 +46,14 @@ def isolated[T](
         warnings.simplefilter("ignore", DeprecationWarning)
         receiver, sender = multiprocessing.Pipe(duplex=False)
         if not (child := os.fork()):
-            _serve(function, sender, failure)
+            _serve(function, sender)
         sender.close()
     deadline = time.monotonic() + timeout
     try:
         while not receiver.poll(_POLL_SECONDS):
             if time.monotonic() > deadline or (cancelled and cancelled.is_set()):
-                raise TrialError(lateness, f"it took more than {timeout:g} s")
-        answer = receiver.recv()
+                raise OverdueError(f"it took more than {timeout:g} s")
+        answer = receiver.recv_bytes()
     except (EOFError, OSError):
         answer = None
     finally:
@@ -58,23 +64,36 @@ def isolated[T](
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     if answer is None:
         cause = signal.strsignal(-status) if status < 0 else f"status {status}"
-        raise TrialError(failure, f"the process died: {cause}")
-    if isinstance(answer, TrialError):
-        raise answer
-    return answer[0]
+        raise CrashError(f"the process died: {cause}")
+    return _unpacked(answer)
 
 
-def _serve(function: Callable[[], Any], sender: Connection, failure: MeasureErrorNo) -> NoReturn:
+def _packed(function: Callable[[], Any]) -> bytes:
+    try:
+        return pickle.dumps((function(), None))
+    except Exception as error:
+        try:
+            pickle.loads(answer := pickle.dumps((None, error)))
+        except Exception:
+            return pickle.dumps((None, RuntimeError(f"{type(error).__name__}: {error}")))
+        return answer
+
+
+def _unpacked(answer: bytes) -> Any:
+    result, error = pickle.loads(answer)
+    if error is not None:
+        raise error
+    return result
+
+
+def _serve(function: Callable[[], Any], sender: Connection) -> NoReturn:
     try:
         # In a group of its own, it can be killed with the tools that it starts.
         os.setpgid(0, 0)
         _die_with_parent()
-        try:
-            sender.send([function()])
-        except TrialError as error:
-            sender.send(error)
-        except Exception as error:
-            sender.send(TrialError(failure, f"{type(error).__name__}: {error}"))
+        # A test runner's handler would print a stack for a crash that is only an answer here.
+        faulthandler.disable()
+        sender.send_bytes(_packed(function))
     finally:
         os._exit(0)
 
@@ -89,16 +108,10 @@ def in_new_interpreter[T](function: Callable[[], T]) -> T:
     ran = subprocess.run(command, input=pickle.dumps(function), capture_output=True)
     if ran.returncode:
         reason = ran.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise RuntimeError(reason or f"the process ended with the status {ran.returncode}")
-    if isinstance(answer := pickle.loads(ran.stdout), TrialError):
-        raise answer
-    return answer
+        raise CrashError(reason or f"the process ended with the status {ran.returncode}")
+    return _unpacked(ran.stdout)
 
 
 def _answer_on_stdout() -> None:
     _die_with_parent()
-    try:
-        answer = pickle.load(sys.stdin.buffer)()
-    except TrialError as error:
-        answer = error
-    pickle.dump(answer, sys.stdout.buffer)
+    sys.stdout.buffer.write(_packed(pickle.load(sys.stdin.buffer)))
