@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from baton import OptionError, te
+from baton import OptionError, UnsupportedError, te
 from baton.autotvm.task.space import ConfigEntity, ConfigSpace, FallbackConfigEntity
 
 
@@ -113,3 +113,11 @@ def test_fallback_split(extent, bounds, wanted):
     cfg.define_split("x", extent, num_outputs=3)
     cfg.fallback_split("x", bounds)
     assert cfg.is_fallback and cfg["x"].size == wanted
+
+
+def test_a_split_as_older_templates_spell_it():
+    space = ConfigSpace()
+    space.define_split("x", 12, policy="all", num_outputs=2, filter=None, max_factor=None)
+    assert [each.size[1] for each in space.space_map["x"]] == [1, 2, 3, 4, 6, 12]
+    with pytest.raises(UnsupportedError, match="no apply"):
+        space["x"].apply(None, None, None)

@@ -7,6 +7,7 @@ import pytest
 import baton
 from baton import autotvm, relay, te, tir
 from baton.autotvm import task
+from baton.passes.kernels.configs import watching
 from baton.target import Target
 from support.programs import random
 from support.tuning import dense_network, fresh_name, matmul, matmul_task
@@ -126,3 +127,15 @@ def test_extraction_from_programs():
     both = [baton.IRModule.from_expr(function), dense_network()[0]], [params, {}]
     assert names(task.extract_from_multiple_program(*both, "llvm", **only)) == ["dense.cpu"] * 3
     assert names(task.extract_from_program(dense_network()[0], {}, "cuda")) == ["dense.cuda"] * 2
+
+
+def test_the_tasks_are_those_that_a_build_asks_for():
+    """Baton's passes turn the two products into attention, which has workloads of its own."""
+    q, k, v = (relay.var(name, shape=(2, 16, 16)) for name in "qkv")
+    scores = relay.nn.softmax(relay.nn.batch_matmul(q, k))
+    mod = baton.IRModule.from_expr(relay.nn.batch_matmul(scores, v, transpose_b=False))
+    tasks = task.extract_from_program(mod, None, "llvm", ops=[relay.op.get("nn.batch_matmul")])
+    choices = []
+    with baton.transform.PassContext(opt_level=3), watching(lambda _, made: choices.extend(made)):
+        relay.build(mod, "llvm")
+    assert tasks and {each.workload for each in tasks} == {each.workload for each in choices}

@@ -10,9 +10,11 @@ import pytest
 from baton import autotvm
 from baton.cli import main
 from baton.driver.options import Options
+from baton.ir.dialect import ops
 from baton.ir.module import write_module
 from baton.ir.target import HOST
 from baton.tools.tune import Job, tune
+from support.programs import random, trace
 from support.tuning import dense_network, made_up
 
 MOD, INPUTS, _ = dense_network()
@@ -123,6 +125,12 @@ def test_the_command_and_then_a_compile(model, tmp_path, capsys):
     assert "1 of 1 tunable kernels took a tuned config" in capsys.readouterr().out
 
 
+def test_a_model_with_nothing_to_tune(tmp_path, capsys):
+    write_module(trace(ops.exp, random(4))[0], model := tmp_path / "model.mlir")
+    assert main(["tune", str(model), "--log", str(tmp_path / "log"), "--budget", "0.1"]) == 0
+    assert "no kernel of this model has a config to tune" in capsys.readouterr().out
+
+
 def test_wrong_use(model, tmp_path, capsys):
     for arguments, status, message in [
         (["tune", model, "--log", model], 2, "is an input"),
@@ -139,6 +147,7 @@ def test_a_signal_loses_nothing(model, tmp_path, sent, status):
     log = tmp_path / "log"
     with subprocess.Popen(
         ["baton", "tune", model, "--log", log, "--tuner", "grid"],
+        stderr=subprocess.PIPE,
         # A test that runs in the background inherits a SIGINT that is ignored.
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
@@ -146,5 +155,6 @@ def test_a_signal_loses_nothing(model, tmp_path, sent, status):
             time.sleep(0.05)
         text = log.read_text()
         process.send_signal(sent)
+        assert (b"resumes from" in process.stderr.read()) == (sent == signal.SIGINT)
     assert process.returncode == status and log.read_text().startswith(text)
     assert autotvm.apply_history_best(log).best_rows()

@@ -64,6 +64,7 @@ def test_history_is_not_measured_again(name):
     tuner.load_history(
         [record(task, 0, 9.0), record(task, 2, 8.0), record(matmul_task(size=16), 1, 1.0)]
     )
+    tuner.load_history([record(task, 1, 1.0, target="cuda")])
     tried = tune(tuner, 100)
     assert 1 in tried and not {0, 2} & set(tried)
 
@@ -86,7 +87,10 @@ def test_when_it_stops():
 
 def test_failures_score_nothing():
     tuner = RandomTuner(matmul_task())
-    assert len(tune(tuner, 4, lambda *_: None)) == 4
+    with pytest.warns(
+        UserWarning, match="all 4 trial.* of test/matmul failed; the last: it failed"
+    ):
+        assert len(tune(tuner, 4, lambda *_: None)) == 4
     assert (tuner.best_config, tuner.best_flops) == (None, 0)
 
 
@@ -103,3 +107,13 @@ def test_callbacks(tmp_path, capsys):
     assert (tmp_path / "log").read_text() == opened.getvalue()
     assert opened.getvalue().count("\n") == 3
     assert "[first]" in (printed := capsys.readouterr().out) and "3/3" in printed
+
+
+def test_the_progress_line_ends_when_the_search_does(capsys):
+    tune(
+        GridSearchTuner(matmul_task()),
+        99,
+        early_stopping=3,
+        callbacks=[autotvm.callback.progress_bar(99)],
+    )
+    assert (printed := capsys.readouterr().out).count("\n") == 1 and printed.endswith(" s\n")

@@ -102,6 +102,8 @@ class Outcome:
             f"{campaign.trials} trials ({campaign.failures} failed) and {self.resumed} earlier "
             f"records; {changed} of {len(campaign.contests)} tasks beat the default"
         ]
+        if not campaign.contests:
+            lines = ["no kernel of this model has a config to tune"]
         if campaign.failures:
             lines.append(f"the last failure: {campaign.last_failure}")
         if self.before is None or self.after is None:

@@ -1,17 +1,21 @@
 """Finds the tasks of a Relay program."""
 
+import itertools
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from mlir import ir
 
 from baton.autotvm.task.task import Task, TaskExtractEnv, create
 from baton.ir.expr.module import IRModule
 from baton.ir.expr.nodes import Function
-from baton.ir.module import clone_module
+from baton.ir.module import ENTRY, clone_module
 from baton.ir.target import Target as CompilerTarget
 from baton.ir.tuning.dispatch import asking_first
 from baton.ir.tuning.history import Pinned
 from baton.passes import format_pass, pipelines, run_pipeline
-from baton.relay.build_module import optimize
+from baton.passes.language.remove_unused_functions import remove_unused_functions
+from baton.relay.build_module import bind_params_by_name, optimize, steers_passes
 from baton.target import Target
 from baton.transform import PassContext
 
@@ -33,16 +37,29 @@ def extract_from_multiple_program(
     ops: Any = None,
 ) -> list[Task]:
     target = Target(target, target_host)
-    to_linalg = format_pass("relay-to-linalg", target=CompilerTarget.parse(target.compiler_text))
-    modules = []
-    for mod, given in zip(mods, params, strict=True):
-        mod = IRModule.from_expr(mod) if isinstance(mod, Function) else mod
-        with PassContext(opt_level=3, disabled_pass=["AlterOpLayout"]):
-            modules.append(clone_module(optimize(mod, target, given)[0].to_mlir()))
-
+    machine = CompilerTarget.parse(target.compiler_text)
+    modules = [_as_built(*pair, target, machine) for pair in zip(mods, params, strict=True)]
     env = TaskExtractEnv.get()
     env.reset(ops)
     with env, target, asking_first(Pinned()):
         for module in modules:
-            run_pipeline(module, ",".join([*pipelines.as_one_function(), to_linalg]))
+            run_pipeline(module, format_pass("relay-to-linalg", target=machine))
     return [create(name, args, target, target_host) for name, args in env.get_tasks()]
+
+
+def _as_built(
+    mod: IRModule | Function, params: Params, target: Target, machine: CompilerTarget
+) -> ir.Module:
+    """With the calls that `relay.build` meets at level 3, but in their own layouts."""
+    mod = IRModule.from_expr(mod) if isinstance(mod, Function) else mod
+    passes = [*pipelines.as_one_function()]
+    if steers_passes(PassContext(opt_level=3), target):
+        with PassContext(opt_level=3, disabled_pass=["AlterOpLayout"]):
+            mod, _ = optimize(mod, target, params)
+    else:
+        mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params or {}))
+        mod = remove_unused_functions(mod)
+        own = pipelines.optimize(target=machine)
+        passes += itertools.takewhile(lambda each: not each.startswith("relay-alter-layout"), own)
+    run_pipeline(module := clone_module(mod.to_mlir()), ",".join(passes))
+    return module

@@ -10,6 +10,7 @@ from typing import Any, TextIO
 from baton.autotvm.measure import MeasureInput, MeasureResult
 from baton.autotvm.record import append_rows, check_protocol, encode, to_row
 from baton.autotvm.tuner.tuner import Callback, flops_of
+from baton.errors import OptionError
 
 _SCALES = {"": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
 
@@ -29,6 +30,8 @@ def log_to_file(file_out: str | os.PathLike[str] | TextIO, protocol: str = "json
 
 
 def progress_bar(total: int, prefix: str = "", si_prefix: str = "G") -> Callback:
+    if si_prefix not in _SCALES:
+        raise OptionError(f"si_prefix is one of {[*_SCALES]}, not {si_prefix!r}")
     start, done, scale = time.monotonic(), 0, _SCALES[si_prefix]
 
     def show(tuner: Any, _: Sequence[MeasureInput], results: Sequence[MeasureResult]) -> None:
@@ -37,7 +40,7 @@ def progress_bar(total: int, prefix: str = "", si_prefix: str = "G") -> Callback
         latest, best = flops_of(tuner.task, results[-1]) / scale, tuner.best_flops / scale
         sys.stdout.write(
             f"\r{prefix} latest {latest:.2f}, best {best:.2f} {si_prefix}FLOPS | "
-            f"{done}/{total} | {time.monotonic() - start:.1f} s" + "\n" * (done >= total)
+            f"{done}/{total} | {time.monotonic() - start:.1f} s" + "\n" * (tuner.trials_left <= 0)
         )
         sys.stdout.flush()
 

@@ -1,14 +1,15 @@
 """The loop that all tuners share."""
 
 import itertools
-import math
 import random
 import statistics
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from baton.autotvm.measure import MeasureInput, MeasureResult, create_measure_batch
 from baton.autotvm.measure.protocol import Record
+from baton.ir.tuning.history import is_for
 from baton.ir.tuning.space import ConfigEntity, ConfigSpace
 
 type Callback = Callable[[Tuner, Sequence[MeasureInput], Sequence[MeasureResult]], None]
@@ -31,7 +32,7 @@ class Tuner:
         self.best_config: ConfigEntity | None = None
         self.best_measure_pair: Record | None = None
         self.best_flops: float = 0
-        self.best_iter = 0
+        self.best_iter = self.trials_left = 0
 
     def has_next(self) -> bool:
         raise NotImplementedError
@@ -57,11 +58,9 @@ class Tuner:
         measure = create_measure_batch(self.task, measure_option)
         self.n_trial, self.early_stopping, self.si_prefix = n_trial, early_stopping, si_prefix
         done = through_best = 0
-        while self.has_next():
-            end = min(n_trial, through_best + (early_stopping or math.inf))
-            if done >= end or not (
-                configs := self.next_batch(int(min(measure.n_parallel, end - done)))
-            ):
+        self.trials_left = min(n_trial, early_stopping or n_trial) if self.has_next() else 0
+        while self.trials_left > 0:
+            if not (configs := self.next_batch(int(min(measure.n_parallel, self.trials_left)))):
                 break
             inputs = [MeasureInput(self.task.target, self.task, config) for config in configs]
             results = measure(inputs)
@@ -71,8 +70,14 @@ class Tuner:
                     self.best_flops, self.best_iter, through_best = flops, done, done + 1
                 done += 1
             self.update(inputs, results)
+            end = min(n_trial, through_best + (early_stopping or n_trial))
+            self.trials_left = end - done if self.has_next() else 0
             for callback in callbacks:
                 callback(self, inputs, results)
+        if done and self.best_config is None:
+            reason = ", ".join(map(str, results[-1].costs))
+            message = f"all {done} trial(s) of {self.task.name} failed; the last: {reason}"
+            warnings.warn(message, stacklevel=2)
 
 
 class Search(Tuner):
@@ -107,7 +112,9 @@ class Search(Tuner):
 
     def load_history(self, data_set: Iterable[Record]) -> None:
         for given, result in data_set:
-            is_same = given.task.workload == self.task.workload
+            is_same = given.task.workload == self.task.workload and is_for(
+                given.target, self.task.target
+            )
             if is_same and (index := self.space.find(given.config)) is not None:
                 self.learn(index, result)
 

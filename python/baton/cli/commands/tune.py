@@ -93,5 +93,10 @@ def run(arguments: argparse.Namespace) -> None:
             show=show,
         )
         stack.callback(show, "")
-        outcome = tune(job)
+        try:
+            outcome = tune(job)
+        except KeyboardInterrupt:
+            show("")
+            print(f"stopped; the same command resumes from {arguments.log}", file=sys.stderr)
+            raise
     print(outcome)

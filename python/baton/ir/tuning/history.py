@@ -45,6 +45,11 @@ def _labels(target: Target) -> list[tuple[str, str]]:
     return [*model, *(("key", key) for key in target.keys)]
 
 
+def is_for(recorded: Any, target: Any) -> bool:
+    """Whether a record that was made for one target would be looked up for the other."""
+    return not set(_labels(Target(recorded))).isdisjoint(_labels(Target(target)))
+
+
 def usable_rows(rows: Iterable[Row]) -> list[Row]:
     """Warns of those that it leaves out."""
     kept, skipped = [], Counter[str]()

@@ -5,13 +5,21 @@ import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
-from baton.errors import OptionError
+from baton.errors import OptionError, UnsupportedError
+
+
+class _Choice:
+    def apply(self, *_: Any, **__: Any) -> NoReturn:
+        raise UnsupportedError(
+            "a knob has no apply; give its size, perm or anns to a stage's tile, parallel, "
+            "reorder or vectorize, as docs/tuning.md shows"
+        )
 
 
 @dataclass
-class SplitEntity:
+class SplitEntity(_Choice):
     """Tile sizes, outermost first. The first is -1, for whatever is left."""
 
     tag: ClassVar = "sp"
@@ -19,13 +27,13 @@ class SplitEntity:
 
 
 @dataclass
-class ReorderEntity:
+class ReorderEntity(_Choice):
     tag: ClassVar = "re"
     perm: Sequence[int]
 
 
 @dataclass
-class AnnotateEntity:
+class AnnotateEntity(_Choice):
     tag: ClassVar = "an"
     anns: Sequence[str]
 
@@ -85,15 +93,16 @@ def splits(
     extent: int,
     policy: str,
     num_outputs: int,
-    max_factor: float = math.inf,
-    filter: Callable[[SplitEntity], bool] = lambda _: True,
+    max_factor: int | None = None,
+    filter: Callable[[SplitEntity], bool] | None = None,
     no_tail: bool | None = None,
     candidate: Sequence[Sequence[int]] = (),
 ) -> list[SplitEntity]:
+    policy = "factors" if policy == "all" else policy  # its name until 2019
     powers = [1 << n for n in range(extent.bit_length())]
     offers = {"factors": divisors(extent), "power2": powers, "candidate": []}
     offers["verbose"] = sorted({*offers["factors"], *powers})
-    factors = [n for n in _by_policy("a split", offers, policy) if n <= max_factor]
+    factors = [n for n in _by_policy("a split", offers, policy) if n <= (max_factor or n)]
 
     def fitting(count: int, room: int) -> Iterator[list[int]]:
         if count == 0:
@@ -110,7 +119,7 @@ def splits(
         is_exact = policy == "factors" if no_tail is None else no_tail
         inner = fitting(num_outputs - 1, extent)
         sizes = [[-1, *each] for each in inner if not is_exact or extent % math.prod(each) == 0]
-    return [entity for entity in map(SplitEntity, sizes) if filter(entity)]
+    return [entity for entity in map(SplitEntity, sizes) if not filter or filter(entity)]
 
 
 def orders(
