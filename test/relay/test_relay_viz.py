@@ -133,3 +133,9 @@ def test_graphviz(tmp_path):
     plotter.render(str(tmp_path / "h"))
     assert (tmp_path / "h.pdf").exists()
     assert "&lt;b&gt;" in graphviz.Source.from_file(tmp_path / "h").pipe("svg", encoding="utf-8")
+
+
+def test_a_shared_node_is_expanded_under_each_prefix(capsys):
+    y = relay.abs(x := relay.var("x", shape=(2,)))
+    relay_viz.RelayVisualizer(baton.IRModule.from_expr(relay.Function([x], y * y + y))).render()
+    assert capsys.readouterr().out.count("|--abs") == 3

@@ -143,3 +143,15 @@ def test_in_a_browser(page):
         assert (
             browser.reported("Runtime.exceptionThrown") + browser.reported("Log.entryAdded") == []
         )
+
+
+def test_what_cannot_be_compiled_is_still_drawn(tmp_path, capsys):
+    (path := tmp_path / "m.relay").write_text(
+        """#[version = "0.0.5"]
+        def @f(%n: int32) -> int32 { if (%n <= 1) { 1 } else { %n * @f(%n - 1) } }
+        def @main(%n: int32) { @f(%n) }"""
+    )
+    assert main(["viz", str(path)]) == 0
+    printed = capsys.readouterr()
+    assert "@f:" in printed.out and "call @f(" in printed.out and "is recursive" in printed.err
+    assert main(["viz", str(path), "--profile"]) == 1

@@ -39,7 +39,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise OptionError(f"{output} must end in one of {', '.join(_SUFFIXES)}")
     refuse_overwriting(output, arguments.model, arguments.inputs)
     module, inputs = import_model(arguments, needs_inputs=arguments.profile)
-    stages, profile = record_stages(module, options), None
+    stages, profile = record_stages(module, options, must_finish=arguments.profile), None
     shown = _find_stage([stage.name for stage in stages], arguments.stage)
     if arguments.profile:
         with naming(arguments.inputs):

@@ -1,5 +1,6 @@
 """Draws each function as a tree of text, from its result towards its inputs."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -19,6 +20,9 @@ from baton.files import write_atomically
 from baton.ir.expr.nodes import Call, Expr, Function, GlobalVar, If, Let
 from baton.ir.expr.operators import Op
 from baton.tools.text import printable
+
+# A chain of n residual blocks takes 2^n lines. Beyond this many, no node is expanded twice.
+_MOST_LINES = 10_000
 
 
 class TermVizParser(VizParser):
@@ -60,9 +64,12 @@ class TermGraph(VizGraph):
         self._sources[viz_edge.end].append(viz_edge.start)
 
     def render(self) -> str:
-        return "\n".join(map(printable, self._lines()))
+        lines = list(itertools.islice(self._lines(repeats=True), _MOST_LINES + 1))
+        whole = lines if len(lines) <= _MOST_LINES else self._lines(repeats=False)
+        return "\n".join(map(printable, whole))
 
-    def _lines(self) -> Iterator[str]:
+    def _lines(self, *, repeats: bool) -> Iterator[str]:
+        """With `repeats`, a shared node is expanded again under each new prefix."""
         root = next(reversed(self._nodes.values()), None)
         yield f"@{self._name}({_in_line(root.detail) if root else ''})"
         pending = self._children(root.identity, "") if root else []
@@ -71,10 +78,10 @@ class TermGraph(VizGraph):
             identity, prefix, is_last = pending.pop()
             node = self._nodes[identity]
             yield f"{prefix}{'`--' if is_last else '|--'}{node.type_name} {_in_line(node.detail)}"
-            # Once in all, since a chain of n residual blocks would otherwise take 2^n lines.
-            if identity not in expanded:
-                expanded.add(identity)
-                pending += self._children(identity, prefix + ("   " if is_last else "|  "))
+            prefix += "   " if is_last else "|  "
+            if (key := (identity, prefix if repeats else "")) not in expanded:
+                expanded.add(key)
+                pending += self._children(identity, prefix)
 
     def _children(self, identity: str, prefix: str) -> list[tuple[str, str, bool]]:
         """The last comes first, as a stack wants them."""

@@ -1,5 +1,6 @@
 """Takes a model through the compiler, and keeps its graph at each stage."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from mlir import ir
 
 from baton.driver.options import Options
+from baton.errors import CompileError, UnsupportedError
 from baton.ir.module import clone_module, entry_function
 from baton.ir.native import native
 from baton.runtime import Model
@@ -23,12 +25,22 @@ class Stage:
     items: Sequence[Item]
 
 
-def record_stages(module: ir.Module, options: Options) -> list[Stage]:
-    """Runs the graph passes on `module`. One that changes nothing gives no stage."""
+def record_stages(module: ir.Module, options: Options, *, must_finish: bool) -> list[Stage]:
+    """Runs the graph passes on `module`. One that changes nothing gives no stage.
+
+    A model that the compiler refuses is worth seeing too, as far as it got.
+    """
     stages, passes = [Stage(IMPORTED, read_graph(module))], graph_passes(options)
     for done, text in enumerate(passes):
         options.progress(pass_name(text), done, len(passes))
-        if run_pass(module, text):
+        try:
+            is_changed = run_pass(module, text)
+        except (CompileError, UnsupportedError) as error:
+            if must_finish:
+                raise
+            warnings.warn(f"the stages end before {pass_name(text)}: {error}", stacklevel=2)
+            break
+        if is_changed:
             stages.append(Stage(pass_name(text), read_graph(module)))
     options.progress("", len(passes), len(passes))
     return stages
