@@ -36,7 +36,9 @@ FOLDER = "baton-gpu"
 _RUNTIME = (
     "__init__.py",
     "errors.py",
+    "file_kinds.py",
     "files.py",
+    "limits.py",
     "installation.py",
     "runtime/**/*.py",
     "offload/*.py",

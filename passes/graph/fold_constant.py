@@ -3,7 +3,8 @@
 An item of a literal tuple becomes that field, constant or not. A branch on a constant becomes the
 side it takes, a let of a constant goes, and `shape_of` needs only a static shape. Ops without
 operands, stateful ops and the bodies of fused groups are left alone, and so is an op that would
-fail: it may never run. Nothing is reassociated: `(x + c1) + c2` stays.
+fail (it may never run) or whose result is past the limit on folded constants. Nothing is
+reassociated: `(x + c1) + c2` stays.
 """
 
 import numpy as np
@@ -12,6 +13,7 @@ from mlir import ir
 from baton.errors import InputError
 from baton.ir.dialect import Node, constant_value, ops, producer, spec_of, users
 from baton.ir.dialect.types import flatten
+from baton.ir.folding import fold, room_for
 from baton.ir.meaning import MEANINGS, Value, evaluate
 from baton.passes.graph.matching import forward_literal_item, is_pointwise, with_type
 from baton.passes.graph.scopes import inline_block
@@ -42,14 +44,18 @@ def _is_splat(value: Value) -> bool:
     return not isinstance(value, tuple) and value.size > 0 and not any(value.strides)
 
 
+def _stored_elements(value: Value) -> int:
+    return sum(1 if _is_splat(leaf) else leaf.size for leaf in flatten(value))
+
+
 def _stored_bytes(value: Value) -> int:
     return sum(leaf.itemsize if _is_splat(leaf) else leaf.nbytes for leaf in flatten(value))
 
 
-def _evaluate(node: Node, operands: list[Value]) -> Value:
-    """As `evaluate`, but arithmetic on splats gives a splat, without ever spelling it out."""
+def _evaluate(node: Node, operands: list[Value]) -> Value | None:
+    """As `fold`, but arithmetic on splats gives a splat, without ever spelling it out."""
     if not all(map(_is_splat, operands)) or not is_pointwise(node) or not node.spec.is_static:
-        return evaluate(node, operands)
+        return fold(node, operands)
     with np.errstate(all="ignore"):
         elements = [np.asarray(leaf.flat[0]) for leaf in flatten(tuple(operands))]
         element = np.asarray(MEANINGS[node.name](node, *elements)).flat[:1].astype(node.spec.dtype)
@@ -95,7 +101,10 @@ class _Folder:
             return None
         try:
             result = _evaluate(node, operands)
-        except (InputError, MemoryError):
+        except InputError:
+            return None
+        # A broadcast costs nothing until it becomes a constant.
+        if result is None or _stored_elements(result) > room_for(operands):
             return None
         growth = _stored_bytes(result) - _stored_bytes(tuple(operands))
         return None if 0 <= self._max_growth < growth else result

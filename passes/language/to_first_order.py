@@ -13,6 +13,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, producer, users
 from baton.ir.module import functions
 from baton.ir.native import native
+from baton.limits import check_nodes
 from baton.passes.host.expr_pass import public_functions, rewrite_as_exprs
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -46,7 +47,7 @@ def _reduce(rewriter: Rewriter) -> str | None:
     _erase_unused(rewriter)
     _make_loops(rewriter)
     while _inline_calls(rewriter):
-        pass
+        check_nodes(len(native.find_ops(rewriter.root, "", [])))
     _erase_unused(rewriter)
     if recursive := _recursive_functions(rewriter):
         return f"@{min(recursive)} is recursive"

@@ -169,7 +169,7 @@ def test_progress_on_a_terminal_is_wiped_before_anything_else(baton, monkeypatch
         ("compile open.onnx --shape z=1", ["open.onnx", "'z'"]),
         ("compile layer.baton", ["layer.baton", "already compiled"]),
         ("compile layer.onnx -o missing/out", ["missing/out", "No such file"]),
-        ("compile empty.mlir", ["empty.mlir", "@main"]),
+        ("compile empty.mlir", ["empty.mlir", "it is empty"]),
         ("import wrong.mlir", ["wrong.mlir", "line 2, column 3", "relay.nonsense"]),
         ("import binary.mlir", ["binary.mlir"]),
         ("import cut.mlirbc", ["cut.mlirbc"]),

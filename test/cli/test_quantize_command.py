@@ -7,9 +7,10 @@ import pytest
 
 from baton.cli import main
 from baton.errors import InputError
+from baton.frontend.mlir_files import read_module
 from baton.ir.dialect import dtype_of, ops, producer
 from baton.ir.interpreter import interpret
-from baton.ir.module import read_module, write_module
+from baton.ir.module import write_module
 from baton.runtime import TensorInfo, load
 from baton.tools.quantize.histogram import Histogram
 from baton.tools.quantize.samples import Samples

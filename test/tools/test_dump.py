@@ -1,9 +1,10 @@
 import pytest
 
 from baton.cli import main
+from baton.frontend.mlir_files import read_module
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
-from baton.ir.module import read_module, write_module
+from baton.ir.module import write_module
 from support.programs import assert_same_outputs, random, trace
 
 

@@ -70,7 +70,7 @@ def append_rows(path: Path, rows: Iterable[Row]) -> None:
     data = "".join(f"{format_row(row)}\n" for row in rows).encode()
     try:
         with path.open("a+b") as file:
-            if size := file.seek(0, os.SEEK_END):
+            if data and (size := file.seek(0, os.SEEK_END)):
                 file.seek(size - 1)
                 data = data if file.read(1) == b"\n" else b"\n" + data
             file.write(data)

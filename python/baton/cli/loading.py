@@ -2,7 +2,11 @@
 
 import argparse
 import contextlib
+import errno
+import os
+import stat
 import sys
+import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,9 +15,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from baton.cli.flags import shape_variants, single_shapes
-from baton.errors import InputError, ModelError, OptionError
+from baton.errors import InputError, ModelError, OptionError, OutputError
 from baton.runtime import Model, load
-from baton.runtime.artifact import MAGIC
+from baton.runtime.artifact import read_artifact
+from baton.runtime.model import is_artifact
 from baton.runtime.signature import TensorInfo, conform_inputs
 from baton.tools.arrays import random_arrays, read_arrays
 
@@ -21,14 +26,6 @@ if TYPE_CHECKING:
     from mlir import ir
 
     from baton.driver.options import Options
-
-
-def is_artifact(path: Path) -> bool:
-    if path.suffix == ".baton":
-        return True
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
-    return False
 
 
 def show_progress(label: str, done: int, total: int) -> None:
@@ -115,7 +112,31 @@ def naming(path: Path | None) -> Iterator[None]:
 
 def refuse_artifact(path: Path) -> None:
     if path.exists() and is_artifact(path):
+        read_artifact(path)  # If it only has the suffix, this says what it is.
         raise ModelError(f"{path} is already compiled; this command needs the model itself")
+
+
+def check_paths(arguments: argparse.Namespace) -> None:
+    """A mistyped path should not have to wait for a compile."""
+    if inputs := getattr(arguments, "inputs", None):
+        try:
+            inputs.stat()
+        except OSError as error:
+            raise InputError(f"cannot read {inputs}: {error.strerror}") from None
+    if (output := getattr(arguments, "output", None)) and output != Path("-"):
+        try:
+            _try_writing(output)
+        except OSError as error:
+            raise OutputError(f"cannot write {output}: {error.strerror}") from None
+
+
+def _try_writing(path: Path) -> None:
+    with contextlib.suppress(FileNotFoundError):
+        if stat.S_ISDIR(mode := path.stat().st_mode):
+            raise OSError(errno.EISDIR, os.strerror(errno.EISDIR))
+        if not stat.S_ISREG(mode):
+            return
+    tempfile.TemporaryFile(dir=path.resolve().parent).close()
 
 
 def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:

@@ -4,13 +4,15 @@ import argparse
 import importlib
 import os
 import pkgutil
+import re
 import sys
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 import baton
 from baton.cli import commands
-from baton.cli.loading import wipe_progress
+from baton.cli.loading import check_paths, wipe_progress
 from baton.errors import (
     BatonError,
     CompileError,
@@ -22,6 +24,7 @@ from baton.errors import (
 from baton.installation import why_no_compiler
 
 _INTERRUPTED = 130
+_ABOUT_A_FILE = (CompileError, InputError, ModelError, UnsupportedError)
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -56,14 +59,13 @@ def _show_notice(message: Warning | str, *_: object, **__: object) -> None:
     print(f"baton: note: {message}", file=sys.stderr)
 
 
-def _naming_the_model(error: BatonError, arguments: argparse.Namespace) -> str:
+def _naming_a_file(message: str, arguments: argparse.Namespace) -> str:
     """The compiler's later stages do not know which file they are working on."""
-    model, has_inputs = getattr(arguments, "model", None), "inputs" in arguments
-    is_about_model = isinstance(error, CompileError | ModelError | UnsupportedError) or (
-        isinstance(error, InputError) and not has_inputs
-    )
-    is_unnamed = model and is_about_model and str(model) not in str(error)
-    return f"{model}: {error}" if is_unnamed else str(error)
+    paths = [str(each) for each in vars(arguments).values() if isinstance(each, Path)]
+    # An undecodable name has been through MLIR with its bytes replaced.
+    names = {*paths, *(os.fsencode(path).decode(errors="replace") for path in paths)}
+    is_named = any(re.match(f"(cannot read )?{re.escape(name)}[: ]", message) for name in names)
+    return message if is_named or "model" not in arguments else f"{arguments.model}: {message}"
 
 
 def _fail(message: object, status: int = 1) -> int:
@@ -77,19 +79,33 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = _show_notice
-            return arguments.run(arguments) or 0
+            check_paths(arguments)
+            status = arguments.run(arguments) or 0
+            sys.stdout.flush()
+            return status
+    except _ABOUT_A_FILE as error:
+        return _fail(_naming_a_file(str(error), arguments))
     except BatonError as error:
-        return _fail(
-            _naming_the_model(error, arguments), 2 if isinstance(error, OptionError) else 1
-        )
+        return _fail(error, 2 if isinstance(error, OptionError) else 1)
     except MemoryError as error:
-        return _fail(f"out of memory: {error}" if str(error) else "out of memory")
+        return _fail(_naming_a_file(f"out of memory: {error}".removesuffix(": "), arguments))
+    except RecursionError:
+        return _fail(_naming_a_file("the program nests too deeply", arguments))
     except ModuleNotFoundError as error:
         return _fail(why_no_compiler() or f"this needs the Python module {error.name}")
     except KeyboardInterrupt:
         wipe_progress()
         return _INTERRUPTED
-    except BrokenPipeError:
-        # Python would otherwise complain again as it flushes the output on its way out.
+    except OSError as error:
+        _drop_output()
+        if isinstance(error, BrokenPipeError):
+            return 1
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+
+
+def _drop_output() -> None:
+    """Python would otherwise complain again as it flushes the output on its way out."""
+    try:
+        sys.stdout.flush()
+    except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1

@@ -9,11 +9,14 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import InputError, ModelError
+from baton.frontend.mlir_files import read_module
 from baton.ir.dialect import DYNAMIC, Node, TensorSpec
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type, to_type
-from baton.ir.module import clone_module, entry_function, input_names, output_names, read_module
+from baton.ir.module import clone_module, entry_function, input_names, output_names
 from baton.ir.native import native
+from baton.ir.sizing import check_limits
+from baton.limits import check_shape
 from baton.passes import run_pipeline
 from baton.passes.linalg.signature import named_leaves
 from baton.passes.pipelines import as_one_function
@@ -45,10 +48,11 @@ class Source(Protocol):
 
 
 def open_source(model: Any) -> Source:
-    if isinstance(model, ir.Module):
-        return MlirSource(clone_module(model))
     if hasattr(model, "to_mlir"):
-        return MlirSource(clone_module(model.to_mlir()))
+        model = model.to_mlir()
+    if isinstance(model, ir.Module):
+        check_limits(model)
+        return MlirSource(clone_module(model))
     if isinstance(model, str | os.PathLike):
         if Path(model).suffix.lower() in _MLIR_SUFFIXES:
             return MlirSource(read_module(Path(model)))
@@ -75,6 +79,7 @@ def check_shapes(source: Source, shapes: Shapes) -> None:
         if not known[name].accepts(shape) or min(shape, default=0) < 0:
             declared, given = show_shape(known[name].shape), show_shape(shape)
             raise InputError(f"the input {name!r} has the shape {declared}, not {given}")
+        check_shape(shape, f"the input {name!r}")
 
 
 class MlirSource:
@@ -103,6 +108,7 @@ class MlirSource:
         run_pipeline(module, ",".join([*as_one_function(), "relay-defuse-ops"]))
         with module.context, ir.Location.unknown():
             _refine(entry_function(module), specs)
+        check_limits(module)
         return module
 
     def _resolve(self, shapes: Shapes) -> dict[str, TensorSpec]:

@@ -1,4 +1,4 @@
-"""Whole programs: reading and writing them, and their entry function's names."""
+"""Whole programs: parsing and writing them, and their entry function's names."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import ModelError
-from baton.files import read_bytes, write_atomically
+from baton.files import write_atomically
 from baton.ir.native import native
 
 ENTRY = "main"
@@ -57,29 +57,24 @@ def parse_module(source: str | bytes, context: ir.Context | None = None) -> ir.M
         raise ModelError(describe_failure(error)) from None
 
 
-def read_module(path: Path) -> ir.Module:
-    """Parse a file of MLIR text or bytecode."""
-    source = read_bytes(path, ModelError).removeprefix(b"\xef\xbb\xbf")
-    try:
-        return parse_module(source)
-    except ModelError as error:
-        raise ModelError(f"{path}: {error}") from None
-
-
 def write_module(module: ir.Module, path: Path) -> None:
     """Write bytecode if the suffix is `.mlirbc`, and otherwise text. Both keep locations."""
     with write_atomically(path) as file:
-        if path.suffix == ".mlirbc":
+        if path.suffix.lower() == ".mlirbc":
             module.operation.write_bytecode(file)
         else:
             module.operation.print(file=file, binary=True, enable_debug_info=True)
 
 
-def clone_module(module: ir.Module) -> ir.Module:
-    """A copy in a context of its own, so that it shares no weights with `module`."""
+def to_bytecode(module: ir.Module) -> bytes:
     buffer = io.BytesIO()
     module.operation.write_bytecode(buffer)
-    return parse_module(buffer.getvalue())
+    return buffer.getvalue()
+
+
+def clone_module(module: ir.Module) -> ir.Module:
+    """A copy in a context of its own, so that it shares no weights with `module`."""
+    return parse_module(to_bytecode(module))
 
 
 def functions(root: ir.Module | ir.Operation) -> list[func.FuncOp]:

@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 from baton.errors import ArtifactError
+from baton.file_kinds import HEAD_BYTES, describe_other
 from baton.files import write_atomically
+from baton.runtime.manifest import find_fault
 from baton.runtime.memory import aligned
 from baton.runtime.plan import Plan
 from baton.runtime.weights import Weight, bring_in
@@ -56,21 +58,17 @@ def write_artifact(plans: Sequence[Plan], path: Path, *, is_durable: bool = True
 def read_artifact(path: Path) -> list[Plan]:
     file = _File(path)
     manifest = file.read_manifest()
-    try:
-        blobs = [file.blob(**entry) for entry in manifest["blobs"]]
-        plans = [
-            Plan(
-                {key: value for key, value in entry.items() if key not in ("code", "weights")},
-                blobs[entry["code"]].data.tobytes(),
-                [blobs[number] for number in entry["weights"]],
-            )
-            for entry in manifest["plans"]
-        ]
-        interfaces = {tuple(info.name for info in (*plan.inputs, *plan.outputs)) for plan in plans}
-    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
-        raise file.damaged(f"its manifest is malformed ({error!r})") from None
-    if len(interfaces) != 1:
-        raise file.damaged("it has no plan, or plans that differ in their inputs or outputs")
+    if fault := find_fault(manifest):
+        raise file.damaged(fault)
+    blobs = [file.blob(each["offset"], each["size"], each["crc32"]) for each in manifest["blobs"]]
+    plans = [
+        Plan(
+            {key: value for key, value in entry.items() if key not in ("code", "weights")},
+            blobs[entry["code"]].data.tobytes(),
+            [blobs[number] for number in entry["weights"]],
+        )
+        for entry in manifest["plans"]
+    ]
     if file.size <= _MOST_EAGER_BYTES:
         bring_in([weight for plan in plans for weight in plan.weights])
     return plans
@@ -82,10 +80,11 @@ class _File:
     def __init__(self, path: Path) -> None:
         self.path = path
         try:
-            self.descriptor = os.open(path, os.O_RDONLY)
+            # Without O_NONBLOCK, opening a pipe would wait for a writer.
+            self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
             weakref.finalize(self, os.close, self.descriptor)
             self.size = os.fstat(self.descriptor).st_size
-            self.header = os.pread(self.descriptor, _HEADER.size, 0)
+            self.head = os.pread(self.descriptor, HEAD_BYTES, 0)
         except OSError as error:
             raise ArtifactError(f"cannot read {path}: {error.strerror}") from None
         self.blobs_start = 0
@@ -94,12 +93,12 @@ class _File:
         return ArtifactError(f"{self.path} is damaged: {reason}")
 
     def read_manifest(self) -> Any:
-        if not self.header.startswith(MAGIC):
-            reason = "it is empty" if not self.size else "it does not start as one does"
+        if not self.head or not MAGIC.startswith(self.head[: len(MAGIC)]):
+            reason = describe_other(self.head, "artifact") or "it does not start as one does"
             raise ArtifactError(f"{self.path} is not a Baton artifact: {reason}")
-        if len(self.header) < _HEADER.size:
+        if len(self.head) < _HEADER.size:
             raise self.damaged("it is truncated")
-        _, version, checksum, size = _HEADER.unpack(self.header)
+        _, version, checksum, size = _HEADER.unpack_from(self.head)
         if version != VERSION:
             raise ArtifactError(
                 f"{self.path} has format version {version}, but this Baton reads version {VERSION}"
@@ -114,7 +113,7 @@ class _File:
 
     def blob(self, offset: int, size: int, crc32: int) -> Weight:
         start = self.blobs_start + offset
-        if min(offset, size) < 0 or start + size > self.size:
+        if start + size > self.size:
             raise self.damaged("it is truncated")
         return Weight(size, crc32, partial(self._read_into, start, crc32))
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from baton.errors import InputError, UnsupportedError
+from baton.errors import InputError
+from baton.runtime import dlpack
+from baton.runtime.dtypes import dtype_named
 
 # DLPack's numbers for CUDA's device memory and its managed memory.
 _DLPACK_GPUS = (2, 13)
@@ -34,16 +36,6 @@ class TensorInfo:
         return len(shape) == len(self.shape) and all(
             a == b or not isinstance(a, int) for a, b in pairs
         )
-
-
-def dtype_named(name: str) -> np.dtype:
-    if name != "bfloat16":
-        return np.dtype(name)
-    try:
-        import ml_dtypes
-    except ImportError:
-        raise UnsupportedError("a model with bfloat16 inputs or outputs needs ml_dtypes") from None
-    return np.dtype(ml_dtypes.bfloat16)
 
 
 def show_shape(shape: Sequence[int | str | None] | None) -> str:
@@ -71,24 +63,32 @@ def flatten_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> d
 
 def conform_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> list[np.ndarray]:
     """Contiguous arrays of the wanted dtypes, in the wanted order."""
-    given, names = flatten_inputs(inputs, wanted), [info.name for info in wanted]
+    check_names(given := flatten_inputs(inputs, wanted), wanted)
+    return [_conform(given[info.name], info) for info in wanted]
+
+
+def check_names(given: Collection[str], wanted: Sequence[TensorInfo]) -> None:
+    names = [info.name for info in wanted]
     if unknown := [name for name in given if name not in names]:
         raise InputError(
             f"the model has no input {_listed(unknown)}; its inputs are {_listed(names)}"
         )
     if missing := [name for name in names if name not in given]:
         raise InputError(f"no value is given for the input {_listed(missing)}")
-    return [_conform(given[info.name], info) for info in wanted]
+
+
+def check_shape_of(info: TensorInfo, shape: Sequence[int]) -> None:
+    if not info.accepts(shape):
+        raise InputError(
+            f"the input {info.name!r} must have the shape {show_shape(info.shape)}, "
+            f"but has {show_shape(shape)}"
+        )
 
 
 def _conform(value: Any, info: TensorInfo) -> np.ndarray:
     is_on_gpu = not isinstance(value, np.ndarray) and _is_on_gpu(value)
     array = _adopt(value, info) if is_on_gpu else _as_array(value, info.name)
-    if not info.accepts(array.shape):
-        raise InputError(
-            f"the input {info.name!r} must have the shape {show_shape(info.shape)}, "
-            f"but has {show_shape(array.shape)}"
-        )
+    check_shape_of(info, array.shape)
     if is_on_gpu:
         return array
     if array.dtype != info.dtype:
@@ -110,7 +110,7 @@ def _as_array(value: Any, name: str) -> np.ndarray:
     if isinstance(value, np.ndarray):
         return value
     try:
-        return np.from_dlpack(value) if hasattr(value, "__dlpack__") else np.asarray(value)
+        return dlpack.view(value) if dlpack.is_tensor(value) else np.asarray(value)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"the input {name!r} is not an array in main memory: {error}") from None
 

@@ -1,4 +1,4 @@
-"""Inputs and outputs as files. Nothing is ever unpickled."""
+"""A model's inputs and outputs as files, and random inputs."""
 
 import zipfile
 from collections.abc import Mapping, Sequence
@@ -8,38 +8,33 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.files import write_atomically
+from baton.limits import check_shape
 from baton.runtime import TensorInfo
-from baton.runtime.signature import show_shape
+from baton.runtime.signature import check_names, check_shape_of, show_shape
+from baton.tools.array_files import UNNAMED, open_arrays
+
+_WIDEST_BYTES = 8
 
 
 def read_arrays(path: Path, wanted: Sequence[TensorInfo]) -> dict[str, np.ndarray]:
     """A lone array that has no name of its own goes to the model's only input."""
-    try:
-        with path.open("rb") as file:
-            if not file.peek(6).startswith((b"PK", b"\x93NUMPY")):
-                raise InputError(f"{path} is not an .npz or .npy file")
-            loaded = np.load(file, allow_pickle=False)
-            arrays = {"arr_0": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:
-        # For damaged bytes, NumPy and zipfile raise errors of a dozen kinds.
-        reason = "it holds Python objects" if "allow_pickle" in str(error) else error
-        raise InputError(f"{path} is damaged, or is not of plain arrays: {reason}") from None
-    if not all(isinstance(array, np.ndarray) for array in arrays.values()):
-        raise InputError(f"{path} is a zip file, but not one of NumPy arrays")
-
     dtypes = {info.name: info.dtype for info in wanted}
-    if list(arrays) == ["arr_0"] and "arr_0" not in dtypes:
-        if len(dtypes) != 1:
-            names = ", ".join(map(repr, dtypes)) or "none"
-            raise InputError(f"{path} has one unnamed array, but the model's inputs are {names}")
-        arrays = {wanted[0].name: arrays["arr_0"]}
+    with open_arrays(path) as stored:
+        if list(stored) == [UNNAMED] and UNNAMED not in dtypes:
+            if len(dtypes) != 1:
+                names = ", ".join(map(repr, dtypes)) or "none"
+                raise InputError(f"it has one unnamed array, but the model's inputs are {names}")
+            stored = {wanted[0].name: stored[UNNAMED]}
+        # A small file may unpack to any size, so only what the model can take is read.
+        check_names(stored, wanted)
+        for info in wanted:
+            check_shape_of(info, stored[info.name].shape)
+            if (dtype := stored[info.name].dtype).itemsize > _WIDEST_BYTES:
+                raise InputError(f"the input {info.name!r} must be {info.dtype}, but is {dtype}")
+        arrays = {name: each.read_whole() for name, each in stored.items()}
     # NumPy saves a dtype that it does not know, such as bfloat16, as raw bytes.
     return {
-        name: array.view(dtypes[name]) if name in dtypes and _is_raw(array, dtypes[name]) else array
+        name: array.view(dtypes[name]) if _is_raw(array, dtypes[name]) else array
         for name, array in arrays.items()
     }
 
@@ -68,6 +63,7 @@ def random_arrays(
     wanted: Sequence[TensorInfo], shapes: Mapping[str, Sequence[int]]
 ) -> dict[str, np.ndarray]:
     """Normal floats. Integers are all 1, which is a valid token, mask and divisor."""
+    check_names([*shapes, *(info.name for info in wanted)], wanted)
     generator, arrays = np.random.default_rng(0), {}
     for info in wanted:
         declared = shapes.get(info.name, info.shape)
@@ -77,6 +73,8 @@ def random_arrays(
                 f"the input {info.name!r} has the shape {show_shape(declared)}; "
                 "give --inputs or --shape"
             )
+        check_shape_of(info, shape)
+        check_shape(shape, f"the input {info.name!r}")
         values = np.ones(shape) if info.dtype.kind in "biu" else generator.standard_normal(shape)
         arrays[info.name] = np.asarray(values).astype(info.dtype)
     return arrays

@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from baton.errors import ModelError
-from baton.frontend.onnx.limits import MOST_FOLDED_ELEMENTS, check_shape
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, emit, size_of
 from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import accumulator_dtype, element_type, is_float
 from baton.ir.meaning.elementwise import convert
+from baton.limits import MOST_FOLDED_ELEMENTS, check_items, check_shape
 
 
 def normal_axis(axis: int, rank: int) -> int:
@@ -44,7 +44,8 @@ def to_vector(extents: Sequence[Extent]) -> Tensor:
 def to_extents(vector: Tensor) -> list[Extent]:
     """The elements of an integer vector or scalar: numbers where they are known."""
     if vector.array is not None:
-        return [*vector.ints("")]
+        return [*vector.ints("a shape")]
+    check_items(vector.spec.size, "elements in a shape")
     vector = cast(reshape(vector, [size_of(vector.shape)]), np.int64)
     elements = [take(vector, position, 0) for position in range(vector.shape[0])]
     return [each if each.array is None else int(each.array) for each in elements]
@@ -85,6 +86,8 @@ def full(extents: Sequence[Extent], fill: ArrayLike, dtype: DTypeLike) -> Tensor
 def arange(count: Extent, dtype: DTypeLike = np.int64) -> Tensor:
     if isinstance(count, int) and count <= MOST_FOLDED_ELEMENTS:
         return cast(constant(np.arange(count)), dtype)
+    if isinstance(count, int):
+        check_shape([count])
     return cast(emit("arange", constant(0), as_tensor(count), constant(1))[0], dtype)
 
 
@@ -196,6 +199,7 @@ def flip(x: Tensor, axis: int) -> Tensor:
 
 
 def unstack(x: Tensor, axis: int) -> list[Tensor]:
+    check_items(x.known_extent(axis), "slices to take one by one")
     return [take(x, position, axis) for position in range(x.known_extent(axis))]
 
 
@@ -204,7 +208,7 @@ def take(x: Tensor, indices: Tensor | ArrayLike, axis: int) -> Tensor:
     indices = indices if isinstance(indices, Tensor) else constant(indices, np.int64)
     axis = normal_axis(axis, x.rank)
     extent, known = x.spec.shape[axis], indices.array
-    if known is None or extent == DYNAMIC or not known.size:
+    if known is None or extent == DYNAMIC or not 0 < known.size <= MOST_FOLDED_ELEMENTS:
         return apply("take", x, indices, axis=axis, mode="error")
     if not -extent <= known.min() <= known.max() < extent:
         # It may never run, in a branch, so it is an error of the run.

@@ -14,11 +14,13 @@ from onnx.defs import OpSchema
 
 from baton.errors import ModelError
 from baton.frontend.onnx.extensions import EXTENSIONS
-from baton.frontend.onnx.limits import MOST_NESTING, MOST_NODES
 from baton.frontend.onnx.weights import Weights
+from baton.limits import check_nesting, check_nodes
 
 type Opsets = Mapping[str, int]
 type Initializer = onnx.TensorProto | onnx.SparseTensorProto
+
+_NESTED = "subgraphs or functions"
 
 
 class Input(NamedTuple):
@@ -99,8 +101,10 @@ class GraphReader:
         self._weights = weights
         self._functions = {(f.domain, f.name, f.overload): f for f in functions}
         self._node_count = 0
+        self._function_sizes: dict[tuple[str, str, str], int] = {}
 
     def read_main(self, proto: onnx.GraphProto, opsets: Opsets) -> Graph:
+        check_nodes(self._expanded_size(proto.node, 0))
         graph = self._read_graph(proto, _Context(opsets))
         graph.inputs = [name for name in graph.inputs if name not in graph.initializers]
         _refuse_captures(graph)
@@ -120,6 +124,23 @@ class GraphReader:
         _refuse_captures(graph)
         return graph
 
+    def _expanded_size(self, protos: Sequence[onnx.NodeProto], depth: int) -> int:
+        """Foresees the count of nodes that the import will reach, without expanding anything."""
+        check_nesting(depth, _NESTED)
+        size = len(protos)
+        for proto in protos:
+            if (key := (proto.domain, proto.op_type, proto.overload)) in self._functions:
+                if key not in self._function_sizes:
+                    body = self._functions[key].node
+                    self._function_sizes[key] = self._expanded_size(body, depth + 1)
+                size += self._function_sizes[key]
+            # A loop's body is built once to find its types, and then again.
+            builds = 2 if proto.op_type in ("Loop", "Scan") else 1
+            for attribute in proto.attribute:
+                if attribute.HasField("g"):
+                    size += builds * self._expanded_size(attribute.g.node, depth + 1)
+        return size
+
     def _read_graph(self, proto: onnx.GraphProto, context: _Context) -> Graph:
         for tensor in proto.initializer:
             self._weights.check(tensor)
@@ -137,10 +158,8 @@ class GraphReader:
         context: _Context,
     ) -> Graph:
         self._node_count += len(protos)
-        if self._node_count > MOST_NODES:
-            raise ModelError(f"the model has more than {MOST_NODES} nodes, which is the limit")
-        if context.depth > MOST_NESTING:
-            raise ModelError(f"subgraphs or functions nest more than {MOST_NESTING} deep")
+        check_nodes(self._node_count)
+        check_nesting(context.depth, _NESTED)
         given = {*inputs, *initializers}
         nodes = _schedule([self._read_node(proto, context) for proto in protos], given, outputs)
         defined = given.union(*(node.outputs for node in nodes))

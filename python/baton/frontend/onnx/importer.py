@@ -14,12 +14,12 @@ from mlir import ir
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx.arrays import cast, widen
 from baton.frontend.onnx.graph import Graph, GraphReader, Node
-from baton.frontend.onnx.limits import MOST_NODES
 from baton.frontend.onnx.survey import Obstacles, find_obstacle
 from baton.frontend.onnx.table import Converter, find_converter
 from baton.frontend.onnx.tensor import Tensor, constant
 from baton.frontend.onnx.weights import Weights
 from baton.ir.dialect.types import accumulator_dtype
+from baton.limits import check_nodes
 
 type Value = Tensor | list[Tensor] | None
 """A tensor, a sequence, or an optional value that is absent."""
@@ -97,6 +97,8 @@ class Importer:
         self.weights = weights
         self._obstacles = Obstacles()
         self._node_count = 0
+        self.copies = 1
+        """How many times the short loops around the current node are unrolled."""
 
     def run_main(self, graph: Graph, inputs: dict[str, Tensor]) -> list[Value]:
         """Build the graph at the insertion point. `inputs` may override initializers."""
@@ -112,8 +114,7 @@ class Importer:
 
     def _run(self, graph: Graph, inputs: dict[str, Value], outer: Scope | None) -> list[Value]:
         self._node_count += max(len(graph.nodes), 1)
-        if self._node_count > MOST_NODES:
-            raise ModelError(f"the model expands to more than {MOST_NODES} nodes")
+        check_nodes(self._node_count)
         scope = Scope(self, graph, outer)
         scope.values = inputs
         for node in graph.nodes:

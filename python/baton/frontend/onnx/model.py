@@ -16,7 +16,6 @@ from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx import converters  # noqa: F401
 from baton.frontend.onnx.graph import GraphReader, Input, opsets_of
 from baton.frontend.onnx.importer import Importer
-from baton.frontend.onnx.limits import check_shape
 from baton.frontend.onnx.reader import read_model
 from baton.frontend.onnx.survey import check_support, find_shape_inputs
 from baton.frontend.onnx.tensor import Tensor
@@ -24,6 +23,7 @@ from baton.frontend.onnx.weights import Weights, numpy_dtype
 from baton.ir.dialect import Shape, TensorSpec
 from baton.ir.dialect.types import is_supported, to_type
 from baton.ir.module import ENTRY, building, finish_function, start_function
+from baton.limits import check_shape
 
 
 class OnnxModel:
@@ -88,7 +88,8 @@ class OnnxModel:
         """
         values = {name: np.array(value) for name, value in (values or {}).items()}
         given = {name: value.shape for name, value in values.items()}
-        specs = _resolve_shapes(self.inputs, {**given, **(shapes or {})})
+        with _naming(self._path):
+            specs = _resolve_shapes(self.inputs, {**given, **(shapes or {})})
         if missing := [name for name in self.shape_inputs if name not in values]:
             raise InputError(
                 f"the value of {_listed(missing)} decides a shape, so the model can only be "
@@ -117,6 +118,8 @@ def _naming(path: Path | None) -> Iterator[None]:
     except (ModelError, UnsupportedError) as error:
         kind = ModelError if isinstance(error, ModelError) else UnsupportedError
         raise kind(f"{path}: {error}" if path else str(error)) from error.__cause__
+    except RecursionError:
+        raise ModelError(f"{path or 'the model'}: its subgraphs nest too deeply") from None
 
 
 def _listed(names: Collection[str]) -> str:
@@ -133,15 +136,18 @@ def _read_input(info: onnx.ValueInfoProto) -> Input:
     tensor = info.type.tensor_type
     dtype = numpy_dtype(tensor.elem_type)
     _check_dtype(f"the input {info.name!r}", dtype)
+    return Input(info.name, dtype, declared_shape(tensor))
+
+
+def declared_shape(tensor: onnx.TypeProto.Tensor) -> tuple[int | str | None, ...] | None:
     if not tensor.HasField("shape"):
-        return Input(info.name, dtype, None)
-    shape = [
+        return None
+    return tuple(
         axis.dim_value
         if axis.HasField("dim_value") and axis.dim_value >= 0
         else str(axis.dim_param) or None
         for axis in tensor.shape.dim
-    ]
-    return Input(info.name, dtype, tuple(shape))
+    )
 
 
 def _check_dtype(who: str, dtype: np.dtype) -> None:
@@ -179,7 +185,7 @@ def _resolve_shapes(
         shape = tuple(int(x) for x in extents if x is not None and not isinstance(x, str))
         if len(shape) != len(extents) or (each.shape is None and each.name not in shapes):
             still_open.append(f"{each.name}={'...' if each.shape is None else _show(declared)}")
-        check_shape(shape)
+        check_shape(shape, f"the input {each.name!r}")
         specs[each.name] = TensorSpec(shape, each.dtype)
     if still_open:
         flags = " ".join(f"--shape {each}" for each in still_open)

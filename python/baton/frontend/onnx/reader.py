@@ -16,21 +16,10 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from baton.errors import ModelError
+from baton.file_kinds import HEAD_BYTES, describe_other
 from baton.frontend.onnx.weights import OpenFile, Weights
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
-
-_OTHER_FORMATS = {
-    b"version https://git-lfs": "a Git LFS pointer; fetch the model with `git lfs pull`",
-    b"PK\x03\x04": "a zip archive, such as a PyTorch checkpoint; export it with torch.onnx.export",
-    b"\x80\x02": "a pickle, such as a PyTorch checkpoint; export it with torch.onnx.export",
-    b"\x80\x03": "a pickle",
-    b"\x80\x04": "a pickle",
-    b"\x80\x05": "a pickle",
-    b"GGUF": "a GGUF file",
-    b"\x89HDF": "an HDF5 file, such as a Keras model",
-    b"<!": "a web page",
-}
 
 
 @dataclass(frozen=True)
@@ -50,9 +39,8 @@ def read_model(path: Path) -> tuple[onnx.ModelProto, Weights]:
         raise ModelError("the file is empty")
     model, weights = onnx.ModelProto(), Weights(file)
     with mmap.mmap(file.descriptor, 0, access=mmap.ACCESS_READ) as data:
-        for signature, description in _OTHER_FORMATS.items():
-            if data[: len(signature)] == signature:
-                raise ModelError(f"this is not an ONNX model, but {description}")
+        if reason := describe_other(data[:HEAD_BYTES], "onnx"):
+            raise ModelError(f"this is not an ONNX model: {reason}")
         try:
             _merge_model(data, model, weights)
         except DecodeError:

@@ -20,6 +20,7 @@ from baton.frontend.onnx.arrays import (
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, unpack
 from baton.ir.dialect import DYNAMIC, TensorSpec, build_if, build_while, ops
 from baton.ir.dialect.types import to_type
+from baton.limits import check_items
 
 
 class Iteration(NamedTuple):
@@ -95,6 +96,7 @@ def loop(
             if not rows:
                 break
             return [*carried, *(stack(column, 0) for column in zip(*rows, strict=True))]
+        check_items(len(rows) + 1, "iterations to unroll")
         proceed, carried, emitted = step(constant(len(rows)), carried)
         rows.append(emitted)
     results = _build_loop(step, Iteration(proceed, carried, ()), len(rows), limit)

@@ -15,11 +15,9 @@ from mlir import ir
 from numpy.typing import ArrayLike, DTypeLike
 
 from baton.errors import UnsupportedError
-from baton.frontend.onnx.limits import MOST_FOLDED_ELEMENTS, check_shape
 from baton.ir.dialect import (
     DYNAMIC,
     SCHEMAS,
-    Node,
     Pattern,
     Shape,
     TensorSpec,
@@ -28,15 +26,16 @@ from baton.ir.dialect import (
     ops,
     spec_of,
 )
-from baton.ir.dialect.types import flatten, from_type, to_type
-from baton.ir.meaning import evaluate
+from baton.ir.dialect.types import flatten
+from baton.ir.folding import compact, fold_by_name
+from baton.limits import check_items, check_shape
 
 type Extent = int | Tensor
 """A number, or an int64 scalar where it depends on data."""
 type Operand = Tensor | float | Sequence[Tensor]
 
-# Their meanings are views, so they cost nothing however large the tensor.
-_VIEWS = ("broadcast_to", "expand_dims", "reshape", "squeeze", "strided_slice", "transpose")
+# Each element of their result is one of the first operand's.
+_MOVES = ("broadcast_to", "expand_dims", "reshape", "squeeze", "strided_slice", "transpose")
 
 
 def _binary(name: str, swapped: bool = False) -> Callable[[Tensor, Tensor | float], Tensor]:
@@ -89,6 +88,7 @@ class Tensor:
         """The data of an operand that must not depend on run-time values."""
         if self.array is None:
             raise UnsupportedError(f"{role} computed at run time")
+        check_items(self.array.size, f"elements in {role}")
         return self.array
 
     def ints(self, role: str) -> list[int]:
@@ -98,7 +98,7 @@ class Tensor:
     def value(self) -> ir.Value:
         """The tensor in the IR. A constant is emitted in each block that uses it, on one blob."""
         if self.array is not None and self._place is not ir.InsertionPoint.current:
-            stored = _compact(self.array)
+            stored = compact(self.array)
             if stored.size == 1:
                 stored = np.broadcast_to(stored.reshape(()), self.shape)
             if self._elements is None:
@@ -195,19 +195,8 @@ def _map_groups(groups: Sequence[Any], function: Callable[[Any], Any]) -> list[A
 
 def _evaluate(name: str, arrays: list[Any], attrs: dict[str, Any]) -> list[np.ndarray] | None:
     """The op's results by its meaning, unless they would be too large."""
-    scratch = ir.Module.create()
-    specs = _map_groups(arrays, lambda array: TensorSpec(array.shape, array.dtype))
-    stand_ins = [scratch.body.add_argument(to_type(spec), ir.Location.current) for spec in specs]
-    with ir.InsertionPoint(scratch.body):
-        node = Node(build(name, *stand_ins, **attrs).owner)
-    results = flatten(from_type(node.result.type))
-    for result in results:
-        check_shape(result.shape)
-    stored = sum(_compact(array).size for array in flatten(tuple(arrays)))
-    size = sum(result.size for result in results)
-    if name not in _VIEWS and size > max(MOST_FOLDED_ELEMENTS, stored):
-        return None
-    return flatten(evaluate(node, arrays))
+    result = fold_by_name(name, attrs, arrays)
+    return None if result is None else flatten(result)
 
 
 def _is_pointwise(name: str) -> bool:
@@ -217,23 +206,16 @@ def _is_pointwise(name: str) -> bool:
     return bool(schema and schema.pattern == Pattern.ELEMWISE)
 
 
-def _compact(array: np.ndarray) -> np.ndarray:
-    """The array with extent 1 on the axes along which it is broadcast."""
-    if not array.size or all(array.strides):
-        return array
-    return array[tuple(slice(None) if stride else slice(1) for stride in array.strides)]
-
-
 def _is_broadcast(tensor: Tensor) -> bool:
-    return tensor.array is not None and _compact(tensor.array).size < tensor.array.size
+    return tensor.array is not None and compact(tensor.array).size < tensor.array.size
 
 
 def _apply_to_compact(name: str, tensors: list[Tensor], attrs: dict[str, Any]) -> Tensor:
     if not all(each.spec.is_static for each in tensors):
         return emit(name, *tensors, **attrs)[0]
     shape = np.broadcast_shapes(*(each.shape for each in tensors))
-    compact = [x if x.array is None else Tensor(_compact(x.array)) for x in tensors]
-    result = apply(name, *compact, **attrs)
+    small = [x if x.array is None else Tensor(compact(x.array)) for x in tensors]
+    result = apply(name, *small, **attrs)
     return result if result.shape == shape else apply("broadcast_to", result, shape=shape)
 
 
@@ -247,7 +229,7 @@ def _with_partial(name: str, groups: list[Any], attrs: dict[str, Any], result: T
     values = _map_groups(parts, lambda part: part.filled(1))
     if _is_pointwise(name):
         open_ = [np.logical_or.reduce(np.broadcast_arrays(*masks))]
-    elif name in (*_VIEWS, "concatenate", "take") and not any(map(np.any, masks[1:])):
+    elif name in (*_MOVES, "concatenate", "take") and not any(map(np.any, masks[1:])):
         open_ = _evaluate(name, [masks[0], *values[1:]], attrs) or []
     else:
         return result

@@ -11,7 +11,7 @@ import onnx
 from onnx import numpy_helper
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx.limits import check_shape
+from baton.limits import check_shape, check_table
 
 # External data has no location of this name, because no file has.
 _MODEL_FILE = "\0"
@@ -86,7 +86,7 @@ class Weights:
         """Refuse a tensor whose shape is wrong or whose file is missing, without reading it."""
         if min(tensor.dims, default=0) < 0:
             raise ModelError(f"the tensor {tensor.name!r} has the shape {list(tensor.dims)}")
-        check_shape(tuple(tensor.dims))
+        check_shape(tensor.dims, f"the tensor {tensor.name!r}")
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             self._locate(tensor)
 
@@ -115,7 +115,8 @@ class Weights:
         return numpy_helper.to_array(packed)
 
     def _read_sparse(self, tensor: onnx.SparseTensorProto) -> np.ndarray:
-        check_shape(tuple(tensor.dims))
+        check_shape(tensor.dims)
+        check_table(tensor.dims)
         values, indices = self._read_dense(tensor.values), self._read_dense(tensor.indices)
         dense = np.zeros(tensor.dims, values.dtype)
         if indices.ndim == 1:
@@ -147,14 +148,25 @@ class Weights:
 
 
 def _find_beside(model: Path, location: str) -> Path:
-    # In the Hugging Face cache, a model and its data are links into one other folder.
-    folders = [os.path.realpath(model.parent), os.path.dirname(os.path.realpath(model))]
-    path = model.parent / location
-    if "\0" in location or not any(map(Path(os.path.realpath(path)).is_relative_to, folders)):
-        raise ModelError(f"the external data {location!r} is outside the model's folder")
-    if not os.path.isfile(path):
+    """A model must not be able to have any other file of its user's read as weights."""
+    outside = ModelError(f"the external data {location!r} is outside the model's folder")
+    if "\0" in location or os.path.normpath(location).partition("/")[0] in ("", ".."):
+        raise outside
+    # The model may be a link to one that has its data beside it.
+    homes = [Path(os.path.realpath(model.parent)), Path(os.path.realpath(model)).parent]
+    path = next((home / location for home in homes if os.path.isfile(home / location)), None)
+    if path is None:
         raise ModelError(f"the external data {location!r} is missing from the model's folder")
+    if not any(map(Path(os.path.realpath(path)).is_relative_to, homes + _hub_stores(homes[0]))):
+        raise outside
     return path
+
+
+def _hub_stores(folder: Path) -> list[Path]:
+    """In the Hugging Face cache, a snapshot's files are links into its repository's `blobs`,
+    which may in turn be links into the `blobs` that all repositories share."""
+    repositories = [each.parent for each in folder.parents if each.name == "snapshots"]
+    return [owner / "blobs" for each in repositories for owner in (each, each.parent)]
 
 
 def _stored_bits(dtype: np.dtype) -> int:

@@ -1,5 +1,6 @@
 """From text to a module or an expression."""
 
+import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -7,12 +8,15 @@ from typing import Any
 from lark import Tree
 
 from baton.errors import ModelError
+from baton.file_kinds import describe_other
+from baton.files import read_bytes
 from baton.frontend.text.expressions import ExpressionReader
 from baton.frontend.text.source import LEGACY_VERSION, Source
 from baton.ir.expr.inference import InferenceError
 from baton.ir.expr.module import IRModule
 from baton.ir.expr.nodes import Expr
 from baton.ir.expr.printer import HEADER
+from baton.limits import MOST_NESTING
 
 type MetaTable = Mapping[str, Sequence[Any]]
 
@@ -44,12 +48,15 @@ def fromtext(source: str, source_name: str = "from_string") -> Any:
 
 def read_file(path: Path) -> IRModule:
     """The typed module of a file. A lone expression becomes `main`."""
+    data = read_bytes(path, ModelError)
+    if reason := describe_other(data, "relay"):
+        raise ModelError(f"{path} is not Relay text: {reason}")
     try:
-        text = Source(path.read_text("utf-8"), str(path))
-    except OSError as error:
-        raise ModelError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise ModelError(f"{path} is not text in UTF-8") from None
+        # A span's name goes into MLIR, which cannot take the surrogates of an undecodable path.
+        text = Source(data.decode(), os.fsencode(path).decode(errors="replace"))
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise ModelError(f"{path}:{line}: this is not text in UTF-8") from None
     tree = _tree_after_header(text)
     if tree.data == "module":
         return _module(text, tree)
@@ -99,6 +106,10 @@ def _module(
 def _typed(source: Source, module: IRModule) -> IRModule:
     try:
         return module.typed()
+    except RecursionError:
+        raise ModelError(
+            f"{source.name.name}: types nest past the limit of {MOST_NESTING}"
+        ) from None
     except InferenceError as error:
         span = error.expr.span if error.expr is not None else None
         if span is None or span.source_name is not source.name:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from lark import Token, Tree
 
 from baton.frontend.text.source import Source
-from baton.frontend.text.values import DEEPEST, ValueReader, supported_dtype
+from baton.frontend.text.values import ValueReader, supported_dtype
 from baton.ir.expr.types import (
     FuncType,
     IncompleteType,
@@ -18,6 +18,7 @@ from baton.ir.expr.types import (
     TypeVar,
 )
 from baton.ir.expr.values import Any
+from baton.limits import MOST_NESTING
 
 
 class TypeReader:
@@ -43,8 +44,8 @@ class TypeReader:
             self._variables = outer
 
     def read(self, tree: Tree, depth: int = 0) -> Type:
-        if depth > DEEPEST:
-            raise self._source.error(tree, "the type nests too deeply")
+        if depth > MOST_NESTING:
+            raise self._source.error(tree, f"types nest past the limit of {MOST_NESTING}")
         match tree.data, tree.children:
             case "named_type", ["_"]:
                 return IncompleteType()

@@ -15,10 +15,8 @@ from baton.frontend.text.source import Source
 from baton.ir.dialect.types import is_supported, value_range
 from baton.ir.expr.nodes import Constant
 from baton.ir.expr.values import dtype_name
+from baton.limits import MOST_NESTING
 from baton.runtime.ndarray import NDArray
-
-DEEPEST = 100
-"""How deep types and attributes may nest. Expressions have no limit."""
 
 _NUMBER = re.compile(r"([^fiu]+)([fiu]?)(\d*)")
 _KINDS = {"f": "float", "i": "int", "u": "uint"}
@@ -93,8 +91,8 @@ class ValueReader:
         return attrs
 
     def _value(self, tree: Tree, depth: int) -> Any:
-        if depth > DEEPEST:
-            raise self._source.error(tree, "the attribute nests too deeply")
+        if depth > MOST_NESTING:
+            raise self._source.error(tree, f"attributes nest past the limit of {MOST_NESTING}")
         match tree.data, tree.children:
             case "values", elements:
                 return [self._value(each, depth + 1) for each in elements]

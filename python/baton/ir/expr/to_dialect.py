@@ -38,6 +38,10 @@ from baton.ir.expr.unifier import type_arguments, with_type_args
 from baton.ir.expr.variables import bind_once, free_vars
 from baton.ir.module import ENTRY, building, describe_failure, finish_function, start_function
 from baton.ir.recursion import Recursive, run_recursive
+from baton.limits import MOST_NESTING, check_nesting
+
+# A pass such as ToCPS may go past the limit for a while. Far beyond this, MLIR's stack overflows.
+_MOST_REGIONS = 16 * MOST_NESTING
 
 
 def module_to_dialect(
@@ -93,6 +97,7 @@ class ExprWriter:
         self._group_calls: Counter[Expr] = Counter()
         self._shared: dict[Expr, int] = {}
         self._own_variables: dict[Expr, Var] = {}  # of recursive functions
+        self._depth = 0
 
     def write_global(self, name: str) -> None:
         function = self._functions[name]
@@ -305,8 +310,12 @@ class ExprWriter:
     ) -> Recursive[None]:
         block = region.blocks.append(*(self._type(each.checked_type) for each in params))
         self.values.update(zip(params, block.arguments, strict=True))
+        if self._depth > _MOST_REGIONS:
+            check_nesting(self._depth, "branches or functions")
         with ir.InsertionPoint(block):
+            self._depth += 1
             result = yield body
+            self._depth -= 1
             result = self._coerce(result, result_type) if result_type else result
             ir.Operation.create(PREFIX + "yield", [], [result])
 

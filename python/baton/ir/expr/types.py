@@ -12,6 +12,7 @@ import numpy as np
 from baton.errors import ModelError
 from baton.ir.dialect.types import DYNAMIC, TensorSpec
 from baton.ir.expr.values import Any, Array, IntImm, Span, box, dtype_name
+from baton.limits import check_items, check_nesting
 
 
 class TypeKind(IntEnum):
@@ -25,6 +26,15 @@ class TypeKind(IntEnum):
 
 class Type:
     span: Span | None = None
+    _height, _items = 0, 1
+
+    def _check_size(self) -> None:
+        """Types share their parts, so each line of a program can double one."""
+        parts = [part for part in self.parts if isinstance(part, Type)]
+        self._height = max((1 + part._height for part in parts), default=0)
+        self._items = max(sum(part._items for part in parts), 1)
+        check_nesting(self._height, "types")
+        check_items(self._items, "items in one type")
 
     @property
     def parts(self) -> Sequence[Type]:
@@ -96,6 +106,7 @@ class TupleType(Type):
     def __init__(self, fields: Iterable[Type], span: Span | None = None) -> None:
         self.fields = Array(fields)
         self.span = span
+        self._check_size()
 
     @property
     def parts(self) -> Sequence[Type]:
@@ -122,6 +133,7 @@ class FuncType(Type):
         self.type_params = Array(type_params or ())
         self.type_constraints = Array(type_constraints or ())
         self.span = span
+        self._check_size()
 
     @property
     def parts(self) -> Sequence[Type]:
@@ -143,6 +155,7 @@ class RefType(Type):
     def __init__(self, value: Type, span: Span | None = None) -> None:
         self.value = value
         self.span = span
+        self._check_size()
 
     @property
     def parts(self) -> Sequence[Type]:

@@ -16,14 +16,19 @@ def argwhere(node: Node, condition: np.ndarray) -> np.ndarray:
     return np.argwhere(widened(condition))
 
 
+def arange_length(start: np.ndarray, stop: np.ndarray, step: np.ndarray) -> int:
+    if is_float(start.dtype):
+        with np.errstate(all="ignore"):
+            count = np.ceil((float(stop) - float(start)) / np.float64(step))
+    else:
+        count = -((int(start) - int(stop)) // int(step)) if step else 0
+    return max(int(count), 0) if math.isfinite(count) else 0
+
+
 @meaning("arange")
 def arange(node: Node, start: np.ndarray, stop: np.ndarray, step: np.ndarray) -> np.ndarray:
     start, stop, step = map(widened, (start, stop, step))
-    if is_float(start.dtype):
-        count = np.ceil((float(stop) - float(start)) / np.float64(step))
-    else:
-        count = -((int(start) - int(stop)) // int(step)) if step else 0
-    return start + np.arange(int(count) if math.isfinite(count) else 0).astype(start.dtype) * step
+    return start + np.arange(arange_length(start, stop, step)).astype(start.dtype) * step
 
 
 @meaning("dyn.reshape", "dyn.broadcast_to")

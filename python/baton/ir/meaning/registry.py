@@ -1,6 +1,7 @@
 """The table of meanings. Each is `f(node, *operands)`, on arrays and tuples of them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -44,14 +45,21 @@ def evaluate(node: Node, operands: Sequence[Value]) -> Value:
 
 def evaluate_by_name(name: str, attrs: Mapping[str, Any], operands: Sequence[Value]) -> Value:
     """The result of an operator that is in no module. It needs a current context and location."""
-    scratch = ir.Module.create()
-    values = [scratch.body.add_argument(to_type(_spec(x)), ir.Location.current) for x in operands]
     try:
-        with ir.InsertionPoint(scratch.body):
-            node = Node(build(name, *values, **attrs).owner)
+        with scratch_node(name, attrs, operands) as node:
+            return _apply(node, operands)
     except ModelError as error:
         raise InputError(str(error)) from None
-    return _apply(node, operands)
+
+
+@contextmanager
+def scratch_node(name: str, attrs: Mapping[str, Any], operands: Sequence[Value]) -> Iterator[Node]:
+    """An operator on values of these operands' types, which lives as long as the block."""
+    scratch = ir.Module.create()
+    values = [scratch.body.add_argument(to_type(_spec(x)), ir.Location.current) for x in operands]
+    with ir.InsertionPoint(scratch.body):
+        node = Node(build(name, *values, **attrs).owner)
+    yield node
 
 
 def _apply(node: Node, operands: Sequence[Value]) -> Value:

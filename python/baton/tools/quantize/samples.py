@@ -1,38 +1,17 @@
 """Calibration data, read from its file one batch at a time."""
 
-import contextlib
 import math
-import zipfile
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import numpy as np
-from numpy.lib import format as npy
 
 from baton.errors import InputError
 from baton.runtime import TensorInfo
 from baton.runtime.signature import conform_inputs, show_shape
+from baton.tools.array_files import UNNAMED, StoredArray, open_arrays
 
 type Batch = dict[str, np.ndarray]
-
-_DAMAGE = (EOFError, NotImplementedError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
-
-
-@dataclass(frozen=True)
-class _Header:
-    shape: tuple[int, ...]
-    is_fortran: bool
-    dtype: np.dtype
-
-    @staticmethod
-    def read(file: IO[bytes]) -> "_Header":
-        is_first = npy.read_magic(file) == (1, 0)
-        return _Header(
-            *(npy.read_array_header_1_0 if is_first else npy.read_array_header_2_0)(file)
-        )
 
 
 class Samples:
@@ -46,8 +25,8 @@ class Samples:
         self, path: Path, inputs: Sequence[TensorInfo], shapes: Mapping[str, Sequence[int]]
     ) -> None:
         self._path, self._inputs = path, inputs
-        with self._opened() as files:
-            headers = {name: _Header.read(file) for name, file in files.items()}
+        with open_arrays(path) as found:
+            headers = self._by_input(found)
             self.shapes = {
                 info.name: _batch_shape(info, shapes.get(info.name), headers[info.name])
                 for info in inputs
@@ -62,8 +41,9 @@ class Samples:
         return self._count
 
     def __iter__(self) -> Iterator[Batch]:
-        with self._opened() as files:
-            streams = {name: _batches(files[name], shape) for name, shape in self.shapes.items()}
+        with open_arrays(self._path) as found:
+            arrays = self._by_input(found)
+            streams = {name: _batches(arrays[name], shape) for name, shape in self.shapes.items()}
             for number in range(self._count):
                 given = {name: next(stream) for name, stream in streams.items()}
                 batch = dict(zip(self.shapes, conform_inputs(given, self._inputs), strict=True))
@@ -72,40 +52,19 @@ class Samples:
                         raise InputError(f"batch {number} of {name!r} holds NaN or an infinity")
                 yield batch
 
-    @contextlib.contextmanager
-    def _opened(self) -> Iterator[dict[str, IO[bytes]]]:
-        """Each input's array, at the start of its header."""
-        path = self._path
-        try:
-            with contextlib.ExitStack() as stack:
-                file = stack.enter_context(path.open("rb"))
-                if file.peek(6).startswith(npy.MAGIC_PREFIX):
-                    yield dict.fromkeys(self._by_input(["arr_0"]), file)
-                    return
-                if not file.peek(2).startswith(b"PK"):
-                    raise InputError("it is not an .npz or .npy file")
-                archive = stack.enter_context(zipfile.ZipFile(file))
-                members = self._by_input(archive.namelist())
-                yield {name: stack.enter_context(archive.open(x)) for name, x in members.items()}
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-        except _DAMAGE as error:
-            raise InputError(f"{path} is damaged, or is not of plain arrays: {error}") from None
-
-    def _by_input(self, members: Sequence[str]) -> dict[str, str]:
-        found = {member.removesuffix(".npy"): member for member in members}
+    def _by_input(self, found: Mapping[str, StoredArray]) -> dict[str, StoredArray]:
         wanted = [info.name for info in self._inputs]
-        if list(found) == ["arr_0"] and len(wanted) == 1:
-            return {wanted[0]: members[0]}
+        if list(found) == [UNNAMED] and len(wanted) == 1:
+            return {wanted[0]: found[UNNAMED]}
         if not wanted or set(wanted) - set(found):
             has, needs = (", ".join(map(repr, names)) or "none" for names in (found, wanted))
             raise InputError(f"its arrays are {has}, but the model's inputs are {needs}")
         return {name: found[name] for name in wanted}
 
 
-def _batch_shape(info: TensorInfo, given: Sequence[int] | None, header: _Header) -> tuple[int, ...]:
+def _batch_shape(
+    info: TensorInfo, given: Sequence[int] | None, header: StoredArray
+) -> tuple[int, ...]:
     stored = header.shape
     if header.dtype.kind not in "biuf":
         raise InputError(f"{info.name!r} holds {header.dtype}, and not numbers")
@@ -125,21 +84,16 @@ def _batch_shape(info: TensorInfo, given: Sequence[int] | None, header: _Header)
     )
 
 
-def _count(name: str, header: _Header, shape: tuple[int, ...]) -> int:
+def _count(name: str, header: StoredArray, shape: tuple[int, ...]) -> int:
     if count := math.prod(header.shape) // max(math.prod(shape), 1):
         return count
     raise InputError(f"{name!r} has too few samples to fill one batch of {show_shape(shape)}")
 
 
-def _batches(file: IO[bytes], shape: tuple[int, ...]) -> Iterator[np.ndarray]:
-    header = _Header.read(file)
-
-    def read(count: int) -> np.ndarray:
-        return np.frombuffer(file.read(count * header.dtype.itemsize), header.dtype, count)
-
-    if header.is_fortran:
+def _batches(array: StoredArray, shape: tuple[int, ...]) -> Iterator[np.ndarray]:
+    if array.is_fortran:
         # Its samples are interleaved, so it cannot be streamed.
-        whole = read(math.prod(header.shape)).reshape(header.shape, order="F").reshape(-1)
+        whole = array.read_whole().reshape(-1)
         yield from whole[: whole.size - whole.size % math.prod(shape)].reshape(-1, *shape)
     while True:
-        yield read(math.prod(shape)).reshape(shape)
+        yield array.read_next(math.prod(shape)).reshape(shape)

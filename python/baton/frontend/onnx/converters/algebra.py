@@ -14,6 +14,7 @@ from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply
 from baton.ir.dialect.types import is_float
+from baton.limits import check_items
 
 
 @converter("MatMul")
@@ -71,7 +72,7 @@ def _take_diagonals(x: Tensor, labels: list[str]) -> _Term:
             repeated = [axis for axis, each in enumerate(labels) if each == label]
             [extent] = {x.shape[axis] for axis in repeated}
             flat = arrays.merge_axes(arrays.transpose(x, others + repeated), len(others))
-            x = arrays.take(flat, np.arange(extent) * sum(extent**i for i in range(count)), -1)
+            x = arrays.take(flat, arrays.arange(extent) * sum(extent**i for i in range(count)), -1)
             labels = [*(labels[axis] for axis in others), label]
     return _Term(x, labels)
 
@@ -123,6 +124,7 @@ def determinant(call: Call, matrices: Tensor) -> Tensor:
     *batch, size, width = matrices.shape
     if size != width:
         raise ModelError(f"it needs square matrices, not {matrices.spec}")
+    check_items(size, "rows to eliminate one by one")
     result = arrays.full([*batch, 1, 1], 1, matrices.dtype)
     for left in range(size, 0, -1):
         best = apply("argmax", apply("abs", narrow(matrices, -1, 0, 1)), axis=[-2], keepdims=True)

@@ -6,6 +6,7 @@ from baton.frontend.onnx.converters.shapes import cut
 from baton.frontend.onnx.importer import Call, Value
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, constant
+from baton.limits import check_items
 
 
 def _index(position: Tensor | None, length: int, highest: int) -> int:
@@ -62,7 +63,9 @@ def split_to_sequence(call: Call, x: Tensor, split: Tensor | None = None) -> lis
     if split is None and not call.attrs["keepdims"]:
         return arrays.unstack(x, axis)
     [part], extent = [1] if split is None else split.ints("a length"), x.known_extent(axis)
-    return cut(x, axis, [min(part, extent - start) for start in range(0, extent, part)])
+    starts = range(0, extent, part)
+    check_items(len(starts), "tensors in a sequence")
+    return cut(x, axis, [min(part, extent - start) for start in starts])
 
 
 @converter("ConcatFromSequence")

@@ -1,6 +1,7 @@
 """If, Loop and Scan."""
 
 import functools
+import math
 from collections.abc import Sequence
 
 from baton.errors import UnsupportedError
@@ -13,6 +14,8 @@ from baton.frontend.onnx.tensor import Extent, Tensor, constant
 
 # Unrolling a short loop lets its iteration number fold into static shapes.
 _MOST_UNROLLED_NODES = 512
+# Short loops inside each other multiply.
+_MOST_NESTED_NODES = 32 * _MOST_UNROLLED_NODES
 
 
 @converter("If")
@@ -35,9 +38,15 @@ def convert_loop(
 
     limit = None if trips is None else arrays.to_extents(trips)[0]
     proceed = None if condition is None else scalar(condition)
-    is_short = isinstance(limit, int) and limit * (len(body.nodes) + 1) <= _MOST_UNROLLED_NODES
+    importer, outer = call.scope.importer, call.scope.importer.copies
+    size = limit * (len(body.nodes) + 1) if isinstance(limit, int) else math.inf
+    is_short = size <= _MOST_UNROLLED_NODES and outer * size <= _MOST_NESTED_NODES
     has_sequences = not all(isinstance(each, Tensor) for each in initial)
-    return tuple(loop(step, initial, limit, proceed, unroll=is_short or has_sequences))
+    importer.copies *= max(limit, 1) if is_short and isinstance(limit, int) else 1
+    try:
+        return tuple(loop(step, initial, limit, proceed, unroll=is_short or has_sequences))
+    finally:
+        importer.copies = outer
 
 
 def _scan(call: Call, states: Sequence[Tensor], inputs: list[Tensor]) -> list[Tensor]:

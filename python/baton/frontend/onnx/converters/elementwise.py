@@ -14,6 +14,7 @@ from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.frontend.onnx.weights import numpy_dtype
 from baton.ir.dialect.types import is_float, is_supported
+from baton.ir.folding import compact
 
 ELEMENT_TYPES = [
     code for code in TensorProto.DataType.values() if code and is_supported(numpy_dtype(code))
@@ -130,7 +131,7 @@ def is_inf(call: Call, x: Tensor) -> Tensor:
 
 @converter("Where")
 def select(call: Call, condition: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    known = condition.array
+    known = None if condition.array is None else compact(condition.array)
     if known is not None and known.size and all(each.spec.is_static for each in (x, y)):
         shape = np.broadcast_shapes(condition.shape, x.shape, y.shape)
         if known.all() or not known.any():

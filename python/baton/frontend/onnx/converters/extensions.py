@@ -11,6 +11,7 @@ from baton.frontend.onnx.converters.normalization import rms_norm
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply
+from baton.limits import check_table
 
 _NO_STATISTICS = "no mean or deviation as outputs"
 
@@ -141,6 +142,7 @@ def attention(
         penalty = arrays.full([], call.attrs["mask_filter_value"], x.dtype)
         scores += where(_visible_keys(mask, batch, length), 0, penalty)
     if call.attrs["unidirectional"] and length > 1:
+        check_table((length, length))
         scores += Tensor(np.triu(np.full((length, length), np.finfo(x.dtype).min, x.dtype), 1))
     mixed = arrays.matmul(apply("nn.softmax", scores, axis=-1), split_heads(2, [0, 2, 1, 3]))
     return reshape(transpose(mixed, [0, 2, 1, 3]), [batch, length, widths[2]])

@@ -37,7 +37,7 @@ def _spread(call: Call, x: Tensor, parameter: Tensor) -> Tensor:
         extent = x.known_extent(axis)
         if block < 0 or parameter.known_extent(axis) != -(-extent // block):
             raise ModelError(f"{parameter.spec} does not fit {x.spec} in blocks of {block}")
-        spread = arrays.take(parameter, np.arange(extent) // block, axis)
+        spread = arrays.take(parameter, arrays.arange(extent) // block, axis)
     else:
         spread = _along(parameter, axis, x.rank)
     if x.spec.is_static and np.broadcast_shapes(x.shape, spread.shape) != x.shape:

@@ -13,10 +13,10 @@ from baton.errors import ModelError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, take, where
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.limits import check_shape
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, apply
 from baton.ir.dialect.types import is_float
+from baton.limits import check_shape
 
 # Beyond this many taps, an axis is one `take` and a reduction.
 _MOST_UNROLLED_TAPS = 4
@@ -195,7 +195,8 @@ def _count_repeats(axis: _Axis, pick: Tensor) -> int:
     if pick.array is None or not isinstance(axis.extent, int) or not axis.extent:
         return 0
     count = pick.array.size // axis.extent
-    return count if np.array_equal(pick.array, np.arange(axis.extent).repeat(count)) else 0
+    is_even = count and np.array_equal(pick.array, np.arange(axis.extent).repeat(count))
+    return count if is_even else 0
 
 
 def cubic_weight(distance: Tensor, a: float, is_near: bool) -> Tensor:

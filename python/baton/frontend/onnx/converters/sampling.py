@@ -15,6 +15,7 @@ from baton.frontend.onnx.converters.windows import add_bias, read_window
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.limits import check_items, check_table
 
 
 class _Tap(NamedTuple):
@@ -39,6 +40,7 @@ def _terms(
     read: Callable[[Tensor], Tensor], space: Sequence[int], taps: Sequence[list[_Tap]]
 ) -> Iterator[Tensor]:
     """The weighted value at each combination of one tap per axis. `read` takes flat positions."""
+    check_items(math.prod(map(len, taps)), "taps to add one by one")
     for corner in itertools.product(*taps):
         flat, inside = constant(0), constant(True)
         for (position, _), extent in zip(corner, space, strict=True):
@@ -110,6 +112,7 @@ def deform_conv(
     sets = batch * call.attrs["offset_group"]
 
     shifts = arrays.unstack(reshape(offset, [sets, 1, taps, len(space), count]), 3)
+    check_table((taps, count))
     grids = (np.indices(each).reshape(len(space), -1) for each in (sizes, positions))
     coordinates = [
         shift

@@ -9,10 +9,10 @@ from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import merge_axes, move_axis, reshape
 from baton.frontend.onnx.converters.elementwise import ELEMENT_TYPES
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.limits import check_shape
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, constant
 from baton.frontend.onnx.weights import numpy_dtype
+from baton.limits import check_table
 
 # The matrix grows with the square of the length.
 _LONGEST_TRANSFORM = 4096
@@ -73,7 +73,7 @@ def mel_weight_matrix(
 ) -> Tensor:
     operands = bands, length, rate, lowest, highest
     count, size, hertz, *edges = (each.known("an operand").item() for each in operands)
-    check_shape((count, size))
+    check_table((count, size))
     low, high = (math.log1p(edge / 700) for edge in edges)
     frequencies = 700 * np.expm1(np.linspace(low, high, count + 2, endpoint=False))
     corners = (size + 1) * frequencies // hertz

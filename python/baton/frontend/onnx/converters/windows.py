@@ -13,11 +13,11 @@ from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, cast, merge_axes, reshape
 from baton.frontend.onnx.converters.reduction import lp_norm, lp_power, lp_root
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.limits import check_shape
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.ir.dialect import DYNAMIC
 from baton.ir.window import WindowAxis, window_axes
+from baton.limits import check_table
 
 AUTO_PAD = {"auto_pad": ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
 
@@ -119,7 +119,7 @@ def window_table(window: Sequence[WindowAxis]) -> tuple[np.ndarray, np.ndarray]:
     """For each position and tap, the flat index that it reads, and whether that is in the data."""
     positions = [_pool_positions(axis) for axis in window]
     sizes = [axis.size for axis in window]
-    check_shape((*positions, *sizes))
+    check_table((*positions, *sizes))
     grid = np.indices((*positions, *sizes), sparse=True)
     flat, inside = np.array(0), np.array(True)
     for axis, position, tap in zip(window, grid, grid[len(window) :], strict=False):
@@ -148,8 +148,8 @@ def _max_indices(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
     if call.attrs.get("storage_order"):
         table = np.ravel_multi_index(np.unravel_index(table, space), space, order="F")
     found = apply("gather", arrays.broadcast_to(constant(table), taps.shape), winners, axis=-1)
-    planes = np.arange(batch * channels).reshape(batch, channels, *[1] * len(space))
-    return arrays.squeeze(found, -1) + constant(planes * math.prod(space))
+    planes = arrays.reshape(arrays.arange(batch * channels), [batch, channels, *[1] * len(space)])
+    return arrays.squeeze(found, -1) + planes * math.prod(space)
 
 
 @converter("AveragePool", choices=AUTO_PAD)

@@ -1,0 +1,46 @@
+"""Says what a file is, for the message of a reader that was given the wrong one."""
+
+import re
+
+HEAD_BYTES = 512
+"""How much of a file `describe_other` needs."""
+
+_EXPORT = "Baton takes a model that torch.onnx.export has written"
+
+# Each kind's signature, and what to say of it.
+_KINDS = {
+    "empty": (rb"\Z", "it is empty"),
+    "lfs": (
+        rb"version https://git-lfs",
+        "it is a Git LFS pointer; fetch the file itself with `git lfs pull`",
+    ),
+    "npz": (rb"PK\x03\x04.{26}[^\0]{1,400}?\.npy", "it is an .npz file"),
+    "checkpoint": (
+        rb"PK\x03\x04.{26}[^\0]*?(\.pkl|/data/|/version|/byteorder)",
+        f"it is a PyTorch checkpoint; {_EXPORT}",
+    ),
+    "zip": (rb"PK\x03\x04", f"it is a zip archive, such as a PyTorch checkpoint; {_EXPORT}"),
+    "pickle": (rb"\x80[\x02-\x05]", f"it is a pickle, such as a PyTorch checkpoint; {_EXPORT}"),
+    "npy": (rb"\x93NUMPY", "it is an .npy file"),
+    "artifact": (rb"\x89BATON", "it is a compiled model"),
+    "bytecode": (rb"ML\xefR", "it is MLIR bytecode, whose suffix is .mlirbc"),
+    "relay": (rb"\s*#\[version", "it is Relay text, whose suffix is .relay"),
+    "safetensors": (rb'.{4}\0{4}\{"', "it is a safetensors file, which has weights but no graph"),
+    "gguf": (rb"GGUF", "it is a GGUF file"),
+    "tflite": (rb".{4}TFL3", "it is a TensorFlow Lite model"),
+    "ort": (rb".{4}ORTM", "it is in ONNX Runtime's own format"),
+    "hdf5": (rb"\x89HDF", "it is an HDF5 file, such as a Keras model"),
+    "library": (rb"\x7fELF", "it is a program or a shared library"),
+    "gzip": (rb"\x1f\x8b", "it is compressed with gzip"),
+    "html": (rb"\s*<(!|html)", "it is a web page"),
+    "utf-16": (rb"\xff\xfe|\xfe\xff", "it is text in UTF-16, and not in UTF-8"),
+    "onnx": (rb"\x08[\x03-\x1f][\x12\x1a\x22\x28\x32\x3a]", "it looks like an ONNX model"),
+}
+
+
+def describe_other(head: bytes, *expected: str) -> str | None:
+    """What a file that starts with `head` is, if its kind is known and is not among `expected`."""
+    for kind, (signature, description) in _KINDS.items():
+        if re.match(signature, head[:HEAD_BYTES], re.DOTALL):
+            return None if kind in expected else description
+    return None

@@ -1,0 +1,120 @@
+"""Reads MLIR's text and bytecode.
+
+MLIR's readers trust their input: damaged bytecode or deep nesting can crash them, or have them
+allocate without end. So a child process reads the file first, and this one reads only what MLIR's
+writer has made of it there.
+"""
+
+import contextlib
+import faulthandler
+import mmap
+import os
+import re
+import resource
+import signal
+import threading
+import warnings
+from pathlib import Path
+from typing import BinaryIO, NoReturn
+
+from mlir import ir
+
+from baton.errors import BatonError, ModelError
+from baton.file_kinds import describe_other
+from baton.files import read_bytes
+from baton.ir.module import parse_module, to_bytecode
+from baton.ir.sizing import check_limits
+from baton.limits import MOST_NESTING
+
+_BYTECODE = b"ML\xefR"
+# The child answers with one of these, a length, and bytecode or a message.
+_SOUND, _REFUSED = b"+", b"-"
+# Far less than any caller has, so that what fits the child's stack is safe here.
+_STACK_BYTES = 1 << 20
+
+
+def read_module(path: Path) -> ir.Module:
+    """A module that is valid, and within Baton's limits."""
+    source = read_bytes(path, ModelError).removeprefix(b"\xef\xbb\xbf")
+    if reason := describe_other(source, "bytecode"):
+        raise ModelError(f"{path} is not MLIR: {reason}")
+    kind, answer = _ask_child(source)
+    if kind == _SOUND:
+        del source
+        return parse_module(answer)
+    reason = answer.decode() if kind == _REFUSED else "MLIR's reader cannot get through it"
+    if source.startswith(_BYTECODE) and "limit" not in reason:
+        reason = f"the bytecode is truncated, damaged or from a newer MLIR: {reason}"
+    elif kind != _REFUSED:
+        reason += f"; it is damaged, or nests past the limit of {MOST_NESTING}"
+    raise ModelError(f"{path}: {reason}")
+
+
+def _ask_child(source: bytes) -> tuple[bytes, bytes]:
+    receiving, sending = os.pipe()
+    with open(receiving, "rb") as receiver:
+        with open(sending, "wb") as sender, warnings.catch_warnings():
+            # MLIR runs only under the GIL, so no other thread holds a lock that the child needs.
+            warnings.simplefilter("ignore", DeprecationWarning)
+            if not (child := os.fork()):
+                _serve(source, sender)
+        try:
+            kind, size = receiver.read(1), int.from_bytes(receiver.read(8))
+            answer = receiver.read(size)
+        finally:
+            # A program that ignores SIGCHLD has no child left by now.
+            with contextlib.suppress(ChildProcessError, ProcessLookupError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)
+    return (kind, answer) if size and len(answer) == size else (b"", b"")
+
+
+def _serve(source: bytes, sender: BinaryIO) -> NoReturn:
+    def answer() -> None:
+        try:
+            kind, data = _SOUND, _rewritten(source)
+        except BatonError as error:
+            kind, data = _REFUSED, str(error).encode()
+        except UnicodeDecodeError:
+            kind, data = _REFUSED, b"it has a name or a string that is not UTF-8"
+        sender.writelines([kind, len(data).to_bytes(8), data])
+        sender.flush()
+
+    try:
+        faulthandler.disable()
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        _restrict(len(source))
+        threading.stack_size(_STACK_BYTES)
+        (thread := threading.Thread(target=answer)).start()
+        thread.join()
+    finally:
+        os._exit(0)
+
+
+def _restrict(file_bytes: int) -> None:
+    """Allows many times the memory and the time that a sound file of this size takes."""
+    in_use = int(Path("/proc/self/statm").read_text().split()[0]) * mmap.PAGESIZE
+    for kind, most in (
+        (resource.RLIMIT_AS, in_use + (1 << 30) + 256 * file_bytes),
+        (resource.RLIMIT_CPU, 10 + file_bytes // 20_000),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        soft, hard = resource.getrlimit(kind)
+        if soft == resource.RLIM_INFINITY or most < soft:
+            resource.setrlimit(kind, (most, hard))
+
+
+def _rewritten(source: bytes) -> bytes:
+    module = parse_module(source)
+    check_limits(module)
+    # MLIR's strings are bytes, which it prints with escapes. Python needs them to be UTF-8.
+    text = module.operation.get_asm(
+        binary=True, large_elements_limit=0, enable_debug_info=True, assume_verified=True
+    )
+    re.sub(rb"\\(\\|[0-9A-F]{2})", _unescaped, text).decode()
+    parse_module(bytecode := to_bytecode(module))
+    return bytecode
+
+
+def _unescaped(escape: re.Match[bytes]) -> bytes:
+    return b"\\" if escape[1] == b"\\" else bytes([int(escape[1], 16)])
