@@ -17,7 +17,7 @@ from baton.passes.graph.matching import forward_literal_item, is_tensor
 from baton.passes.graph.scopes import block_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.runtime.signature import dtype_named
+from baton.runtime.dtypes import dtype_named
 
 _WIDE = np.dtype(np.float32)
 

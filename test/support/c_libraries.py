@@ -7,7 +7,7 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_int32, c_int64, c_void_p
 
 import numpy as np
 
-from baton.runtime.signature import dtype_named
+from baton.runtime.dtypes import dtype_named
 
 STRICT = "-Wall", "-Wextra", "-Wpedantic", "-Werror"
 

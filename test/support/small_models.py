@@ -35,6 +35,12 @@ def layer_result(x, weight=WEIGHT):
     return np.maximum(x @ weight, 0)
 
 
+def write_files(root, files):
+    for name, text in files.items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+
+
 def start_python(code, *arguments, **variables):
     command = [sys.executable, "-c", code, *map(str, arguments)]
     return subprocess.Popen(command, env=os.environ | variables, stdout=subprocess.PIPE, text=True)

@@ -71,10 +71,10 @@ class Session:
         self._release = library.function("baton_release", None, c_void_p)
         self._time_steps = library.function("baton_time_steps", None, c_void_p, c_void_p)
         start = library.function("baton_start", None, c_void_p, c_int64, c_int64)
-        start(self._address, threads, manifest["thread_bytes"])
         # Python's shutdown must not free the state, which the workers read until they are stopped.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._state))
         weakref.finalize(self, _stop, library, self._state, self.process).atexit = False
+        start(self._address, threads, manifest["thread_bytes"])
 
     def run(self, arrays: Sequence[np.ndarray], times: np.ndarray | None) -> list[np.ndarray]:
         infos = self._plan.outputs

@@ -15,10 +15,8 @@ class Library:
     def __init__(self, code: bytes) -> None:
         # The library leaves its mathematical functions to whichever C library is here.
         ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
-        descriptor = _create_memory_file()
+        descriptor = memory_file(code)
         try:
-            with open(descriptor, "wb", closefd=False) as file:
-                file.write(code)
             self._library = ctypes.CDLL(f"/proc/self/fd/{descriptor}")
         except OSError as error:
             os.close(descriptor)
@@ -31,11 +29,18 @@ class Library:
         return ctypes.CFUNCTYPE(result, *parameters)((name, self._library))
 
 
-def _create_memory_file() -> int:
+def memory_file(data: bytes) -> int:
+    """The descriptor of a file that has these bytes and is on no disk."""
     # Pythons that were built for an old C library, as conda's are, have no `os.memfd_create`.
     descriptor = ctypes.CDLL(None, use_errno=True).memfd_create(b"baton", _CLOSE_ON_EXEC)
     if descriptor < 0:
-        raise ArtifactError(f"cannot load the model's code: {os.strerror(ctypes.get_errno())}")
+        raise ArtifactError(f"cannot load the model: {os.strerror(ctypes.get_errno())}")
+    try:
+        with open(descriptor, "wb", closefd=False) as file:
+            file.write(data)
+    except OSError as error:
+        os.close(descriptor)
+        raise ArtifactError(f"cannot load the model: {error.strerror}") from None
     return descriptor
 
 

@@ -75,11 +75,18 @@ def thread_count(threads: int | None) -> int:
     raise OptionError(f"the number of threads must be from 1 to {MOST_THREADS}, not {threads!r}")
 
 
-def _quotas(root: Path = Path("/sys/fs/cgroup")) -> list[int]:
+def _quotas(root: Path = Path("/")) -> list[int]:
     """The limit, in CPUs, of each control group that holds this process."""
-    own = Path(_read(Path("/proc/self/cgroup")).rpartition("0::/")[2].strip())
-    limits = [_read(root / folder / "cpu.max").split() for folder in (own, *own.parents)]
-    limits.append([_read(root / f"cpu/cpu.cfs_{name}_us").strip() for name in ("quota", "period")])
+    mount, limits = root / "sys/fs/cgroup", []
+    for line in _read(root / "proc/self/cgroup").splitlines() or ["0::/", "1:cpu:/"]:
+        _, controllers, path = line.split(":", 2)
+        own = Path(path.lstrip("/"))
+        for group in (own, *own.parents):
+            if not controllers:
+                limits.append(_read(mount / group / "cpu.max").split())
+            elif "cpu" in controllers.split(","):
+                files = (mount / "cpu" / group / f"cpu.cfs_{n}_us" for n in ("quota", "period"))
+                limits.append([_read(file).strip() for file in files])
     return [
         math.ceil(int(limit[0]) / int(limit[1]))
         for limit in limits
@@ -89,6 +96,6 @@ def _quotas(root: Path = Path("/sys/fs/cgroup")) -> list[int]:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text()
+        return path.read_text(errors="surrogateescape")
     except OSError:
         return ""

@@ -1,5 +1,6 @@
 """A compiled model: its plans, and the choice of one for each run."""
 
+import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from baton.errors import ArtifactError, InputError
-from baton.runtime.artifact import read_artifact, write_artifact
+from baton.runtime.artifact import MAGIC, read_artifact, write_artifact
 from baton.runtime.cpu import CpuRunner
+from baton.runtime.library import memory_file
 from baton.runtime.machine import thread_count
 from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
 from baton.runtime.signature import TensorInfo, conform_inputs
@@ -97,6 +99,17 @@ def _start_runner(plan: Plan, threads: int) -> Runner:
     return GpuRunner(plan)
 
 
+def is_artifact(path: Path) -> bool:
+    if path.suffix == ".baton":
+        return True
+    # Looking into a pipe would use it up.
+    if not os.path.isfile(path):
+        return False
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+    return False
+
+
 def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:
     """Open an artifact. It holds native code, so trust it only as you would a program."""
     model = Model(read_artifact(Path(path)), threads)
@@ -106,3 +119,13 @@ def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:
     except ArtifactError as error:
         raise ArtifactError(f"{path}: {error}") from None
     return model
+
+
+def load_bytes(data: bytes, threads: int | None = None) -> Model:
+    descriptor = memory_file(data)
+    try:
+        return load(path := f"/proc/self/fd/{descriptor}", threads)
+    except ArtifactError as error:
+        raise ArtifactError(str(error).replace(path, "the artifact")) from None
+    finally:
+        os.close(descriptor)

@@ -14,8 +14,9 @@ import baton
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
 from baton.offload.cudnn import library
+from baton.runtime.dlpack import tensor_in
 from baton.runtime.gpu import driver
-from baton.runtime.gpu.arrays import DeviceArray, _tensor_in, to_gpu
+from baton.runtime.gpu.arrays import DeviceArray, to_gpu
 from support.gpu import teach_stand_in
 from support.gpu_programs import CUDNN_CASES, PROGRAMS
 from support.programs import assert_close, assert_same_outputs, random, trace
@@ -114,7 +115,7 @@ def test_arrays_on_the_gpu_are_not_copied_and_outputs_are_the_callers(layer, mod
     assert uploaded() == 0 and all(isinstance(y, DeviceArray) for y in outputs.values())
     check(layer, outputs, x)
 
-    tensor = _tensor_in(capsule)
+    tensor = tensor_in(capsule)
     assert (tensor.device_type, tensor.code, tensor.bits, tensor.shape[:2]) == (2, 2, 32, [9, 20])
     kept = DeviceArray(tensor.data, (9, 20), x.dtype, capsule)
     assert_close(kept.numpy(), interpret(layer[0], {"x0": other})["y0"])
@@ -141,7 +142,7 @@ class Altered:
         self.__dlpack_device__ = self.array.__dlpack_device__
 
     def __dlpack__(self):
-        self.change(_tensor_in(capsule := self.array.__dlpack__()))
+        self.change(tensor_in(capsule := self.array.__dlpack__()))
         return capsule
 
 

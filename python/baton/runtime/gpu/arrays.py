@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import ctypes
 import math
-from ctypes import POINTER, c_char_p, c_int32, c_int64, c_uint8, c_uint16, c_uint64, c_void_p
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -12,39 +10,13 @@ from typing import Any
 import numpy as np
 
 from baton.errors import InputError
+from baton.runtime.dlpack import tensor_in
 from baton.runtime.gpu.device import Memory
 from baton.runtime.gpu.driver import ORDINAL, open_gpu
 
 # DLPack's numbers.
 _CUDA = 2
-_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 6: "bool"}
 _BFLOAT = 4
-
-
-class _Tensor(ctypes.Structure):
-    """DLPack's `DLTensor`, with which a `DLManagedTensor` starts."""
-
-    _fields_ = (
-        ("data", c_void_p),
-        ("device_type", c_int32),
-        ("device_id", c_int32),
-        ("ndim", c_int32),
-        ("code", c_uint8),
-        ("bits", c_uint8),
-        ("lanes", c_uint16),
-        ("shape", POINTER(c_int64)),
-        ("strides", POINTER(c_int64)),
-        ("byte_offset", c_uint64),
-    )
-
-
-_open_capsule = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, c_char_p)(
-    ("PyCapsule_GetPointer", ctypes.pythonapi)
-)
-
-
-def _tensor_in(capsule: object) -> _Tensor:
-    return _Tensor.from_address(_open_capsule(capsule, b"dltensor"))
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +74,7 @@ class DeviceArray:
         capsule = np.asarray(
             SimpleNamespace(__array_interface__=interface, owner=self)
         ).__dlpack__()
-        tensor = _tensor_in(capsule)
+        tensor = tensor_in(capsule)
         tensor.device_type, tensor.device_id = self.__dlpack_device__()
         if is_bfloat:
             tensor.code = _BFLOAT
@@ -122,7 +94,7 @@ def to_gpu(array: np.ndarray) -> DeviceArray:
 def adopt(value: Any, name: str, dtype: np.dtype) -> DeviceArray:
     """A view of another library's array on the GPU, which must have this dtype."""
     try:
-        tensor = _tensor_in(capsule := value.__dlpack__())
+        tensor = tensor_in(capsule := value.__dlpack__())
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"the input {name!r} cannot be read by DLPack: {error}") from None
     if tensor.device_id != ORDINAL:
@@ -130,9 +102,7 @@ def adopt(value: Any, name: str, dtype: np.dtype) -> DeviceArray:
             f"the input {name!r} is on GPU {tensor.device_id}, but models run on GPU {ORDINAL}; "
             "choose that one with CUDA_VISIBLE_DEVICES"
         )
-    kind = _KINDS.get(tensor.code, "unknown")
-    found = kind if kind == "bool" else f"{kind}{tensor.bits}"
-    if found != dtype.name or tensor.lanes != 1:
+    if (found := tensor.dtype_name) != dtype.name:
         raise InputError(f"the input {name!r} must be {dtype.name}, but is {found}")
     shape = tuple(tensor.shape[axis] for axis in range(tensor.ndim))
     if tensor.strides and 0 not in shape:
@@ -140,4 +110,4 @@ def adopt(value: Any, name: str, dtype: np.dtype) -> DeviceArray:
             if extent > 1 and tensor.strides[axis] != math.prod(shape[axis + 1 :]):
                 raise InputError(f"the input {name!r} is on the GPU, so it must be contiguous")
     # A capsule that keeps its name still owns the tensor, and releases it when it goes.
-    return DeviceArray((tensor.data or 0) + tensor.byte_offset, shape, dtype, capsule)
+    return DeviceArray(tensor.address, shape, dtype, capsule)

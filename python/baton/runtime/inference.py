@@ -1,0 +1,144 @@
+"""ONNX Runtime's `InferenceSession`, over a compiled model."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from baton.errors import InputError, ModelError
+from baton.runtime.artifact import MAGIC
+from baton.runtime.inference_options import (
+    CPU,
+    CUDA,
+    Provider,
+    SessionOptions,
+    choose_provider,
+    note_unmet_options,
+)
+from baton.runtime.machine import thread_count
+from baton.runtime.model import Model, is_artifact, load, load_bytes
+from baton.runtime.signature import TensorInfo
+
+_ONNX_NAMES = {"float32": "float", "float64": "double", "object": "undefined"}
+
+
+@dataclass
+class NodeArg:
+    """An input or an output. An open extent is its name, or None; an unknown rank gives []."""
+
+    name: str
+    type: str  # such as "tensor(float)"
+    shape: list[int | str | None]
+
+
+@dataclass
+class ModelMetadata:
+    """What an ONNX model says of itself. An artifact keeps none of it."""
+
+    producer_name: str = ""
+    graph_name: str = ""
+    graph_description: str = ""
+    domain: str = ""
+    description: str = ""
+    version: int = 0
+    custom_metadata_map: dict[str, str] = field(default_factory=dict)
+
+
+class InferenceSession:
+    """Takes an artifact or, where the compiler is installed, an ONNX model: a path, or the bytes.
+
+    `sess_options` may be ONNX Runtime's own. Further keywords are accepted, and have no effect.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: str | bytes | os.PathLike[str],
+        sess_options: Any = None,
+        providers: Sequence[Provider] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        self._options = sess_options or SessionOptions()
+        note_unmet_options(self._options)
+        threads = thread_count(self._options.intra_op_num_threads or None)
+        self._provider = choose_provider(providers, provider_options)
+        self._extents: dict[Any, int] = dict(getattr(self._options, "_extents", {}))
+        if not isinstance(path_or_bytes, str | bytes | os.PathLike):
+            raise ModelError(f"a model is a path or bytes, not a {type(path_or_bytes).__name__}")
+        source = path_or_bytes if isinstance(path_or_bytes, bytes) else Path(path_or_bytes)
+
+        if model := _load_if_artifact(source, threads):
+            self._model, self._metadata = model, ModelMetadata()
+            self._inputs, self._outputs = [*model.inputs.values()], [*model.outputs.values()]
+            self._provider = CUDA if model._plans[0].manifest["device"] == "cuda" else CPU
+        else:
+            from baton.driver.onnx_session import compile_onnx
+
+            compiled = compile_onnx(source, threads, on_gpu=self._provider == CUDA)
+            self._model, self._outputs, self._metadata = compiled
+            self._inputs = [*self._model.inputs.values()]
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: Any = None,
+    ) -> list[np.ndarray]:
+        """The outputs with these names, or else all of them, in order. Any thread may call this."""
+        known = [info.name for info in self._outputs]
+        if isinstance(output_names, str):
+            raise InputError(f"output_names must be a list, such as [{output_names!r}], or None")
+        if unknown := [name for name in output_names or () if name not in known]:
+            raise InputError(f"the model has no output {unknown[0]!r}; its outputs are {known}")
+        outputs = self._model.run(self._with_lists_as_arrays(input_feed))
+        return [outputs[name] for name in output_names or known]
+
+    def get_inputs(self) -> list[NodeArg]:
+        return list(map(self._describe, self._inputs))
+
+    def get_outputs(self) -> list[NodeArg]:
+        return list(map(self._describe, self._outputs))
+
+    def get_overridable_initializers(self) -> list[NodeArg]:
+        """There are none: initializers are compiled in."""
+        return []
+
+    def get_modelmeta(self) -> ModelMetadata:
+        return self._metadata
+
+    def get_providers(self) -> list[str]:
+        return list(dict.fromkeys([self._provider, CPU]))
+
+    def get_session_options(self) -> Any:
+        return self._options
+
+    def _describe(self, info: TensorInfo) -> NodeArg:
+        shape: list[int | str | None] = [
+            self._extents.get(extent, extent) for extent in info.shape or ()
+        ]
+        kind = _ONNX_NAMES.get(info.dtype.name, info.dtype.name)
+        return NodeArg(info.name, f"tensor({kind})", shape)
+
+    def _with_lists_as_arrays(self, feed: Mapping[str, Any]) -> Mapping[str, Any]:
+        """ONNX Runtime gives a list of numbers its input's dtype."""
+        if not isinstance(feed, Mapping):
+            return feed
+        lists = (info for info in self._inputs if isinstance(feed.get(info.name), list))
+        return {**feed, **{info.name: _as_array(feed[info.name], info) for info in lists}}
+
+
+def _as_array(values: list[Any], info: TensorInfo) -> np.ndarray:
+    try:
+        return np.array(values, info.dtype)
+    except (OverflowError, TypeError, ValueError) as error:
+        problem = f"the input {info.name!r} is not an array of {info.dtype.name}"
+        raise InputError(f"{problem}: {error}") from None
+
+
+def _load_if_artifact(source: bytes | Path, threads: int) -> Model | None:
+    if isinstance(source, bytes):
+        return load_bytes(source, threads) if source.startswith(MAGIC) else None
+    return load(source, threads) if is_artifact(source) else None

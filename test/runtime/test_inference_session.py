@@ -1,0 +1,158 @@
+"""A script for ONNX Runtime sees and gets the same after `import baton.runtime as ort`."""
+
+import warnings
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+import baton.runtime
+from baton.driver import onnx_session
+from baton.errors import ArtifactError, InputError, ModelError, OptionError
+from baton.runtime import InferenceSession, inference_options
+from support.onnx_models import assert_all_close, parse
+from support.programs import random
+from support.small_models import layer, layer_result, output_of, start_python
+
+CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
+
+GRAPH = """classifier (float[batch, 4] x, int64[2] ids, bool[batch, ?] mask, double[] unused)
+    => (float[batch, 2] scores, int64[2, found] places, float16[batch, 4] half)
+    <float[4] bias = {1, 2, 3, 4}> {
+    shifted = Add(x, bias)
+    scores = Gather<axis = 1>(shifted, ids)
+    places = NonZero(mask)
+    half = Cast<to = 10>(x)
+}"""
+
+
+def feed(batch):
+    x = random(batch, 4)
+    return {"x": x, "ids": np.array([3, 0]), "mask": x > 0, "unused": np.zeros(2)}
+
+
+def described(session):
+    return [
+        [(x.name, x.type, x.shape) for x in side]
+        for side in (session.get_inputs(), session.get_outputs())
+    ]
+
+
+def script(ort, source):
+    ort.set_default_logger_severity(3)
+    options = ort.SessionOptions()
+    options.graph_optimization_level = ort.GraphOptimizationLevel.ORT_ENABLE_ALL
+    options.execution_mode = ort.ExecutionMode.ORT_SEQUENTIAL
+    options.intra_op_num_threads, options.inter_op_num_threads = 2, 1
+    options.log_severity_level = 3
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    providers = [name for name in ort.get_available_providers() if name == CPU]
+    session = ort.InferenceSession(source, sess_options=options, providers=providers)
+    meta = session.get_modelmeta()
+    seen = described(session), session.get_providers(), meta.custom_metadata_map, meta.graph_name
+    results = [
+        *session.run(None, feed(1)),
+        *session.run([], feed(3), ort.RunOptions()),
+        *session.run(output_names=["half", "scores"], input_feed=feed(3)),
+        *session.run(["scores"], feed(1) | {"x": [[1, 2, 3.5, 4]], "ids": [1, 2]}),
+    ]
+    return (seen, described(session)), results
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    model = parse(GRAPH)
+    onnx.helper.set_model_props(model, {"names": "cat,dog"})
+    onnx.save(model, path := tmp_path_factory.mktemp("onnx") / "model.onnx")
+    return path
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("form", [str, lambda path: path.read_bytes()], ids=["path", "bytes"])
+def test_a_script(path, form):
+    seen, results = script(baton.runtime, form(path))
+    expected, expected_results = script(onnxruntime, form(path))
+    assert seen == expected
+    assert_all_close(results, expected_results)
+
+
+def test_fixed_shapes_are_reported_as_compiled():
+    graph = """g (uint8[3] x) => (uint8[n] same, int64[1, found] places) {
+        same = Identity(x) places = NonZero(x) }"""
+    data = parse(graph).SerializeToString()
+    assert described(InferenceSession(data)) == described(onnxruntime.InferenceSession(data))
+
+
+def test_a_dimension_that_the_options_fix(path):
+    def describe(ort):
+        (options := ort.SessionOptions()).add_free_dimension_override_by_name("batch", 7)
+        return described(ort.InferenceSession(path, options))
+
+    assert describe(baton.runtime) == describe(onnxruntime)
+
+
+def test_an_artifact_by_any_name_or_as_bytes_with_onnx_runtimes_own_options(artifact, tmp_path):
+    (renamed := tmp_path / "model.onnx").symlink_to(artifact)
+    (options := onnxruntime.SessionOptions()).intra_op_num_threads = 3
+    theirs, x = onnxruntime.InferenceSession(layer("300").SerializeToString()), random(300, 64)
+    for source in (artifact, str(renamed), artifact.read_bytes()):
+        session = InferenceSession(source, options, [(CPU, {"arena_extend_strategy": "0"})])
+        assert described(session) == described(theirs)
+        assert session._model.threads == 3
+        assert_all_close(session.run(None, {"x": x}), [layer_result(x)])
+
+
+def test_without_the_compiler(artifact, path):
+    code = """
+import sys
+sys.modules.update(dict.fromkeys(["mlir", "onnx"]))
+import baton, baton.runtime as ort
+print(ort.InferenceSession(sys.argv[1]).run(None, {"x": [[0] * 64] * 300})[0].shape)
+try:
+    ort.InferenceSession(sys.argv[2])
+except baton.BatonError as error:
+    print(error)
+"""
+    shape, refusal = output_of(start_python(code, artifact, path)).splitlines()
+    assert shape == "(300, 160)" and "compiler" in refusal
+
+
+def test_what_is_asked_for_and_not_given_is_a_warning(artifact, monkeypatch):
+    monkeypatch.setattr(inference_options, "_has_gpu", lambda: False)
+    with pytest.warns(UserWarning, match=f"{CUDA} is not available; there is {CPU}"):
+        assert InferenceSession(artifact, providers=[CUDA, CPU]).get_providers() == [CPU]
+    (options := baton.runtime.SessionOptions()).enable_profiling = True
+    with pytest.warns(UserWarning, match="ignores the option enable_profiling"):
+        InferenceSession(artifact, options)
+
+
+def test_the_cuda_provider_compiles_for_the_gpu(monkeypatch):
+    monkeypatch.setattr(inference_options, "_has_gpu", lambda: True)
+    monkeypatch.setattr(onnx_session, "_gpu_target", lambda: "cuda -arch=sm_80")
+    data = layer().SerializeToString()
+    with warnings.catch_warnings(action="ignore"):
+        session = InferenceSession(data, providers=["TensorrtExecutionProvider", CUDA, CPU])
+    assert session.get_providers() == baton.runtime.get_available_providers() == [CUDA, CPU]
+    assert session._model._plans[0].manifest["device"] == "cuda"
+    with pytest.raises(OptionError, match="GPU 0"):
+        InferenceSession(data, None, [CUDA], [{"device_id": 1}])
+
+
+def test_wrong_arguments(artifact):
+    session, x = InferenceSession(artifact), {"x": random(300, 64)}
+    for call, error, message in [
+        (lambda: InferenceSession("missing.onnx"), ModelError, "missing.onnx"),
+        (lambda: InferenceSession("missing.baton"), ArtifactError, "missing.baton"),
+        (lambda: InferenceSession(b"\xff" * 9), ModelError, "not an ONNX model"),
+        (lambda: InferenceSession(artifact.read_bytes()[:99]), ArtifactError, "^the artifact is d"),
+        (lambda: InferenceSession(3), ModelError, "a path or bytes, not a int"),
+        (lambda: InferenceSession(artifact, providers=CPU), OptionError, "must be a list"),
+        (lambda: InferenceSession(artifact, None, [CPU], [{}, {}]), OptionError, "one entry"),
+        (lambda: session.run(["z"], x), InputError, r"no output 'z'; its outputs are \['y'\]"),
+        (lambda: session.run("y", x), InputError, "must be a list"),
+        (lambda: session.run(None, {"x": ["a"]}), InputError, "'x' is not an array of float32"),
+        (lambda: session.run(None, [x]), InputError, "dict from name to array"),
+    ]:
+        with pytest.raises(error, match=message):
+            call()
