@@ -15,7 +15,7 @@ from support.c_libraries import build, build_command
 from support.kernels import NEOVERSE
 from support.onnx_models import parse
 from support.programs import assert_close, random
-from support.small_models import WEIGHT, layer
+from support.small_models import WEIGHT, layer, write_files
 
 INPUTS = Path(__file__).parent / "Inputs"
 EXAMPLE = Path(__file__).parents[2] / "examples/c/classify.c"
@@ -81,9 +81,7 @@ def test_threads_forks_idleness_and_memory(service):
 
 def start_on_machine(service, root, files, threads=0):
     """Starts a session where these are the system's only files."""
-    for name, text in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(text)
+    write_files(root, files)
     return subprocess.run(
         [service, str(threads)], env={"ROOT": root}, capture_output=True, text=True
     )

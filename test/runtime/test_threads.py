@@ -2,14 +2,18 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
-from baton.runtime import load, machine
+import baton
+from baton.runtime import load
+from support.onnx_models import parse
 from support.programs import assert_close, random
-from support.small_models import layer_result, output_of, start_python
+from support.small_models import layer_result, output_of, save_layer, start_python
 
 PRELUDE = """
-import os, signal, sys, time, numpy, baton.runtime
+import contextlib, os, signal, sys, threading, time, numpy, baton.runtime
+from concurrent.futures import ThreadPoolExecutor
 inputs = {"x": numpy.ones((300, 64), "f4")}
 def load(threads=3):
     return baton.runtime.load(sys.argv[1], threads)
@@ -66,46 +70,108 @@ print(os.wait()[1], int((model.run(inputs)["y"] == wanted).all()))
     assert numbers_from(script, artifact) == [0, 1]
 
 
+def test_children_run_and_load_while_other_threads_do(artifact):
+    script = """
+model, is_done = load(), False
+wanted = model.run(inputs)["y"]
+def is_right():
+    return all((each.run(inputs)["y"] == wanted).all() for each in (model, load()))
+def keep_busy():
+    while not is_done:
+        assert is_right()
+with ThreadPoolExecutor() as pool:
+    others = [pool.submit(keep_busy) for _ in range(2)]
+    for _ in range(30):
+        if not os.fork():
+            signal.alarm(60)
+            os._exit(0 if is_right() else 1)
+        print(os.wait()[1])
+    is_done = True
+    for other in others:
+        other.result()
+"""
+    assert numbers_from(script, artifact) == [0] * 30
+
+
+def test_a_child_compiles_for_a_new_shape(tmp_path):
+    script = """
+model = baton.compile(sys.argv[1], threads=2)
+wanted = model.run(inputs)["y"]
+if not os.fork():
+    signal.alarm(120)
+    found = model.run({"x": inputs["x"][:5]})["y"]
+    os._exit(0 if numpy.allclose(found, wanted[:5], 0, 1e-4) else 1)
+print(os.wait()[1])
+"""
+    assert numbers_from(script, save_layer(tmp_path / "open.onnx", "n")) == [0]
+
+
+def test_a_run_releases_the_gil(artifact):
+    """Threads are never made to switch, so the watcher sees the runner only where it lets go."""
+    script = """
+import linecache
+model, runner, deadline = load(1), threading.get_ident(), time.monotonic() + 30
+def watch():
+    while time.monotonic() < deadline:
+        frame = sys._current_frames()[runner]
+        if "self._run(" in linecache.getline(frame.f_code.co_filename, frame.f_lineno):
+            return 1
+        time.sleep(0.001)
+    return 0
+sys.setswitchinterval(1000)
+seen = ThreadPoolExecutor().submit(watch)
+while not seen.done() and time.monotonic() < deadline:
+    model.run(inputs)
+print(seen.result())
+"""
+    assert numbers_from(script, artifact) == [1]
+
+
+@pytest.fixture(scope="module")
+def allocating(tmp_path_factory):
+    """Has a check that may fail, an output of unforeseen size, and one that is its input."""
+    graph = """g (float[300, 64] x, int64[1] row) => (int64[2, n] places, float[300, 64] x) {
+        taken = Gather(x, row) places = NonZero(taken) }"""
+    baton.compile(parse(graph)).save(path := tmp_path_factory.mktemp("allocating") / "model.baton")
+    return path
+
+
+def test_results_outlast_later_runs_their_inputs_and_their_model(allocating):
+    model, x = load(allocating), np.eye(300, 64, dtype="f4")
+    results = [model.run({"x": x, "row": [row]}) for row in range(3)]
+    x[...] = 7
+    model.run({"x": x, "row": [0]})
+    del model
+    for row, result in enumerate(results):
+        assert result["places"].tolist() == [[0], [row]]
+        assert (result["x"] == np.eye(300, 64)).all()
+
+
 @pytest.mark.parametrize(
-    ("loads", "runs"), [(100, 1000), pytest.param(1000, 100_000, marks=pytest.mark.full)]
+    ("loads", "runs"), [(100, 3000), pytest.param(1000, 100_000, marks=pytest.mark.full)]
 )
-def test_nothing_leaks(artifact, loads, runs):
+def test_nothing_leaks(allocating, loads, runs):
     script = f"""
 def usage():
+    time.sleep(0.05)
     with open("/proc/self/statm") as status, open("/proc/self/maps") as maps:
-        return numpy.array([count("fd"), len(list(maps)), int(status.read().split()[1])])
+        pages = int(status.read().split()[1])
+        return numpy.array([count("fd"), count("task"), len(list(maps)), pages])
+def use(model):
+    model.run(inputs | {{"row": [0]}})
+    with contextlib.suppress(baton.InputError):
+        model.run(inputs | {{"row": [300]}})
+        sys.exit("the check did not fail")
 for _ in range(10):
-    load().run(inputs)
-(model := load(1)).run(inputs)
+    use(load())
+use(model := load())
 before = usage()
 for _ in range({loads}):
-    load().run(inputs)
+    use(load())
 for _ in range({runs}):
-    model.run(inputs)
+    use(model)
 print(*usage() - before)
 """
-    descriptors, mappings, pages = numbers_from(script, artifact)
-    assert descriptors == 0 and mappings < 10 and pages < 500
-
-
-@pytest.mark.parametrize(
-    ("files", "quotas"),
-    [
-        ({"cpu.max": "150000 100000\n"}, {2}),
-        ({"cpu.max": "max 100000\n"}, set()),
-        ({"cpu/cpu.cfs_quota_us": "50000\n", "cpu/cpu.cfs_period_us": "100000\n"}, {1}),
-        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, set()),
-    ],
-)
-def test_a_containers_quota(tmp_path, files, quotas):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    assert set(machine._quotas(tmp_path)) == quotas
-
-
-@pytest.mark.parametrize(("quotas", "threads"), [([], 4), ([3, 2], 2), ([9], 4)])
-def test_the_default_number_of_threads(monkeypatch, quotas, threads):
-    monkeypatch.setattr(machine.os, "sched_getaffinity", lambda _: {0, 2, 4, 6})
-    monkeypatch.setattr(machine, "_quotas", lambda: quotas)
-    assert machine.thread_count(None) == threads
+    descriptors, threads, mappings, pages = numbers_from(script, allocating)
+    assert (descriptors, threads) == (0, 0)
+    assert mappings < 10 and pages < 200

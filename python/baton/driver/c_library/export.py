@@ -49,12 +49,13 @@ def export_library(model: Any, path: Path, options: Options, variants: Sequence[
     prefix, header = prefix_for(stem), path.with_name(f"{stem}.h")
     with Workspace() as workspace:
         library = _link(workspace, path.name, prefix, plans, options.target)
-        # Both are whole before either takes its place.
-        with write_atomically(header) as header_file:
-            header_file.write(make_header(prefix, plans).encode())
-            header_file.flush()
-            with write_atomically(path) as file, library.open("rb") as linked:
-                shutil.copyfileobj(linked, file)
+        # Both are written before either takes its place. The library goes last, so that after a
+        # kill between the two, `make` still finds it out of date.
+        with library.open("rb") as linked, write_atomically(path) as file:
+            shutil.copyfileobj(linked, file)
+            file.flush()
+            with write_atomically(header) as header_file:
+                header_file.write(make_header(prefix, plans).encode())
     return header
 
 
