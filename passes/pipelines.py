@@ -121,6 +121,10 @@ def to_llvm(*, target: Target = HOST, strict_math: bool = False) -> Iterator[str
     yield from to_kernels(target)
     yield format_pass("relay-generate-cpu", target=target, strict_math=strict_math)
     yield "relay-plan-cpu"
+    yield from loops_to_llvm()
+
+
+def loops_to_llvm() -> Iterator[str]:
     # It also merges equal blocks, which MLIR 19 gets wrong, so it runs before there are any.
     yield "convert-vector-to-llvm"
     yield "convert-scf-to-cf"
@@ -141,16 +145,19 @@ def to_gpu(*, target: Target = CUDA, tf32: bool = False) -> Iterator[str]:
 def to_nvvm(*, target: Target = CUDA, tf32: bool = False) -> Iterator[str]:
     """Lower any relay IR to kernels in the NVVM dialect. The plan stays as it is."""
     yield from to_gpu(target=target, tf32=tf32)
-    on_kernels = (
+    yield _on_kernels(
         "convert-nvgpu-to-nvvm",
-        "convert-scf-to-cf",
         "convert-gpu-to-nvvm",
         # Second, since the pass before rejects most of LLVM's math intrinsics.
         "convert-math-to-llvm",
         "convert-vector-to-llvm",
-        "convert-arith-to-llvm",
-        "canonicalize",
-        "reconcile-unrealized-casts",
     )
-    yield f"gpu.module({','.join(on_kernels)})"
     yield "relay-finish-nvvm"
+    # Branches become blocks last, since two of the passes above would merge the equal ones.
+    yield _on_kernels("convert-scf-to-cf", "convert-arith-to-llvm")
+    yield "convert-cf-to-llvm"
+    yield _on_kernels("canonicalize{region-simplify=normal}", "reconcile-unrealized-casts")
+
+
+def _on_kernels(*passes: str) -> str:
+    return f"gpu.module({','.join(passes)})"

@@ -51,9 +51,23 @@ def _define(function: ir.Operation, instruction: str) -> None:
         perform("llvm.return", create(f"llvm.intr.{instruction}", types[0], *block.arguments))
 
 
-@register_pass("relay-finish-nvvm", dialects=["llvm"])
+def _count_in_integers(loop: ir.Operation) -> None:
+    """Once its function is in the LLVM dialect, no pass converts a block's argument of `index`."""
+    wide, body = ir.IntegerType.get_signless(64), loop.regions[0].blocks[0]
+    with ir.InsertionPoint(loop):
+        for position in range(3):
+            loop.operands[position] = create("arith.index_cast", wide, loop.operands[position])
+    counter = body.arguments[0]
+    with ir.InsertionPoint.at_block_begin(body):
+        index = create("arith.index_cast", counter.type, counter)
+    counter.replace_all_uses_with(index)
+    index.owner.operands[0] = counter
+    counter.set_type(wide)
+
+
+@register_pass("relay-finish-nvvm", dialects=["arith", "llvm"])
 def finish_nvvm(rewriter: Rewriter) -> None:
-    """Align shared memory, and define the math functions that need no library.
+    """Align shared memory, count loops in integers, and define math that needs no library.
 
     The lowering gives shared buffers the alignment of one element. The templates only ever move
     aligned vectors through them, and `ldmatrix` faults on anything else.
@@ -63,6 +77,8 @@ def finish_nvvm(rewriter: Rewriter) -> None:
 
 
 def _finish(root: ir.Operation) -> None:
+    for loop in native.find_ops(root, "scf.for", []):
+        _count_in_integers(loop.operation)
     for buffer in native.find_ops(root, "llvm.mlir.global", ["llvm.func"]):
         buffer.attributes["alignment"] = integer_attribute(VECTOR_BYTES)
     for op, address, type_ in memory_accesses(root):
