@@ -32,7 +32,7 @@ _STAND_INS = {
 }
 _SIGNATURES = {
     "slots": "ptr ()",
-    "check_global": "void (ptr, ptr, i64, i64, i64)",
+    "check_global": "void (ptr, ptr, i64, i64, i64, i64, i64)",
     "check_shared": "void (ptr<3>, ptr<3>, i64, i64, i64, i64, i64)",
 } | dict.fromkeys(_STAND_INS, "void ()")
 
@@ -44,16 +44,24 @@ def _integers(*values: int) -> list[ir.Value]:
     return [create("llvm.mlir.constant", type_, value=ir.IntegerAttr.get(type_, v)) for v in values]
 
 
+def _base_of(address: ir.Value) -> ir.Value:
+    while step := defining_op(address, "llvm.getelementptr"):
+        address = step.operands[0]
+    return address
+
+
 class _Emulation:
     def __init__(self, rewriter: Rewriter, module: ir.Operation) -> None:
         self.rewriter, self.module = rewriter, module
         self.buffers: dict[str, tuple[int, int, int]] = {}
+        self.accesses = memory_accesses(module)
+        self.written = {_base_of(at) for op, at, _ in self.accesses if op.name == "llvm.store"}
 
     def run(self) -> None:
-        for op, address, type_ in memory_accesses(self.module):
+        for op, address, type_ in self.accesses:
             with ir.InsertionPoint(op):
                 is_write = op.name == "llvm.store"
-                self._report(address, size_of(type_), op.attributes["alignment"].value, is_write)
+                self._report(address, type_, op.attributes["alignment"].value, is_write)
         for op in (each.operation for each in native.find_ops(self.module, "nvvm.", [])):
             with ir.InsertionPoint(op):
                 self._replace(op)
@@ -67,10 +75,8 @@ class _Emulation:
             for function in functions:
                 self._adapt(function)
 
-    def _report(self, address: ir.Value, size: int, alignment: int, is_write: bool) -> None:
-        base = address
-        while step := defining_op(base, "llvm.getelementptr"):
-            base = step.operands[0]
+    def _report(self, address: ir.Value, type_: ir.Type, alignment: int, is_write: bool) -> None:
+        base, size = _base_of(address), size_of(type_)
         if is_shared(address):
             start, limit, element = self._buffer(base.owner.attributes["global_name"].value)
             details = _integers(limit, size, start, element, is_write)
@@ -79,7 +85,10 @@ class _Emulation:
         promises = base.owner.owner.attributes["arg_attrs"][ir.BlockArgument(base).arg_number]
         known = "llvm.dereferenceable" in promises
         limit = promises["llvm.dereferenceable"].value if known else _UNKNOWN_SIZE
-        invoke("emulate_check_global", [address, base, *_integers(limit, size, alignment)])
+        element = size_of(type_.element_type) if isinstance(type_, ir.VectorType) else size
+        may_race = known and base in self.written
+        details = _integers(limit, size, alignment, element if may_race else 0, is_write)
+        invoke("emulate_check_global", [address, base, *details])
 
     def _buffer(self, name: str) -> tuple[int, int, int]:
         """Its start within the shared memory of its own kernel, its size, and an element's."""
@@ -93,7 +102,8 @@ class _Emulation:
 
     def _replace(self, op: ir.Operation) -> None:
         if op.name == "nvvm.ldmatrix":
-            self._report(op.operands[0], VECTOR_BYTES, VECTOR_BYTES, is_write=False)
+            row = ir.VectorType.get([VECTOR_BYTES], ir.IntegerType.get_signless(8))
+            self._report(op.operands[0], row, VECTOR_BYTES, is_write=False)
         slots = Pointer(*invoke("emulate_slots", [], [pointer_type()]))
         for position, operand in enumerate(op.operands):
             perform("llvm.store", operand, slots.slot(position).value)

@@ -2,11 +2,12 @@
 // thread. It stops at what would be a fault, a hang or a race on a GPU.
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <ucontext.h>
 
 enum { WARP = 32, MOST_THREADS = 1024, SHARED_BYTES = 48 << 10 };
-enum { STACK_BYTES = 256 << 10, SEVERAL = -1 };
+enum { STACK_BYTES = 256 << 10, MOST_ARRAYS = 512, SEVERAL = -1 };
 
 typedef union {
   uint32_t word;
@@ -35,15 +36,22 @@ typedef struct {
   float factors[12]; // a thread's part of the two matrices of an mma
 } Thread;
 
-// Who last used an element of shared memory, and after which barrier.
+// Who last used an element, and after which barrier.
 typedef struct {
   uint64_t written, read;
   int writer, reader;
 } Use;
 
+// The uses of an array in global memory that the launch writes.
+typedef struct {
+  const char *array;
+  Use *uses;
+} Shadow;
+
 static Thread threads[MOST_THREADS];
 static char stacks[MOST_THREADS][STACK_BYTES];
 static Use uses[SHARED_BYTES];
+static Shadow shadows[MOST_ARRAYS + 1];
 static Jump scheduler;
 static int fibers, self, block;
 static uint64_t epoch, first_epoch;
@@ -89,18 +97,47 @@ __attribute__((noipa)) static void create_fiber(void) {
     setcontext(&context);
 }
 
+static void record(Use *use, uint64_t now, int user, int is_write,
+                   const char *race) {
+  int reads_alone = use->read != now || use->reader == user;
+  require(use->written != now || use->writer == user, race);
+  require(reads_alone || !is_write, race);
+  if (is_write)
+    use->written = now, use->writer = user;
+  else
+    use->read = now, use->reader = reads_alone ? user : SEVERAL;
+}
+
+static Use *uses_of(const char *array, int64_t count) {
+  Shadow *shadow = shadows;
+  while (shadow->array && shadow->array != array)
+    shadow++;
+  if (!shadow->array)
+    *shadow = (Shadow){array, calloc(count, sizeof(Use))};
+  require(shadow->uses != 0, "the emulator is out of memory");
+  return shadow->uses;
+}
+
+// The size of an `element` is 0 where there can be no race. No template hands
+// values on through global memory, so there a barrier excuses nothing.
 void emulate_check_global(const char *address, const char *array, int64_t limit,
-                          int64_t size, int64_t alignment) {
+                          int64_t size, int64_t alignment, int64_t element,
+                          int64_t is_write) {
   require(address >= array && address - array + size <= limit,
           "an access of global memory is out of bounds");
   require((uintptr_t)address % alignment == 0,
           "an access of global memory is misaligned");
+  if (!element)
+    return;
+  Use *first = uses_of(array, limit / element) + (address - array) / element;
+  for (Use *use = first; use < first + size / element; use++)
+    record(use, 1, block * MOST_THREADS + self, is_write,
+           "two threads race for global memory");
 }
 
 void emulate_check_shared(const char *address, const char *buffer,
                           int64_t limit, int64_t size, int64_t start,
                           int64_t element, int64_t is_write) {
-  static const char race[] = "two threads race for shared memory";
   int64_t offset = address - buffer;
   require(offset >= 0 && offset + size <= limit &&
               start + limit <= SHARED_BYTES,
@@ -109,16 +146,9 @@ void emulate_check_shared(const char *address, const char *buffer,
           "an access of shared memory is misaligned");
   Use *first = uses + start + offset;
   for (Use *use = first; use < first + size; use += element) {
-    require(use->written != epoch || use->writer == self, race);
-    if (is_write) {
-      require(use->read != epoch || use->reader == self, race);
-      use->written = epoch, use->writer = self;
-    } else {
-      require(use->written >= first_epoch,
-              "shared memory is read before it is written");
-      int is_alone = use->read != epoch || use->reader == self;
-      use->read = epoch, use->reader = is_alone ? self : SEVERAL;
-    }
+    record(use, epoch, self, is_write, "two threads race for shared memory");
+    require(use->written >= first_epoch,
+            "shared memory is read before it is written");
   }
 }
 
@@ -237,5 +267,7 @@ const char *emulate_launch(void (*entry)(void **), int64_t blocks,
     create_fiber();
   for (block = 0; block < blocks && !fault; block++)
     run_block(count);
+  for (Shadow *shadow = shadows; shadow->array; shadow++)
+    free(shadow->uses), shadow->array = 0;
   return fault;
 }

@@ -33,10 +33,10 @@ from baton.passes.kernels.outline import require_module
 from baton.passes.kernels.pointers import Pointer, carrier, pointer_type
 from baton.passes.kernels.stages import Array, Procedure
 from baton.passes.kernels.symbols import ModuleSymbols
+from baton.runtime.gpu.program import MOST_BLOCKS
 
 DIALECTS = ("arith", "func", "gpu", "llvm", "math", "memref", "nvgpu", "scf", "vector")
 
-_MOST_BLOCKS = 2**31 - 1
 _MOST_ARGUMENTS = 4096 // 8
 
 
@@ -101,7 +101,7 @@ class _Generator:
         attributes = {
             "sym_name": ir.StringAttr.get(name),
             "function_type": ir.TypeAttr.get(ir.FunctionType.get([*map(slot_type, slots)], [])),
-            "arg_attrs": ir.ArrayAttr.get([_promises(slot) for slot in slots]),
+            "arg_attrs": ir.ArrayAttr.get([*map(self._promises, slots)]),
             "gpu.kernel": ir.UnitAttr.get(),
             "known_block_size": ir.DenseI32ArrayAttr.get([launch.threads, 1, 1]),
             "workgroup_attributions": integer_attribute(len(thread.buffers)),
@@ -120,7 +120,7 @@ class _Generator:
             with when(compare("==", pointers[self.status].load(), 0)):
                 pointers[self.status].store(0, number(code))
 
-        blocks = min(bounds(launch.blocks)[1], _MOST_BLOCKS)
+        blocks = min(bounds(launch.blocks)[1], MOST_BLOCKS)
         thread = Thread(
             GpuMachine(self.workspace.target, self.symbols, self.libdevice, fail),
             body,
@@ -134,6 +134,16 @@ class _Generator:
                 thread.numbers[register] = Number(value, dtype).bitcast(carrier(dtype))
         return thread
 
+    def _promises(self, slot: Any) -> ir.Attribute:
+        """What lets LLVM use wide and read-only loads, and the emulator check every access."""
+        # Any thread may write the status word.
+        if not isinstance(slot, Array) or slot is self.status:
+            return ir.DictAttr.get({})
+        promises = {"noalias": ir.UnitAttr.get(), "align": integer_attribute(VECTOR_BYTES)}
+        if isinstance(slot.size, int) and slot.size:
+            promises["dereferenceable"] = integer_attribute(slot.size * slot.dtype.itemsize)
+        return ir.DictAttr.get({f"llvm.{name}": value for name, value in promises.items()})
+
     def summary(self) -> dict[str, Any]:
         schedule = ", ".join(launch.name for launch in self.launches)
         return {"working_bytes": self.workspace.reserved_bytes, "schedule": schedule}
@@ -141,16 +151,6 @@ class _Generator:
 
 def _as_index(value: ir.Value) -> ir.Value:
     return index_value(Number.of(value).to_index())
-
-
-def _promises(slot: Any) -> ir.Attribute:
-    """What lets LLVM use wide and read-only loads, and the emulator check every access."""
-    if not isinstance(slot, Array):
-        return ir.DictAttr.get({})
-    promises = {"llvm.noalias": ir.UnitAttr.get(), "llvm.align": integer_attribute(VECTOR_BYTES)}
-    if isinstance(slot.size, int) and slot.size:
-        promises["llvm.dereferenceable"] = integer_attribute(slot.size * slot.dtype.itemsize)
-    return ir.DictAttr.get(promises)
 
 
 def _launch(callee: ir.Attribute, launch: Launch, operands: Sequence[ir.Value]) -> None:

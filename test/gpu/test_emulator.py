@@ -60,6 +60,12 @@ def test_an_access_out_of_bounds(monkeypatch):
         emulate(module).run(inputs)
 
 
+def test_two_blocks_that_write_one_element(monkeypatch):
+    monkeypatch.setattr(transposes, "delinearize", lambda _, tiles: (0,) * len(tiles))
+    with pytest.raises(baton.DeviceError, match="race for global memory"):
+        run("transpose")
+
+
 def test_a_misaligned_vector(monkeypatch):
     monkeypatch.setattr(memory, "alignment_of", lambda *_: 16)
     module, inputs = trace(lambda x: ops.strided_slice(x, begin=[1], end=[33]), random(40))

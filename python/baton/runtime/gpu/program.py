@@ -14,7 +14,7 @@ from baton.runtime.gpu.device import Device, Memory
 
 type Instruction = Sequence[Any]
 
-_MOST_BLOCKS = 2**31 - 1
+MOST_BLOCKS = 2**31 - 1
 
 # These need the host while the plan runs, so a graph cannot hold them.
 _DECIDING = ("read", "if", "while", "allocate")
@@ -99,7 +99,7 @@ class Program:
     ) -> Sequence[int]:
         match name, values:
             case "launch", [blocks, threads, *arguments]:
-                if blocks > _MOST_BLOCKS:
+                if blocks > MOST_BLOCKS:
                     raise DeviceError(f"a launch of {blocks:,} blocks is more than a GPU takes")
                 if blocks > 0:
                     self._device.launch(self._kernels[details[0]], blocks, threads, arguments)
