@@ -148,10 +148,10 @@ class TensorCore:
         return along * self.pitch + k
 
     def rounded(self, element: Number) -> Number:
-        """The instruction ignores the low 13 bits of a float32, so half of that is added first."""
+        """To the nearest tf32, which lacks the low 13 bits of a float32."""
         if self.dtype != FLOAT32:
             return element
-        nearest = (element.bitcast(INT32) + (1 << 12)).bitcast(FLOAT32)
+        nearest = ((element.bitcast(INT32) + (1 << 12)) & -(1 << 13)).bitcast(FLOAT32)
         return select(compare("!=", element, element), float("nan"), nearest)
 
     def _corner(self, thread: Idx) -> tuple[Idx, Idx]:
