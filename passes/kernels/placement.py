@@ -22,7 +22,7 @@ from baton.passes.kernels.stages import (
     indices_of,
     is_reduction,
 )
-from baton.passes.kernels.steps import Apply, Constant, Load, Position
+from baton.passes.kernels.steps import Apply, Constant, Load, Position, ToIndex
 
 # Evaluation recurses along a chain of stages, and repeats a stage for each index it is read at.
 _LONGEST_CHAIN = 48
@@ -150,6 +150,9 @@ def _can_inline(stage: Stage, uses: list[_Use]) -> bool:
         return False
     if not all(read.is_certain for read in stage.reads) and any(map(_is_across, uses)):
         # Its branches would be taken one lane at a time.
+        return False
+    if len(uses) > 1 and any(isinstance(step, ToIndex) for step in stage.body.walk()):
+        # Its reads would look alike from every use, so a chain of such stages could grow unseen.
         return False
     if sum(use.count for use in uses) <= _most(stage.outputs[0].size):
         return True

@@ -114,16 +114,19 @@ def scatter_elements(node: Node, data: Tensor, indices: Tensor, updates: Tensor)
 
 
 @lowering("scatter_nd")
-def scatter_nd(node: Node, data: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+def scatter_nd(
+    node: Node, data: Tensor, indices: Tensor, updates: Tensor, *, by_element: bool = False
+) -> Tensor:
+    """The slices go in order. With `by_element`, each position within them is a job."""
     outer, inner = indices.shape[1:], data.shape[static_shape(indices.shape[0])[0] :]
     fits = all_of(_check_slices(data, indices, 0), _has_shape(updates, (*outer, *inner)))
 
-    def scatter(_: Position, result: Buffer) -> None:
+    def scatter(job: Position, result: Buffer) -> None:
         with loops(outer) as i:
             require(fits, "an index is out of range")
             with when(fits):
                 target = _coordinates(indices, i, data.shape)
-                with loops(inner) as j:
-                    _update(result, (*target, *j), updates[*i, *j], node.attrs.mode)
+                with loops(inner[len(job) :]) as j:
+                    _update(result, (*target, *job, *j), updates[*i, *job, *j], node.attrs.mode)
 
-    return procedure([data], (), scatter)[0]
+    return procedure([data], inner if by_element else (), scatter)[0]

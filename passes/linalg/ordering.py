@@ -27,10 +27,10 @@ from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.compute import compute, convert, reshape
 from baton.passes.linalg.procedure import Buffer, procedure
 from baton.passes.linalg.registry import Lowered, lowering
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import Extents, Position, Tensor
 
 
-def _clamped(position: Number, extent: Idx) -> Idx:
+def clamped(position: Number, extent: Idx) -> Idx:
     return minimum(position, extent - 1).to_index(0, max(bounds(extent)[1] - 1, 0))
 
 
@@ -41,7 +41,7 @@ def _is_below(a: Number, b: Number) -> Number:
     return a < b
 
 
-def _precedes(node: Node, a: Number, b: Number) -> Number:
+def precedes(node: Node, a: Number, b: Number) -> Number:
     return _is_below(a, b) if node.attrs.is_ascend else _is_below(b, a)
 
 
@@ -62,9 +62,9 @@ def argsort(node: Node, data: Tensor) -> Tensor:
                 middle, end = minimum(start + width, count), minimum(start + 2 * width, count)
                 is_new = compare("==", start, k)
                 left, right = select(is_new, start, heads[0]), select(is_new, middle, heads[1])
-                first, second = (order[at(_clamped(head, count))] for head in (left, right))
-                a, b = (data[at(_clamped(each, count))] for each in (first, second))
-                from_right = (right < end) & ((left >= middle) | _precedes(node, b, a))
+                first, second = (order[at(clamped(head, count))] for head in (left, right))
+                a, b = (data[at(clamped(each, count))] for each in (first, second))
+                from_right = (right < end) & ((left >= middle) | precedes(node, b, a))
                 merged[at(k)] = select(from_right, second, first)
                 return [select(from_right, left, left + 1), select(from_right, right + 1, right)]
 
@@ -85,16 +85,16 @@ def argsort(node: Node, data: Tensor) -> Tensor:
 def top_k(node: Node, data: Tensor) -> Lowered:
     """Keeps the best so far in a heap with the worst on top, so most elements cost one test."""
     axis, extent = node.attrs.axis, data.shape[node.attrs.axis]
-    count = least(extent, node.attrs.k) if node.attrs.k >= 1 else extent
-    shape = replaced(data.shape, [axis], [count])
+    shape = top_shape(node, data)
+    count = shape[axis]
 
     def select_row(row: Position, heap: Buffer) -> None:
         def slot(k: Operand) -> Position:
-            return replaced(row, [axis], [_clamped(number(k), count)])
+            return replaced(row, [axis], [clamped(number(k), count)])
 
         def is_better(first: Number, second: Number) -> Number:
-            a, b = (data[replaced(row, [axis], [_clamped(x, extent)])] for x in (first, second))
-            return _precedes(node, a, b) | ((first < second) & ~_precedes(node, b, a))
+            a, b = (data[replaced(row, [axis], [clamped(x, extent)])] for x in (first, second))
+            return precedes(node, a, b) | ((first < second) & ~precedes(node, b, a))
 
         def sink(item: Number, start: Idx, size: Idx) -> None:
             """Put `item` in the hole at `start`, or below it."""
@@ -122,15 +122,26 @@ def top_k(node: Node, data: Tensor) -> Lowered:
             heap[slot(count - k)] = heap[slot(0)]
             sink(last, 0, count - k)
 
-    def value(i: Position) -> Number:
-        return data[replaced(i, [axis], [_clamped(indices[i], extent)])]
-
     [indices] = procedure(
         [(shape, np.int64)], replaced(shape, [axis], [least(count, 1)]), select_row
     )
+    return top_result(node, data, indices)
+
+
+def top_shape(node: Node, data: Tensor) -> Extents:
+    axis, k = node.attrs.axis, node.attrs.k
+    return replaced(data.shape, [axis], [least(data.shape[axis], k)]) if k >= 1 else data.shape
+
+
+def top_result(node: Node, data: Tensor, indices: Tensor) -> Lowered:
+    axis = node.attrs.axis
+
+    def value(i: Position) -> Number:
+        return data[replaced(i, [axis], [clamped(indices[i], data.shape[axis])])]
+
     if node.attrs.ret_type == "indices":
         return indices
-    values = compute(shape, data.dtype, value)
+    values = compute(indices.shape, data.dtype, value)
     return values if node.attrs.ret_type == "values" else (values, indices)
 
 
@@ -176,14 +187,14 @@ def suppress_overlaps(
             [found], candidate = state, box(k)
 
             def challenge(state: list[Number]) -> list[Number]:
-                rival = box(_clamped(winners[*row, _clamped(state[0], count)], count))
+                rival = box(clamped(winners[*row, clamped(state[0], count)], count))
                 return [state[0] + 1, ~_overlap(candidate, rival, threshold[()])]
 
             start = [number(0), eligible[*row, k] & (found < limit[()].astype(np.int64))]
             _, survives = repeat_while(start, lambda s: s[1] & (s[0] < found), challenge)
             with when(survives):
                 kept[*row, k] = 1
-                winners[*row, _clamped(found, count)] = k
+                winners[*row, clamped(found, count)] = k
             return [found + survives.astype(np.int64)]
 
         fold(count, [number(0)], consider)

@@ -28,7 +28,7 @@ from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import Position, Tensor, static_shape
 
 
-def _finish(node: Node, kept: Tensor) -> Tensor:
+def shape_result(node: Node, kept: Tensor) -> Tensor:
     if node.attrs.keepdims:
         return kept
     axes = reduced_axes(node)
@@ -46,7 +46,7 @@ def _fold(node: Node, data: Tensor, start: float, combine: Callable[..., Number]
         return combine(partial, data[replaced(i, axes, k)])
 
     extents = [data.shape[axis] for axis in axes]
-    return _finish(node, reduce(collapsed(data.shape, axes), data.dtype, extents, start, step))
+    return shape_result(node, reduce(collapsed(data.shape, axes), data.dtype, extents, start, step))
 
 
 @lowering("max", "any")
@@ -66,7 +66,9 @@ def reduce_product(node: Node, data: Tensor) -> Tensor:
 
 @lowering("sum")
 def reduce_sum(node: Node, data: Tensor) -> Tensor:
-    return _finish(node, sum_over(data.shape, data.dtype, reduced_axes(node), data.__getitem__))
+    return shape_result(
+        node, sum_over(data.shape, data.dtype, reduced_axes(node), data.__getitem__)
+    )
 
 
 @lowering("collapse_sum_to", "collapse_sum_like")
@@ -85,7 +87,7 @@ def collapse_sum(node: Node, data: Tensor, like: Tensor | None = None) -> Tensor
 def mean(node: Node, data: Tensor) -> Tensor:
     axes = reduced_axes(node)
     sums = sum_over(data.shape, sum_dtype(data.dtype), axes, data.__getitem__)
-    return _finish(node, _divided(sums, count(data.shape, axes), data.dtype))
+    return shape_result(node, _divided(sums, count(data.shape, axes), data.dtype))
 
 
 @lowering("variance")
@@ -97,7 +99,7 @@ def variance(node: Node, data: Tensor, center: Tensor) -> Tensor:
     axes = reduced_axes(node)
     divisor = greatest(count(data.shape, axes) - node.attrs.unbiased, 0)
     squares = sum_over(data.shape, data.dtype, axes, square)
-    return _finish(node, _divided(squares, divisor, data.dtype))
+    return shape_result(node, _divided(squares, divisor, data.dtype))
 
 
 @lowering("argmax", "argmin")
@@ -117,7 +119,7 @@ def search(node: Node, data: Tensor) -> Tensor:
         return select(wins, x, best), select(wins, linearize(k, extents), place)
 
     starts = [(accumulator_dtype(data.dtype), start), (np.dtype(np.int32), 0)]
-    return _finish(node, reduce_many(collapsed(data.shape, axes), starts, extents, step)[1])
+    return shape_result(node, reduce_many(collapsed(data.shape, axes), starts, extents, step)[1])
 
 
 @lowering("nn.cross_entropy", "nn.cross_entropy_with_logits")

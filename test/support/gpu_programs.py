@@ -147,6 +147,21 @@ def _rows():
     )
 
 
+def _ordering():
+    def search(x):
+        return ops.argmax(x, axis=[1]), ops.argmin(x, axis=[0, 1], select_last_index=True)
+
+    def rank(x):
+        return ops.argsort(x), ops.topk(x, k=5, ret_type="values")
+
+    # With ties, and a NaN in the first row.
+    scores = random(3, 301).round(1)
+    scores[0, 200] = np.nan
+    yield Program("search", search, [scores], ("rows of 32",))
+    yield Program("sort", rank, [scores[:, 180:217].copy()], ("elementwise",))
+    yield Program("running-sum", lambda x: ops.cumsum(x, axis=1), [scores], ("rows",))
+
+
 def _control():
     def halve_until_small(x):
         def is_large(state):
@@ -166,7 +181,9 @@ def _control():
 
 
 PROGRAMS = {
-    p.name: p for group in (_networks, _products, _attention, _rows, _control) for p in group()
+    program.name: program
+    for group in (_networks, _products, _attention, _rows, _ordering, _control)
+    for program in group()
 }
 
 
