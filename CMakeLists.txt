@@ -1,13 +1,10 @@
 # Builds one library, baton/_native: both a Python module and a plugin for mlir-opt.
 cmake_minimum_required(VERSION 3.26)
 
-# The toolchain is the environment under the Python that runs the build.
+# The toolchain is the environment under the Python that runs the build. build_hooks.py checks it.
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -c "import sys; print(sys.base_prefix, end='')"
   OUTPUT_VARIABLE TOOLCHAIN)
-if(NOT EXISTS "${TOOLCHAIN}/bin/mlir-tblgen")
-  message(FATAL_ERROR "Baton builds in an environment that has the packages of environment.yml.")
-endif()
 set(CMAKE_CXX_COMPILER "${TOOLCHAIN}/bin/g++")
 
 project(baton LANGUAGES CXX)

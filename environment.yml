@@ -1,4 +1,5 @@
 # The toolchain and every dependency. `./dev` creates this environment for you.
+# `./dev install` leaves out the lines marked `# dev`, and all of pip's packages.
 name: baton
 channels:
   - conda-forge
@@ -13,10 +14,10 @@ dependencies:
   - binutils
   - cmake
   - ninja
-  - clang-format 19.*
-  - lit
+  - clang-format 19.*  # dev
+  - lit  # dev
   - numpy 2.*
-  - pytest
+  - pytest  # dev
   - graphviz
   - onednn * omp*
   - _openmp_mutex * *_llvm

@@ -43,3 +43,51 @@ def test_an_environment_is_installed_once_and_keeps_stdout_clean(tmp_path):
 
     done = dev("in", "missing.yml", "true", cwd=tmp_path, env=variables)
     assert done.returncode == 1 and "missing.yml" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.fixture
+def install(tmp_path):
+    """Runs `./dev install` with a stand-in for micromamba, which lists what it was asked for."""
+    script = '#!/bin/sh\nmkdir "$4"; printf "%s\\n" "$@" >> "$4/asked"; exit $STATUS\n'
+    (installer := tmp_path / "micromamba").write_text(script)
+    installer.chmod(0o755)
+
+    def run(*arguments, status=0):
+        variables = {"PATH": f"{tmp_path}:{os.defpath}", "STATUS": str(status)}
+        return dev("install", *arguments, cwd=tmp_path, env=variables)
+
+    return run
+
+
+def test_users_get_the_toolchain_once_and_no_developers_tools(install, tmp_path):
+    for _ in range(2):
+        assert install("--toolchain-only", "env").returncode == 0
+    asked = [line.split()[0] for line in (tmp_path / "env/asked").read_text().splitlines()]
+    assert asked.count("mlir") == 1 and not {"pytest", "lit", "clang-format"} & set(asked)
+
+
+def test_a_failed_install_leaves_nothing(install, tmp_path):
+    done = install("env", status=3)
+    assert done.returncode == 1 and "micromamba exited with 3" in done.stderr
+    assert not (tmp_path / "env").exists()
+
+
+@pytest.mark.parametrize(
+    ("file", "reason"), [("thesis.txt", "is in use"), (".baton-toolchain", "another version")]
+)
+def test_install_leaves_other_folders_alone(install, tmp_path, file, reason):
+    (tmp_path / "env").mkdir()
+    (tmp_path / "env" / file).write_text("mine")
+    done = install("env")
+    assert done.returncode == 1 and reason in done.stderr
+    assert [path.read_text() for path in (tmp_path / "env").iterdir()] == ["mine"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "reason"),
+    [(["my env"], 1, "a space"), (["env", "--extra=gpus"], 2, "learned-tuner"), ([], 2, "PREFIX")],
+)
+def test_install_refuses_before_it_downloads(install, tmp_path, arguments, status, reason):
+    done = install(*arguments)
+    assert done.returncode == status and reason in done.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["micromamba"]

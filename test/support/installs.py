@@ -1,0 +1,74 @@
+"""Copies of the project to install from, and a way to use what was installed."""
+
+import email
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+RUNTIME_ONLY = "--config-settings=baton.runtime-only=true"
+
+_FILES = "dev environment.yml pyproject.toml build_hooks.py CMakeLists.txt README.md LICENSE"
+
+
+def copy_project(folder):
+    """What an install needs of this checkout, edits included."""
+    for name in ("dialects", "passes", "python"):
+        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in _FILES.split():
+        shutil.copy(ROOT / name, folder)
+    return folder
+
+
+def outside_path():
+    """The PATH without Baton's development environment."""
+    folders = os.environ["PATH"].split(os.pathsep)
+    return os.pathsep.join(x for x in folders if not x.startswith((sys.prefix, sys.base_prefix)))
+
+
+def set_up(*command, status=0):
+    """Run an installer as a user would, with their settings for the network. Gives its output."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
+    env |= {"PATH": outside_path(), "PYTHONNOUSERSITE": "1"}
+    done = subprocess.run(command, env=env, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@dataclass
+class Install:
+    """An environment that is used from `folder`, with nothing on the PATH and an empty cache."""
+
+    prefix: Path
+    folder: Path
+
+    def attempt(self, program, *arguments):
+        env = {"PATH": str(self.folder), "HOME": str(self.folder)}
+        command = [self.prefix / "bin" / program, *arguments]
+        return subprocess.run(command, cwd=self.folder, env=env, capture_output=True, text=True)
+
+    def run(self, program, *arguments):
+        done = self.attempt(program, *arguments)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def packages(self):
+        code = "import importlib.metadata as m; print(*(x.name for x in m.distributions()))"
+        return set(self.run("python", "-c", code).split())
+
+
+def wheel_contents(wheel):
+    """The names of its files, and its metadata."""
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+        (metadata,) = (name for name in names if name.endswith(".dist-info/METADATA"))
+        return set(names), email.message_from_bytes(archive.read(metadata))
+
+
+def requirements(metadata):
+    """Those that no extra is needed for."""
+    return [line for line in metadata.get_all("Requires-Dist") if "extra ==" not in line]
