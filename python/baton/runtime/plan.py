@@ -13,7 +13,7 @@ from baton.runtime.weights import Weight
 
 @dataclass(eq=False)
 class Plan:
-    """docs/usage.md lists the manifest's fields. For a CPU, `code` is a shared library."""
+    """docs/formats.md lists the manifest's fields. For a CPU, `code` is a shared library."""
 
     manifest: dict[str, Any]
     code: bytes

@@ -95,7 +95,7 @@ def _to_row(fields: dict[str, Any]) -> Row:
     hash(workload)
     if any(tag != "ot" and not isinstance(x, list) for _, tag, x in fields["config"]["entity"]):
         raise ValueError("a split, an order or an annotation is not a list")
-    row = Row(Target(target), workload, dict(kwargs), config, result)
+    row = Row(Target(str(target)), workload, dict(kwargs), config, result)
     if not all(isinstance(row.target.attrs.get(key, ""), str) for key in ("keys", "device")):
         raise ValueError("its target's keys are not names")
     return row
