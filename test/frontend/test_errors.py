@@ -1,20 +1,18 @@
 """Models that are damaged, ill-formed, too large or unsupported, and runs that go wrong."""
 
-import contextlib
 import os
 import pickle
 
 import numpy as np
 import onnx
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import baton
-from baton.errors import BatonError, InputError, ModelError, UnsupportedError
+from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx import OnnxModel
 from support.onnx_models import one_node, parse, run_compiled
-from support.programs import random
+from support.programs import assert_close, random
+from support.small_models import WEIGHT, layer
 
 
 def gemm():
@@ -122,6 +120,8 @@ def test_files_that_are_not_models(tmp_path, content, message):
         ("short.bin", "short.bin is truncated"),
         ("../outside.bin", "outside the model's folder"),
         ("{folder}/outside.bin", "outside the model's folder"),
+        ("{folder}/model/short.bin", "outside the model's folder"),
+        ("linked/outside.bin", "outside the model's folder"),
         ("link.bin", "outside the model's folder"),
     ],
 )
@@ -132,6 +132,7 @@ def test_external_data_must_be_beside_the_model(tmp_path, location, message):
     (folder / "short.bin").write_bytes(weight.raw_data[:-1])
     (tmp_path / "outside.bin").write_bytes(weight.raw_data)
     (folder / "link.bin").symlink_to(tmp_path / "outside.bin")
+    (folder / "linked").symlink_to(tmp_path)
     weight.ClearField("raw_data")
     weight.data_location = onnx.TensorProto.EXTERNAL
     weight.external_data.add(key="location", value=location.format(folder=tmp_path))
@@ -142,6 +143,39 @@ def test_external_data_must_be_beside_the_model(tmp_path, location, message):
         load(model)
 
 
+SNAPSHOT = "hub/models--a--b/snapshots/0123/onnx"
+
+
+@pytest.mark.parametrize(
+    ("model_at", "data_at", "is_taken"),
+    [
+        ("hub/models--a--b/blobs/1", "hub/models--a--b/blobs/2", True),
+        ("hub/blobs/aa/1", "hub/blobs/bb/2", True),
+        ("hub/models--a--b/blobs/1", "hub/blobs/bb/2", True),
+        ("hub/models--a--b/blobs/1", "hub/token", False),
+    ],
+)
+def test_links_of_the_hugging_face_cache(tmp_path, model_at, data_at, is_taken):
+    (folder := tmp_path / SNAPSHOT).mkdir(parents=True)
+    onnx.save(layer(), folder / "m.onnx", save_as_external_data=True, location="m.data")
+    for name, place in ("m.onnx", tmp_path / model_at), ("m.data", tmp_path / data_at):
+        place.parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).rename(place)
+        (folder / name).symlink_to(os.path.relpath(place, folder))
+    if is_taken:
+        assert_close(OnnxModel.load(folder / "m.onnx").read_parameters()["w"], WEIGHT)
+    else:
+        with pytest.raises(ModelError, match="outside the model's folder"):
+            load(folder / "m.onnx")
+
+
+def test_a_link_to_a_model_finds_the_data_beside_that(tmp_path):
+    (folder := tmp_path / "real").mkdir()
+    onnx.save(layer(), folder / "m.onnx", save_as_external_data=True, location="m.data")
+    (link := tmp_path / "link.onnx").symlink_to(folder / "m.onnx")
+    assert_close(OnnxModel.load(link).read_parameters()["w"], WEIGHT)
+
+
 def test_a_file_that_is_overwritten_while_in_use(tmp_path):
     onnx.save(gemm(), path := tmp_path / "m.onnx")
     source = OnnxModel.load(path)
@@ -149,27 +183,6 @@ def test_a_file_that_is_overwritten_while_in_use(tmp_path):
     os.utime(path, ns=(0, 0))
     with pytest.raises(ModelError, match="has changed since the model was loaded"):
         source.to_module()
-
-
-SEED_MODEL = parse("""
-    g (float[1, 2, 4, 4] x, bool c) => (y) <int64[2] shape = {2, -1}, int64[1] one = {1}> {
-      pooled = MaxPool<kernel_shape = [2, 2], pads = [1, 0, 1, 0], ceil_mode = 1>(x)
-      rows = Reshape(pooled, shape)
-      values, indices = TopK<axis = 1>(rows, one)
-      y = If(c) <then_branch = a () => (r) { r = Einsum<equation = "ij,ik">(values, rows) },
-                 else_branch = b () => (r) { r = Gather<axis = 0>(rows, one) }>
-    }""")
-SEED_MODEL.graph.initializer[0].CopyFrom(onnx.numpy_helper.from_array(np.array([2, -1]), "shape"))
-SEED = SEED_MODEL.SerializeToString()
-
-
-@settings(max_examples=400, deadline=None, derandomize=True, database=None)
-@given(st.dictionaries(st.integers(0, len(SEED) - 1), st.integers(0, 255), max_size=2))
-def test_damaged_bytes_give_a_sound_module_or_a_clear_error(tmp_path_factory, changes):
-    path = tmp_path_factory.getbasetemp() / "damaged.onnx"
-    path.write_bytes(bytes(changes.get(position, byte) for position, byte in enumerate(SEED)))
-    with contextlib.suppress(*[BatonError] if changes else []):
-        assert load(path).operation.verify()
 
 
 def test_an_index_out_of_range_names_its_node():

@@ -1,6 +1,7 @@
 """Parses the command line, and turns each of Baton's errors into one message."""
 
 import argparse
+import errno
 import importlib
 import os
 import pkgutil
@@ -100,7 +101,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         _drop_output()
         if isinstance(error, BrokenPipeError):
             return 1
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error)
+        # Baton's own files are named where they are written, so this is standard output.
+        place = error.filename or "cannot write the output" * (error.errno == errno.ENOSPC)
+        return _fail(f"{place}: {error.strerror}" if place else error)
 
 
 def _drop_output() -> None:

@@ -102,7 +102,8 @@ def _read_headers(file: IO[bytes], stack: contextlib.ExitStack) -> dict[str, Sto
     archive, arrays = stack.enter_context(zipfile.ZipFile(file)), {}
     for member in archive.infolist():
         if (name := member.filename.removesuffix(".npy")) == member.filename:
-            raise InputError(f"it is a zip file, but not one of NumPy arrays: it has {name!r}")
+            reason = describe_other(head, "zip", "npz") or f"it has {name!r}"
+            raise InputError(f"this is a zip file, but not one of NumPy arrays: {reason}")
         stream = stack.enter_context(archive.open(member))
         arrays[name] = StoredArray(name, stream, member.file_size)
     return arrays

@@ -104,9 +104,9 @@ def _to_row(fields: dict[str, Any]) -> Row:
 def parse_rows(lines: Iterable[str], source: object) -> Iterator[Row]:
     """A kill may tear a line, so what cannot be read is skipped with a warning."""
     skipped, newer, is_log = [], Counter[str](), False
-    for number, line in enumerate(map(str.strip, lines), start=1):
+    for number, line in enumerate(lines, start=1):
         # Logs that were joined with `cat` may have a byte order mark on any line.
-        if not (line := line.removeprefix("\ufeff")) or line.startswith("#"):
+        if not (line := line.removeprefix("\ufeff").strip()) or line.startswith("#"):
             continue
         is_log = is_log or _is_like_a_record(line)
         try:
