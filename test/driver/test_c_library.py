@@ -5,6 +5,7 @@ from ctypes import byref, c_void_p
 
 import numpy as np
 import pytest
+from suite import exported
 
 import baton
 from baton.cli import main
@@ -16,7 +17,7 @@ from baton.ir.interpreter import interpret
 from baton.ir.module import parse_module
 from baton.passes import run_pipeline
 from support.c_libraries import STRICT, CError, CLibrary, Tensor
-from support.onnx_models import parse
+from support.onnx_models import assert_all_close, parse, run_onnxruntime
 from support.programs import assert_close, assert_same_outputs, random, trace
 from support.small_models import WEIGHT, layer, layer_result, save_layer
 
@@ -119,10 +120,33 @@ def test_every_dtype_and_tensors_with_no_axes_or_no_elements(tmp_path):
         assert_same_outputs(library(*arrays), interpret(module, inputs), tolerance=0)
 
 
+def test_a_loop(tmp_path):
+    model = parse("""g (int64 count, bool go, float[2] x) => (float[2] y) {
+        y = Loop(count, go, x)
+        <body = step (int64 i, bool on, float[2] a) => (bool again, float[2] b) {
+            again = Identity(on) b = Add(a, a) }> }""")
+    with CLibrary(baton.compile_library(model, tmp_path / "libloop.so")) as library:
+        for count in (0, 5):
+            found = library(np.array(count), np.array(True), np.array([1, 3], "f4"))
+            assert found["y"].tolist() == [2**count, 3 * 2**count]
+
+
 def test_a_model_with_no_inputs(tmp_path):
     model = parse("g () => (float[2] y) { y = Constant<value = float[2] {3, 4}>() }")
     with CLibrary(baton.compile_library(model, tmp_path / "libconstant.so")) as library:
         assert library()["y"].tolist() == [3, 4]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["resnet18", "minilm"])
+def test_real_models(tmp_path, name):
+    path = exported(name)
+    inputs = dict(np.load(path.with_suffix(".npz")))
+    shapes = {name: x.shape for name, x in inputs.items()}
+    with CLibrary(baton.compile_library(path, tmp_path / "libreal.so", shapes=shapes)) as library:
+        names = [library.input(i).contents.name.decode() for i in range(len(inputs))]
+        found = library(*map(inputs.get, names))
+    assert_all_close(found.values(), run_onnxruntime(path, inputs), tolerance=1e-4)
 
 
 def test_any_names_stay_text(tmp_path):

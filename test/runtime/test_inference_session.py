@@ -9,7 +9,7 @@ import pytest
 
 import baton.runtime
 from baton.driver import onnx_session
-from baton.errors import ArtifactError, InputError, ModelError, OptionError
+from baton.errors import ArtifactError, InputError, ModelError, OptionError, UnsupportedError
 from baton.runtime import InferenceSession, inference_options
 from support.onnx_models import assert_all_close, parse
 from support.programs import random
@@ -135,6 +135,10 @@ def test_the_cuda_provider_compiles_for_the_gpu(monkeypatch):
         session = InferenceSession(data, providers=["TensorrtExecutionProvider", CUDA, CPU])
     assert session.get_providers() == baton.runtime.get_available_providers() == [CUDA, CPU]
     assert session._model._plans[0].manifest["device"] == "cuda"
+    session.set_providers([CPU])
+    x = random(3, 64)
+    assert_all_close(session.run(None, {"x": x}), [layer_result(x)])
+    assert session.get_providers() == [CPU]
     with pytest.raises(OptionError, match="GPU 0"):
         InferenceSession(data, None, [CUDA], [{"device_id": 1}])
 
@@ -153,6 +157,7 @@ def test_wrong_arguments(artifact):
         (lambda: session.run("y", x), InputError, "must be a list"),
         (lambda: session.run(None, {"x": ["a"]}), InputError, "'x' is not an array of float32"),
         (lambda: session.run(None, [x]), InputError, "dict from name to array"),
+        (session.io_binding, UnsupportedError, "no I/O binding"),
     ]:
         with pytest.raises(error, match=message):
             call()

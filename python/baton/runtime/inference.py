@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from baton.errors import InputError, ModelError
+from baton.errors import InputError, ModelError, UnsupportedError
 from baton.runtime.artifact import MAGIC
 from baton.runtime.inference_options import (
     CPU,
@@ -63,23 +63,23 @@ class InferenceSession:
     ) -> None:
         self._options = sess_options or SessionOptions()
         note_unmet_options(self._options)
-        threads = thread_count(self._options.intra_op_num_threads or None)
-        self._provider = choose_provider(providers, provider_options)
         self._extents: dict[Any, int] = dict(getattr(self._options, "_extents", {}))
         if not isinstance(path_or_bytes, str | bytes | os.PathLike):
             raise ModelError(f"a model is a path or bytes, not a {type(path_or_bytes).__name__}")
-        source = path_or_bytes if isinstance(path_or_bytes, bytes) else Path(path_or_bytes)
+        self._source = path_or_bytes if isinstance(path_or_bytes, bytes) else Path(path_or_bytes)
+        self._open(choose_provider(providers, provider_options))
 
-        if model := _load_if_artifact(source, threads):
-            self._model, self._metadata = model, ModelMetadata()
-            self._inputs, self._outputs = [*model.inputs.values()], [*model.outputs.values()]
-            self._provider = CUDA if model._plans[0].manifest["device"] == "cuda" else CPU
+    def _open(self, provider: str) -> None:
+        threads = thread_count(self._options.intra_op_num_threads or None)
+        if model := _load_if_artifact(self._source, threads):
+            outputs, metadata = list(model.outputs.values()), ModelMetadata()
+            provider = CUDA if model._plans[0].manifest["device"] == "cuda" else CPU
         else:
             from baton.driver.onnx_session import compile_onnx
 
-            compiled = compile_onnx(source, threads, on_gpu=self._provider == CUDA)
-            self._model, self._outputs, self._metadata = compiled
-            self._inputs = [*self._model.inputs.values()]
+            model, outputs, metadata = compile_onnx(self._source, threads, on_gpu=provider == CUDA)
+        self._model, self._metadata, self._provider = model, metadata, provider
+        self._inputs, self._outputs = list(model.inputs.values()), outputs
 
     def run(
         self,
@@ -111,6 +111,17 @@ class InferenceSession:
 
     def get_providers(self) -> list[str]:
         return list(dict.fromkeys([self._provider, CPU]))
+
+    def set_providers(
+        self,
+        providers: Sequence[Provider] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+    ) -> None:
+        if (provider := choose_provider(providers, provider_options)) != self._provider:
+            self._open(provider)
+
+    def io_binding(self) -> NoReturn:
+        raise UnsupportedError("Baton has no I/O binding; `run` takes DLPack tensors as they are")
 
     def get_session_options(self) -> Any:
         return self._options

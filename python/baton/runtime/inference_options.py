@@ -36,8 +36,8 @@ class ExecutionMode(IntEnum):
 
 @dataclass
 class SessionOptions:
-    """Only the number of threads and the fixed dimensions take effect. Any other of ONNX
-    Runtime's attributes may be set: they steer an engine that Baton does not have."""
+    """Only the number of threads changes how a model runs. Any other of ONNX Runtime's
+    attributes may be set: they steer an engine that Baton does not have."""
 
     intra_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
@@ -45,6 +45,7 @@ class SessionOptions:
     _extents: dict[str, int] = field(default_factory=dict, init=False, repr=False)
 
     def add_free_dimension_override_by_name(self, name: str, extent: int) -> None:
+        """The session reports this extent in place of the name."""
         self._extents[name] = extent
 
     def add_session_config_entry(self, key: str, value: str) -> None:

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <err.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,6 +27,15 @@ FILE *fopen(const char *path, const char *mode) {
   char moved[4096], *root = getenv("ROOT");
   snprintf(moved, sizeof moved, "%s%s", root ? root : "", path);
   return real(moved, mode);
+}
+
+// The process may use six CPUs.
+int sched_getaffinity(pid_t process, size_t size, cpu_set_t *cpus) {
+  (void)process;
+  CPU_ZERO_S(size, cpus);
+  for (int i = 0; i < 6; ++i)
+    CPU_SET_S(50 * i, size, cpus);
+  return 0;
 }
 
 static baton_layer_session *create(int threads) {

@@ -80,9 +80,10 @@ class Interface:
             self._destroy(Fields(Pointer(session)))
 
     def _descriptions(self, infos: Sequence[TensorInfo]) -> Address:
-        constants = self.c.constants
-        pairs = [(constants.text(info.name), header.pack_tensor(info)) for info in infos]
-        return constants.table([field for pair in pairs for field in pair])
+        fields: list[Address | bytes] = []
+        for info in infos:
+            fields += self.c.constants.text(info.name), header.pack_tensor(info)
+        return self.c.constants.table(fields)
 
     def _describe(self, result: Result, infos: Sequence[TensorInfo], index: Number) -> None:
         with when((index >= 0) & (index < len(infos))):

@@ -48,7 +48,7 @@ def default_threads(c: Calls) -> Number:
     (cpus,) = fold(_MASK_WORDS, [number(0)], lambda i, n: [n[0] + call("math.ctpop", mask.load(i))])
     count = Fields(stack_slots(1))
     count[0] = minimum(cpus, MOST_THREADS)
-    old_style = (_read_pair(c, f"{_GROUPS}/cpu/cpu.cfs_{n}_us")[0] for n in ("quota", "period"))
+    old_style = [_read_pair(c, f"{_GROUPS}/cpu/cpu.cfs_{n}_us")[0] for n in ("quota", "period")]
     for quota, period in (_read_pair(c, f"{_GROUPS}/cpu.max"), old_style):
         with when((quota > 0) & (period > 0)):
             count[0] = minimum(count[0], (quota + period - 1) / period)
