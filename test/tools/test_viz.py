@@ -89,15 +89,24 @@ def test_kernels_are_matched_to_ops_that_have_no_names(tmp_path):
     assert ["matmul" in schedule for schedule in schedules] == [True, False]
 
 
+def loop_and_branch(x):
+    def is_small(value):
+        return ops.less(ops.sum(value), ops.constant(9, "float32"))
+
+    grown = build_while(x, is_small, ops.exp)
+    return build_if(is_small(x), lambda: ops.tanh(grown), lambda: x)
+
+
+def test_time_inside_a_loop_goes_to_its_groups(tmp_path, capsys):
+    write_module(trace(loop_and_branch, random(3))[0], tmp_path / "m.mlir")
+    assert main(["viz", str(tmp_path / "m.mlir"), "--profile", "--threads", "1"]) == 0
+    assert re.search(
+        r"^body:\n.*\n  fused [\d.]+ ms:\n    %\d+ = exp", capsys.readouterr().out, re.M
+    )
+
+
 def test_branches_and_loops_are_boxes():
-    def body(x):
-        def is_small(value):
-            return ops.less(ops.sum(value), ops.constant(9, "float32"))
-
-        grown = build_while(x, is_small, ops.exp)
-        return build_if(is_small(x), lambda: ops.tanh(grown), lambda: x)
-
-    items = read_graph(trace(body, random(3))[0])
+    items = read_graph(trace(loop_and_branch, random(3))[0])
     assert {"test", "body", "then", "else"} <= set(texts_of(to_svg(items)))
     assert re.search(r"^then:\n  %\d+ = tanh\(", "\n".join(to_lines(items)), re.M)
 

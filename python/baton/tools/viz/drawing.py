@@ -39,7 +39,9 @@ def _brief(text: str, *, keep_end: bool = False) -> str:
 
 def _box_title(item: Item) -> str:
     title = f"offloaded to {item.title}" if item.kind == "offloaded" else item.title
-    return title if item.milliseconds is None else f"{title} {item.milliseconds:.3f} ms"
+    if (time := item.milliseconds) is None:
+        return title
+    return f"{title} {time:.{3 if time >= 0.01 else 5}f} ms"
 
 
 def to_digraph(items: Sequence[Item]) -> Any:

@@ -32,7 +32,7 @@ class Item:
     operands: list[tuple[int | None, str]] = field(default_factory=list)  # producer and type
     attributes: dict[str, str] = field(default_factory=dict)
     ir: str = ""
-    step: int | None = None  # its place in the entry function, if it is directly there
+    step: int | None = None  # its place in `all_ops`, unless it is part of a group
     kernel: int | None = None
     milliseconds: float | None = None
 
@@ -51,6 +51,11 @@ def describe_type(type_: ir.Type) -> str:
         return str(type_)
 
 
+def all_ops(module: ir.Module) -> list[ir.Operation]:
+    """Those of the entry function, at any depth."""
+    return [op.operation for op in native.find_ops(entry_function(module).operation, "", [])]
+
+
 def read_graph(module: ir.Module) -> list[Item]:
     """Producers come before their users, and a box before what is in it."""
     return _Reader(module).items
@@ -62,6 +67,7 @@ class _Reader:
         self._ends: dict[ir.Value, tuple[int | None, str]] = {}
         self._texts: dict[ir.Operation, str] = {}
         self._inline: dict[ir.Value, ir.Operation] = {}
+        self._steps = {op: position for position, op in enumerate(all_ops(module))}
         entry, found = entry_function(module), functions(module)
         self._offloaded = {x.name.value: x for x in found if "relay.Compiler" in x.attributes}
         for function in [entry, *(x for x in found if x.name.value != entry.name.value)]:
@@ -85,9 +91,10 @@ class _Reader:
 
     def _read_block(self, block: ir.Block, box: int | None) -> list[tuple[int | None, str]]:
         *body, terminator = (op.operation for op in block)
-        for position, op in enumerate(body):
-            if (item := self._read_op(op, box)) and box is None:
-                item.step = position
+        is_in_group = box is not None and self.items[box].kind != "region"
+        for op in body:
+            if (item := self._read_op(op, box)) and not is_in_group:
+                item.step = self._steps.get(op)
         return [self._ends[value] for value in terminator.operands]
 
     def _read_op(self, op: ir.Operation, box: int | None) -> Item | None:

@@ -9,12 +9,12 @@ from mlir import ir
 
 from baton.driver.options import Options
 from baton.errors import CompileError, UnsupportedError
-from baton.ir.module import clone_module, entry_function
+from baton.ir.module import clone_module
 from baton.ir.native import native
 from baton.runtime import Model
 from baton.tools.profile import Profile, profile
 from baton.tools.stages import IMPORTED, compile_graph, graph_passes, pass_name, run_pass
-from baton.tools.viz.graph import Item, read_graph
+from baton.tools.viz.graph import Item, all_ops, read_graph
 
 _MARK = "\N{OBJECT REPLACEMENT CHARACTER}step "
 
@@ -57,9 +57,10 @@ def measure(
     # Source nodes may have no names, so a mark in each op's location tells which calls it became.
     marked = clone_module(module)
     with marked.context:
-        for position, op in enumerate(entry_function(marked).entry_block):
+        for position, op in enumerate(all_ops(marked)):
             mark = ir.Location.name(f"{_MARK}{position}")
-            for each in (op, *native.find_ops(op.operation, "", [])):
+            members = native.find_ops(op, "", []) if op.name == "relay.fused" else []
+            for each in (op, *members):
                 native.set_location(each.operation, ir.Location.fused([each.location, mark]))
     found = profile(Model([compile_graph(marked, options)], threads), inputs)
 

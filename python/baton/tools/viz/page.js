@@ -140,7 +140,7 @@ function describe(item, number) {
   const reads = (other) => !isBox(other) && other.operands.some(([source]) => source === number);
   const kernel = data.kernels?.rows[item.kernel];
   const timing = kernel && [
-    row(["its whole group", `${item.milliseconds.toFixed(3)} ms`]),
+    row(["its whole group", `${milliseconds(item.milliseconds)} ms`]),
     row(["of peak", percent(kernel.fraction_of_peak)]),
     row([kernel.schedule]),
   ];
@@ -159,12 +159,13 @@ function describe(item, number) {
 // The table of kernels
 
 const percent = (fraction, digits = 0) => `${(fraction * 100).toFixed(digits)}%`;
+const milliseconds = (time) => time.toFixed(time >= 0.01 ? 3 : 5);
 
 function showKernels({ summary, rows }) {
   const line = (tag, cells) => element("tr", "", ...cells.map((x) => element(tag, "", x)));
   const lines = rows.map((each, kernel) => {
     const made = line("td", [
-      each.ms.toFixed(3), percent(each.share, 1), each.calls, each.gflops.toFixed(1),
+      milliseconds(each.ms), percent(each.share, 1), each.calls, each.gflops.toFixed(1),
       each.gbytes_per_second.toFixed(1), percent(each.fraction_of_peak),
       each.result, each.schedule, each.nodes.join(", "),
     ]);
