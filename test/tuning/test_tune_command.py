@@ -15,7 +15,7 @@ from baton.ir.module import write_module
 from baton.ir.target import HOST
 from baton.tools.tune import Job, tune
 from support.programs import random, trace
-from support.tuning import dense_network, made_up
+from support.tuning import dense_network, made_up, record, write_log
 
 MOD, INPUTS, _ = dense_network()
 
@@ -99,6 +99,25 @@ def test_it_resumes_after_an_interrupt(tmp_path):
     outcome, tried = run(log, one_is_better)
     assert tried and not {(x.task.workload, x.config.index) for x in tried} & set(before)
     assert log.read_text().startswith(text) and applied(log, outcome) == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("error", "seconds", "is_tried_again"),
+    [
+        ("UNKNOWN_ERROR", 1, True),
+        ("BUILD_TIMEOUT", 1, True),
+        ("BUILD_TIMEOUT", 99, False),
+        ("WRONG_ANSWER", 1, False),
+    ],
+)
+def test_a_failure_that_was_not_the_configs_is_tried_again(
+    tmp_path, error, seconds, is_tried_again
+):
+    task = next(filter(is_second, autotvm.task.extract_from_program(MOD, {}, "llvm")))
+    given, result = record(task, 1, 1.0, error_no=autotvm.MeasureErrorNo[error])
+    log = write_log(tmp_path / "log", [(given, result._replace(all_cost=seconds))])
+    outcome, _ = run(log, one_is_better, budget=999, tuner="grid")
+    assert applied(log, outcome) == [0, int(is_tried_again)]
 
 
 def test_a_poor_start_is_left_behind(tmp_path):

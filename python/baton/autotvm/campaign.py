@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from baton.autotvm.measure import MeasureInput, MeasureResult, create_measure_batch
+from baton.autotvm.measure import MeasureErrorNo, MeasureInput, MeasureResult, create_measure_batch
 from baton.autotvm.record import append_rows, to_row
 from baton.autotvm.tuner.tuner import Search
 from baton.ir.tuning.history import FINAL, STAGE, TRIAL
@@ -81,7 +81,7 @@ class Campaign:
     def resume(self, rows: Sequence[Row]) -> int:
         """Gives the number of records that were of use."""
         contests, count = {each.task.workload: each for each in self.contests}, 0
-        for row in rows:
+        for row in (each for each in rows if not self._deserves_another_try(each.result)):
             contest = contests.get(row.workload)
             if contest and (index := contest.task.config_space.find(row.config)) is not None:
                 contest.learn(index, row.result)
@@ -94,6 +94,15 @@ class Campaign:
             if (cost := contest.cost(contest.default)) < float("inf"):
                 self.option["runner"].baselines[contest.task.workload] = cost
         return count
+
+    def _deserves_another_try(self, result: MeasureResult) -> bool:
+        """A lost worker, or a shorter timeout than today's, says nothing of a config."""
+        limits: dict[int, float] = {
+            MeasureErrorNo.BUILD_TIMEOUT: self.option["builder"].timeout,
+            MeasureErrorNo.RUN_TIMEOUT: self.option["runner"].timeout,
+            MeasureErrorNo.UNKNOWN_ERROR: float("inf"),
+        }
+        return result.error_no in limits and result.all_cost < limits[result.error_no]
 
     def step(self) -> bool:
         """One batch, for the task that has had the least time for its share. False at the end."""
