@@ -18,25 +18,26 @@ def modules(count, size=10):
     return [range(100 * number, 100 * number + size) for number in range(count)]
 
 
-def cases(trial, default, full):
-    return [
-        pytest.param(
-            trial, seeds, id=f"{trial}-{seeds[0]}", marks=[pytest.mark.full] * (n >= default)
-        )
-        for n, seeds in enumerate(modules(full))
-        if trial in TRIALS
-    ]
+# By trial: the modules that always run, and how many there are with --full.
+PLAN = {
+    "optimized": (range(12), 60),
+    "any-order": (range(8), 60),
+    "O3": (range(3), 20),
+    "O0": ([2], 9),
+    "emulator": ([0, 2], 9),
+    "sse": ([0], 6),
+}
 
 
 @pytest.mark.parametrize(
     ("trial", "seeds"),
     [
-        *cases("optimized", 12, 60),
-        *cases("any-order", 12, 60),
-        *cases("O3", 3, 20),
-        *cases("O0", 3, 9),
-        *cases("emulator", 3, 9),
-        *cases("sse", 1, 6),
+        pytest.param(
+            trial, seeds, id=f"{trial}-{seeds[0]}", marks=[pytest.mark.full] * (n not in usual)
+        )
+        for trial, (usual, count) in PLAN.items()
+        for n, seeds in enumerate(modules(count))
+        if trial in TRIALS
     ],
 )
 def test_results_are_kept(trial, seeds):
@@ -66,7 +67,7 @@ def test_any_graph_through_any_passes(sample, choices):
 )
 def test_a_planted_fault_is_found_by_the_default_seeds(monkeypatch, plant, trial):
     plant(monkeypatch)
-    tried = modules({"optimized": 12, "O3": 3}[trial])
+    tried = modules(len(PLAN[trial][0]))
     assert any(TRIALS[trial](from_seeds(seeds)).is_wrong for seeds in tried)
 
 
