@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from baton.ir.target import Target
 from baton.passes.cpu.accumulators import Accumulators
 from baton.passes.cpu.knobs import window_knobs
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
@@ -30,6 +31,7 @@ _MOST_UNROLLED_TAPS = 7
 _MOST_TAPS_IN_LINE = 9
 _MOST_BORDER_TILES = 2
 _BLOCK_STEPS = 256
+_LONGEST_SHORT_ROW = 16
 
 type Point = tuple[Position, int]  # an index that may mention a lane, and how many lanes
 
@@ -66,7 +68,7 @@ class _Sliding:
 
         room = max(workspace.target.vector_registers // 2 // len(stage.outputs), 1)
         self.row_axis = self._sliding_axis()
-        default = WindowConfig(min(room, 4 if self.row_axis is None else 8))
+        default = WindowConfig(min(room, self._best_positions(workspace.target)))
         knobs = partial(window_knobs, workspace.target, stage, extents, self.row_axis is not None)
         room = choose_config(workspace.target, default, knobs).positions
         if self.row_axis is None:
@@ -75,6 +77,13 @@ class _Sliding:
         else:
             self.rows, vectors = self._row_tiling(self.row_axis, room), 1
         self.columns = Tiling.by_size(extents[self.axis] if extents else 1, vectors * self.width)
+
+    def _best_positions(self, target: Target) -> int:
+        if self.row_axis is None:
+            return 4
+        # Where each load takes a whole cache line, tuning finds shorter tiles faster on long rows.
+        is_long = self.extents[self.row_axis] > _LONGEST_SHORT_ROW
+        return 4 if is_long and target.vector_bytes == 64 else 8
 
     def _sliding_axis(self) -> int | None:
         """The last axis before the vectors' along which the window moves."""

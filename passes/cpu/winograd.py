@@ -15,7 +15,7 @@ from functools import partial
 import numpy as np
 
 from baton.passes.cpu.knobs import winograd_knobs
-from baton.passes.cpu.registers import RegisterTile, most_rows, tile_cycles
+from baton.passes.cpu.registers import RegisterTile, most_rows, slowdown, tile_cycles
 from baton.passes.cpu.schedule import Phase, Task, Workspace
 from baton.passes.cpu.streams import Stream, unrolled_fold
 from baton.passes.cpu.tiling import Tiling
@@ -122,21 +122,19 @@ def _cycles(workspace: Workspace, convolution: Convolution, size: int) -> float:
     products = tile_cycles(_register_tile(workspace), tiles, vectors) * points * (inputs + 4)
     streaming = points * inputs * outputs * FLOAT32.itemsize / _BYTES_PER_CYCLE
     transforms = 4 * points * tiles * (ceil_div(inputs, lanes) + vectors)
-    return max(products, streaming) + transforms * (size > 1)
+    factor = slowdown(workspace.target)
+    return max(factor * products, streaming) + factor * transforms * (size > 1)
 
 
 def default_config(workspace: Workspace, convolution: Convolution) -> WinogradConfig:
-    size, tile = (
-        min(METHODS, key=partial(_cycles, workspace, convolution)),
-        _register_tile(workspace),
-    )
-    # A block's transformed inputs are read once for each panel, so they should stay in the cache.
-    room = workspace.target.cache_bytes(2) * 5 // 8
+    size = min(METHODS, key=partial(_cycles, workspace, convolution))
+    tile, tiles = _register_tile(workspace), math.prod(convolution.grid(size))
+    cache = workspace.target.cache_bytes(2)
     tile_bytes = (size + 2) ** 2 * convolution.inputs * FLOAT32.itemsize
-    block, tiles = (
-        max(room // tile_bytes // tile.rows, 3) * tile.rows,
-        math.prod(convolution.grid(size)),
-    )
+    # Each block reads all the weights, and each panel reads the block's transformed inputs. So a
+    # block is as large as the cache has room for, unless the weights themselves fit there.
+    room = 0 if tile_bytes * convolution.outputs <= cache else cache * 5 // 8
+    block = max(room // tile_bytes // tile.rows, 3) * tile.rows
     is_fused = ceil_div(tiles, block) * convolution.groups >= _FEWEST_FUSED_BLOCKS
     return WinogradConfig(size, tile, block if is_fused else tiles, is_fused)
 
