@@ -113,8 +113,16 @@ class Signature:
         arrays = [each for each in self.slots if isinstance(each, Array)]
         return {
             "operations": sum(map(operations_of, self.kernel.stages)),
-            "bytes": sum(a.size * a.dtype.itemsize for a in arrays if isinstance(a.size, int)),
+            "bytes": sum(self._elements_touched(a) * a.dtype.itemsize for a in arrays),
         }
+
+    def _elements_touched(self, array: Array) -> int:
+        """A lookup, or a slice, reads only a part of its operand."""
+        if not isinstance(array.size, int):
+            return 0
+        readers = [s for s in self.kernel.stages for read in s.reads if read.array is array]
+        counts = list(map(_steps_of, readers))
+        return min(array.size, sum(counts)) if counts and all(counts) else array.size
 
 
 def slot_type(parameter: Any) -> ir.Type:
@@ -123,13 +131,17 @@ def slot_type(parameter: Any) -> ir.Type:
     return number_type(INT64 if isinstance(parameter, Symbol) else parameter[1])
 
 
+def _steps_of(stage: Stage) -> int:
+    """How often a stage's body runs, or 0 if that is not known."""
+    count = math.prod((*stage.shape, *stage.extents)) if isinstance(stage, Generic) else 0
+    return count if isinstance(count, int) else 0
+
+
 def operations_of(stage: Stage) -> int:
     """The arithmetic that a stage's definition calls for. A schedule may get by with less."""
-    if not isinstance(stage, Generic) or not isinstance(
-        count := math.prod((*stage.shape, *stage.extents)), int
-    ):
+    if not isinstance(stage, Generic):
         return 0
-    return count * sum(
+    return _steps_of(stage) * sum(
         1 + (step.name == "math.fma") for step in stage.body.walk() if isinstance(step, Apply)
     )
 

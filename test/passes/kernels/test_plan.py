@@ -90,3 +90,9 @@ def test_control_flow_with_open_inputs():
     opened = parse_module(str(module).replace("6x50", "?x50"))
     found = baton.compile(opened).run(inputs)
     assert_same_outputs(found, interpret(module, inputs))
+
+
+def test_a_lookup_counts_only_the_rows_that_it_reads():
+    module, _ = trace(lambda table, rows: ops.take(table, rows, axis=0), X, np.int64([4, 1]))
+    (step,) = baton.compile(module)._plans[0].manifest["steps"]
+    assert step["bytes"] == 2 * (2 * 50 * 4) + 2 * 8
