@@ -1,7 +1,8 @@
-"""Tells an install that can compile from one that can only run artifacts."""
+"""What is installed: the compiler or only the runtime, and the files of optional packages."""
 
 import importlib.util
 import sys
+from pathlib import Path
 
 from baton.errors import BatonError
 
@@ -33,6 +34,18 @@ def why_no_compiler() -> str | None:
 
 def _is_present(module: str) -> bool:
     return bool(sys.modules.get(module) or importlib.util.find_spec(module))
+
+
+def packaged_file(distribution: str, name: str) -> Path | None:
+    """The file of this name that a wheel has installed, if there is one."""
+    # It is slow to import, and few runs need it.
+    from importlib import metadata
+
+    try:
+        files = metadata.files(distribution) or []
+    except metadata.PackageNotFoundError:
+        return None
+    return next((Path(file.locate()) for file in files if file.name == name), None)
 
 
 class _RefuseCompiler:

@@ -10,12 +10,17 @@ import baton
 from baton import relay
 from baton.ir.dialect import ops
 from baton.ir.expr.traversal import post_order
-from baton.offload.cudnn import library
+from baton.offload.cudnn import convolution, library
 from support.gpu import EMULATED, schedules_of
 from support.gpu_programs import CUDNN_CASES
 from support.programs import random, trace
 
 DATA, KERNEL, BIAS = random(1, 4, 4, 4), random(4, 4, 3, 3), random(4, 1, 1)
+
+HEADERS = Path(library.find_library()).parent.parent / "include"
+NEEDS_WHEEL = pytest.mark.skipif(
+    not (HEADERS / "cudnn_cnn.h").exists(), reason="it needs NVIDIA's cuDNN wheel"
+)
 
 
 def partitioned(module):
@@ -94,6 +99,37 @@ def test_a_missing_library_is_a_clear_error(monkeypatch, tmp_path):
         library.Library()
 
 
+class WithoutGpu(library.Library):
+    """Descriptors need no handle, which only a GPU could give."""
+
+    def call(self, name, *arguments):
+        if name != "cudnnCreate":
+            super().call(name, *arguments)
+
+
+@NEEDS_WHEEL
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize(("layout", "kernel_layout"), convolution.KERNEL_LAYOUTS.items())
+def test_cudnn_finds_the_same_shape_of_result(monkeypatch, layout, kernel_layout, dtype):
+    monkeypatch.setattr(convolution, "open_library", WithoutGpu)
+    monkeypatch.setattr(convolution.Convolution, "_choose_algorithm", lambda _: 0)
+    extents = {"N": 2, "C": 6, "H": 23, "W": 31}, {"O": 10, "I": 3, "H": 3, "W": 5}
+    shapes = (
+        map(each.get, order) for each, order in zip(extents, (layout, kernel_layout), strict=True)
+    )
+    attrs = {"data_layout": layout, "kernel_layout": kernel_layout, "groups": 2}
+    attrs |= {"padding": (1, 4, 1, 4), "strides": (2, 3), "dilation": (3, 1)}
+    module, _ = trace(lambda x, w: conv(x, w, **attrs), *(random(*s, dtype=dtype) for s in shapes))
+    model = baton.compile(module, target="cuda", offload="cudnn")
+    (region,) = model._plans[0].manifest["regions"].values()
+
+    made = convolution.Convolution(region["description"])
+    found = [ctypes.c_int() for _ in "NCHW"]
+    arguments = made._window, made._data, made._weights, *map(ctypes.byref, found)
+    made._cudnn.call("cudnnGetConvolution2dForwardOutputDim", *arguments)
+    assert [each.value for each in found] == region["description"]["shapes"][2] == [2, 10, 10, 12]
+
+
 def c_kind(declaration):
     type_ = declaration.removeprefix("const ").split()[0]
     if "*" in declaration or re.fullmatch(r"\w+Descriptor_t|cudnnHandle_t|cudaStream_t", type_):
@@ -103,11 +139,9 @@ def c_kind(declaration):
     )
 
 
+@NEEDS_WHEEL
 def test_the_bindings_agree_with_the_headers():
-    folder = Path(library.find_library()).parent.parent / "include"
-    if not (folder / "cudnn_cnn.h").exists():
-        pytest.skip("it needs NVIDIA's cuDNN wheel")
-    text = "".join((folder / f"cudnn_{part}.h").read_text() for part in ("graph", "ops", "cnn"))
+    text = "".join((HEADERS / f"cudnn_{part}.h").read_text() for part in ("graph", "ops", "cnn"))
     text = " ".join(re.sub(r"/\*.*?\*/", "", text, flags=re.S).split())
 
     for name, value in library.ENUMS.items():

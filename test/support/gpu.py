@@ -1,7 +1,6 @@
 """Compiles for the emulator, and assembles PTX with NVIDIA's ptxas."""
 
 import functools
-import importlib.metadata
 import os
 import re
 import subprocess
@@ -10,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baton.driver import compile as compile_model
+from baton.installation import packaged_file
 from baton.toolchain import find_tool
 
 EMULATED = {"target": "cuda", "emulate": True}
@@ -22,10 +22,6 @@ class Assembled:
     registers: int
     spilled_bytes: int
     stack_bytes: int
-
-
-def nvidia_file(package, name):
-    return next(Path(f.locate()) for f in importlib.metadata.files(package) if f.name == name)
 
 
 def ptx_of(model):
@@ -44,7 +40,7 @@ def assemble(ptx, architecture):
     """What ptxas reports of each kernel. It must have no complaint."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "module.ptx").write_text(ptx)
-        ptxas = nvidia_file("nvidia-cuda-nvcc", "ptxas")
+        ptxas = packaged_file("nvidia-cuda-nvcc", "ptxas")
         command = [ptxas, "-v", "--warning-as-error", f"-arch={architecture}", "module.ptx"]
         ran = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
@@ -76,7 +72,7 @@ def assemble_and_emulate(model, **options):
 def build_stand_in(folder):
     """Builds the stand-in for the CUDA driver, and gives the environment that finds it."""
     source = Path(__file__).parents[1] / "gpu/Inputs/libcuda.c"
-    headers = nvidia_file("nvidia-cuda-runtime", "cuda.h").parent
+    headers = packaged_file("nvidia-cuda-runtime", "cuda.h").parent
     flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", f"-I{headers}", "-ldl"]
     subprocess.run([find_tool("gcc"), source, *flags, "-o", folder / "libcuda.so.1"], check=True)
     return os.environ | {"LD_LIBRARY_PATH": str(folder), "STAND_IN_KERNELS": str(folder)}

@@ -1,6 +1,5 @@
 """From a module in the NVVM dialect to PTX, or to a library for the emulator."""
 
-import importlib.metadata
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -15,6 +14,7 @@ from baton.driver.linking import ENTRY, describe_machine, generate_all, generate
 from baton.driver.options import Options
 from baton.driver.workspace import Workspace
 from baton.errors import CompileError
+from baton.installation import packaged_file
 from baton.ir.native import native
 from baton.ir.target import HOST, Target
 from baton.passes.gpu.functions import LIBDEVICE_PREFIX
@@ -68,12 +68,8 @@ def _generate_ptx(target: Target, text: str) -> bytes:
 
 
 def _find_libdevice() -> Path:
-    try:
-        files = importlib.metadata.files("nvidia-nvvm") or []
-    except importlib.metadata.PackageNotFoundError:
-        files = []
-    if found := [Path(file.locate()) for file in files if file.name == "libdevice.10.bc"]:
-        return found[0]
+    if found := packaged_file("nvidia-nvvm", "libdevice.10.bc"):
+        return found
     raise CompileError(
         "this model uses a function such as log, pow or sin, which on a GPU comes from NVIDIA's "
         "libdevice; install the package nvidia-nvvm"

@@ -79,8 +79,8 @@ class StandIn:
         count[0], rankings[0].algo, rankings[1].algo = 2, FFT, PRECOMPUTED
 
     def ConvolutionForward(self, _handle, alpha, *arguments):
-        *operands, algorithm, _workspace, _size, beta, y_descriptor, y = arguments
-        if algorithm != PRECOMPUTED:
+        *operands, algorithm, workspace, _size, beta, y_descriptor, y = arguments
+        if algorithm != PRECOMPUTED or workspace % 256:
             return NOT_SUPPORTED
         return self._blend(alpha, lambda: self._convolve(*operands), beta, y_descriptor, y)
 

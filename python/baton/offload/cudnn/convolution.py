@@ -17,6 +17,9 @@ DATA_TYPES = {"float32": ENUMS["CUDNN_DATA_FLOAT"], "float16": ENUMS["CUDNN_DATA
 # The arena is planned before cuDNN can be asked, so the algorithm must fit what is set aside.
 _WORKSPACE_BYTES = (4 << 20, 256 << 20)
 
+# Some algorithms hand the workspace on to cuBLAS, which wants more than the arena promises.
+_WORKSPACE_ALIGNMENT = 256
+
 # The others are Winograd's and the FFT, which are less exact. The first needs no workspace.
 _ALGORITHMS = [
     ENUMS[f"CUDNN_CONVOLUTION_FWD_ALGO_{name}"]
@@ -62,7 +65,7 @@ def describe(region: Region) -> CompiledRegion:
         "workspace_bytes": workspace,
     }
     arrays = [each.data for each in constants if each.data is not None]
-    return CompiledRegion(description, arrays, workspace)
+    return CompiledRegion(description, arrays, workspace + _WORKSPACE_ALIGNMENT)
 
 
 class Convolution:
@@ -132,10 +135,9 @@ class Convolution:
 
     def run(self, addresses: Sequence[int], stream: int) -> None:
         cudnn, one, zero = self._cudnn, byref(_ONE), byref(_ZERO)
-        (data, weights, *bias), (address, workspace) = (
-            (addresses[i] for i in self._slots),
-            addresses[-2:],
-        )
+        data, weights, *bias = (addresses[slot] for slot in self._slots)
+        address, workspace = addresses[-2:]
+        workspace += -workspace % _WORKSPACE_ALIGNMENT
         cudnn.use_stream(stream)
         result = self._result, address
         operands = self._data, data, self._weights, weights, self._window
@@ -152,12 +154,5 @@ class Convolution:
         if bias:
             cudnn.call("cudnnAddTensor", cudnn.handle, one, self._bias, *bias, one, *result)
         if self._has_relu:
-            cudnn.call(
-                "cudnnActivationForward",
-                cudnn.handle,
-                self._activation,
-                one,
-                *result,
-                zero,
-                *result,
-            )
+            in_place = one, *result, zero, *result
+            cudnn.call("cudnnActivationForward", cudnn.handle, self._activation, *in_place)

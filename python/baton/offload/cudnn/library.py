@@ -2,12 +2,12 @@
 
 import ctypes
 import functools
-import importlib.metadata
 import weakref
 from ctypes import POINTER, byref, c_char_p, c_double, c_float, c_int, c_size_t, c_void_p
 from typing import Any
 
 from baton.errors import BackendError
+from baton.installation import packaged_file
 
 ENUMS = {
     "CUDNN_TENSOR_NCHW": 0,
@@ -73,14 +73,7 @@ _WHEELS = ("nvidia-cudnn-cu13", "nvidia-cudnn-cu12")
 
 def find_library() -> str:
     """The path in NVIDIA's wheel, or else the name for the system's loader."""
-    for wheel in _WHEELS:
-        try:
-            files = importlib.metadata.files(wheel) or []
-        except importlib.metadata.PackageNotFoundError:
-            continue
-        if found := [str(file.locate()) for file in files if file.name == _FILE]:
-            return found[0]
-    return _FILE
+    return next((str(found) for each in _WHEELS if (found := packaged_file(each, _FILE))), _FILE)
 
 
 def load_library() -> ctypes.CDLL:

@@ -93,8 +93,8 @@ class GpuRunner:
             return program.run(addresses)
 
         if not (entry := self._graphs.pop(key := tuple(ports), None)):
-            if program.regions and not self._graphs:
-                # A library may set itself up in its first call, which a capture does not allow.
+            if program.regions:
+                # A library may set itself up for new addresses, which a capture does not allow.
                 program.run(addresses)
             returned: list[int] = []
             entry = device.capture(lambda: returned.extend(program.run(addresses))), returned
