@@ -5,7 +5,6 @@ are drawn from a seed, since their values do not change the time.
 """
 
 import argparse
-import importlib.util
 import statistics
 import time
 from collections.abc import Callable
@@ -45,14 +44,22 @@ def own(entry: dict[str, Any], inputs: dict[str, np.ndarray]) -> Repeat:
     return repeat
 
 
+def has_torch_for_gpus() -> bool:
+    try:
+        import torch
+    except ImportError:
+        return False
+    return bool(torch.cuda.is_available())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description="Time the bundle's models.")
     parser.add_argument("--rounds", type=int, default=15)
     parser.add_argument("--runs", type=int, default=50, help="in each round")
     arguments = parser.parse_args()
     require_gpu()
-    if not (has_torch := importlib.util.find_spec("torch") is not None):
-        print("PyTorch is not installed, so there is nothing to compare with")
+    if not (has_torch := has_torch_for_gpus()):
+        print("no PyTorch for CUDA is installed, so there is nothing to compare with")
 
     for entry in read_index("timed"):
         name, inputs = entry["name"].removeprefix("timed-"), read_arrays(entry["inputs"])

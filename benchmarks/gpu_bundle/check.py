@@ -1,7 +1,7 @@
 """Runs the bundle's artifacts on the GPU, and compares each with what the CPU gave.
 
     python check.py [WORD...]          only the cases whose names have one of the words
-    compute-sanitizer python check.py
+    compute-sanitizer --error-exitcode 1 python check.py
 
 It exits with 1 if a case fails, and with 77 if there is no GPU.
 """
@@ -50,7 +50,10 @@ def runs(case: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "without a graph", model.run(inputs)
 
     model = load(HERE / case["artifact"])
-    model.run({name: x / 2 if x.dtype.kind == "f" else x for name, x in inputs.items()})
+    # This leaves NaN in the memory that the next run must not read before it writes.
+    model.run(
+        {name: np.full_like(x, np.nan) if x.dtype.kind == "f" else x for name, x in inputs.items()}
+    )
     yield "replaying a graph", model.run(inputs)
     yield "on arrays on the GPU", model.run({name: to_gpu(x) for name, x in inputs.items()})
 
