@@ -1,7 +1,9 @@
 """`baton check` finds a planted fault, names it, and leaves a small case of it."""
 
+import os
 import re
 import shlex
+import signal
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +18,7 @@ from baton.ir.dialect import build_if, ops
 from baton.ir.module import write_module
 from baton.passes import register_pass
 from baton.relay.testing import resnet
+from baton.runtime.cpu import Session
 from baton.tools.check.cases import Case
 from support import faults
 from support.onnx_models import parse
@@ -135,6 +138,13 @@ def test_a_fault_of_the_importer_shows_against_onnx_runtime(baton, model, monkey
     status, text = baton("check", *model)
     assert status == 1 and "the importer or ONNX Runtime is at fault" in text
     assert "first leaves ONNX Runtime at the Tanh node '/the\\nTanh', where the output 'c'" in text
+
+
+def test_code_that_crashes_is_named_and_shrunk(baton, model, monkeypatch):
+    monkeypatch.setattr(Session, "run", lambda *_: os.kill(os.getpid(), signal.SIGKILL))
+    status, text = baton("check", *model)
+    assert status == 1 and "At fault: the kernel" in text and "Shrunk to 1 op" in text
+    assert "it fails: the process died" in text
 
 
 def test_the_first_nan_is_traced(baton, tmp_path):

@@ -59,7 +59,7 @@ def build(
     def call(*arrays: Any) -> None:
         if len(arrays) != len(args):
             raise InputError(f"{name} takes {len(args)} arrays, not {len(arrays)}")
-        given, places = [], []
+        given, places = list[np.ndarray](), list[np.ndarray]()
         for tensor, array in zip(args, arrays, strict=True):
             view = np.asarray(array)
             is_array = isinstance(array, NDArray | np.ndarray)

@@ -48,10 +48,10 @@ def extract_from_multiple_program(
 
 
 def _as_built(
-    mod: IRModule | Function, params: Params, target: Target, machine: CompilerTarget
+    program: IRModule | Function, params: Params, target: Target, machine: CompilerTarget
 ) -> ir.Module:
     """With the calls that `relay.build` meets at level 3, but in their own layouts."""
-    mod = IRModule.from_expr(mod) if isinstance(mod, Function) else mod
+    mod = IRModule.from_expr(program) if isinstance(program, Function) else program
     passes = [*pipelines.as_one_function()]
     if steers_passes(PassContext(opt_level=3), target):
         with PassContext(opt_level=3, disabled_pass=["AlterOpLayout"]):

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from baton.driver.sources import MlirSource
 from baton.errors import BatonError, CompileError, InputError, ModelError, UnsupportedError
 from baton.instrument import PassInstrument
 from baton.ir.comparison import Arrays
@@ -19,7 +20,6 @@ from baton.tools.arrays import random_arrays
 from baton.tools.check.cases import Case
 from baton.tools.check.faults import Fault, blame_pass
 from baton.tools.check.rounding import Judge
-from baton.tools.check.values import input_infos
 from baton.transform import PassContext, PassInfo, Sequential
 from baton.transform.passes import InferType, Pass
 
@@ -83,7 +83,7 @@ class PassCheckInstrument(PassInstrument):
         """The program as it is now, or why it cannot be run."""
         try:
             module = mod.to_mlir()
-            infos = input_infos(module)
+            infos = MlirSource(module).inputs
         except BatonError as error:
             return str(error)
         inputs = {}
@@ -97,13 +97,10 @@ class PassCheckInstrument(PassInstrument):
         missing = [info for info in infos if info.name not in inputs]
         self._drawn = random_arrays(missing, {}) | self._drawn
         for info in missing:
-            if (self._drawn[info.name].shape, self._drawn[info.name].dtype) != (
-                info.shape,
-                info.dtype,
-            ):
+            drawn = inputs[info.name] = self._drawn[info.name]
+            if (drawn.shape, drawn.dtype) != (info.shape, info.dtype):
                 del self._drawn[info.name]
                 return f"the parameter {info.name!r} has another type than before"
-            inputs[info.name] = self._drawn[info.name]
         case = Case(module, inputs)
         try:
             case.expected  # noqa: B018

@@ -6,14 +6,12 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from baton.driver.sources import MlirSource
 from baton.ir.comparison import Arrays
-from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import from_type
 from baton.ir.interpreter import Evaluate, interpret
 from baton.ir.meaning import evaluate
 from baton.ir.module import entry_function, input_names
-from baton.passes.linalg.signature import named_leaves
-from baton.runtime import TensorInfo
 from baton.tools.arrays import random_arrays
 
 
@@ -45,13 +43,5 @@ def meaning_of(
     return flatten_named(interpret(module, nested_inputs(module, inputs), meaning))
 
 
-def input_infos(module: ir.Module) -> list[TensorInfo]:
-    entry = entry_function(module)
-    return [
-        TensorInfo(name, spec.dtype, tuple(None if n == DYNAMIC else n for n in spec.shape))
-        for name, spec in named_leaves(input_names(entry), entry.type.inputs)
-    ]
-
-
 def random_inputs(module: ir.Module) -> dict[str, np.ndarray]:
-    return random_arrays(input_infos(module), {})
+    return random_arrays(MlirSource(module).inputs, {})
