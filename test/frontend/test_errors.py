@@ -70,6 +70,10 @@ def test_obstacles_that_depend_on_shapes_are_listed_together():
         ("y = Softmax<axis = 1.0>(x)", "needs the type INT for its attribute axis"),
         ("[here] y = Softmax<axis = 2>(x)", r"node 'here' \(Softmax\): axis 2 is out of range"),
         ("[here] y = MatMul(x, x)", "node 'here' .* multiplies rows of 3 with columns of 2"),
+        (
+            "y = Scan<num_scan_inputs = 1099511627776, body = b (float[3] r) => (r) {}>(x)",
+            "num_scan_inputs is 1099511627776, but it has 1 inputs",
+        ),
         ("y = DepthToSpace<blocksize = 2>(x)", r"operands \(float32\[2, 3\]\) .* do not fit"),
         ("s = Constant<value_ints = [1048576, 1048576]>() y = ConstantOfShape(s)", "the limit is"),
         (f"s = Constant<value_ints = {[1] * 33}>() y = Expand(x, s)", "33 axes"),
@@ -217,3 +221,9 @@ def test_from_onnx_says_what_to_do_about_any():
     model = parse("g (float[N] x) => (y) { y = Relu(x) }")
     with pytest.raises(baton.UnsupportedError, match=r"'x' has Any\(\) in it; give numbers"):
         baton.relay.frontend.from_onnx(model, {"x": [baton.relay.Any()]}, convert_config={})
+
+
+def test_attributes_that_onnx_refuses_to_expand():
+    model = parse("g (uint8[2, 3] x) => (y) { y = Pack<bits = 99>(x) }", opset=29)
+    with pytest.raises(ModelError, match=r"\(Pack\): ONNX does not define it .* bits must be"):
+        load(model)

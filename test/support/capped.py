@@ -22,7 +22,7 @@ def capped(function, *arguments, seconds):
 
 
 def _run(function, arguments, seconds):
-    mapped, resident = (int(x) * mmap.PAGESIZE for x in _memory_use())
+    mapped, resident = memory_use()
     resource.setrlimit(resource.RLIMIT_AS, (mapped + MOST_BYTES,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (seconds,) * 2)
     result = function(*arguments)
@@ -31,8 +31,9 @@ def _run(function, arguments, seconds):
     return result, (peak - resident) >> 20
 
 
-def _memory_use():
-    return Path("/proc/self/statm").read_text().split()[:2]
+def memory_use():
+    """The bytes that this process has mapped, and those that are resident."""
+    return [int(x) * mmap.PAGESIZE for x in Path("/proc/self/statm").read_text().split()[:2]]
 
 
 def run_command(folder, command):

@@ -13,7 +13,7 @@ from baton.frontend.mlir_files import read_module
 from baton.ir.dialect import DYNAMIC, Node, TensorSpec
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type, to_type
-from baton.ir.module import clone_module, entry_function, input_names, output_names
+from baton.ir.module import clone_module, entry_function, functions, input_names, output_names
 from baton.ir.native import native
 from baton.ir.sizing import check_limits
 from baton.limits import check_shape
@@ -89,6 +89,8 @@ class MlirSource:
     def __init__(self, module: ir.Module) -> None:
         self._module = module
         entry = entry_function(module)
+        if jumping := [each for each in functions(module) if len(each.body.blocks) > 1]:
+            raise ModelError(f"@{jumping[0].name.value} has several blocks, and must have one")
         self.inputs = [
             TensorInfo(name, spec.dtype, tuple(None if n == DYNAMIC else n for n in spec.shape))
             for name, spec in named_leaves(input_names(entry), entry.type.inputs)

@@ -10,6 +10,9 @@ from typing import Any
 import numpy as np
 import onnx
 from mlir import ir
+from onnx.checker import ValidationError
+from onnx.defs import SchemaError
+from onnx.shape_inference import InferenceError
 
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx.arrays import cast, widen
@@ -23,6 +26,8 @@ from baton.limits import check_nodes
 
 type Value = Tensor | list[Tensor] | None
 """A tensor, a sequence, or an optional value that is absent."""
+
+_UNDEFINED = "ONNX does not define it for these operands and attributes"
 
 _UNAVAILABLE: Any = object()
 """Stands for the results of an unsupported node, so that the walk can find the other ones."""
@@ -192,14 +197,14 @@ def _expand(node: Node, inputs: list[Value]) -> onnx.FunctionProto:
             body = schema.get_context_dependent_function_with_opset_version(
                 version, node.proto.SerializeToString(), types
             )
-        except RuntimeError:
-            body = None
+        except (RuntimeError, InferenceError, SchemaError, ValidationError) as error:
+            raise ModelError(f"{_UNDEFINED}: {error}") from None
     else:
         versions = schema.function_opset_versions
         version = max((each for each in versions if each <= opset), default=min(versions))
         body = schema.get_function_with_opset_version(version)
     if not body:
-        raise ModelError("ONNX does not define it for these operands and attributes")
+        raise ModelError(_UNDEFINED)
     return onnx.FunctionProto.FromString(body)
 
 

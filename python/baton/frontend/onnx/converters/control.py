@@ -4,7 +4,7 @@ import functools
 import math
 from collections.abc import Sequence
 
-from baton.errors import UnsupportedError
+from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import scalar
 from baton.frontend.onnx.importer import Call, Value
@@ -49,6 +49,12 @@ def convert_loop(
         importer.copies = outer
 
 
+def _count_states(call: Call, operands: Sequence[Tensor]) -> int:
+    if not 0 < (scanned := call.attrs["num_scan_inputs"]) <= len(operands):
+        raise ModelError(f"num_scan_inputs is {scanned}, but it has {len(operands)} inputs")
+    return len(operands) - scanned
+
+
 def _scan(call: Call, states: Sequence[Tensor], inputs: list[Tensor]) -> list[Tensor]:
     """Along the first axis of each input and output."""
     flags = call.attrs.get("scan_input_directions") or call.attrs.get("directions")
@@ -66,7 +72,7 @@ def _scan(call: Call, states: Sequence[Tensor], inputs: list[Tensor]) -> list[Te
 
 @converter("Scan", since=9)
 def scan(call: Call, *operands: Tensor) -> tuple[Tensor, ...]:
-    count = len(operands) - call.attrs["num_scan_inputs"]
+    count = _count_states(call, operands)
     input_axes = call.attrs.get("scan_input_axes") or [0] * (len(operands) - count)
     pairs = zip(operands[count:], input_axes, strict=True)
     results = _scan(call, operands[:count], [arrays.move_axis(x, axis, 0) for x, axis in pairs])
@@ -83,7 +89,7 @@ def scan(call: Call, *operands: Tensor) -> tuple[Tensor, ...]:
 def batched_scan(call: Call, lengths: Tensor | None, *operands: Tensor) -> tuple[Tensor, ...]:
     if lengths is not None:
         raise UnsupportedError("the input sequence_lens")
-    count = len(operands) - call.attrs["num_scan_inputs"]
+    count = _count_states(call, operands)
 
     def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
         sample = [row_of(each, number) for each in operands]
