@@ -172,7 +172,7 @@ def test_progress_on_a_terminal_is_wiped_before_anything_else(baton, monkeypatch
         ("compile layer.onnx -o missing/out", ["missing/out", "No such file"]),
         ("compile empty.mlir", ["empty.mlir", "it is empty"]),
         ("import wrong.mlir", ["wrong.mlir", "line 2, column 3", "relay.nonsense"]),
-        ("viz jump.mlir", ["jump.mlir", "@main has several blocks"]),
+        ("viz jump.mlir", ["jump.mlir", "@main must have one block"]),
         ("import binary.mlir", ["binary.mlir"]),
         ("import cut.mlirbc", ["cut.mlirbc"]),
         ("run missing.baton", ["missing.baton", "No such file"]),

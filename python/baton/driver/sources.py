@@ -90,7 +90,7 @@ class MlirSource:
         self._module = module
         entry = entry_function(module)
         if jumping := [each for each in functions(module) if len(each.body.blocks) > 1]:
-            raise ModelError(f"@{jumping[0].name.value} has several blocks, and must have one")
+            raise ModelError(f"@{jumping[0].name.value} must have one block, but has several")
         self.inputs = [
             TensorInfo(name, spec.dtype, tuple(None if n == DYNAMIC else n for n in spec.shape))
             for name, spec in named_leaves(input_names(entry), entry.type.inputs)
