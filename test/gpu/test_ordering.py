@@ -5,10 +5,11 @@ import itertools
 import numpy as np
 import pytest
 
+from baton.ir.dialect import ops
 from support.gpu import EMULATED, emulate, schedules_of
 from support.gpu_programs import PROGRAMS
 from support.operators import Case, assert_cases_compile_right, special_values
-from support.programs import random
+from support.programs import assert_compiles_right, random, trace
 
 BOTH = (False, True)
 
@@ -17,6 +18,16 @@ BOTH = (False, True)
 def test_no_row_is_left_to_one_thread(name):
     launches = schedules_of(emulate(PROGRAMS[name].trace()[0]))
     assert not any(each.startswith(("procedure", "window")) for each in launches), launches
+
+
+@pytest.mark.full
+def test_a_number_of_rows_that_depends_on_data():
+    def body(x, keeps):
+        rows = ops.take(x, ops.reshape(ops.argwhere(keeps), newshape=[-1]), axis=0)
+        best = ops.topk(rows, k=2, ret_type="values")
+        return ops.argmax(rows, axis=[1]), ops.cumsum(rows, axis=1), best
+
+    assert_compiles_right(*trace(body, random(9, 20), random(9, dtype="bool")), **EMULATED)
 
 
 def awkward(dtype):
