@@ -29,6 +29,9 @@ from baton.passes.kernels.pointers import Pointer, pointer_type
 from baton.passes.kernels.symbols import GENERATED, ModuleSymbols, call_function
 from baton.passes.partition.compile_regions import take_region_records
 
+# LLVM's time grows with the square of a block's length, and a list of calls gains little by it.
+_MOST_OPTIMIZED_STEPS = 500
+
 
 class _Planner(Planner):
     def emit(self, session: Fields, arena: Pointer, pointers: Fields) -> None:
@@ -85,6 +88,9 @@ def _plan_function(
         "session_bytes": HEADER_BYTES,
         "thread_bytes": RECORD_BYTES + scratch_bytes,
     }
+    if len(planner.steps) > _MOST_OPTIMIZED_STEPS:
+        flags = [ir.StringAttr.get(flag) for flag in ("noinline", "optnone")]
+        run.attributes["passthrough"] = ir.ArrayAttr.get(flags)
     planner.describe(run, interface | needs)
 
 

@@ -96,3 +96,14 @@ def test_a_lookup_counts_only_the_rows_that_it_reads():
     module, _ = trace(lambda table, rows: ops.take(table, rows, axis=0), X, np.int64([4, 1]))
     (step,) = baton.compile(module)._plans[0].manifest["steps"]
     assert step["bytes"] == 2 * (2 * 50 * 4) + 2 * 8
+
+
+def test_a_plan_that_is_too_long_to_optimize():
+    def chain(x):
+        for _ in range(255):
+            x = ops.negative(ops.tanh(x))
+        return repeat(ops.constant(2, "int64"), [x], lambda y: [ops.add(y, y)])
+
+    module, inputs = trace(chain, X)
+    model = baton.compile(module, opt_level=0)
+    assert_same_outputs(model.run(inputs), interpret(module, inputs))

@@ -1,5 +1,9 @@
 """Arrays as MLIR attributes, and back."""
 
+import itertools
+from collections.abc import Iterator
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from mlir import ir
 
@@ -10,6 +14,9 @@ from baton.ir.native import native
 # A dense attribute lives as long as its context, so anything larger becomes a blob.
 _MOST_INLINE_ELEMENTS = 16
 
+# Given a name that is taken, MLIR tries each suffix in turn, which takes quadratic time.
+_blob_numbers: WeakKeyDictionary[ir.Context, Iterator[int]] = WeakKeyDictionary()
+
 
 def make_elements(array: np.ndarray) -> ir.Attribute:
     """An attribute that holds a copy of `array`."""
@@ -19,7 +26,8 @@ def make_elements(array: np.ndarray) -> ir.Attribute:
     data = np.ascontiguousarray(stored).reshape(-1).view(np.uint8)
     if stored.size <= _MOST_INLINE_ELEMENTS:
         return native.create_dense(type_, data)
-    return native.create_resource(type_, "weight", data)
+    number = next(_blob_numbers.setdefault(type_.context, itertools.count()))
+    return native.create_resource(type_, f"weight_{number}", data)
 
 
 def read_elements(attribute: ir.Attribute) -> np.ndarray:
