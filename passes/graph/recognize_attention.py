@@ -171,5 +171,6 @@ def recognize_attention(rewriter: Rewriter) -> None:
         second = _second_product((guard or softmax).result)
         scores = _trace_scores(softmax.operands[0], _Scores())
         if second and scores and _is_plain(second) and _is_plain(scores.steps[-1]):
-            with rewriter.at(second, *reversed(scores.steps), softmax):
+            guards = [guard.operands[0].owner, guard] if guard else []
+            with rewriter.at(second, *reversed(scores.steps), softmax, *guards):
                 rewriter.replace(second, _build(scores, second, guard is not None))
