@@ -144,6 +144,12 @@ def test_the_command_and_then_a_compile(model, tmp_path, capsys):
     assert "1 of 1 tunable kernels took a tuned config" in capsys.readouterr().out
 
 
+def test_the_command_fails_if_every_trial_does(model, tmp_path, capsys):
+    log = str(tmp_path / "log")
+    assert main(["tune", model, "--log", log, "--budget", "0.1", "--timeout", "0.001"]) == 1
+    assert "the last failure" in capsys.readouterr().out
+
+
 def test_a_model_with_nothing_to_tune(tmp_path, capsys):
     write_module(trace(ops.exp, random(4))[0], model := tmp_path / "model.mlir")
     assert main(["tune", str(model), "--log", str(tmp_path / "log"), "--budget", "0.1"]) == 0

@@ -62,7 +62,7 @@ def _status_line() -> Callable[[str], None]:
     return show
 
 
-def run(arguments: argparse.Namespace) -> None:
+def run(arguments: argparse.Namespace) -> int:
     from baton import autotvm
     from baton.tools.tune import TIMING, Job, tune
 
@@ -100,3 +100,4 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"stopped; the same command resumes from {arguments.log}", file=sys.stderr)
             raise
     print(outcome)
+    return int(0 < outcome.campaign.trials == outcome.campaign.failures)
