@@ -1,0 +1,144 @@
+"""Lists what users may rely on, a line for each. Run as a module, it stores the list."""
+
+import argparse
+import enum
+import importlib
+import inspect
+from pathlib import Path
+
+from baton.cli.main import make_parser
+from baton.ir.dialect import SCHEMAS
+from baton.passes import PASSES
+
+STORED = Path(__file__).parents[1] / "project/public_names.txt"
+
+MODULES = """
+    errors runtime onnx_backend offload passes tools.check
+    ir ir.dialect ir.patterns transform instrument target nd parser error testing tir te
+    relay relay.analysis relay.backend relay.build_module relay.dataflow_pattern relay.frontend
+    relay.nn relay.annotation relay.op relay.op.contrib relay.op.contrib.cudnn
+    relay.op.contrib.dnnl relay.op.contrib.tensorrt relay.quantize relay.testing relay.transform
+    contrib.graph_executor contrib.relay_viz contrib.utils
+    autotvm autotvm.callback autotvm.measure autotvm.record autotvm.task autotvm.tuner
+""".split()  # noqa: SIM905
+
+# Attributes that Baton's modules share with each other, and that users should leave alone.
+INTERNAL = """
+    answering_types edited_as_mlir typed with_function children rebuild with_children hook is_closed
+    is_overridden schema set_default_attr key parts with_parts of from_json accepts can_compile
+    compiler_text best_rows check_target add_kernel kernels tracer wants default_index at_random
+    best_points is_new learn proposals shuffled loops walk is_empty FilePath append_rows rows_of
+    check_protocol to_record to_row
+""".split()  # noqa: SIM905
+
+
+def _is_ours(value):
+    return getattr(value, "__module__", "").partition(".")[0] == "baton"
+
+
+def _default(value):
+    if isinstance(value, enum.Enum):
+        return value.name
+    is_plain = value is None or isinstance(value, bool | int | float | str | tuple | list | dict)
+    return repr(value) if is_plain else "..."
+
+
+def _signature(function):
+    """Without annotations, which no caller depends on."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except ValueError:
+        return ""
+
+    class Text(str):
+        __repr__ = str.__str__
+
+    bare = [
+        each.replace(
+            annotation=each.empty,
+            default=each.empty if each.default is each.empty else Text(_default(each.default)),
+        )
+        for each in parameters
+    ]
+    return str(inspect.Signature(bare))
+
+
+def _members(name, cls, seen):
+    """What a listed base class has is not repeated."""
+    bases = [base for base in cls.__mro__ if _is_ours(base)]
+    yield from (f"{name} is a {seen[base]}" for base in cls.__bases__ if base in seen)
+    inherited = {member for base in bases[1:] if base in seen for member in dir(base)}
+    names = {n for base in bases for n in (*vars(base), *inspect.get_annotations(base))}
+    for member in names - inherited:
+        if not member.startswith("_") and member not in INTERNAL:
+            value = getattr(cls, member, None)
+            yield f"{name}.{member}{_signature(value) if callable(value) else ''}"
+
+
+def _exported(module):
+    if hasattr(module, "__all__"):
+        return module.__all__
+    values = {name: getattr(module, name) for name in dir(module) if not name.startswith("_")}
+    # A module that defines names imports others only to use them.
+    ours = [name for name, value in values.items() if _is_ours(value)]
+    defined = [name for name in ours if values[name].__module__ == module.__name__]
+    return defined if defined and not hasattr(module, "__path__") else ours
+
+
+def python_names():
+    baton, seen = importlib.import_module("baton"), {}
+    modules = {"baton": [*baton.__all__, *baton._HOMES]}
+    for name in (f"baton.{each}" for each in MODULES):
+        modules[name] = _exported(_resolve(name))
+    for module, names in modules.items():
+        for name in (f"{module}.{each}" for each in sorted({*names} - {*INTERNAL})):
+            value = _resolve(name)
+            if not callable(value):
+                yield name
+            elif value in seen:
+                yield f"{name} = {seen[value]}"
+            else:
+                seen[value] = name
+                yield name + _signature(value)
+    for value, name in seen.items():
+        if inspect.isclass(value):
+            yield from _members(name, value, seen)
+
+
+def _resolve(name):
+    try:
+        return importlib.import_module(name)
+    except ImportError:
+        parent, _, last = name.rpartition(".")
+        return getattr(_resolve(parent), last)
+
+
+def command_flags():
+    (commands,) = (x for x in make_parser()._actions if isinstance(x, argparse._SubParsersAction))
+    for name, parser in commands.choices.items():
+        flags = (action.option_strings or [action.dest.upper()] for action in parser._actions)
+        yield " ".join(["baton", name, *sorted(flag for each in flags for flag in each)])
+
+
+def pass_options():
+    for name, definition in PASSES.items():
+        if _is_ours(definition.function):
+            options = (f"{key}={value}" for key, value in definition.default_options.items())
+            yield f"pass {name}{{{' '.join(options)}}}"
+
+
+def op_syntax():
+    for name, op in SCHEMAS.items():
+        operands = ", ".join(each.name + "..." * each.variadic for each in op.operands)
+        attributes = ", ".join(
+            key if each.required else f"{key}={each.default}" for key, each in op.attributes.items()
+        )
+        yield f"op relay.{name}({operands}) {{{attributes}}}"
+
+
+def public_names():
+    return sorted({*python_names(), *command_flags(), *pass_options(), *op_syntax()})
+
+
+if __name__ == "__main__":
+    STORED.write_text("".join(f"{line}\n" for line in public_names()))
