@@ -109,8 +109,9 @@ def test_the_one_command_and_then_its_wheel_elsewhere(scratch, clone, resnet):
     assert not install.packages() & {"pytest", "ruff", "mypy", "onnxruntime"}
     assert_compiles(install)
     assert_runs_passes(install)
-    install.run("baton", "viz", "square.relay", "-o", "page.html")
-    assert "<svg" in (install.folder / "page.html").read_text()
+    for name, wanted in (("graph.svg", "<svg"), ("page.html", "function showStage")):
+        install.run("baton", "viz", "square.relay", "-o", name)
+        assert wanted in (install.folder / name).read_text()
 
     wheel = shutil.copy(next((first / "wheels").iterdir()), scratch)
     assert "PATH)" not in install.run("readelf", "-d", install.run("baton", "plugin-path").strip())
