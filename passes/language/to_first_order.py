@@ -47,7 +47,7 @@ def _reduce(rewriter: Rewriter) -> str | None:
     _erase_unused(rewriter)
     _make_loops(rewriter)
     while _inline_calls(rewriter):
-        check_nodes(len(native.find_ops(rewriter.root, "", [])))
+        pass
     _erase_unused(rewriter)
     if recursive := _recursive_functions(rewriter):
         return f"@{min(recursive)} is recursive"
@@ -98,6 +98,15 @@ def _inline_calls(rewriter: Rewriter) -> bool:
             changed = True
     recursive = _recursive_functions(rewriter)
     bodies = {each.name.value: each for each in functions(rewriter.root)}
+    size = _size(rewriter.root)
+
+    def inline(function: ir.Operation, arguments: list[ir.Value]) -> list[ir.Value] | None:
+        # Each call may double a function that the next one copies.
+        nonlocal size
+        size += _size(function)
+        check_nodes(size)
+        return _inline(function.regions[0].blocks[0], arguments)
+
     for call in _ops(rewriter, "relay.call", "func.call"):
         callee = call.operands[0].owner if call.name == "relay.call" else call
         if isinstance(callee, ir.Block):
@@ -106,17 +115,21 @@ def _inline_calls(rewriter: Rewriter) -> bool:
         name = _symbol(callee)
         with rewriter.at(call):
             if callee.name == "relay.function":
-                results = _inline(callee.regions[0].blocks[0], arguments)
+                results = inline(callee, arguments)
             elif callee.name == "func.constant":
                 results = _call_directly(name, callee.result.type, arguments)
             elif name in bodies and name not in recursive and _is_higher_order(bodies[name].type):
-                results = _inline(bodies[name].entry_block, arguments) if callee is call else None
+                results = inline(bodies[name].operation, arguments) if callee is call else None
             else:
                 results = None
             if results is not None:
                 rewriter.replace(call, *map(coerced, results, call.results.types))
                 changed = True
     return changed
+
+
+def _size(op: ir.Operation) -> int:
+    return len(native.find_ops(op, "", []))
 
 
 def _inline(block: ir.Block, arguments: list[ir.Value]) -> list[ir.Value] | None:

@@ -232,6 +232,16 @@ def test_programs_built_in_python():
     assert folded["main"].body.op.name == "broadcast_to"
 
 
+def test_functions_that_multiply_by_being_passed_around(tmp_path, monkeypatch):
+    """Only inlining can tell how far these go, so the limit is lowered to keep the test short."""
+    monkeypatch.setattr(limits, "MOST_NODES", 500)
+    twice = "def @twice(%f: fn (float32) -> float32) { fn (%x: float32) { %f(%f(%x)) } }"
+    body = "@twice(" * 40 + "fn (%x: float32) { -%x }" + ")" * 40 + "(%v0)"
+    (path := tmp_path / "m.relay").write_bytes(relay_text(body, definitions=twice))
+    with pytest.raises(ModelError, match="more than 500 nodes"):
+        baton.compile(path)
+
+
 def header(shape, descr="<f4"):
     fields = {"descr": descr, "fortran_order": False, "shape": shape}
     npy.write_array_header_1_0(buffer := io.BytesIO(), fields)

@@ -74,6 +74,10 @@ def test_obstacles_that_depend_on_shapes_are_listed_together():
             "y = Scan<num_scan_inputs = 1099511627776, body = b (float[3] r) => (r) {}>(x)",
             "num_scan_inputs is 1099511627776, but it has 1 inputs",
         ),
+        (
+            "a = Constant<value_ints = [0]>() w = Unsqueeze(x, a) y = GRU(w, w, w)",
+            r"W is float32\[1, 2, 3\], but its axis 1 must be 3 \* 3",
+        ),
         ("y = DepthToSpace<blocksize = 2>(x)", r"operands \(float32\[2, 3\]\) .* do not fit"),
         ("s = Constant<value_ints = [1048576, 1048576]>() y = ConstantOfShape(s)", "the limit is"),
         (f"s = Constant<value_ints = {[1] * 33}>() y = Expand(x, s)", "33 axes"),

@@ -58,6 +58,23 @@ def test_damage(artifact, tmp_path, damage, reason):
         load(path)
 
 
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"arena_bytes": -1}, r"plans\[0\].arena_bytes cannot be -1"),
+        ({"features": None}, "features cannot be None"),
+        ({"outputs": [{"name": "y", "dtype": "O", "shape": []}]}, "dtype cannot be 'O'"),
+        ({"inputs": [{"name": "x", "dtype": "bool"}]}, "shape is missing"),
+    ],
+)
+def test_a_manifest_with_a_wrong_field(artifact, tmp_path, change, reason):
+    [plan] = format_.read_artifact(artifact)
+    plan.manifest |= change
+    format_.write_artifact([plan], path := tmp_path / "bad.baton")
+    with pytest.raises(ArtifactError, match=f"bad.baton is damaged: .*{reason}"):
+        load(path)
+
+
 def test_large_weights_are_read_on_first_use_from_the_file_that_was_loaded(
     artifact, tmp_path, monkeypatch
 ):

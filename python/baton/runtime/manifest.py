@@ -9,10 +9,16 @@ _DTYPES |= {f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 
 
 # A form is a type, a set of strings, a list of one form, a dict of forms, or a tuple of choices.
 # `int` is a count. Fields that are not listed are ignored, so later releases may add some.
-_INPUT = {"name": str, "dtype": _DTYPES, "shape": [int]}
+_INPUT: dict[str, Any] = {"name": str, "dtype": _DTYPES, "shape": [int]}
 _OUTPUT = _INPUT | {"shape": [(int, type(None))]}
-_STEP = dict.fromkeys(["kernel", "result", "schedule"], str) | {"nodes": [str]}
-_STEP |= dict.fromkeys(["operations", "bytes"], (int, float))
+_STEP = {
+    "kernel": str,
+    "nodes": [str],
+    "result": str,
+    "schedule": str,
+    "operations": (int, float),
+    "bytes": (int, float),
+}
 _PLAN = {
     "code": int,
     "weights": [int],
@@ -26,9 +32,9 @@ _PLAN = {
 }
 _MANIFEST = {"blobs": [{"offset": int, "size": int, "crc32": int}], "plans": [_PLAN]}
 
-_MACHINE = {"architecture": str, "features": [str]}
+_MACHINE: dict[str, Any] = {"architecture": str, "features": [str]}
 _REGION = {"name": str, "backend": str, "addresses": int, "description": object}
-_KERNELS = {
+_KERNELS: dict[str, Any] = {
     "modules": [[str]],
     "regions": dict,
     "program": {"registers": list, "results": [int], "instructions": [list]},

@@ -38,6 +38,7 @@ _DEFAULT_ACTIVATIONS = {
     "GRU": ["Sigmoid", "Tanh"],
     "LSTM": ["Sigmoid", "Tanh", "Tanh"],
 }
+_GATES = {"RNN": 1, "GRU": 3, "LSTM": 4}
 _REVERSED = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}
 
 
@@ -150,11 +151,15 @@ def recurrent(
     initial_c: Tensor | None = None,
     peepholes: Tensor | None = None,
 ) -> tuple[Tensor, ...]:
+    hidden, gates = recurrence.shape[2], _GATES[call.op]
+    for name, tensor, parts in ("W", weight, gates), ("R", recurrence, gates), ("P", peepholes, 3):
+        if tensor is not None and tensor.shape[1] != parts * hidden:
+            raise ModelError(f"{name} is {tensor.spec}, but its axis 1 must be {parts} * {hidden}")
     batch_axis = 0 if call.attrs.get("layout") else 1
     x = arrays.move_axis(x, batch_axis, 1)
     lengths = None if lengths is None else arrays.as_tensor(lengths)
     directions = _REVERSED[call.attrs["direction"]]
-    zeros = arrays.full([x.extent(1), recurrence.shape[2]], 0, x.dtype)
+    zeros = arrays.full([x.extent(1), hidden], 0, x.dtype)
     initials = [initial_h, initial_c] if call.op == "LSTM" else [initial_h]
 
     runs = []
