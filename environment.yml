@@ -39,5 +39,4 @@ dependencies:
       - ruff==0.17.*
       - scikit-build-core==1.*
       - scikit-learn
-      - tqdm
       - xgboost-cpu

@@ -25,7 +25,7 @@ LAYERS = [
     "offload.dnnl.rules global_functions",
     "ir target toolchain _native",
     "runtime offload",
-    "errors files file_kinds limits installation",
+    "errors files file_kinds limits installation isolation",
 ]
 DEPTHS = {f"baton.{name}": depth for depth, line in enumerate(LAYERS) for name in line.split()}
 RUNTIME = DEPTHS["baton.runtime"]
@@ -94,7 +94,7 @@ def test_the_runtime_imports_none_of_the_compilers_packages():
         for name, path in MODULES.items()
         if depth_of(name) >= RUNTIME
         for target, _ in imports(ast.parse(path.read_text()))
-        if target.partition(".")[0] in ("mlir", "onnx", "lark", "tqdm")
+        if target.partition(".")[0] in ("mlir", "onnx", "lark")
     }
     assert not found
 

@@ -6,10 +6,10 @@ import signal
 import numpy as np
 import pytest
 
-from baton.driver.isolation import CrashError
 from baton.driver.options import Options
 from baton.ir.dialect import ops
 from baton.ir.target import HOST
+from baton.isolation import CrashError
 from baton.runtime.cpu import Session
 from baton.runtime.plan import Plan
 from baton.tools.check.guards import StrayWriteError, run_guarded

@@ -5,17 +5,13 @@ allocate without end. So a child process reads the file first, and this one read
 writer has made of it there.
 """
 
-import contextlib
-import faulthandler
 import mmap
 import os
 import re
 import resource
-import signal
 import threading
-import warnings
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import BinaryIO, NoReturn
 
 from mlir import ir
 
@@ -24,10 +20,11 @@ from baton.file_kinds import describe_other
 from baton.files import read_bytes
 from baton.ir.module import parse_module, to_bytecode
 from baton.ir.sizing import check_limits
+from baton.isolation import CrashError, bytes_from_fork
 from baton.limits import MOST_NESTING
 
 _BYTECODE = b"ML\xefR"
-# The child answers with one of these, a length, and bytecode or a message.
+# The child answers with one of these, and then bytecode or a message.
 _SOUND, _REFUSED = b"+", b"-"
 # Far less than any caller has, so that what fits the child's stack is safe here.
 _STACK_BYTES = 1 << 20
@@ -51,44 +48,23 @@ def read_module(path: Path) -> ir.Module:
 
 
 def _ask_child(source: bytes) -> tuple[bytes, bytes]:
-    receiving, sending = os.pipe()
-    with open(receiving, "rb") as receiver:
-        with open(sending, "wb") as sender, warnings.catch_warnings():
-            # MLIR runs only under the GIL, so no other thread holds a lock that the child needs.
-            warnings.simplefilter("ignore", DeprecationWarning)
-            if not (child := os.fork()):
-                _serve(source, sender)
-        try:
-            kind, size = receiver.read(1), int.from_bytes(receiver.read(8))
-            answer = receiver.read(size)
-        finally:
-            # A program that ignores SIGCHLD has no child left by now.
-            with contextlib.suppress(ChildProcessError, ProcessLookupError):
-                os.kill(child, signal.SIGKILL)
-                os.waitpid(child, 0)
-    return (kind, answer) if size and len(answer) == size else (b"", b"")
-
-
-def _serve(source: bytes, sender: BinaryIO) -> NoReturn:
-    def answer() -> None:
-        try:
-            kind, data = _SOUND, _rewritten(source)
-        except BatonError as error:
-            kind, data = _REFUSED, str(error).encode()
-        except UnicodeDecodeError:
-            kind, data = _REFUSED, b"it has a name or a string that is not UTF-8"
-        sender.writelines([kind, len(data).to_bytes(8), data])
-        sender.flush()
-
     try:
-        faulthandler.disable()
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-        _restrict(len(source))
-        threading.stack_size(_STACK_BYTES)
-        (thread := threading.Thread(target=answer)).start()
-        thread.join()
-    finally:
-        os._exit(0)
+        answer = bytes_from_fork(lambda: _answer_in_confinement(source))
+    except CrashError:
+        answer = b""
+    return answer[:1], answer[1:]
+
+
+def _answer_in_confinement(source: bytes) -> bytes:
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    _restrict(len(source))
+    threading.stack_size(_STACK_BYTES)
+    try:
+        return _SOUND + ThreadPoolExecutor(1).submit(_rewritten, source).result()
+    except BatonError as error:
+        return _REFUSED + str(error).encode()
+    except UnicodeDecodeError:
+        return _REFUSED + b"it has a name or a string that is not UTF-8"
 
 
 def _restrict(file_bytes: int) -> None:

@@ -18,11 +18,11 @@ from baton.autotvm.measure.programs import compile_program
 from baton.autotvm.measure.protocol import MeasureErrorNo, MeasureInput, TrialError
 from baton.autotvm.measure.trials import Times, Timing, building, run_trial
 from baton.driver.cache import cache_path
-from baton.driver.isolation import in_new_interpreter
 from baton.errors import BatonError, DeviceError, UnsupportedError
 from baton.ir.target import HOST, Target
 from baton.ir.tuning.history import machine_of
 from baton.ir.tuning.log import MeasureResult
+from baton.isolation import in_new_interpreter
 from baton.passes.gpu.machine import capability_of
 from baton.runtime.machine import FEATURE_FLAGS
 

@@ -21,10 +21,10 @@ from baton.autotvm.measure.programs import (
     sample,
 )
 from baton.autotvm.measure.protocol import MeasureErrorNo, TrialError
-from baton.driver.isolation import OverdueError, in_new_interpreter, isolated
 from baton.errors import BatonError
 from baton.ir.comparison import compare, tolerance_of
 from baton.ir.tuning.space import ConfigSpace, FallbackConfigEntity, InstantiationError
+from baton.isolation import OverdueError, in_new_interpreter, isolated
 from baton.runtime import Model
 
 # One kernel rounds only once, so bfloat16 needs no more room than float16.

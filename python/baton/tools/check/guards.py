@@ -8,9 +8,9 @@ from functools import partial
 
 import numpy as np
 
-from baton.driver.isolation import isolated
 from baton.errors import CompileError
 from baton.ir.comparison import Arrays
+from baton.isolation import isolated
 from baton.passes.cpu.session import HEADER_BYTES, RECORD_BYTES
 from baton.runtime import Model
 from baton.runtime.cpu import Session

@@ -41,6 +41,15 @@ def isolated[T](
 
     The child is a fork, so it knows the user's templates and need not load the compiler again.
     """
+    return _unpacked(bytes_from_fork(lambda: _packed(function), timeout, cancelled))
+
+
+def bytes_from_fork(
+    function: Callable[[], bytes],
+    timeout: float = math.inf,
+    cancelled: threading.Event | None = None,
+) -> bytes:
+    """For a child whose answer is not to be trusted with a pickle."""
     with _forking, warnings.catch_warnings():
         # The other threads are Baton's idle pools and callers of this, which hold no lock.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -61,11 +70,18 @@ def isolated[T](
         for kill in (os.killpg, os.kill):
             with contextlib.suppress(OSError):
                 kill(child, signal.SIGKILL)
-        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        status = _exit_status(child)
     if answer is None:
         cause = signal.strsignal(-status) if status < 0 else f"status {status}"
         raise CrashError(f"the process died: {cause}")
-    return _unpacked(answer)
+    return answer
+
+
+def _exit_status(child: int) -> int:
+    try:
+        return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    except ChildProcessError:  # in a program that ignores SIGCHLD
+        return 0
 
 
 def _packed(function: Callable[[], Any]) -> bytes:
@@ -86,14 +102,15 @@ def _unpacked(answer: bytes) -> Any:
     return result
 
 
-def _serve(function: Callable[[], Any], sender: Connection) -> NoReturn:
+def _serve(function: Callable[[], bytes], sender: Connection) -> NoReturn:
     try:
+        _forking.release()
         # In a group of its own, it can be killed with the tools that it starts.
         os.setpgid(0, 0)
         _die_with_parent()
         # A test runner's handler would print a stack for a crash that is only an answer here.
         faulthandler.disable()
-        sender.send_bytes(_packed(function))
+        sender.send_bytes(function())
     finally:
         os._exit(0)
 
