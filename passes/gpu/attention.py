@@ -204,9 +204,10 @@ class _Block:
         barrier()
 
         # A row that is all masked has the weight 0, and one with a NaN or an infinity has NaN.
+        # Where it counts as zeros, they still turn a value that is not finite into NaN.
         undefined = 0 if self.stage.zero_nans else math.nan
         pairs = zip(sums, self._of_rows(), strict=True)
-        means = [select(weight > 0, total * (1 / weight), undefined) for total, weight in pairs]
+        means = [total * select(weight > 0, 1 / weight, undefined) for total, weight in pairs]
         corner, shape = (self.first, 0), (self.queries, self.width)
         for query, column, mean in each_sum(
             thread, self.mixing, means, corner, shape, self.allows_vectors
@@ -288,10 +289,13 @@ class _Block:
         origin = select(compare("==", highest, -math.inf), 0, highest)
         weights, scale = [exp(score - origin) for score in scores], exp(peak - origin)
         for offset, vector in zip(offsets, weights, strict=True):
-            self.scores.store(offset, vector)
+            self.scores.store(offset, self._guarded(vector))
         with when(less(member, 1)):
-            self.by_row.store(row, scale)
+            self.by_row.store(row, self._guarded(scale))
         return highest, weight * scale + pooled(operator.add, weights)
+
+    def _guarded(self, factor: Number) -> Number:
+        return select(compare("!=", factor, factor), 0, factor) if self.stage.zero_nans else factor
 
     def _mix(self, tile: Idx, sums: list[Number]) -> list[Number]:
         core, keys = self.mixing, ceil_div(self.keys, _KEYS) * _KEYS
