@@ -93,6 +93,17 @@ with ThreadPoolExecutor() as pool:
     assert numbers_from(script, artifact) == [0] * 30
 
 
+def test_a_daemon_that_closes_its_descriptors_loads_the_right_code(artifact, tmp_path):
+    baton.compile(parse("g (float[300, 64] x) => (y) { y = Neg(x) }")).save(tmp_path / "other")
+    script = f"""
+models = [load() for _ in range(3)]
+os.closerange(3, 100)
+others = [baton.runtime.load({str(tmp_path / "other")!r}) for _ in range(3)]
+print(*(each.run(inputs)["y"].mean() for each in others))
+"""
+    assert numbers_from(script, artifact) == [-1] * 3
+
+
 def test_a_child_compiles_for_a_new_shape(tmp_path):
     script = """
 model = baton.compile(sys.argv[1], threads=2)

@@ -2,6 +2,7 @@
 
 import _ctypes
 import ctypes
+import itertools
 import os
 import weakref
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from baton.errors import ArtifactError
 
 _CLOSE_ON_EXEC = 1
+_loads = itertools.count(1)
 
 
 class Library:
@@ -17,12 +19,12 @@ class Library:
         ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
         descriptor = memory_file(code)
         try:
-            self._library = ctypes.CDLL(f"/proc/self/fd/{descriptor}")
+            self._library = ctypes.CDLL(_new_path_to(descriptor))
         except OSError as error:
-            os.close(descriptor)
             raise ArtifactError(f"cannot load the model's code: {error}") from None
-        # The loader knows a library by its path, so the descriptor must not be reused before this.
-        weakref.finalize(self, _unload, self._library._handle, descriptor).atexit = False
+        finally:
+            os.close(descriptor)
+        weakref.finalize(self, _ctypes.dlclose, self._library._handle).atexit = False
 
     def function(self, name: str, result: Any, *parameters: Any) -> Any:
         """A call of it releases the GIL."""
@@ -44,6 +46,10 @@ def memory_file(data: bytes) -> int:
     return descriptor
 
 
-def _unload(handle: int, descriptor: int) -> None:
-    _ctypes.dlclose(handle)
-    os.close(descriptor)
+def _new_path_to(descriptor: int) -> str:
+    """The loader answers a path that it knows with the old library, and descriptors are reused.
+
+    So each load spells its own number in binary, with steps that lead nowhere.
+    """
+    steps = "".join("./" if bit == "1" else "/" for bit in f"{next(_loads):b}")
+    return f"/proc/self/fd/{steps}{descriptor}"
