@@ -162,6 +162,12 @@ def test_outputs(refuses, command):
         refuses(f"{command} sound.onnx {COMMANDS[command]} -o {path}", path, [cause])
 
 
+def test_the_default_output_is_tried_before_the_model_is_read(refuses):
+    Path("blocked.onnx").touch()
+    Path("blocked.baton").mkdir()
+    refuses("compile blocked.onnx", "blocked.baton", ["Is a directory"])
+
+
 def test_standard_output_on_a_full_disk(files):
     command = [sys.executable, "-c", "from baton.cli import main; exit(main())"]
     with open("/dev/full", "w") as full:

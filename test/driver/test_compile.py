@@ -59,6 +59,12 @@ def test_an_input_that_decides_a_shape(tmp_path):
         baton.runtime.load(tmp_path / "model").run({"x": x, "shape": np.array([6, 1])})
 
 
+@pytest.mark.parametrize("shapes", [None, {"x": (6,)}], ids=str)
+def test_saving_before_a_run_names_the_input_that_decides_a_shape(tmp_path, shapes):
+    with pytest.raises(InputError, match="the value of 'shape' decides a shape"):
+        baton.compile(parse(RESHAPING), shapes=shapes).save(tmp_path / "model")
+
+
 @pytest.mark.parametrize("model", [layer("n"), parse(RESHAPING)], ids=["layer", "reshaping"])
 @pytest.mark.parametrize("shapes", [{"z": (1, 64)}, {"x": (1, 2, 3)}], ids=str)
 def test_shapes_that_do_not_fit(model, shapes):

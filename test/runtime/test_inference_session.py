@@ -149,6 +149,8 @@ def test_wrong_arguments(artifact):
         (lambda: InferenceSession("missing.onnx"), ModelError, "missing.onnx"),
         (lambda: InferenceSession("missing.baton"), ArtifactError, "missing.baton"),
         (lambda: InferenceSession(b"\xff" * 9), ModelError, "not an ONNX model"),
+        (lambda: InferenceSession(b""), ModelError, "it is empty"),
+        (lambda: InferenceSession(b"version https://git-lfs"), ModelError, "a Git LFS pointer"),
         (lambda: InferenceSession(artifact.read_bytes()[:99]), ArtifactError, "^the artifact is d"),
         (lambda: InferenceSession(3), ModelError, "a path or bytes, not a int"),
         (lambda: InferenceSession(artifact, providers=CPU), OptionError, "must be a list"),

@@ -124,10 +124,14 @@ def check_paths(arguments: argparse.Namespace) -> None:
         except OSError as error:
             raise InputError(f"cannot read {inputs}: {error.strerror}") from None
     if (output := getattr(arguments, "output", None)) and output != Path("-"):
-        try:
-            _try_writing(output)
-        except OSError as error:
-            raise OutputError(f"cannot write {output}: {error.strerror}") from None
+        check_writable(output)
+
+
+def check_writable(path: Path) -> None:
+    try:
+        _try_writing(path)
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _try_writing(path: Path) -> None:

@@ -8,6 +8,7 @@ from google.protobuf.message import DecodeError
 
 from baton.driver.api import compile
 from baton.errors import ModelError
+from baton.file_kinds import describe_other
 from baton.frontend.onnx.model import declared_shape
 from baton.frontend.onnx.reader import read_model
 from baton.frontend.onnx.weights import numpy_dtype
@@ -36,6 +37,8 @@ def compile_onnx(
 
 
 def _parse(data: bytes) -> onnx.ModelProto:
+    if reason := describe_other(data, "onnx"):
+        raise ModelError(f"the bytes are not an ONNX model: {reason}")
     try:
         return onnx.ModelProto.FromString(data)
     except DecodeError:

@@ -8,6 +8,7 @@ import numpy as np
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
 from baton.driver.sources import Shapes, Source
+from baton.errors import InputError
 from baton.runtime import Model, TensorInfo
 from baton.runtime.locks import ProcessLock
 from baton.runtime.plan import Plan
@@ -34,8 +35,13 @@ class SpecializingModel(Model):
         return super().outputs or {name: TensorInfo(name, np.dtype(object), None) for name in names}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Saves the plans compiled so far. With none, the error says which axes need numbers."""
+        """Saves the plans compiled so far. With none, the error says what one would need."""
         if not self._plans:
+            if names := ", ".join(map(repr, self._source.shape_inputs)):
+                raise InputError(
+                    f"the value of {names} decides a shape; make it a constant, "
+                    "or else use `baton.compile`, run the model, and then save it"
+                )
             self._compile({}, {})
         super().save(path)
 

@@ -1,10 +1,17 @@
 """Compile a model into an artifact, which runs with NumPy alone, or into a library for C."""
 
 import argparse
+import os
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import open_model, options_from, refuse_artifact, refuse_overwriting
+from baton.cli.loading import (
+    check_writable,
+    open_model,
+    options_from,
+    refuse_artifact,
+    refuse_overwriting,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,6 +36,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     refuse_artifact(arguments.model)
     refuse_overwriting(arguments.output, arguments.model, arguments.tuning_log)
+    # A model that is not there has its own error.
+    if not arguments.output and os.path.isfile(arguments.model):
+        check_writable(_default_output(arguments.model))
     if arguments.dump:
         from baton.tools.dump import Dump
 
@@ -37,4 +47,8 @@ def run(arguments: argparse.Namespace) -> None:
         options, variants = options_from(arguments), flags.shape_variants(arguments)
         export_library(arguments.model, arguments.output, options, variants)
     else:
-        open_model(arguments).save(arguments.output or arguments.model.with_suffix(".baton"))
+        open_model(arguments).save(arguments.output or _default_output(arguments.model))
+
+
+def _default_output(model: Path) -> Path:
+    return model.with_suffix(".baton")
