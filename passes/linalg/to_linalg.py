@@ -5,6 +5,7 @@ of one op, or of one fused group, stay together in an `scf.execute_region`, whic
 into one kernel. Tuples are flattened, in signatures too, and integers lose their sign.
 """
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -21,7 +22,7 @@ from baton.ir.target import HOST, Target
 from baton.passes.emit.scope import inside, perform, with_regions
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter, located
-from baton.passes.linalg.compute import convert
+from baton.passes.linalg.compute import compute, convert
 from baton.passes.linalg.implementations import implementation_of
 from baton.passes.linalg.kernels import as_one_kernel
 from baton.passes.linalg.registry import LOWERINGS, OVERRIDES, Lowered
@@ -32,12 +33,13 @@ from baton.passes.linalg.signature import (
     regroup,
     to_values,
 )
-from baton.passes.linalg.tensor import Tensor
+from baton.passes.linalg.tensor import Tensor, static_shape
 
 DIALECTS = ("arith", "bufferization", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
 
 _STRUCTURAL = ("fused", "if", "while", "coerce", "yield")
 _STAGELESS = ("constant", "tuple", "tuple_get_item")
+_FEWEST_FILLED = 1024
 
 
 class _FunctionLowering:
@@ -112,7 +114,7 @@ class _FunctionLowering:
         return regroup((spec,), branch.results)[0]
 
     def _lower_while(self, op: ir.Operation, spec: Spec, initial: Lowered) -> Lowered:
-        types, start = lowered_types(spec), to_values((initial,), (spec,))
+        types, start = lowered_types(spec), to_values((_filled_in(initial),), (spec,))
         loop, (before, after) = with_regions("scf.while", types, start, types, types)
         test, step = (region.blocks[0] for region in op.regions)
         with inside(before):
@@ -132,6 +134,15 @@ class _FunctionLowering:
         for result in op.results:
             if isinstance(result.type, ir.RankedTensorType) and _has_dtype(result.type):
                 self.values[result] = regroup((from_type(result.type),), [result])[0]
+
+
+def _filled_in(state: Lowered) -> Lowered:
+    """A loop's buffers often start as one value. A kernel writes that, so that none is a weight."""
+    if not isinstance(state, Tensor):
+        return tuple(map(_filled_in, state))
+    if state.splat is None or math.prod(static_shape(*state.shape)) < _FEWEST_FILLED:
+        return state
+    return compute(state.shape, state.dtype, state.__getitem__)
 
 
 def _has_dtype(type_: ir.Type) -> bool:

@@ -15,6 +15,8 @@ MOST_ITEMS = 2**14
 """Of a tuple with those inside it, of a sequence, and the iterations of an unrolled loop."""
 MOST_FOLDED_ELEMENTS = 2**24
 """A constant that is larger than its operands by more than this is left to an op."""
+MOST_GROWN_ELEMENTS = 2**27
+"""So is one that is larger than this, and than each operand. Small steps could add up."""
 MOST_TABLE_ELEMENTS = 2**26
 """Of a constant that cannot be left to an op, such as the positions that a pool reads."""
 

@@ -217,6 +217,26 @@ def test_an_op_that_is_not_folded_gives_the_same_values(tmp_path):
     assert baton.compile(path).run({"x": np.int64([0, 4, -1])})["y"].tolist() == [1, 2, 3]
 
 
+def test_small_steps_of_folding_do_not_add_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("baton.ir.folding.MOST_GROWN_ELEMENTS", 1024)
+    steps = (f"n{i} = Neg(c{i}) c{i + 1} = Concat<axis = 0>(c{i}, n{i}) " for i in range(17))
+    body = ints("c0", 1, 2) + "".join(steps) + "y = Gather(c17, x)"
+    (path := tmp_path / "m.onnx").write_bytes(onnx_graph(body, "int64[3] x"))
+    (model := baton.compile(path)).save(tmp_path / "out")
+    assert model.run({"x": np.int64([0, 3, -1])})["y"].tolist() == [1, -2, -2]
+    assert (tmp_path / "out").stat().st_size < 1 << 20
+
+
+def test_the_buffer_of_a_long_scan_is_no_weight(tmp_path):
+    step = "b (float[1] s, float[1] v) => (t, u) { t = Add(s, v) u = Neg(t) }"
+    body = f"last, y = Scan<num_scan_inputs = 1, body = {step}>(z, x)"
+    (path := tmp_path / "m.onnx").write_bytes(onnx_graph(body, f"float[1] z, float[{2**20}, 1] x"))
+    (model := baton.compile(path)).save(tmp_path / "out")
+    found = model.run({"z": np.float32([0]), "x": np.ones((2**20, 1), np.float32)})["y"]
+    np.testing.assert_array_equal(found[:, 0], -np.arange(1, 2**20 + 1))
+    assert (tmp_path / "out").stat().st_size < 1 << 20
+
+
 def test_programs_built_in_python():
     giant = relay.var("x", shape=(2**20, 2**20))
     with pytest.raises(ModelError, match=f"the limit is {limits.MOST_ELEMENTS} elements"):

@@ -10,7 +10,7 @@ from baton.ir.dialect import Node
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.meaning.dynamic import arange_length
 from baton.ir.meaning.registry import Value, evaluate, scratch_node
-from baton.limits import MOST_FOLDED_ELEMENTS, check_shape
+from baton.limits import MOST_FOLDED_ELEMENTS, MOST_GROWN_ELEMENTS, check_shape
 
 # Their meanings are views, so they cost nothing however large the tensor.
 _FILLS = {"full", "full_like", "ones", "ones_like", "zeros", "zeros_like"}
@@ -28,7 +28,8 @@ def compact(array: np.ndarray) -> np.ndarray:
 
 def room_for(operands: Sequence[Value]) -> int:
     """How many elements a constant that is worked out from these may have."""
-    return MOST_FOLDED_ELEMENTS + sum(compact(leaf).size for leaf in flatten(tuple(operands)))
+    sizes = [compact(leaf).size for leaf in flatten(tuple(operands))]
+    return min(MOST_FOLDED_ELEMENTS + sum(sizes), max([MOST_GROWN_ELEMENTS, *sizes]))
 
 
 def fold(node: Node, operands: Sequence[Value]) -> Value | None:
