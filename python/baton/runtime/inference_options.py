@@ -40,6 +40,7 @@ class SessionOptions:
     attributes may be set: they steer an engine that Baton does not have."""
 
     intra_op_num_threads: int = 0
+    inter_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
     _extents: dict[str, int] = field(default_factory=dict, init=False, repr=False)
