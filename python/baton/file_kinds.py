@@ -38,9 +38,17 @@ _KINDS = {
 }
 
 
+def _kind_of(head: bytes) -> str | None:
+    known = (kind for kind, (mark, _) in _KINDS.items() if re.match(mark, head, re.DOTALL))
+    return next(known, None)
+
+
 def describe_other(head: bytes, *expected: str) -> str | None:
     """What a file that starts with `head` is, if its kind is known and is not among `expected`."""
-    for kind, (signature, description) in _KINDS.items():
-        if re.match(signature, head[:HEAD_BYTES], re.DOTALL):
-            return None if kind in expected else description
-    return None
+    kind = _kind_of(head[:HEAD_BYTES])
+    return _KINDS[kind][1] if kind and kind not in expected else None
+
+
+def describe_kind(head: bytes, *suspected: str) -> str | None:
+    """What a file that starts with `head` is, if its kind is among `suspected`."""
+    return describe_other(head) if _kind_of(head[:HEAD_BYTES]) in suspected else None

@@ -205,6 +205,7 @@ def test_bad_input(baton, command, words):
         ("compile layer.onnx --shape x=1xn", "NAME=1x128"),
         ("compile layer.onnx --target tpu", "unknown target"),
         ("compile layer.onnx -o layer.onnx", "cannot be its output"),
+        ("compile layer.onnx -o -", "standard output"),
         ("import open.onnx --shape x=1x64 --shape x=2x64", "one --shape"),
         ("run layer.baton --threads 0", "positive"),
         ("run layer.baton --inputs in.npz -o in.npz", "cannot be its output"),
@@ -212,6 +213,15 @@ def test_bad_input(baton, command, words):
 )
 def test_wrong_usage(baton, command, words):
     assert words in baton(command, status=2).err
+
+
+@pytest.mark.parametrize("command", ["compile", "import", "run", "viz"])
+def test_external_data_is_not_overwritten(baton, command):
+    name, data = f"split-{command}.onnx", Path(f"split-{command}.svg")
+    onnx.save(onnx.load("layer.onnx"), name, save_as_external_data=True, location=data.name)
+    before = data.read_bytes()
+    assert "cannot be its output" in baton(f"{command} {name} -o {data}", status=2).err
+    assert data.read_bytes() == before
 
 
 @pytest.mark.filterwarnings("ignore")

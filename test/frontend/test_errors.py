@@ -126,6 +126,7 @@ def test_files_that_are_not_models(tmp_path, content, message):
     [
         ("absent.bin", "'absent.bin' is missing"),
         ("short.bin", "short.bin is truncated"),
+        ("pointer.bin", "pointer.bin lacks the tensor .* Git LFS pointer"),
         ("../outside.bin", "outside the model's folder"),
         ("{folder}/outside.bin", "outside the model's folder"),
         ("{folder}/model/short.bin", "outside the model's folder"),
@@ -137,6 +138,7 @@ def test_external_data_must_be_beside_the_model(tmp_path, location, message):
     model, folder = gemm(), tmp_path / "model"
     [weight] = model.graph.initializer
     folder.mkdir()
+    (folder / "pointer.bin").write_bytes(b"version https://git-lfs")
     (folder / "short.bin").write_bytes(weight.raw_data[:-1])
     (tmp_path / "outside.bin").write_bytes(weight.raw_data)
     (folder / "link.bin").symlink_to(tmp_path / "outside.bin")

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from baton.cli.flags import shape_variants, single_shapes
-from baton.errors import InputError, ModelError, OptionError, OutputError
+from baton.errors import BatonError, InputError, ModelError, OptionError, OutputError
 from baton.runtime import Model, load
 from baton.runtime.artifact import read_artifact
 from baton.runtime.model import is_artifact
@@ -143,9 +143,23 @@ def _try_writing(path: Path) -> None:
     tempfile.TemporaryFile(dir=path.resolve().parent).close()
 
 
-def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
-    if output and output.exists() and any(p and p.exists() and output.samefile(p) for p in inputs):
+def refuse_overwriting(output: Path | None, model: Path, *others: Path | None) -> None:
+    if not output or not output.exists():
+        return
+    if any(p and p.exists() and output.samefile(p) for p in (model, *others, *_data_of(model))):
         raise OptionError(f"{output} is an input of this command, so it cannot be its output")
+
+
+def _data_of(model: Path) -> list[Path]:
+    """The files that hold an ONNX model's weights."""
+    if model.suffix.lower() != ".onnx":
+        return []
+    from baton.frontend.onnx import OnnxModel
+
+    try:
+        return OnnxModel.load(model).paths
+    except BatonError:
+        return []  # The command says what is wrong, once it has checked its other arguments.
 
 
 def import_model(

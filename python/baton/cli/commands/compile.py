@@ -12,6 +12,7 @@ from baton.cli.loading import (
     refuse_artifact,
     refuse_overwriting,
 )
+from baton.errors import OptionError
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -34,6 +35,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from baton.driver.c_library import export_library, is_library
 
+    if arguments.output == Path("-"):
+        raise OptionError("a compiled model cannot go to standard output; name a file")
     refuse_artifact(arguments.model)
     refuse_overwriting(arguments.output, arguments.model, arguments.tuning_log)
     # A model that is not there has its own error.

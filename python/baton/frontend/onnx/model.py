@@ -60,6 +60,11 @@ class OnnxModel:
         with _naming(path):
             return cls(*read_model(path.absolute()), path)
 
+    @property
+    def paths(self) -> list[Path]:
+        """Of the model's file and its external data."""
+        return self._weights.paths
+
     @functools.cached_property
     def digest(self) -> str | None:
         """A hash of the model's file and its external data."""

@@ -31,7 +31,7 @@ class _Field:
 
 
 def read_model(path: Path) -> tuple[onnx.ModelProto, Weights]:
-    file = OpenFile(path)
+    file = OpenFile(path, called="the file")
     status = os.fstat(file.descriptor)
     if not stat.S_ISREG(status.st_mode):
         raise ModelError("it is not a regular file")

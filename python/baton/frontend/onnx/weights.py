@@ -11,6 +11,7 @@ import onnx
 from onnx import numpy_helper
 
 from baton.errors import ModelError, UnsupportedError
+from baton.file_kinds import HEAD_BYTES, describe_kind
 from baton.limits import check_shape, check_table
 
 # External data has no location of this name, because no file has.
@@ -29,13 +30,13 @@ def numpy_dtype(code: int) -> np.dtype:
 class OpenFile:
     """A file that stays readable if it is moved or replaced, and notices being overwritten."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, called: str | None = None) -> None:
         self.path = path
         try:
             # Without O_NONBLOCK, opening a pipe would wait for a writer.
             self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         except OSError as error:
-            raise ModelError(f"cannot read {path.name}: {error.strerror}") from None
+            raise ModelError(f"cannot read {called or path.name}: {error.strerror}") from None
         weakref.finalize(self, os.close, self.descriptor)
         self._stamp = self._read_stamp()
 
@@ -65,6 +66,10 @@ class Weights:
 
     def __init__(self, model_file: OpenFile | None = None) -> None:
         self._files = {_MODEL_FILE: model_file} if model_file else {}
+
+    @property
+    def paths(self) -> list[Path]:
+        return [file.path for file in self._files.values()]
 
     def digest(self) -> str | None:
         """A hash of the files that `check` has met."""
@@ -136,6 +141,10 @@ class Weights:
         if length != needed:
             raise ModelError(f"the tensor {tensor.name!r} needs {needed} bytes, but has {length}")
         if not 0 <= offset <= file.size - length:
+            head = file.read(0, min(HEAD_BYTES, file.size)).tobytes()
+            # Raw data may start with any of the shorter signatures by chance.
+            if reason := describe_kind(head, "lfs", "html"):
+                raise ModelError(f"{file.path.name} lacks the tensor {tensor.name!r}: {reason}")
             raise ModelError(f"{file.path.name} is truncated: it lacks the tensor {tensor.name!r}")
         return file, offset, length
 
