@@ -42,7 +42,8 @@ from baton.passes.kernels.stages import Array, Pad, Read, indices_of
 from baton.passes.kernels.steps import Position
 
 # What a core gets from main memory in a cycle. Large weights come from there on every run.
-_BYTES_PER_CYCLE = 5
+_BYTES_PER_CYCLE = {"znver5": 10}
+_USUAL_BYTES_PER_CYCLE = 5
 
 # With fewer blocks than this, threads do better to share out the panels.
 _FEWEST_FUSED_BLOCKS = 4
@@ -120,7 +121,8 @@ def _cycles(workspace: Workspace, convolution: Convolution, size: int) -> float:
         ceil_div(outputs, lanes),
     )
     products = tile_cycles(_register_tile(workspace), tiles, vectors) * points * (inputs + 4)
-    streaming = points * inputs * outputs * FLOAT32.itemsize / _BYTES_PER_CYCLE
+    bandwidth = _BYTES_PER_CYCLE.get(workspace.target.cpu, _USUAL_BYTES_PER_CYCLE)
+    streaming = points * inputs * outputs * FLOAT32.itemsize / bandwidth
     transforms = 4 * points * tiles * (ceil_div(inputs, lanes) + vectors)
     factor = slowdown(workspace.target)
     return max(factor * products, streaming) + factor * transforms * (size > 1)

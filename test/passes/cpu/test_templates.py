@@ -58,8 +58,10 @@ def test_strict_math_keeps_special_values_local():
     assert_same_outputs(found, interpret(module, inputs))
 
 
-@pytest.mark.parametrize(("cpu", "wanted"), [("skylake-avx512", "F(2,3)"), ("znver4", "F(4,3)")])
-def test_slower_arithmetic_makes_larger_weights_worth_reading(cpu, wanted):
+@pytest.mark.parametrize(
+    ("cpu", "wanted"), [("skylake-avx512", "F(2,3)"), ("znver4", "F(4,3)"), ("znver5", "F(4,3)")]
+)
+def test_slower_arithmetic_or_faster_memory_makes_larger_weights_worth_reading(cpu, wanted):
     module, _ = trace(lambda x: conv(x, 256, padding=SAME), random(1, 14, 14, 256))
     target = f"llvm -mtriple=x86_64-linux-gnu -mcpu={cpu}"
     assert wanted in schedules(baton.compile(module, target=target))
