@@ -58,6 +58,21 @@ def test_descent_needs_few_trials():
     assert tuner.best_config.index == 4 + 31 * 3
 
 
+def test_one_slow_trial_does_not_undo_a_step_of_the_descent():
+    tuner = DropletTuner(task := matmul_task(), start_position=[0, 0], pvalue=0.5)
+    trials = [(0, 10.0), (1, 7.0), (1, 7.0), (1, 11.0), (0, 10.0)]
+    tuner.load_history([record(task, index, cost) for index, cost in trials])
+    assert tuner.position == 1
+
+
+def test_descent_finds_knobs_of_ours_that_pay_only_together():
+    task, start = matmul_task(), 3 + 6 * 3
+    task.program = None
+    tuner = DropletTuner(task, start_position=[3, 3])
+    tune(tuner, 4, lambda _, config: {start: 2, 0: 1}.get(config.index, 3))
+    assert tuner.position == 0
+
+
 @pytest.mark.parametrize("name", TUNERS)
 def test_history_is_not_measured_again(name):
     tuner = TUNERS[name](task := matmul_task())

@@ -56,10 +56,13 @@ class Contest:
         self.results[index] = result
         self.tuner.learn(index, result)
 
-    def bar(self) -> float:
-        """The cost that a finalist must beat."""
+    def beats_default(self, result: MeasureResult) -> bool:
+        return _cost(result) < self.cost(self.default) * (1 - CLEAR_MARGIN) < float("inf")
+
+    def is_winning(self, index: int) -> bool:
         tuned = self.cost(self.chosen) if self.chosen is not None else float("inf")
-        return min(self.cost(self.default) * (1 - CLEAR_MARGIN), tuned * (1 - _MARGIN_OVER_TUNED))
+        beats_tuned = self.cost(index) < tuned * (1 - _MARGIN_OVER_TUNED)
+        return beats_tuned and self.beats_default(self.results[index])
 
 
 class Campaign:
@@ -136,11 +139,16 @@ class Campaign:
     def _hold_final(self, contest: Contest) -> None:
         """The best of many trials is partly luck, so it has to win again, twice."""
         finalist = min(contest.results, key=contest.cost)
-        if finalist == contest.chosen or contest.cost(finalist) >= contest.bar():
+        if not contest.is_winning(finalist):
             return
-        first, _, second = self._measure(contest, [finalist, contest.default, finalist])
-        contest.learn(finalist, max(first, second, key=_cost))
-        if contest.cost(finalist) < contest.bar() and contest.cost(contest.default) < float("inf"):
+        # A default that has been beaten has had its own second chance.
+        between = [] if contest.is_changed else [contest.default]
+        first, *_, second = self._measure(contest, [finalist, *between, finalist])
+        verdict = max(first, second, key=_cost)
+        if contest.beats_default(verdict):
+            verdict = second._replace(costs=(*first.costs, *second.costs))
+        contest.results[finalist] = verdict
+        if contest.is_winning(finalist):
             self.settle(contest, finalist)
 
     def settle(self, contest: Contest, index: int) -> None:
