@@ -97,6 +97,18 @@ def test_flags_that_come_too_late_for_an_artifact_get_a_notice(baton):
     )
 
 
+@pytest.mark.parametrize(
+    ("command", "notice"),
+    [
+        ("run layer.baton --shape x=2", "layer.baton is already compiled, so it ignores --shape"),
+        ("viz open.onnx --shape x=2x64", "--shape gives way to the shapes in in.npz"),
+        ("viz open.onnx --shape x=3x64", None),
+    ],
+)
+def test_a_shape_that_the_inputs_overrule_gets_a_notice(baton, command, notice):
+    assert baton(f"{command} --inputs in.npz").err == (f"baton: note: {notice}\n" if notice else "")
+
+
 def test_compile_for_two_shapes(baton):
     assert baton("compile open.onnx --shape x=3,64 --shape x=2x64 -O1 -o two") == ("", "")
     baton("run two --inputs in.npz -o out.npz --threads 2")

@@ -86,6 +86,8 @@ def _note_ignored_flags(arguments: argparse.Namespace) -> None:
         "--offload": arguments.offload,
         "--mixed-precision": arguments.mixed_precision,
         "--tf32": arguments.tf32,
+        # Without a file, it still chooses the plan that the random inputs are for.
+        "--shape": arguments.shape and getattr(arguments, "inputs", None),
     }
     if flags := ", ".join(flag for flag, is_given in are_given.items() if is_given):
         warnings.warn(f"{arguments.model} is already compiled, so it ignores {flags}", stacklevel=1)
@@ -176,7 +178,9 @@ def import_model(
         with naming(arguments.inputs):
             conformed = conform_inputs(arrays, wanted)
         inputs = {info.name: array for info, array in zip(wanted, conformed, strict=True)}
-        shapes = {name: array.shape for name, array in inputs.items()}
+        asked, shapes = shapes, {name: array.shape for name, array in inputs.items()}
+        if not asked.items() <= shapes.items():
+            warnings.warn(f"--shape gives way to the shapes in {arguments.inputs}", stacklevel=1)
     module = source.to_module(shapes, {x: inputs[x] for x in source.shape_inputs if x in inputs})
     if needs_inputs and not arguments.inputs:
         from baton.tools.check.values import random_inputs
