@@ -42,12 +42,15 @@ def test_commands(page, tmp_path):
 
 
 @pytest.mark.full
-def test_the_model_from_the_hub(tmp_path):
-    (text,) = (each for each in blocks("README", "sh") if "huggingface.co" in each)
-    download, _, commands = text.partition("\n")
+def test_the_two_first_steps(tmp_path):
+    first, second = (each for each in blocks("README", "sh") if "minilm.onnx" in each)
+    download, _, commands = first.partition("\n")
     repository, file = re.fullmatch(r".*\.co/(.*)/resolve/main/(.*)", download).groups()
     (tmp_path / "minilm.onnx").symlink_to(suite.downloaded(repository, file) / file)
     assert " ms" in run(tmp_path, "bash", "-exc", commands)
+    run(tmp_path, "bash", "-exc", second)
+    optimized = (tmp_path / "optimized.mlir").read_text()
+    assert (optimized.count("relay.tanh"), optimized.count("relay.erf")) == (6, 0)
 
 
 def test_the_c_program(tmp_path):

@@ -51,7 +51,7 @@ ELSEWHERE = {
     ),
     "git+file": "install/test_new_environments.py::test_pip_from_git",
     "python3 -m venv": "install/test_new_environments.py::test_the_runtime_alone",
-    "huggingface.co": "project/test_docs.py::test_the_model_from_the_hub",
+    "minilm.onnx": "project/test_docs.py::test_the_two_first_steps",
     "dask scheduler": "tuning/test_cluster.py::test_the_command_on_a_cluster",
     "gpu-bundle.zip": "gpu/test_runtime.py::test_a_small_bundle",
     "torch.from_dlpack": "gpu/test_runtime.py::test_on_the_stand_in",
