@@ -15,9 +15,9 @@ from baton.passes.emit.scope import create, number_type
 
 INT8, UINT8, INT16 = map(np.dtype, ("int8", "uint8", "int16"))
 
-# By the bytes of a vector: the feature that `pmaddwd` needs, and its intrinsic.
+# By the bytes of a vector: the extension that `pmaddwd` needs, if any, and its intrinsic.
 _PMADDWD = {
-    16: ("sse2", "llvm.x86.sse2.pmadd.wd"),
+    16: (None, "llvm.x86.sse2.pmadd.wd"),
     32: ("avx2", "llvm.x86.avx2.pmadd.wd"),
     64: ("avx512bw", "llvm.x86.avx512.pmaddw.d.512"),
 }
@@ -91,6 +91,6 @@ def choose_dot_product(target: Target, left: np.dtype, right: np.dtype) -> DotPr
     if _has_vnni(target):
         return DotProduct("vpdpwssd", f"llvm.x86.avx512.vpdpwssd.{bits}", 2, INT32)
     feature, intrinsic = _PMADDWD[target.vector_bytes]
-    if feature in target.features:
+    if target.architecture == "x86_64" and feature in (None, *target.features):
         return DotProduct("pmaddwd", intrinsic, 2, INT16, accumulates=False)
     return None

@@ -73,9 +73,11 @@ static void optimize(LLVMModuleRef module, LLVMTargetMachineRef machine) {
 }
 
 /// Object code, or assembly, for LLVM IR. It may run on many threads at once.
+/// `cpu` and `features` decide which instructions are legal, and `tuneCpu`, if
+/// it is not empty, which are fast.
 static std::string generate(const std::string &text, const std::string &triple,
                             const std::string &cpu, const std::string &features,
-                            bool assembly) {
+                            const std::string &tuneCpu, bool assembly) {
   char *message = nullptr;
   LLVMTargetRef target;
   check(LLVMGetTargetFromTriple(triple.c_str(), &target, &message), message);
@@ -96,6 +98,10 @@ static std::string generate(const std::string &text, const std::string &triple,
   check(LLVMParseIRInContext(context, source, &module, &message), message);
   LLVMSetTarget(module, triple.c_str());
   LLVMSetModuleDataLayout(module, layout);
+  if (!tuneCpu.empty())
+    for (llvm::Function &function : *llvm::unwrap(module))
+      if (!function.isDeclaration())
+        function.addFnAttr("tune-cpu", tuneCpu);
   optimize(module, machine);
 
   LLVMMemoryBufferRef output;
@@ -110,14 +116,14 @@ static std::string generate(const std::string &text, const std::string &triple,
 
 static py::bytes generateWithoutGil(std::string text, std::string triple,
                                     std::string cpu, std::string features,
-                                    bool assembly) {
+                                    std::string tuneCpu, bool assembly) {
   [[maybe_unused]] static bool registered =
       (LLVMInitializeAllTargetInfos(), LLVMInitializeAllTargets(),
        LLVMInitializeAllTargetMCs(), LLVMInitializeAllAsmPrinters(), true);
   std::string code;
   {
     py::gil_scoped_release release;
-    code = generate(text, triple, cpu, features, assembly);
+    code = generate(text, triple, cpu, features, tuneCpu, assembly);
   }
   return code;
 }

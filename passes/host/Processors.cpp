@@ -2,20 +2,12 @@
 
 #include "Native.h"
 
-#include "llvm/ADT/StringMap.h"
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
 
 using namespace llvm;
-
-static std::map<std::string, bool> hostFeatures() {
-  std::map<std::string, bool> features;
-  for (const auto &feature : sys::getHostCPUFeatures())
-    features[feature.getKey().str()] = feature.getValue();
-  return features;
-}
 
 static std::unique_ptr<MCSubtargetInfo>
 describe(const std::string &triple, StringRef cpu, StringRef attributes) {
@@ -59,7 +51,6 @@ static std::vector<std::string> targetFeatures(const std::string &triple,
 
 void baton::defineProcessors(pybind11::module_ &module) {
   module.def("host_cpu", [] { return sys::getHostCPUName().str(); });
-  module.def("host_features", hostFeatures);
   module.def("check_target", checkTarget);
   module.def("target_features", targetFeatures);
 }

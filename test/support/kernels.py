@@ -16,7 +16,7 @@ from baton.ir.interpreter import interpret
 from baton.ir.target import Target
 from baton.passes.cpu.session import HEADER_BYTES, RECORD_BYTES
 from baton.runtime import Model
-from baton.runtime.machine import FEATURE_FLAGS, check_machine
+from baton.runtime.machine import check_machine
 from support.programs import assert_close, random, trace
 
 # Templates are chosen by registers and caches, so tests name them for this fixed target.
@@ -59,7 +59,7 @@ def combine(programs):
 def require_machine_for(target):
     parsed = Target.parse(target.replace("llvm -mcpu", "llvm -mtriple=x86_64-linux-gnu -mcpu"))
     try:
-        check_machine(parsed.architecture, parsed.features & FEATURE_FLAGS.keys())
+        check_machine(parsed.architecture, parsed.features)
     except ArtifactError:
         pytest.skip(f"this machine cannot run code for {target}")
 

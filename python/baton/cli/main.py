@@ -43,7 +43,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 class _ShowVersion(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
-        from baton.runtime.machine import FEATURE_FLAGS, cpu_flags
+        from baton.runtime.features import host_features
 
         try:
             from baton.ir.native import native
@@ -51,8 +51,8 @@ class _ShowVersion(argparse.Action):
             compiler = f"MLIR {native.llvm_version}, for {native.host_cpu()}"
         except ImportError:
             compiler = "the runtime alone"
-        features = [name for name, flag in FEATURE_FLAGS.items() if flag in cpu_flags()]
-        print(f"baton {baton.__version__} ({compiler})\nCPU features: {' '.join(sorted(features))}")
+        features = " ".join(sorted(host_features()))
+        print(f"baton {baton.__version__} ({compiler})\nCPU features: {features}")
         parser.exit()
 
 

@@ -15,7 +15,7 @@ from baton.driver.options import Options, Progress
 from baton.driver.workspace import Workspace
 from baton.ir.native import PLUGIN_PATH, native
 from baton.ir.target import Target
-from baton.runtime.machine import FEATURE_FLAGS, thread_count
+from baton.runtime.machine import thread_count
 
 ENTRY = "baton_run"
 _EXPORTED = (ENTRY, "baton_start", "baton_stop", "baton_release", "baton_time_steps")
@@ -36,15 +36,14 @@ def translate(module: ir.Module) -> dict[str, str]:
 
 
 def generate_code(target: Target, text: str, *, as_assembly: bool = False) -> bytes:
-    arguments = text, target.triple, target.cpu, ",".join(target.attributes), as_assembly
+    arguments = text, *target.llvm_machine, as_assembly
     path = cache_path("kernels", native.llvm_version, _PLUGIN_SIZE, *arguments)
     return cached_bytes(path, lambda: native.generate_code(*arguments))
 
 
 def describe_machine(target: Target) -> dict[str, Any]:
     """What a manifest says of the CPU that its code needs."""
-    features = sorted(target.features & FEATURE_FLAGS.keys())
-    return {"architecture": target.architecture, "features": features}
+    return {"architecture": target.architecture, "features": sorted(target.features)}
 
 
 def build_code(units: dict[str, str], options: Options) -> bytes:

@@ -10,9 +10,21 @@ from pathlib import Path
 
 from baton.errors import OptionError
 from baton.ir.native import native
+from baton.runtime.features import host_features
 
 _OPTIONS = {"llvm": ("mcpu", "mtriple", "mattr"), "cuda": ("arch",)}
 _BASELINES = {"x86_64": "x86-64", "aarch64": "generic"}
+
+# The extensions that generated code may use, by LLVM's names. An artifact demands each one that its
+# target has, so only those that speed up kernels are here. With each is all that it implies.
+EXTENSIONS = {
+    "x86_64": (
+        *("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "lzcnt", "bmi", "bmi2"),
+        *("avx", "avx2", "fma", "f16c", "avxvnni"),
+        *("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni"),
+    ),
+    "aarch64": ("dotprod", "fullfp16", "lse", "sve"),
+}
 
 
 @dataclass(frozen=True)
@@ -51,10 +63,25 @@ class Target:
 
     @functools.cached_property
     def features(self) -> frozenset[str]:
-        """The instruction set extensions that generated code may use, by LLVM's names."""
+        """Those of `EXTENSIONS` that generated code may use, and so needs of a machine."""
         if self.kind != "llvm":
             return frozenset()
-        return frozenset(native.target_features(self.triple, self.cpu, ",".join(self.attributes)))
+        found = native.target_features(self.triple, self.cpu, ",".join(self.attributes))
+        return frozenset(found).intersection(EXTENSIONS[self.architecture])
+
+    @property
+    def llvm_machine(self) -> tuple[str, str, str, str]:
+        """LLVM's triple, processor, features, and the processor to tune for.
+
+        A processor's name would let LLVM use all of its extensions. So code is generated for the
+        baseline with `features`, and `cpu` gives only the costs and the scheduling model.
+        """
+        if self.kind != "llvm":
+            return self.triple, self.cpu, "", ""
+        # LLVM counts AVX-512's 64-byte registers as a feature of their own.
+        names = sorted(self.features) + ["evex512"] * ("avx512f" in self.features)
+        enabled = ",".join(f"+{name}" for name in names)
+        return self.triple, _BASELINES[self.architecture], enabled, self.cpu
 
     @property
     def vector_bytes(self) -> int:
@@ -91,10 +118,12 @@ def _cpu_target(text: str, options: dict[str, str]) -> Target:
     cpu = options.get("mcpu", _BASELINES[architecture] if "mtriple" in options else "native")
     is_host = cpu == "native" and architecture == platform.machine()
     if is_host:
-        # A virtual machine may hide features that its processor's name implies.
-        found = native.host_features()
-        cpu = native.host_cpu()
-        attributes = (*("-+"[on] + name for name, on in found.items()), *attributes)
+        # A virtual machine may hide features that its processor's name implies. Those come last,
+        # so that no other turns them on again.
+        listed, found = EXTENSIONS[architecture], host_features()
+        present = [f"+{name}" for name in listed if name in found]
+        absent = [f"-{name}" for name in listed if name not in found]
+        cpu, attributes = native.host_cpu(), (*present, *absent, *attributes)
     if problem := native.check_target(triple, cpu, attributes):
         raise OptionError(f"in the target {text!r}, {problem}")
     return Target(text, "llvm", triple, cpu, attributes, is_host)

@@ -23,7 +23,7 @@ class CpuRunner:
     """Each run that is under way has a session to itself, so any thread may call `run`."""
 
     def __init__(self, plan: Plan, threads: int) -> None:
-        check_machine(plan.manifest["architecture"], plan.manifest["features"])
+        check_machine(plan.manifest["architecture"], plan.manifest["features"], plan.code)
         self._plan, self._threads = plan, threads
         self._library = Library(plan.code)
         self._regions = [LoadedRegion(each, threads) for each in plan.manifest.get("regions", ())]

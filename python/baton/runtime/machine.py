@@ -1,58 +1,37 @@
 """What this machine can run, and on how many threads."""
 
-import functools
 import math
 import operator
 import os
 import platform
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from baton.errors import ArtifactError, OptionError
+from baton.runtime.features import host_features
 
 MOST_THREADS = 1024
 
-# The extensions that generated code may use, by LLVM's name and then by the Linux kernel's.
-_SAME_NAME = (
-    *("ssse3", "sse4a", "popcnt", "movbe", "bmi2", "gfni", "avx", "avx2", "fma", "fma4", "f16c"),
-    *("avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vbmi", "avx512ifma"),
-    *("sve", "sve2", "i8mm", "bf16"),
-)
-FEATURE_FLAGS = {name: name for name in _SAME_NAME} | {
-    "sse3": "pni",
-    "sse4.1": "sse4_1",
-    "sse4.2": "sse4_2",
-    "bmi": "bmi1",
-    "lzcnt": "abm",
-    "avxvnni": "avx_vnni",
-    "avx512vnni": "avx512_vnni",
-    "avx512vbmi2": "avx512_vbmi2",
-    "avx512bf16": "avx512_bf16",
-    "avx512fp16": "avx512_fp16",
-    "dotprod": "asimddp",
-    "fullfp16": "asimdhp",
-    "lse": "atomics",
-    "rcpc": "lrcpc",
-}
+# Every encoding of EXTRQ, INSERTQ, MOVNTSD and MOVNTSS, which are all of SSE4a. Other bytes may
+# match by chance, so only the lack of a match proves anything.
+_SSE4A = re.compile(rb"[\x66\xf2][\x40-\x4f]?\x0f[\x78\x79]|[\xf2\xf3][\x40-\x4f]?\x0f\x2b")
 
 
-@functools.cache
-def cpu_flags() -> frozenset[str]:
-    for line in _read(Path("/proc/cpuinfo")).splitlines():
-        key, _, value = line.partition(":")
-        if key.strip() in ("flags", "Features"):
-            return frozenset(value.split())
-    return frozenset()
+def check_machine(architecture: str, features: Iterable[str], code: bytes | None = None) -> None:
+    """Refuse code that would stop the process with an illegal instruction.
 
-
-def check_machine(architecture: str, features: Iterable[str]) -> None:
-    """Refuse code that would stop the process with an illegal instruction."""
+    Stored artifacts for AMD's processors may demand SSE4a, which Intel's lack. If `code` is given
+    and has none of its instructions, that demand is waived.
+    """
     if architecture != platform.machine():
         raise ArtifactError(
             f"the model is compiled for {architecture}, but this machine is {platform.machine()}"
         )
-    missing = [name for name in features if FEATURE_FLAGS.get(name, name) not in cpu_flags()]
-    if missing and cpu_flags():
+    missing = [name for name in features if name not in host_features()]
+    if "sse4a" in missing and code is not None and not _SSE4A.search(code):
+        missing.remove("sse4a")
+    if missing:
         raise ArtifactError(describe_lack(missing))
 
 

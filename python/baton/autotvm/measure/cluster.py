@@ -24,7 +24,6 @@ from baton.ir.tuning.history import machine_of
 from baton.ir.tuning.log import MeasureResult
 from baton.isolation import in_new_interpreter
 from baton.passes.gpu.machine import capability_of
-from baton.runtime.machine import FEATURE_FLAGS
 
 _POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 10
@@ -47,7 +46,7 @@ class Worker:
             return False
         if target.kind == "cuda":
             return self.kind == capability_of(target)
-        needed = {target.architecture, *(target.features & FEATURE_FLAGS.keys())}
+        needed = {target.architecture, *target.features}
         return needed <= self.features and (not target.is_host or self.kind == machine_of(target))
 
 

@@ -1,45 +1,76 @@
 """Emits what `baton.runtime.machine` does in Python: what this CPU can run, on how many threads."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+
+from mlir import ir
 
 from baton.driver.c_library.calls import Calls, Result
 from baton.passes.cpu.session import Fields
 from baton.passes.emit import (
+    Condition,
     Number,
+    all_of,
     call,
+    choose,
     compare,
     fold,
     maximum,
     minimum,
     number,
-    repeat_while,
+    select,
     when,
 )
 from baton.passes.emit.numbers import INT32, INT64
+from baton.passes.emit.scope import create, number_type
 from baton.passes.kernels.pointers import Pointer, stack_slots
-from baton.runtime.machine import FEATURE_FLAGS, MOST_THREADS, describe_lack
+from baton.runtime.features import FEATURES, HAS_XGETBV, Bits, Cpuid, Hwcap, SavedState, Word
+from baton.runtime.machine import MOST_THREADS, describe_lack
 
-_FEATURES_KEY = {"x86_64": "flags", "aarch64": "Features"}
-_LINE_BYTES = 8192
 _MASK_WORDS = 128
 _GROUPS = "/sys/fs/cgroup"
 
 
 def check_features(c: Calls, result: Result, architecture: str, features: Sequence[str]) -> None:
-    """Where the system does not list the CPU's features, they are taken on trust."""
-    key, line = _FEATURES_KEY[architecture], c.zeroed_stack(_LINE_BYTES + 1)
+    """Fails with the first of these features that the CPU lacks."""
 
-    def has_key() -> Number:
-        return compare("==", c.number(INT32, "strncmp", line, key, len(key)), 0)
+    @functools.cache
+    def read(word: Word) -> Number:
+        if isinstance(word, Hwcap):
+            return c.number(INT64, "getauxval", word.key)
+        if isinstance(word, SavedState):
+            return choose(has(HAS_XGETBV), lambda: _registers("xgetbv", 0, 0)[0], lambda: number(0))
+        return select(_cpuid(word.highest_leaf) >= word.leaf, _cpuid(word), 0)
 
-    with _opened(c, "/proc/cpuinfo") as file:
-        repeat_while([], lambda _: _read_line(c, file, line, _LINE_BYTES) & ~has_key(), list)
-    with when(has_key()):
-        line.store(c.number(INT64, "strcspn", line, "\n").to_index(0), number(ord(" "), line.dtype))
-        for name in features:
-            found = c.pointer("strstr", line, f" {FEATURE_FLAGS[name]} ")
-            result.require(~found.is_null, describe_lack([name]))
+    def has(bits: Bits) -> Condition:
+        return all_of(*(compare("==", read(word) & mask, mask) for word, mask in bits.items()))
+
+    for name in features:
+        result.require(has(FEATURES[architecture][name]), describe_lack([name]))
+
+
+def _cpuid(word: Cpuid) -> Number:
+    return _registers("cpuid", word.leaf, word.subleaf)[word.register]
+
+
+def _registers(instruction: str, eax: int, ecx: int) -> list[Number]:
+    """RAX, RBX, RCX and RDX after an x86 instruction that reads EAX and ECX."""
+    answer = create(
+        "llvm.inline_asm",
+        ir.Type.parse("!llvm.struct<(i64, i64, i64, i64)>"),
+        number(eax).value,
+        number(ecx).value,
+        asm_string=ir.StringAttr.get(instruction),
+        constraints=ir.StringAttr.get("={ax},={bx},={cx},={dx},0,2"),
+        # LLVM must not move XGETBV ahead of the test for it.
+        has_side_effects=ir.UnitAttr.get(),
+    )
+    positions = (ir.DenseI64ArrayAttr.get([position]) for position in range(4))
+    return [
+        Number.of(create("llvm.extractvalue", number_type(INT64), answer, position=position))
+        for position in positions
+    ]
 
 
 def default_threads(c: Calls) -> Number:
@@ -60,7 +91,7 @@ def _read_pair(c: Calls, path: str) -> list[Number]:
     size, rest = 64, stack_slots(1)
     line = c.zeroed_stack(size)
     with _opened(c, path) as file:
-        _read_line(c, file, line, size)
+        c.do("fgets", line, number(size, INT32), file)
     first = c.number(INT64, "strtol", line, rest, number(10, INT32))
     return [first, c.number(INT64, "strtol", rest.load_pointer(0), rest, number(10, INT32))]
 
@@ -72,7 +103,3 @@ def _opened(c: Calls, path: str) -> Iterator[Pointer]:
     with when(~file.is_null):
         yield file
         c.do("fclose", file)
-
-
-def _read_line(c: Calls, file: Pointer, line: Pointer, size: int) -> Number:
-    return ~c.pointer("fgets", line, number(size, INT32), file).is_null
