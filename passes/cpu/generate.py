@@ -11,12 +11,13 @@ from typing import Any
 
 from baton.errors import OptionError
 from baton.ir.target import HOST, Target
+from baton.passes.cpu.interrupts import emit_interrupts, meter_loops
 from baton.passes.cpu.machine import CpuMachine
 from baton.passes.cpu.pool import Pool, run_in_parallel, task_inputs
 from baton.passes.cpu.schedule import Task, Workspace
 from baton.passes.cpu.scheduled import schedule_of, scheduled_phases
 from baton.passes.cpu.services import copy, emit_services
-from baton.passes.cpu.session import Fields, Header
+from baton.passes.cpu.session import RECORD_BYTES, Fields, Header
 from baton.passes.cpu.templates import schedule_kernel
 from baton.passes.emit import Number, bounds, loop
 from baton.passes.emit.addressing import index_value
@@ -59,12 +60,14 @@ class _Generator:
         for position, phase in enumerate(self.phases):
             with self.symbols.define(f"{self.name}_{position}", task_inputs()) as arguments:
                 values, first, stop, scratch = arguments
+                record = Fields(Pointer(scratch) + -RECORD_BYTES)
                 task = self._task(Fields(Pointer(values)), Pointer(scratch))
                 last = bounds(phase.jobs)[1]
                 with loop(
                     Number.of(stop).to_index(0, last), start=Number.of(first).to_index(0, last)
                 ) as job:
                     phase.emit(task, (), job)
+                meter_loops(scratch.owner.owner.operation, record)
 
         types = [pointer_type(), pointer_type(), *map(slot_type, self.slots)]
         with self.symbols.define(launcher_name(self.name), types) as arguments:
@@ -128,6 +131,7 @@ def generate_cpu(rewriter: Rewriter, *, target: Target = HOST, strict_math: bool
     symbols = ModuleSymbols(rewriter.root)
     Pool(symbols, target).emit()
     emit_services(symbols)
+    emit_interrupts(symbols)
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):
             workspace = Workspace(called.read(), target, strict_math)

@@ -15,6 +15,7 @@ from mlir.dialects import func
 from baton.ir.module import functions
 from baton.passes.cpu import services
 from baton.passes.cpu.generate import DIALECTS
+from baton.passes.cpu.interrupts import poll
 from baton.passes.cpu.regions import RegionCaller
 from baton.passes.cpu.session import HEADER_BYTES, RECORD_BYTES, Fields, Header
 from baton.passes.emit import Idx, Number, when
@@ -38,7 +39,7 @@ class _Planner(Planner):
         self.session, self.pointers = session, pointers
         self.ports = len(self.body.arguments) + len(self.results)
         self.regions = RegionCaller(self.symbols, self.summaries, session, pointers, self.ports)
-        session[Header.ERROR] = 0
+        session[Header.ERROR] = session[Header.NEXT_POLL] = 0
         services.tick(session, services.NO_STEP)
         self.emit_body(arena)
 
@@ -52,6 +53,7 @@ class _Planner(Planner):
     def launch(self, kernel: str, arguments: Sequence[ir.Value]) -> None:
         if kernel in self.regions.records:
             self.regions.call(kernel, arguments)
+            poll(self.session)
         else:
             call_function(launcher_name(kernel), [self.session.start.value, *arguments])
         services.tick(self.session, len(self.steps))
@@ -62,11 +64,18 @@ class _Planner(Planner):
     def allocate(self, size: Idx) -> Pointer:
         return services.allocate(self.session, size)
 
+    def reuse(self, old: Pointer, size: Idx) -> Pointer:
+        return services.reuse(self.session, old, size)
+
+    def count_references(self, memory: Pointer, change: int) -> None:
+        services.count_references(self.session, memory, change)
+
     def check(self, condition: Number, message: str) -> None:
         with when(~condition & services.is_sound(self.session)):
             self.session[Header.ERROR] = self.symbols.error_code(message)
 
     def goes_on(self, holds: Number) -> Number:
+        poll(self.session)
         return holds & services.is_sound(self.session)
 
 

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from mlir import ir
 
 from baton.ir.target import Target
+from baton.passes.cpu.interrupts import abandonable, poll
 from baton.passes.cpu.session import RECORD_BYTES, Fields, Header, Record, record_of
 from baton.passes.emit import (
     Number,
@@ -29,7 +30,7 @@ from baton.passes.kernels.pointers import Pointer, null, pointer_type
 from baton.passes.kernels.symbols import ModuleSymbols, call_function
 
 START, STOP, PARALLEL = "baton_start", "baton_stop", "baton_parallel"
-_WORK, _WORKER = "baton_work", "baton_worker"
+_WORK, _WORK_ALONE, _WORKER = "baton_work", "baton_work_alone", "baton_worker"
 
 # The gate counts the workers that are inside a phase, and has this added while more may enter.
 _OPEN = 1 << 32
@@ -71,6 +72,10 @@ class Pool:
         pointer, integer = pointer_type(), number_type(INT64)
         with self.symbols.define(_WORK, [pointer, integer]) as (session, thread):
             self._work(Fields(Pointer(session)), Number.of(thread))
+        with self.symbols.define(_WORK_ALONE, [pointer] * 3 + [integer]) as (*pointers, jobs):
+            own, function, values = map(Pointer, pointers)
+            with abandonable(self.symbols, Fields(own)):
+                _run_jobs(function, values, number(0), Number.of(jobs), Fields(own))
         with self.symbols.define(_WORKER, [pointer]) as (record,):
             self._worker(Fields(Pointer(record)))
         with self.symbols.define(PARALLEL, [pointer] * 3 + [integer] * 2) as arguments:
@@ -88,6 +93,7 @@ class Pool:
         """If the system refuses a thread, the session makes do with those that it has."""
         session[Header.THREAD_BYTES] = thread_bytes
         session[Header.THREADS] = 1
+        record_of(session, number(0))[Record.SESSION] = session.start
         with loop(threads.to_index(), start=1):
             count = session[Header.THREADS]
             record = record_of(session, count)
@@ -117,7 +123,8 @@ class Pool:
             (threads > 1) & (jobs > grain),
         )
         with when(is_sound & ~is_shared):
-            _run_jobs(function, arguments, number(0), jobs, record_of(session, number(0)))
+            operands = record_of(session, number(0)).start, function, arguments, jobs
+            call_function(_WORK_ALONE, [each.value for each in operands])
         with when(is_sound & is_shared):
             session[Header.FUNCTION], session[Header.ARGUMENTS] = function, arguments
             session[Header.GRAIN] = grain
@@ -130,17 +137,22 @@ class Pool:
             call_function(_WORK, [session.start.value, number(0).value])
             # Every job is taken. A worker that has not yet come need not be waited for.
             session.add(Header.GATE, -_OPEN)
-            repeat_while(
-                [number(0)],
-                lambda _: compare("!=", session.peek(Header.GATE), 0),
-                lambda s: [self._spin(*s)],
-            )
+            self._await_workers(session)
+
+    def _await_workers(self, session: Fields) -> None:
+        def wait(state: list[Number]) -> list[Number]:
+            spins = self._spin(*state)
+            with when(compare("==", spins % _SPINS_BETWEEN_YIELDS, 0)):
+                poll(session)
+            return [spins]
+
+        repeat_while([number(0)], lambda _: compare("!=", session.peek(Header.GATE), 0), wait)
 
     def _work(self, session: Fields, thread: Number) -> None:
         threads, grain = session[Header.THREADS], session[Header.GRAIN]
         function, arguments = session.pointer(Header.FUNCTION), session.pointer(Header.ARGUMENTS)
         own = record_of(session, thread)
-        with loop(threads.to_index()) as distance:
+        with abandonable(self.symbols, own), loop(threads.to_index()) as distance:
             source = record_of(session, (thread + distance) % threads)
             end = source[Record.END_JOB]
 

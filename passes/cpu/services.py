@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 
-from baton.passes.cpu.session import Fields, Header
-from baton.passes.emit import Idx, Number, compare, number, repeat_while, when
-from baton.passes.emit.numbers import INT32, INT64
+from baton.passes.cpu.session import Block, Fields, Header
+from baton.passes.emit import Idx, Number, choose, compare, number, repeat_while, when
+from baton.passes.emit.numbers import BOOL, INT32, INT64
 from baton.passes.emit.scope import number_type
 from baton.passes.kernels.arena import ALIGNMENT
 from baton.passes.kernels.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.kernels.symbols import NO_MEMORY, ModuleSymbols, call_function
 
 RELEASE, TIME_STEPS = "baton_release", "baton_time_steps"
-_COPY, _ALLOCATE, _TICK = "baton_copy", "baton_allocate", "baton_tick"
+_COPY, _TICK = "baton_copy", "baton_tick"
+_ALLOCATE, _REUSE, _COUNT = "baton_allocate", "baton_reuse", "baton_count"
 
 _MONOTONIC_CLOCK = 1
 NO_STEP = -1
@@ -27,9 +28,18 @@ def copy(session: Fields, destination: Pointer, source: Pointer, size: Idx) -> N
 
 
 def allocate(session: Fields, size: Idx) -> Pointer:
-    """Memory that lasts until the session is next released."""
+    """Memory with one reference. Releasing the session frees it, however many it has."""
     call_function(_ALLOCATE, [session.start.value, number(size).value])
     return session.pointer(Header.ALLOCATED)
+
+
+def reuse(session: Fields, old: Pointer, size: Idx) -> Pointer:
+    call_function(_REUSE, [session.start.value, old.value, number(size).value])
+    return session.pointer(Header.ALLOCATED)
+
+
+def count_references(session: Fields, memory: Pointer, change: int) -> None:
+    call_function(_COUNT, [session.start.value, memory.value, number(change).value])
 
 
 def tick(session: Fields, step: int) -> None:
@@ -47,6 +57,10 @@ def emit_services(symbols: ModuleSymbols) -> None:
         symbols.call_external("memmove", arguments, [pointer])
     with symbols.define(_ALLOCATE, [pointer, integer]) as (session, size):
         _allocate(symbols, Fields(Pointer(session)), Number.of(size), no_memory)
+    with symbols.define(_REUSE, [pointer, pointer, integer]) as (session, old, size):
+        _reuse(Fields(Pointer(session)), Pointer(old), Number.of(size))
+    with symbols.define(_COUNT, [pointer, pointer, integer]) as (session, memory, change):
+        _count(symbols, Fields(Pointer(session)), Pointer(memory), Number.of(change))
     with symbols.define(RELEASE, [pointer], is_public=True) as (session,):
         _release(symbols, Fields(Pointer(session)))
     with symbols.define(TIME_STEPS, [pointer] * 2, is_public=True) as (session, times):
@@ -63,15 +77,49 @@ def _allocate(symbols: ModuleSymbols, session: Fields, size: Number, no_memory: 
         with when(is_null):
             session[Header.ERROR] = no_memory
         with when(~is_null):
-            Fields(Pointer(block))[0] = session[Header.ALLOCATIONS]
-            session[Header.ALLOCATIONS] = Pointer(block)
-            session[Header.ALLOCATED] = Pointer(block) + ALIGNMENT
+            fields = Fields(Pointer(block))
+            fields[Block.REFERENCES] = 1
+            _link(fields.start.slot(Block.NEXT), session.pointer(Header.ALLOCATIONS))
+            _link(session.start.slot(Header.ALLOCATIONS), fields.start)
+            session[Header.ALLOCATED] = fields.start + ALIGNMENT
+
+
+def _link(field: Pointer, block: Pointer) -> None:
+    Fields(field)[0] = block
+    with when(~block.is_null):
+        Fields(block)[Block.LINK] = field
+
+
+def _block_of(memory: Pointer) -> Fields:
+    return Fields(memory + -ALIGNMENT)
+
+
+def _reuse(session: Fields, old: Pointer, size: Number) -> None:
+    is_alone = choose(
+        is_sound(session),
+        lambda: compare("==", _block_of(old)[Block.REFERENCES], 1),
+        lambda: number(False, BOOL),
+    )
+    with when(is_alone):
+        count_references(session, old, 1)
+        session[Header.ALLOCATED] = old
+    with when(~is_alone):
+        call_function(_ALLOCATE, [session.start.value, size.value])
+
+
+def _count(symbols: ModuleSymbols, session: Fields, memory: Pointer, change: Number) -> None:
+    with when(is_sound(session)):
+        block = _block_of(memory)
+        block[Block.REFERENCES] = left = block[Block.REFERENCES] + change
+        with when(compare("==", left, 0)):
+            _link(block.pointer(Block.LINK), block.pointer(Block.NEXT))
+            symbols.call_external("free", [block.start.value])
 
 
 def _release(symbols: ModuleSymbols, session: Fields) -> None:
     def free_one(_: Sequence[Number]) -> list[Number]:
         block = session.pointer(Header.ALLOCATIONS)
-        session[Header.ALLOCATIONS] = Fields(block)[0]
+        session[Header.ALLOCATIONS] = Fields(block)[Block.NEXT]
         symbols.call_external("free", [block.value])
         return []
 

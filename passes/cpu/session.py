@@ -25,10 +25,11 @@ class Header(IntEnum):
     THREADS = 0
     THREAD_BYTES = 1
     ERROR = 2  # the code of a failed check
-    ALLOCATIONS = 3  # a list, linked through each block's first field
+    ALLOCATIONS = 3  # a list of blocks
     TIMES = 4  # where to add up each step's nanoseconds, if anywhere
     CLOCK = 5
     ALLOCATED = 6  # what the last allocation gave
+    WATCHER = 7  # the caller's function that says whether to end the run, if it has one
     # What threads wait on has a cache line of its own.
     GENERATION = 8
     GATE = 9
@@ -38,7 +39,8 @@ class Header(IntEnum):
     ARGUMENTS = 13
     GRAIN = 14
     IS_AWAY = 15  # a back end's threads have the cores, so workers sleep at once
-    SPARE = 16  # stands in for memory that could not be had
+    NEXT_POLL = 16  # when to ask the watcher
+    SPARE = 17  # stands in for memory that could not be had
 
 
 class Record(IntEnum):
@@ -47,6 +49,17 @@ class Record(IntEnum):
     SESSION = 2
     NUMBER = 3
     THREAD = 4
+    # Other threads take jobs from the cache line above, but never touch this one.
+    FUEL = 8
+    EXIT = 9  # where `longjmp` takes a thread that abandons its jobs
+
+
+class Block(IntEnum):
+    """What lies in front of a tensor whose size depends on data."""
+
+    NEXT = 0
+    LINK = 1  # the field that points to this block
+    REFERENCES = 2
 
 
 @dataclass(frozen=True)

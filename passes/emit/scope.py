@@ -24,6 +24,17 @@ def inside(block: ir.Block, *, isolated: bool = False) -> Iterator[None]:
         _scopes.reset(token)
 
 
+@contextmanager
+def before(op: ir.Operation) -> Iterator[None]:
+    """Insert in front of `op`, where what was remembered since may not yet exist."""
+    token = _scopes.set(({},))
+    try:
+        with ir.InsertionPoint(op):
+            yield
+    finally:
+        _scopes.reset(token)
+
+
 def remembered[T](key: Hashable, make: Callable[[], T]) -> T:
     """What `make` gave for `key` in this block or one round it, or else gives now."""
     scopes = _scopes.get()

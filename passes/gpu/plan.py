@@ -59,6 +59,12 @@ class _Planner(Planner):
     def allocate(self, size: Idx) -> Pointer:
         return services.allocate(self.symbols, size)
 
+    def reuse(self, old: Pointer, size: Idx) -> Pointer:
+        return services.reuse(self.symbols, old, size)
+
+    def count_references(self, memory: Pointer, change: int) -> None:
+        services.count_references(self.symbols, memory, change)
+
     def check(self, condition: Number, message: str) -> None:
         services.check(self.symbols, condition, message)
 

@@ -24,6 +24,15 @@ def allocate(symbols: ModuleSymbols, size: Idx) -> Pointer:
     return Pointer(address)
 
 
+def reuse(symbols: ModuleSymbols, old: Pointer, size: Idx) -> Pointer:
+    arguments = [old.value, number(size).value]
+    return Pointer(*symbols.call_external(PREFIX + "reuse", arguments, [pointer_type()]))
+
+
+def count_references(symbols: ModuleSymbols, memory: Pointer, change: int) -> None:
+    symbols.call_external(PREFIX + "count", [memory.value, number(change).value])
+
+
 def run_region(symbols: ModuleSymbols, name: str, addresses: Sequence[ir.Value]) -> None:
     symbols.call_external(REGION + name, addresses)
 

@@ -13,7 +13,7 @@ from baton.passes.kernels.outline import is_tensor
 
 ALIGNMENT = 64
 
-_VIEWS = ("tensor.reshape", "tensor.cast")
+VIEWS = ("tensor.reshape", "tensor.cast")
 
 
 def aligned(size: int) -> int:
@@ -27,7 +27,7 @@ def byte_size(value: ir.Value) -> int:
 
 def base_of(value: ir.Value) -> ir.Value:
     """The tensor whose memory `value` is a view of."""
-    while not isinstance(value.owner, ir.Block) and value.owner.name in _VIEWS:
+    while not isinstance(value.owner, ir.Block) and value.owner.name in VIEWS:
         value = value.owner.operands[0]
     return value
 

@@ -3,7 +3,7 @@
 import json
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +20,7 @@ from baton.passes.emit.numbers import BOOL
 from baton.passes.emit.scope import inside, perform, with_regions
 from baton.passes.host.rewriter import located
 from baton.passes.kernels.arena import aligned, base_of, byte_size, plan_arena
+from baton.passes.kernels.heap import holder_of, holders_inside, is_open, last_uses
 from baton.passes.kernels.outline import defining_op, is_tensor
 from baton.passes.kernels.pointers import Pointer, pointer_type
 from baton.passes.kernels.symbols import ModuleSymbols
@@ -37,10 +38,6 @@ class Buffer:
     @property
     def bytes(self) -> Idx:
         return math.prod(self.shape) * self.pointer.dtype.itemsize
-
-
-def _is_open(value: ir.Value) -> bool:
-    return is_tensor(value) and not spec_of(value).is_static
 
 
 def _open_extents(value: ir.Value, buffer: Buffer) -> list[Idx]:
@@ -66,7 +63,7 @@ class Planner(ABC):
         self.outputs: dict[ir.Value, int] = {}
         for position, result in enumerate(self.results):
             base = base_of(result)
-            if defining_op(base, "func.call") and not _is_open(base) and not _is_open(result):
+            if defining_op(base, "func.call") and not is_open(base) and not is_open(result):
                 self.outputs.setdefault(base, len(body.arguments) + position)
         self.arena = plan_arena(
             body, set(self.outputs), lambda op: self._summary(op).get("working_bytes", 0)
@@ -96,7 +93,14 @@ class Planner(ABC):
 
     @abstractmethod
     def allocate(self, size: Idx) -> Pointer:
-        """Memory that lasts until the run's outputs have been collected."""
+        """Memory with one reference. It lasts until it has none, or until the run is over."""
+
+    @abstractmethod
+    def reuse(self, old: Pointer, size: Idx) -> Pointer:
+        """A second reference to `old` if it has only one, and otherwise new memory."""
+
+    @abstractmethod
+    def count_references(self, memory: Pointer, change: int) -> None: ...
 
     @abstractmethod
     def check(self, condition: Number, message: str) -> None: ...
@@ -110,10 +114,11 @@ class Planner(ABC):
         for slot, argument in enumerate(self.body.arguments):
             pointer = self.port(slot).of(dtype_of(argument))
             self.buffers[argument] = Buffer(pointer, shape_of(argument))
+        # The outputs keep their references, since the caller has yet to collect them.
         self._emit_block(self.body)
         for slot, result in enumerate(self.results, start=len(self.body.arguments)):
             buffer = self.buffers[result]
-            if _is_open(result):
+            if is_open(result):
                 self.give_open(slot, buffer)
             elif self.outputs.get(base_of(result)) != slot:
                 self.copy(self.port(slot), buffer.pointer, buffer.bytes)
@@ -124,23 +129,31 @@ class Planner(ABC):
         function.attributes[PLAN] = ir.StringAttr.get(json.dumps(manifest | known))
         function.attributes[WEIGHTS] = ir.ArrayAttr.get(list(self.weights))
 
-    def _emit_block(self, block: ir.Block) -> list[ir.Value]:
-        """Gives the terminator's operands."""
+    def _emit_block(self, block: ir.Block) -> tuple[list[ir.Value], list[ir.Value]]:
+        """Gives the terminator's operands, and the holders that last until then."""
         *ops, terminator = (op.operation for op in block)
+        ending = last_uses(block)
+        self._drop(ending[None])
         for op in ops:
             with located(op.location):
-                self._emit_op(op)
-        return list(terminator.operands)
+                if op.name == "scf.while":
+                    self._loop(op, ending[op])
+                else:
+                    self._emit_op(op, ending[op])
+                    self._drop(ending[op])
+        return list(terminator.operands), ending[terminator]
 
-    def _emit_op(self, op: ir.Operation) -> None:
+    def _drop(self, holders: Iterable[ir.Value]) -> None:
+        for holder in holders:
+            self.count_references(self.buffers[holder].pointer, -1)
+
+    def _emit_op(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         operands = list(op.operands)
         match op.name:
             case "func.call":
-                self._call(op)
+                self._call(op, dying)
             case "scf.if":
                 self._branch(op)
-            case "scf.while":
-                self._loop(op)
             case "arith.constant" if is_tensor(op.result):
                 weight = self.weights.setdefault(op.attributes["value"], len(self.weights))
                 pointer = self.port(len(self.body.arguments) + len(self.results) + weight)
@@ -155,7 +168,7 @@ class Planner(ABC):
                 )
             case "tensor.cast":
                 shape = (
-                    self.buffers[operands[0]].shape if _is_open(op.result) else shape_of(op.result)
+                    self.buffers[operands[0]].shape if is_open(op.result) else shape_of(op.result)
                 )
                 self.buffers[op.result] = Buffer(self._kept(operands[0], op.result), shape)
             case "tensor.dim":
@@ -179,7 +192,7 @@ class Planner(ABC):
     def _kept(self, source: ir.Value, view: ir.Value) -> Pointer:
         """A tensor with open extents may outlive its source's place, so it is on the heap."""
         buffer = self.buffers[source]
-        if _is_open(source) or not _is_open(view):
+        if is_open(source) or not is_open(view):
             return buffer.pointer
         pointer = self.allocate(buffer.bytes).of(buffer.pointer.dtype)
         self.copy(pointer, buffer.pointer, buffer.bytes)
@@ -202,7 +215,15 @@ class Planner(ABC):
         is_state = isinstance(operand.owner, ir.Block) and operand.owner.owner == call.parent
         return operand if is_state and len(users(operand)) == 1 else None
 
-    def _call(self, op: ir.Operation) -> None:
+    def _allocate_result(self, call: ir.Operation, size: Idx, dying: Sequence[ir.Value]) -> Pointer:
+        """The call may update in place an operand that nothing else needs any more."""
+        if (position := self._summary(call).get("overwritable")) is not None:
+            holders = list(map(holder_of, call.operands))
+            if (holder := holders[position]) in dying and holders.count(holder) == 1:
+                return self.reuse(self.buffers[holder].pointer, size)
+        return self.allocate(size)
+
+    def _call(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         name, operands = op.attributes["callee"].value, list(op.operands)
         arguments = [(self.memory + self.arena.offsets[op]).value]
         for operand in operands:
@@ -219,9 +240,9 @@ class Planner(ABC):
         count = sum(shape_of(result).count(DYNAMIC) for result in op.results)
         extents = iter(operands[len(operands) - count :])
         for result in op.results:
-            if _is_open(result):
+            if is_open(result):
                 shape, dtype = _shape(result, extents), dtype_of(result)
-                pointer = self.allocate(math.prod(shape) * dtype.itemsize)
+                pointer = self._allocate_result(op, math.prod(shape) * dtype.itemsize, dying)
                 self.buffers[result] = Buffer(pointer.of(dtype), shape)
             elif (state := self._dying_state(op)) is not None:
                 self.buffers[result] = self.buffers[state]
@@ -237,12 +258,13 @@ class Planner(ABC):
         )
 
     # A branch's or a loop's results with static shapes have fixed places, and are copied there.
-    # Any other is carried as values: a tensor's are its address and its open extents.
+    # Any other is carried as values: a tensor's are its address and its open extents, and it
+    # takes a reference with it.
 
     def _carried_types(self, values: Sequence[ir.Value]) -> list[ir.Type]:
         types = []
         for value in values:
-            if _is_open(value):
+            if is_open(value):
                 types += [pointer_type(), *[ir.IndexType.get()] * shape_of(value).count(DYNAMIC)]
             elif not is_tensor(value):
                 types.append(value.type)
@@ -255,8 +277,9 @@ class Planner(ABC):
         carried, copies = [], []
         places = {self.buffers[r].pointer.value for r in results if r in self.buffers}
         for value, result in zip(values, results, strict=True):
-            if _is_open(value):
+            if is_open(value):
                 buffer = self.buffers[value]
+                self.count_references(buffer.pointer, 1)
                 carried += [buffer.pointer.value, *map(index_value, _open_extents(value, buffer))]
             elif not is_tensor(value):
                 carried.append(value)
@@ -270,12 +293,20 @@ class Planner(ABC):
             self.copy(destination, source, size)
         return carried
 
+    def _emit_and_yield(
+        self, block: ir.Block, results: Sequence[ir.Value], spare: Pointer | None = None
+    ) -> None:
+        yielded, holders = self._emit_block(block)
+        carried = self._send(yielded, results, spare)
+        self._drop(holders)
+        perform("scf.yield", *carried)
+
     def _receive(
         self, values: Sequence[ir.Value], results: Sequence[ir.Value], carried: Sequence[ir.Value]
     ) -> None:
         remaining = iter(carried)
         for value, result in zip(values, results, strict=True):
-            if _is_open(value):
+            if is_open(value):
                 self.buffers[value] = Buffer(
                     Pointer(next(remaining), dtype_of(value)), _shape(value, remaining)
                 )
@@ -287,7 +318,7 @@ class Planner(ABC):
     def _place_results(self, op: ir.Operation) -> list[ir.Value]:
         results = list(op.results)
         self.buffers.update(
-            {r: self._place(r) for r in results if is_tensor(r) and not _is_open(r)}
+            {r: self._place(r) for r in results if is_tensor(r) and not is_open(r)}
         )
         return results
 
@@ -298,25 +329,31 @@ class Planner(ABC):
         )
         for region, block in zip(op.regions, blocks, strict=True):
             with inside(block):
-                yielded = self._emit_block(region.blocks[0]) if len(region.blocks) else []
-                perform("scf.yield", *self._send(yielded, results))
+                if len(region.blocks):
+                    self._emit_and_yield(region.blocks[0], results)
+                else:
+                    perform("scf.yield")
         self._receive(results, results, branch.results)
 
-    def _loop(self, op: ir.Operation) -> None:
+    def _loop(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         results, (test, step) = self._place_results(op), (region.blocks[0] for region in op.regions)
         if list(_last(test).operands)[1:] != list(test.arguments):
             raise UnsupportedError("a loop's test must pass its state on unchanged")
         types, initial = self._carried_types(results), self._send(list(op.operands), results)
+        # A first value that the loop does not otherwise read need not outlast the first iteration.
+        kept = {*holders_inside(op), *results} if dying else set()
+        self._drop(each for each in dying if each not in kept)
         loop, (before, after) = with_regions("scf.while", types, initial, types, types)
         with inside(before):
             self._receive(list(test.arguments), results, before.arguments)
-            holds = self.goes_on(Number(self._emit_block(test)[0], BOOL))
+            (condition, *_), _ = self._emit_block(test)
+            holds = self.goes_on(Number(condition, BOOL))
             perform("scf.condition", holds.value, *before.arguments)
         with inside(after):
             self._receive(list(step.arguments), results, after.arguments)
-            spare = self.memory + self.arena.offsets[op]
-            perform("scf.yield", *self._send(self._emit_block(step), results, spare))
+            self._emit_and_yield(step, results, self.memory + self.arena.offsets[op])
         self._receive(results, results, loop.results)
+        self._drop(each for each in dying if each in kept)
 
 
 def describe_tensors(names: Sequence[str], specs: Sequence[TensorSpec]) -> list[dict[str, Any]]:

@@ -18,7 +18,7 @@ from baton.ir.target import Target
 from baton.runtime.machine import thread_count
 
 ENTRY = "baton_run"
-_EXPORTED = (ENTRY, "baton_start", "baton_stop", "baton_release", "baton_time_steps")
+_EXPORTED = (ENTRY, "baton_start", "baton_stop", "baton_release", "baton_time_steps", "baton_watch")
 
 # It stands for the way in which the plugin drives LLVM.
 _PLUGIN_SIZE = PLUGIN_PATH.stat().st_size

@@ -15,6 +15,7 @@ from baton.runtime.machine import check_machine
 from baton.runtime.memory import Recycler, allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
+from baton.runtime.signals import SignalWatcher
 from baton.runtime.signature import TensorInfo
 from baton.runtime.weights import bring_in
 
@@ -70,6 +71,7 @@ class Session:
         self._run = library.function("baton_run", c_int64, c_void_p, c_void_p, c_void_p)
         self._release = library.function("baton_release", None, c_void_p)
         self._time_steps = library.function("baton_time_steps", None, c_void_p, c_void_p)
+        self._signals = SignalWatcher(library, self._address)
         start = library.function("baton_start", None, c_void_p, c_int64, c_int64)
         # Python's shutdown must not free the state, which the workers read until they are stopped.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._state))
@@ -83,7 +85,9 @@ class Session:
         if times is not None:
             self._time_steps(self._address, times.ctypes.data)
         try:
+            self._signals.prepare()
             if code := self._run(self._address, self._arena_address, self._pointers):
+                self._signals.raise_pending()
                 self._regions.raise_failure(code)
                 raise InputError(self._plan.manifest["errors"][code - 1])
             return list(map(_collect, infos, outputs))

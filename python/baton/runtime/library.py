@@ -26,6 +26,9 @@ class Library:
             os.close(descriptor)
         weakref.finalize(self, _ctypes.dlclose, self._library._handle).atexit = False
 
+    def __contains__(self, name: str) -> bool:
+        return hasattr(self._library, name)
+
     def function(self, name: str, result: Any, *parameters: Any) -> Any:
         """A call of it releases the GIL."""
         return ctypes.CFUNCTYPE(result, *parameters)((name, self._library))

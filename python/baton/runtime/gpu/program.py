@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from baton.errors import DeviceError, InputError
-from baton.runtime.gpu.device import Device, Memory
+from baton.runtime.gpu.device import Device
+from baton.runtime.gpu.heap import Heap
 
 type Instruction = Sequence[Any]
 
@@ -68,7 +69,7 @@ class Program:
         self.needs_host = any(name in _DECIDING for name, *_ in self._instructions)
         self.has_checks = any(0 in operands for _, _, operands, *_ in _walk(self._instructions))
         self.regions: dict[str, Callable[[Sequence[int]], None]] = {}
-        self.heap: list[Memory] = []
+        self.heap = Heap(device)
         self._registers: list[int] = []
 
     def run(self, addresses: Sequence[int]) -> list[int]:
@@ -111,8 +112,11 @@ class Program:
             case "region", _:
                 self.regions[details[0]](values)
             case "allocate", [size]:
-                self.heap.append(Memory(self._device, size))
-                return [self.heap[-1].address]
+                return [self.heap.allocate(size)]
+            case "reuse", [address, size]:
+                return [self.heap.reuse(address, size)]
+            case "count", [address, change]:
+                self.heap.count(address, change)
             case "read", [address]:
                 # After a failed check, sizes and conditions may be nonsense.
                 self.raise_failure(self._registers[0])
