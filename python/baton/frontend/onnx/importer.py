@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx.arrays import cast, widen
 from baton.frontend.onnx.graph import Graph, GraphReader, Node
 from baton.frontend.onnx.survey import Obstacles, find_obstacle
-from baton.frontend.onnx.table import Converter, find_converter
+from baton.frontend.onnx.table import WIDENED_FUNCTIONS, Converter, find_converter
 from baton.frontend.onnx.tensor import Tensor, constant
 from baton.frontend.onnx.weights import Weights
 from baton.ir.dialect.types import accumulator_dtype
@@ -158,7 +159,13 @@ class Importer:
         if reason := find_obstacle(node):
             raise UnsupportedError(reason)
         if converter := find_converter(node):
-            return _call_converter(converter, call, inputs)
+            build, widens = partial(_call_converter, converter, call), converter.widen
+        else:
+            build = partial(self._call_function, node)
+            widens = not node.body and node.op in WIDENED_FUNCTIONS
+        return _in_float32(build, inputs) if widens else build(inputs)
+
+    def _call_function(self, node: Node, inputs: list[Value]) -> Sequence[Value]:
         body = node.body or GraphReader(self.weights).read_function(_expand(node, inputs), node)
         return self.run_inner(body, [*inputs, *[None] * len(body.inputs)], None)
 
@@ -170,18 +177,23 @@ def _describe(value: Value) -> str:
 
 
 def _call_converter(converter: Converter, call: Call, inputs: list[Value]) -> Sequence[Value]:
-    narrow = inputs[0].dtype if converter.widen and isinstance(inputs[0], Tensor) else None
-    if narrow is not None:
-        inputs = [widen(each) if isinstance(each, Tensor) else each for each in inputs]
     promoted = {
         name: constant(call.attrs[name], np.int64 if call.attrs[name] == [] else None)
         for name in converter.parameters[len(inputs) :]
         if name in call.attrs
     }
     results = converter.function(call, *inputs, **promoted)
-    results = results if isinstance(results, tuple) else (results,)
-    if narrow is None:
-        return results
+    return results if isinstance(results, tuple) else (results,)
+
+
+def _in_float32(
+    build: Callable[[list[Value]], Sequence[Value]], inputs: list[Value]
+) -> Sequence[Value]:
+    """Builds a node on widened half floats, and rounds its results to its first input's dtype."""
+    if not isinstance(inputs[0], Tensor):
+        return build(inputs)
+    narrow = inputs[0].dtype
+    results = build([widen(each) if isinstance(each, Tensor) else each for each in inputs])
     wide = accumulator_dtype(narrow)
     return [cast(x, narrow) if isinstance(x, Tensor) and x.dtype == wide else x for x in results]
 

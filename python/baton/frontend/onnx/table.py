@@ -51,6 +51,13 @@ STATIC_INPUTS_OF_FUNCTIONS: dict[str, tuple[int, ...]] = {
 """As `Converter.static`, by position, for ops that expand to the body that ONNX defines."""
 
 
+WIDENED_FUNCTIONS = {
+    *("AffineGrid", "CausalConvWithState", "GeGLU", "LogCumSumExp", "NegativeLogLikelihoodLoss"),
+    *("RotaryEmbedding", "Shrink", "SoftmaxCrossEntropyLoss", "SwiGLU", "Swish", "ThresholdedRelu"),
+}
+"""As `Converter.widen`, for those ops. The others only move data, or state their own precision."""
+
+
 NEEDED_BY_FUNCTIONS = {"Bernoulli": "RandomUniformLike"}
 """For some of those ops, an op in the body that may lack a converter."""
 
