@@ -75,6 +75,12 @@ def widen(x: Tensor) -> Tensor:
     return cast(x, accumulator_dtype(x.dtype))
 
 
+def unrounded(x: Tensor) -> str:
+    """The `out_dtype` for a product of `x` that is scaled or added to before it is rounded."""
+    wide = accumulator_dtype(x.dtype)
+    return "" if wide == x.dtype else wide.name
+
+
 def as_float(x: Tensor) -> Tensor:
     return x if is_float(x.dtype) else cast(x, np.float64)
 
@@ -99,7 +105,8 @@ def reshape(x: Tensor, extents: Sequence[Extent]) -> Tensor:
     ):
         if -1 in _numbers(extents):
             rest = size_of([each for each in extents if _numbers([each]) != [-1]])
-            left = as_tensor(size_of(x.extents)) / as_tensor(rest)
+            # Beside an extent of 0, nothing is left.
+            left = as_tensor(size_of(x.extents)) / maximum(as_tensor(rest), 1)
             extents = [left if _numbers([each]) == [-1] else each for each in extents]
         return apply("dyn.reshape", x, to_vector(extents), extents=shape)
     if tuple(shape) == x.spec.shape:

@@ -6,7 +6,7 @@ import numpy as np
 
 from baton.errors import UnsupportedError
 from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import cast, narrow, reshape, take, transpose, where
+from baton.frontend.onnx.arrays import cast, narrow, reshape, take, transpose, where, widen
 from baton.frontend.onnx.converters.normalization import rms_norm
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
@@ -25,7 +25,7 @@ def _refuse_outputs(call: Call, *positions: int) -> None:
         raise UnsupportedError(f"its output {position}")
 
 
-@converter("com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu")
+@converter("com.microsoft.Gelu", "com.microsoft.BiasGelu", "com.microsoft.FastGelu", widen=True)
 def gelu(call: Call, x: Tensor, bias: Tensor | None = None) -> Tensor:
     form = "tanh" if call.op.endswith("FastGelu") else "none"
     return apply("nn.gelu", _plus(x, bias), approximate=form)
@@ -43,8 +43,10 @@ def fused_matmul(call: Call, a: Tensor, b: Tensor) -> Tensor:
             x = arrays.move_axis(x, 0, -2)
         return arrays.move_axis(x, -1, -2) if call.attrs[f"trans{side}"] and x.rank > 1 else x
 
-    product = arrays.matmul(arranged(a, "A"), arranged(b, "B"))
-    return product if call.attrs["alpha"] == 1 else product * call.attrs["alpha"]
+    factors, alpha = (arranged(a, "A"), arranged(b, "B")), call.attrs["alpha"]
+    if alpha == 1:
+        return arrays.matmul(*factors)
+    return cast(arrays.matmul(*factors, arrays.unrounded(a)) * alpha, a.dtype)
 
 
 @converter("SimplifiedLayerNormalization", note=_NO_STATISTICS)
@@ -93,10 +95,11 @@ def embed_norm(
 ) -> tuple[Tensor, ...]:
     batch, length = ids.shape
     position_ids = arrays.arange(length) if position_ids is None else position_ids
-    total = take(words, ids, 0) + take(positions, position_ids, 0)
+    total = widen(take(words, ids, 0)) + widen(take(positions, position_ids, 0))
     if segments is not None and segment_ids is not None:
-        total += take(segments, segment_ids, 0)
-    result = apply("nn.layer_norm", total, gamma, beta, epsilon=call.attrs["epsilon"])
+        total += widen(take(segments, segment_ids, 0))
+    normal = apply("nn.layer_norm", total, widen(gamma), widen(beta), epsilon=call.attrs["epsilon"])
+    result, total = cast(normal, words.dtype), cast(total, words.dtype)
     if mask is None:
         return result, arrays.full([batch], 0, np.int32), total
     return result, arrays.reduce("sum", cast(arrays.equal(mask, 1), np.int32), [1]), total
