@@ -12,16 +12,14 @@ from mlir import ir
 
 from baton.driver.cache import cache_path, cached_bytes
 from baton.driver.options import Options, Progress
+from baton.driver.stamps import plugin_stamp
 from baton.driver.workspace import Workspace
-from baton.ir.native import PLUGIN_PATH, native
+from baton.ir.native import native
 from baton.ir.target import Target
 from baton.runtime.machine import thread_count
 
 ENTRY = "baton_run"
 _EXPORTED = (ENTRY, "baton_start", "baton_stop", "baton_release", "baton_time_steps", "baton_watch")
-
-# It stands for the way in which the plugin drives LLVM.
-_PLUGIN_SIZE = PLUGIN_PATH.stat().st_size
 
 
 def translate(module: ir.Module) -> dict[str, str]:
@@ -37,7 +35,7 @@ def translate(module: ir.Module) -> dict[str, str]:
 
 def generate_code(target: Target, text: str, *, as_assembly: bool = False) -> bytes:
     arguments = text, *target.llvm_machine, as_assembly
-    path = cache_path("kernels", native.llvm_version, _PLUGIN_SIZE, *arguments)
+    path = cache_path("kernels", plugin_stamp(), *arguments)
     return cached_bytes(path, lambda: native.generate_code(*arguments))
 
 
