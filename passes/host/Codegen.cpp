@@ -119,7 +119,8 @@ static py::bytes generateWithoutGil(std::string text, std::string triple,
                                     std::string tuneCpu, bool assembly) {
   [[maybe_unused]] static bool registered =
       (LLVMInitializeAllTargetInfos(), LLVMInitializeAllTargets(),
-       LLVMInitializeAllTargetMCs(), LLVMInitializeAllAsmPrinters(), true);
+       LLVMInitializeAllTargetMCs(), LLVMInitializeAllAsmPrinters(),
+       LLVMInitializeAllAsmParsers(), true);
   std::string code;
   {
     py::gil_scoped_release release;
