@@ -70,6 +70,7 @@ class Graph:
     nodes: list[Node]
     initializers: dict[str, Initializer] = field(default_factory=dict)
     captures: list[str] = field(default_factory=list)
+    input_ranks: list[int] = field(default_factory=list)  # as declared, or else 0
 
     def walk(self) -> Iterator[Node]:
         """Every node, those of subgraphs and local functions too."""
@@ -147,7 +148,9 @@ class GraphReader:
         initializers: dict[str, Initializer] = {each.name: each for each in proto.initializer}
         initializers |= {each.values.name: each for each in proto.sparse_initializer}
         inputs, outputs = ([each.name for each in side] for side in (proto.input, proto.output))
-        return self._arrange(proto.node, inputs, outputs, initializers, context)
+        graph = self._arrange(proto.node, inputs, outputs, initializers, context)
+        graph.input_ranks = [len(each.type.tensor_type.shape.dim) for each in proto.input]
+        return graph
 
     def _arrange(
         self,

@@ -16,13 +16,20 @@ from onnx.defs import SchemaError
 from onnx.shape_inference import InferenceError
 
 from baton.errors import InputError, ModelError, UnsupportedError
-from baton.frontend.onnx.arrays import cast, widen
+from baton.frontend.onnx.arrays import cast, equal, where, widen
+from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.graph import Graph, GraphReader, Node
+from baton.frontend.onnx.liveness import keep_failures, must_run
 from baton.frontend.onnx.survey import Obstacles, find_obstacle
-from baton.frontend.onnx.table import WIDENED_FUNCTIONS, Converter, find_converter
+from baton.frontend.onnx.table import (
+    INDICES_OF_FUNCTIONS,
+    WIDENED_FUNCTIONS,
+    Converter,
+    find_converter,
+)
 from baton.frontend.onnx.tensor import Tensor, constant
 from baton.frontend.onnx.weights import Weights
-from baton.ir.dialect.types import accumulator_dtype
+from baton.ir.dialect.types import accumulator_dtype, is_supported
 from baton.limits import check_nodes
 
 type Value = Tensor | list[Tensor] | None
@@ -110,7 +117,9 @@ class Importer:
         """Build the graph at the insertion point. `inputs` may override initializers."""
         outputs = self._run(graph, dict(inputs), None)
         self._obstacles.raise_if_any()
-        return outputs
+        tensors = [x for x in outputs if isinstance(x, Tensor) and is_supported(x.dtype)]
+        # Any other output is about to be refused.
+        return [*keep_failures(tensors)] if len(tensors) == len(outputs) else outputs
 
     def run_inner(self, graph: Graph, inputs: Sequence[Value], outer: Scope | None) -> list[Value]:
         outputs = self._run(graph, dict(zip(graph.inputs, inputs, strict=False)), outer)
@@ -131,6 +140,7 @@ class Importer:
                     raise _LocatedError(f"node {node.label!r}: {node.op} has no output {position}")
                 if name:
                     scope.values[name] = results[position]
+                    must_run(results[position])
             scope.release(node.reads)
         return [scope[name] for name in graph.outputs]
 
@@ -166,8 +176,20 @@ class Importer:
         return _in_float32(build, inputs) if widens else build(inputs)
 
     def _call_function(self, node: Node, inputs: list[Value]) -> Sequence[Value]:
+        if not node.body and node.op in INDICES_OF_FUNCTIONS:
+            inputs = _refuse_negative_indices(node, inputs)
         body = node.body or GraphReader(self.weights).read_function(_expand(node, inputs), node)
         return self.run_inner(body, [*inputs, *[None] * len(body.inputs)], None)
+
+
+def _refuse_negative_indices(node: Node, inputs: list[Value]) -> list[Value]:
+    position = INDICES_OF_FUNCTIONS[node.op]
+    if position >= len(inputs) or not isinstance(given := inputs[position], Tensor):
+        return inputs
+    indices = non_negative(given)
+    if (ignored := node.attrs.get("ignore_index")) is not None:
+        indices = where(equal(cast(given, np.int64), ignored), ignored, indices)
+    return [*inputs[:position], indices, *inputs[position + 1 :]]
 
 
 def _describe(value: Value) -> str:

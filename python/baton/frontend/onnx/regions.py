@@ -7,16 +7,21 @@ from mlir import ir
 
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx.arrays import (
+    arange,
     as_tensor,
     concatenate,
+    equal,
     full,
     merge_axes,
+    reduce,
     reshape,
     stack,
     take,
     to_vector,
     unsqueeze,
 )
+from baton.frontend.onnx.checks import checked
+from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, unpack
 from baton.ir.dialect import DYNAMIC, TensorSpec, build_if, build_while, ops
 from baton.ir.dialect.types import to_type
@@ -40,7 +45,7 @@ def _pack(values: Sequence[Tensor]) -> ir.Value:
     return ops.tuple(*(each.value for each in values))
 
 
-def branch(condition: Tensor, if_true: Branch, if_false: Branch, label: str) -> Sequence[Tensor]:
+def branch(condition: Tensor, if_true: Branch, if_false: Branch) -> Sequence[Tensor]:
     """A branch that does not fit these shapes is an error only of a run that takes it.
 
     Decoders that hold a version with a cache and one without rely on that.
@@ -68,9 +73,12 @@ def branch(condition: Tensor, if_true: Branch, if_false: Branch, label: str) -> 
     if not sound:
         raise cause
     results = if_false() if failed is if_true else if_true()
-    with ir.Location.name(f"{label}, whose branch does not fit these shapes ({cause})"):
-        is_taken = as_tensor(condition if failed is if_true else ~condition)
-        return [take(unsqueeze(each, 0), is_taken, 0) for each in results]
+    fits = ~condition if failed is if_true else condition
+    problem = f"whose branch does not fit these shapes ({cause})"
+    if not all(each.spec.is_static and each.spec.size for each in results):
+        # An empty result has no element whose reading could fail.
+        must_run(checked(fits, fits, problem))
+    return [checked(each, fits, problem) for each in results]
 
 
 def row_of(x: Tensor, number: Tensor) -> Tensor:
@@ -112,7 +120,7 @@ def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) 
     is_counted = isinstance(limit, int) and all(
         each.array is not None and each.array for each in (start.proceed, sample.proceed)
     )
-    # A counted loop fills buffers of the final size. In any other, the results grow.
+    # A counted loop fills buffers of the final size. In any other, they grow when full.
     count = max(limit - first, 0) if is_counted and isinstance(limit, int) else 0
     buffers = [full([count, *each.shape], 0, each.dtype) for each in sample.emitted]
     length = count if is_counted else DYNAMIC
@@ -126,9 +134,12 @@ def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) 
         return (number < limit if is_counted else proceed & (number < limit)).value
 
     def append(buffer: Tensor, row: Tensor, number: Tensor) -> Tensor:
-        if not count:
-            return buffer if is_counted else concatenate([buffer, unsqueeze(row, 0)], 0)
-        return apply("scatter_nd", buffer, reshape(number - first if first else number, [1]), row)
+        position = number - first if first else number
+        if not is_counted:
+            buffer = _with_room(buffer, position, unsqueeze(row, 0))
+        elif not count:
+            return buffer
+        return apply("scatter_nd", buffer, reshape(position, [1]), row)
 
     def body(state: ir.Value) -> ir.Value:
         fields = unpack(state)
@@ -140,31 +151,60 @@ def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) 
     head = [as_tensor(first), start.proceed]
     state_type = to_type((*(each.spec for each in head), *carried_specs, *buffer_specs))
     initial = _pack([*head, *start.carried, *buffers])
-    return unpack(build_while(initial, condition, body, state_type))[2:]
+    final = unpack(build_while(initial, condition, body, state_type))
+    filled = [x if is_counted else _first_rows(x, final[0] - first) for x in final[split:]]
+    return [*final[2:split], *filled]
+
+
+def _with_room(buffer: Tensor, used: Tensor, rows: Tensor) -> Tensor:
+    """`buffer`, or a longer one if `rows` do not fit after the used ones.
+
+    It at least doubles, so that filling it takes linear time. What lies in the room is arbitrary.
+    """
+    is_full = used + rows.extent(0) > buffer.extent(0)
+
+    def grown() -> ir.Value:
+        return concatenate([buffer, buffer, rows], 0).value
+
+    return Tensor(build_if(is_full.value, grown, lambda: buffer.value))
+
+
+def _first_rows(buffer: Tensor, count: Extent) -> Tensor:
+    return apply("take", buffer, arange(count), axis=0, mode="clip")
 
 
 def _build_ragged_loop(
     step: Step, start: Iteration, first: int, limit: Extent | None, specs: list[TensorSpec]
 ) -> list[Tensor]:
     """Where the size of what is emitted depends on data, the loop carries it as a growing vector,
-    together with the shape that it has at the end."""
+    together with the shape that it has so far."""
     count = len(start.carried)
+
+    def append(vector: Tensor, shape: Tensor, row: Tensor, position: Tensor) -> list[Tensor]:
+        is_same = reduce("all", equal(shape, to_vector([position, *row.extents])), [0])
+        fits = is_same | equal(position, 0)
+        position = checked(position, fits, "whose scan output changes its shape")
+        elements = merge_axes(row, 0)
+        used = position * elements.extent(0)
+        places = unsqueeze(arange(elements.extent(0)) + used, 0)
+        vector = apply("scatter_nd", _with_room(vector, used, elements), places, elements)
+        return [vector, to_vector([position + 1, *row.extents])]
 
     def collecting(number: Tensor, state: Sequence[Tensor]) -> Iteration:
         proceed, carried, emitted = step(number, state[:count])
-        pairs = zip(state[count : count + len(specs)], emitted, strict=True)
-        vectors = [concatenate([vector, merge_axes(row, 0)], 0) for vector, row in pairs]
-        shapes = [to_vector([number + 1 - first, *row.extents]) for row in emitted]
-        return Iteration(proceed, [*carried, *vectors, *shapes], [])
+        parts = zip(state[count::2], state[count + 1 :: 2], emitted, strict=True)
+        grown = [each for part in parts for each in append(*part, number - first)]
+        return Iteration(proceed, [*carried, *grown], [])
 
-    vectors = [full([0], 0, spec.dtype) for spec in specs]
-    shapes = [constant([0, *(max(extent, 0) for extent in spec.shape)]) for spec in specs]
-    start = start._replace(carried=[*start.carried, *vectors, *shapes])
-    results = _build_loop(collecting, start, first, limit)
-    return results[:count] + [
-        apply("dyn.reshape", vector, shape, extents=[DYNAMIC, *spec.shape])
-        for vector, shape, spec in zip(results[count:], results[-len(specs) :], specs, strict=False)
-    ]
+    def finish(vector: Tensor, shape: Tensor, spec: TensorSpec) -> Tensor:
+        elements = _first_rows(vector, reduce("prod", shape, [0]))
+        return apply("dyn.reshape", elements, shape, extents=[DYNAMIC, *spec.shape])
+
+    state = list(start.carried)
+    for spec in specs:
+        state += full([0], 0, spec.dtype), constant([0, *(max(n, 0) for n in spec.shape)])
+    results = _build_loop(collecting, start._replace(carried=state), first, limit)
+    return [*results[:count], *map(finish, results[count::2], results[count + 1 :: 2], specs)]
 
 
 def _settle_types(step: Step, carried: Sequence[Tensor]) -> tuple[list[TensorSpec], Iteration]:

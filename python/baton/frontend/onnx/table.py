@@ -57,6 +57,13 @@ WIDENED_FUNCTIONS = {
 }
 """As `Converter.widen`, for those ops. The others only move data, or state their own precision."""
 
+INDICES_OF_FUNCTIONS = {
+    "NegativeLogLikelihoodLoss": 1,
+    "RotaryEmbedding": 3,
+    "SoftmaxCrossEntropyLoss": 1,
+}
+"""For some of those ops, an input that must not be negative, although the body would let it."""
+
 
 NEEDED_BY_FUNCTIONS = {"Bernoulli": "RandomUniformLike"}
 """For some of those ops, an op in the body that may lack a converter."""

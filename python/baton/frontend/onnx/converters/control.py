@@ -23,7 +23,7 @@ def convert_if(call: Call, condition: Tensor) -> tuple[Value, ...]:
     if_true, if_false = (
         functools.partial(call.run, call.attrs[name], []) for name in ("then_branch", "else_branch")
     )
-    return tuple(branch(scalar(condition), if_true, if_false, call.node.label))
+    return tuple(branch(scalar(condition), if_true, if_false))
 
 
 @converter("Loop", note="one that carries a sequence needs a constant trip count")
@@ -33,7 +33,10 @@ def convert_loop(
     body = call.attrs["body"]
 
     def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
-        proceed, *results = call.run(body, [number, constant(True), *carried])
+        # Each of these is a scalar or a vector of one element, as the body declares it.
+        pairs = zip((number, constant(True)), body.input_ranks, strict=False)
+        head = [arrays.unsqueeze(x, 0) if rank else x for x, rank in pairs]
+        proceed, *results = call.run(body, [*head, *carried])
         return Iteration(scalar(proceed), results[: len(carried)], results[len(carried) :])
 
     limit = None if trips is None else arrays.to_extents(trips)[0]

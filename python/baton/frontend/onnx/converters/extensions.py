@@ -7,6 +7,7 @@ import numpy as np
 from baton.errors import UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import cast, narrow, reshape, take, transpose, where, widen
+from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.converters.normalization import rms_norm
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
@@ -95,9 +96,11 @@ def embed_norm(
 ) -> tuple[Tensor, ...]:
     batch, length = ids.shape
     position_ids = arrays.arange(length) if position_ids is None else position_ids
-    total = widen(take(words, ids, 0)) + widen(take(positions, position_ids, 0))
+    total = widen(take(words, non_negative(ids), 0)) + widen(
+        take(positions, non_negative(position_ids), 0)
+    )
     if segments is not None and segment_ids is not None:
-        total += widen(take(segments, segment_ids, 0))
+        total += widen(take(segments, non_negative(segment_ids), 0))
     normal = apply("nn.layer_norm", total, widen(gamma), widen(beta), epsilon=call.attrs["epsilon"])
     result, total = cast(normal, words.dtype), cast(total, words.dtype)
     if mask is None:

@@ -5,6 +5,7 @@ import numpy as np
 from baton.errors import ModelError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, arange, cast, move_axis, normal_axis, reshape
+from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, size_of
@@ -20,7 +21,8 @@ def gather(call: Call, x: Tensor, indices: Tensor) -> Tensor:
 
 @converter("ai.onnx.ml.ArrayFeatureExtractor")
 def array_feature_extractor(call: Call, x: Tensor, indices: Tensor) -> Tensor:
-    return arrays.take(arrays.unsqueeze(x, 0) if x.rank == 1 else x, reshape(indices, [-1]), -1)
+    columns = non_negative(reshape(indices, [-1]))
+    return arrays.take(arrays.unsqueeze(x, 0) if x.rank == 1 else x, columns, -1)
 
 
 @converter("GatherElements")
@@ -59,9 +61,10 @@ def tensor_scatter(
     if axis == 0:
         raise ModelError("axis cannot be the batch axis")
     positions = along(arange(update.extent(axis)), axis, cache.rank)
+    is_circular = call.attrs["mode"] == "circular"
     if starts is not None:
-        positions += along(starts, 0, cache.rank)
-    if call.attrs["mode"] == "circular":
+        positions += along(starts if is_circular else non_negative(starts), 0, cache.rank)
+    if is_circular:
         positions %= cache.extent(axis)
     indices = arrays.broadcast_to(positions, update.extents)
     return apply("scatter_elements", cache, indices, update, axis=axis)
@@ -71,7 +74,7 @@ def tensor_scatter(
 def reverse_sequence(call: Call, x: Tensor, lengths: Tensor) -> Tensor:
     time_axis = call.attrs["time_axis"]
     times = along(arange(x.extent(time_axis)), time_axis, x.rank)
-    lengths = along(lengths, call.attrs["batch_axis"], x.rank)
+    lengths = along(non_negative(lengths), call.attrs["batch_axis"], x.rank)
     sources = arrays.where(times < lengths, lengths - 1 - times, times)
     return apply("gather", x, arrays.broadcast_to(sources, x.extents), axis=time_axis)
 

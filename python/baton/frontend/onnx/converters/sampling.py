@@ -18,38 +18,47 @@ from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.limits import check_items, check_table
 
 
-class _Tap(NamedTuple):
+class Tap(NamedTuple):
     position: Tensor  # a whole number, as a float; outside the image it reads 0
     weight: Tensor | float
 
 
-def _linear_taps(x: Tensor) -> list[_Tap]:
+def linear_taps(x: Tensor) -> list[Tap]:
     low = apply("floor", x)
-    return [_Tap(low, 1 - (x - low)), _Tap(low + 1, x - low)]
+    return [Tap(low, 1 - (x - low)), Tap(low + 1, x - low)]
 
 
-def _cubic_taps(x: Tensor) -> list[_Tap]:
+def _cubic_taps(x: Tensor) -> list[Tap]:
     low = apply("floor", x)
     return [
-        _Tap(low + i, cubic_weight(apply("abs", x - low - i), -0.75, is_near=i in (0, 1)))
+        Tap(low + i, cubic_weight(apply("abs", x - low - i), -0.75, is_near=i in (0, 1)))
         for i in (-1, 0, 1, 2)
     ]
 
 
-def _terms(
-    read: Callable[[Tensor], Tensor], space: Sequence[int], taps: Sequence[list[_Tap]]
+def weighted_terms(
+    read: Callable[[Tensor], Tensor],
+    space: Sequence[int],
+    taps: Sequence[list[Tap]],
+    has_channels: bool = False,
 ) -> Iterator[Tensor]:
-    """The weighted value at each combination of one tap per axis. `read` takes flat positions."""
+    """The weighted value at each combination of one tap per axis. `read` takes flat positions.
+
+    With `has_channels`, what it gives has one more axis, at the end.
+    """
     check_items(math.prod(map(len, taps)), "taps to add one by one")
     for corner in itertools.product(*taps):
         flat, inside = constant(0), constant(True)
         for (position, _), extent in zip(corner, space, strict=True):
             flat = flat * extent + clip(cast(position, np.int64), 0, extent - 1)
             inside &= (position >= 0) & (position < extent)
-        yield where(inside, read(flat) * math.prod(tap.weight for tap in corner), 0)
+        weight = math.prod(tap.weight for tap in corner)
+        if has_channels and isinstance(weight, Tensor):
+            inside, weight = unsqueeze(inside, -1), unsqueeze(weight, -1)
+        yield where(inside, read(flat) * weight, 0)
 
 
-def _sample(images: Tensor, taps: Sequence[list[_Tap]]) -> Tensor:
+def _sample(images: Tensor, taps: Sequence[list[Tap]]) -> Tensor:
     """`[n, c, *space]` at positions of shape `[n, 1, *any]` gives `[n, c, *any]`."""
     planes = merge_axes(images, 2)
 
@@ -57,7 +66,7 @@ def _sample(images: Tensor, taps: Sequence[list[_Tap]]) -> Tensor:
         return apply("take", planes, arrays.squeeze(flat, 1), axis=2, batch_dims=1)
 
     space = [images.known_extent(axis) for axis in range(2, images.rank)]
-    return functools.reduce(Tensor.__add__, _terms(read, space, taps))
+    return functools.reduce(Tensor.__add__, weighted_terms(read, space, taps))
 
 
 def _reflect(x: Tensor, low: float, high: float) -> Tensor:
@@ -88,11 +97,11 @@ def grid_sample(call: Call, x: Tensor, grid: Tensor) -> Tensor:
         extent = x.known_extent(axis)
         position = (unsqueeze(unit, 1) + 1) * ((extent - 1) / 2 + margin) - margin
         if mode == "cubic":
-            taps.append([_Tap(confine(at, extent), weight) for at, weight in _cubic_taps(position)])
+            taps.append([Tap(confine(at, extent), weight) for at, weight in _cubic_taps(position)])
         elif mode == "linear":
-            taps.append(_linear_taps(confine(position, extent)))
+            taps.append(linear_taps(confine(position, extent)))
         else:
-            taps.append([_Tap(apply("round_even", confine(position, extent)), 1)])
+            taps.append([Tap(apply("round_even", confine(position, extent)), 1)])
     return cast(_sample(images, taps), x.dtype)
 
 
@@ -120,7 +129,7 @@ def deform_conv(
         for axis, shift, tap, position in zip(window, shifts, *grids, strict=True)
     ]
     images = reshape(x, [sets, channels // call.attrs["offset_group"], *space])
-    columns = _sample(images, [_linear_taps(each) for each in coordinates])
+    columns = _sample(images, [linear_taps(each) for each in coordinates])
     if mask is not None:
         columns *= reshape(mask, [sets, 1, taps, count])
 
@@ -129,49 +138,3 @@ def deform_conv(
         reshape(weight, [groups, -1, depth]), reshape(columns, [batch, groups, depth, count])
     )
     return add_bias(reshape(result, [batch, weight.shape[0], *positions]), bias)
-
-
-@converter(
-    "RoiAlign",
-    widen=True,
-    choices={
-        "mode": ("avg", "max"),
-        "coordinate_transformation_mode": ("half_pixel", "output_half_pixel"),
-    },
-)
-def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Tensor:
-    """Works on the axes `[channel, roi, row, column, sample's row, sample's column]`."""
-    attrs, space = call.attrs, x.shape[2:]
-    is_centred = attrs.get("coordinate_transformation_mode") == "half_pixel"
-    corners = rois * attrs["spatial_scale"] - (0.5 if is_centred else 0)
-    left, top, right, bottom = (arrays.along(each, 0, 5) for each in arrays.unstack(corners, 1))
-
-    taps, used, samples = [], constant(True), constant(1, x.dtype)
-    sides = (top, bottom, attrs["output_height"]), (left, right, attrs["output_width"])
-    for axis, ((start, end, bins), extent) in enumerate(zip(sides, space, strict=True)):
-        size = (end - start if is_centred else arrays.maximum(end - start, 1)) / bins
-        count = constant(attrs["sampling_ratio"], x.dtype)
-        if attrs["sampling_ratio"] <= 0:
-            # Each roi has its own number of samples. All get the most, and ignore the excess.
-            count = arrays.maximum(apply("ceil", size), 0)
-        [most] = arrays.to_extents(
-            arrays.maximum(arrays.reduce("max", count, range(count.rank)), 1)
-        )
-        sample = arrays.along(arrays.arange(most, x.dtype), 3 + axis, 5)
-        cell = arrays.along(arrays.arange(bins, x.dtype), 1 + axis, 5)
-        position = start + cell * size + (sample + 0.5) * size / arrays.maximum(count, 1)
-        is_near = (position >= -1) & (position <= extent)
-        taps.append(_linear_taps(where(is_near, clip(position, 0, extent - 1), -2)))
-        used, samples = used & (sample < count), samples * count
-
-    pixels = merge_axes(arrays.move_axis(x, 1, 0), 1)
-    image_starts = arrays.along(cast(batch_indices, np.int64), 0, 5) * math.prod(space)
-    terms = _terms(lambda flat: arrays.take(pixels, image_starts + flat, 1), space, taps)
-    if attrs["mode"] == "avg":
-        values = where(
-            used, functools.reduce(Tensor.__add__, terms) / arrays.maximum(samples, 1), 0
-        )
-        return arrays.move_axis(arrays.reduce("sum", values, [4, 5]), 0, 1)
-    unused = where(samples > 0, -math.inf, constant(0, x.dtype))
-    values = where(used, functools.reduce(arrays.maximum, terms), unused)
-    return arrays.move_axis(arrays.reduce("max", values, [4, 5]), 0, 1)

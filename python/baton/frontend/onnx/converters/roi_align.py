@@ -1,0 +1,128 @@
+"""RoiAlign, on the axes `[roi, row, column, sample's row, sample's column, channel]`.
+
+A few samples in each bin are read all at once. Otherwise loops take one sample of one roi at a
+time, so that no roi pays, in time or in memory, for the samples of the largest.
+"""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from baton.frontend.onnx import arrays
+from baton.frontend.onnx.arrays import along, arange, cast, clip, maximum, take, where
+from baton.frontend.onnx.checks import checked, non_negative
+from baton.frontend.onnx.converters.sampling import Tap, linear_taps, weighted_terms
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.regions import Iteration, loop, row_of
+from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.tensor import Tensor, apply, constant
+
+_LARGEST_RATIO_AT_ONCE = 2
+_MOST_SAMPLES = 2**24
+_RANK = 5  # without the channels
+
+
+class _Side(NamedTuple):
+    """The rois along one axis of the image. Each tensor has an element for each roi."""
+
+    axis: int
+    extent: int
+    bins: int
+    start: Tensor
+    size: Tensor  # of a bin
+    samples: Tensor  # how many a bin has
+
+    def of_one(self, roi: Tensor) -> "_Side":
+        start, size, samples = (_one(x, roi) for x in (self.start, self.size, self.samples))
+        return self._replace(start=start, size=size, samples=samples)
+
+    def taps(self, numbers: Tensor) -> list[Tap]:
+        """For the samples with these numbers."""
+        start, size, count = (along(x, 0, _RANK) for x in (self.start, self.size, self.samples))
+        cell = along(arange(self.bins, size.dtype), 1 + self.axis, _RANK)
+        sample = along(cast(numbers, size.dtype), 3 + self.axis, _RANK)
+        position = start + cell * size + (sample + 0.5) * size / count
+        is_near = (position >= -1) & (position <= self.extent)
+        return linear_taps(where(is_near, clip(position, 0, self.extent - 1), -2))
+
+
+def _one(vector: Tensor, position: Tensor) -> Tensor:
+    return arrays.unsqueeze(row_of(vector, position), 0)
+
+
+def _read_sides(attrs: dict[str, Any], space: Sequence[int], rois: Tensor) -> list[_Side]:
+    is_centred = attrs.get("coordinate_transformation_mode") == "half_pixel"
+    corners = rois * attrs["spatial_scale"] - (0.5 if is_centred else 0)
+    left, top, right, bottom = arrays.unstack(corners, 1)
+    spans = (top, bottom, attrs["output_height"]), (left, right, attrs["output_width"])
+    sides = []
+    for axis, ((start, end, bins), extent) in enumerate(zip(spans, space, strict=True)):
+        size = (end - start if is_centred else maximum(end - start, 1)) / bins
+        if attrs["sampling_ratio"] > 0:
+            samples = arrays.full(size.extents, attrs["sampling_ratio"], size.dtype)
+        else:
+            samples = maximum(apply("ceil", size), 0)
+        sides.append(_Side(axis, extent, bins, start, size, samples))
+    return sides
+
+
+def _accumulate(
+    count: Tensor, start: Tensor, combine: Callable[..., Tensor], term: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """`count`, and what `term` takes, are vectors of one element."""
+
+    def step(number: Tensor, state: Sequence[Tensor]) -> Iteration:
+        return Iteration(constant(True), [combine(*state, term(arrays.unsqueeze(number, 0)))], [])
+
+    return loop(step, [start], arrays.to_extents(count)[0])[0]
+
+
+@converter(
+    "RoiAlign",
+    widen=True,
+    choices={
+        "mode": ("avg", "max"),
+        "coordinate_transformation_mode": ("half_pixel", "output_half_pixel"),
+    },
+)
+def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Tensor:
+    (batch, channels, *space), ratio = x.shape, call.attrs["sampling_ratio"]
+    is_mean = call.attrs["mode"] == "avg"
+    combine = Tensor.__add__ if is_mean else maximum
+    pixels = arrays.merge_axes(arrays.move_axis(x, 1, -1), 0, -1)
+    sides = _read_sides(call.attrs, space, rois)
+    images = take(arange(batch) * math.prod(space), non_negative(batch_indices), 0)
+
+    def pool(images: Tensor, sides: Sequence[_Side], *numbers: Tensor) -> Tensor:
+        """The sum or the maximum of these samples of each bin."""
+        taps, firsts = list(map(_Side.taps, sides, numbers)), along(images, 0, _RANK)
+
+        def read(flat: Tensor) -> Tensor:
+            return apply("take", pixels, firsts + flat, axis=0, mode="clip")
+
+        values = functools.reduce(combine, weighted_terms(read, space, taps, has_channels=True))
+        return arrays.reduce("sum" if is_mean else "max", values, [3, 4])
+
+    def pool_one(roi: Tensor, _: Sequence[Tensor]) -> Iteration:
+        rows, columns = own = [side.of_one(roi) for side in sides]
+        image, shape = _one(images, roi), [1, rows.bins, columns.bins, channels]
+        start = arrays.full(shape, 0 if is_mean else -math.inf, x.dtype)
+        steps = arrays.scalar(maximum(rows.samples, 1) * maximum(columns.samples, 1))
+        problem = f"whose bins need over {_MOST_SAMPLES} samples"
+        row_count = checked(rows.samples, steps <= _MOST_SAMPLES, problem)
+
+        def pool_row(row: Tensor) -> Tensor:
+            term = functools.partial(pool, image, own, row)
+            return _accumulate(columns.samples, start, combine, term)
+
+        pooled = _accumulate(row_count, start, combine, pool_row)
+        return Iteration(constant(True), [], [arrays.squeeze(pooled, 0)])
+
+    if 0 < ratio <= _LARGEST_RATIO_AT_ONCE and rois.spec.is_static and images.spec.is_static:
+        pooled = pool(images, sides, arange(ratio), arange(ratio))
+    else:
+        [pooled] = loop(pool_one, [], rois.extent(0))
+    counts = along(sides[0].samples * sides[1].samples, 0, 4)
+    pooled = pooled / maximum(counts, 1) if is_mean else where(counts > 0, pooled, 0)
+    return arrays.move_axis(pooled, -1, 1)
