@@ -1,13 +1,14 @@
 """Reads and writes files so that a failure has a clear message and loses nothing."""
 
 import contextlib
+import functools
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
-from baton.errors import BatonError, OutputError
+from baton.errors import BatonError, OptionError, OutputError
 
 _DESCRIPTORS = Path("/proc/self/fd")
 
@@ -19,16 +20,27 @@ def read_bytes(path: Path, failure: type[BatonError]) -> bytes:
         raise failure(f"cannot read {path}: {error.strerror}") from None
 
 
+def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
+    """Links to a file count as that file. `inputs` is not read unless the output exists."""
+    if os.path.exists(output) and any(os.path.exists(p) and output.samefile(p) for p in inputs):
+        raise OptionError(f"{output} is an input of this command, so it cannot be its output")
+
+
 @contextlib.contextmanager
-def write_atomically(path: Path, *, is_durable: bool = True) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once it is whole and, if durable, on the disk."""
+def write_atomically(
+    path: Path, *, is_durable: bool = True, is_private: bool = False
+) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once it is whole and, if durable, on the disk.
+
+    Only its owner may read a private one. Any other keeps the mode of the file that it replaces.
+    """
     try:
         if path.exists() and not path.is_file():
             # A device or a pipe, such as /dev/stdout, must not be replaced.
             with path.open("wb") as file:
                 yield file
             return
-        with _replacing(path.resolve()) as file:
+        with _replacing(path.resolve(), is_private) as file:
             yield file
             file.flush()
             if is_durable:
@@ -38,14 +50,17 @@ def write_atomically(path: Path, *, is_durable: bool = True) -> Iterator[BinaryI
 
 
 @contextlib.contextmanager
-def _replacing(destination: Path) -> Iterator[BinaryIO]:
+def _replacing(destination: Path, is_private: bool) -> Iterator[BinaryIO]:
     """Where the file system allows, the file has no name until it is whole: a kill leaves none."""
     partial = destination.with_name(f".baton-{secrets.token_hex(8)}.partial")
+    # Whoever opened the file while it had a looser mode could go on reading it.
+    mode = 0o600 if is_private or destination.exists() else 0o666
     try:
-        unnamed = _open_unnamed(destination.parent)
-        with unnamed or partial.open("xb") as file:
-            with contextlib.suppress(OSError):
-                os.fchmod(file.fileno(), destination.stat().st_mode & 0o777)
+        unnamed = _open_unnamed(destination.parent, mode)
+        with unnamed or open(partial, "xb", opener=functools.partial(os.open, mode=mode)) as file:
+            if not is_private:
+                with contextlib.suppress(OSError):
+                    os.fchmod(file.fileno(), destination.stat().st_mode & 0o777)
             yield file
             if unnamed:
                 # Python follows the link only if it is given some descriptor to start from.
@@ -55,8 +70,8 @@ def _replacing(destination: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def _open_unnamed(folder: Path) -> BinaryIO | None:
+def _open_unnamed(folder: Path, mode: int) -> BinaryIO | None:
     if _DESCRIPTORS.is_dir():
         with contextlib.suppress(OSError):
-            return open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, 0o666), "wb")
+            return open(os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode), "wb")
     return None

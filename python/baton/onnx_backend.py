@@ -9,12 +9,11 @@ from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 import baton
 from baton.errors import InputError, UnsupportedError
-from baton.frontend.onnx import OnnxModel
 
 
 class BatonRep(BackendRep):
     def __init__(self, model: onnx.ModelProto, **options: Any) -> None:
-        self._input_names = [each.name for each in OnnxModel.load(model).inputs]
+        self._input_names = [each.name for each in model.graph.input]
         self._output_names = [each.name for each in model.graph.output]
         self._model = baton.compile(model, **options)
 
@@ -22,14 +21,21 @@ class BatonRep(BackendRep):
         """`inputs` is a mapping by name, a sequence in the model's order, or a single array."""
         if not isinstance(inputs, Mapping):
             values = inputs if isinstance(inputs, Sequence) else [inputs]
-            if len(values) != len(self._input_names):
-                raise InputError(
-                    f"the model has {len(self._input_names)} inputs, not {len(values)}"
-                )
-            inputs = dict(zip(self._input_names, values, strict=True))
+            inputs = dict(zip(self._names_for(len(values)), values, strict=True))
         results = self._model.run({name: np.asarray(value) for name, value in inputs.items()})
         outputs = namedtupledict("Outputs", self._output_names)
         return outputs(*(results[name] for name in self._output_names))
+
+    def _names_for(self, count: int) -> list[str]:
+        """A sequence leaves out all the inputs that have a default, or only the last ones."""
+        required, optional = self._model.inputs, self._model.optional_inputs
+        if count == len(required):
+            return list(required)
+        names = [name for name in self._input_names if name in required or name in optional]
+        if count > len(names) or not required.keys() <= set(names[:count]):
+            more = f" and {len(optional)} with a default" * bool(optional)
+            raise InputError(f"the model has {len(required)} inputs{more}, not {count}")
+        return names[:count]
 
 
 class BatonBackend(Backend):

@@ -247,7 +247,7 @@ def test_any_damaged_byte_in_the_inputs_is_refused_or_harmless(tmp_path, save):
                 data[:position] + bytes([data[position] ^ mask]) + data[position + 1 :]
             )
             try:
-                read_arrays(path, [TensorInfo("x", np.dtype(float), (2,))])
+                read_arrays(path, lambda _: [TensorInfo("x", np.dtype(float), (2,))])
             except InputError as error:
                 assert str(path) in str(error)
                 refusals += 1

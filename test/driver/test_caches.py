@@ -8,7 +8,9 @@ import onnx
 import pytest
 
 import baton
-from baton.driver import cache, plans
+from baton.driver import cache, linking, plans, stamps
+from baton.errors import ModelError
+from baton.ir.target import HOST
 from support.programs import assert_close, random
 from support.small_models import WEIGHT, layer, layer_result, output_of, save_layer, start_python
 
@@ -70,6 +72,50 @@ def test_an_edit_of_the_graph_or_of_external_data_is_seen(tmp_path):
     assert_close(run(path), layer_result(X, -WEIGHT))
     edit(path, path.read_bytes().replace(b"Relu", b"Sign"))
     assert_close(run(path), np.sign(X @ -WEIGHT))
+
+
+def test_a_file_that_changes_after_it_is_hashed_is_refused(tmp_path):
+    path, data = tmp_path / "layer.onnx", tmp_path / "weights"
+    onnx.save(layer("n"), path, save_as_external_data=True, location=data.name)
+    model, before = baton.compile(path), data.stat()
+    data.write_bytes((-WEIGHT).tobytes())
+    os.utime(data, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(ModelError, match="weights has changed"):
+        model.run({"x": X})
+    data.write_bytes(WEIGHT.tobytes())
+    assert_close(run(path), layer_result(X))
+
+
+def test_a_plugin_of_the_same_size_and_date_has_its_own_entries(tmp_path, folder, monkeypatch):
+    monkeypatch.setattr(stamps, "PLUGIN_PATH", plugin := tmp_path / "plugin")
+    monkeypatch.setattr(stamps, "plugin_stamp", stamps.plugin_stamp.__wrapped__)
+    monkeypatch.setattr(linking, "plugin_stamp", stamps.plugin_stamp)
+    found = set()
+    for content in (b"one", b"two", b"one"):
+        plugin.write_bytes(content)
+        os.utime(plugin, (0, 0))
+        linking.generate_code(HOST, "define void @f() { ret void }")
+        found.add(stamps.compiler_stamp.__wrapped__())
+    assert len(list(folder.glob("kernels/*"))) == len(found) == 2
+
+
+def open_to_others(folder):
+    return {path for path in (folder, *folder.rglob("*")) if path.stat().st_mode & 0o077}
+
+
+def test_only_the_owner_can_read_entries_even_those_that_were_open(tmp_path, folder):
+    path, mask = save_layer(tmp_path / "layer.onnx"), os.umask(0)
+    try:
+        baton.compile(path)
+    finally:
+        os.umask(mask)
+    assert list(folder.glob("models/*")) and not open_to_others(folder)
+
+    (own := folder / "models/resnet.onnx").touch()
+    for each in (folder, *folder.rglob("*")):
+        each.chmod(0o755)
+    assert_close(run(path), layer_result(X))
+    assert open_to_others(folder) == {folder, own.parent, own}
 
 
 def test_a_folder_that_cannot_be_written(tmp_path, folder):

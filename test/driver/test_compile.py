@@ -34,7 +34,7 @@ def test_several_shapes_share_their_weights(tmp_path):
         assert_runs(model, 3)
 
 
-def test_open_axes_keep_the_plans_that_were_used_last(monkeypatch, tmp_path):
+def test_open_axes_keep_the_latest_plans_and_save_them_all(monkeypatch, tmp_path):
     monkeypatch.setattr(specializing, "MOST_PLANS", 2)
     model = baton.compile(layer("n"))
     with pytest.raises(InputError, match="--shape x="):
@@ -43,18 +43,29 @@ def test_open_axes_keep_the_plans_that_were_used_last(monkeypatch, tmp_path):
         assert_runs(model, rows)
     assert [plan.inputs[0].shape[0] for plan in model._plans] == [0, 1]
     assert len(model._runners) == 2
-    model.save(tmp_path / "two")
-    assert_runs(baton.runtime.load(tmp_path / "two"), 1)
+    model.save(tmp_path / "all")
+    assert len(model._plans) == 2
+    for rows in (0, 1, 2):
+        assert_runs(baton.runtime.load(tmp_path / "all"), rows)
+
+
+def test_an_edit_of_the_proto_after_compiling_has_no_effect():
+    model = baton.compile(proto := layer("n"))
+    proto.graph.initializer[0].raw_data = (-WEIGHT).tobytes()
+    assert_runs(model, 2)
 
 
 RESHAPING = "g (float[n] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, shape) }"
 
 
-def test_an_input_that_decides_a_shape(tmp_path):
+def test_an_input_that_decides_a_shape(monkeypatch, tmp_path):
+    monkeypatch.setattr(specializing, "MOST_PLANS", 1)
     model, x = baton.compile(parse(RESHAPING)), random(6)
     for shape in ((2, 3), (3, 2)):
         assert_close(model.run({"x": x, "shape": np.array(shape)})["y"], x.reshape(shape))
     model.save(tmp_path / "model")
+    first = baton.runtime.load(tmp_path / "model").run({"x": x, "shape": np.array([2, 3])})
+    assert_close(first["y"], x.reshape(2, 3))
     with pytest.raises(InputError, match="compiled for other values of 'shape'"):
         baton.runtime.load(tmp_path / "model").run({"x": x, "shape": np.array([6, 1])})
 

@@ -15,7 +15,6 @@ from baton.ir.tuning.space import ConfigSpace
 from baton.runtime import Model, TensorInfo
 from baton.runtime.artifact import read_artifact
 from baton.runtime.memory import aligned
-from baton.runtime.signature import conform_inputs
 from baton.target import Target
 from baton.tools.arrays import read_arrays
 from support.fuzzing import (
@@ -49,7 +48,7 @@ def test_artifact(tmp_path, examples):
             return False
         for plan in plans:
             assert [info.name for info in plan.outputs] == list(model.outputs)
-            plan.fits([np.broadcast_to(info.dtype.type(0), ()) for info in plan.inputs])
+            plan.fits({info.name: np.broadcast_to(info.dtype.type(0), ()) for info in plan.inputs})
             assert all(zlib.crc32(each.data) == each.checksum for each in plan.weights)
         return True
 
@@ -108,7 +107,7 @@ def test_arrays(tmp_path, examples):
             data = buffer.getvalue()
         path.write_bytes(changed_bytes(draw, data) if pick(draw, [0, 0, 1]) else data)
         try:
-            [array] = conform_inputs(read_arrays(path, wanted), wanted)
+            [array] = read_arrays(path, lambda _: wanted).values()
         except InputError:
             return False
         assert array.dtype == "f4" and array.shape[1] == 3

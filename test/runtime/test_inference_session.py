@@ -84,12 +84,88 @@ def test_fixed_shapes_are_reported_as_compiled():
     assert described(InferenceSession(data)) == described(onnxruntime.InferenceSession(data))
 
 
-def test_a_dimension_that_the_options_fix(path):
-    def describe(ort):
-        (options := ort.SessionOptions()).add_free_dimension_override_by_name("batch", 7)
-        return described(ort.InferenceSession(path, options))
+either_options = pytest.mark.parametrize("ort", [baton.runtime, onnxruntime], ids=["own", "theirs"])
 
-    assert describe(baton.runtime) == describe(onnxruntime)
+
+@either_options
+@pytest.mark.parametrize(("how", "label"), [("name", "n"), ("denotation", "data_batch")])
+def test_a_dimension_that_the_options_fix(ort, how, label):
+    def open_with(engine, options):
+        getattr(options, f"add_free_dimension_override_by_{how}")(label, 3)
+        return engine.InferenceSession(model.SerializeToString(), options)
+
+    model, x = layer("n"), random(3, 64)
+    model.graph.input[0].type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
+    session = open_with(baton.runtime, ort.SessionOptions())
+    assert described(session) == described(open_with(onnxruntime, onnxruntime.SessionOptions()))
+    assert_all_close(session.run(None, {"x": x}), [layer_result(x)])
+    with pytest.raises(InputError, match="must have the shape 3x64"):
+        session.run(None, {"x": x[:2]})
+
+
+def value():
+    return onnxruntime.OrtValue.ortvalue_from_numpy(ZEROS)
+
+
+ZEROS = np.zeros((64, 160), np.float32)
+CHANGES = {
+    "initializer": lambda options: options.add_initializer("w", value()),
+    "external": lambda options: options.add_external_initializers(["w"], [value()]),
+    "file": lambda options: options.add_external_initializers_from_files_in_memory(
+        ["data"], [ZEROS], [ZEROS.nbytes]
+    ),
+    "folder": lambda options: options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", "elsewhere"
+    ),
+}
+
+
+@either_options
+@pytest.mark.parametrize("change", CHANGES)
+def test_options_that_replace_weights_are_refused(ort, change, artifact, tmp_path):
+    onnx.save(layer(), path := tmp_path / "m.onnx", save_as_external_data=True, location="data")
+    CHANGES[change](options := ort.SessionOptions())
+    for source in (path, artifact):
+        with pytest.raises(UnsupportedError, match="Baton cannot"):
+            InferenceSession(source, options)
+
+
+def test_options_that_replace_a_constant_in_a_branch_are_refused():
+    graph = """g (bool c, float x) => (float y) { y = If(c) <
+        then_branch = a () => (float p) { w = Constant<value = float {1}>() p = Add(x, w) },
+        else_branch = b () => (float q) { q = Neg(x) }> }"""
+    CHANGES["initializer"](options := onnxruntime.SessionOptions())
+    with pytest.raises(UnsupportedError, match="replace the initializer 'w'"):
+        InferenceSession(parse(graph).SerializeToString(), options)
+
+
+def test_looking_into_onnx_runtimes_options_leaves_no_trace(artifact, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = onnxruntime.SessionOptions()
+    options.enable_profiling, options.optimized_model_filepath = True, "optimized.onnx"
+    options.add_initializer("of another model", value())
+    with pytest.warns(UserWarning, match="ignores the option"):
+        InferenceSession(artifact, options)
+    assert (options.enable_profiling, options.optimized_model_filepath) == (True, "optimized.onnx")
+    assert not list(tmp_path.iterdir())
+    options.add_initializer("w", value())  # It would refuse a second one.
+
+
+def test_custom_ops_are_refused(artifact):
+    (options := baton.runtime.SessionOptions()).register_custom_ops_library("ops.so")
+    with pytest.raises(UnsupportedError, match="custom ops"):
+        InferenceSession(artifact, options)
+
+
+def test_run_options_that_would_change_the_result_are_refused(artifact, tmp_path):
+    session, x, options = InferenceSession(artifact), random(300, 64), onnxruntime.RunOptions()
+    assert_all_close(session.run(None, {"x": x}, options), [layer_result(x)])
+    (stored := onnxruntime.AdapterFormat()).set_parameters({"w": value()})
+    stored.export_adapter(path := str(tmp_path / "adapter"))
+    (adapter := onnxruntime.LoraAdapter()).Load(path)
+    options.add_active_adapter(adapter)
+    with pytest.raises(UnsupportedError, match="adapter"):
+        session.run(None, {"x": x}, options)
 
 
 def test_an_artifact_by_any_name_or_as_bytes_with_onnx_runtimes_own_options(artifact, tmp_path):

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from baton.cli.flags import shape_variants, single_shapes
-from baton.errors import BatonError, InputError, ModelError, OptionError, OutputError
+from baton.errors import InputError, ModelError, OptionError, OutputError
+from baton.files import refuse_overwriting
 from baton.runtime import Model, load
 from baton.runtime.artifact import read_artifact
 from baton.runtime.model import is_artifact
-from baton.runtime.signature import TensorInfo, conform_inputs
 from baton.tools.arrays import random_arrays, read_arrays
 
 if TYPE_CHECKING:
@@ -95,12 +95,9 @@ def _note_ignored_flags(arguments: argparse.Namespace) -> None:
 
 def inputs_for(model: Model, arguments: argparse.Namespace) -> dict[str, np.ndarray]:
     """The arrays of `--inputs` in the model's own dtypes, or else random ones."""
-    wanted = list(model.inputs.values())
     if arguments.inputs is None:
-        return random_arrays(wanted, next(iter(shape_variants(arguments)), {}))
-    arrays = read_arrays(arguments.inputs, wanted)
-    with naming(arguments.inputs):
-        return dict(zip(model.inputs, conform_inputs(arrays, wanted), strict=True))
+        return random_arrays(model._wanted(()), next(iter(shape_variants(arguments)), {}))
+    return read_arrays(arguments.inputs, model._wanted)
 
 
 @contextlib.contextmanager
@@ -145,39 +142,35 @@ def _try_writing(path: Path) -> None:
     tempfile.TemporaryFile(dir=path.resolve().parent).close()
 
 
-def refuse_overwriting(output: Path | None, model: Path, *others: Path | None) -> None:
-    if not output or not output.exists():
-        return
-    if any(p and p.exists() and output.samefile(p) for p in (model, *others, *_data_of(model))):
-        raise OptionError(f"{output} is an input of this command, so it cannot be its output")
+def guard_inputs(arguments: argparse.Namespace, output: Path | None) -> None:
+    """Refuse an output that is one of the files that the command reads."""
+    if output:
+        refuse_overwriting(output, files_read(arguments))
 
 
-def _data_of(model: Path) -> list[Path]:
-    """The files that hold an ONNX model's weights."""
-    if model.suffix.lower() != ".onnx":
-        return []
-    from baton.frontend.onnx import OnnxModel
+def files_read(arguments: argparse.Namespace) -> Iterator[Path]:
+    for name in ("model", "inputs", "calibration", "tuning_log"):
+        if path := getattr(arguments, name, None):
+            yield path
+    if os.path.isfile(arguments.model) and not is_artifact(arguments.model):
+        from baton.driver.sources import files_of
 
-    try:
-        return OnnxModel.load(model).paths
-    except BatonError:
-        return []  # The command says what is wrong, once it has checked its other arguments.
+        # The command says what is wrong, once it has checked its other arguments.
+        with contextlib.suppress(ModelError):
+            yield from files_of(arguments.model)
 
 
 def import_model(
     arguments: argparse.Namespace, *, needs_inputs: bool
 ) -> tuple["ir.Module", dict[str, np.ndarray]]:
     """The model before any pass, with the shapes of its inputs, and those inputs."""
-    from baton.driver.sources import open_source
+    from baton.driver.sources import describe, open_source
 
     refuse_artifact(arguments.model)
     source, shapes, inputs = open_source(arguments.model), single_shapes(arguments), {}
-    wanted = [TensorInfo(each.name, each.dtype, each.shape) for each in source.inputs]
     if arguments.inputs:
-        arrays = read_arrays(arguments.inputs, wanted)
-        with naming(arguments.inputs):
-            conformed = conform_inputs(arrays, wanted)
-        inputs = {info.name: array for info, array in zip(wanted, conformed, strict=True)}
+        inputs = read_arrays(arguments.inputs, lambda x: describe(source.feeding(x).inputs))
+        source = source.feeding(inputs)
         asked, shapes = shapes, {name: array.shape for name, array in inputs.items()}
         if not asked.items() <= shapes.items():
             warnings.warn(f"--shape gives way to the shapes in {arguments.inputs}", stacklevel=1)

@@ -3,7 +3,7 @@
 import statistics
 import time
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,15 +52,21 @@ class GraphModule:
         self.module = _RunningModule(module, self.benchmark)
         self._inputs: dict[str, NDArray] = {}
         self._open: set[str] = set()  # an artifact may have plans for several shapes
-        for name, info in module.model.inputs.items():
-            shape = [extent if isinstance(extent, int) else 0 for extent in info.shape or ()]
-            self._inputs[name] = empty(shape, info.dtype, module.device)
-            if tuple(shape) != info.shape:
-                self._open.add(name)
         self._outputs: list[np.ndarray] | None = None
+        self._make_inputs(())
+
+    def _make_inputs(self, names: Collection[Any]) -> None:
+        """The required inputs, and those of `names` that replace a default."""
+        for info in self.module.model._wanted(names):
+            if info.name not in self._inputs:
+                shape = [extent if isinstance(extent, int) else 0 for extent in info.shape or ()]
+                self._inputs[info.name] = empty(shape, info.dtype, self.module.device)
+                if tuple(shape) != info.shape:
+                    self._open.add(info.name)
 
     def set_input(self, key: str | int | None = None, value: Any = None, **params: Any) -> None:
         """Values are converted to the inputs' dtypes. Unknown keywords are skipped."""
+        self._make_inputs([key, *params])
         given = {name: each for name, each in params.items() if name in self._inputs}
         if key is not None:
             given[self._input_name(key)] = value
@@ -107,7 +113,8 @@ class GraphModule:
         return len(self.module.model.outputs)
 
     def load_params(self, params_bytes: bytes | bytearray) -> None:
-        for name, value in load_param_dict(params_bytes).items():
+        self._make_inputs(params := load_param_dict(params_bytes))
+        for name, value in params.items():
             if name in self._inputs:
                 self.set_input(name, value)
 

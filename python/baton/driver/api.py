@@ -89,14 +89,21 @@ def compile_with(
     thread_count(threads)
     passes_for(options)
     check_backend(options)
-    source = open_source(model)
+    return compile_source(open_source(model), options, variants, threads)
+
+
+def compile_source(
+    source: Source, options: Options, variants: Sequence[Shapes], threads: int | None
+) -> Model:
+    for shapes in variants:
+        check_shapes(source, shapes)
     if source.shape_inputs or (not variants and _has_open_axes(source)):
-        for shapes in variants:
-            check_shapes(source, shapes)
         return SpecializingModel(source, options, threads)
+    if source.defaults:
+        return SpecializingModel(source, options, threads, variants or [{}])
     store = WeightStore()
     plans = [plan_for(source, shapes, {}, options, store) for shapes in variants or [{}]]
-    return Model(plans, threads)
+    return Model(plans, threads, source.paths)
 
 
 def _has_open_axes(source: Source) -> bool:

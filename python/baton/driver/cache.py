@@ -1,6 +1,7 @@
 """A cache on disk, keyed by content. Any number of processes may share it.
 
-It only ever saves time: an entry that cannot be read or written is worked out again.
+It only ever saves time: an entry that cannot be read or written is worked out again. Plans hold
+weights, and kernels hold small constants, so only their owner may read entries.
 """
 
 import contextlib
@@ -8,6 +9,7 @@ import hashlib
 import os
 import re
 import secrets
+import stat
 from collections.abc import Callable
 from pathlib import Path
 
@@ -18,6 +20,7 @@ VARIABLE = "BATON_CACHE_DIR"
 
 _MOST_BYTES = {"kernels": 512 << 20, "models": 4 << 30}
 _DIGEST_BYTES = 32
+_OTHERS = stat.S_IRWXG | stat.S_IRWXO
 # An entry, or what a killed process left of one. The user's folder may hold other files too.
 _OURS = re.compile(r"[0-9a-f]{64}|\.baton-[0-9a-f]+\.partial")
 
@@ -46,13 +49,39 @@ def cached_bytes(path: Path, make: Callable[[], bytes]) -> bytes:
             return data
     data = make()
     with contextlib.suppress(OSError, OutputError):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with write_atomically(path, is_durable=False) as file:
+        make_folder_for(path)
+        with write_atomically(path, is_durable=False, is_private=True) as file:
             file.write(hashlib.sha256(data).digest() + data)
     # A look through the whole folder is too slow for every kernel.
     if secrets.randbelow(1000) == 0:
         trim(path.parent)
     return data
+
+
+def make_folder_for(entry: Path) -> None:
+    for folder in (entry.parent.parent, entry.parent):
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+
+
+def make_private() -> None:
+    """Close a cache that is open to other users. Files that are not entries keep their modes,
+    and so do the folders that hold any."""
+    for folder in (_cache_folder() / kind for kind in _MOST_BYTES):
+        with contextlib.suppress(OSError):
+            if folder.stat().st_mode & _OTHERS:
+                paths = list(folder.iterdir())
+                entries = [p for p in paths if _OURS.fullmatch(p.name) and not p.is_symlink()]
+                for entry in entries:
+                    _shut_out_others(entry)
+                if entries and entries == paths:
+                    _shut_out_others(folder)
+
+
+def _shut_out_others(path: Path) -> None:
+    with contextlib.suppress(OSError):
+        status = path.stat()
+        if status.st_uid == os.geteuid() and status.st_mode & _OTHERS:
+            path.chmod(stat.S_IMODE(status.st_mode) & ~_OTHERS)
 
 
 def mark_used(path: Path) -> None:

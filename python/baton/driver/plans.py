@@ -1,21 +1,19 @@
 """Gives a plan for a model's file: from the cache, if this compiler has made it before."""
 
 import contextlib
-import functools
 import time
 from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 
-import baton.passes
 from baton.driver.build import build_plan, passes_for
-from baton.driver.cache import cache_path, mark_used, trim
+from baton.driver.cache import cache_path, make_folder_for, make_private, mark_used, trim
 from baton.driver.options import Options
-from baton.driver.sources import Shapes, Source
+from baton.driver.sources import Shapes, Source, describe
+from baton.driver.stamps import compiler_stamp
 from baton.driver.tuning import applying_log
 from baton.errors import ArtifactError, OutputError
-from baton.ir.native import PLUGIN_PATH
 from baton.runtime.artifact import read_artifact, write_artifact
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
@@ -31,6 +29,7 @@ def plan_for(
     options: Options,
     store: WeightStore,
 ) -> Plan:
+    make_private()
     path = _cache_entry(source, shapes, values, options)
     if path:
         with contextlib.suppress(ArtifactError):
@@ -41,10 +40,12 @@ def plan_for(
     start = time.monotonic()
     with applying_log(options):
         plan = build_plan(source.to_module(shapes, values), values, options, store)
+    plan.manifest["constants"] = list(source.constant_names)
+    plan.manifest["defaults"] = [each.name for each in source.defaults]
     if path and time.monotonic() - start > _WORTH_KEEPING_SECONDS:
         with contextlib.suppress(OSError, OutputError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_artifact([plan], path, is_durable=False)
+            make_folder_for(path)
+            write_artifact([plan], path, is_durable=False, is_private=True)
             trim(path.parent)
     return plan
 
@@ -52,18 +53,11 @@ def plan_for(
 def _cache_entry(
     source: Source, shapes: Shapes, values: Mapping[str, np.ndarray], options: Options
 ) -> Path | None:
-    if not options.is_repeatable or not source.digest:
+    if not options.is_repeatable or not (digest := source.digest):
         return None
     given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
     target = options.target
     machine = target, target.cache_bytes(1), target.cache_bytes(2)
     recipe = passes_for(options), options.is_relocatable
-    return cache_path("models", _compiler_stamp(), source.digest, given, recipe, machine)
-
-
-@functools.cache
-def _compiler_stamp() -> list[tuple[str, int, int]]:
-    """Changes with any edit of the compiler, which a version number would not."""
-    folders = {Path(baton.__file__).parent, *map(Path, baton.passes.__path__)}
-    files = sorted({PLUGIN_PATH, *(file for folder in folders for file in folder.rglob("*.py"))})
-    return [(file.name, (status := file.stat()).st_size, status.st_mtime_ns) for file in files]
+    model = digest, describe(source.inputs)
+    return cache_path("models", compiler_stamp(), model, given, recipe, machine)

@@ -1,7 +1,7 @@
 """The kinds of model that can be compiled, behind one interface."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -25,12 +25,25 @@ from baton.runtime.signature import TensorInfo, show_shape
 type Shapes = Mapping[str, Sequence[int]]
 
 _MLIR_SUFFIXES = (".mlir", ".mlirbc")
+_RELAY_SUFFIX = ".relay"
 
 
 class Source(Protocol):
     @property
     def inputs(self) -> Sequence[Any]:
         """Records with a `name`, a `dtype` and a `shape`, as a `TensorInfo` has."""
+
+    @property
+    def defaults(self) -> Sequence[Any]:
+        """Such records for the constants that a caller may replace."""
+
+    @property
+    def constant_names(self) -> Sequence[str]:
+        """The names by which ONNX Runtime's options could replace its constants."""
+
+    @property
+    def paths(self) -> Sequence[Path]:
+        """The files that it is read from."""
 
     @property
     def output_names(self) -> Sequence[str]: ...
@@ -43,6 +56,12 @@ class Source(Protocol):
     def digest(self) -> str | None:
         """A hash of its files, if it has any that are worth hashing."""
 
+    def feeding(self, names: Collection[str]) -> "Source":
+        """The same model, in which the defaults that are among `names` are further inputs."""
+
+    def snapshot(self) -> "Source":
+        """The model as it is now, to be compiled later."""
+
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
         """A module that the caller may change, with no open extent in its inputs."""
 
@@ -51,15 +70,14 @@ def open_source(model: Any) -> Source:
     if hasattr(model, "to_mlir"):
         model = model.to_mlir()
     if isinstance(model, ir.Module):
-        check_limits(model)
-        return MlirSource(clone_module(model))
+        return _copy_module(model)
     if isinstance(model, str | os.PathLike):
         if Path(model).suffix.lower() in _MLIR_SUFFIXES:
-            return MlirSource(read_module(Path(model)))
-        if Path(model).suffix.lower() == ".relay":
+            return MlirSource(read_module(Path(model)), Path(model))
+        if Path(model).suffix.lower() == _RELAY_SUFFIX:
             from baton.frontend.text import read_file
 
-            return open_source(read_file(Path(model)))
+            return _copy_module(read_file(Path(model)).to_mlir(), Path(model))
     elif type(model).__name__ != "ModelProto":
         raise ModelError(
             f"a model is a path, a ModelProto or an IRModule, not a {type(model).__name__}"
@@ -70,8 +88,27 @@ def open_source(model: Any) -> Source:
     return OnnxModel.load(model)
 
 
+def _copy_module(module: ir.Module, path: Path | None = None) -> Source:
+    check_limits(module)
+    return MlirSource(clone_module(module), path)
+
+
+def files_of(model: Path) -> Sequence[Path]:
+    """The `paths` of the source at `model`, found without importing it."""
+    if model.suffix.lower() in (*_MLIR_SUFFIXES, _RELAY_SUFFIX):
+        return [model]
+    from baton.frontend.onnx.reader import read_model
+
+    return read_model(model.absolute())[1].paths
+
+
+def describe(tensors: Sequence[Any]) -> tuple[TensorInfo, ...]:
+    """A source's inputs or defaults, in the runtime's terms."""
+    return tuple(TensorInfo(each.name, each.dtype, each.shape) for each in tensors)
+
+
 def check_shapes(source: Source, shapes: Shapes) -> None:
-    known = {each.name: TensorInfo(each.name, each.dtype, each.shape) for each in source.inputs}
+    known = {info.name: info for info in describe(source.inputs)}
     for name, shape in shapes.items():
         if name not in known:
             listed = ", ".join(map(repr, known))
@@ -83,11 +120,12 @@ def check_shapes(source: Source, shapes: Shapes) -> None:
 
 
 class MlirSource:
-    shape_inputs = ()
+    shape_inputs = defaults = constant_names = ()
     digest = None
 
-    def __init__(self, module: ir.Module) -> None:
+    def __init__(self, module: ir.Module, path: Path | None = None) -> None:
         self._module = module
+        self.paths = [path.absolute()] if path else []
         entry = entry_function(module)
         if jumping := [each for each in functions(module) if len(each.body.blocks) > 1]:
             raise ModelError(f"@{jumping[0].name.value} must have one block, but has several")
@@ -101,6 +139,12 @@ class MlirSource:
         for names in ([info.name for info in self.inputs], self.output_names):
             if len(set(names)) < len(names):
                 raise ModelError(f"two inputs, or two outputs, have the same name: {names}")
+
+    def feeding(self, names: Collection[str]) -> Source:
+        return self
+
+    def snapshot(self) -> Source:
+        return self
 
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
         specs = self._resolve(shapes)

@@ -31,7 +31,9 @@ _MOST_EAGER_BYTES = 32 << 20
 _CHUNK = 1 << 20
 
 
-def write_artifact(plans: Sequence[Plan], path: Path, *, is_durable: bool = True) -> None:
+def write_artifact(
+    plans: Sequence[Plan], path: Path, *, is_durable: bool = True, is_private: bool = False
+) -> None:
     """The same plans always give the same bytes."""
     numbers = {w: i for i, w in enumerate(dict.fromkeys(w for plan in plans for w in plan.weights))}
     bring_in(list(numbers))
@@ -48,7 +50,7 @@ def write_artifact(plans: Sequence[Plan], path: Path, *, is_durable: bool = True
     ]
     manifest = json.dumps({"blobs": table, "plans": entries}, sort_keys=True).encode()
     header = _HEADER.pack(MAGIC, VERSION, zlib.crc32(manifest), len(manifest))
-    with write_atomically(path, is_durable=is_durable) as file:
+    with write_atomically(path, is_durable=is_durable, is_private=is_private) as file:
         for data in (memoryview(header + manifest), *(data for data, _ in blobs[:-1])):
             file.write(data)
             file.write(bytes(aligned(len(data)) - len(data)))

@@ -1,6 +1,7 @@
 """ONNX Runtime's `InferenceSession`, over a compiled model."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,14 +16,22 @@ from baton.runtime.inference_options import (
     CUDA,
     Provider,
     SessionOptions,
+    check_run_options,
     choose_provider,
     note_unmet_options,
+    read_session_options,
 )
+from baton.runtime.inference_probes import is_theirs
 from baton.runtime.machine import thread_count
 from baton.runtime.model import Model, is_artifact, load, load_bytes
 from baton.runtime.signature import TensorInfo
 
 _ONNX_NAMES = {"float32": "float", "float64": "double", "object": "undefined"}
+
+_NO_NAMES = (
+    "this artifact does not name its constants, so Baton cannot tell whether ONNX Runtime's "
+    "options replace one; compile it again, or use baton.runtime.SessionOptions"
+)
 
 
 @dataclass
@@ -63,7 +72,6 @@ class InferenceSession:
     ) -> None:
         self._options = sess_options or SessionOptions()
         note_unmet_options(self._options)
-        self._extents: dict[Any, int] = dict(getattr(self._options, "_extents", {}))
         if not isinstance(path_or_bytes, str | bytes | os.PathLike):
             raise ModelError(f"a model is a path or bytes, not a {type(path_or_bytes).__name__}")
         self._source = path_or_bytes if isinstance(path_or_bytes, bytes) else Path(path_or_bytes)
@@ -72,14 +80,21 @@ class InferenceSession:
     def _open(self, provider: str) -> None:
         threads = thread_count(self._options.intra_op_num_threads or None)
         if model := _load_if_artifact(self._source, threads):
+            manifest = model._plans[0].manifest
+            read_session_options(self._options, manifest.get("constants", ()), ())
+            if "constants" not in manifest and is_theirs(self._options, "SessionOptions"):
+                warnings.warn(_NO_NAMES, stacklevel=3)
             outputs, metadata = list(model.outputs.values()), ModelMetadata()
-            provider = CUDA if model._plans[0].manifest["device"] == "cuda" else CPU
+            provider = CUDA if manifest["device"] == "cuda" else CPU
         else:
             from baton.driver.onnx_session import compile_onnx
 
-            model, outputs, metadata = compile_onnx(self._source, threads, on_gpu=provider == CUDA)
+            model, outputs, metadata = compile_onnx(
+                self._source, self._options, threads, on_gpu=provider == CUDA
+            )
         self._model, self._metadata, self._provider = model, metadata, provider
         self._inputs, self._outputs = list(model.inputs.values()), outputs
+        self._defaults = list(model.optional_inputs.values())
 
     def run(
         self,
@@ -93,6 +108,7 @@ class InferenceSession:
             raise InputError(f"output_names must be a list, such as [{output_names!r}], or None")
         if unknown := [name for name in output_names or () if name not in known]:
             raise InputError(f"the model has no output {unknown[0]!r}; its outputs are {known}")
+        check_run_options(run_options)
         outputs = self._model.run(self._with_lists_as_arrays(input_feed))
         return [outputs[name] for name in output_names or known]
 
@@ -103,8 +119,7 @@ class InferenceSession:
         return list(map(self._describe, self._outputs))
 
     def get_overridable_initializers(self) -> list[NodeArg]:
-        """There are none: initializers are compiled in."""
-        return []
+        return list(map(self._describe, self._defaults))
 
     def get_modelmeta(self) -> ModelMetadata:
         return self._metadata
@@ -127,17 +142,15 @@ class InferenceSession:
         return self._options
 
     def _describe(self, info: TensorInfo) -> NodeArg:
-        shape: list[int | str | None] = [
-            self._extents.get(extent, extent) for extent in info.shape or ()
-        ]
         kind = _ONNX_NAMES.get(info.dtype.name, info.dtype.name)
-        return NodeArg(info.name, f"tensor({kind})", shape)
+        return NodeArg(info.name, f"tensor({kind})", list(info.shape or ()))
 
     def _with_lists_as_arrays(self, feed: Mapping[str, Any]) -> Mapping[str, Any]:
         """ONNX Runtime gives a list of numbers its input's dtype."""
         if not isinstance(feed, Mapping):
             return feed
-        lists = (info for info in self._inputs if isinstance(feed.get(info.name), list))
+        infos = *self._inputs, *self._defaults
+        lists = (info for info in infos if isinstance(feed.get(info.name), list))
         return {**feed, **{info.name: _as_array(feed[info.name], info) for info in lists}}
 
 

@@ -1,5 +1,6 @@
 """ONNX Runtime's options and providers, and what they mean to Baton."""
 
+import contextlib
 import importlib.util
 import warnings
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,13 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
 
-from baton.errors import OptionError
+from baton.errors import InputError, OptionError, UnsupportedError
+from baton.runtime.inference_probes import (
+    FreeAxis,
+    is_theirs,
+    probe_run_options,
+    probe_session_options,
+)
 from baton.runtime.ndarray import cuda
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
@@ -19,6 +26,14 @@ _UNMET = {
     "enable_profiling": "`baton profile` times each kernel",
     "optimized_model_filepath": "`baton compile` writes the compiled model",
 }
+
+# Config entries that change the result unless they are empty or "0". The others tune the engine.
+_REFUSED_ENTRIES = (
+    "session.model_external_initializers_file_folder_path",
+    "session.set_denormal_as_zero",
+)
+
+_FEED_INSTEAD = "change it in the model, or list it among the model's inputs and feed it"
 
 
 class GraphOptimizationLevel(IntEnum):
@@ -36,28 +51,59 @@ class ExecutionMode(IntEnum):
 
 @dataclass
 class SessionOptions:
-    """Only the number of threads changes how a model runs. Any other of ONNX Runtime's
-    attributes may be set: they steer an engine that Baton does not have."""
+    """The number of threads and fixed axes are honoured, and a session refuses what else would
+    change the result. Any other of ONNX Runtime's attributes may be set: they steer an engine that
+    Baton does not have."""
 
     intra_op_num_threads: int = 0
     inter_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
-    _extents: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    _by_name: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    _by_denotation: dict[str, int] = field(default_factory=dict, init=False, repr=False)
+    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
+    _refusals: list[str] = field(default_factory=list, init=False, repr=False)
 
     def add_free_dimension_override_by_name(self, name: str, extent: int) -> None:
-        """The session reports this extent in place of the name."""
-        self._extents[name] = extent
+        """The session reports this extent in place of the name, and accepts no other."""
+        self._by_name[name] = extent
+
+    def add_free_dimension_override_by_denotation(self, denotation: str, extent: int) -> None:
+        self._by_denotation[denotation.lower()] = extent
 
     def add_session_config_entry(self, key: str, value: str) -> None:
-        """Has no effect."""
+        self._entries[key] = value
+
+    def get_session_config_entry(self, key: str) -> str:
+        if key not in self._entries:
+            raise OptionError(f"the options have no entry {key!r}")
+        return self._entries[key]
+
+    def add_initializer(self, name: str, value: Any) -> None:
+        self._refusals.append(_replacing(name))
+
+    def add_external_initializers(self, names: Sequence[str], values: Sequence[Any]) -> None:
+        self._refusals += map(_replacing, names)
+
+    def add_external_initializers_from_files_in_memory(
+        self, names: Sequence[str], buffers: Sequence[Any], lengths: Sequence[int]
+    ) -> None:
+        self._refusals += (f"read {name!r} from memory; put it beside the model" for name in names)
+
+    def register_custom_ops_library(self, path: str) -> None:
+        self._refusals.append(f"load the custom ops of {path}")
 
 
 class RunOptions:
-    """Any attribute may be set, and none has an effect."""
+    """Any attribute may be set. None has an effect, but that a run refuses `terminate`."""
+
+    terminate = False
 
     def add_run_config_entry(self, key: str, value: str) -> None:
         """Has no effect."""
+
+    def add_active_adapter(self, adapter: Any) -> None:
+        raise UnsupportedError("Baton has no adapters; feed their tensors to `run` as inputs")
 
 
 def set_default_logger_severity(level: int) -> None:
@@ -80,6 +126,46 @@ def note_unmet_options(options: Any) -> None:
     for name, remedy in _UNMET.items():
         if getattr(options, name, None):
             warnings.warn(f"Baton ignores the option {name}; {remedy}", stacklevel=3)
+
+
+def _replacing(name: str) -> str:
+    return f"replace the initializer {name!r} through the session's options; {_FEED_INSTEAD}"
+
+
+def read_session_options(
+    options: Any, constants: Sequence[str], axes: Sequence[FreeAxis]
+) -> dict[FreeAxis, int]:
+    """The axes that the options fix. Whatever else would change this model's result is refused."""
+    for key in _REFUSED_ENTRIES:
+        value = ""
+        # Both kinds of options raise a RuntimeError for an entry that they lack.
+        with contextlib.suppress(AttributeError, RuntimeError):
+            value = options.get_session_config_entry(key)
+        if value not in ("", "0"):
+            raise UnsupportedError(f"Baton cannot honour the session option {key}")
+    refusals: list[str] = []
+    extents: dict[FreeAxis, int] = {}
+    if is_theirs(options, "SessionOptions"):
+        replaced, extents = probe_session_options(options, constants, axes)
+        refusals = list(map(_replacing, replaced))
+    elif isinstance(options, SessionOptions):
+        refusals = options._refusals
+        for axis in axes:
+            denoted = options._by_denotation.get(axis.denotation.lower())
+            if (extent := options._by_name.get(axis.name, denoted)) is not None:
+                if denoted not in (None, extent):
+                    raise OptionError(f"the options fix {axis.name!r} at {extent} and {denoted}")
+                extents[axis] = extent
+    if refusals:
+        raise UnsupportedError(f"Baton cannot {refusals[0]}")
+    return extents
+
+
+def check_run_options(options: Any) -> None:
+    if getattr(options, "terminate", False):
+        raise InputError("the run's options have `terminate` set")
+    if is_theirs(options, "RunOptions"):
+        probe_run_options(options)
 
 
 def choose_provider(

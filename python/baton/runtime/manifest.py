@@ -30,6 +30,7 @@ _PLAN = {
     "errors": [str],
     "steps": [_STEP],
 }
+_OPTIONAL = {"defaults": [str], "constants": [str]}
 _MANIFEST = {"blobs": [{"offset": int, "size": int, "crc32": int}], "plans": [_PLAN]}
 
 _MACHINE: dict[str, Any] = {"architecture": str, "features": [str]}
@@ -56,8 +57,10 @@ def find_fault(manifest: Any) -> str | None:
             return "its blobs overlap"
         end = blob["offset"] + blob["size"]
     plans, interfaces = manifest["plans"], set()
+    dtypes: dict[str, str] = {}
     for plan in plans:
-        if fault := _misfit(plan, _BY_DEVICE.get(plan["device"], {}), "plan"):
+        present = {key: form for key, form in _OPTIONAL.items() if key in plan}
+        if fault := _misfit(plan, _BY_DEVICE.get(plan["device"], {}) | present, "plan"):
             return fault
         if max([plan["code"], *plan["weights"]]) >= len(manifest["blobs"]):
             return "a plan names a blob that it lacks"
@@ -66,7 +69,12 @@ def find_fault(manifest: Any) -> str | None:
             return f"a tensor has more than {MOST_AXES} axes"
         if any(len({tensor["name"] for tensor in side}) < len(side) for side in sides):
             return "two inputs, or two outputs, have the same name"
-        interfaces.add(tuple(tuple((x["name"], x["dtype"]) for x in side) for side in sides))
+        defaults = frozenset(plan.get("defaults", ()))
+        shared = [x for x in plan["inputs"] if x["name"] not in defaults], plan["outputs"]
+        tensors = (tuple((x["name"], x["dtype"]) for x in side) for side in shared)
+        interfaces.add((defaults, *tensors))
+        if any(dtypes.setdefault(x["name"], x["dtype"]) != x["dtype"] for x in plan["inputs"]):
+            return "its plans differ in their inputs"
     if len({plan["code"] for plan in plans}) < len(plans):
         return "two plans have the same code"
     if len(interfaces) != 1:

@@ -2,20 +2,20 @@
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from baton.errors import ArtifactError, InputError
+from baton.files import refuse_overwriting
 from baton.runtime.artifact import MAGIC, read_artifact, write_artifact
 from baton.runtime.cpu import CpuRunner
 from baton.runtime.library import memory_file
 from baton.runtime.machine import thread_count
 from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
-from baton.runtime.signature import TensorInfo, conform_inputs
+from baton.runtime.signature import TensorInfo, conform_inputs, fed_among
 
 if TYPE_CHECKING:
     from baton.runtime.gpu.runner import GpuRunner
@@ -29,15 +29,32 @@ class Model:
     cuda_graph = True
     """Whether a GPU replays the launches that it captured in the first run."""
 
-    def __init__(self, plans: Sequence[Plan], threads: int | None = None) -> None:
+    def __init__(
+        self, plans: Sequence[Plan], threads: int | None = None, sources: Sequence[Path] = ()
+    ) -> None:
+        """`sources` are the files that it was compiled from, which `save` must not replace."""
         self.threads = thread_count(threads)
-        self._plans = list(plans)
+        self._plans, self._sources = list(plans), sources
         self._runners: dict[Plan, Runner] = {}
-        self._inputs = join_tensors([plan.inputs for plan in plans])
+        self._inputs = join_tensors([plan.required for plan in plans])
+        fed: dict[str, list[list[TensorInfo]]] = {}
+        for plan in plans:
+            for info in plan.inputs:
+                if info not in plan.required:
+                    fed.setdefault(info.name, []).append([info])
+        self._defaults = tuple(join_tensors(variants)[0] for variants in fed.values())
+        names = plans[0].manifest.get("defaults", ()) if plans else ()
+        self._frozen = frozenset(names) - fed.keys()
 
     @property
     def inputs(self) -> dict[str, TensorInfo]:
+        """Those that every run must be given."""
         return {info.name: info for info in self._inputs}
+
+    @property
+    def optional_inputs(self) -> dict[str, TensorInfo]:
+        """Those that have a default, which a run may replace."""
+        return {info.name: info for info in self._defaults}
 
     @property
     def outputs(self) -> dict[str, TensorInfo]:
@@ -48,34 +65,44 @@ class Model:
 
         A model for a GPU also takes arrays that lie there, by DLPack. Its outputs then do too.
         """
-        arrays = conform_inputs(inputs, self._inputs)
-        plan = self._plan_for(arrays)
+        plan, arrays = self._prepare(inputs)
         outputs = self._runner(plan, arrays).run(arrays)
         return {info.name: output for info, output in zip(plan.outputs, outputs, strict=True)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        write_artifact(self._plans, Path(path))
+        refuse_overwriting(Path(path), self._sources)
+        write_artifact(self._plans_to_save(), Path(path))
+
+    def _plans_to_save(self) -> Sequence[Plan]:
+        return self._plans
 
     def _time_steps(self, inputs: Mapping[str, Any]) -> tuple[list[dict[str, Any]], np.ndarray]:
         """Runs once, and gives the plan's steps with the nanoseconds that each took."""
-        arrays = conform_inputs(inputs, self._inputs)
-        plan = self._plan_for(arrays)
+        plan, arrays = self._prepare(inputs)
         times = np.zeros(len(plan.manifest["steps"]), np.int64)
         self._runner(plan, arrays).run(arrays, times)
         return plan.manifest["steps"], times
 
-    def _plan_for(self, arrays: Sequence[np.ndarray]) -> Plan:
+    def _wanted(self, names: Collection[str]) -> Sequence[TensorInfo]:
+        """The inputs of a run that is given these names."""
+        if frozen := ", ".join(repr(name) for name in names if name in self._frozen):
+            raise InputError(
+                f"the artifact has the default of {frozen} compiled in; to replace it, run the "
+                "ONNX model itself, or feed it once under `baton.compile` and then save the model"
+            )
+        return *self._inputs, *fed_among(self._defaults, names)
+
+    def _prepare(self, inputs: Mapping[str, Any]) -> tuple[Plan, list[np.ndarray]]:
+        """The plan for these inputs, and their arrays in its order."""
+        wanted = self._wanted(inputs if isinstance(inputs, Mapping) else ())
+        arrays = dict(zip((x.name for x in wanted), conform_inputs(inputs, wanted), strict=True))
+        plan = self._plan_for(arrays)
+        return plan, [arrays[info.name] for info in plan.inputs]
+
+    def _plan_for(self, arrays: Mapping[str, np.ndarray]) -> Plan:
         if plan := next((plan for plan in self._plans if plan.fits(arrays)), None):
             return plan
-        shapes: list[Any] = [array.shape for array in arrays]
-        known = [[info.shape for info in plan.inputs] for plan in self._plans]
-        if shapes in known:
-            fixed = ", ".join(map(repr, self._plans[known.index(shapes)].manifest["values"]))
-            raise InputError(f"the model is compiled for other values of {fixed}")
-        given = [replace(info, shape=x.shape) for info, x in zip(self._inputs, arrays, strict=True)]
-        raise InputError(
-            f"the model is not compiled for {show_shapes(given)}, but for {show_plans(self._plans)}"
-        )
+        raise misfit(arrays, self._plans)
 
     def _runner(self, plan: Plan, arrays: Sequence[Any] = ()) -> Runner:
         device = plan.manifest["device"]
@@ -87,6 +114,17 @@ class Model:
         if not isinstance(runner, CpuRunner):
             runner.uses_graph = self.cuda_graph
         return runner
+
+
+def misfit(arrays: Mapping[str, np.ndarray], plans: Sequence[Plan]) -> InputError:
+    """The error for inputs that fit none of the plans."""
+    shapes = {name: array.shape for name, array in arrays.items()}
+    for plan in plans:
+        if shapes == {info.name: info.shape for info in plan.inputs}:
+            fixed = ", ".join(map(repr, plan.manifest["values"]))
+            return InputError(f"the model is compiled for other values of {fixed}")
+    given = show_shapes([TensorInfo(name, x.dtype, x.shape) for name, x in arrays.items()])
+    return InputError(f"the model is not compiled for {given}, but for {show_plans(plans)}")
 
 
 def _start_runner(plan: Plan, threads: int) -> Runner:

@@ -1,6 +1,6 @@
 """A plan: a model compiled for one shape of each input."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -27,13 +27,20 @@ class Plan:
     def outputs(self) -> tuple[TensorInfo, ...]:
         return tuple(map(TensorInfo.from_json, self.manifest["outputs"]))
 
-    def fits(self, arrays: Sequence[np.ndarray]) -> bool:
+    @cached_property
+    def required(self) -> tuple[TensorInfo, ...]:
+        """Its inputs, without those that replace a default."""
+        defaults = set(self.manifest.get("defaults", ()))
+        return tuple(info for info in self.inputs if info.name not in defaults)
+
+    def fits(self, arrays: Mapping[str, np.ndarray]) -> bool:
         """An input that decides a shape must also have the value that was compiled in."""
         values = self.manifest["values"]
-        return all(
-            array.shape == info.shape
+        return len(arrays) == len(self.inputs) and all(
+            (array := arrays.get(info.name)) is not None
+            and array.shape == info.shape
             and (info.name not in values or array.tobytes().hex() == values[info.name])
-            for info, array in zip(self.inputs, arrays, strict=True)
+            for info in self.inputs
         )
 
 

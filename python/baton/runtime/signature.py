@@ -67,6 +67,11 @@ def conform_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> l
     return [_conform(given[info.name], info) for info in wanted]
 
 
+def fed_among(defaults: Iterable[TensorInfo], names: Collection[str]) -> list[TensorInfo]:
+    """The defaults that these names replace, in the model's order."""
+    return [info for info in defaults if info.name in names]
+
+
 def check_names(given: Collection[str], wanted: Sequence[TensorInfo]) -> None:
     names = [info.name for info in wanted]
     if unknown := [name for name in given if name not in names]:

@@ -1,7 +1,7 @@
 """A model's inputs and outputs as files, and random inputs."""
 
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,28 +10,40 @@ from baton.errors import InputError
 from baton.files import write_atomically
 from baton.limits import check_shape
 from baton.runtime import TensorInfo
-from baton.runtime.signature import check_names, check_shape_of, show_shape
-from baton.tools.array_files import UNNAMED, open_arrays
+from baton.runtime.signature import check_names, check_shape_of, conform_inputs, show_shape
+from baton.tools.array_files import UNNAMED, StoredArray, open_arrays
+
+type Wanted = Callable[[Collection[str]], Sequence[TensorInfo]]
+"""Gives a model's inputs for a run with these names, some of which may replace defaults."""
 
 _WIDEST_BYTES = 8
 
 
-def read_arrays(path: Path, wanted: Sequence[TensorInfo]) -> dict[str, np.ndarray]:
+def read_arrays(path: Path, wanted_for: Wanted) -> dict[str, np.ndarray]:
+    """The file's arrays, in the dtypes and the order of the inputs that their names call for."""
+    with open_arrays(path) as stored:
+        wanted = wanted_for(list(stored))
+        arrays = conform_inputs(_read_stored(stored, wanted), wanted)
+    return {info.name: array for info, array in zip(wanted, arrays, strict=True)}
+
+
+def _read_stored(
+    stored: Mapping[str, StoredArray], wanted: Sequence[TensorInfo]
+) -> dict[str, np.ndarray]:
     """A lone array that has no name of its own goes to the model's only input."""
     dtypes = {info.name: info.dtype for info in wanted}
-    with open_arrays(path) as stored:
-        if list(stored) == [UNNAMED] and UNNAMED not in dtypes:
-            if len(dtypes) != 1:
-                names = ", ".join(map(repr, dtypes)) or "none"
-                raise InputError(f"it has one unnamed array, but the model's inputs are {names}")
-            stored = {wanted[0].name: stored[UNNAMED]}
-        # A small file may unpack to any size, so only what the model can take is read.
-        check_names(stored, wanted)
-        for info in wanted:
-            check_shape_of(info, stored[info.name].shape)
-            if (dtype := stored[info.name].dtype).itemsize > _WIDEST_BYTES:
-                raise InputError(f"the input {info.name!r} must be {info.dtype}, but is {dtype}")
-        arrays = {name: each.read_whole() for name, each in stored.items()}
+    if list(stored) == [UNNAMED] and UNNAMED not in dtypes:
+        if len(dtypes) != 1:
+            names = ", ".join(map(repr, dtypes)) or "none"
+            raise InputError(f"it has one unnamed array, but the model's inputs are {names}")
+        stored = {wanted[0].name: stored[UNNAMED]}
+    # A small file may unpack to any size, so only what the model can take is read.
+    check_names(stored, wanted)
+    for info in wanted:
+        check_shape_of(info, stored[info.name].shape)
+        if (dtype := stored[info.name].dtype).itemsize > _WIDEST_BYTES:
+            raise InputError(f"the input {info.name!r} must be {info.dtype}, but is {dtype}")
+    arrays = {name: each.read_whole() for name, each in stored.items()}
     # NumPy saves a dtype that it does not know, such as bfloat16, as raw bytes.
     return {
         name: array.view(dtypes[name]) if _is_raw(array, dtypes[name]) else array

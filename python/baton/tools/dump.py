@@ -1,12 +1,13 @@
 """Keeps each stage of a compile in a folder."""
 
 import contextlib
+from collections.abc import Sequence
 from pathlib import Path
 
 from mlir import ir
 
 from baton.errors import OutputError
-from baton.files import write_atomically
+from baton.files import refuse_overwriting, write_atomically
 from baton.ir.dialect import spec_of
 from baton.ir.native import native
 
@@ -16,10 +17,13 @@ _MOST_WEIGHT_BYTES = 1 << 20
 
 
 class Dump:
-    """A `Watcher`. The files of a second plan start with "plan2-", and so on."""
+    """A `Watcher`. The files of a second plan start with "plan2-", and so on.
 
-    def __init__(self, folder: Path) -> None:
-        self._folder, self._plans = folder, 0
+    `inputs` are the files that the compile reads, which it neither replaces nor removes.
+    """
+
+    def __init__(self, folder: Path, inputs: Sequence[Path]) -> None:
+        self._folder, self._inputs, self._plans = folder, inputs, 0
         self._files: list[str] = []
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -32,9 +36,11 @@ class Dump:
             heading, *names = (self._folder / _INDEX).read_text(errors="replace").split("\n")
             if heading != _HEADING:
                 raise OutputError(f"{self._folder} has an {_INDEX} of its own; use another folder")
-            for path in self._folder.iterdir():
-                if path.name in names:
-                    path.unlink()
+            earlier = [path for path in self._folder.iterdir() if path.name in names]
+            for path in earlier:
+                refuse_overwriting(path, self._inputs)
+            for path in earlier:
+                path.unlink()
 
     def start(self, module: ir.Module) -> None:
         if not self._plans:
@@ -62,6 +68,8 @@ class Dump:
 
     def _write(self, name: str, text: bytes) -> None:
         self._files.append(name if self._plans == 1 else f"plan{self._plans}-{name}")
+        # Before the index names it, or the next compile would remove it.
+        refuse_overwriting(self._folder / self._files[-1], self._inputs)
         index = "\n".join([_HEADING, *self._files, ""]).encode()
         for file_name, content in ((_INDEX, index), (self._files[-1], text)):
             with write_atomically(self._folder / file_name, is_durable=False) as file:

@@ -25,7 +25,6 @@ from baton.ir.tuning.space import ConfigSpace
 from baton.passes.kernels.configs import relay_target, watching
 from baton.runtime import Model
 from baton.runtime.plan import Plan
-from baton.runtime.signature import conform_inputs
 from baton.tools.timing import time_runs
 
 TUNERS: dict[str, Callable[[Any], Any]] = {
@@ -63,7 +62,7 @@ def time_kernels(models: Sequence[Model], inputs: Inputs, seconds: float) -> lis
 
 
 def _plan(model: Model, inputs: Inputs) -> Plan:
-    return model._plan_for(conform_inputs(inputs, list(model.inputs.values())))
+    return model._prepare(inputs)[0]
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from baton.cli import flags
-from baton.cli.loading import import_model, naming, options_from, refuse_overwriting
+from baton.cli.loading import guard_inputs, import_model, naming, options_from
 from baton.errors import CompileError
 from baton.runtime.machine import thread_count
 
@@ -116,7 +116,7 @@ def _output_stem(arguments: argparse.Namespace) -> Path:
         return next(x for x in stems if not any(x.with_suffix(s).exists() for s in suffixes))
     stem = Path(str(output).removesuffix(".mlir"))
     for suffix in suffixes:
-        refuse_overwriting(Path(f"{stem}{suffix}"), arguments.model, arguments.inputs)
+        guard_inputs(arguments, Path(f"{stem}{suffix}"))
     return stem
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 from baton.cli import flags
 from baton.cli.loading import (
     check_writable,
+    files_read,
+    guard_inputs,
     open_model,
     options_from,
     refuse_artifact,
-    refuse_overwriting,
 )
 from baton.errors import OptionError
 
@@ -38,14 +39,15 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.output == Path("-"):
         raise OptionError("a compiled model cannot go to standard output; name a file")
     refuse_artifact(arguments.model)
-    refuse_overwriting(arguments.output, arguments.model, arguments.tuning_log)
+    guard_inputs(arguments, arguments.output)
     # A model that is not there has its own error.
     if not arguments.output and os.path.isfile(arguments.model):
+        guard_inputs(arguments, _default_output(arguments.model))
         check_writable(_default_output(arguments.model))
     if arguments.dump:
         from baton.tools.dump import Dump
 
-        arguments.watcher = Dump(arguments.dump)
+        arguments.watcher = Dump(arguments.dump, list(files_read(arguments)))
     if arguments.output and is_library(arguments.output):
         options, variants = options_from(arguments), flags.shape_variants(arguments)
         export_library(arguments.model, arguments.output, options, variants)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import refuse_artifact, refuse_overwriting
+from baton.cli.loading import guard_inputs, refuse_artifact
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,7 +18,7 @@ def run(arguments: argparse.Namespace) -> None:
     from baton.ir.module import write_module
 
     refuse_artifact(arguments.model)
-    refuse_overwriting(arguments.output, arguments.model)
+    guard_inputs(arguments, arguments.output)
     module = open_source(arguments.model).to_module(flags.single_shapes(arguments), {})
     if arguments.output in (None, Path("-")):
         module.operation.print(file=sys.stdout.buffer, binary=True, enable_debug_info=True)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import options_from, refuse_artifact, refuse_overwriting
+from baton.cli.loading import guard_inputs, options_from, refuse_artifact
 from baton.errors import OptionError, UnsupportedError
 
 
@@ -43,23 +43,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from baton.driver.api import compile_with
-    from baton.driver.sources import open_source
+    from baton.driver.sources import describe, open_source
     from baton.ir.module import write_module
-    from baton.runtime import TensorInfo
+    from baton.tools.array_files import open_arrays
     from baton.tools.quantize.quantizer import Quantizer
     from baton.tools.quantize.report import compare
     from baton.tools.quantize.samples import Samples
 
     output, options = arguments.output, options_from(arguments)
     refuse_artifact(arguments.model)
-    refuse_overwriting(output, arguments.model, arguments.calibration)
+    guard_inputs(arguments, output)
     if output.suffix == ".onnx":
         raise OptionError(f"{output} must be a .baton or an .mlir file; Baton does not write ONNX")
     source, shapes = open_source(arguments.model), flags.single_shapes(arguments)
+    with open_arrays(arguments.calibration) as stored:
+        source = source.feeding(stored)
     if source.shape_inputs:
         raise UnsupportedError(f"the values of the input {source.shape_inputs[0]!r} decide a shape")
-    inputs = [TensorInfo(each.name, each.dtype, each.shape) for each in source.inputs]
-    samples = Samples(arguments.calibration, inputs, shapes)
+    samples = Samples(arguments.calibration, describe(source.inputs), shapes)
 
     module = source.to_module(shapes | samples.shapes, {})
     quantizer = Quantizer(module, samples, arguments.keep_float, options, arguments.threads)

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import inputs_for, naming, open_model, refuse_overwriting
+from baton.cli.loading import guard_inputs, inputs_for, naming, open_model
 from baton.errors import InputError
 from baton.runtime.signature import show_shape
 from baton.tools.arrays import write_arrays
@@ -20,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    refuse_overwriting(arguments.output, arguments.model, arguments.inputs)
+    guard_inputs(arguments, arguments.output)
     model = open_model(arguments)
     if arguments.inputs is None and model.inputs:
         raise InputError(f"give --inputs, with arrays for {', '.join(map(repr, model.inputs))}")

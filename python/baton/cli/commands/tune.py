@@ -14,7 +14,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import inputs_for, options_from, refuse_artifact, refuse_overwriting
+from baton.cli.loading import guard_inputs, inputs_for, options_from, refuse_artifact
 from baton.errors import OptionError
 
 _TUNERS = ("descent", "grid", "random", "genetic", "xgboost")
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
     from baton.tools.tune import TIMING, Job, tune
 
     refuse_artifact(arguments.model)
-    refuse_overwriting(arguments.log, arguments.model, arguments.inputs)
+    guard_inputs(arguments, arguments.log)
     if arguments.emulate:
         raise OptionError("the emulator's times say nothing of a GPU's, so it cannot tune")
     if arguments.tuning_log:

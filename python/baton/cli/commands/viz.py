@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import import_model, naming, options_from, refuse_overwriting
+from baton.cli.loading import guard_inputs, import_model, naming, options_from
 from baton.errors import OptionError
 from baton.files import write_atomically
 
@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     output, options = arguments.output, options_from(arguments)
     if output and output.suffix.lower() not in _SUFFIXES:
         raise OptionError(f"{output} must end in one of {', '.join(_SUFFIXES)}")
-    refuse_overwriting(output, arguments.model, arguments.inputs)
+    guard_inputs(arguments, output)
     module, inputs = import_model(arguments, needs_inputs=arguments.profile)
     stages, profile = record_stages(module, options, must_finish=arguments.profile), None
     shown = _find_stage([stage.name for stage in stages], arguments.stage)

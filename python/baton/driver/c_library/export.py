@@ -17,10 +17,10 @@ from baton.driver.c_library.header import make_header, prefix_for
 from baton.driver.linking import ENTRY, generate_code, link_shared, translate
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
-from baton.driver.sources import Shapes, open_source
+from baton.driver.sources import Shapes, Source, open_source
 from baton.driver.workspace import Workspace
 from baton.errors import OptionError, UnsupportedError
-from baton.files import write_atomically
+from baton.files import refuse_overwriting, write_atomically
 from baton.ir.module import parse_module
 from baton.ir.target import Target
 from baton.passes import pipelines, run_pipeline
@@ -44,9 +44,13 @@ def export_library(model: Any, path: Path, options: Options, variants: Sequence[
     """Gives the header's path."""
     if not is_library(path):
         raise OptionError(f"a library's name must end in .so, which {path} does not")
-    plans = _compile_plans(model, options, variants)
+    _check_options(options)
+    source = open_source(model)
     stem = _SUFFIX.sub("", path.name)
     prefix, header = prefix_for(stem), path.with_name(f"{stem}.h")
+    for output in (path, header):
+        refuse_overwriting(output, source.paths)
+    plans = _compile_plans(source, options, variants)
     with Workspace() as workspace:
         library = _link(workspace, path.name, prefix, plans, options.target)
         # Both are written before either takes its place. The library goes last, so that after a
@@ -59,18 +63,20 @@ def export_library(model: Any, path: Path, options: Options, variants: Sequence[
     return header
 
 
-def _compile_plans(model: Any, options: Options, variants: Sequence[Shapes]) -> list[Plan]:
+def _check_options(options: Options) -> None:
     if options.target.kind != "llvm":
         raise UnsupportedError(f"a C library runs on a CPU, not {options.target}; use an artifact")
     if options.offload:
         raise _offloaded(options.offload)
     passes_for(options)
-    source, store = open_source(model), WeightStore()
+
+
+def _compile_plans(source: Source, options: Options, variants: Sequence[Shapes]) -> list[Plan]:
     if names := ", ".join(map(repr, source.shape_inputs)):
         raise UnsupportedError(
             f"the value of {names} decides a shape, so a C library needs it to be a constant"
         )
-    relocatable = replace(options, is_relocatable=True)
+    relocatable, store = replace(options, is_relocatable=True), WeightStore()
     plans = [plan_for(source, shapes, {}, relocatable, store) for shapes in variants or [{}]]
     if regions := [region for plan in plans for region in plan.manifest["regions"]]:
         raise _offloaded(regions[0]["backend"])

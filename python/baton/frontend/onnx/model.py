@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import functools
+import copy
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -28,9 +28,11 @@ from baton.limits import check_shape
 
 class OnnxModel:
     """`inputs` leaves out the initializers. `shape_inputs` names the inputs whose values decide
-    a shape or an attribute, such as Reshape's `shape`."""
+    a shape or an attribute, such as Reshape's `shape`. `defaults` has the inputs that have an
+    initializer: each is a constant, unless `feeding` makes it an input."""
 
     def __init__(self, proto: onnx.ModelProto, weights: Weights, path: Path | None = None) -> None:
+        self.proto = proto
         self._path = path
         self._weights = weights
         if not proto.HasField("graph"):
@@ -48,6 +50,7 @@ class OnnxModel:
             raise ModelError("two inputs have the same name")
         inputs = [each for each in proto.graph.input if each.name not in self._graph.initializers]
         self.inputs = tuple(map(_read_input, inputs))
+        self.defaults = tuple(_read_defaults(proto, self._graph.initializers))
         self.output_names = tuple(dict.fromkeys(self._graph.outputs))
         self.shape_inputs = find_shape_inputs(self._graph, self.inputs)
 
@@ -65,11 +68,38 @@ class OnnxModel:
         """Of the model's file and its external data."""
         return self._weights.paths
 
-    @functools.cached_property
+    @property
     def digest(self) -> str | None:
         """A hash of the model's file and its external data."""
         with _naming(self._path):
             return self._weights.digest()
+
+    @property
+    def constant_names(self) -> list[str]:
+        """Of the initializers and the results of Constant nodes, in any subgraph."""
+        nodes = list(self._graph.walk())
+        graphs = self._graph, *(graph for node in nodes for graph in node.subgraphs)
+        names = {name for graph in graphs for name in graph.initializers}
+        names.update(node.outputs[0] for node in nodes if node.op == "Constant")
+        return sorted(name for name in names if isinstance(name, str))
+
+    def feeding(self, names: Collection[str]) -> OnnxModel:
+        """The same model, in which the defaults that are among `names` are further inputs."""
+        if not (fed := [each for each in self.defaults if each.name in names]):
+            return self
+        model = copy.copy(self)
+        model.inputs = tuple(dict.fromkeys([*self.inputs, *fed]))
+        model.shape_inputs = find_shape_inputs(self._graph, model.inputs)
+        return model
+
+    def snapshot(self) -> OnnxModel:
+        """For importing later: an edit of the proto has no effect, and one of a file is refused."""
+        if self.digest:
+            return self
+        model = OnnxModel(copy.deepcopy(self.proto), self._weights)
+        model.inputs, model.defaults = self.inputs, self.defaults
+        model.shape_inputs = self.shape_inputs
+        return model
 
     def read_parameters(self) -> dict[str, np.ndarray]:
         """The initializers that the graph uses and that decide no shape."""
@@ -142,6 +172,16 @@ def _read_input(info: onnx.ValueInfoProto) -> Input:
     dtype = numpy_dtype(tensor.elem_type)
     _check_dtype(f"the input {info.name!r}", dtype)
     return Input(info.name, dtype, declared_shape(tensor))
+
+
+def _read_defaults(proto: onnx.ModelProto, initializers: Collection[str]) -> Iterator[Input]:
+    # Before version 4, every initializer had to be listed as an input.
+    if proto.ir_version >= onnx.IR_VERSION_2019_1_22:
+        for name, info in {each.name: each for each in proto.graph.input}.items():
+            if name in initializers and isinstance(name, str):
+                # One whose type cannot be fed is still fine as a constant.
+                with contextlib.suppress(ModelError, UnsupportedError):
+                    yield _read_input(info)
 
 
 def declared_shape(tensor: onnx.TypeProto.Tensor) -> tuple[int | str | None, ...] | None:

@@ -5,7 +5,6 @@ levels of the wire format (model, graph, initializer), notes where each `raw_dat
 hands protobuf the rest.
 """
 
-import mmap
 import os
 import stat
 from collections.abc import Iterator
@@ -17,7 +16,8 @@ from google.protobuf.message import DecodeError
 
 from baton.errors import ModelError
 from baton.file_kinds import HEAD_BYTES, describe_other
-from baton.frontend.onnx.weights import OpenFile, Weights
+from baton.frontend.onnx.open_file import OpenFile
+from baton.frontend.onnx.weights import Weights
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
 
@@ -29,6 +29,9 @@ class _Field:
     payload: int
     end: int
 
+    def read(self, file: OpenFile) -> bytes:
+        return file.read(self.start, self.end - self.start).tobytes()
+
 
 def read_model(path: Path) -> tuple[onnx.ModelProto, Weights]:
     file = OpenFile(path, called="the file")
@@ -38,50 +41,50 @@ def read_model(path: Path) -> tuple[onnx.ModelProto, Weights]:
     if not status.st_size:
         raise ModelError("the file is empty")
     model, weights = onnx.ModelProto(), Weights(file)
-    with mmap.mmap(file.descriptor, 0, access=mmap.ACCESS_READ) as data:
-        if reason := describe_other(data[:HEAD_BYTES], "onnx"):
-            raise ModelError(f"this is not an ONNX model: {reason}")
-        try:
-            _merge_model(data, model, weights)
-        except DecodeError:
-            raise ModelError("this is not an ONNX model, or it is truncated or damaged") from None
+    if reason := describe_other(file.read(0, min(HEAD_BYTES, file.size)).tobytes(), "onnx"):
+        raise ModelError(f"this is not an ONNX model: {reason}")
+    try:
+        _merge_model(file, model, weights)
+    except DecodeError:
+        raise ModelError("this is not an ONNX model, or it is truncated or damaged") from None
+    weights.open_external(model)
     return model, weights
 
 
-def _merge_model(data: mmap.mmap, model: onnx.ModelProto, weights: Weights) -> None:
-    for field in _fields(data, 0, len(data)):
+def _merge_model(file: OpenFile, model: onnx.ModelProto, weights: Weights) -> None:
+    for field in _fields(file, 0, file.size):
         if field.number != onnx.ModelProto.GRAPH_FIELD_NUMBER:
-            model.MergeFromString(data[field.start : field.end])
+            model.MergeFromString(field.read(file))
             continue
         model.graph.SetInParent()
-        for part in _fields(data, field.payload, field.end):
+        for part in _fields(file, field.payload, field.end):
             if part.number == onnx.GraphProto.INITIALIZER_FIELD_NUMBER:
-                _merge_initializer(data, part, model.graph.initializer.add(), weights)
+                _merge_initializer(file, part, model.graph.initializer.add(), weights)
             else:
-                model.graph.MergeFromString(data[part.start : part.end])
+                model.graph.MergeFromString(part.read(file))
 
 
 def _merge_initializer(
-    data: mmap.mmap, whole: _Field, tensor: onnx.TensorProto, weights: Weights
+    file: OpenFile, whole: _Field, tensor: onnx.TensorProto, weights: Weights
 ) -> None:
     raw = None
-    for field in _fields(data, whole.payload, whole.end):
+    for field in _fields(file, whole.payload, whole.end):
         if field.number == onnx.TensorProto.RAW_DATA_FIELD_NUMBER:
             raw = field
         else:
-            tensor.MergeFromString(data[field.start : field.end])
+            tensor.MergeFromString(field.read(file))
     if raw:
         weights.leave_in_file(tensor, raw.payload, raw.end - raw.payload)
 
 
-def _fields(data: mmap.mmap, position: int, end: int) -> Iterator[_Field]:
+def _fields(file: OpenFile, position: int, end: int) -> Iterator[_Field]:
     while position < end:
-        tag, payload = _varint(data, position, end)
+        tag, payload = _varint(file, position, end)
         kind = tag & 7
         if kind == _DELIMITED:
-            length, payload = _varint(data, payload, end)
+            length, payload = _varint(file, payload, end)
         elif kind == _VARINT:
-            length = _varint(data, payload, end)[1] - payload
+            length = _varint(file, payload, end)[1] - payload
         elif kind in (_FIXED32, _FIXED64):
             length = 4 if kind == _FIXED32 else 8
         else:
@@ -92,11 +95,12 @@ def _fields(data: mmap.mmap, position: int, end: int) -> Iterator[_Field]:
         position = payload + length
 
 
-def _varint(data: mmap.mmap, start: int, end: int) -> tuple[int, int]:
+def _varint(file: OpenFile, start: int, end: int) -> tuple[int, int]:
     """The number at `start`, and the position after it."""
     number = 0
     for position in range(start, min(start + 10, end)):
-        number |= (data[position] & 0x7F) << 7 * (position - start)
-        if data[position] < 0x80:
+        byte = file.byte(position)
+        number |= (byte & 0x7F) << 7 * (position - start)
+        if byte < 0x80:
             return number, position + 1
     raise DecodeError

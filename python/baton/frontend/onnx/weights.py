@@ -3,21 +3,21 @@
 import hashlib
 import math
 import os
-import weakref
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import onnx
+from google.protobuf.message import Message
 from onnx import numpy_helper
 
 from baton.errors import ModelError, UnsupportedError
 from baton.file_kinds import HEAD_BYTES, describe_kind
+from baton.frontend.onnx.open_file import OpenFile
 from baton.limits import check_shape, check_table
 
 # External data has no location of this name, because no file has.
 _MODEL_FILE = "\0"
-
-_CHUNK = 1 << 18
 
 
 def numpy_dtype(code: int) -> np.dtype:
@@ -27,58 +27,48 @@ def numpy_dtype(code: int) -> np.dtype:
         raise ModelError(f"{code} is not one of ONNX's element types") from None
 
 
-class OpenFile:
-    """A file that stays readable if it is moved or replaced, and notices being overwritten."""
-
-    def __init__(self, path: Path, called: str | None = None) -> None:
-        self.path = path
-        try:
-            # Without O_NONBLOCK, opening a pipe would wait for a writer.
-            self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        except OSError as error:
-            raise ModelError(f"cannot read {called or path.name}: {error.strerror}") from None
-        weakref.finalize(self, os.close, self.descriptor)
-        self._stamp = self._read_stamp()
-
-    def _read_stamp(self) -> tuple[int, int]:
-        status = os.fstat(self.descriptor)
-        return status.st_size, status.st_mtime_ns
-
-    @property
-    def size(self) -> int:
-        return self._stamp[0]
-
-    def read(self, offset: int, length: int) -> np.ndarray:
-        data = np.empty(length, np.uint8)
-        done = 0
-        try:
-            while count := os.preadv(self.descriptor, [data[done:].data], offset + done):
-                done += count
-        except OSError as error:
-            raise ModelError(f"cannot read {self.path.name}: {error.strerror}") from None
-        if done != length or self._read_stamp() != self._stamp:
-            raise ModelError(f"{self.path.name} has changed since the model was loaded")
-        return data
+def tensors_in(message: Message) -> Iterator[onnx.TensorProto]:
+    """Every tensor, however it is nested. Protobuf's own schema says where one can be."""
+    pending = [message]
+    while pending:
+        if isinstance(message := pending.pop(), onnx.TensorProto):
+            yield message
+        elif not isinstance(message, onnx.ValueInfoProto):
+            for field, value in message.ListFields():
+                if field.message_type:
+                    pending += [value] if isinstance(value, Message) else value
 
 
 class Weights:
-    """`model_file` is None for a model that did not come from a file."""
+    """`model_file` is None for a model that did not come from a file.
+
+    Only the files that `open_external` has found are ever read, so `paths` and `digest` cover all
+    that an import can see.
+    """
 
     def __init__(self, model_file: OpenFile | None = None) -> None:
         self._files = {_MODEL_FILE: model_file} if model_file else {}
+        self._unreadable: dict[str, str] = {}
 
     @property
     def paths(self) -> list[Path]:
         return [file.path for file in self._files.values()]
 
     def digest(self) -> str | None:
-        """A hash of the files that `check` has met."""
-        digest = hashlib.sha256()
-        for location, file in sorted(self._files.items()):
-            digest.update(ascii((location, file.size)).encode())
-            for offset in range(0, file.size, _CHUNK):
-                digest.update(file.read(offset, min(_CHUNK, file.size - offset)).data)
-        return digest.hexdigest() if self._files else None
+        """A hash of the files, and of the version of ONNX, whose schemas give them meaning."""
+        hashes = sorted((location, file.digest()) for location, file in self._files.items())
+        key = ascii((onnx.__version__, hashes))
+        return hashlib.sha256(key.encode()).hexdigest() if hashes else None
+
+    def open_external(self, model: onnx.ModelProto) -> None:
+        """Open every file that the model names. One that fails matters only if it is needed."""
+        external = (x for x in tensors_in(model) if x.data_location == onnx.TensorProto.EXTERNAL)
+        for location in {_entries(x).get("location", "") for x in external} - self._files.keys():
+            try:
+                path = _find_beside(self._files[_MODEL_FILE].path, location)
+                self._files[location] = OpenFile(path)
+            except ModelError as error:
+                self._unreadable[location] = str(error)
 
     def leave_in_file(self, tensor: onnx.TensorProto, offset: int, length: int) -> None:
         """Note that the tensor's data lies in the model's own file."""
@@ -131,8 +121,8 @@ class Weights:
         return dense
 
     def _locate(self, tensor: onnx.TensorProto) -> tuple[OpenFile, int, int]:
-        entries = {entry.key: str(entry.value) for entry in tensor.external_data}
-        file = self._open(entries.get("location", ""))
+        entries = _entries(tensor)
+        file = self._file_at(entries.get("location", ""))
         needed = -(-math.prod(tensor.dims) * _stored_bits(numpy_dtype(tensor.data_type)) // 8)
         try:
             offset, length = int(entries.get("offset", 0)), int(entries.get("length", needed))
@@ -148,12 +138,16 @@ class Weights:
             raise ModelError(f"{file.path.name} is truncated: it lacks the tensor {tensor.name!r}")
         return file, offset, length
 
-    def _open(self, location: str) -> OpenFile:
+    def _file_at(self, location: str) -> OpenFile:
         if _MODEL_FILE not in self._files:
             raise ModelError("its weights are in external files, so give the model by its path")
         if location not in self._files:
-            self._files[location] = OpenFile(_find_beside(self._files[_MODEL_FILE].path, location))
+            raise ModelError(self._unreadable[location])
         return self._files[location]
+
+
+def _entries(tensor: onnx.TensorProto) -> dict[str, str]:
+    return {entry.key: str(entry.value) for entry in tensor.external_data}
 
 
 def _find_beside(model: Path, location: str) -> Path:

@@ -51,7 +51,8 @@ def find_first_difference(path: Path, inputs: Arrays, tolerance: float | None) -
         return_all(nodes)
         found = _run(proto.SerializeToString(), inputs)
         return_all(peer := {name: x for name, x in found.items() if isinstance(x, np.ndarray)})
-        source, shapes = open_source(proto), {name: x.shape for name, x in inputs.items()}
+        source = open_source(proto).feeding(inputs)
+        shapes = {name: x.shape for name, x in inputs.items()}
         case = Case(source.to_module(shapes, {x: inputs[x] for x in source.shape_inputs}), inputs)
         outputs, judge = case.expected, Judge(case, tolerance)
     except Exception as error:  # Either side may refuse a model that is so large, or so changed.
