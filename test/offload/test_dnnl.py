@@ -1,9 +1,11 @@
 """oneDNN gives what each operator's NumPy meaning gives."""
 
+import itertools
 import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,6 +125,41 @@ def test_operators(family, merges):
     assert_same_values(mod, partitioned, "graph")
 
 
+def odd_channels():
+    """Their last block would have padding."""
+    for between in nn.relu, relay.tanh, lambda x: nn.max_pool2d(relay.clip(x, 1, 2), 2):
+        for data, channels in (image, 16), (small, 3):
+            first = nn.conv2d(data, weight(12, channels, 1, 1))
+            yield nn.conv2d(between(first), weight(9, 12, 1, 1))
+
+
+@pytest.mark.parametrize("family", [activations, sums, pools, norms_and_arithmetic, odd_channels])
+def test_special_values(family):
+    mod = module(relay.Tuple(family()))
+    reference = relay.create_executor("debug", mod).evaluate()
+    model = baton.compile(offloaded(mod))
+    # The last inputs are finite, which shows that nothing is left over from the others.
+    for value, step in [*itertools.product((np.nan, np.inf, -np.inf), (1, 157)), (0, 157)]:
+        inputs = {name: random(*info.shape) for name, info in model.inputs.items()}
+        for array in inputs.values():
+            array.flat[::step] = value
+        with np.errstate(all="ignore"):
+            expected = [y for x in reference(**inputs) for y in (x if isinstance(x, list) else [x])]
+        for found, wanted in zip(model.run(inputs).values(), expected, strict=True):
+            assert_close(found, wanted.numpy())
+
+
+def test_relu_gives_positive_zero_and_pools_keep_the_lowest_float():
+    lowest = np.finfo(np.float32).min
+    (x,) = tensors(x=(1, 1, 1, 6))
+    copy = nn.conv2d(x, relay.const(np.ones((1, 1, 1, 1), np.float32)))
+    mod = module(relay.Tuple([nn.relu(copy), nn.max_pool2d(x, (1, 2), strides=(1, 2))]))
+    data = np.float32([-np.inf, lowest, -np.inf, -np.inf, -1e-30, 3e38]).reshape(1, 1, 1, 6)
+    relu, pooled = baton.compile(offloaded(mod)).run({"x": data}).values()
+    assert relu.tobytes() == np.float32([0, 0, 0, 0, 0, 3e38]).tobytes()
+    np.testing.assert_array_equal(pooled.ravel(), np.float32([lowest, -np.inf, 3e38]))
+
+
 def test_what_it_cannot_run_stays_with_baton():
     cases = [
         nn.relu(matrix.astype("float64")),
@@ -130,6 +167,10 @@ def test_what_it_cannot_run_stays_with_baton():
         nn.avg_pool2d(image, 2, strides=2, ceil_mode=True, count_include_pad=True),
         relay.mean(image, 1),
         weight(16) - matrix,
+        nn.leaky_relu(matrix, 0.0),
+        nn.dense(relay.var("long", shape=(1, 8193)), weight(2, 8193)),
+        nn.global_avg_pool2d(relay.var("wide", shape=(1, 1, 128, 128))),
+        nn.conv2d(relay.var("deep", shape=(1, 4096, 2, 2)), weight(1, 4096, 2, 2)),
         nn.relu(relay.argwhere(matrix).astype("float32")),
         nn.relu(relay.var("empty", shape=(0, 2))),
     ]
@@ -175,6 +216,31 @@ def test_concurrent_runs():
         results = pool.map(baton.compile(mod, offload="dnnl", threads=2).run, inputs)
         for given, result in zip(inputs, results, strict=True):
             assert_close(*result.values(), reference(**given).numpy())
+
+
+FORKING = """
+import ctypes, os, signal, sys, numpy, baton.runtime
+from baton.offload.dnnl import api
+ctypes.CDLL(sys.argv[2])
+assert not hasattr(api.library(), "kmp_get_blocktime")
+model = baton.runtime.load(sys.argv[1], threads=2)
+inputs = {name: numpy.ones(info.shape, info.dtype) for name, info in model.inputs.items()}
+(expected,) = model.run(inputs).values()
+for generation in range(2):
+    child = os.fork()
+    signal.alarm(60)
+    assert numpy.array_equal(*model.run(inputs).values(), expected)
+    if child:
+        assert os.waitpid(child, 0)[1] == 0
+        break
+"""
+
+
+def test_a_forked_child_runs_under_gnus_openmp(tmp_path):
+    baton.compile(module(conv(image)), offload="dnnl").save(path := tmp_path / "model.baton")
+    # The environment's libgomp.so.1 is a link to LLVM's. Once GNU's is loaded, oneDNN binds to it.
+    gnu = Path(sys.base_prefix, "lib/libgomp.so.1.0.0")
+    subprocess.run([sys.executable, "-c", FORKING, path, gnu], check=True)
 
 
 def test_a_missing_library_says_what_to_install(monkeypatch, tmp_path):

@@ -37,13 +37,17 @@ def spread_padding(padding: Sequence[int]) -> tuple[int, ...]:
 
 
 def describe(region: Region) -> CompiledRegion:
-    convolution, *rest = region.operators
-    names = [operation.name for operation in region.operators]
+    # The patterns' only casts widen a bias and round the result, both of which cuDNN does itself.
+    uncast = {x.results[0]: x.operands[0] for x in region.operators if x.name == "cast"}
+    steps = [operation for operation in region.operators if operation.name != "cast"]
+    names = [operation.name for operation in steps]
     if not re.fullmatch(r"nn.conv2d( (add|nn.bias_add)( nn.relu)?)?", " ".join(names)):
         raise BackendError(f"a region must be one of its patterns, not {', '.join(names)}")
+    convolution, *rest = steps
     (result,), attrs = convolution.results, convolution.attrs
+    dtype = convolution.operands[0].dtype
     biases = [operand for each in rest[:1] for operand in each.operands if operand is not result]
-    operands = [*convolution.operands, *biases]
+    operands = [*convolution.operands, *(uncast.get(each, each) for each in biases)]
     constants = [each for each in dict.fromkeys(operands) if each not in region.inputs]
     layout = attrs["data_layout"]
 
@@ -52,11 +56,11 @@ def describe(region: Region) -> CompiledRegion:
         return [tensor.shape[layout.index(axis)] for axis in "NCHW"]
 
     tensors = (*convolution.operands, result)
-    size = sum(math.prod(each.shape) for each in tensors) * result.dtype.itemsize
+    size = sum(math.prod(each.shape) for each in tensors) * dtype.itemsize
     workspace = min(max(2 * size, _WORKSPACE_BYTES[0]), _WORKSPACE_BYTES[1])
     description = {
         "layout": layout,
-        "dtype": result.dtype.name,
+        "dtype": dtype.name,
         "shapes": [channels_first(each) for each in tensors],
         "window": [*spread_padding(attrs["padding"])[:2], *attrs["strides"], *attrs["dilation"]],
         "groups": attrs["groups"],
@@ -64,7 +68,7 @@ def describe(region: Region) -> CompiledRegion:
         "slots": [[*region.inputs, *constants].index(each) for each in operands],
         "workspace_bytes": workspace,
     }
-    arrays = [each.data for each in constants if each.data is not None]
+    arrays = [each.data.astype(dtype, copy=False) for each in constants if each.data is not None]
     return CompiledRegion(description, arrays, workspace + _WORKSPACE_ALIGNMENT)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import functools
 import math
+import os
 import sys
 import weakref
 from collections.abc import Callable, Iterator, Sequence
@@ -23,6 +24,7 @@ INFERENCE = 0x60
 _CPU = _IN_ORDER = _ANY_LAYOUT = 1
 _MOST_AXES = 12
 _IMPLEMENTATION = 0x8
+_PAUSE_SOFT = 1
 _AVX2_FAMILY = (0x7, 0xF, 0x1F)
 _BLOCKS_OF_EIGHT = {3: 69, 4: 102, 5: 142}  # aBc8b, aBcd8b and aBcde8b, by rank
 
@@ -30,6 +32,8 @@ ALGORITHMS = {
     "convolution": 0x1,
     "relu": 0x20,
     "tanh": 0x21,
+    "elu": 0x22,
+    "abs": 0x24,
     "logistic": 0x29,
     "clip": 0x2E,
     "gelu_tanh": 0x2B,
@@ -75,10 +79,21 @@ def library() -> Any:
             found.dnnl_status2str.restype = c_char_p
             found.dnnl_memory_desc_get_size.restype = c_size_t
             found.dnnl_primitive_desc_query_md.restype = c_void_p
+            _stop_workers_before_forks(found)
             return found
     raise BackendError(
         f"oneDNN ({LIBRARY}) is not installed; get it with `conda install -c conda-forge onednn`"
     )
+
+
+def _stop_workers_before_forks(dnnl: Any) -> None:
+    """GNU's OpenMP would have a forked child wait for workers that only its parent has.
+
+    They belong to the thread that forks, and start again when needed. LLVM's OpenMP, known by its
+    `kmp_` functions, sees to this itself.
+    """
+    if hasattr(dnnl, "omp_pause_resource_all") and not hasattr(dnnl, "kmp_get_blocktime"):
+        os.register_at_fork(before=lambda: dnnl.omp_pause_resource_all(_PAUSE_SOFT))
 
 
 def check(status: int, name: str) -> None:
@@ -131,6 +146,11 @@ class Layout(Handle):
         return Layout(shape, "create_with_tag", len(shape), extents(shape), FLOAT32, tag)
 
     @staticmethod
+    def channels_last(shape: Sequence[int]) -> Layout:
+        order = [0, *range(2, len(shape)), 1]
+        return Layout.plain([shape[axis] for axis in order]).transposed(inverse(order))
+
+    @staticmethod
     def chosen(plan: Handle, role: Role, shape: Sequence[int]) -> Layout:
         """The layout that a primitive descriptor wants for one of its tensors."""
         found = library().dnnl_primitive_desc_query_md(plan, _QUERIES[role], 0)
@@ -139,6 +159,11 @@ class Layout(Handle):
     @property
     def bytes(self) -> int:
         return library().dnnl_memory_desc_get_size(self)
+
+    @property
+    def is_padded(self) -> bool:
+        """Whether its last block of channels is filled up with zeros."""
+        return self.bytes > 4 * math.prod(self.shape)
 
     def equals(self, other: Layout) -> bool:
         return bool(library().dnnl_memory_desc_equal(self, other))

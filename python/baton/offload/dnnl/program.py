@@ -4,6 +4,7 @@ A tensor stays in the layout that its primitive chose. It is reordered only for 
 wants another, or to leave the region. A constant is reordered once for all runs.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from ctypes import c_float
@@ -11,13 +12,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from baton.errors import BackendError
-from baton.offload.dnnl import api
+from baton.offload.dnnl import api, special_values
 from baton.offload.dnnl.api import ALGORITHMS, INFERENCE, Handle, Layout, Role
+from baton.offload.dnnl.special_values import Repair
 
 type Step = dict[str, Any]
+type Activation = Sequence[Any]
+"""An algorithm's name, and its two parameters."""
 
 _CALLER_OWNS_SCRATCHPAD = 1
 _GIVEN_STATISTICS, _SCALES, _SHIFTS = 1, 2, 4
+
+# oneDNN's own ReLU turns NaN into 0. An ELU of scale 0 does not, but gives -0 for negative values.
+_FUSED_RELU = (("elu", 0, 0), ("abs", 0, 0))
 
 
 @dataclass(eq=False)
@@ -39,6 +46,7 @@ class Place:
 class Call:
     primitive: Handle
     places: dict[Role, Place]
+    repair: Repair | None = None
 
 
 class Program:
@@ -80,6 +88,9 @@ class Program:
         if api.prefers_blocks():
             with suppress(BackendError):
                 plan = blocked if api.is_generated(blocked := plan_with(Layout.blocked)) else plan
+        if Layout.chosen(plan, Role.DESTINATION, result).is_padded:
+            # An infinity would make NaN of the padding, which the next layer would add to its sums.
+            plan = plan_with(Layout.channels_last)
         places = {
             Role.SOURCE: self._as(step["source"], Layout.chosen(plan, Role.SOURCE, source)),
             Role.WEIGHTS: self._as(step["weights"], Layout.chosen(plan, Role.WEIGHTS, weights)),
@@ -100,7 +111,8 @@ class Program:
         source, result = self._any(step["source"]), Layout.open(step["result"]["shape"])
         geometry = (api.extents(step[x]) for x in ("strides", "sizes", "gaps", "before", "after"))
         arguments = INFERENCE, ALGORITHMS[step["algorithm"]], source.layout, result, *geometry
-        self._emit(_plan("pooling_forward", step, *arguments), step, {Role.SOURCE: source})
+        repair = special_values.max_pool if step["algorithm"] == "max" else None
+        self._emit(_plan("pooling_forward", step, *arguments), step, {Role.SOURCE: source}, repair)
 
     def _batch_norm(self, step: Step) -> None:
         source = self._any(step["source"])
@@ -113,9 +125,17 @@ class Program:
 
     def _activation(self, step: Step) -> None:
         source = self._any(step["source"])
-        algorithm, *parameters = _activation(step)
-        arguments = INFERENCE, algorithm, source.layout, source.layout, *parameters
-        self._emit(_plan("eltwise_forward", {}, *arguments), step, {Role.SOURCE: source})
+        result = self._destination(step["result"], source.layout)
+        self._activate(step["activation"], source, result)
+        self._give(step["result"], result)
+
+    def _activate(self, activation: Activation, source: Place, result: Place) -> None:
+        activation = ("clip", 0, math.inf) if _is_relu(activation) else activation
+        algorithm, *parameters = _as_arguments(activation)
+        arguments = INFERENCE, algorithm, source.layout, result.layout, *parameters
+        places = {Role.SOURCE: source, Role.DESTINATION: result}
+        repair = special_values.clip if activation[0] == "clip" else None
+        self.calls.append(_call(_plan("eltwise_forward", {}, *arguments), places, repair))
 
     def _arithmetic(self, step: Step) -> None:
         source = self._any(step["source"])
@@ -128,7 +148,8 @@ class Program:
     def _softmax(self, step: Step) -> None:
         source = self._plain(step["source"])
         arguments = INFERENCE, ALGORITHMS["softmax"], source.layout, source.layout, step["axis"]
-        self._emit(_plan("softmax_forward", step, *arguments), step, {Role.SOURCE: source})
+        repair = special_values.softmax(source.layout.shape, step["axis"])
+        self._emit(_plan("softmax_forward", step, *arguments), step, {Role.SOURCE: source}, repair)
 
     def _copy(self, step: Step) -> None:
         source = self._plain(step["source"])
@@ -136,12 +157,16 @@ class Program:
         self._reorder(source, result)
         self._give(step["result"], result)
 
-    def _emit(self, plan: Handle, step: Step, places: dict[Role, Place]) -> None:
+    def _emit(
+        self, plan: Handle, step: Step, places: dict[Role, Place], repair: Repair | None = None
+    ) -> None:
         view = step["result"]
         result = self._destination(view, Layout.chosen(plan, Role.DESTINATION, view["shape"]))
         if "summand" in step:
             result = self._holding_summand(step, result, places)
-        self.calls.append(_call(plan, places | {Role.DESTINATION: result}))
+        self.calls.append(_call(plan, places | {Role.DESTINATION: result}, repair))
+        if "activation" in step and not _fused_activations(step):
+            self._activate(step["activation"], result, result)
         self._give(view, result)
 
     def _holding_summand(self, step: Step, result: Place, others: dict[Role, Place]) -> Place:
@@ -227,8 +252,21 @@ def _seen(place: Place, view: Step) -> Place | None:
     return Place(place.buffer, layout) if layout else None
 
 
-def _activation(step: Step) -> Sequence[Any]:
-    name, *parameters = step["activation"]
+def _is_relu(activation: Activation) -> bool:
+    return activation[0] == "relu" and activation[1] == 0
+
+
+def _fused_activations(step: Step) -> Sequence[Activation]:
+    """The post-ops that give the step's activation and keep NaN, if there are such."""
+    activation = step.get("activation")
+    # A batch norm takes no post-op but oneDNN's own ReLU.
+    if not activation or activation[0] == "clip" or step["kind"] == "batch_norm":
+        return ()
+    return _FUSED_RELU if _is_relu(activation) else (activation,)
+
+
+def _as_arguments(activation: Activation) -> Sequence[Any]:
+    name, *parameters = activation
     return ALGORITHMS[name], *map(c_float, parameters)
 
 
@@ -236,8 +274,8 @@ def _attributes(step: Step) -> Handle:
     following = Handle("post_ops", "post_ops_create")
     if "summand" in step:
         api.call("post_ops_append_sum", following, c_float(1), 0, api.FLOAT32)
-    if "activation" in step:
-        api.call("post_ops_append_eltwise", following, *_activation(step))
+    for activation in _fused_activations(step):
+        api.call("post_ops_append_eltwise", following, *_as_arguments(activation))
     attributes = Handle("primitive_attr", "primitive_attr_create")
     api.call("primitive_attr_set_post_ops", attributes, following)
     # Only so can several runs use one primitive at the same time.
@@ -251,7 +289,7 @@ def _plan(kind: str, step: Step, *arguments: Any) -> Handle:
     return Handle("primitive_desc", creator, api.engine(), *arguments, _attributes(step))
 
 
-def _call(plan: Handle, places: dict[Role, Place]) -> Call:
+def _call(plan: Handle, places: dict[Role, Place], repair: Repair | None = None) -> Call:
     if (scratch := Layout.chosen(plan, Role.SCRATCHPAD, ())).bytes:
         places = places | {Role.SCRATCHPAD: Place(Buffer(scratch.bytes), scratch)}
-    return Call(Handle("primitive", "primitive_create", plan), places)
+    return Call(Handle("primitive", "primitive_create", plan), places, repair)

@@ -1,5 +1,6 @@
 """Which operators oneDNN runs, and under what conditions."""
 
+import math
 from types import SimpleNamespace
 
 from baton.ir.layout import spatial_axes
@@ -22,6 +23,9 @@ OPERATORS = (
 
 _MOST_AXES = 5
 
+# oneDNN may add up all terms in one float32 accumulator, whose error passes 1e-4 beyond this.
+_MOST_TERMS = 1 << 13
+
 
 def objection(op: Operation) -> str | None:
     """Why oneDNN cannot run `op`, if it cannot."""
@@ -43,7 +47,22 @@ def objection(op: Operation) -> str | None:
         return None if result.shape in [each.shape for each in wide] else "its data is broadcast"
     if op.name == "clip" and not op.attrs["a_min"] <= op.attrs["a_max"]:
         return "its bounds are the wrong way round"
-    return _objection_to_pool(op) if op.name in POOLS else None
+    if op.name == "nn.leaky_relu" and op.attrs["alpha"] == 0:
+        return "a slope of 0 means ReLU to it, which differs at -inf"
+    if op.name in POOLS and (reason := _objection_to_pool(op)):
+        return reason
+    return "its sums are too long to stay exact" if _terms(op) > _MOST_TERMS else None
+
+
+def _terms(op: Operation) -> int:
+    """How many values a product, a convolution or a pool adds up for one result."""
+    if op.name in PRODUCTS:
+        return op.operands[0].shape[-2 if op.attrs.get("transpose_a") else -1]
+    if op.name in CONVOLUTIONS:
+        shape = op.operands[1].shape
+        return math.prod(shape) // shape[op.attrs["kernel_layout"].index("O")]
+    is_average = op.name in POOLS and "max" not in op.name
+    return math.prod(axis.size for axis in pool_window(op)) if is_average else 0
 
 
 def _objection_to_pool(op: Operation) -> str | None:

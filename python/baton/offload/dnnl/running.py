@@ -1,16 +1,16 @@
 """Gives a program's buffers memory, and runs its primitives."""
 
-import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from ctypes import c_void_p
 
 import numpy as np
 
-from baton.offload.backend import Entry
+from baton.offload.backend import Entry, view
 from baton.offload.dnnl import api
-from baton.offload.dnnl.api import Argument, Handle
+from baton.offload.dnnl.api import Argument, Handle, Role
 from baton.offload.dnnl.program import Buffer, Call, Place, Program
+from baton.runtime.locks import ProcessLock
 from baton.runtime.memory import aligned, allocate
 
 # Longer than the pause between two primitives, and short enough to do no harm after the last.
@@ -24,7 +24,7 @@ class Executable:
         self._program = program
         self._constants: dict[Buffer, int] | None = None
         self._memory = np.empty(0)
-        self._preparing = threading.Lock()
+        self._preparing = ProcessLock()
 
     def make_entry(self) -> Entry:
         runner: _Runner | None = None
@@ -50,21 +50,24 @@ class Executable:
 
 
 class _Runner:
-    """One session's memory, and each primitive's arguments, ready to be passed."""
+    """One session's memory, and the primitives that work on it."""
 
     def __init__(self, calls: Sequence[Call], constants: Mapping[Buffer, int]) -> None:
         passing = {key: span for key, span in _lifetimes(calls).items() if key not in constants}
         self._memory, own = _lay_out(passing)
         self._addresses = {**constants, **own}
-        self._stream, self._execute = api.new_stream(), api.executor()
+        self._stream = api.new_stream()
         self._tensors: dict[int | None, list[Handle]] = defaultdict(list)  # by port
         self._bound: Sequence[int] = ()
-        self._calls = [self._arguments(call) for call in calls]
+        self._launches = [
+            _Launch(call, self._stream, {role: self._tensor(x) for role, x in call.places.items()})
+            for call in calls
+        ]
 
-    def _arguments(self, call: Call) -> tuple[object, ...]:
-        given = [Argument(role, self._tensor(x).address) for role, x in call.places.items()]
-        array = (Argument * len(given))(*given)
-        return call.primitive.address, self._stream.address, len(given), array
+    def _floats(self, place: Place) -> np.ndarray:
+        port = place.buffer.port
+        address = self._addresses[place.buffer] if port is None else self._bound[port]
+        return view(address, [place.layout.bytes // 4], "float32")
 
     def _tensor(self, place: Place) -> Handle:
         address = c_void_p(self._addresses.get(place.buffer))
@@ -80,11 +83,34 @@ class _Runner:
                     api.call("memory_set_data_handle", tensor, c_void_p(address))
         self._bound = addresses
         api.let_workers_spin(_SPIN_MILLISECONDS)
-        for arguments in self._calls:
-            if arguments is self._calls[-1]:
+        for launch in self._launches:
+            if launch is self._launches[-1]:
                 # Baton's own threads need the cores next.
                 api.let_workers_spin(0)
-            api.check(self._execute(*arguments), "primitive_execute")
+            if repair := launch.call.repair:
+                source, result = (launch.call.places[x] for x in (Role.SOURCE, Role.DESTINATION))
+                repair(launch.run_on, self._floats(source), self._floats(result))
+            else:
+                launch.run()
+        api.call("stream_wait", self._stream)
+
+
+class _Launch:
+    """A primitive with its arguments, ready to be passed."""
+
+    def __init__(self, call: Call, stream: Handle, tensors: Mapping[Role, Handle]) -> None:
+        self.call, self._source, self._stream = call, tensors[Role.SOURCE], stream
+        given = [Argument(role, tensor.address) for role, tensor in tensors.items()]
+        array = (Argument * len(given))(*given)
+        self._execute = api.executor()
+        self._arguments = call.primitive.address, stream.address, len(given), array
+
+    def run(self) -> None:
+        api.check(self._execute(*self._arguments), "primitive_execute")
+
+    def run_on(self, source: np.ndarray) -> None:
+        api.call("memory_set_data_handle", self._source, c_void_p(source.ctypes.data))
+        self.run()
         api.call("stream_wait", self._stream)
 
 
