@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -9,8 +11,10 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import distributed
+import psutil
 import pytest
 
 import baton
@@ -20,7 +24,7 @@ from baton.autotvm.measure import create_measure_batch
 from baton.autotvm.measure.cluster import Worker, choose_workers, describe_worker
 from baton.cli import main
 from baton.driver.cache import cache_path
-from baton.errors import DeviceError
+from baton.errors import DeviceError, OptionError
 from baton.ir.module import write_module
 from baton.ir.target import HOST, Target
 from support.tuning import dense_network, matmul_task
@@ -55,6 +59,37 @@ def cluster():
         for worker in workers:
             worker.kill()
             worker.wait()
+
+
+def test_the_manuals_commands_listen_only_where_they_are_told(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = str(unused.getsockname()[1])
+    manual = (Path(__file__).parents[2] / "docs/tuning.md").read_text()
+    lines = re.sub(r"10\.0\.0\.\d+", "127.0.0.1", manual).replace("8786", port).splitlines()
+    scheduler, worker = (shlex.split(x) for x in lines if x.startswith("dask "))
+    # Without these, starting them would open ports to the network.
+    assert all({"--host", "--dashboard-address"} <= set(x) for x in (scheduler, worker))
+    processes = [psutil.Popen(x, cwd=tmp_path) for x in ([*scheduler, "--port", port], worker)]
+    try:
+        with distributed.Client(f"127.0.0.1:{port}", timeout=300, set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=300)
+        sockets = [x for each in with_children(processes) for x in each.net_connections()]
+        assert {x.laddr.ip for x in sockets if x.status == psutil.CONN_LISTEN} == {"127.0.0.1"}
+    finally:
+        for each in (started := with_children(processes)):
+            each.kill()
+        psutil.wait_procs(started, timeout=1)
+
+
+def with_children(processes):
+    return [each for parent in processes for each in (parent, *parent.children(recursive=True))]
+
+
+@pytest.mark.parametrize("address", [None, ""])
+def test_no_cluster_is_started_for_want_of_an_address(address, monkeypatch):
+    monkeypatch.delattr(distributed, "Client")
+    with pytest.raises(OptionError, match="scheduler's address"):
+        autotvm.ClusterRunner(address)
 
 
 def test_a_lost_worker_costs_only_its_trial(cluster):

@@ -129,6 +129,16 @@ def test_a_torn_line_harms_no_other(task, tmp_path):
         assert [each.config.index for each, _ in logs.load_from_file(path)] == [1, 2]
 
 
+def test_pick_best_keeps_the_records_of_a_later_release(task, tmp_path):
+    log = write_log(tmp_path / "log", [record(task, 1, 3.0), record(task, 2, 2.0)])
+    newer = logs.encode(*record(task, 3, 1.0)).replace("log format 1", "log format 2")
+    log.write_text(f"{log.read_text()}{newer}\n")
+    with pytest.warns(UserWarning, match="newer"):
+        logs.pick_best(log, log)
+    kept, best = log.read_text().splitlines()
+    assert kept == newer and logs.decode(best)[0].config.index == 2
+
+
 def test_pick_best_keeps_what_the_output_had(task, tmp_path):
     other = matmul_task(size=16)
     source = write_log(

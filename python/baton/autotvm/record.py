@@ -11,7 +11,15 @@ from baton.autotvm.task.task import Task
 from baton.errors import OptionError, OutputError
 from baton.files import write_atomically
 from baton.ir.tuning.history import History
-from baton.ir.tuning.log import MeasureResult, Row, format_row, parse_row, parse_rows, read_rows
+from baton.ir.tuning.log import (
+    MeasureResult,
+    Row,
+    format_row,
+    newer_lines,
+    parse_row,
+    parse_rows,
+    read_rows,
+)
 from baton.target import Target
 
 type FilePath = str | os.PathLike[str]
@@ -82,11 +90,15 @@ def append_rows(path: Path, rows: Iterable[Row]) -> None:
 
 
 def pick_best(in_file: FilePath, out_file: FilePath | TextIO) -> None:
-    """Write the best record of each workload. Those that `out_file` has already compete too."""
+    """Write the best record of each workload. Those that `out_file` has already compete too.
+
+    Its records in a newer format cannot be judged, so they stay.
+    """
     is_path = isinstance(out_file, str | os.PathLike)
     earlier = out_file if is_path and Path(str(out_file)).is_file() else None
     best = History(rows_of([earlier, in_file]), keeps_all=True).best_rows()
-    text = "".join(f"{format_row(row)}\n" for row in best)
+    kept = newer_lines(Path(str(earlier))) if earlier else []
+    text = "".join(f"{line}\n" for line in (*kept, *map(format_row, best)))
     if isinstance(out_file, str | os.PathLike):
         with write_atomically(Path(out_file)) as file:
             file.write(text.encode())

@@ -18,12 +18,13 @@ from baton.autotvm.measure.programs import compile_program
 from baton.autotvm.measure.protocol import MeasureErrorNo, MeasureInput, TrialError
 from baton.autotvm.measure.trials import Times, Timing, building, run_trial
 from baton.driver.cache import cache_path
-from baton.errors import BatonError, DeviceError, UnsupportedError
+from baton.errors import BatonError, DeviceError, OptionError, UnsupportedError
 from baton.ir.target import HOST, Target
 from baton.ir.tuning.history import machine_of
 from baton.ir.tuning.log import MeasureResult
 from baton.isolation import in_new_interpreter
 from baton.passes.gpu.machine import capability_of
+from baton.runtime.features import host_features
 
 _POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 10
@@ -53,7 +54,7 @@ class Worker:
 def describe_worker(target_kind: str) -> Worker:
     if target_kind == "cuda":
         return Worker(socket.gethostname(), baton.__version__, in_new_interpreter(_capability))
-    features = HOST.features | {HOST.architecture}
+    features = host_features() | {HOST.architecture}
     return Worker(socket.gethostname(), baton.__version__, machine_of(HOST), features)
 
 
@@ -101,6 +102,9 @@ class ClusterRunner(LocalRunner):
 
     def __init__(self, address: str, *, build_timeout: float = 60, **options: Any) -> None:
         super().__init__(**options)
+        if not address:
+            # Dask would start a cluster of its own, which serves HTTP on every interface.
+            raise OptionError(f"a cluster needs its scheduler's address, not {address!r}")
         try:
             import distributed
         except ImportError:

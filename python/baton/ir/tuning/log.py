@@ -134,7 +134,20 @@ def _is_like_a_record(line: str) -> bool:
 
 
 def read_rows(path: Path) -> Iterator[Row]:
+    return parse_rows(_read_lines(path), path)
+
+
+def newer_lines(path: Path) -> list[str]:
+    """The records that `read_rows` skips because a later release wrote them."""
+    return [
+        line.removeprefix("\ufeff").strip()
+        for line in _read_lines(path)
+        if (stated := _FORMAT.search(line)) and int(stated[1]) > FORMAT
+    ]
+
+
+def _read_lines(path: Path) -> Iterable[str]:
     data = read_bytes(path, InputError)
     if reason := describe_other(data, "empty"):
         raise InputError(f"{path} is not a tuning log: {reason}")
-    return parse_rows(io.StringIO(data.decode(errors="replace"), newline=None), path)
+    return io.StringIO(data.decode(errors="replace"), newline=None)
