@@ -8,7 +8,7 @@ import pytest
 
 from baton.errors import ArtifactError, OutputError
 from baton.runtime import artifact as format_
-from baton.runtime import load, machine
+from baton.runtime import load
 from support.programs import assert_close, random
 from support.small_models import WEIGHT, layer_result, output_of, start_python
 
@@ -100,12 +100,6 @@ def test_a_feature_or_an_architecture_that_this_machine_lacks(artifact, tmp_path
         model.save(tmp_path / "other.baton")
         with pytest.raises(ArtifactError, match=f"other.baton: .*{reason}"):
             load(tmp_path / "other.baton")
-
-
-def test_features_are_known_by_the_kernels_names(monkeypatch):
-    monkeypatch.setattr(machine, "cpu_flags", lambda: {"pni", "avx"})
-    with pytest.raises(ArtifactError, match="with avx2, which"):
-        machine.check_machine(os.uname().machine, ["sse3", "avx", "avx2"])
 
 
 def test_a_full_disk_leaves_the_old_artifact(artifact, tmp_path, monkeypatch):

@@ -19,7 +19,7 @@ _BASELINES = {"x86_64": "x86-64", "aarch64": "generic"}
 # target has, so only those that speed up kernels are here. With each is all that it implies.
 EXTENSIONS = {
     "x86_64": (
-        *("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "lzcnt", "bmi", "bmi2"),
+        *("sse3", "ssse3", "sse4.1", "sse4.2", "popcnt", "lzcnt", "bmi", "bmi2", "prfchw"),
         *("avx", "avx2", "fma", "f16c", "avxvnni"),
         *("avx512f", "avx512bw", "avx512dq", "avx512vl", "avx512vnni"),
     ),
@@ -67,7 +67,9 @@ class Target:
         if self.kind != "llvm":
             return frozenset()
         found = native.target_features(self.triple, self.cpu, ",".join(self.attributes))
-        return frozenset(found).intersection(EXTENSIONS[self.architecture])
+        # Kernels for AVX-512 use its own VNNI, and many processors that have that lack the other.
+        unused = {"avxvnni"} if "avx512f" in found else set()
+        return frozenset(found).intersection(EXTENSIONS[self.architecture]) - unused
 
     @property
     def llvm_machine(self) -> tuple[str, str, str, str]:

@@ -65,7 +65,7 @@ FEATURES: dict[str, dict[str, Bits]] = {
     "x86_64": {
         **_bits(_BASIC, {}, sse3=0, ssse3=9, sse4_1=19, sse4_2=20, movbe=22, popcnt=23),
         **_bits(_BASIC, _YMM, fma=12, avx=28, f16c=29),
-        **_bits(_EXTENDED, {}, lzcnt=5, sse4a=6),
+        **_bits(_EXTENDED, {}, lzcnt=5, sse4a=6, prfchw=8),
         **_bits(_EXTENDED, _YMM, fma4=16),
         **_bits(Cpuid(7, 0, EBX), {}, bmi=3, bmi2=8),
         **_bits(Cpuid(7, 0, EBX), _YMM, avx2=5),
