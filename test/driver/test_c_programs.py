@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import baton
+from baton.driver.c_library import export
 from baton.ir.target import HOST
-from baton.runtime.machine import FEATURE_FLAGS
+from baton.runtime.features import FEATURES, host_features
 from support import aarch64
 from support.c_libraries import build, build_command
 from support.kernels import NEOVERSE
@@ -102,18 +103,39 @@ def test_a_containers_quota_bounds_the_default_threads(service, tmp_path, files,
     assert int(start_on_machine(service, tmp_path, in_place).stdout) == threads
 
 
-def test_a_cpu_that_lacks_a_feature_is_refused(service, tmp_path):
-    *others, last = sorted(HOST.features & FEATURE_FLAGS.keys())
-    flags = " ".join(FEATURE_FLAGS[name] for name in others)
+def test_features_do_not_come_from_cpuinfo(service, tmp_path):
+    files = {"proc/cpuinfo": "processor\t: 0\nflags\t: fpu\nFeatures\t: fp\n"}
+    assert start_on_machine(service, tmp_path, files, threads=2).stdout == "2\n"
 
-    def start(ending):
-        lines = (
-            f"{key}\t: {flags} {FEATURE_FLAGS[last]}{ending}\n" for key in ("flags", "Features")
-        )
-        files = {"proc/cpuinfo": "processor\t: 0\n" + "".join(lines)}
-        return start_on_machine(service, tmp_path, files, threads=2)
 
-    assert start("").stdout == "2\n"
-    refused = start("_lite")
+def run_example(folder):
+    program = build("gcc", EXAMPLE, folder, "classifier")
+    return subprocess.run(program, input=IMAGE.tobytes(), capture_output=True)
+
+
+def test_a_library_finds_the_features_that_python_does(tmp_path, monkeypatch):
+    # The first one that is missing is named, so all the others are found.
+    absent = min(FEATURES[HOST.architecture].keys() - host_features())
+    compile_plans = export._compile_plans
+
+    def demanding(*arguments):
+        (plan,) = compile_plans(*arguments)
+        plan.manifest["features"] = [*host_features(), absent]
+        return [plan]
+
+    monkeypatch.setattr(export, "_compile_plans", demanding)
+    compile_classifier(tmp_path)
+    refused = run_example(tmp_path)
     assert refused.returncode == 1
-    assert f"a CPU with {last}, which this one lacks" in refused.stderr
+    assert f"a CPU with {absent}, which this one lacks" in refused.stderr.decode()
+
+
+def test_a_header_with_another_librarys_counts_is_refused(tmp_path):
+    two = parse("g (float[2] x) => (float[2] y, float[2] z) { y = Relu(x) z = Neg(x) }")
+    compile_classifier(tmp_path)
+    header = (tmp_path / "libclassifier.h").read_text()
+    baton.compile_library(two, tmp_path / "libclassifier.so")
+    (tmp_path / "libclassifier.h").write_text(header)
+    refused = run_example(tmp_path)
+    assert refused.returncode == 1
+    assert "the header of another model" in refused.stderr.decode()
