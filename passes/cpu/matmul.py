@@ -15,8 +15,8 @@ from baton.passes.cpu.panels import Panels, is_packable
 from baton.passes.cpu.registers import RegisterTile, choose_tile, tile_cycles
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.cpu.streams import Stream, unrolled_fold
-from baton.passes.cpu.tiling import Tiling
-from baton.passes.emit import Idx, Number, ceil_div, delinearize, fold_nest, linearize, loop
+from baton.passes.cpu.tiling import Tiling, narrowed
+from baton.passes.emit import Idx, Number, ceil_div, choose_all, delinearize, less, linearize, loop
 from baton.passes.emit.index import greatest, stride_along, symbols_of
 from baton.passes.emit.scope import remembered
 from baton.passes.kernels.axes import merged_axes, replaced, strides_along, unmerged
@@ -26,6 +26,8 @@ from baton.passes.kernels.pointers import Pointer
 from baton.passes.kernels.product import Product
 from baton.passes.kernels.stages import Array, Read
 from baton.passes.kernels.steps import Position
+from baton.passes.kernels.sums import fold_reduction, is_float_sum
+from baton.passes.linalg.axes import LONGEST_SUM
 
 # Under this depth, finding the pixel of each row would cost too much beside the products.
 _DEPTH_FOR_FLAT_ROWS = 256
@@ -38,6 +40,9 @@ _DEPTH_OF_A_FETCH = 128
 
 # A panel is worth fetching only if this many tiles use it.
 _FEWEST_BLOCK_TILES = 16
+
+# A long sum goes by pieces of this depth, after each of which the tile's sums leave the registers.
+_PIECE_STEPS = 512
 
 
 @dataclass(frozen=True)
@@ -217,7 +222,13 @@ class Matmul:
         for down in self.row_axes[-1:]:
             task.prefetch_ends(self.nest, [replaced(p, down, p[down] + ahead) for p in points])
 
-        def run_of_steps(tap: Position, state: list[Number]) -> list[Number]:
+        is_long = is_float_sum(self.stage) and self.product.depth > LONGEST_SUM
+        piece = min(length, _PIECE_STEPS) if is_long else length
+        counts = [*taps, ceil_div(length, piece)]
+
+        def run_of_steps(position: Position, state: list[Number]) -> list[Number]:
+            *tap, part = position
+
             def inner(k: Idx) -> Position:
                 return unmerged(self.depth_runs, self.product.depths, [*tap, k])
 
@@ -236,11 +247,21 @@ class Matmul:
                     following += task.step(self.stage, point, inner(k), [partial_sum], loaded)
                 return following
 
-            return unrolled_fold(length, state, step, [each.within(tap, taps) for each in streams])
+            def run(first: Idx, count: int) -> list[Number]:
+                shares = [each.within(position, counts) for each in streams]
+                return unrolled_fold(count, state, lambda k, sums: step(first + k, sums), shares)
+
+            whole, rest = divmod(length, piece)
+            return choose_all(
+                less(part, whole),
+                lambda: run(narrowed(part, whole) * piece, piece),
+                lambda: run(whole * piece, rest),
+            )
 
         widths = [lanes for _ in rows for _, lanes in vectors]
         starts = [self.sums.start(task, *pair)[0] for pair in zip(points, widths, strict=True)]
-        for point, total in zip(points, fold_nest(taps, starts, run_of_steps), strict=True):
+        totals = fold_reduction(self.stage, counts, starts, run_of_steps, piece)
+        for point, total in zip(points, totals, strict=True):
             self.sums.finish(task, point, [total])
 
     def _panel_row(self, task: Task, tile: Tile, step: Idx) -> list[Callable[[], Number]]:

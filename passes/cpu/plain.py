@@ -3,10 +3,11 @@
 import math
 
 from baton.passes.cpu.schedule import Phase, Task
-from baton.passes.emit import Idx, delinearize, fold_nest, loops
+from baton.passes.emit import Idx, delinearize, loops
 from baton.passes.kernels.placement import Nest
 from baton.passes.kernels.stages import Procedure
 from baton.passes.kernels.steps import For, Position, While
+from baton.passes.kernels.sums import fold_reduction
 
 _UNKNOWN_LOOP = 64
 
@@ -24,8 +25,8 @@ def plain(nest: Nest) -> Phase:
             sums = []
             if anchor:
                 starts = task.starts(anchor, 1)
-                sums = fold_nest(
-                    anchor.extents, starts, lambda k, s: task.step(anchor, index, k, s)
+                sums = fold_reduction(
+                    anchor, anchor.extents, starts, lambda k, s: task.step(anchor, index, k, s)
                 )
             task.finish(nest, index, sums)
 

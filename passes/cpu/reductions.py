@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.cpu.tiling import Tiling
-from baton.passes.emit import Idx, Number, delinearize, fold, fold_nest
+from baton.passes.emit import Idx, Number, delinearize, fold
 from baton.passes.kernels.axes import (
     inner_reads,
     last_long_axis,
@@ -18,6 +18,7 @@ from baton.passes.kernels.nests import neutral_value
 from baton.passes.kernels.placement import Nest
 from baton.passes.kernels.stages import Generic
 from baton.passes.kernels.steps import Position
+from baton.passes.kernels.sums import fold_reduction
 
 # Enough independent sums to hide an addition's latency.
 _ACCUMULATORS = 4
@@ -67,7 +68,7 @@ class _RowReduction:
         def add_row(outer: Position, state: list[Number]) -> list[Number]:
             return [task.combine(self.stage, state[0], self._row(task, index, outer))]
 
-        return fold_nest(self.outer, task.starts(self.stage, 1), add_row)[0]
+        return fold_reduction(self.stage, self.outer, task.starts(self.stage, 1), add_row)[0]
 
     def _row(self, task: Task, index: Position, outer: Position) -> Number:
         stride = _ACCUMULATORS * self.width
@@ -92,11 +93,11 @@ class _RowReduction:
 
         whole, tail = divmod(self.length, self.width)
         (count, size), *last = Tiling.by_size(whole * self.width, _BLOCK_STEPS * stride).runs
-        (total,) = fold(
-            count,
+        (total,) = fold_reduction(
+            self.stage,
+            [count - 1],
             [block(0, size)],
-            lambda i, state: [task.combine(self.stage, state[0], block(i * size, size))],
-            start=1,
+            lambda i, state: [task.combine(self.stage, state[0], block((i[0] + 1) * size, size))],
         )
         for _, rest in last:
             total = task.combine(self.stage, total, block(count * size, rest))

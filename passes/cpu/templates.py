@@ -48,7 +48,8 @@ def _best_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
 
 
 def _product(stage: Generic | None) -> Product | None:
-    return match_product(stage) if stage and is_regular(stage) else None
+    product = match_product(stage) if stage and is_regular(stage) else None
+    return product if product and not product.has_overlapping_columns else None
 
 
 def _is_winograd(workspace: Workspace, product: Product) -> bool:
@@ -64,7 +65,9 @@ def _fits_strips(workspace: Workspace, nest: Nest) -> bool:
 
 def _needs_in_memory(workspace: Workspace, stage: Generic) -> set[Array]:
     if not (product := _product(stage)):
-        return set()
+        # With its padding stored, a convolution to one channel can load whole vectors anywhere.
+        windowed = match_product(stage) if is_regular(stage) else None
+        return {through_moves(windowed.right).array} if windowed else set()
     if product.padding and (_is_winograd(workspace, product) or tests_padding(product)):
         return {without_reshapes(product.padding[0].source)}
     if _is_winograd(workspace, product):

@@ -18,7 +18,7 @@ from baton.passes.cpu.knobs import window_knobs
 from baton.passes.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.cpu.streams import Stream
 from baton.passes.cpu.tiling import Tiling
-from baton.passes.emit import Idx, Number, all_of, choose_all, delinearize, fold, fold_nest, within
+from baton.passes.emit import Idx, Number, all_of, choose_all, delinearize, fold_nest, within
 from baton.passes.emit.index import bounds, stride_along, substitute, symbols_of
 from baton.passes.kernels.axes import last_long_axis, replaced
 from baton.passes.kernels.configs import choose_config
@@ -26,11 +26,11 @@ from baton.passes.kernels.lanes import lane_of
 from baton.passes.kernels.placement import Nest, through_moves
 from baton.passes.kernels.stages import Generic, Pad
 from baton.passes.kernels.steps import Position
+from baton.passes.kernels.sums import fold_reduction
 
 _MOST_UNROLLED_TAPS = 7
 _MOST_TAPS_IN_LINE = 9
 _MOST_BORDER_TILES = 2
-_BLOCK_STEPS = 256
 _LONGEST_SHORT_ROW = 16
 
 type Point = tuple[Position, int]  # an index that may mention a lane, and how many lanes
@@ -202,22 +202,8 @@ class _Sliding:
                 task, points, lines, starts, lambda: fold_nest(looped, starts, step)
             )
 
-        combiner = self.stage.combiner
-        is_sum = combiner is not None and combiner.name in ("arith.addf", "math.fma")
-        if not is_sum or math.prod(looped) <= 2 * _BLOCK_STEPS:
-            return fold_nest(looped, starts, step)
-
-        # A long sum is added up in blocks, so that its rounding error grows more slowly.
-        def add_block(first: Idx, size: int, totals: list[Number]) -> list[Number]:
-            zeros = [task.machine.constant(0, each.dtype).broadcast(each.lanes) for each in totals]
-            parts = fold(size, zeros, lambda k, state: step(delinearize(first + k, looped), state))
-            return [total + part for total, part in zip(totals, parts, strict=True)]
-
-        blocks, rest = divmod(math.prod(looped), _BLOCK_STEPS)
-        totals = fold(
-            blocks, starts, lambda i, state: add_block(i * _BLOCK_STEPS, _BLOCK_STEPS, state)
-        )
-        return add_block(blocks * _BLOCK_STEPS, rest, totals) if rest else totals
+        terms = 1 if unrolled is None else self.taps[unrolled]
+        return fold_reduction(self.stage, looped, starts, step, terms)
 
     def _in_line(
         self,

@@ -45,6 +45,7 @@ from baton.passes.kernels.nests import is_regular
 from baton.passes.kernels.placement import Nest
 from baton.passes.kernels.stages import Generic, Kernel, Read, indices_of
 from baton.passes.kernels.steps import Body
+from baton.passes.linalg.axes import LONGEST_SUM
 from baton.passes.linalg.compute import compute, contract, largest, total
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import Position, Tensor
@@ -221,7 +222,11 @@ class _Block:
         peak, weight = self._weigh(peak, weight)
         barrier()
         sums = [total * scale for total, scale in zip(sums, self._of_rows(), strict=True)]
-        return [peak, weight, *self._mix(tile, sums)]
+        if self.keys <= LONGEST_SUM:
+            return [peak, weight, *self._mix(tile, sums)]
+        # A long sum goes by blocks, though that takes as many registers again.
+        parts = self._mix(tile, self._zeros(self.mixing))
+        return [peak, weight, *(total + part for total, part in zip(sums, parts, strict=True))]
 
     def _zeros(self, core: Core) -> list[Number]:
         return [constant(0, FLOAT32, core.lanes)] * len(core.positions(self.thread.number))

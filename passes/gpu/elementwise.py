@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from baton.passes.emit import Idx, Number, ceil_div, delinearize, fold_nest, less, when
+from baton.passes.emit import Idx, Number, ceil_div, delinearize, less, when
 from baton.passes.gpu.memory import widest_vector
 from baton.passes.gpu.schedule import Launch, Thread, Workspace, accesses, known
 from baton.passes.gpu.threads import WARP
@@ -13,6 +13,7 @@ from baton.passes.kernels.nests import is_regular
 from baton.passes.kernels.placement import Nest
 from baton.passes.kernels.stages import Generic, Procedure
 from baton.passes.kernels.steps import Position
+from baton.passes.kernels.sums import fold_reduction
 
 # A window this small is unrolled, so that all its loads are under way at once.
 _MOST_UNROLLED = 9
@@ -62,7 +63,9 @@ def one_thread_each(
 def _reduce(thread: Thread, stage: Generic, index: Position, lanes: int) -> list[Number]:
     sums = thread.starts(stage, lanes)
     if not is_regular(stage) or math.prod(known(stage.extents)) > _MOST_UNROLLED:
-        return fold_nest(stage.extents, sums, lambda k, s: thread.step(stage, index, k, s))
+        return fold_reduction(
+            stage, stage.extents, sums, lambda k, s: thread.step(stage, index, k, s)
+        )
     for inner in itertools.product(*map(range, known(stage.extents))):
         sums = thread.step(stage, index, inner, sums)
     return sums

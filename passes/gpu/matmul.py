@@ -11,7 +11,7 @@ from functools import partial, reduce
 
 import numpy as np
 
-from baton.passes.emit import Idx, Number, ceil_div, delinearize, fold
+from baton.passes.emit import Idx, Number, ceil_div, delinearize
 from baton.passes.emit.numbers import FLOAT32
 from baton.passes.gpu.cores import Core, PlainCore, TensorCore, Tile
 from baton.passes.gpu.elementwise import one_thread_each
@@ -24,6 +24,7 @@ from baton.passes.kernels.placement import Nest, through_moves
 from baton.passes.kernels.product import Product, gather, match_product
 from baton.passes.kernels.stages import Array, Generic, Read
 from baton.passes.kernels.steps import Apply, Load, Position
+from baton.passes.kernels.sums import fold_reduction
 
 TILES = (
     Tile(128, 128, 256),
@@ -245,5 +246,7 @@ class Matmul:
         assert self.parts
         index, parts = delinearize(position, self.extents), thread.storage[self.parts]
         start = thread.starts(self.stage, 1)
-        sums = fold(self.config.splits, start, lambda i, s: [s[0] + parts.load((i, *index))])
+        sums = fold_reduction(
+            self.stage, [self.config.splits], start, lambda i, s: [s[0] + parts.load((*i, *index))]
+        )
         thread.finish(self.nest, index, sums)

@@ -19,7 +19,7 @@ from baton.passes.emit import (
     ceil_div,
     choose_all,
     delinearize,
-    fold,
+    fold_nest,
     least,
     less,
     when,
@@ -34,6 +34,7 @@ from baton.passes.kernels.nests import is_regular, neutral_value
 from baton.passes.kernels.placement import Nest
 from baton.passes.kernels.stages import Generic, Procedure, Read, loop_symbols
 from baton.passes.kernels.steps import Position
+from baton.passes.kernels.sums import fold_reduction
 
 _MOST_UNROLLED = 4
 _LONGEST_ROW = 1 << 16
@@ -218,7 +219,8 @@ class _Member:
             return step((turn * self.teams.size + member) * lanes + self.thread.lane(lanes), state)
 
         if rounds > _MOST_UNROLLED:
-            state = fold(rounds, state, lambda turn, state: take(turn, self.member, state))
+            repeat = partial(fold_reduction, nest.anchor) if nest.anchor else fold_nest
+            state = repeat([rounds], state, lambda turn, state: take(turn[0], self.member, state))
         else:
             for turn in range(rounds):
                 state = take(turn, self.member, state)

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from baton.ir.dialect.types import is_float
 from baton.passes.emit import Idx, Number, all_of, choose_all, fold, least, less, select, when
 from baton.passes.emit.index import Symbol, stride_along
 from baton.passes.gpu.cores import Core, Place
@@ -17,6 +18,7 @@ from baton.passes.gpu.threads import barrier
 from baton.passes.kernels.lanes import extract, shuffle
 from baton.passes.kernels.placement import through_moves
 from baton.passes.kernels.stages import Read
+from baton.passes.kernels.sums import fold_sums
 
 
 @dataclass(frozen=True)
@@ -156,7 +158,9 @@ def accumulate(
 
     commit(0, fetch(0))
     barrier()
-    return fold(count, sums, advance)
+    if not is_float(sums[0].dtype):
+        return fold(count, sums, advance)
+    return fold_sums([count], sums, lambda step, sums: advance(step[0], sums), core.depth)
 
 
 def each_sum(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from baton.passes.emit.index import Idx, Operation, Symbol, offset_of, symbols_of, terms_of
+from baton.passes.emit.index import Idx, Operation, Symbol, bounds, offset_of, symbols_of, terms_of
 from baton.passes.kernels.axes import last_long_axis
 from baton.passes.kernels.placement import through_moves
 from baton.passes.kernels.stages import Generic, Pad, Read
@@ -38,6 +38,17 @@ class Product:
         return math.prod(self.depths)
 
     @property
+    def has_overlapping_columns(self) -> bool:
+        """Whether the right operand's columns are windows on the same elements.
+
+        So they are in a convolution to one channel, where packing would repeat the whole image
+        for every tap.
+        """
+        extents = (self.stage.shape[axis] for axis in (*self.batch, self.column))
+        packed = bounds(math.prod(extents) * self.depth)[1]
+        return packed > 2 * bounds(through_moves(self.right).array.size)[1]
+
+    @property
     def padding(self) -> tuple[Pad, Read] | None:
         """The padding that `left` reads, if it does, with that read."""
         read = through_moves(self.left)
@@ -61,7 +72,9 @@ def match_product(stage: Generic) -> Product | None:
         return None
     (right,), (left,) = varying, [read for read in stage.reads if read not in varying]
     others = [axis for axis in range(len(extents)) if axis != column]
-    rows = [axis for axis in others if stage.symbols[axis] not in symbols_of(*right.index)]
+    # Looking through a broadcast shows that all its copies can share one packed operand.
+    varies = symbols_of(*through_moves(right).index)
+    rows = [axis for axis in others if stage.symbols[axis] not in varies]
     batch = [axis for axis in others if axis not in rows]
     return Product(stage, left, right, column, tuple(rows), tuple(batch))
 

@@ -13,8 +13,8 @@ from baton.passes.linalg.tensor import Extents, Position, Tensor, static_shape
 
 type Term = Callable[[Position], Number]
 
-# The error of a running sum of floats grows with its length, so a longer one goes by blocks.
-_LONGEST_SUM = 4096
+LONGEST_SUM = 4096
+"""The most floats that one accumulator may add up, since its error grows with their number."""
 
 
 def replaced(items: Sequence[Idx], axes: Iterable[int], values: Iterable[Idx]) -> tuple[Idx, ...]:
@@ -55,7 +55,7 @@ def reduce_over(
 def sum_over(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) -> Tensor:
     """The sum over `axes`, which rise, and which stay with extent 1."""
     terms = count(shape, axes)
-    if not is_float(np.dtype(dtype)) or not isinstance(terms, int) or terms <= _LONGEST_SUM:
+    if not is_float(np.dtype(dtype)) or not isinstance(terms, int) or terms <= LONGEST_SUM:
         return reduce_over(total, shape, dtype, axes, term)
     blocks = _sum_blocks(shape, dtype, axes, term)
     return sum_over(blocks.shape, dtype, axes, blocks.__getitem__)
@@ -63,7 +63,7 @@ def sum_over(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) 
 
 def _sum_blocks(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) -> Tensor:
     """Sums over as many inner axes as fit in a block, and over pieces of the next one."""
-    room, outer, inner = _LONGEST_SUM, list(axes), list[int]()
+    room, outer, inner = LONGEST_SUM, list(axes), list[int]()
     while (extent := static_shape(shape[outer[-1]])[0]) <= room:
         room //= extent
         inner.insert(0, outer.pop())

@@ -1,14 +1,18 @@
 """Gathers and scatters."""
 
+import math
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from baton.ir.dialect import Node
-from baton.ir.dialect.types import accumulator_dtype
+from baton.ir.dialect.types import accumulator_dtype, is_float
 from baton.passes.emit import (
     Condition,
     Idx,
     Number,
     all_of,
+    bounds,
     choose,
     less,
     loop,
@@ -18,9 +22,9 @@ from baton.passes.emit import (
     number,
     when,
 )
-from baton.passes.linalg.axes import replaced
+from baton.passes.linalg.axes import LONGEST_SUM, replaced
 from baton.passes.linalg.checks import checked_index, require, require_equal
-from baton.passes.linalg.compute import compute
+from baton.passes.linalg.compute import compute, convert
 from baton.passes.linalg.procedure import Buffer, procedure
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import Position, Tensor, static_shape
@@ -94,7 +98,20 @@ def _has_shape(updates: Tensor, shape: Sequence[Idx]) -> Condition:
 
 
 def _update(result: Buffer, position: Position, value: Number, how: str) -> None:
-    result[position] = value if how == "update" else _COMBINATIONS[how](result[position], value)
+    if how != "update":
+        old = result[position]
+        value = _COMBINATIONS[how](old, value.astype(old.dtype))
+    result[position] = value
+
+
+def _scatter(
+    data: Tensor, how: str, most_updates: Idx, jobs: Sequence[Idx], body: Callable[..., None]
+) -> Tensor:
+    """Runs `body` on a copy of `data`, in a type in which an element's updates add up well."""
+    dtype, count = data.dtype, bounds(most_updates)[1]
+    if how == "add" and is_float(dtype) and count > 1:
+        dtype = np.dtype(np.float64) if count > LONGEST_SUM else accumulator_dtype(dtype)
+    return convert(procedure([convert(data, dtype)], jobs, body)[0], data.dtype)
 
 
 @lowering("scatter_elements")
@@ -110,7 +127,8 @@ def scatter_elements(node: Node, data: Tensor, indices: Tensor, updates: Tensor)
                 target = replaced(row, [axis], [checked_index(indices[i], data.shape[axis])])
                 _update(result, target, updates[i], node.attrs.reduction)
 
-    return procedure([data], replaced(indices.shape, [axis], [1]), scatter_row)[0]
+    rows = replaced(indices.shape, [axis], [1])
+    return _scatter(data, node.attrs.reduction, indices.shape[axis], rows, scatter_row)
 
 
 @lowering("scatter_nd")
@@ -129,4 +147,4 @@ def scatter_nd(
                 with loops(inner[len(job) :]) as j:
                     _update(result, (*target, *job, *j), updates[*i, *job, *j], node.attrs.mode)
 
-    return procedure([data], inner if by_element else (), scatter)[0]
+    return _scatter(data, node.attrs.mode, math.prod(outer), inner if by_element else (), scatter)

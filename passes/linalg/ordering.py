@@ -151,15 +151,18 @@ def accumulate(node: Node, data: Tensor) -> Tensor:
     if node.attrs.axis is None:
         data = reshape(data, (math.prod(data.shape),))
     data = convert(data, node.spec.dtype)
+    # The error of a running sum grows with its length, so floats are summed in float64.
+    running = np.float64 if is_sum and is_float(data.dtype) else accumulator_dtype(data.dtype)
 
     def scan_row(row: Position, result: Buffer) -> None:
         def step(k: Idx, state: list[Number]) -> list[Number]:
             i, [before] = replaced(row, [axis], [k]), state
-            after = before + data[i] if is_sum else before * data[i]
+            element = data[i].astype(before.dtype)
+            after = before + element if is_sum else before * element
             result[i] = before if node.attrs.exclusive else after
             return [after]
 
-        fold(data.shape[axis], [number(0 if is_sum else 1, accumulator_dtype(data.dtype))], step)
+        fold(data.shape[axis], [number(0 if is_sum else 1, running)], step)
 
     return procedure([(data.shape, data.dtype)], replaced(data.shape, [axis], [1]), scan_row)[0]
 

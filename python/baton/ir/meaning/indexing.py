@@ -4,6 +4,8 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.ir.dialect import Node
+from baton.ir.dialect.types import is_float
+from baton.ir.meaning.reduction import summable
 from baton.ir.meaning.registry import meaning
 from baton.ir.module import describe_location
 
@@ -38,11 +40,11 @@ def _slice_positions(node: Node, data: np.ndarray, indices: np.ndarray, batch: i
 
 
 def _scatter(data: np.ndarray, positions: Positions, updates: np.ndarray, how: str) -> np.ndarray:
-    result = data.copy()
+    result = summable(data).copy() if how == "add" and is_float(data.dtype) else data.copy()
     if how == "update":
         result[positions] = updates
     else:
-        _COMBINATIONS[how].at(result, positions, updates)
+        _COMBINATIONS[how].at(result, positions, updates.astype(result.dtype))
     return result
 
 

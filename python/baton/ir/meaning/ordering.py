@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from baton.ir.dialect import Node
+from baton.ir.dialect.types import is_float
 from baton.ir.meaning.elementwise import convert
 from baton.ir.meaning.registry import Value, meaning, widened
 
@@ -35,7 +36,8 @@ def accumulate(node: Node, data: np.ndarray) -> np.ndarray:
     data = widened(convert(data, node.spec.dtype)).reshape(node.spec.shape)
     function: Any = np.cumulative_sum if node.name == "cumsum" else np.cumulative_prod
     axis = node.attrs.axis or 0
-    running = function(data, axis=axis, dtype=data.dtype, include_initial=True)
+    dtype = np.float64 if node.name == "cumsum" and is_float(data.dtype) else data.dtype
+    running = function(data, axis=axis, dtype=dtype, include_initial=True)
     return np.delete(running, -1 if node.attrs.exclusive else 0, axis)
 
 
