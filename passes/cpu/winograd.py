@@ -3,12 +3,14 @@
 The image is cut into overlapping tiles, each of which gives `m` by `m` outputs. Transformed, a
 tile has `(m + 2)**2` points, and at each point the convolution is one plain matrix product. The
 weights are transformed at compile time, and grow by `(m + 2)**2 / 9`.
+
+A tile that the method would get wrong is computed directly, so the plain weights are kept too.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -19,27 +21,32 @@ from baton.passes.cpu.registers import RegisterTile, most_rows, slowdown, tile_c
 from baton.passes.cpu.schedule import Phase, Task, Workspace
 from baton.passes.cpu.streams import Stream, unrolled_fold
 from baton.passes.cpu.tiling import Tiling
+from baton.passes.cpu.winograd_limits import MOST_CHANNELS, suits_filters, suits_tile
 from baton.passes.cpu.winograd_methods import METHODS, Line, Transform
 from baton.passes.emit import (
+    Condition,
     Idx,
     Number,
     all_of,
     ceil_div,
     constant,
     delinearize,
+    fold,
     less,
     linearize,
     loop,
+    loops,
     when,
     within,
 )
-from baton.passes.emit.numbers import FLOAT32
+from baton.passes.emit.numbers import BOOL, FLOAT32
 from baton.passes.kernels.configs import choose_config
 from baton.passes.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.kernels.pointers import Pointer
 from baton.passes.kernels.product import Product, gather
 from baton.passes.kernels.stages import Array, Pad, Read, indices_of
 from baton.passes.kernels.steps import Position
+from baton.passes.kernels.sums import fold_sums
 
 # What a core gets from main memory in a cycle. Large weights come from there on every run.
 _BYTES_PER_CYCLE = {"znver5": 10}
@@ -75,6 +82,13 @@ class Convolution:
     def grid(self, size: int) -> tuple[int, int, int]:
         return self.batch, ceil_div(self.height, size), ceil_div(self.width, size)
 
+    def filters(self, data: np.ndarray) -> np.ndarray:
+        """The weights' data as [group, 3, 3, input, output]."""
+        stage = self.product.stage
+        *group, output = stage.symbols[3:]
+        filters = gather(data, self.weights, [*group, *stage.inner, output])
+        return filters if group else filters[None]
+
 
 def match_convolution(product: Product) -> Convolution | None:
     """The convolution, if `product` is one of stride 1 with constant 3x3 filters."""
@@ -98,13 +112,16 @@ def match_convolution(product: Product) -> Convolution | None:
 
 
 def match_winograd(workspace: Workspace, product: Product) -> Convolution | None:
-    """The convolution, if `product` is one that Winograd's method makes faster."""
+    """The convolution, if `product` is one that Winograd's method makes faster and keeps right."""
     dtypes = {product.stage.outputs[0].dtype, product.left.array.dtype, product.right.array.dtype}
     if workspace.strict_math or dtypes != {FLOAT32} or not (found := match_convolution(product)):
         return None
     best = min(_cycles(workspace, found, size) for size in METHODS)
     is_faster = best < 0.85 * _cycles(workspace, found, 1)
-    return found if is_faster and found.inputs >= workspace.lanes(FLOAT32) else None
+    if not is_faster or not workspace.lanes(FLOAT32) <= found.inputs <= MOST_CHANNELS:
+        return None
+    weights = workspace.kernel.constants[found.weights.array]
+    return found if all(suits_filters(found.filters(each)) for each in weights) else None
 
 
 def _register_tile(workspace: Workspace) -> RegisterTile:
@@ -177,11 +194,10 @@ class Winograd:
         self.inputs = workspace.reserve(inputs, is_private=config.is_fused)
         sums = Array((self.blocks.largest, self.points, self.width), FLOAT32)
         self.sums = workspace.reserve(sums, is_private=True)
-        shape = (convolution.groups, self.columns.count, self.points, self.channels, self.width)
-        source = convolution.weights.array
-        self.weights = workspace.prepare(
-            shape, FLOAT32, source, partial(self._transform_weights, shape)
-        )
+        self.is_direct = workspace.reserve(Array((held,), BOOL), is_private=config.is_fused)
+        both_axes = np.kron(self.method.filter_matrix, self.method.filter_matrix)
+        self.weights = self._prepare_panels(workspace, both_axes)
+        self.plain_weights = self._prepare_panels(workspace, np.eye(9))
         self.pad = convolution.product.left.array.producer
         fill = self.pad.value if isinstance(self.pad, Pad) else 0
         self.zeros = workspace.padding(self.channels, fill, FLOAT32)
@@ -193,19 +209,21 @@ class Winograd:
         blocks += blocks > 1 and blocks * self.convolution.groups % 2
         return Tiling.evenly(self.tiles, ceil_div(self.tiles, blocks))
 
-    def _transform_weights(self, shape: tuple[int, ...], data: np.ndarray) -> np.ndarray:
-        stage = self.convolution.product.stage
-        *group, output = stage.symbols[3:]
-        filters = gather(data, self.convolution.weights, [*group, *stage.inner, output])
-        both_axes = np.kron(self.method.filter_matrix, self.method.filter_matrix)
-        panels = np.zeros(shape, FLOAT32)
-        for group_number, panel in np.ndindex(shape[:2]):
-            own = filters[group_number] if group else filters
-            part = own[..., panel * self.width :][..., : self.width].astype(np.float64)
-            with np.errstate(all="ignore"):
-                points = (both_axes @ part.reshape(9, -1)).reshape(self.points, self.channels, -1)
-                panels[group_number, panel, ..., : part.shape[-1]] = points
-        return panels
+    def _prepare_panels(self, workspace: Workspace, transform: np.ndarray) -> Array:
+        """The weights as [group, panel, point, input, output]. `transform` maps taps to points."""
+        convolution = self.convolution
+        shape = (convolution.groups, self.columns.count, len(transform), self.channels, self.width)
+
+        def pack(data: np.ndarray) -> np.ndarray:
+            filters, panels = convolution.filters(data), np.zeros(shape, FLOAT32)
+            for group, panel in np.ndindex(shape[:2]):
+                part = filters[group, ..., panel * self.width :][..., : self.width]
+                points = transform @ part.astype(np.float64).reshape(9, -1)
+                panels[group, panel, ..., : part.shape[-1]] = points.reshape(*shape[2:4], -1)
+            return panels
+
+        source = convolution.weights.array
+        return workspace.prepare(shape, FLOAT32, source, pack, convolution.product.stage)
 
     def _phases(self) -> list[Phase]:
         groups, blocks, columns = self.convolution.groups, self.blocks, self.columns
@@ -244,6 +262,10 @@ class Winograd:
         image, down, across = delinearize(tile, self.convolution.grid(self.method.size))
         return image, down * self.method.size, across * self.method.size
 
+    def _exists(self, row: Idx, column: Idx) -> Condition:
+        """Whether an output is inside the result. The last tiles hang over its edges."""
+        return all_of(less(row, self.convolution.height), less(column, self.convolution.width))
+
     def _both_axes(
         self, task: Task, transform: Transform, column: Callable[[int], Line]
     ) -> Iterator[Line]:
@@ -267,6 +289,10 @@ class Winograd:
         pixels = [
             [self._pixel(task, (image, top + i, left + j, channel)) for i in span] for j in span
         ]
+        outputs = range(self.method.size)
+        exists = [[self._exists(top + i, left + j) for i in outputs] for j in outputs]
+        suits = suits_tile(task, pixels, exists, self.channels, self.lanes)
+        task.pointers[self.is_direct].store(slot, ~suits)
         destination = task.pointers[self.inputs] + slot * self.channels
         for start, lanes in Tiling.by_size(self.channels, self.lanes).each():
             along = start + task.lane(lanes)
@@ -294,8 +320,48 @@ class Winograd:
                 for place, total in zip(places, sums, strict=True):
                     task.memory(self.sums).store(place, total)
         with loop(block.count) as tile:
+            is_direct = task.pointers[self.is_direct].load(block.slot + tile)
+            with when(~is_direct):
+                for start, lanes in Tiling.by_size(width, self.lanes).each():
+                    self._transform_output(task, block, tile, column, start + task.lane(lanes))
+            with when(is_direct):
+                self._convolve_directly(task, block, tile, column, width)
+
+    def _convolve_directly(
+        self, task: Task, block: Block, tile: Idx, column: Idx, width: int
+    ) -> None:
+        """One tile of one panel by the convolution's definition, a row of outputs at a time."""
+        (image, top, left), size = self._corner(block.first + tile), self.method.size
+        memory, vectors = task.memory(self.sums), task.vectors(0, width, self.lanes)
+        panel = (block.group, column // self.width)
+
+        def add_tap(row: Idx, tap: Position, sums: list[Number]) -> list[Number]:
+            corners = ((image, row + tap[0], left + j + tap[1]) for j in range(size))
+            pixels = [self._pixel(task, (*at, block.group * self.channels)) for at in corners]
+
+            def step(k: Idx, sums: list[Number]) -> list[Number]:
+                place = (*panel, linearize(tap, (3, 3)), k)
+                weights = [task.memory(self.plain_weights).load((*place, a)) for a, _ in vectors]
+                return _add_products(task, [pixel.load(k) for pixel in pixels], weights, sums)
+
+            return fold(self.channels, sums, step)
+
+        zeros = [constant(0, FLOAT32, lanes) for _ in range(size) for _, lanes in vectors]
+        with loop(size) as i:
+            places = ((tile, i * size + j, along) for j in range(size) for along, _ in vectors)
+            sums = fold_sums((3, 3), zeros, partial(add_tap, top + i), self.channels)
+            for place, total in zip(places, sums, strict=True):
+                memory.store(place, total)
+        # The sums pass through memory, so that the epilogue's code is emitted just once more.
+        with loops((size, size)) as (i, j), when(self._exists(top + i, left + j)):
             for start, lanes in Tiling.by_size(width, self.lanes).each():
-                self._transform_output(task, block, tile, column, start + task.lane(lanes))
+                along = start + task.lane(lanes)
+                index = (image, top + i, left + j, *self._channel(block, column + along))
+                task.finish(self.nest, index, [memory.load((tile, i * size + j, along))])
+
+    def _channel(self, block: Block, output: Idx) -> Position:
+        """The result's index along its channels, which have an axis for the group if need be."""
+        return (block.group, output)[-(len(self.nest.shape) - 3) :]
 
     def _multiply(
         self, task: Task, left: Pointer, right: Pointer, height: int, width: int, following: Stream
@@ -305,10 +371,7 @@ class Winograd:
         def step(k: Idx, sums: list[Number]) -> list[Number]:
             weights = [right.load(k * self.width + along) for along, _ in vectors]
             elements = (left.load(i * self.channels + k) for i in range(height))
-            pairs = ((element, weight) for element in elements for weight in weights)
-            return [
-                task.machine.multiply_add(*pair, s) for pair, s in zip(pairs, sums, strict=True)
-            ]
+            return _add_products(task, elements, weights, sums)
 
         zeros = [constant(0, FLOAT32, lanes) for _ in range(height) for _, lanes in vectors]
         return unrolled_fold(self.channels, zeros, step, [following])
@@ -317,7 +380,7 @@ class Winograd:
         self, task: Task, block: Block, tile: Idx, column: Idx, along: Idx
     ) -> None:
         (image, top, left), span = self._corner(block.first + tile), self.method.span
-        channel = (block.group, column + along)[-(len(self.nest.shape) - 3) :]
+        channel = self._channel(block, column + along)
 
         def sums(j: int) -> Line:
             return [task.memory(self.sums).load((tile, i * span + j, along)) for i in range(span)]
@@ -327,6 +390,14 @@ class Winograd:
                 for j, total in enumerate(row):
                     with when(less(left + j, self.convolution.width)):
                         task.finish(self.nest, (image, top + i, left + j, *channel), [total])
+
+
+def _add_products(
+    task: Task, elements: Iterable[Number], weights: Sequence[Number], sums: Sequence[Number]
+) -> list[Number]:
+    """Adds each element times each vector of weights to a sum of its own."""
+    pairs = ((element, weight) for element in elements for weight in weights)
+    return [task.machine.multiply_add(*pair, s) for pair, s in zip(pairs, sums, strict=True)]
 
 
 def _load_column(pixels: Sequence[Sequence[Pointer]], along: Idx, j: int) -> Line:

@@ -157,7 +157,12 @@ class CalledKernel:
             all(defining_op(call.operands[i], "arith.constant") for call in self.calls)
             for i in range(len(self.function.type.inputs))
         ]
-        return read_kernel(self.function, constants)
+        kernel = read_kernel(self.function, constants)
+        for position, array in enumerate(kernel.parameters):
+            if isinstance(array, Array) and array.is_constant:
+                values = (call.operands[position].owner.attributes["value"] for call in self.calls)
+                kernel.constants[array] = list(map(read_elements, values))
+        return kernel
 
     def declare(self, rewriter: Rewriter, signature: Signature, summary: dict[str, Any]) -> None:
         """Leave only a declaration, whose calls pass what `signature` wants."""

@@ -199,8 +199,12 @@ def is_reduction(stage: Stage | None) -> bool:
 
 @dataclass
 class Kernel:
-    """`parameters` has, for each argument, an array, an index's symbol or a number's register."""
+    """`parameters` has, for each argument, an array, an index's symbol or a number's register.
+
+    `constants` has, for each constant array, the data that the kernel's calls pass.
+    """
 
     parameters: list[Array | Symbol | tuple[Register, np.dtype]] = field(default_factory=list)
     stages: list[Stage] = field(default_factory=list)
     results: list[Array] = field(default_factory=list)
+    constants: dict[Array, list[np.ndarray]] = field(default_factory=dict)

@@ -1,20 +1,16 @@
 """Each kernel template gives what the NumPy meaning gives."""
 
-import numpy as np
 import pytest
 
 import baton
-from baton.ir.interpreter import interpret
 from support.kernels import (
     BASELINE,
     HASWELL,
     assert_programs_compile_right,
     combine,
-    require_machine_for,
     schedules,
-    with_values,
 )
-from support.programs import assert_same_outputs, random, trace
+from support.programs import random, trace
 from support.templates import GROUPS, SAME, conv
 
 
@@ -43,19 +39,6 @@ def test_strips_of_two_sizes_keep_only_the_packed_weights():
     (plan,) = baton.compile(module, target=HASWELL)._plans
     # Panels are padded, so these are the sizes of the weights as they came.
     assert {weight.size for weight in plan.weights}.isdisjoint({171 * 11 * 4, 171 * 10 * 4})
-
-
-def test_strict_math_keeps_special_values_local():
-    require_machine_for(HASWELL)
-    image = with_values(random(1, 12, 12, 32), {(0, 2, 2, 0): np.nan, (0, 9, 7, 5): np.inf})
-    module, inputs = trace(lambda x: conv(x, 32, padding=SAME), image)
-    assert "winograd" in schedules(baton.compile(module, target=HASWELL))
-
-    strict = baton.compile(module, target=HASWELL, strict_math=True)
-    assert "winograd" not in schedules(strict)
-    found = strict.run(inputs)
-    assert np.isnan(found["y0"]).sum() == np.isinf(found["y0"]).sum() == 9 * 32
-    assert_same_outputs(found, interpret(module, inputs))
 
 
 @pytest.mark.parametrize(

@@ -55,9 +55,7 @@ def in_random_order(sample):
 def compiled(sample, target="llvm", opt_level=3):
     """On one thread and on three, or on the emulator, in poisoned and guarded memory."""
     is_emulated = target == "cuda"
-    options = Options(
-        Target.parse(target), opt_level, sample.has_special_values, emulate=is_emulated
-    )
+    options = Options(Target.parse(target), opt_level, emulate=is_emulated)
     plan = build_plan(clone_module(sample.module), {}, options, WeightStore())
     runs = [run_guarded(plan, sample.inputs, threads) for threads in (1, 3)[: 2 - is_emulated]]
     differences = [compare(outputs, sample.expected) for outputs in runs]
