@@ -103,7 +103,9 @@ def compile_source(
         return SpecializingModel(source, options, threads, variants or [{}])
     store = WeightStore()
     plans = [plan_for(source, shapes, {}, options, store) for shapes in variants or [{}]]
-    return Model(plans, threads, source.paths)
+    model = Model(plans, threads)
+    model._sources = source.paths
+    return model
 
 
 def _has_open_axes(source: Source) -> bool:

@@ -51,7 +51,8 @@ class SpecializingModel(Model):
     ) -> None:
         self._source, self._options, self._store = source.snapshot(), options, WeightStore()
         self._fixed = [self._compile(shapes, {}) for shapes in fixed]
-        super().__init__(self._fixed, threads, source.paths)
+        super().__init__(self._fixed, threads)
+        self._sources = source.paths
         if not fixed:
             self._inputs = describe(source.inputs)
         self._defaults, self._frozen = describe(source.defaults), frozenset()

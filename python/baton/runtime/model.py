@@ -29,12 +29,12 @@ class Model:
     cuda_graph = True
     """Whether a GPU replays the launches that it captured in the first run."""
 
-    def __init__(
-        self, plans: Sequence[Plan], threads: int | None = None, sources: Sequence[Path] = ()
-    ) -> None:
-        """`sources` are the files that it was compiled from, which `save` must not replace."""
+    _sources: Sequence[Path] = ()
+    """The files that it was compiled from, which `save` must not replace."""
+
+    def __init__(self, plans: Sequence[Plan], threads: int | None = None) -> None:
         self.threads = thread_count(threads)
-        self._plans, self._sources = list(plans), sources
+        self._plans = list(plans)
         self._runners: dict[Plan, Runner] = {}
         self._inputs = join_tensors([plan.required for plan in plans])
         fed: dict[str, list[list[TensorInfo]]] = {}
