@@ -119,15 +119,17 @@ class Relay_Binary<string mnemonic, string summary_, Type operand = Relay_Number
 def Relay_AddOp : Relay_Binary<"add", "a + b; integers wrap">;
 def Relay_SubtractOp : Relay_Binary<"subtract", "a - b; integers wrap">;
 def Relay_MultiplyOp : Relay_Binary<"multiply", "a * b; integers wrap">;
-def Relay_DivideOp : Relay_Binary<"divide", "a / b; integers round toward zero, and give 0 where b is 0">;
-def Relay_PowerOp : Relay_Binary<"power", "a to the power of b; integers wrap, and round toward zero">;
+def Relay_DivideOp :
+    Relay_Binary<"divide", "a / b; integers round toward zero, and an integer b of 0 is an error">;
+def Relay_PowerOp : Relay_Binary<"power",
+    "a to the power of b; integers wrap and round toward zero, and an integer 0 to a negative power is an error">;
 def Relay_MaximumOp : Relay_Binary<"maximum", "The larger operand; NaN if either is">;
 def Relay_MinimumOp : Relay_Binary<"minimum", "The smaller operand; NaN if either is">;
 
-def Relay_FloorDivideOp : Relay_Binary<"floor_divide", "floor(a / b); integers give 0 where b is 0">;
-def Relay_ModOp : Relay_Binary<"mod", "The remainder with the sign of a; integers give 0 where b is 0">;
+def Relay_FloorDivideOp : Relay_Binary<"floor_divide", "floor(a / b); an integer b of 0 is an error">;
+def Relay_ModOp : Relay_Binary<"mod", "The remainder with the sign of a; an integer b of 0 is an error">;
 def Relay_FloorModOp :
-    Relay_Binary<"floor_mod", "The remainder with the sign of b; integers give 0 where b is 0">;
+    Relay_Binary<"floor_mod", "The remainder with the sign of b; an integer b of 0 is an error">;
 
 class Relay_Shift<string mnemonic, string summary> :
     Relay_Binary<mnemonic, summary # "; a negative or too large b shifts every bit out",

@@ -5,6 +5,7 @@ from baton.passes.emit import Number, call, compare, fold, minimum, number, sele
 
 
 def divide(a: Number, b: Number) -> Number:
+    """An integer `b` of 0 gives 0, as an empty mean needs. The dividing ops check for it first."""
     if is_float(a.dtype):
         return a / b
     quotient = a / _safe_divisor(b)

@@ -6,9 +6,10 @@ from collections.abc import Callable
 from functools import partial, reduce
 
 from baton.ir.dialect import Node
-from baton.ir.dialect.types import clamp_to_range
+from baton.ir.dialect.types import clamp_to_range, is_float
 from baton.passes.emit import Number, call, compare, maximum, minimum, select
 from baton.passes.linalg import arithmetic
+from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, convert, elementwise
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import Position, Tensor
@@ -39,10 +40,6 @@ FUNCTIONS: dict[str, Callable[..., Number]] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
-    "divide": arithmetic.divide,
-    "floor_divide": arithmetic.floor_divide,
-    "mod": arithmetic.remainder,
-    "floor_mod": arithmetic.floor_remainder,
     "left_shift": arithmetic.shift_left,
     "right_shift": arithmetic.shift_right,
     "bitwise_and": operator.and_,
@@ -62,10 +59,36 @@ FUNCTIONS: dict[str, Callable[..., Number]] = {
     "where": lambda condition, x, y: select(condition.astype(bool), x, y),
 }
 
+_DIVISIONS: dict[str, Callable[[Number, Number], Number]] = {
+    "divide": arithmetic.divide,
+    "floor_divide": arithmetic.floor_divide,
+    "mod": arithmetic.remainder,
+    "floor_mod": arithmetic.floor_remainder,
+}
+_BY_ZERO = "an integer is divided by zero"
+
 
 @lowering(*FUNCTIONS)
 def function(node: Node, *operands: Tensor) -> Tensor:
     return elementwise(node.spec.dtype, FUNCTIONS[node.name], *operands)
+
+
+def _may_be_integer_zero(tensor: Tensor) -> bool:
+    return not is_float(tensor.dtype) and (tensor.data is None or not tensor.data.all())
+
+
+def _may_be_negative(tensor: Tensor) -> bool:
+    return tensor.dtype.kind == "i" and (tensor.data is None or bool((tensor.data < 0).any()))
+
+
+@lowering(*_DIVISIONS)
+def division(node: Node, dividend: Tensor, divisor: Tensor) -> Tensor:
+    def divided(a: Number, b: Number) -> Number:
+        if _may_be_integer_zero(divisor):
+            require(compare("!=", b, 0), _BY_ZERO)
+        return _DIVISIONS[node.name](a, b)
+
+    return elementwise(node.spec.dtype, divided, dividend, divisor)
 
 
 @lowering("power")
@@ -73,6 +96,8 @@ def power(node: Node, base: Tensor, exponent: Tensor) -> Tensor:
     def raised(x: Number, y: Number) -> Number:
         if (known := exponent.splat) is not None and known in _SMALL_EXPONENTS:
             return reduce(operator.mul, [x] * int(known))
+        if _may_be_integer_zero(base) and _may_be_negative(exponent):
+            require(compare("!=", x, 0) | (y >= 0), _BY_ZERO)
         return arithmetic.power(x, y)
 
     return elementwise(base.dtype, raised, base, exponent)

@@ -205,10 +205,20 @@ def test_an_index_out_of_range_names_its_node():
     np.testing.assert_array_equal(found, table[[4, 0]])
 
 
-def test_integer_division_by_zero_does_not_stop_the_process():
+def test_the_lowest_integer_over_minus_one_does_not_stop_the_process():
     lowest = np.iinfo(np.int32).min
-    [y] = run_compiled(*one_node("Div", [np.int32([7, lowest, 7]), np.int32([0, -1, -2])]))
-    assert y.tolist() == [0, lowest, -3]
+    [y] = run_compiled(*one_node("Div", [np.int32([lowest, 7]), np.int32([-1, -2])]))
+    assert y.tolist() == [lowest, -3]
+
+
+@pytest.mark.parametrize("op", ["Div", "Mod"])
+@pytest.mark.parametrize("inputs", [0, 1, 2])
+def test_integer_division_by_zero_is_an_error_of_the_run(op, inputs):
+    operands = np.int32([7, 7]), np.int32([1, 0])
+    source, feeds = one_node(op, operands[:inputs], operands[inputs:])
+    model = baton.compile(source)
+    with pytest.raises(baton.InputError, match="node 'y0': an integer is divided by zero"):
+        model.run(feeds)
 
 
 @pytest.mark.parametrize(

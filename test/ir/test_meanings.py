@@ -11,7 +11,7 @@ from baton.errors import InputError
 from baton.ir.dialect.types import flatten
 from baton.ir.interpreter import interpret
 from baton.ir.module import parse_module
-from support.operators import INTEGERS, Case, special_values
+from support.operators import INTEGERS, Case, defined_pairs, special_values
 from support.programs import assert_close
 
 f16, f32, i8, u8, i32, i64 = np.float16, np.float32, np.int8, np.uint8, np.int32, np.int64
@@ -21,7 +21,7 @@ LOWEST = -(2**63)
 
 
 def truncated(a, b):
-    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1) if b else 0
+    return abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
 
 
 def integer_power(a, b):
@@ -33,9 +33,9 @@ INTEGER_RULES = {
     "subtract": operator.sub,
     "multiply": operator.mul,
     "divide": truncated,
-    "mod": lambda a, b: a - b * truncated(a, b) if b else 0,
-    "floor_divide": lambda a, b: a // b if b else 0,
-    "floor_mod": lambda a, b: a % b if b else 0,
+    "mod": lambda a, b: a - b * truncated(a, b),
+    "floor_divide": operator.floordiv,
+    "floor_mod": operator.mod,
     "power": integer_power,
     "left_shift": lambda a, b: a << (b if 0 <= b < 64 else 64),
     "right_shift": lambda a, b: a >> (b if 0 <= b < 64 else 64),
@@ -56,10 +56,9 @@ INTEGER_RULES = {
 @pytest.mark.parametrize("name", INTEGER_RULES)
 def test_integers_are_exact_and_wrap(name):
     for values in map(special_values, INTEGERS):
-        found = Case(name, values[:, None], values).evaluate()
-        exact = [
-            [INTEGER_RULES[name](a, b) % 2**64 for b in values.tolist()] for a in values.tolist()
-        ]
+        left, right = defined_pairs(name, values)
+        found = Case(name, left, right).evaluate()
+        exact = [x % 2**64 for x in map(INTEGER_RULES[name], left.tolist(), right.tolist())]
         assert_close(found, np.array(exact, np.uint64).astype(found.dtype))
 
 

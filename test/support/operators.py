@@ -13,6 +13,7 @@ from baton.errors import InputError, ModelError
 from baton.ir.dialect import SCHEMAS, Node, build, ops
 from baton.ir.dialect.types import flatten, from_type, is_float, value_range
 from baton.ir.interpreter import interpret
+from baton.ir.meaning.elementwise import DIVISIONS
 from baton.ir.module import entry_function, new_context, parse_module
 from support.programs import assert_close, random, trace
 
@@ -123,6 +124,15 @@ def special_values(dtype):
     (lowest, highest), bits = value_range(dtype), 8 * dtype.itemsize
     values = {lowest, lowest + 1, -7, -2, -1, 0, 1, 2, 3, 7, bits - 1, bits, highest - 1, highest}
     return np.array(sorted(value for value in values if value >= lowest), dtype)
+
+
+def defined_pairs(name, values):
+    """All pairs of the values, as two vectors, but those for which the op divides by zero."""
+    left, right = (each.ravel() for each in np.meshgrid(values, values))
+    if values.dtype.kind not in "iu" or name not in (*DIVISIONS, "power"):
+        return left, right
+    kept = (left != 0) | (right >= 0) if name == "power" else right != 0
+    return left[kept], right[kept]
 
 
 def assert_cases_compile_right(cases, **options):

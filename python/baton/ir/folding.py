@@ -9,6 +9,7 @@ from baton.errors import InputError, ModelError
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.meaning.dynamic import arange_length
+from baton.ir.meaning.elementwise import ZeroDivisorError
 from baton.ir.meaning.registry import Value, evaluate, scratch_node
 from baton.limits import MOST_FOLDED_ELEMENTS, MOST_GROWN_ELEMENTS, check_shape
 
@@ -33,7 +34,7 @@ def room_for(operands: Sequence[Value]) -> int:
 
 
 def fold(node: Node, operands: Sequence[Value]) -> Value | None:
-    """As `evaluate`, but it gives None before it would allocate too much."""
+    """As `evaluate`, but it gives None before it would allocate too much or divide by zero."""
     values = (*node.operands, node.result)
     if all(leaf.is_static for value in values for leaf in flatten(from_type(value.type))):
         return _fold_typed(node, operands)
@@ -63,6 +64,8 @@ def _fold_typed(node: Node, operands: Sequence[Value]) -> Value | None:
         return evaluate(node, operands)
     except MemoryError:
         return None
+    except ZeroDivisorError:
+        return None  # It may be in a branch that never runs, so it is an error of the run.
 
 
 def _is_view(node: Node, operands: Sequence[np.ndarray]) -> bool:

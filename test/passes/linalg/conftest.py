@@ -8,7 +8,7 @@ import pytest
 import baton
 from support import gpu
 
-SAMPLE = {"test_examples"}
+SAMPLE = {"test_examples", "test_a_zero_divisor_names_its_node"}
 
 
 def pytest_generate_tests(metafunc):

@@ -14,6 +14,7 @@ from support.operators import (
     Case,
     Known,
     assert_cases_compile_right,
+    defined_pairs,
     program,
     special_values,
 )
@@ -39,7 +40,7 @@ def elementwise(operands):
 def test_elementwise_ops(dtype):
     x = special_values(dtype)
     cases = [Case(name, x) for name in elementwise(1)]
-    cases += [Case(name, x[:, None], x) for name in elementwise(2)]
+    cases += [Case(name, *defined_pairs(name, x)) for name in elementwise(2)]
     cases += [Case("power", x, Known(np.array(n, dtype))) for n in (2, 3)]
     cases += [Case("clip", x, a_min=-1.5, a_max=1e30), Case("nn.gelu", x, approximate="tanh")]
     assert_cases_compile_right([case for case in cases if case.is_valid()])

@@ -155,7 +155,12 @@ def round_trip(g, x):
         x = g.op("cast", x, dtype=g.pick("float16", "float64", "int8", "uint8", "int32", "bool"))
         if x.data.dtype.kind in "iu" and g.one_in(2):
             name = g.pick("multiply", "add", "floor_divide", "floor_mod", "bitwise_xor")
-            x = g.op(name, x, g.constant(g.pick(3, 77), x.data.dtype))
+            number = g.constant(g.pick(3, 77), x.data.dtype)
+            if name.startswith("floor") and x.data.size % 2:
+                # A divisor that is checked at run time. It is odd, so the check must never fail.
+                x = g.op(name, number, g.op("bitwise_or", x, g.constant(1, x.data.dtype)))
+            else:
+                x = g.op(name, x, number)
     x = g.op("cast", x, dtype=g.dtype.name)
     if np.abs(x.data[np.isfinite(x.data)]).max(initial=0) > 1e3:
         raise Refused

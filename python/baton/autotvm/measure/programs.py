@@ -64,11 +64,16 @@ class Compiled:
 
 
 def sample(shape: Sequence[Any], dtype: np.dtype, seed: int) -> np.ndarray:
-    """Small floats saturate nothing. A wide integer may be an index, so it is 0 or 1."""
+    """Small floats saturate nothing.
+
+    An integer may be a divisor, so none is 0. A wide one may be an index, so it is 1 or -1.
+    """
     generator = np.random.default_rng(seed)
     if is_float(dtype):
         return np.asarray((generator.random(shape, np.float32) - 0.5) / 2).astype(dtype)
-    return np.asarray(generator.integers(0, 8 if dtype.itemsize < 4 else 2, shape)).astype(dtype)
+    wide = (1, -1) if dtype.kind == "i" else (1,)
+    choices = (0, 1) if dtype.kind == "b" else range(1, 8) if dtype.itemsize < 4 else wide
+    return np.asarray(generator.choice(choices, shape)).astype(dtype)
 
 
 def program_of_kernel(called: CalledKernel, options: Options) -> Program | None:

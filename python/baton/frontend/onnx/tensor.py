@@ -194,7 +194,7 @@ def _map_groups(groups: Sequence[Any], function: Callable[[Any], Any]) -> list[A
 
 
 def _evaluate(name: str, arrays: list[Any], attrs: dict[str, Any]) -> list[np.ndarray] | None:
-    """The op's results by its meaning, unless they would be too large."""
+    """The op's results by its meaning, unless they are left for the run."""
     result = fold_by_name(name, attrs, arrays)
     return None if result is None else flatten(result)
 

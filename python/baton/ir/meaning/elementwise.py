@@ -5,9 +5,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from baton.errors import InputError
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import clamp_to_range, is_float, value_range
 from baton.ir.meaning.registry import meaning, widened
+from baton.ir.module import describe_location
+
+DIVISIONS = ("divide", "floor_divide", "mod", "floor_mod")
+
+
+class ZeroDivisorError(InputError):
+    """An integer is divided by zero."""
 
 
 def divide(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -115,8 +123,18 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
 }
 
 
+def _check_divisor(node: Node, a: np.ndarray, b: np.ndarray) -> None:
+    # A negative power divides by its base. An empty `a` leaves nothing to divide.
+    is_zero = (a == 0) & (b < 0) if node.name == "power" else b == 0
+    if a.size and is_zero.any():
+        place = describe_location(node.op.location) or node.name
+        raise ZeroDivisorError(f"{place}: an integer is divided by zero")
+
+
 @meaning(*FUNCTIONS)
 def function(node: Node, *operands: np.ndarray) -> np.ndarray:
+    if node.name in (*DIVISIONS, "power") and not is_float(operands[0].dtype):
+        _check_divisor(node, *operands)
     return FUNCTIONS[node.name](*map(widened, operands))
 
 
