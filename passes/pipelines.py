@@ -21,14 +21,14 @@ def as_one_function() -> Iterator[str]:
 
 def simplify(opt_level: int, mixed_precision: bool = False) -> Iterator[str]:
     """The optimisations that suit any back end."""
-    yield from _simplify(opt_level)
+    yield from _simplify(opt_level, mixed_precision)
     if mixed_precision:
         # Last, so that scales are folded, and formulas recognised, in float32.
         yield "relay-to-mixed-precision"
         yield _FOLD_CONSTANT
 
 
-def _simplify(opt_level: int) -> Iterator[str]:
+def _simplify(opt_level: int, mixed_precision: bool) -> Iterator[str]:
     if opt_level not in range(4):
         raise OptionError(f"the optimisation level must be from 0 to 3, not {opt_level!r}")
     if opt_level == 0:
@@ -49,7 +49,13 @@ def _simplify(opt_level: int) -> Iterator[str]:
         yield "relay-combine-parallel-matmul"
         yield _FOLD_CONSTANT
         # A scale that is not constant would be multiplied into the weights on every run.
-        yield format_pass("relay-fold-scale-axis", all_convolutions=True, constants_only=True)
+        yield format_pass(
+            "relay-fold-scale-axis",
+            all_convolutions=True,
+            constants_only=True,
+            # The scale on a layer's data may be what brings that within a half's range.
+            forward=not mixed_precision,
+        )
 
 
 def before_quantizing() -> Iterator[str]:

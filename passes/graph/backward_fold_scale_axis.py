@@ -2,6 +2,8 @@
 
 The scale may cross biases, sums of two such chains and, if it is a constant without negative
 entries, relus. Every op on the way must have just one use. Infinite and NaN constants stay.
+
+So does a scale on half floats, and one that would make a weight or a bias overflow or underflow.
 """
 
 from dataclasses import replace
@@ -43,7 +45,7 @@ class _Folder:
 
     def _route_through(self, node: Node) -> tuple[Route, list[int]] | None:
         if anchor := output_anchor(node, self._all_convolutions):
-            return Route(anchor.tensor_axes), []
+            return Route(anchor.tensor_axes, multiplied=frozenset([node.operands[1]])), []
         if node.name in SUMS:
             return self._route_through_sum(node)
         if node.name not in (*RECTIFIERS, "nn.bias_add"):
@@ -51,7 +53,9 @@ class _Folder:
         route = self._routes.get(node.operands[0])
         if route and node.name in RECTIFIERS:
             return replace(route, rectified=True), [0]
-        return (route, [0]) if route and route.axes == (node.attrs.axis,) else None
+        if route and route.axes == (node.attrs.axis,):
+            return replace(route, multiplied=route.multiplied | {node.operands[1]}), [0]
+        return None
 
     def _route_through_sum(self, node: Node) -> tuple[Route, list[int]] | None:
         routes = [self._routes.get(operand) for operand in node.operands]
@@ -61,7 +65,8 @@ class _Folder:
             return left.joined(right), [0, 1]
         for side, route in enumerate(routes):
             if route and is_per_channel(shapes[1 - side], shapes[side], route.axes):
-                return route, [side]
+                bias = node.operands[1 - side]
+                return replace(route, multiplied=route.multiplied | {bias}), [side]
         return None
 
     def _fold(self, multiply: Node) -> None:
@@ -101,7 +106,7 @@ def backward_fold_scale_axis(
     """Fold per-channel scales into the weights before them.
 
     `all-convolutions` goes beyond Relay, to 1-D, grouped and transposed convolutions.
-    `constants-only` leaves the scales that are not constants, and lets no zero cross a relu.
+    `constants-only` folds only constants into constants, and lets no zero cross a relu.
     """
     folder = _Folder(rewriter, all_convolutions, constants_only)
     for node in rewriter.nodes():

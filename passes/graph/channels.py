@@ -10,8 +10,9 @@ import numpy as np
 from mlir import ir
 
 from baton.ir.dialect import DYNAMIC, Node, Shape, constant_value, dtype_of, ops, producer, shape_of
-from baton.ir.dialect.types import is_float
+from baton.ir.dialect.types import accumulator_dtype, is_float
 from baton.ir.layout import Layout
+from baton.passes.graph.magnitudes import magnitudes_of
 from baton.passes.graph.matching import CONVOLUTIONS, align
 
 type Axes = tuple[int, ...]
@@ -29,13 +30,39 @@ class Route:
 
     axes: Axes
     rectified: bool = False  # it crosses a relu, which only commutes with a scale of 0 or more
-    divided: bool = False  # a bias on it would be divided by the scale
+    multiplied: frozenset[ir.Value] = frozenset()  # the weights and biases that take the scale in
+    divided: frozenset[ir.Value] = frozenset()  # the biases that would be divided by it
 
     def joined(self, other: Route) -> Route:
-        return Route(self.axes, self.rectified or other.rectified, self.divided or other.divided)
+        return Route(
+            self.axes,
+            self.rectified or other.rectified,
+            self.multiplied | other.multiplied,
+            self.divided | other.divided,
+        )
 
     def accepts(self, tensor: ir.Value, scale: ir.Value, constants_only: bool) -> bool:
         """Whether moving `tensor * scale` along the route keeps the result."""
+        dtype = dtype_of(tensor)
+        # A half weight would be rounded a second time, and a sum that cancels would magnify that.
+        if accumulator_dtype(dtype) != dtype or not self._commutes(tensor, scale, constants_only):
+            return False
+        return not is_float(dtype) or self._stays_in_range(scale, constants_only)
+
+    def _stays_in_range(self, scale: ir.Value, constants_only: bool) -> bool:
+        """Whether no new weight or bias overflows or underflows.
+
+        Without `constants_only`, what is known only at run time is trusted, as in Relay.
+        """
+        if not (factors := magnitudes_of(scale)):
+            return not constants_only
+        for values, by in ((self.multiplied, factors), (self.divided, factors.inverse())):
+            for found in map(magnitudes_of, values):
+                if not ((found * by).are_normal(dtype_of(scale)) if found else not constants_only):
+                    return False
+        return True
+
+    def _commutes(self, tensor: ir.Value, scale: ir.Value, constants_only: bool) -> bool:
         shape, factors = shape_of(tensor), _possible_factors(scale)
         if any(shape[axis] == DYNAMIC for axis in self.axes):
             return False

@@ -4,6 +4,8 @@ Every use of the scaled value must lead to such a layer. The scale may cross a r
 constant without negative entries. It may cross a bias, which is then divided by it, if it is a
 constant with no entry at or near zero. Infinite and NaN constants stay.
 
+So does a scale on half floats, and one that would make a weight or a bias overflow or underflow.
+
 As in Relay, an item of a literal tuple also becomes that field.
 """
 
@@ -34,14 +36,17 @@ def _route_of_use(use: ir.OpOperand, routes: _Routes) -> Route | None:
     if not (user := Node.of(use.owner)):
         return None
     if anchor := input_anchor(user):
-        return Route(anchor.tensor_axes) if use.operand_number == 0 else None
+        weights = frozenset([user.operands[1]])
+        return Route(anchor.tensor_axes, multiplied=weights) if use.operand_number == 0 else None
     if user.name not in RECTIFIERS + SUMS or not (route := routes.get(user.result)):
         return None
     if user.name in RECTIFIERS:
         return replace(route, rectified=True)
     shapes = [shape_of(operand) for operand in user.operands]
     sides = (side for side in (0, 1) if is_per_channel(shapes[1 - side], shapes[side], route.axes))
-    return replace(route, divided=True) if next(sides, None) == use.operand_number else None
+    if next(sides, None) != use.operand_number:
+        return None
+    return replace(route, divided=route.divided | {user.operands[1 - use.operand_number]})
 
 
 def _find_routes(rewriter: Rewriter) -> _Routes:
@@ -73,7 +78,7 @@ def _push(rewriter: Rewriter, scaled: ir.Value, vector: ir.Value, axes: Axes) ->
 def forward_fold_scale_axis(rewriter: Rewriter, *, constants_only: bool = False) -> None:
     """Fold per-channel scales into the weights after them.
 
-    `constants-only` leaves the scales that are not constants, and lets no zero cross a relu.
+    `constants-only` folds only constants into constants, and lets no zero cross a relu.
     """
     routes = _find_routes(rewriter)
     for multiply in rewriter.nodes("multiply"):

@@ -2,7 +2,8 @@
 
 Between the two products there may be reshapes of the batch, a constant scale, masks that are added
 or that choose, and a guard against NaN. Nothing else may use the scores. A constant scale on the
-queries or keys moves into the op as well.
+queries or keys moves into the op as well. A scale that is extremely large or small stays where it
+is, since it may be what keeps the values after it in range.
 """
 
 import math
@@ -18,6 +19,10 @@ from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
 _PRODUCTS = ("nn.batch_matmul", "nn.matmul")
+
+# A back end applies the op's one scale, in float32, to the queries or to the scores. Factors
+# within this bound move an overflow or an underflow only for scores that are far past any use.
+_MOST_SCALE = 2.0**16
 
 
 @dataclass
@@ -37,6 +42,10 @@ def _keeps_matrices(node: Node) -> bool:
     return shape_of(node.operands[0])[-2:] == node.spec.shape[-2:]
 
 
+def _is_moderate(scale: float) -> bool:
+    return 1 / _MOST_SCALE <= abs(scale) <= _MOST_SCALE
+
+
 def _scaling(node: Node) -> tuple[ir.Value, float] | None:
     """The operand that `node` scales by a constant, and the factor."""
     if node.name not in ("multiply", "divide"):
@@ -44,7 +53,7 @@ def _scaling(node: Node) -> tuple[ir.Value, float] | None:
     left, right = node.operands
     for data, factor in ((left, right), (right, left))[: 1 + (node.name == "multiply")]:
         number = scalar_of(factor)
-        if number and math.isfinite(number) and shape_of(data) == node.spec.shape:
+        if number and _is_moderate(number) and shape_of(data) == node.spec.shape:
             return data, number if node.name == "multiply" else 1 / number
     return None
 
@@ -59,7 +68,7 @@ def _trace_scores(value: ir.Value, found: _Scores, depth: int = 12) -> _Scores |
         return found
     if _keeps_matrices(node):
         return _trace_scores(node.operands[0], found, depth - 1)
-    if scaled := _scaling(node):
+    if (scaled := _scaling(node)) and _is_moderate(found.scale * scaled[1]):
         return _trace_scores(scaled[0], replace(found, scale=found.scale * scaled[1]), depth - 1)
     if found.scale != 1 or found.masked_shape not in (None, node.spec.shape):
         return None

@@ -1,7 +1,8 @@
 """Finds GELU, layer norm and RMS norm where exporters have spelt them out, in any operand order.
 
-A constant must be right to within a few roundings of its dtype, and exactly so if it is a multiple
-of a half. SiLU needs no op of its own, since its two parts always fuse.
+A constant must be right to within a few roundings of its dtype, or one in a 16-bit float, and
+exactly so if it is a multiple of a half. SiLU needs no op of its own, since its two parts always
+fuse.
 """
 
 import math
@@ -23,8 +24,9 @@ def _number(wanted: float) -> DFPattern:
         found, dtype = scalar_of(value), dtype_of(value)
         if found is None or not is_float(dtype):
             return False
-        roundings = 0 if wanted % 0.5 == 0 else 4
-        return math.isclose(found, wanted, rel_tol=roundings * float(ml_dtypes.finfo(dtype).eps))
+        # Four steps of a bfloat16 are 3%, which is another formula.
+        steps = 0 if wanted % 0.5 == 0 else 4 if dtype.itemsize > 2 else 0.5
+        return math.isclose(found, wanted, rel_tol=steps * float(ml_dtypes.finfo(dtype).eps))
 
     return is_constant().where(is_close)
 

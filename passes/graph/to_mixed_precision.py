@@ -13,6 +13,7 @@ from baton.errors import OptionError
 from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, producer
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.module import ENTRY
+from baton.passes.graph.magnitudes import Magnitudes
 from baton.passes.graph.matching import forward_literal_item, is_tensor
 from baton.passes.graph.scopes import block_of
 from baton.passes.host.registry import register_pass
@@ -82,6 +83,8 @@ class _Narrowing:
             return all(_is_wide(x) and self._fits(x) for x in factors)
         if node.name == "multiply" and node.operands[0] == node.operands[1]:
             return False  # A square overflows from 256 on.
+        if node.name in ("multiply", "divide") and not all(map(self._scales_exactly, wide)):
+            return False
         computed = [value for value in wide if constant_value(value) is None]
         # A table of embeddings is where a network starts.
         follows = bool(computed) or node.name == "take"
@@ -93,6 +96,11 @@ class _Narrowing:
             return True
         largest, limits = np.abs(data[np.isfinite(data)]).max(initial=0), finfo(self.dtype)
         return largest == 0 or float(limits.smallest_normal) <= largest <= float(limits.max)
+
+    def _scales_exactly(self, value: ir.Value) -> bool:
+        """Each factor sets the precision of its own results, so the smallest must fit too."""
+        data = constant_value(value)
+        return data is None or Magnitudes.of(data[np.isfinite(data)]).are_normal(self.dtype)
 
     def _operand(self, node: Node, position: int, value: ir.Value) -> ir.Value:
         if not is_tensor(value):

@@ -15,7 +15,7 @@ SCALES = {
     "infinite": [1, np.inf, 3, 0.5],
     "nan": [1, np.nan, 3, 0.5],
 }
-FINITE = {"positive", "zero", "tiny", "negative"}
+FINITE = {"positive", "zero", "negative"}
 VECTOR = "squeeze(x2, axis=[1, 2])"
 
 
@@ -98,12 +98,14 @@ def test_an_unknown_scale_crosses_neither_relu_nor_bias():
 
 def test_constants_only():
     def body(x, w, gate):
-        y = conv(ops.multiply(x, gate), w)
-        return ops.multiply(ops.multiply(y, ops.exp(ops.constant(BIAS))), gate)
+        scale = ops.exp(ops.constant(BIAS))
+        y = ops.multiply(conv(ops.multiply(x, gate), ops.constant(KERNEL)), scale)
+        return ops.multiply(y, gate), ops.multiply(conv(x, w), scale)
 
     module = after("relay-fold-scale-axis{constants-only=true}", body, IMAGE, KERNEL, BIAS)
     assert formula(module) == (
-        "multiply(nn.conv2d(multiply(x0, x2), multiply(x1, const[4, 1, 1, 1])), x2)"
+        "multiply(nn.conv2d(multiply(x0, x2), const[4, 4, 1, 1]), x2), "
+        "multiply(nn.conv2d(x0, x1), const[4, 1, 1])"
     )
 
 
