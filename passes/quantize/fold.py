@@ -3,12 +3,16 @@
 That needs scales which do not vary along the sum: one for a tensor, a row or an output channel.
 Any other product stays in floats. A dequantize first sinks below the reshapes, transposes and
 maximum pools after it, and a quantize that only undoes one goes.
+
+The sums are in int32 if no inputs can overflow that, and else in int64.
 """
 
 import numpy as np
 from mlir import ir
 
-from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, producer, shape_of
+from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, producer, shape_of, spec_of
+from baton.ir.integer_sums import Quantized, sum_dtype
+from baton.passes.graph.magnitudes import Magnitudes, computed_value, magnitudes_of
 from baton.passes.graph.matching import RESHAPES
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -18,6 +22,7 @@ from baton.passes.quantize.products import (
     Axes,
     centered,
     column_axes,
+    depth_axes,
     has_plain_layouts,
     rebuilt,
     row_axes,
@@ -84,6 +89,19 @@ def _for_result(scale: ir.Value, axes: Axes | None, is_matrix: bool) -> ir.Value
     return ops.reshape(scale, newshape=(-1, *[1] * (-1 - axes[1])))
 
 
+def _quantized(source: Node) -> Quantized:
+    data, _, zero_point = source.operands
+    return Quantized(spec_of(data), computed_value(data), computed_value(zero_point))
+
+
+def _scaling_dtype(product: Node, sources: list[Node], integers: np.dtype) -> np.dtype:
+    """float64 also for scales so extreme that, in another order, they would leave float32."""
+    dtype = np.promote_types(np.float32, f"f{product.spec.dtype.itemsize}")
+    left, right = (magnitudes_of(source.operands[1]) or Magnitudes(1, 1) for source in sources)
+    steps = left * right, right * Magnitudes(1, np.iinfo(integers).max)
+    return dtype if all(step.are_normal(dtype) for step in steps) else np.dtype(np.float64)
+
+
 def _fold_product(node: Node) -> ir.Value | None:
     sources = list(filter(None, map(_dequantized, node.operands)))
     if len(sources) != 2 or not has_plain_layouts(node) or node.spec.dtype.kind in "iu":
@@ -91,13 +109,15 @@ def _fold_product(node: Node) -> ir.Value | None:
     is_matrix = "conv" not in node.name
     sides = list(zip(sources, (row_axes(node), column_axes(node)), strict=True))
     for source, axes in sides:
-        data, scale, _ = source.operands
-        if dtype_of(data) not in BYTES or not _varies_only(scale, axes, is_matrix):
+        stored, scale, _ = source.operands
+        if dtype_of(stored) not in BYTES or not _varies_only(scale, axes, is_matrix):
             return None
 
     factors = (centered(source.operands[0], source.operands[2]) for source in sources)
-    dtype = np.promote_types(np.float32, f"f{node.spec.dtype.itemsize}").name
-    sums = ops.cast(rebuilt(node, *factors, out_dtype="int32"), dtype=dtype)
+    data, weight = map(_quantized, sources)
+    integers = sum_dtype(data, weight, depth_axes(node))
+    dtype = _scaling_dtype(node, sources, integers).name
+    sums = ops.cast(rebuilt(node, *factors, out_dtype=integers.name), dtype=dtype)
     left, right = (
         _as(_for_result(source.operands[1], axes, is_matrix), dtype) for source, axes in sides
     )

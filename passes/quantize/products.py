@@ -35,6 +35,12 @@ def column_axes(product: Node) -> Axes:
     return -2 if vars(product.attrs).get("transpose_b", True) else -1, -1
 
 
+def depth_axes(product: Node) -> list[int]:
+    """The right operand's axes that each sum runs over, counted from the end."""
+    rank = len(shape_of(product.operands[1])) if product.name in CONVOLUTIONS else 2
+    return [axis for axis in range(-rank, 0) if axis != column_axes(product)[0]]
+
+
 def _in_layouts(product: Node, layout: str, letter: str, in_result: str) -> Axes:
     result = product.attrs.out_layout or product.attrs.data_layout
     return layout.index(letter) - len(layout), result.index(in_result) - len(result)

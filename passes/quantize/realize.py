@@ -1,7 +1,8 @@
 """Replaces simulated quantization by arithmetic on integers.
 
 Each value in a quantized region is carried as data and a scale. An op that has no rule here, or
-whose operands are not all quantized, gets floats.
+whose operands are not all quantized, gets floats. So does a product of bytes that is deep enough
+to overflow int32.
 """
 
 import math
@@ -13,6 +14,7 @@ import numpy as np
 from baton.errors import ModelError
 from baton.ir.expr.module import IRModule
 from baton.ir.expr.nodes import Call, Constant, Expr, const
+from baton.ir.layout import Layout
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.quantize.annotate import KEEP_SCALE, MAX_POOLS, PRODUCTS
 from baton.passes.quantize.config import SIMULATED, QAnnotateKind, QConfig
@@ -61,7 +63,7 @@ class _Realizer(Forward[_Scaled]):
         if not args or not all(isinstance(arg, _Scaled) for arg in args):
             return None
         first = args[0]
-        if name in PRODUCTS and all(arg.is_narrow for arg in args):
+        if name in PRODUCTS and all(arg.is_narrow for arg in args) and not self._may_wrap(call):
             operands = [first.cast(config.dtype_input), args[1].cast(config.dtype_weight)]
             return self._product(called_on(call, operands, out_dtype=self._wide), *args)
         if name == "multiply":
@@ -79,6 +81,16 @@ class _Realizer(Forward[_Scaled]):
             dtype = config.dtype_input if name in MAX_POOLS and first.is_narrow else self._wide
             return replace(first, data=called_on(call, [first.cast(dtype)]), dtype=dtype)
         return None
+
+    def _may_wrap(self, product: Call) -> bool:
+        """With other dtypes than the usual ones, the headroom is the user's choice."""
+        config, weight = self._config, product.args[1].checked_type.spec
+        limits = [np.iinfo(each) for each in (config.dtype_input, config.dtype_weight)]
+        if self._wide != "int32" or any(each.bits > 8 for each in limits):
+            return False
+        extents = Layout.parse(product.attrs.get("kernel_layout", "OI")).extents(weight.shape)
+        depth = math.prod(extent for axis, extent in extents.items() if axis != "O")
+        return depth * math.prod(each.max for each in limits) > np.iinfo(self._wide).max
 
     def _product(self, data: Expr, left: _Scaled, right: _Scaled) -> _Scaled:
         return _Scaled(data, float(np.float32(left.scale * right.scale)), self._wide)

@@ -38,7 +38,12 @@ def _divided(data: ir.Value, scale: float) -> ir.Value | None:
     constants = [each for each in found if each is not None]
     if len(constants) < len(found) or dtype_of(cast.operands[0]) != np.int32:
         return None
-    factor, *bias = (ops.constant(each / np.float32(scale)) for each in constants)
+    with np.errstate(all="ignore"):
+        quotients = [each / np.float32(scale) for each in constants]
+    # An infinite factor would turn a sum of 0 into NaN.
+    if not all(np.isfinite(each).all() for each in quotients):
+        return None
+    factor, *bias = map(ops.constant, quotients)
     scaled = ops.multiply(cast.result, factor)
     return ops.add(scaled, *bias) if bias else scaled
 

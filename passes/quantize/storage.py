@@ -119,11 +119,16 @@ def store_integers(rewriter: Rewriter, *, target: Target = HOST) -> None:
     """Store the operands of integer products as the target's instructions take them."""
     for product in rewriter.nodes(*PRODUCTS):
         left, right = product.operands
-        if product.spec.dtype != np.int32 or dtype_of(right) not in (*BYTES, np.int16):
+        if product.spec.dtype not in (np.int32, np.int64) or dtype_of(right) not in (
+            *BYTES,
+            np.int16,
+        ):
             continue
         with rewriter.at(product):
             rewriter.set_operand(product, 1, _narrowed(right))
-            if target.kind != "llvm" or not (found := uncentered(left)):
+            # The instructions sum in int32.
+            has_instructions = target.kind == "llvm" and product.spec.dtype == np.int32
+            if not has_instructions or not (found := uncentered(left)):
                 continue
             data, offset = found
             byte = _wanted_byte(product, dtype_of(data), target)

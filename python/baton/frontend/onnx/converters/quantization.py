@@ -15,6 +15,7 @@ from baton.frontend.onnx.converters.windows import (
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant, emit
+from baton.ir.integer_sums import Quantized, sum_dtype
 
 _NOTE = "8- and 16-bit integers"
 
@@ -65,14 +66,17 @@ def quantize_linear(call: Call, x: Tensor, scale: Tensor, zero: Tensor | None = 
 
 @converter("DequantizeLinear", note=f"{_NOTE}, int32, and constants of narrower types")
 def dequantize_linear(call: Call, x: Tensor, scale: Tensor, zero: Tensor | None = None) -> Tensor:
-    dtype = _dtype(call, "output_dtype", scale.dtype)
+    wanted = _dtype(call, "output_dtype", scale.dtype)
+    # A scale may be too small or too large for the result's dtype, even where its products fit.
+    is_lossy = wanted != scale.dtype and wanted.itemsize <= scale.dtype.itemsize
+    dtype = np.promote_types(np.float32, f"f{scale.dtype.itemsize}") if is_lossy else wanted
     scale = _spread(call, x, cast(scale, dtype))
     if x.dtype.kind not in "iu":
         offset = 0 if zero is None else _spread(call, x, cast(zero, dtype))
-        return (cast(x, dtype) - offset) * scale
+        return cast((cast(x, dtype) - offset) * scale, wanted)
     zero = constant(0, x.dtype) if zero is None else _spread(call, x, zero)
     # Even a weight's stays an op, so that the product which reads it can run on the integers.
-    return emit("dequantize_linear", x, scale, zero)[0]
+    return cast(emit("dequantize_linear", x, scale, zero)[0], wanted)
 
 
 @converter("DynamicQuantizeLinear")
@@ -101,24 +105,49 @@ def _by_columns(parameter: Tensor) -> Tensor:
     return _along(parameter, 0, 1) if parameter.rank < 2 else parameter
 
 
+def _quantized(x: Tensor, zero: Tensor) -> Quantized:
+    if x.dtype.kind not in "iu":
+        raise UnsupportedError(f"the element type {x.dtype}")
+    return Quantized(x.spec, x.array, zero.array)
+
+
+def _matmul(
+    a: Tensor, b: Tensor, a_zero: Tensor | None, b_zero: Tensor | None, dtype: str
+) -> Tensor:
+    a = _centered(a, None if a_zero is None else _by_rows(a_zero))
+    b = _centered(b, None if b_zero is None else _by_columns(b_zero))
+    return arrays.matmul(a, b, out_dtype=dtype)
+
+
+def _conv(
+    call: Call, x: Tensor, w: Tensor, x_zero: Tensor | None, w_zero: Tensor | None, dtype: str
+) -> Tensor:
+    window = read_window(call, x.spec.shape[2:], w.shape[2:])
+    x = _centered(x, None if x_zero is None else _along(x_zero, 1, x.rank))
+    w = _centered(w, None if w_zero is None else _along(w_zero, 0, w.rank))
+    attrs = window_attributes(window) | {"groups": call.attrs["group"], "out_dtype": dtype}
+    return apply(f"nn.conv{len(window)}d", x, w, **attrs)
+
+
 @converter("MatMulInteger")
 def matmul_integer(
     call: Call, a: Tensor, b: Tensor, a_zero: Tensor | None = None, b_zero: Tensor | None = None
 ) -> Tensor:
-    a = _centered(a, None if a_zero is None else _by_rows(a_zero))
-    b = _centered(b, None if b_zero is None else _by_columns(b_zero))
-    return arrays.matmul(a, b, out_dtype="int32")
+    return _matmul(a, b, a_zero, b_zero, "int32")
 
 
 @converter("ConvInteger", choices=AUTO_PAD)
 def conv_integer(
     call: Call, x: Tensor, w: Tensor, x_zero: Tensor | None = None, w_zero: Tensor | None = None
 ) -> Tensor:
-    window = read_window(call, x.spec.shape[2:], w.shape[2:])
-    x = _centered(x, None if x_zero is None else _along(x_zero, 1, x.rank))
-    w = _centered(w, None if w_zero is None else _along(w_zero, 0, w.rank))
-    attrs = window_attributes(window) | {"groups": call.attrs["group"], "out_dtype": "int32"}
-    return apply(f"nn.conv{len(window)}d", x, w, **attrs)
+    return _conv(call, x, w, x_zero, w_zero, "int32")
+
+
+def _largest_bias(bias: Tensor | None) -> int:
+    if bias is None:
+        return 0
+    known = np.array(np.iinfo(bias.dtype).min) if bias.array is None else bias.array
+    return int(np.abs(known.astype(np.int64)).max(initial=0))
 
 
 def _requantized(sums: Tensor, left: Tensor, right: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
@@ -139,7 +168,9 @@ def qlinear_matmul(
     scale: Tensor,
     zero: Tensor,
 ) -> Tensor:
-    sums = matmul_integer(call, a, b, a_zero, b_zero)
+    factors = _quantized(a, a_zero), _quantized(b, _by_columns(b_zero))
+    dtype = sum_dtype(*factors, axes=[max(b.rank - 2, 0)])
+    sums = _matmul(a, b, a_zero, b_zero, dtype.name)
     return _requantized(
         sums, _by_rows(a_scale), _by_columns(b_scale), *map(_by_rows, (scale, zero))
     )
@@ -158,7 +189,12 @@ def qlinear_conv(
     zero: Tensor,
     bias: Tensor | None = None,
 ) -> Tensor:
-    sums = add_bias(conv_integer(call, x, w, x_zero, w_zero), bias)
+    factors = _quantized(x, x_zero), _quantized(w, _along(w_zero, 0, w.rank))
+    dtype = sum_dtype(*factors, axes=range(1, w.rank))
+    sums = _conv(call, x, w, x_zero, w_zero, dtype.name)
+    # If only the bias could overflow, the product keeps its fast instructions.
+    dtype = sum_dtype(*factors, axes=range(1, w.rank), bias=_largest_bias(bias))
+    sums = add_bias(cast(sums, dtype), bias)
     return _requantized(
         sums, *(_along(each, 1, x.rank) for each in (x_scale, w_scale, scale, zero))
     )
