@@ -6,6 +6,8 @@ convolutions and dense layers start a quantized region.
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -29,20 +31,6 @@ KEEP_SCALE = (
 _INPUT, _WEIGHT, _ACTIVATION = list(QAnnotateKind)[1:]
 
 
-class QuantizeContext:
-    """Numbers the 2-D convolutions for `skip_conv_layers`. Entering it starts again from 0."""
-
-    def __init__(self) -> None:
-        self.convolutions = 0
-
-    def __enter__(self) -> QuantizeContext:
-        self.convolutions = 0
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        """The count stays."""
-
-
 @dataclass(frozen=True)
 class _Annotated:
     expr: Expr
@@ -54,9 +42,9 @@ def _kind(value: Any) -> QAnnotateKind | None:
 
 
 class _Annotator(Forward[_Annotated]):
-    def __init__(self, config: QConfig, context: QuantizeContext) -> None:
+    def __init__(self, config: QConfig, numbers: Iterator[int]) -> None:
         super().__init__()
-        self._config, self._context, self._has_stopped = config, context, False
+        self._config, self._numbers, self._has_stopped = config, numbers, False
         self._simulated: dict[tuple[Expr, QAnnotateKind], Expr] = {}
 
     def settle(self, held: _Annotated) -> Expr:
@@ -94,10 +82,8 @@ class _Annotator(Forward[_Annotated]):
         enabled = config.debug_enabled_ops
         if self._has_stopped or (enabled is not None and name not in enabled):
             return True
-        if name == "nn.conv2d":
-            self._context.convolutions += 1
-            if self._context.convolutions - 1 in (config.skip_conv_layers or ()):
-                return True
+        if name == "nn.conv2d" and next(self._numbers) in (config.skip_conv_layers or ()):
+            return True
         if name == "nn.dense" and config.skip_dense_layer:
             return True
         return name in PRODUCTS and any(
@@ -138,9 +124,12 @@ class _Annotator(Forward[_Annotated]):
         return self._simulated[data, kind]
 
 
-def annotate_module(module: IRModule, config: QConfig, context: QuantizeContext) -> IRModule:
+def annotate_module(module: IRModule, config: QConfig) -> IRModule:
+    """`skip_conv_layers` counts the 2-D convolutions of `module`, from 0."""
+    numbers = itertools.count()
+
     def change(function: Function) -> Function:
-        new = _Annotator(config, context).run(function)
+        new = _Annotator(config, numbers).run(function)
         return new.rebuild([*new.params, *free_vars(new), new.body])
 
     return each_entry(module, change)
@@ -165,4 +154,4 @@ def annotate(
         skip_dense_layer=skip_dense_layer,
         debug_enabled_ops=debug_enabled_ops or None,
     )
-    return annotate_module(module, config, QuantizeContext())
+    return annotate_module(module, config)

@@ -1,5 +1,7 @@
 """Relay's quantization flow, rule by rule."""
 
+import contextlib
+
 import numpy as np
 import pytest
 
@@ -59,7 +61,7 @@ def scalars(call):
 
 
 def annotated(body, **config):
-    with qtz.qconfig(**{"skip_conv_layers": []} | config), qtz.quantize_context():
+    with qtz.qconfig(**{"skip_conv_layers": []} | config):
         return qtz.annotate()(module(body))["main"]
 
 
@@ -165,9 +167,14 @@ def test_skipped_layers():
     dense = relay.nn.dense(X, relay.const(random(3, 6)))
     assert show(annotated(dense).body) == "dense(x, c)"
     assert show(annotated(dense, skip_dense_layer=False).body) == "dense(I(x), W(c))"
-    with qtz.quantize_context():
-        twice = [show(qtz.annotate()(module(conv(X)))["main"].body) for _ in range(2)]
-    assert twice == ["conv2d(x, c)", CX]
+
+
+@pytest.mark.parametrize("context", [contextlib.nullcontext, qtz.quantize_context])
+def test_each_call_of_annotate_counts_layers_afresh(context):
+    step = qtz.annotate()
+    with context():
+        found = [show(each(module(conv(X)))["main"].body) for each in (step, step, qtz.annotate())]
+    assert found == ["conv2d(x, c)"] * 3
 
 
 @pytest.mark.parametrize(
@@ -295,3 +302,11 @@ def test_partition_conversions():
     assert "dequantize_outputs" in quantized(relay.exp(body), partition_conversions="enabled")
     with pytest.raises(ModelError, match="exp is still in floats"):
         quantized(relay.exp(body), partition_conversions="fully_integral")
+
+
+def test_a_product_that_could_overflow_int32_stays_in_floats():
+    depth = 140_000
+    x, weight = relay.var("x", shape=(1, depth)), relay.const(np.ones((2, depth), np.float32))
+    mod = quantized(relay.nn.dense(x, weight), skip_dense_layer=False)
+    found = run(mod, np.full((1, depth), 8, np.float32)).numpy()
+    np.testing.assert_allclose(found, depth * 8 * (127 / 128) ** 2, rtol=1e-4)

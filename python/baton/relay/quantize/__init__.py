@@ -1,10 +1,10 @@
 """Relay's quantization flow: `quantize`, and its steps on their own."""
 
-from baton.passes.quantize.annotate import QuantizeContext
 from baton.passes.quantize.calibrate import collect_stats
 from baton.passes.quantize.config import QAnnotateKind, QConfig, current_qconfig
 from baton.relay.quantize.calibration import calibrate
 from baton.relay.quantize.quantize import (
+    QuantizeContext,
     annotate,
     partition,
     prerequisite_optimize,

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import AbstractContextManager
 from typing import Any
 
 from baton.ir.expr.module import IRModule
@@ -9,7 +10,7 @@ from baton.ir.expr.nodes import Function
 from baton.ir.module import ENTRY
 from baton.passes import PASSES, format_pass
 from baton.passes.quantize import partition as partitioning
-from baton.passes.quantize.annotate import QuantizeContext, annotate_module
+from baton.passes.quantize.annotate import annotate_module
 from baton.passes.quantize.config import QConfig, current_qconfig
 from baton.passes.quantize.conversions import split_conversions
 from baton.passes.quantize.realize import realize_module
@@ -18,8 +19,6 @@ from baton.relay.build_module import bind_params_by_name
 from baton.relay.quantize.calibration import calibrate
 from baton.transform import Pass, PassContext, PassInfo, Sequential, module_pass
 from baton.transform.passes import FunctionPass
-
-_CONTEXT = QuantizeContext()
 
 _bind_params = bind_params_by_name
 
@@ -30,8 +29,15 @@ def qconfig(**kwargs: Any) -> QConfig:
     return QConfig(**{key: value for key, value in kwargs.items() if key in known})
 
 
+class QuantizeContext(AbstractContextManager):
+    """In Relay, entering it restarts the count of layers. Here each `annotate` counts afresh."""
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+
 def quantize_context() -> QuantizeContext:
-    return _CONTEXT
+    return QuantizeContext()
 
 
 class _Step(FunctionPass):
@@ -62,7 +68,7 @@ def partition() -> Pass:
 
 def annotate() -> Pass:
     """Insert `simulated_quantize`, whose scales and bounds become parameters."""
-    return _Step("Annotate", lambda mod, config: annotate_module(mod, config, _CONTEXT))
+    return _Step("Annotate", annotate_module)
 
 
 def realize() -> Pass:
@@ -98,7 +104,7 @@ def quantize(
     calibration = module_pass(calibrate(dataset), opt_level=1, name="QuantizeCalibrate")
     steps = [partition(), annotate(), calibration, transform.InferType()]
     steps += [*([] if config.do_simulation else [realize()]), transform.FoldConstant()]
-    with PassContext(opt_level=3), quantize_context():
+    with PassContext(opt_level=3):
         mod = Sequential(steps)(mod)
     if config.partition_conversions == "disabled":
         return mod
