@@ -13,6 +13,7 @@ from baton.ir.expr.traversal import post_order
 from baton.offload.cudnn import convolution, library
 from support.gpu import EMULATED, schedules_of
 from support.gpu_programs import CUDNN_CASES
+from support.onnx_models import one_node
 from support.programs import random, trace
 
 DATA, KERNEL, BIAS = random(1, 4, 4, 4), random(4, 4, 3, 3), random(4, 1, 1)
@@ -85,6 +86,15 @@ def test_a_plan_has_the_region_and_generated_kernels():
     (region,) = model._plans[0].manifest["regions"].values()
     assert (region["backend"], region["description"]["dtype"]) == ("cudnn", "float16")
     assert len(schedules_of(model)) == 3
+
+
+@pytest.mark.parametrize("constants", [0, 2])
+def test_an_onnx_convolution_of_halves_is_one_region(constants):
+    operands = [each.astype("float16") for each in (DATA, KERNEL, BIAS.ravel())]
+    source, _ = one_node("Conv", operands[: 3 - constants], operands[3 - constants :])
+    model = baton.compile(source, target="cuda", offload="cudnn")
+    (region,) = model._plans[0].manifest["regions"].values()
+    assert (region["description"]["dtype"], len(region["description"]["slots"])) == ("float16", 3)
 
 
 def test_the_emulator_refuses_regions():

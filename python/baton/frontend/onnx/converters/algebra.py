@@ -27,8 +27,10 @@ def gemm(call: Call, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tensor:
     alpha, beta = call.attrs["alpha"], call.attrs["beta"]
     if call.attrs["transA"] and a.rank > 1:
         a = arrays.move_axis(a, -1, -2)
-    result = apply("nn.dense" if call.attrs["transB"] else "nn.matmul", a, b)
-    terms = [(alpha, result)] if c is None or beta == 0 else [(alpha, result), (beta, c)]
+    addends = [] if c is None or beta == 0 else [(beta, arrays.widen(c))]
+    dtype = arrays.unrounded(a) if addends or alpha != 1 else ""
+    result = apply("nn.dense" if call.attrs["transB"] else "nn.matmul", a, b, out_dtype=dtype)
+    terms = [(alpha, result), *addends]
     if not is_float(a.dtype) and any(factor != int(factor) for factor, _ in terms):
         terms = [(factor, arrays.as_float(term)) for factor, term in terms]
     first, *rest = (term if factor == 1 else factor * term for factor, term in terms)

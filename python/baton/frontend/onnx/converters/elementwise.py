@@ -70,10 +70,14 @@ def binary(call: Call, a: Tensor, b: Tensor) -> Tensor:
     return apply(_BINARY[call.op], a, _aligned(call, a, b))
 
 
-@converter("Max", "Min", "Sum")
-def variadic(call: Call, *operands: Tensor) -> Tensor:
-    name = {"Max": "maximum", "Min": "minimum", "Sum": "add"}[call.op]
-    return functools.reduce(functools.partial(apply, name), operands)
+@converter("Max", "Min")
+def extreme(call: Call, *operands: Tensor) -> Tensor:
+    return functools.reduce(maximum if call.op == "Max" else minimum, operands)
+
+
+@converter("Sum", widen=True)
+def total(call: Call, *operands: Tensor) -> Tensor:
+    return functools.reduce(Tensor.__add__, operands)
 
 
 @converter("Mean", widen=True)
@@ -172,6 +176,8 @@ def dropout(
     call: Call, x: Tensor, ratio: Tensor | None = None, training_mode: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
     is_training = training_mode is not None and training_mode.known("a training_mode").any()
+    if call.version < 7:
+        is_training = not call.attrs["is_test"]
     if is_training and (ratio is None or ratio.known("a ratio").any()):
         raise UnsupportedError("training mode, which draws random numbers")
     return x, arrays.full(x.extents, 1, bool if call.version >= 10 else x.dtype)

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from baton.errors import UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, cast, merge_axes, normal_axis, reduce, reshape, widen
 from baton.frontend.onnx.converters.reduction import lp_norm
@@ -35,24 +38,38 @@ def _moments(x: Tensor, axes: Sequence[int]) -> tuple[Tensor, Tensor]:
     return mean, reduce("mean", centred * centred, axes, keepdims=True)
 
 
-@converter("BatchNormalization", widen=True)
+def _is_training(call: Call) -> bool:
+    if call.version < 7:
+        return not call.attrs["is_test"]
+    if call.version < 14:
+        # The outputs that the node declares decide, whether or not anything reads them.
+        return any(call.node.proto.output[1:])
+    return bool(call.attrs["training_mode"])
+
+
+@converter("BatchNormalization")
 def batch_norm(
     call: Call, x: Tensor, scale: Tensor, bias: Tensor, mean: Tensor, variance: Tensor
 ) -> tuple[Tensor, ...]:
-    data = x
-    if x.rank == 1 or scale.rank > 1:
+    data, is_training = widen(x), _is_training(call)
+    if is_flat := x.rank == 1 or scale.rank > 1:
         # A vector has one channel. With `spatial = 0`, each position is a channel.
-        data = reshape(x, [x.extent(0), size_of(scale.extents)])
-    vectors = [cast(reshape(each, [-1]), x.dtype) for each in (scale, bias, mean, variance)]
-    running = []
-    if call.attrs.get("training_mode") or any(map(call.wants, range(1, 5))):
+        data = reshape(data, [x.extent(0), size_of(scale.extents)])
+    elif is_training and not call.attrs.get("spatial", 1) and set(x.spec.shape[2:]) - {1}:
+        raise UnsupportedError("training mode with spatial = 0 and one scale for each channel")
+    vectors = [cast(reshape(each, [-1]), data.dtype) for each in (scale, bias, mean, variance)]
+    statistics = []
+    if is_training:
         momentum = call.attrs["momentum"]
         found = [reshape(each, [-1]) for each in _moments(data, [0, *range(2, data.rank)])]
         pairs = zip(vectors[2:], found, strict=True)
-        running = [cast(old * momentum + new * (1 - momentum), mean.dtype) for old, new in pairs]
+        statistics = [*(old * momentum + new * (1 - momentum) for old, new in pairs), *found]
         vectors[2:] = found
     result, *_ = apply_for_all("nn.batch_norm", data, *vectors, epsilon=call.attrs["epsilon"])
-    return result if data is x else reshape(result, x.extents), *running, *vectors[2:]
+    return (
+        cast(reshape(result, x.extents) if is_flat else result, x.dtype),
+        *(cast(reshape(each, mean.extents), mean.dtype) for each in statistics),
+    )
 
 
 @converter("InstanceNormalization")
@@ -75,9 +92,9 @@ def _normalize_rows(name: str, call: Call, x: Tensor, *factors: Tensor) -> Tenso
     row = [x.known_extent(each) for each in range(axis, x.rank)]
     if any(set(each.spec.shape[: -len(row)]) - {1} for each in factors):
         # The factors differ from row to row, so they cannot be the op's own.
-        neutral = [arrays.full(row, value, x.dtype) for value in (1, 0)[: len(factors)]]
-        result = _normalize_rows(name, call, x, *neutral) * factors[0]
-        return sum(factors[1:], start=result)
+        data, scale, *bias = map(widen, (x, *factors))
+        neutral = [arrays.full(row, value, data.dtype) for value in (1, 0)[: len(factors)]]
+        return cast(sum(bias, start=_normalize_rows(name, call, data, *neutral) * scale), x.dtype)
     vectors = [
         merge_axes(arrays.broadcast_to(reshape(each, each.shape[-len(row) :]), row), 0)
         for each in factors
@@ -103,7 +120,9 @@ def layer_norm(
 
 @converter("RMSNormalization")
 def rms_norm(call: Call, x: Tensor, scale: Tensor) -> Tensor:
-    dtype = x.dtype if x.dtype.itemsize > scale.dtype.itemsize else scale.dtype
+    # Neither float16 nor bfloat16 holds all values of the other.
+    width = max(x.dtype.itemsize, scale.dtype.itemsize, 4)
+    dtype = x.dtype if x.dtype == scale.dtype else np.dtype(f"f{width}")
     return cast(
         _normalize_rows("nn.rms_norm", call, cast(x, dtype), cast(scale, dtype)), scale.dtype
     )

@@ -66,16 +66,21 @@ def window_attributes(window: Sequence[WindowAxis]) -> dict[str, Any]:
 
 def add_bias(x: Tensor, bias: Tensor | None) -> Tensor:
     # A plain add, unlike nn.bias_add, lets a layout pass through.
-    return x if bias is None else x + along(bias, 1, x.rank)
+    return x if bias is None else x + cast(along(bias, 1, x.rank), x.dtype)
+
+
+def _convolve(name: str, x: Tensor, weight: Tensor, bias: Tensor | None, **attrs: Any) -> Tensor:
+    if bias is not None and bias.dtype != x.dtype:
+        raise ModelError(f"its bias is {bias.dtype}, but its data is {x.dtype}")
+    sums = apply(name, x, weight, out_dtype="" if bias is None else arrays.unrounded(x), **attrs)
+    return cast(add_bias(sums, bias), x.dtype)
 
 
 @converter("Conv", choices=AUTO_PAD)
 def conv(call: Call, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     window = read_window(call, x.spec.shape[2:], weight.shape[2:])
     attrs = window_attributes(window)
-    return add_bias(
-        apply(f"nn.conv{len(window)}d", x, weight, groups=call.attrs["group"], **attrs), bias
-    )
+    return _convolve(f"nn.conv{len(window)}d", x, weight, bias, groups=call.attrs["group"], **attrs)
 
 
 @converter("ConvTranspose", choices=AUTO_PAD)
@@ -91,7 +96,7 @@ def conv_transpose(call: Call, x: Tensor, weight: Tensor, bias: Tensor | None = 
         window[i] = _pad_by(call, axis, total) if total >= 0 else replace(axis, before=0, after=0)
         extra = [*extra[:i], extra[i] + max(-total, 0), *extra[i + 1 :]]
     attrs = window_attributes(window) | {"groups": call.attrs["group"], "output_padding": extra}
-    return add_bias(apply(f"nn.conv{len(window)}d_transpose", x, weight, **attrs), bias)
+    return _convolve(f"nn.conv{len(window)}d_transpose", x, weight, bias, **attrs)
 
 
 def _pool_window(call: Call, x: Tensor) -> list[WindowAxis]:
@@ -195,7 +200,7 @@ def max_unpool(
     )
 
 
-@converter("Col2Im", static=("image_shape", "block_shape"))
+@converter("Col2Im", static=("image_shape", "block_shape"), widen=True)
 def col2im(call: Call, x: Tensor, image_shape: Tensor, block_shape: Tensor) -> Tensor:
     image, block = image_shape.ints("an image shape"), block_shape.ints("a block shape")
     table, inside = window_table(read_window(call, image, block))
