@@ -175,7 +175,7 @@ def bit_cast(call: Call, x: Tensor) -> Tensor:
 def dropout(
     call: Call, x: Tensor, ratio: Tensor | None = None, training_mode: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    is_training = training_mode is not None and training_mode.known("a training_mode").any()
+    is_training = training_mode is not None and any(training_mode.ints("a training_mode"))
     if call.version < 7:
         is_training = not call.attrs["is_test"]
     if is_training and (ratio is None or ratio.known("a ratio").any()):
