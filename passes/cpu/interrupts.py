@@ -1,9 +1,9 @@
 """Emits what lets a run's caller end it early, even in the middle of a kernel's job.
 
 Each thread has fuel, counted in ops, which every loop that may be long uses up. A thread that runs
-out refuels, every few milliseconds. It then leaves its job by `longjmp` if the run has failed, which
-is safe because kernels hold no locks and own no memory. The caller's thread first polls: five times
-a second, it asks the session's watcher whether the run is to end.
+out refuels, every few milliseconds. If the run has failed, it then leaves its job by `longjmp`,
+which is safe because kernels hold no locks and own no memory. The caller's thread first polls: five
+times a second, it asks the session's watcher whether the run is to end.
 
 A long loop is split into chunks that are paid for in advance, so its own body stays as it was.
 """

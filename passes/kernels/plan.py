@@ -317,9 +317,7 @@ class Planner(ABC):
 
     def _place_results(self, op: ir.Operation) -> list[ir.Value]:
         results = list(op.results)
-        self.buffers.update(
-            {r: self._place(r) for r in results if is_tensor(r) and not is_open(r)}
-        )
+        self.buffers.update({r: self._place(r) for r in results if is_tensor(r) and not is_open(r)})
         return results
 
     def _branch(self, op: ir.Operation) -> None:

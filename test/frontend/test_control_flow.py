@@ -64,6 +64,20 @@ def test_short_loops_unroll_and_long_ones_do_not(trips, loops):
     assert_like_onnxruntime(model, inputs)
 
 
+@pytest.mark.parametrize("trips", [4, 500])
+@pytest.mark.parametrize(("counter", "flag"), [("[1]", "[1]"), ("[1]", ""), ("", "[1]")])
+def test_a_body_gets_its_counter_and_condition_at_the_ranks_that_it_declares(trips, counter, flag):
+    model = parse(f"""g (float[500, 3] x) => (rows, flags)
+          <int64 n = {{{trips}}}, bool{flag} go = {{1}}> {{
+          rows, flags = Loop(n, go) <body = b (int64{counter} i, bool{flag} c) => (d, row, e) {{
+            d = Identity(c)
+            row = Gather(x, i)
+            e = Not(c)
+          }}>
+        }}""")
+    assert_like_onnxruntime(model, {"x": random(500, 3)})
+
+
 def test_a_loop_that_ends_on_data_and_grows_its_state():
     model = parse("""g (float[1] x, float limit) => (y, sums) <bool go = {1}> {
           y, sums = Loop(, go, x) <body = b (int64 i, bool c, float[n] v) => (bool d, w, s) {

@@ -3,6 +3,7 @@
 import _thread
 import os
 import runpy
+import signal
 import subprocess
 import sys
 import threading
@@ -128,7 +129,10 @@ def test_runs_that_overlap_have_entries_of_their_own():
     assert len(entries) == 2
 
 
-def test_a_failing_run_is_explained_and_the_model_goes_on():
+def test_a_failing_run_is_explained_and_the_model_goes_on(request):
+    # A test that runs in the background inherits a SIGINT that is ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
     failures = [lambda: 1 / 0, _thread.interrupt_main]
 
     def wrap(entry):

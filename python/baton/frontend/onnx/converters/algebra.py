@@ -1,5 +1,6 @@
 """Matrix products and determinants."""
 
+import itertools
 import math
 import string
 from collections import Counter
@@ -15,6 +16,8 @@ from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply
 from baton.ir.dialect.types import is_float
 from baton.limits import check_items
+
+_MOST_COMPARED_TERMS = 16
 
 
 @converter("MatMul")
@@ -91,6 +94,24 @@ def _contract(a: _Term, b: _Term, kept: set[str]) -> _Term:
     return _Term(reshape(product, shape), batch + rows + columns)
 
 
+def _contract_all(terms: list[_Term], output: set[str], extents: dict[str, int]) -> _Term:
+    """Always the pair with the smallest product, since another order may need a far larger one."""
+
+    def kept_beside(pair: tuple[int, int]) -> set[str]:
+        return output.union(*(x.labels for i, x in enumerate(terms) if i not in pair))
+
+    def size(pair: tuple[int, int]) -> int:
+        labels = {label for i in pair for label in terms[i].labels}
+        return math.prod(extents[label] for label in labels & kept_beside(pair))
+
+    while len(terms) > 1:
+        pairs = itertools.combinations(range(min(len(terms), _MOST_COMPARED_TERMS)), 2)
+        first, second = pair = min(pairs, key=size)
+        terms[first] = _contract(terms[first], terms[second], kept_beside(pair))
+        del terms[second]
+    return terms[0]
+
+
 @converter("Einsum", widen=True)
 def einsum(call: Call, *operands: Tensor) -> Tensor:
     left, arrow, right = call.attrs["equation"].replace(" ", "").partition("->")
@@ -114,10 +135,11 @@ def einsum(call: Call, *operands: Tensor) -> Tensor:
         kept = [label for axis, label in enumerate(labels) if axis not in ones]
         terms[position] = _Term(arrays.squeeze(x, *ones), kept)
 
-    result, *rest = terms
-    for position, term in enumerate(rest, 1):
-        result = _contract(result, term, set(output).union(*(x.labels for x in rest[position:])))
-    return result.summed_to(set(output)).arranged(*([label] for label in output))
+    return (
+        _contract_all(terms, set(output), extents)
+        .summed_to(set(output))
+        .arranged(*([label] for label in output))
+    )
 
 
 @converter("Det", widen=True)

@@ -13,9 +13,13 @@ from baton.frontend.onnx.arrays import cast, clip, merge_axes, reshape, unsqueez
 from baton.frontend.onnx.converters.resize import cubic_weight
 from baton.frontend.onnx.converters.windows import add_bias, read_window
 from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.regions import Iteration, loop
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.limits import check_items, check_table
+
+# Each tap of a deformable convolution samples a copy of the image. Large ones take turns.
+_MOST_SAMPLES_AT_ONCE = 2**20
 
 
 class Tap(NamedTuple):
@@ -119,22 +123,33 @@ def deform_conv(
     sizes, positions = weight.shape[2:], [axis.positions for axis in window]
     taps, count = math.prod(sizes), math.prod(positions)
     sets = batch * call.attrs["offset_group"]
-
-    shifts = arrays.unstack(reshape(offset, [sets, 1, taps, len(space), count]), 3)
-    check_table((taps, count))
-    grids = (np.indices(each).reshape(len(space), -1) for each in (sizes, positions))
-    coordinates = [
-        shift
-        + constant(tap[:, None] * axis.dilation + position * axis.stride - axis.before, x.dtype)
-        for axis, shift, tap, position in zip(window, shifts, *grids, strict=True)
-    ]
+    groups, (outputs, inputs) = call.attrs["group"], weight.shape[:2]
+    check_table((len(space), max(taps, count)))
+    grids = [np.indices(each).reshape(len(space), -1) for each in (sizes, positions)]
     images = reshape(x, [sets, channels // call.attrs["offset_group"], *space])
-    columns = _sample(images, [linear_taps(each) for each in coordinates])
-    if mask is not None:
-        columns *= reshape(mask, [sets, 1, taps, count])
 
-    groups, depth = call.attrs["group"], weight.shape[1] * taps
-    result = arrays.matmul(
-        reshape(weight, [groups, -1, depth]), reshape(columns, [batch, groups, depth, count])
-    )
+    def convolve(chosen: Tensor) -> Tensor:
+        """The part of the result that the taps with these numbers give."""
+        offsets = arrays.take(reshape(offset, [sets, 1, taps, len(space), count]), chosen, 2)
+        coordinates = []
+        for axis, shift, tap, at in zip(window, arrays.unstack(offsets, 3), *grids, strict=True):
+            reach = arrays.take(constant(tap[:, None] * axis.dilation, x.dtype), chosen, 0)
+            coordinates.append(shift + (reach + constant(at * axis.stride - axis.before, x.dtype)))
+        columns = _sample(images, [linear_taps(each) for each in coordinates])
+        if mask is not None:
+            columns *= arrays.take(reshape(mask, [sets, 1, taps, count]), chosen, 2)
+        filters = arrays.take(reshape(weight, [outputs, inputs, taps]), chosen, 2)
+        depth = inputs * chosen.shape[0]
+        return arrays.matmul(
+            reshape(filters, [groups, -1, depth]), reshape(columns, [batch, groups, depth, count])
+        )
+
+    def add_tap(tap: Tensor, total: Sequence[Tensor]) -> Iteration:
+        return Iteration(constant(True), [total[0] + convolve(unsqueeze(tap, 0))], [])
+
+    if taps * x.spec.size <= _MOST_SAMPLES_AT_ONCE:
+        result = convolve(arrays.arange(taps))
+    else:
+        zeros = arrays.full([batch, groups, outputs // groups, count], 0, x.dtype)
+        [result] = loop(add_tap, [zeros], taps)
     return add_bias(reshape(result, [batch, weight.shape[0], *positions]), bias)

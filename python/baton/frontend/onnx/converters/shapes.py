@@ -5,7 +5,9 @@ import itertools
 from baton.errors import ModelError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import narrow, normal_axes, normal_axis, reshape, to_extents
+from baton.frontend.onnx.checks import checked
 from baton.frontend.onnx.importer import Call, Value
+from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, size_of
 from baton.ir.dialect import DYNAMIC
@@ -28,7 +30,17 @@ def convert_reshape(call: Call, x: Tensor, shape: Tensor) -> Tensor:
             extents[axis] = arrays.where(is_copied, x.extent(axis), extent)
         elif extent == 0:
             extents[axis] = x.extent(axis)
-    return reshape(x, extents)
+    computed = [axis for axis, extent in enumerate(extents) if isinstance(extent, Tensor)]
+    if len(computed) != 1 or -1 in known:
+        return reshape(x, extents)
+    # `reshape` trusts a single open extent to be whatever is left, but a model's may be wrong.
+    if not x.spec.is_static:
+        static = arrays.static_extents(extents)
+        return apply("dyn.reshape", x, arrays.to_vector(extents), extents=static)
+    result, wanted = reshape(x, extents), arrays.as_tensor(extents[computed[0]])
+    fits = arrays.equal(wanted, result.extent(computed[0])) | arrays.equal(wanted, -1)
+    must_run(checked(fits, fits, "whose shape would change the number of elements"))
+    return result
 
 
 @converter("Flatten")

@@ -6,7 +6,7 @@ import numpy as np
 
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import merge_axes, move_axis, reshape
+from baton.frontend.onnx.arrays import merge_axes, move_axis, narrow, reshape
 from baton.frontend.onnx.converters.elementwise import ELEMENT_TYPES
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
@@ -17,6 +17,8 @@ from baton.limits import check_table
 # The matrix grows with the square of the length.
 _LONGEST_TRANSFORM = 4096
 _LENGTH_NOTE = f"lengths up to {_LONGEST_TRANSFORM}"
+# A longer one is split into two short ones, unless its length is prime.
+_LONGEST_AT_ONCE = 512
 
 
 def _transform(x: Tensor, length: int, inverse: bool, onesided: bool) -> Tensor:
@@ -26,17 +28,46 @@ def _transform(x: Tensor, length: int, inverse: bool, onesided: bool) -> Tensor:
     count, parts = min(x.known_extent(-2), length), x.known_extent(-1)
     if parts not in (1, 2):
         raise ModelError(f"the last axis must have 1 or 2 elements, but has {parts}")
-    # The transform is linear, so its matrix holds the transforms of the unit signals.
-    units = np.eye(count)[:, None] * np.array([1, 1j])[:parts, None]
+    bins = length // 2 + 1
     if inverse and onesided:
-        rows = np.fft.irfft(units, length)[..., None]
-    else:
-        spectra = (np.fft.ifft if inverse else np.fft.fft)(units, length)
-        spectra = spectra[..., : length // 2 + 1] if onesided else spectra
-        rows = np.stack([spectra.real, spectra.imag], -1)
-    signals = merge_axes(arrays.narrow(x, -2, 0, count), x.rank - 2)
-    result = arrays.matmul(signals, constant(rows.reshape(count * parts, -1), x.dtype))
-    return reshape(result, [*result.extents[:-1], *rows.shape[2:]])
+        # Each bin but the first and the middle one also stands for its mirror image.
+        numbers = np.arange(min(count, bins))[:, None]
+        weights = constant(np.where(2 * numbers % length, 2, 1), x.dtype)
+        whole = _transform(narrow(x, -2, 0, len(numbers)) * weights, length, True, False)
+        return narrow(whole, -1, 0, 1)
+    x, kept = narrow(x, -2, 0, count), bins if onesided else length
+    factor = max(n for n in range(1, math.isqrt(length) + 1) if length % n == 0)
+    if length > _LONGEST_AT_ONCE and factor > 1:
+        x = arrays.pad(x, [(0, length - count), (0, 0)])
+        return narrow(_in_two_steps(x, factor, length // factor, inverse), -2, 0, kept)
+    matrix = _rotations(count, kept, length, inverse, x.dtype)[:, :parts]
+    matrix = matrix.reshape(count * parts, 2 * kept)
+    if inverse:
+        matrix /= length
+    result = arrays.matmul(merge_axes(x, x.rank - 2), constant(matrix))
+    return reshape(result, [*result.extents[:-1], kept, 2])
+
+
+def _rotations(rows: int, columns: int, length: int, inverse: bool, dtype: np.dtype) -> np.ndarray:
+    """At `[j, :, k, :]`, the real 2x2 matrix that multiplies by the `j * k`th root of unity."""
+    roots = np.fft.fft(np.arange(length) == 1 % length)
+    cosines, sines = roots.real, -roots.imag if inverse else roots.imag
+    table = np.array([[cosines, sines], [-sines, cosines]], dtype).transpose(0, 2, 1)
+    result = np.empty((rows, 2, columns, 2), dtype)
+    for row in range(rows):
+        result[row] = table[:, row * np.arange(columns) % length]
+    return result
+
+
+def _in_two_steps(x: Tensor, first: int, second: int, inverse: bool) -> Tensor:
+    """Cooley and Tukey's method, for the length `first * second`."""
+    *batch, _, parts = x.extents
+    x = move_axis(reshape(x, [*batch, first, second, parts]), -3, -2)
+    x = _transform(x, first, inverse, onesided=False)
+    twiddles = _rotations(second, first, first * second, inverse, x.dtype)
+    real, imaginary = (narrow(x, -1, p, p + 1) * constant(twiddles[:, p]) for p in range(2))
+    x = _transform(move_axis(real + imaginary, -3, -2), second, inverse, onesided=False)
+    return reshape(move_axis(x, -3, -2), [*batch, first * second, 2])
 
 
 @converter("DFT", static=("length", "axis"), widen=True, note=_LENGTH_NOTE)

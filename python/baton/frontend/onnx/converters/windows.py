@@ -11,8 +11,10 @@ import numpy as np
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, cast, merge_axes, reshape
+from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.converters.reduction import lp_norm, lp_power, lp_root
 from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.regions import Iteration, loop
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.ir.dialect import DYNAMIC
@@ -20,6 +22,8 @@ from baton.ir.window import WindowAxis, window_axes
 from baton.limits import check_table
 
 AUTO_PAD = {"auto_pad": ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
+
+_MOST_TAPS_AT_ONCE = 9
 
 
 def read_window(call: Call, extents: Sequence[int], sizes: Sequence[int]) -> list[WindowAxis]:
@@ -144,6 +148,40 @@ def max_pool(call: Call, x: Tensor) -> tuple[Tensor, ...]:
 
 def _max_indices(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
     batch, channels, *space = x.shape
+    is_small = math.prod(axis.size for axis in window) <= _MOST_TAPS_AT_ONCE
+    found = (_search_at_once if is_small else _search_tap_by_tap)(call, x, window)
+    planes = arrays.reshape(arrays.arange(batch * channels), [batch, channels, *[1] * len(space)])
+    return found + planes * math.prod(space)
+
+
+def _search_tap_by_tap(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
+    """Where in its plane each maximum lies. The first one wins, and NaN is the greatest."""
+    space, sizes = x.shape[2:], [axis.size for axis in window]
+
+    def step(number: Tensor, state: Sequence[Tensor]) -> Iteration:
+        (best, found), values, place, inside = state, x, constant(0), constant(True)
+        for i, axis in enumerate(window):
+            tap = number // math.prod(sizes[i + 1 :]) % axis.size
+            starts = arrays.arange(_pool_positions(axis)) * axis.stride - axis.before
+            at = starts + tap * axis.dilation
+            values = apply("take", values, at, axis=2 + i, mode="clip")
+            at = along(at, 2 + i, x.rank)
+            inside &= (at >= 0) & (at < axis.extent)
+            place += at * math.prod(
+                space[:i] if call.attrs.get("storage_order") else space[i + 1 :]
+            )
+        wins = inside & ((found < 0) | (arrays.equal(best, best) & ~(values <= best)))
+        following = arrays.where(wins, values, best), arrays.where(wins, place, found)
+        return Iteration(constant(True), following, [])
+
+    shape = [*x.shape[:2], *map(_pool_positions, window)]
+    start = arrays.full(shape, 0, x.dtype), arrays.full(shape, -1, np.int64)
+    return arrays.maximum(loop(step, start, math.prod(sizes))[1], 0)
+
+
+def _search_at_once(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
+    """The same, in one kernel that stores every tap of every window."""
+    space = x.shape[2:]
     table, inside = window_table(window)
     # A tap in the padding repeats the window's first real tap, so it cannot change the winner.
     first = np.take_along_axis(table, inside.argmax(-1, keepdims=True), -1)
@@ -153,8 +191,7 @@ def _max_indices(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
     if call.attrs.get("storage_order"):
         table = np.ravel_multi_index(np.unravel_index(table, space), space, order="F")
     found = apply("gather", arrays.broadcast_to(constant(table), taps.shape), winners, axis=-1)
-    planes = arrays.reshape(arrays.arange(batch * channels), [batch, channels, *[1] * len(space)])
-    return arrays.squeeze(found, -1) + planes * math.prod(space)
+    return arrays.squeeze(found, -1)
 
 
 @converter("AveragePool", choices=AUTO_PAD)
@@ -196,7 +233,8 @@ def max_unpool(
     shape = [*x.shape[:2], *space] if output_shape is None else output_shape.ints("a shape")
     zeros = arrays.full([math.prod(shape)], 0, x.dtype)
     return reshape(
-        apply("scatter_elements", zeros, merge_axes(indices, 0), merge_axes(x, 0)), shape
+        apply("scatter_elements", zeros, non_negative(merge_axes(indices, 0)), merge_axes(x, 0)),
+        shape,
     )
 
 
