@@ -27,6 +27,8 @@ READ_FOR_SHAPES = {
     "branch": f"c = Equal(i, five) [bad] t = {UNFIT % 'q = Neg(x)'} y = Shape(t)",
     "empty branch": f"c = Equal(i, five) [bad] y = {UNFIT % 'q = Slice(x, zero, zero)'}",
     "gather": "[bad] t = Gather(x, i) u = Exp(t) y = Size(u)",
+    "two gathers": "s = Gather(x, zero) r = Sub(i, i) t = Gather(s, r) [bad] u = Gather(x, i) "
+    "a = Size(t) b = Size(u) y = Add(a, b)",
     "type": "[bad] t = Gather(x, i) y = CastLike(six, t)",
     "empty slice": "[bad] t = Gather(x, i) y = Slice(t, zero, zero)",
     "division": "d = Sub(i, five) [bad] t = Div(six, d) y = Shape(t)",

@@ -7,6 +7,7 @@ of its results through a branch, whose condition reads that op and whose sides a
 
 import functools
 import math
+import operator
 from collections.abc import Sequence
 from enum import IntEnum
 
@@ -60,7 +61,7 @@ class _Liveness:
         unread = [node.result for node in reversed(nodes) if self._visit(node)]
         if not unread or not results:
             return results
-        condition = functools.reduce(Tensor.__or__, map(_read_all, reversed(unread)))
+        condition = functools.reduce(operator.or_, map(_read_all, reversed(unread)))
         smallest = min(results, key=_size)
         tied = build_if(condition.value, lambda: smallest, lambda: smallest)
         return [tied if each == smallest else each for each in results]
