@@ -11,6 +11,7 @@ dependencies:
   - llvm-tools ==19.1.7
   - lld ==19.1.7
   - gxx 14.*
+  - clang-19 ==19.1.7
   - binutils
   - cmake
   - ninja

@@ -11,8 +11,8 @@ import suite
 from engines import PEERS, relative_error, speed_up, time_in_turns
 
 import baton
-from baton.files import write_atomically
 from baton.runtime.machine import thread_count
+from baton.support.files import write_atomically
 
 TOLERANCE = 1e-4
 

@@ -14,8 +14,8 @@ import baton
 from baton import autotvm
 from baton.driver.options import Options
 from baton.ir.target import HOST
-from baton.ir.tuning.space import ConfigSpace
 from baton.tools.tune import TIMING, TUNERS, Job, tune
+from baton.tuning.space import ConfigSpace
 
 
 def poor_config(space: ConfigSpace) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from baton.errors import OptionError
 from baton.ir.target import HOST, Target
-from baton.passes.gpu.machine import CUDA
+from baton.passes.codegen.gpu.machine import CUDA
 from baton.passes.host.registry import format_pass, register_pipeline
 
 # Folding a broadcast that grows by more than this would make the artifact large and slow to read.

@@ -18,11 +18,11 @@ from typing import Any
 import numpy as np
 
 import baton
-from baton.files import write_atomically
 from baton.ir.dialect import SCHEMAS
 from baton.runtime import Model
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
+from baton.support.files import write_atomically
 
 HERE = Path(__file__).resolve().parent
 sys.path += [str(HERE.parent), str(HERE.parents[1] / "test")]
@@ -36,10 +36,7 @@ FOLDER = "baton-gpu"
 _RUNTIME = (
     "__init__.py",
     "errors.py",
-    "file_kinds.py",
-    "files.py",
-    "limits.py",
-    "installation.py",
+    "support/*.py",
     "runtime/**/*.py",
     "offload/*.py",
     "offload/cudnn/*.py",

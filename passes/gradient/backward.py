@@ -5,10 +5,10 @@ from typing import Any
 
 import baton.passes.gradient.rules  # noqa: F401
 from baton.errors import ModelError, UnsupportedError
-from baton.ir.expr.nodes import Call, Expr, Function, Tuple, TupleGetItem, TupleWrapper, typed
-from baton.ir.expr.operators import call_operator
-from baton.ir.expr.traversal import rewrite
-from baton.ir.expr.types import TensorType, TupleType, Type
+from baton.expr.nodes import Call, Expr, Function, Tuple, TupleGetItem, TupleWrapper, typed
+from baton.expr.operators import call_operator
+from baton.expr.traversal import rewrite
+from baton.expr.types import TensorType, TupleType, Type
 from baton.passes.gradient.rules.registry import GRADIENT
 from baton.passes.language.functions import is_data
 from baton.passes.language.lets import Lets, unchain

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Container
 
-from baton.ir.expr.nodes import Expr, Function, Let, Var
-from baton.ir.expr.operators import operator_name
-from baton.ir.expr.traversal import post_order
+from baton.expr.nodes import Expr, Function, Let, Var
+from baton.expr.operators import operator_name
+from baton.expr.traversal import post_order
 from baton.passes.language.lets import Bindings
 
 

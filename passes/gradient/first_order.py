@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from baton.errors import UnsupportedError
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
+from baton.expr.operators import Op
+from baton.expr.printer import describe
+from baton.expr.types import TupleType, Type
 from baton.ir.dialect.types import flatten
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
-from baton.ir.expr.operators import Op
-from baton.ir.expr.printer import describe
-from baton.ir.expr.types import TupleType, Type
-from baton.ir.recursion import Recursive, run_recursive
 from baton.passes.gradient.backward import (
     assemble,
     contributions,
@@ -26,6 +25,7 @@ from baton.passes.gradient.rules.registry import op
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.functions import normalized, with_other_results
 from baton.passes.language.lets import Lets, unchain
+from baton.support.recursion import Recursive, run_recursive
 
 type Scope = ChainMap[Expr, Any]
 """Each variable stands for a `_Tensor`, a `_Closure`, or a Python tuple of such things."""

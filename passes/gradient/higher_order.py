@@ -9,8 +9,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import (
+from baton.expr.module import IRModule
+from baton.expr.nodes import (
     Call,
     Constant,
     Expr,
@@ -24,11 +24,10 @@ from baton.ir.expr.nodes import (
     TupleGetItem,
     Var,
 )
-from baton.ir.expr.operators import Op, operator_name
-from baton.ir.expr.types import FuncType, RefType, TensorType, TupleType, Type
-from baton.ir.expr.variables import free_vars
+from baton.expr.operators import Op, operator_name
+from baton.expr.types import FuncType, RefType, TensorType, TupleType, Type
+from baton.expr.variables import free_vars
 from baton.ir.module import ENTRY
-from baton.ir.recursion import Recursive, run_recursive
 from baton.passes.gradient import checkpoints
 from baton.passes.gradient.backward import (
     Path,
@@ -51,6 +50,7 @@ from baton.passes.language.functions import (
     with_other_results,
 )
 from baton.passes.language.lets import Bindings, Lets, unchain
+from baton.support.recursion import Recursive, run_recursive
 
 _UNIT = TupleType(())
 

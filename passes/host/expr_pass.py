@@ -7,8 +7,8 @@ from typing import Any
 from mlir import ir
 
 from baton.errors import CompileError
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.origins import OUTPUT_NAMES, Origins
+from baton.expr.module import IRModule
+from baton.expr.origins import OUTPUT_NAMES, Origins
 from baton.ir.module import functions
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter

@@ -1,7 +1,7 @@
 """Which global functions mention which."""
 
-from baton.ir.expr.nodes import Expr, GlobalVar
-from baton.ir.expr.traversal import post_order
+from baton.expr.nodes import Expr, GlobalVar
+from baton.expr.traversal import post_order
 
 
 def mentioned_globals(expr: Expr) -> set[str]:

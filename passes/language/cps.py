@@ -7,13 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from baton.errors import ModelError, UnsupportedError
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Expr, Function, GlobalVar, If, Let, Var
-from baton.ir.expr.operators import Op
-from baton.ir.expr.types import FuncType, Type, TypeVar, walk_type
-from baton.ir.expr.unifier import replace_type_vars
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Expr, Function, GlobalVar, If, Let, Var
+from baton.expr.operators import Op
+from baton.expr.types import FuncType, Type, TypeVar, walk_type
+from baton.expr.unifier import replace_type_vars
 from baton.ir.module import ENTRY
-from baton.ir.recursion import Recursive, run_recursive
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.functions import (
     add_twins,
@@ -23,6 +22,7 @@ from baton.passes.language.functions import (
     with_other_results,
 )
 from baton.passes.language.lets import unchain
+from baton.support.recursion import Recursive, run_recursive
 
 
 def to_cps(func: Expr, mod: IRModule | None = None) -> Function:

@@ -8,10 +8,10 @@ functions stay.
 from collections import Counter
 from collections.abc import Container, Sequence
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Expr, Function, Let
-from baton.ir.expr.traversal import post_order
-from baton.ir.expr.variables import bind_once
+from baton.expr.module import IRModule
+from baton.expr.nodes import Expr, Function, Let
+from baton.expr.traversal import post_order
+from baton.expr.variables import bind_once
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.dead_writes import without_dead_writes
 from baton.passes.language.effects import impure_nodes

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Container, Mapping, Sequence
 
-from baton.ir.expr.nodes import Expr, Let, RefCreate, RefWrite, Tuple, Var
-from baton.ir.expr.traversal import post_order, rewrite
+from baton.expr.nodes import Expr, Let, RefCreate, RefWrite, Tuple, Var
+from baton.expr.traversal import post_order, rewrite
 
 
 def without_dead_writes(function: Expr, impure: Container[Expr]) -> Expr:

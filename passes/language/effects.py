@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from baton.ir.expr.nodes import (
+from baton.expr.nodes import (
     Call,
     Constant,
     Expr,
@@ -15,8 +15,8 @@ from baton.ir.expr.nodes import (
     Tuple,
     Var,
 )
-from baton.ir.expr.operators import Op
-from baton.ir.expr.traversal import post_order
+from baton.expr.operators import Op
+from baton.expr.traversal import post_order
 
 # A fact says that evaluating a node is impure, or that calling its value is.
 _EVALUATING, _CALLING, _ALWAYS = "evaluating", "calling", ("always", None)

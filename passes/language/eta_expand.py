@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Expr, Function, GlobalVar, Var
-from baton.ir.expr.traversal import post_order
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Expr, Function, GlobalVar, Var
+from baton.expr.traversal import post_order
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.functions import eta_expanded, with_other_results
 

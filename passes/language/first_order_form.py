@@ -4,10 +4,10 @@ import functools
 from collections.abc import Sequence
 
 from baton.errors import UnsupportedError
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Expr, Function, If, RefCreate, RefRead, RefWrite, Tuple
-from baton.ir.expr.traversal import post_order
-from baton.ir.expr.types import TupleType
+from baton.expr.module import IRModule
+from baton.expr.nodes import Expr, Function, If, RefCreate, RefRead, RefWrite, Tuple
+from baton.expr.traversal import post_order
+from baton.expr.types import TupleType
 from baton.ir.module import ENTRY
 from baton.passes.language.cps import to_cps, un_cps
 from baton.passes.language.dead_code_elimination import eliminate_dead_code

@@ -4,14 +4,14 @@ from collections.abc import Callable, Container, Sequence
 from typing import Any
 
 from baton.errors import ModelError
-from baton.ir.expr.inference import infer_expression
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Expr, Function, GlobalVar, Var, is_primitive
-from baton.ir.expr.origins import OUTPUT_NAMES
-from baton.ir.expr.traversal import rewrite
-from baton.ir.expr.types import FuncType, TensorType, TupleType, Type, TypeVar, walk_type
-from baton.ir.expr.unifier import with_type_args
-from baton.ir.expr.variables import bind_once
+from baton.expr.inference import infer_expression
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Expr, Function, GlobalVar, Var, is_primitive
+from baton.expr.origins import OUTPUT_NAMES
+from baton.expr.traversal import rewrite
+from baton.expr.types import FuncType, TensorType, TupleType, Type, TypeVar, walk_type
+from baton.expr.unifier import with_type_args
+from baton.expr.variables import bind_once
 from baton.passes.language.call_graph import mentioned_globals
 from baton.passes.language.normal_forms import a_normal_form
 

@@ -4,10 +4,10 @@ A function is inlined once it mentions no global function, so a recursive one ne
 belongs to a `Compiler`, or that is used as a value, becomes an inline function.
 """
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Expr, Function, GlobalVar, Var
-from baton.ir.expr.traversal import rewrite
-from baton.ir.expr.variables import instantiate
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Expr, Function, GlobalVar, Var
+from baton.expr.traversal import rewrite
+from baton.expr.variables import instantiate
 from baton.ir.module import ENTRY
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.call_graph import mentioned_globals

@@ -5,11 +5,11 @@ One that captures variables becomes a global function of those, marked `Closure`
 
 from typing import Any
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Expr, Function, Let, Var, is_primitive
-from baton.ir.expr.traversal import children_outside_primitives, post_order, rewrite
-from baton.ir.expr.types import FuncType
-from baton.ir.expr.variables import bind_once, free_type_vars, free_vars
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Expr, Function, Let, Var, is_primitive
+from baton.expr.traversal import children_outside_primitives, post_order, rewrite
+from baton.expr.types import FuncType
+from baton.expr.variables import bind_once, free_type_vars, free_vars
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.functions import unused_global
 from baton.passes.language.normal_forms import basic_block_normal_form

@@ -8,8 +8,8 @@ or that mentions a generic one, is left as it is.
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import (
+from baton.expr.module import IRModule
+from baton.expr.nodes import (
     Call,
     Constant,
     Expr,
@@ -23,9 +23,9 @@ from baton.ir.expr.nodes import (
     const,
     is_primitive,
 )
-from baton.ir.expr.operators import Op, call_operator
-from baton.ir.expr.traversal import post_order, rewrite
-from baton.ir.expr.types import (
+from baton.expr.operators import Op, call_operator
+from baton.expr.traversal import post_order, rewrite
+from baton.expr.types import (
     FuncType,
     RefType,
     TensorType,

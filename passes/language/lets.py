@@ -1,7 +1,7 @@
 """Chains of lets: building one, and taking one apart."""
 
-from baton.ir.expr.nodes import Expr, Let, Var, typed
-from baton.ir.expr.types import Type
+from baton.expr.nodes import Expr, Let, Var, typed
+from baton.expr.types import Type
 
 type Bindings = list[tuple[Var, Expr]]
 

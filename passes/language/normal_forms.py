@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import (
+from baton.expr.module import IRModule
+from baton.expr.nodes import (
     Expr,
     Function,
     GlobalVar,
@@ -14,14 +14,14 @@ from baton.ir.expr.nodes import (
     Tuple,
     Var,
 )
-from baton.ir.expr.operators import Op
-from baton.ir.expr.scopes import Scope, Scopes
-from baton.ir.expr.traversal import children_outside_primitives, post_order
-from baton.ir.expr.variables import bind_once
-from baton.ir.recursion import Recursive, run_recursive
+from baton.expr.operators import Op
+from baton.expr.scopes import Scope, Scopes
+from baton.expr.traversal import children_outside_primitives, post_order
+from baton.expr.variables import bind_once
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.effects import impure_nodes
 from baton.passes.language.lets import Bindings, chain
+from baton.support.recursion import Recursive, run_recursive
 
 
 def _is_atom(node: Expr) -> bool:

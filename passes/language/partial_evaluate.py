@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 
 from baton.errors import BatonError, UnsupportedError
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import (
+from baton.expr.module import IRModule
+from baton.expr.nodes import (
     Call,
     Constant,
     Expr,
@@ -30,20 +30,20 @@ from baton.ir.expr.nodes import (
     Var,
     is_primitive,
 )
-from baton.ir.expr.operator_types import apply_operator
-from baton.ir.expr.operators import Op
-from baton.ir.expr.traversal import post_order, rewrite
-from baton.ir.expr.types import TupleType, Type
-from baton.ir.expr.unifier import type_arguments
-from baton.ir.expr.variables import bound_vars, free_vars
+from baton.expr.operator_types import apply_operator
+from baton.expr.operators import Op
+from baton.expr.traversal import post_order, rewrite
+from baton.expr.types import TupleType, Type
+from baton.expr.unifier import type_arguments
+from baton.expr.variables import bound_vars, free_vars
 from baton.ir.interpreter import Interpreter
 from baton.ir.module import ENTRY
-from baton.ir.recursion import Recursive, run_recursive
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.functions import is_data, normalized
 from baton.passes.language.lets import Lets, unchain
 from baton.passes.language.partial_values import Cell, Closure, Frame, Unfolding, Value, unfold
 from baton.runtime.ndarray import NDArray
+from baton.support.recursion import Recursive, run_recursive
 
 
 class TooLongError(UnsupportedError):

@@ -10,9 +10,9 @@ from typing import cast
 
 import numpy as np
 
-from baton.ir.expr.nodes import Expr, Function
-from baton.ir.expr.types import Type
-from baton.ir.expr.unifier import replace_type_vars
+from baton.expr.nodes import Expr, Function
+from baton.expr.types import Type
+from baton.expr.unifier import replace_type_vars
 
 type Unfolding = Mapping[Function, Sequence[float]]
 """For each function whose call is being unfolded, the least sizes that its arguments have had."""

@@ -1,6 +1,6 @@
 """Keeps the functions that the entries reach, through any mention, and deletes the rest."""
 
-from baton.ir.expr.module import IRModule
+from baton.expr.module import IRModule
 from baton.ir.module import ENTRY
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.call_graph import mentioned_globals

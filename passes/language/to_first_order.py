@@ -13,13 +13,13 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, producer, users
 from baton.ir.module import functions
 from baton.ir.native import native
-from baton.limits import check_nodes
 from baton.passes.host.expr_pass import public_functions, rewrite_as_exprs
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.language.copying import Copier, coerced, holds_function
 from baton.passes.language.first_order_form import ADVICE, first_order_form
 from baton.passes.language.tail_recursion import make_loop
+from baton.support.limits import check_nodes
 
 _FOREIGN = "relay.Compiler"
 _VALUES = ("relay.function", "relay.call", "func.constant")

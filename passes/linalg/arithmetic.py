@@ -1,7 +1,7 @@
 """Arithmetic for which the machine's own instructions would trap, or give no defined result."""
 
 from baton.ir.dialect.types import is_float
-from baton.passes.emit import Number, call, compare, fold, minimum, number, select
+from baton.passes.codegen.emit import Number, call, compare, fold, minimum, number, select
 
 
 def divide(a: Number, b: Number) -> Number:

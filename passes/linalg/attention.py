@@ -7,7 +7,7 @@ which lets a back end hold the scores of only a few at a time.
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
-from baton.passes.emit import Number, call, compare, select
+from baton.passes.codegen.emit import Number, call, compare, select
 from baton.passes.linalg.compute import compute, contract, largest, reshape, total
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import Position, Tensor

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from baton.ir.dialect.types import accumulator_dtype, is_float
-from baton.passes.emit import Idx, Number, ceil_div, choose, least, less, select
+from baton.passes.codegen.emit import Idx, Number, ceil_div, choose, least, less, select
 from baton.passes.linalg.compute import total
 from baton.passes.linalg.tensor import Extents, Position, Tensor, static_shape
 

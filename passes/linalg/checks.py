@@ -3,10 +3,10 @@
 from mlir import ir
 
 from baton.ir.module import describe_location
-from baton.passes.emit import Condition, Idx, Number, compare, number, select
-from baton.passes.emit.index import bounds
-from baton.passes.emit.numbers import BOOL, INT64
-from baton.passes.emit.scope import perform
+from baton.passes.codegen.emit import Condition, Idx, Number, compare, number, select
+from baton.passes.codegen.emit.index import bounds
+from baton.passes.codegen.emit.numbers import BOOL, INT64
+from baton.passes.codegen.emit.scope import perform
 
 
 def require(condition: Condition, message: str) -> None:

@@ -13,9 +13,19 @@ from mlir.dialects import tensor as tensor_dialect
 from numpy.typing import DTypeLike
 
 from baton.ir.dialect.types import accumulator_dtype, value_range
-from baton.passes.emit import Idx, Index, Number, Operand, compare, fma, maximum, number, select
-from baton.passes.emit.addressing import index_value
-from baton.passes.emit.scope import create, inside, perform
+from baton.passes.codegen.emit import (
+    Idx,
+    Index,
+    Number,
+    Operand,
+    compare,
+    fma,
+    maximum,
+    number,
+    select,
+)
+from baton.passes.codegen.emit.addressing import index_value
+from baton.passes.codegen.emit.scope import create, inside, perform
 from baton.passes.linalg.checks import require, require_equal
 from baton.passes.linalg.generic import build_generic, empty, filled
 from baton.passes.linalg.tensor import Extents, Position, Tensor, tensor_type

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from baton.ir.dialect import Node
-from baton.passes.emit import number
+from baton.passes.codegen.emit import number
 from baton.passes.linalg.axes import piecewise
 from baton.passes.linalg.compute import compute
 from baton.passes.linalg.registry import lowering

@@ -8,7 +8,17 @@ import numpy as np
 
 from baton.ir.dialect import DYNAMIC, Node
 from baton.ir.dialect.types import is_float
-from baton.passes.emit import Idx, Number, call, compare, fold_nest, maximum, number, select, when
+from baton.passes.codegen.emit import (
+    Idx,
+    Number,
+    call,
+    compare,
+    fold_nest,
+    maximum,
+    number,
+    select,
+    when,
+)
 from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, reshape, total
 from baton.passes.linalg.expansion import broadcast_to

@@ -7,7 +7,7 @@ from functools import partial, reduce
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import clamp_to_range, is_float
-from baton.passes.emit import Number, call, compare, maximum, minimum, select
+from baton.passes.codegen.emit import Number, call, compare, maximum, minimum, select
 from baton.passes.linalg import arithmetic
 from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, convert, elementwise

@@ -9,7 +9,7 @@ from baton.ir.dialect.types import accumulator_dtype, is_float
 from baton.ir.geometry import upsampling_taps
 from baton.ir.layout import Layout
 from baton.ir.meaning.elementwise import convert as convert_array
-from baton.passes.emit import (
+from baton.passes.codegen.emit import (
     Idx,
     Number,
     all_of,

@@ -6,9 +6,9 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import linalg
 
-from baton.passes.emit import Idx, Number, Operand, bounds, number
-from baton.passes.emit.index import Operation, Symbol, offset_of, symbols_of, terms_of
-from baton.passes.emit.scope import (
+from baton.passes.codegen.emit import Idx, Number, Operand, bounds, number
+from baton.passes.codegen.emit.index import Operation, Symbol, offset_of, symbols_of, terms_of
+from baton.passes.codegen.emit.scope import (
     create,
     inside,
     integer_attribute,

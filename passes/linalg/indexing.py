@@ -7,7 +7,7 @@ import numpy as np
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype, is_float
-from baton.passes.emit import (
+from baton.passes.codegen.emit import (
     Condition,
     Idx,
     Number,

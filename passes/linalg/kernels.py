@@ -6,7 +6,7 @@ from dataclasses import replace
 from mlir import ir
 
 from baton.ir.dialect.types import flatten
-from baton.passes.emit.scope import inside, perform, with_regions
+from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.linalg.procedure import MARK
 from baton.passes.linalg.registry import Lowered
 from baton.passes.linalg.tensor import Tensor

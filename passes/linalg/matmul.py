@@ -1,7 +1,7 @@
 """Matrix products."""
 
 from baton.ir.dialect import Node
-from baton.passes.emit import Idx, Number
+from baton.passes.codegen.emit import Idx, Number
 from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.compute import contract
 from baton.passes.linalg.registry import lowering

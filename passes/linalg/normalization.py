@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.geometry import reduced_axes
-from baton.passes.emit import Number, call, maximum, select
+from baton.passes.codegen.emit import Number, call, maximum, select
 from baton.passes.linalg.axes import Term, count, reduce_over, replaced, sum_over
 from baton.passes.linalg.compute import compute, elementwise, largest, reshape
 from baton.passes.linalg.registry import Lowered, lowering

@@ -13,9 +13,9 @@ from mlir.dialects import memref
 from numpy.typing import DTypeLike
 
 from baton.ir.dialect.types import accumulator_dtype
-from baton.passes.emit import Idx, Number, Operand, bounds, delinearize, number
-from baton.passes.emit.addressing import as_index, index_value
-from baton.passes.emit.scope import create, inside, number_type, perform, with_regions
+from baton.passes.codegen.emit import Idx, Number, Operand, bounds, delinearize, number
+from baton.passes.codegen.emit.addressing import as_index, index_value
+from baton.passes.codegen.emit.scope import create, inside, number_type, perform, with_regions
 from baton.passes.linalg.tensor import Extents, Position, Tensor, dynamic_extents, tensor_type
 
 MARK = "baton.procedure"

@@ -3,8 +3,8 @@
 import numpy as np
 
 from baton.ir.dialect import Node
-from baton.passes.emit import Number, call, maximum, minimum, select
-from baton.passes.emit.numbers import INT32, INT64
+from baton.passes.codegen.emit import Number, call, maximum, minimum, select
+from baton.passes.codegen.emit.numbers import INT32, INT64
 from baton.passes.linalg.compute import elementwise
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import Tensor

@@ -8,7 +8,7 @@ import numpy as np
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype, value_range
 from baton.ir.geometry import reduced_axes
-from baton.passes.emit import (
+from baton.passes.codegen.emit import (
     Idx,
     Number,
     call,

@@ -5,7 +5,7 @@ import math
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, Node
 from baton.ir.layout import Layout
-from baton.passes.emit import Idx, greatest
+from baton.passes.codegen.emit import Idx, greatest
 from baton.passes.linalg.axes import replaced
 from baton.passes.linalg.compute import compute, reshape
 from baton.passes.linalg.registry import lowering

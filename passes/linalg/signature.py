@@ -10,7 +10,7 @@ from baton.errors import ModelError
 from baton.ir.dialect import DYNAMIC, Spec, TensorSpec, spec_of
 from baton.ir.dialect.types import flatten, from_type, to_type
 from baton.ir.module import NAME_ATTRIBUTE, input_names, output_names
-from baton.passes.emit.scope import create, signless
+from baton.passes.codegen.emit.scope import create, signless
 from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.registry import Lowered
 from baton.passes.linalg.tensor import Tensor

@@ -7,7 +7,7 @@ from itertools import accumulate, batched, pairwise
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.geometry import axis_slices, take_axes
-from baton.passes.emit import (
+from baton.passes.codegen.emit import (
     Idx,
     Number,
     bounds,

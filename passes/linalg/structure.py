@@ -1,7 +1,7 @@
 """Constants and tuples. A tuple exists only while lowering, as a Python tuple of tensors."""
 
 from baton.ir.dialect import Node, read_elements
-from baton.passes.emit.scope import create
+from baton.passes.codegen.emit.scope import create
 from baton.passes.linalg.registry import Lowered, lowering
 from baton.passes.linalg.tensor import Tensor, table
 

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, TensorSpec, make_elements, shape_of
 from baton.ir.dialect.types import accumulator_dtype, to_type
-from baton.passes.emit import Idx, Index, Number, constant, greatest, least
-from baton.passes.emit.addressing import as_index, index_value
-from baton.passes.emit.scope import create, number_type, remembered, signless
+from baton.passes.codegen.emit import Idx, Index, Number, constant, greatest, least
+from baton.passes.codegen.emit.addressing import as_index, index_value
+from baton.passes.codegen.emit.scope import create, number_type, remembered, signless
 
 type Extents = tuple[Idx, ...]
 """A shape. An extent that is known only at run time is an `Index`."""

@@ -19,7 +19,7 @@ from baton.ir.dialect.types import flatten, from_type
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.ir.target import HOST, Target
-from baton.passes.emit.scope import inside, perform, with_regions
+from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter, located
 from baton.passes.linalg.compute import compute, convert

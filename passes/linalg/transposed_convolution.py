@@ -14,7 +14,7 @@ from dataclasses import dataclass, replace
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.layout import Layout, spatial_axes
-from baton.passes.emit import Idx, Number, greatest, less, number
+from baton.passes.codegen.emit import Idx, Number, greatest, less, number
 from baton.passes.linalg.axes import piecewise
 from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, contract, pad

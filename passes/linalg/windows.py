@@ -16,7 +16,7 @@ from baton.ir.dialect.types import value_range
 from baton.ir.geometry import adaptive_windows
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.window import WindowAxis, window_axes
-from baton.passes.emit import (
+from baton.passes.codegen.emit import (
     Idx,
     Number,
     Operand,

@@ -7,10 +7,10 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Expr, Function, If, Let, Var
-from baton.ir.expr.operators import Op
-from baton.ir.expr.traversal import post_order
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Expr, Function, If, Let, Var
+from baton.expr.operators import Op
+from baton.expr.traversal import post_order
 from baton.offload.registry import find_backend, has_backend
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.partition.annotations import (

@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from baton.errors import ModelError
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Expr, Function, Let
-from baton.ir.expr.operators import call_operator, operator_name
-from baton.ir.expr.traversal import post_order
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Expr, Function, Let
+from baton.expr.operators import call_operator, operator_name
+from baton.expr.traversal import post_order
 
 BEGIN, END = "annotation.compiler_begin", "annotation.compiler_end"
 DEFAULT = "default"

@@ -21,11 +21,11 @@ from baton.ir.module import functions
 from baton.ir.native import native
 from baton.offload import Operation, Region, Tensor, find_backend
 from baton.offload.registry import blaming
+from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.graph.matching import CONVOLUTIONS, with_type
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.kernels.outline import require_module
 from baton.passes.partition.read_region import read_region
 
 COMPILER = "relay.Compiler"

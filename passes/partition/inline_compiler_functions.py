@@ -1,10 +1,10 @@
 """Undoes the partitioning of chosen regions, and deletes their functions."""
 
 from baton.errors import OptionError
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Expr, Function, GlobalVar
-from baton.ir.expr.traversal import rewrite
-from baton.ir.expr.variables import instantiate
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Expr, Function, GlobalVar
+from baton.expr.traversal import rewrite
+from baton.expr.variables import instantiate
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.call_graph import mentioned_globals
 

@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Expr, Function
-from baton.ir.expr.scopes import Scopes
-from baton.ir.expr.traversal import post_order
+from baton.expr.module import IRModule
+from baton.expr.nodes import Expr, Function
+from baton.expr.scopes import Scopes
+from baton.expr.traversal import post_order
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.partition.annotations import (
     BEGIN,

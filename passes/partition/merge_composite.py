@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from baton.errors import OptionError
-from baton.ir.expr.inference import infer_expression
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Constant, Expr, Function, Tuple, TupleGetItem, TupleWrapper
-from baton.ir.expr.operators import Op
-from baton.ir.expr.traversal import post_order
+from baton.expr.inference import infer_expression
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Constant, Expr, Function, Tuple, TupleGetItem, TupleWrapper
+from baton.expr.operators import Op
+from baton.expr.patterns.rewriting import partition
+from baton.expr.traversal import post_order
 from baton.ir.patterns import language as p
-from baton.ir.patterns.rewriting import partition
 from baton.offload.registry import find_backend, has_backend
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.partition.annotations import each_function

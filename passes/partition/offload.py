@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 
 from mlir import ir
 
+from baton.expr.module import IRModule
 from baton.ir.dialect import Node
 from baton.ir.dialect.node import PREFIX
-from baton.ir.expr.module import IRModule
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.offload import Backend, find_backend

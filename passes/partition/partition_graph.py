@@ -7,13 +7,12 @@ import re
 from dataclasses import dataclass, field
 
 from baton.errors import ModelError
+from baton.expr.module import IRModule
+from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
+from baton.expr.traversal import post_order, rewrite
+from baton.expr.types import TupleType
 from baton.global_functions import get_global_func
-from baton.ir.expr.module import IRModule
-from baton.ir.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
-from baton.ir.expr.traversal import post_order, rewrite
-from baton.ir.expr.types import TupleType
 from baton.ir.module import ENTRY
-from baton.ir.recursion import Recursive, run_recursive
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.partition.annotations import (
     BEGIN,
@@ -29,6 +28,7 @@ from baton.passes.partition.annotations import (
     with_type_kept,
     without_default,
 )
+from baton.support.recursion import Recursive, run_recursive
 
 _PREFIX = "tvmgen_"
 

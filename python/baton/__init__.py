@@ -19,7 +19,7 @@ from baton.errors import (
     TVMError,
     UnsupportedError,
 )
-from baton.installation import explain_missing_compiler as _explain_missing_compiler
+from baton.support.installation import explain_missing_compiler as _explain_missing_compiler
 
 if TYPE_CHECKING:
     from baton.driver import compile, compile_library

@@ -14,7 +14,7 @@ import onnx
 import pytest
 
 from baton.cli import main
-from baton.ir.tuning.log import read_rows
+from baton.tuning.log import read_rows
 from support.onnx_models import parse
 from support.programs import assert_close, random
 from support.samples import SAMPLES

@@ -10,9 +10,10 @@ import pytest
 from numpy.lib import format as npy
 
 import baton
-from baton import limits, relay
+from baton import relay
 from baton.cli import main
 from baton.errors import ModelError
+from baton.support import limits
 from support.capped import capped, run_command
 from support.onnx_models import parse
 from support.small_models import save_layer

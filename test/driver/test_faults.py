@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from baton.files import write_atomically
+from baton.support.files import write_atomically
 from support.small_models import save_layer, write_files
 
 SCRIPT = Path(__file__).parent / "Inputs/interrupted_compiles.py"

@@ -13,8 +13,8 @@ from baton import autotvm
 from baton.cli import main
 from baton.errors import InputError
 from baton.frontend.mlir_files import read_module
-from baton.ir.tuning.log import FORMAT, read_rows
 from baton.runtime.artifact import read_artifact
+from baton.tuning.log import FORMAT, read_rows
 from support.programs import assert_close
 from support.samples import SAMPLES, summarize_results
 

@@ -9,14 +9,14 @@ import zlib
 import numpy as np
 
 from baton.errors import ArtifactError, InputError
-from baton.ir.tuning.history import History
-from baton.ir.tuning.log import format_row, parse_row, read_rows
-from baton.ir.tuning.space import ConfigSpace
 from baton.runtime import Model, TensorInfo
 from baton.runtime.artifact import read_artifact
 from baton.runtime.memory import aligned
 from baton.target import Target
 from baton.tools.arrays import read_arrays
+from baton.tuning.history import History
+from baton.tuning.log import format_row, parse_row, read_rows
+from baton.tuning.space import ConfigSpace
 from support.fuzzing import (
     changed_bytes,
     changed_json,

@@ -2,8 +2,8 @@
 
 from baton.driver.sources import open_source
 from baton.errors import BatonError
+from baton.expr.module import IRModule
 from baton.frontend.mlir_files import read_module
-from baton.ir.expr.module import IRModule
 from baton.ir.module import functions, to_bytecode
 from support.fuzzing import changed_bytes, changed_text, fuzz, pick, short_and_long
 from support.operators import DTYPES, OPERATORS

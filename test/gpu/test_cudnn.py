@@ -8,8 +8,8 @@ import pytest
 
 import baton
 from baton import relay
+from baton.expr.traversal import post_order
 from baton.ir.dialect import ops
-from baton.ir.expr.traversal import post_order
 from baton.offload.cudnn import convolution, library
 from support.gpu import EMULATED, schedules_of
 from support.gpu_programs import CUDNN_CASES

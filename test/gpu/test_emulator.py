@@ -9,8 +9,8 @@ import pytest
 
 import baton
 from baton.ir.dialect import ops
-from baton.passes.emit import less, when
-from baton.passes.gpu import attention, elementwise, memory, threads, tiles, transposes
+from baton.passes.codegen.emit import less, when
+from baton.passes.codegen.gpu import attention, elementwise, memory, threads, tiles, transposes
 from support.gpu import emulate
 from support.gpu_programs import PROGRAMS
 from support.programs import assert_close, random, trace

@@ -8,7 +8,7 @@ import pytest
 import baton
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
-from baton.passes.gpu import attention, knobs, matmul
+from baton.passes.codegen.gpu import attention, knobs, matmul
 from support.gpu import EMULATED, assemble_model, emulate, ptx_of, schedules_of
 from support.gpu_programs import HALF, PROGRAMS
 from support.programs import assert_compiles_right, assert_same_outputs, random, trace

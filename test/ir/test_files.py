@@ -3,11 +3,11 @@
 import pytest
 
 from baton.errors import ModelError, OutputError
-from baton.files import write_atomically
 from baton.frontend.mlir_files import read_module
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
 from baton.ir.module import write_module
+from baton.support.files import write_atomically
 from support.programs import assert_same_outputs, random, trace
 
 

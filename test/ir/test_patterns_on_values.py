@@ -60,5 +60,5 @@ def test_a_dominator_needs_every_use_of_its_parent():
 
 
 def test_it_loads_no_code_for_expressions():
-    script = "import sys, baton.ir.patterns; sys.exit('baton.ir.expr' in sys.modules)"
+    script = "import sys, baton.ir.patterns; sys.exit('baton.expr' in sys.modules)"
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -8,7 +8,7 @@ from suite import exported
 
 import baton
 from baton.passes import run_pipeline
-from baton.passes.quantize.products import PRODUCTS
+from baton.passes.quantize.affine.products import PRODUCTS
 from baton.runtime import load
 from support.graphs import nodes
 from support.onnx_models import import_for, run_onnxruntime

@@ -11,7 +11,7 @@ import suite
 
 import baton
 from baton import relay
-from baton.toolchain import find_tool
+from baton.support.toolchain import find_tool
 from support.doc_examples import CHANGES, ELSEWHERE, PAGES, ROOT, blocks, runnable, write_files
 
 SLOW = ("performance",)

@@ -35,7 +35,7 @@ LATE = {
     ("baton.offload.cudnn", "baton.offload.cudnn.patterns"),
     ("baton.offload.dnnl", "baton.offload.dnnl.patterns"),
     ("baton.offload.dnnl", "baton.offload.dnnl.steps"),
-    ("baton.runtime.inference", "baton.driver.onnx_session"),
+    ("baton.runtime.inference", "baton.runtime.inference_compiler"),
 }
 
 

@@ -8,9 +8,9 @@ import onnxruntime
 import pytest
 
 import baton.runtime
-from baton.driver import onnx_session
 from baton.errors import ArtifactError, InputError, ModelError, OptionError, UnsupportedError
 from baton.runtime import InferenceSession, inference_options
+from baton.runtime import inference_compiler as onnx_session
 from support.onnx_models import assert_all_close, parse
 from support.programs import random
 from support.small_models import layer, layer_result, output_of, start_python

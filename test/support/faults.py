@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from baton.passes.cpu.winograd_methods import METHODS
+from baton.passes.codegen.cpu.winograd_methods import METHODS
 from baton.passes.graph.channels import Route
 
 

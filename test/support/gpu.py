@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from baton.driver import compile as compile_model
-from baton.installation import packaged_file
-from baton.toolchain import find_tool
+from baton.support.installation import packaged_file
+from baton.support.toolchain import find_tool
 
 EMULATED = {"target": "cuda", "emulate": True}
 ARCHITECTURES = ("sm_80", "sm_90")

@@ -14,7 +14,7 @@ from baton.errors import ArtifactError
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
 from baton.ir.target import Target
-from baton.passes.cpu.session import HEADER_BYTES, RECORD_BYTES
+from baton.passes.codegen.cpu.session import HEADER_BYTES, RECORD_BYTES
 from baton.runtime import Model
 from baton.runtime.machine import check_machine
 from support.programs import assert_close, random, trace

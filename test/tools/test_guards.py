@@ -9,9 +9,9 @@ import pytest
 from baton.driver.options import Options
 from baton.ir.dialect import ops
 from baton.ir.target import HOST
-from baton.isolation import CrashError
 from baton.runtime.cpu import Session
 from baton.runtime.plan import Plan
+from baton.support.isolation import CrashError
 from baton.tools.check.guards import StrayWriteError, run_guarded
 from baton.tools.stages import compile_graph
 from support.programs import random, trace

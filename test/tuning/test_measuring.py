@@ -14,7 +14,7 @@ from baton.autotvm.measure import create_measure_batch, local, trials
 from baton.autotvm.measure.programs import SET_UP, Compiled
 from baton.autotvm.measure.protocol import TrialError
 from baton.autotvm.measure.trials import Times, Timing, check_outputs
-from baton.isolation import in_new_interpreter
+from baton.support.isolation import in_new_interpreter
 from support.tuning import FAULTS, dense_network
 
 

@@ -12,9 +12,9 @@ from baton.driver.options import Options
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
 from baton.ir.target import HOST
-from baton.ir.tuning.dispatch import asking_first
-from baton.ir.tuning.history import Pinned
-from baton.passes.kernels.configs import watching
+from baton.passes.codegen.kernels.configs import watching
+from baton.tuning.dispatch import asking_first
+from baton.tuning.history import Pinned
 from support.gpu import EMULATED
 from support.kernels import HASWELL, Program, combine, differences, require_machine_for, schedules
 from support.programs import assert_close

@@ -7,7 +7,7 @@ import pytest
 import baton
 from baton import autotvm, relay, te, tir
 from baton.autotvm import task
-from baton.passes.kernels.configs import watching
+from baton.passes.codegen.kernels.configs import watching
 from baton.target import Target
 from support.programs import random
 from support.tuning import dense_network, fresh_name, matmul, matmul_task

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from baton.ir.expr.nodes import Call, Expr
+from baton.expr.nodes import Call, Expr
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.window import WindowAxis, window_axes
 from baton.passes.gradient.rules.registry import (

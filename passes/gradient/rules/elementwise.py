@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from baton.expr.nodes import Call, Expr
 from baton.ir.dialect.types import is_float
-from baton.ir.expr.nodes import Call, Expr
 from baton.passes.gradient.rules.registry import along, dtype, gradient, number, op, sum_to_axis
 
 csl = op.collapse_sum_like

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from baton.errors import UnsupportedError
-from baton.ir.expr.nodes import Call, Expr, Tuple, const
+from baton.expr.nodes import Call, Expr, Tuple, const
 from baton.passes.gradient.rules.registry import (
     dtype,
     gradient,

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Callable
 
+from baton.expr.nodes import Call, Expr
 from baton.ir.dialect import DYNAMIC
-from baton.ir.expr.nodes import Call, Expr
 from baton.passes.gradient.rules.registry import converted, gradient, op, rank, reshape, shape
 
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from baton.ir.expr.nodes import Call, Expr, Tuple
+from baton.expr.nodes import Call, Expr, Tuple
 from baton.ir.geometry import selected_axes
 from baton.passes.gradient.rules.registry import (
     along,

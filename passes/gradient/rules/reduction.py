@@ -2,7 +2,7 @@
 
 import math
 
-from baton.ir.expr.nodes import Call, Expr
+from baton.expr.nodes import Call, Expr
 from baton.ir.geometry import selected_axes
 from baton.passes.gradient.rules.registry import converted, dtype, gradient, number, op, rank, shape
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.expr.nodes import Call, Expr
+from baton.expr.nodes import Call, Expr
 from baton.ir.geometry import adaptive_windows, upsampling_taps
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.window import window_axes

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.expr.nodes import Call, Expr, Tuple, TupleGetItem, const, typed
+from baton.expr.nodes import Call, Expr, Tuple, TupleGetItem, const, typed
 from baton.ir.geometry import slice_ranges
 from baton.passes.gradient.rules.registry import (
     converted,

@@ -5,7 +5,7 @@ Turning the table of reads round gives a gather, which runs in parallel where a 
 
 import numpy as np
 
-from baton.ir.expr.nodes import Expr, const
+from baton.expr.nodes import Expr, const
 from baton.passes.gradient.rules.registry import number, op, positions, rank
 
 

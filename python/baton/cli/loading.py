@@ -16,10 +16,10 @@ import numpy as np
 
 from baton.cli.flags import shape_variants, single_shapes
 from baton.errors import InputError, ModelError, OptionError, OutputError
-from baton.files import refuse_overwriting
 from baton.runtime import Model, load
 from baton.runtime.artifact import read_artifact
 from baton.runtime.model import is_artifact
+from baton.support.files import refuse_overwriting
 from baton.tools.arrays import random_arrays, read_arrays
 
 if TYPE_CHECKING:

@@ -22,7 +22,7 @@ from baton.errors import (
     OptionError,
     UnsupportedError,
 )
-from baton.installation import why_no_compiler
+from baton.support.installation import why_no_compiler
 
 _INTERRUPTED = 130
 _ABOUT_A_FILE = (CompileError, InputError, ModelError, UnsupportedError)

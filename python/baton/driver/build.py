@@ -15,8 +15,8 @@ from baton.ir.dialect import read_elements
 from baton.ir.module import entry_function, functions, rename_function
 from baton.ir.native import native
 from baton.passes import pipelines, run_pipeline
-from baton.passes.gpu.machine import capability_of
-from baton.passes.kernels.plan import PLAN, WEIGHTS
+from baton.passes.codegen.gpu.machine import capability_of
+from baton.passes.codegen.plan.planner import PLAN, WEIGHTS
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 

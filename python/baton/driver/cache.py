@@ -14,7 +14,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from baton.errors import OutputError
-from baton.files import write_atomically
+from baton.support.files import write_atomically
 
 VARIABLE = "BATON_CACHE_DIR"
 

@@ -8,21 +8,21 @@ from typing import Any
 
 from mlir import ir
 
-import baton.passes.gpu.emulation as emulation
+import baton.passes.codegen.gpu.emulation as emulation
 from baton.driver.cache import cache_path, cached_bytes
 from baton.driver.linking import ENTRY, describe_machine, generate_all, generate_code, link
 from baton.driver.options import Options
 from baton.driver.workspace import Workspace
 from baton.errors import CompileError
-from baton.installation import packaged_file
 from baton.ir.native import native
 from baton.ir.target import HOST, Target
-from baton.passes.gpu.functions import LIBDEVICE_PREFIX
-from baton.passes.gpu.machine import capability_of
-from baton.passes.gpu.nvvm import gpu_modules
-from baton.passes.gpu.program import write_program
+from baton.passes.codegen.gpu.functions import LIBDEVICE_PREFIX
+from baton.passes.codegen.gpu.machine import capability_of
+from baton.passes.codegen.gpu.nvvm import gpu_modules
+from baton.passes.codegen.gpu.program import write_program
 from baton.runtime.gpu.emulator import ENTRY_SUFFIX, LAUNCH
 from baton.runtime.machine import thread_count
+from baton.support.installation import packaged_file
 
 _PTX_VERSION = "+ptx80"
 

@@ -8,10 +8,10 @@ from mlir import ir
 
 from baton.errors import OptionError
 from baton.ir.target import Target
-from baton.ir.tuning.dispatch import is_dispatching
-from baton.ir.tuning.history import History
-from baton.passes.kernels.configs import is_watched
+from baton.passes.codegen.kernels.configs import is_watched
 from baton.passes.linalg.implementations import has_implementations
+from baton.tuning.dispatch import is_dispatching
+from baton.tuning.history import History
 
 type Progress = Callable[[str, int, int], None]
 """Called with what is about to be done, how many steps are done, and how many there are."""

@@ -16,11 +16,11 @@ from baton.ir.dialect.types import from_type, to_type
 from baton.ir.module import clone_module, entry_function, functions, input_names, output_names
 from baton.ir.native import native
 from baton.ir.sizing import check_limits
-from baton.limits import check_shape
 from baton.passes import run_pipeline
 from baton.passes.linalg.signature import named_leaves
 from baton.passes.pipelines import as_one_function
 from baton.runtime.signature import TensorInfo, show_shape
+from baton.support.limits import check_shape
 
 type Shapes = Mapping[str, Sequence[int]]
 
@@ -75,7 +75,7 @@ def open_source(model: Any) -> Source:
         if Path(model).suffix.lower() in _MLIR_SUFFIXES:
             return MlirSource(read_module(Path(model)), Path(model))
         if Path(model).suffix.lower() == _RELAY_SUFFIX:
-            from baton.frontend.text import read_file
+            from baton.expr.text import read_file
 
             return _copy_module(read_file(Path(model)).to_mlir(), Path(model))
     elif type(model).__name__ != "ModelProto":

@@ -8,10 +8,10 @@ from typing import Any
 
 from baton.driver.options import Options
 from baton.errors import OptionError
-from baton.ir.tuning.dispatch import asking_first
-from baton.ir.tuning.history import History
-from baton.ir.tuning.log import read_rows
-from baton.passes.kernels.configs import Choice, relay_target, watching
+from baton.passes.codegen.kernels.configs import Choice, relay_target, watching
+from baton.tuning.dispatch import asking_first
+from baton.tuning.history import History
+from baton.tuning.log import read_rows
 
 
 def open_log(path: str | os.PathLike[str] | None) -> History | None:

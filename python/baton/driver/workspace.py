@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from baton.errors import CompileError, OutputError
-from baton.toolchain import find_tool
+from baton.support.toolchain import find_tool
 
 
 class Workspace(ExitStack):

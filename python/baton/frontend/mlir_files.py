@@ -16,12 +16,12 @@ from pathlib import Path
 from mlir import ir
 
 from baton.errors import BatonError, ModelError
-from baton.file_kinds import describe_other
-from baton.files import read_bytes
 from baton.ir.module import parse_module, to_bytecode
 from baton.ir.sizing import check_limits
-from baton.isolation import CrashError, bytes_from_fork
-from baton.limits import MOST_NESTING
+from baton.support.file_kinds import describe_other
+from baton.support.files import read_bytes
+from baton.support.isolation import CrashError, bytes_from_fork
+from baton.support.limits import MOST_NESTING
 
 _BYTECODE = b"ML\xefR"
 # The child answers with one of these, and then bytecode or a message.

@@ -11,7 +11,7 @@ from baton.ir.dialect.types import flatten, from_type
 from baton.ir.meaning.dynamic import arange_length
 from baton.ir.meaning.elementwise import ZeroDivisorError
 from baton.ir.meaning.registry import Value, evaluate, scratch_node
-from baton.limits import MOST_FOLDED_ELEMENTS, MOST_GROWN_ELEMENTS, check_shape
+from baton.support.limits import MOST_FOLDED_ELEMENTS, MOST_GROWN_ELEMENTS, check_shape
 
 # Their meanings are views, so they cost nothing however large the tensor.
 _FILLS = {"full", "full_like", "ones", "ones_like", "zeros", "zeros_like"}

@@ -11,7 +11,7 @@ from baton.errors import InputError, UnsupportedError
 from baton.ir.dialect import Node, captured_values
 from baton.ir.meaning import Value, evaluate
 from baton.ir.module import entry_function, functions, input_names, output_names
-from baton.ir.recursion import Recursive, run_recursive
+from baton.support.recursion import Recursive, run_recursive
 
 type Scope = dict[ir.Value, Any]
 type Run = Recursive[list[Any]]

@@ -9,8 +9,8 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import ModelError
-from baton.files import write_atomically
 from baton.ir.native import native
+from baton.support.files import write_atomically
 
 ENTRY = "main"
 NAME_ATTRIBUTE = "relay.name"

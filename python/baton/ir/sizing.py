@@ -4,8 +4,8 @@ from mlir import ir
 
 from baton.errors import ModelError
 from baton.ir.module import describe_location, functions
-from baton.ir.recursion import Recursive, run_recursive
-from baton.limits import check_items, check_nesting, check_nodes, check_shape
+from baton.support.limits import check_items, check_nesting, check_nodes, check_shape
+from baton.support.recursion import Recursive, run_recursive
 
 _SYMBOL_KEYS = {"func.call": "callee", "func.constant": "value"}
 

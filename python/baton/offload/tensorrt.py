@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NoReturn
 
 from baton.errors import UnsupportedError
+from baton.expr.nodes import Call, Constant, Expr, Var
+from baton.expr.operators import operator_name
+from baton.expr.traversal import post_order
+from baton.expr.types import TensorType, Type, walk_type
 from baton.ir.dialect import DYNAMIC, SCHEMAS, TensorSpec
-from baton.ir.expr.nodes import Call, Constant, Expr, Var
-from baton.ir.expr.operators import operator_name
-from baton.ir.expr.traversal import post_order
-from baton.ir.expr.types import TensorType, Type, walk_type
 from baton.ir.patterns import is_op, is_tuple, is_tuple_get_item
 from baton.offload.backend import Backend
 from baton.offload.region import Region

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 
 from baton.errors import ArtifactError
-from baton.file_kinds import HEAD_BYTES, describe_other
-from baton.files import write_atomically
 from baton.runtime.manifest import find_fault
 from baton.runtime.memory import aligned
 from baton.runtime.plan import Plan
 from baton.runtime.weights import Weight, bring_in
+from baton.support.file_kinds import HEAD_BYTES, describe_other
+from baton.support.files import write_atomically
 
 MAGIC = b"\x89BATON\r\n"
 VERSION = 1

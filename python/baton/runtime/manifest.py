@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from baton.limits import MOST_AXES
+from baton.support.limits import MOST_AXES
 
 _DTYPES = {"bool", "bfloat16", "float16", "float32", "float64"}
 _DTYPES |= {f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)}

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from baton.errors import ArtifactError, InputError
-from baton.files import refuse_overwriting
 from baton.runtime.artifact import MAGIC, read_artifact, write_artifact
 from baton.runtime.cpu import CpuRunner
 from baton.runtime.library import memory_file
 from baton.runtime.machine import thread_count
 from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
 from baton.runtime.signature import TensorInfo, conform_inputs, fed_among
+from baton.support.files import refuse_overwriting
 
 if TYPE_CHECKING:
     from baton.runtime.gpu.runner import GpuRunner

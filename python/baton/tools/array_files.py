@@ -15,8 +15,8 @@ import numpy as np
 from numpy.lib import format as npy
 
 from baton.errors import BatonError, InputError
-from baton.file_kinds import HEAD_BYTES, describe_other
-from baton.limits import MOST_AXES
+from baton.support.file_kinds import HEAD_BYTES, describe_other
+from baton.support.limits import MOST_AXES
 
 UNNAMED = "arr_0"
 """What NumPy calls the first array that is saved without a name."""

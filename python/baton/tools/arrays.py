@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from baton.errors import InputError
-from baton.files import write_atomically
-from baton.limits import check_shape
 from baton.runtime import TensorInfo
 from baton.runtime.signature import check_names, check_shape_of, conform_inputs, show_shape
+from baton.support.files import write_atomically
+from baton.support.limits import check_shape
 from baton.tools.array_files import UNNAMED, StoredArray, open_arrays
 
 type Wanted = Callable[[Collection[str]], Sequence[TensorInfo]]

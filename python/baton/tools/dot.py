@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from baton.errors import CompileError, OutputError, UnsupportedError
-from baton.toolchain import find_tool
+from baton.support.toolchain import find_tool
 from baton.tools.text import printable
 
 

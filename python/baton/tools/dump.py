@@ -7,9 +7,9 @@ from pathlib import Path
 from mlir import ir
 
 from baton.errors import OutputError
-from baton.files import refuse_overwriting, write_atomically
 from baton.ir.dialect import spec_of
 from baton.ir.native import native
+from baton.support.files import refuse_overwriting, write_atomically
 
 _INDEX = "index.txt"
 _HEADING = "# Written by baton compile --dump, which replaces these files:"

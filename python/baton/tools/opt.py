@@ -8,7 +8,7 @@ import os
 import sys
 
 from baton.errors import BatonError
-from baton.toolchain import find_tool
+from baton.support.toolchain import find_tool
 
 
 def main() -> None:

@@ -18,14 +18,14 @@ from baton.driver.api import compile_with
 from baton.driver.options import Options
 from baton.driver.sources import Shapes
 from baton.errors import ArtifactError, DeviceError
-from baton.ir.tuning.dispatch import Workload, asking_first
-from baton.ir.tuning.history import History, Pinned, usable_rows
-from baton.ir.tuning.log import read_rows
-from baton.ir.tuning.space import ConfigSpace
-from baton.passes.kernels.configs import relay_target, watching
+from baton.passes.codegen.kernels.configs import relay_target, watching
 from baton.runtime import Model
 from baton.runtime.plan import Plan
 from baton.tools.timing import time_runs
+from baton.tuning.dispatch import Workload, asking_first
+from baton.tuning.history import History, Pinned, usable_rows
+from baton.tuning.log import read_rows
+from baton.tuning.space import ConfigSpace
 
 TUNERS: dict[str, Callable[[Any], Any]] = {
     "descent": tuners.DropletTuner,

@@ -7,8 +7,8 @@ from mlir import ir
 import baton
 from baton.ir.dialect import ops
 from baton.passes import Rewriter, run_pipeline
-from baton.passes.quantize.layers import Range, find_layers, quantize_layers
-from baton.passes.quantize.products import PRODUCTS
+from baton.passes.quantize.affine.layers import Range, find_layers, quantize_layers
+from baton.passes.quantize.affine.products import PRODUCTS
 from support.gpu import EMULATED
 from support.graphs import after, nodes
 from support.onnx_models import one_node, run_compiled

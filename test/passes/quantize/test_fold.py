@@ -5,7 +5,7 @@ import pytest
 
 from baton.ir.dialect import constant_value, dtype_of, ops
 from baton.ir.interpreter import interpret
-from baton.passes.quantize.products import PRODUCTS
+from baton.passes.quantize.affine.products import PRODUCTS
 from support.graphs import after, counts, nodes
 from support.programs import assert_compiles_right, random, trace
 

@@ -11,8 +11,8 @@ from baton.ir.dialect import dtype_of, ops
 from baton.ir.interpreter import interpret
 from baton.ir.target import HOST, Target
 from baton.passes import run_pipeline
-from baton.passes.cpu.dot_products import byte_operand
-from baton.passes.quantize.products import centered
+from baton.passes.codegen.cpu.dot_products import byte_operand
+from baton.passes.quantize.affine.products import centered
 from support.graphs import after, nodes
 from support.programs import assert_same_outputs, trace
 

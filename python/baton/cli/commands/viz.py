@@ -7,7 +7,7 @@ from pathlib import Path
 from baton.cli import flags
 from baton.cli.loading import guard_inputs, import_model, naming, options_from
 from baton.errors import OptionError
-from baton.files import write_atomically
+from baton.support.files import write_atomically
 
 _SUFFIXES = (".html", ".svg", ".dot")
 

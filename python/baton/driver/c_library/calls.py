@@ -8,12 +8,12 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.driver.c_library.constants import Constants
-from baton.passes.cpu.session import Fields
-from baton.passes.emit import Condition, Number, number, when
-from baton.passes.emit.numbers import BOOL
-from baton.passes.emit.scope import inside, number_type
-from baton.passes.kernels.pointers import Pointer, null, pointer_type, stack_slots
-from baton.passes.kernels.symbols import ModuleSymbols
+from baton.passes.codegen.cpu.session import Fields
+from baton.passes.codegen.emit import Condition, Number, number, when
+from baton.passes.codegen.emit.numbers import BOOL
+from baton.passes.codegen.emit.scope import inside, number_type
+from baton.passes.codegen.kernels.pointers import Pointer, null, pointer_type, stack_slots
+from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 type Argument = Pointer | Number | int | str
 """An `int` is passed in 64 bits, and a `str` as a C string."""

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from mlir import ir
 
-from baton.passes.emit.scope import create
-from baton.passes.kernels.pointers import Pointer, pointer_type
+from baton.passes.codegen.emit.scope import create
+from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
 from baton.runtime.memory import ALIGNMENT, aligned
 from baton.runtime.weights import Weight
 

@@ -20,15 +20,15 @@ from baton.driver.plans import plan_for
 from baton.driver.sources import Shapes, Source, open_source
 from baton.driver.workspace import Workspace
 from baton.errors import OptionError, UnsupportedError
-from baton.files import refuse_overwriting, write_atomically
 from baton.ir.module import parse_module
 from baton.ir.target import Target
 from baton.passes import pipelines, run_pipeline
-from baton.passes.cpu.pool import START, STOP
-from baton.passes.cpu.services import RELEASE
-from baton.passes.kernels.symbols import ModuleSymbols
+from baton.passes.codegen.cpu.pool import START, STOP
+from baton.passes.codegen.cpu.services import RELEASE
+from baton.passes.codegen.kernels.symbols import ModuleSymbols
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
+from baton.support.files import refuse_overwriting, write_atomically
 
 _SUFFIX = re.compile(r"\.so(\.\d+)*\Z")
 

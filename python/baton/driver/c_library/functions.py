@@ -13,10 +13,10 @@ from baton.driver.c_library.calls import Calls, Result
 from baton.driver.c_library.constants import Address
 from baton.driver.c_library.header import TENSOR_BYTES
 from baton.driver.c_library.machine import check_features, default_threads
-from baton.passes.cpu.pool import START, STOP
-from baton.passes.cpu.services import RELEASE
-from baton.passes.cpu.session import HEADER_BYTES, Fields
-from baton.passes.emit import (
+from baton.passes.codegen.cpu.pool import START, STOP
+from baton.passes.codegen.cpu.services import RELEASE
+from baton.passes.codegen.cpu.session import HEADER_BYTES, Fields
+from baton.passes.codegen.emit import (
     Condition,
     Number,
     Operand,
@@ -27,9 +27,9 @@ from baton.passes.emit import (
     select,
     when,
 )
-from baton.passes.emit.numbers import INT32, INT64
-from baton.passes.emit.scope import number_type
-from baton.passes.kernels.pointers import Pointer, null, pointer_type, stack_slots
+from baton.passes.codegen.emit.numbers import INT32, INT64
+from baton.passes.codegen.emit.scope import number_type
+from baton.passes.codegen.kernels.pointers import Pointer, null, pointer_type, stack_slots
 from baton.runtime.machine import MOST_THREADS
 from baton.runtime.memory import aligned
 from baton.runtime.plan import Plan, join_tensors, show_plans

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from mlir import ir
 
 from baton.driver.c_library.calls import Calls, Result
-from baton.passes.cpu.session import Fields
-from baton.passes.emit import (
+from baton.passes.codegen.cpu.session import Fields
+from baton.passes.codegen.emit import (
     Condition,
     Number,
     all_of,
@@ -22,9 +22,9 @@ from baton.passes.emit import (
     select,
     when,
 )
-from baton.passes.emit.numbers import INT32, INT64
-from baton.passes.emit.scope import create, number_type
-from baton.passes.kernels.pointers import Pointer, stack_slots
+from baton.passes.codegen.emit.numbers import INT32, INT64
+from baton.passes.codegen.emit.scope import create, number_type
+from baton.passes.codegen.kernels.pointers import Pointer, stack_slots
 from baton.runtime.features import FEATURES, HAS_XGETBV, Bits, Cpuid, Hwcap, SavedState, Word
 from baton.runtime.machine import MOST_THREADS, describe_lack
 

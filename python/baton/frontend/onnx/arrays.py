@@ -10,7 +10,7 @@ from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, emit, si
 from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import accumulator_dtype, element_type, is_float
 from baton.ir.meaning.elementwise import convert
-from baton.limits import MOST_FOLDED_ELEMENTS, check_items, check_shape
+from baton.support.limits import MOST_FOLDED_ELEMENTS, check_items, check_shape
 
 
 def normal_axis(axis: int, rank: int) -> int:

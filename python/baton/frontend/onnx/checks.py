@@ -9,7 +9,7 @@ from mlir import ir
 from baton.frontend.onnx.arrays import as_tensor, cast, take, unsqueeze, where
 from baton.frontend.onnx.tensor import Tensor
 from baton.ir.native import native
-from baton.limits import MOST_ELEMENTS
+from baton.support.limits import MOST_ELEMENTS
 
 
 def checked(x: Tensor, holds: Tensor, problem: str) -> Tensor:

@@ -15,7 +15,7 @@ from onnx.defs import OpSchema
 from baton.errors import ModelError
 from baton.frontend.onnx.extensions import EXTENSIONS
 from baton.frontend.onnx.weights import Weights
-from baton.limits import check_nesting, check_nodes
+from baton.support.limits import check_nesting, check_nodes
 
 type Opsets = Mapping[str, int]
 type Initializer = onnx.TensorProto | onnx.SparseTensorProto

@@ -30,7 +30,7 @@ from baton.frontend.onnx.table import (
 from baton.frontend.onnx.tensor import Tensor, constant
 from baton.frontend.onnx.weights import Weights
 from baton.ir.dialect.types import accumulator_dtype, is_supported
-from baton.limits import check_nodes
+from baton.support.limits import check_nodes
 
 type Value = Tensor | list[Tensor] | None
 """A tensor, a sequence, or an optional value that is absent."""

@@ -23,7 +23,7 @@ from baton.frontend.onnx.weights import Weights, numpy_dtype
 from baton.ir.dialect import Shape, TensorSpec
 from baton.ir.dialect.types import is_supported, to_type
 from baton.ir.module import ENTRY, building, finish_function, start_function
-from baton.limits import check_shape
+from baton.support.limits import check_shape
 
 
 class OnnxModel:

@@ -15,9 +15,9 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from baton.errors import ModelError
-from baton.file_kinds import HEAD_BYTES, describe_other
 from baton.frontend.onnx.open_file import OpenFile
 from baton.frontend.onnx.weights import Weights
+from baton.support.file_kinds import HEAD_BYTES, describe_other
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
 

@@ -25,7 +25,7 @@ from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, unpack
 from baton.ir.dialect import DYNAMIC, TensorSpec, build_if, build_while, ops
 from baton.ir.dialect.types import to_type
-from baton.limits import check_items
+from baton.support.limits import check_items
 
 
 class Iteration(NamedTuple):

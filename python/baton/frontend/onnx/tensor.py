@@ -28,7 +28,7 @@ from baton.ir.dialect import (
 )
 from baton.ir.dialect.types import flatten
 from baton.ir.folding import compact, fold_by_name
-from baton.limits import check_items, check_shape
+from baton.support.limits import check_items, check_shape
 
 type Extent = int | Tensor
 """A number, or an int64 scalar where it depends on data."""

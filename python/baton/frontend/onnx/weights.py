@@ -12,9 +12,9 @@ from google.protobuf.message import Message
 from onnx import numpy_helper
 
 from baton.errors import ModelError, UnsupportedError
-from baton.file_kinds import HEAD_BYTES, describe_kind
 from baton.frontend.onnx.open_file import OpenFile
-from baton.limits import check_shape, check_table
+from baton.support.file_kinds import HEAD_BYTES, describe_kind
+from baton.support.limits import check_shape, check_table
 
 # External data has no location of this name, because no file has.
 _MODEL_FILE = "\0"

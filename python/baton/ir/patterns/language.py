@@ -67,7 +67,7 @@ class DFPattern:
 
     def match(self, expr: Any) -> bool:
         """Whether the root of the expression matches."""
-        from baton.ir.patterns.expressions import match
+        from baton.expr.patterns.expressions import match
 
         return match(self, expr)
 
@@ -78,7 +78,7 @@ class DFPattern:
         check: Callable[[Any], object] = lambda _: True,
     ) -> Any:
         """The expression, with each match that passes `check` in a function of its own."""
-        from baton.ir.patterns.rewriting import partition
+        from baton.expr.patterns.rewriting import partition
 
         return partition(self, expr, attrs, check)
 
@@ -127,7 +127,7 @@ class OperatorPattern(ExprPattern):
 
     @property
     def expr(self) -> Any:
-        from baton.ir.expr.operators import Op
+        from baton.expr.operators import Op
 
         return Op.get(self.name)
 

@@ -7,7 +7,7 @@ from ctypes import POINTER, byref, c_char_p, c_double, c_float, c_int, c_size_t,
 from typing import Any
 
 from baton.errors import BackendError
-from baton.installation import packaged_file
+from baton.support.installation import packaged_file
 
 ENUMS = {
     "CUDNN_TENSOR_NCHW": 0,

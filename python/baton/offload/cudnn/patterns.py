@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from baton.expr.nodes import Call, Constant, Expr
+from baton.expr.operators import operator_name
 from baton.ir.dialect import TensorSpec
-from baton.ir.expr.nodes import Call, Constant, Expr
-from baton.ir.expr.operators import operator_name
 from baton.ir.patterns import DFPattern, is_op, wildcard
 from baton.offload.cudnn.convolution import DATA_TYPES, KERNEL_LAYOUTS, spread_padding
 

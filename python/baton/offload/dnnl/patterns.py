@@ -5,11 +5,11 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from baton.expr.nodes import Call, Expr, Function
+from baton.expr.operators import operator_name
+from baton.expr.traversal import post_order
+from baton.expr.types import TensorType, TupleType
 from baton.ir.dialect.types import flatten
-from baton.ir.expr.nodes import Call, Expr, Function
-from baton.ir.expr.operators import operator_name
-from baton.ir.expr.traversal import post_order
-from baton.ir.expr.types import TensorType, TupleType
 from baton.ir.patterns import DFPattern, is_constant, is_op, is_tuple_get_item, wildcard
 from baton.offload.dnnl import rules
 from baton.offload.region import Operation, Tensor

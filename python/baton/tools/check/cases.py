@@ -11,7 +11,6 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import OutputError
-from baton.files import write_atomically
 from baton.ir.comparison import Arrays
 from baton.ir.dialect import TensorSpec, captured_values, ops
 from baton.ir.dialect.types import to_type
@@ -29,6 +28,7 @@ from baton.ir.module import (
 from baton.ir.native import native
 from baton.passes import run_pipeline
 from baton.passes.graph.matching import is_tensor, with_type
+from baton.support.files import write_atomically
 from baton.tools.arrays import write_arrays
 from baton.tools.check.values import flatten_named, meaning_of, nested_inputs
 

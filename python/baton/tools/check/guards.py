@@ -10,8 +10,7 @@ import numpy as np
 
 from baton.errors import CompileError
 from baton.ir.comparison import Arrays
-from baton.isolation import isolated
-from baton.passes.cpu.session import HEADER_BYTES, RECORD_BYTES
+from baton.passes.codegen.cpu.session import HEADER_BYTES, RECORD_BYTES
 from baton.runtime import Model
 from baton.runtime.cpu import Session
 from baton.runtime.library import Library
@@ -20,6 +19,7 @@ from baton.runtime.memory import allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
 from baton.runtime.signature import TensorInfo, conform_inputs
+from baton.support.isolation import isolated
 
 # Both are NaN as floats of any width. They differ, so that copying one over the other shows.
 _UNWRITTEN = 0xFF

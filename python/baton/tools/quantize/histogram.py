@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from baton.passes.quantize.layers import Range
+from baton.passes.quantize.affine.layers import Range
 
 _BINS = 8192
 _FRACTIONS = np.linspace(1, 0.2, 41)

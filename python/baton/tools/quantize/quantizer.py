@@ -15,7 +15,13 @@ from baton.ir.module import clone_module, entry_function, finish_function
 from baton.ir.target import HOST
 from baton.passes import Rewriter, run_pipeline
 from baton.passes.pipelines import before_quantizing
-from baton.passes.quantize.layers import Layer, Range, find_layers, quantize_layers, quantized_twin
+from baton.passes.quantize.affine.layers import (
+    Layer,
+    Range,
+    find_layers,
+    quantize_layers,
+    quantized_twin,
+)
 from baton.runtime import Model
 from baton.tools.quantize.histogram import Histogram
 from baton.tools.quantize.samples import Batch, Samples

@@ -1,5 +1,5 @@
 """A converter for each ONNX op, by family. Importing this package fills the table."""
 
-from baton.ir.discovery import import_submodules
+from baton.support.discovery import import_submodules
 
 import_submodules(__name__)

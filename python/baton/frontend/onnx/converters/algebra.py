@@ -15,7 +15,7 @@ from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply
 from baton.ir.dialect.types import is_float
-from baton.limits import check_items
+from baton.support.limits import check_items
 
 _MOST_COMPARED_TERMS = 16
 

@@ -6,7 +6,7 @@ from baton.frontend.onnx.converters.shapes import cut
 from baton.frontend.onnx.importer import Call, Value
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, constant
-from baton.limits import check_items
+from baton.support.limits import check_items
 
 
 def _index(position: Tensor | None, length: int, highest: int) -> int:

@@ -12,7 +12,7 @@ from baton.frontend.onnx.converters.normalization import rms_norm
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply
-from baton.limits import check_table
+from baton.support.limits import check_table
 
 _NO_STATISTICS = "no mean or deviation as outputs"
 

@@ -16,7 +16,7 @@ from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, apply
 from baton.ir.dialect.types import is_float
-from baton.limits import check_shape
+from baton.support.limits import check_shape
 
 # Beyond this many taps, an axis is one `take` and a reduction.
 _MOST_UNROLLED_TAPS = 4

@@ -16,7 +16,7 @@ from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.regions import Iteration, loop
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
-from baton.limits import check_items, check_table
+from baton.support.limits import check_items, check_table
 
 # Each tap of a deformable convolution samples a copy of the image. Large ones take turns.
 _MOST_SAMPLES_AT_ONCE = 2**20

@@ -12,7 +12,7 @@ from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, constant
 from baton.frontend.onnx.weights import numpy_dtype
-from baton.limits import check_table
+from baton.support.limits import check_table
 
 # The matrix grows with the square of the length.
 _LONGEST_TRANSFORM = 4096

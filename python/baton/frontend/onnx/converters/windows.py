@@ -19,7 +19,7 @@ from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.ir.dialect import DYNAMIC
 from baton.ir.window import WindowAxis, window_axes
-from baton.limits import check_table
+from baton.support.limits import check_table
 
 AUTO_PAD = {"auto_pad": ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
 

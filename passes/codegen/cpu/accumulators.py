@@ -1,0 +1,60 @@
+"""Where a tile's sums start and end. A sum that is to have a bias added starts from that bias."""
+
+from collections.abc import Sequence
+
+from baton.passes.codegen.cpu.schedule import Task
+from baton.passes.codegen.emit import Number
+from baton.passes.codegen.kernels.placement import Nest, without_reshapes
+from baton.passes.codegen.kernels.stages import Generic, Read, Stage, indices_of
+from baton.passes.codegen.kernels.steps import Apply, Position
+
+
+class Accumulators:
+    def __init__(self, nest: Nest) -> None:
+        assert nest.anchor
+        self.nest, self.anchor = nest, nest.anchor
+        self.bias = _find_bias(nest, nest.anchor)
+
+    def start(self, task: Task, index: Position, lanes: int) -> list[Number]:
+        if not self.bias:
+            return task.starts(self.anchor, lanes)
+        addition, read = self.bias
+        return [task.read(read.array, read.at(addition.bind(index)).index).broadcast(lanes)]
+
+    def finish(self, task: Task, index: Position, sums: Sequence[Number]) -> None:
+        if not self.bias:
+            task.finish(self.nest, index, sums)
+        elif (addition := self.bias[0]) is self.nest.root:
+            task.storage[addition.outputs[0]].store(index, sums[0])
+        else:
+            with task.supplying({addition.outputs[0]: lambda: sums[0]}):
+                task.finish(self.nest, index, sums)
+
+
+def _find_bias(nest: Nest, anchor: Generic) -> tuple[Generic, Read] | None:
+    """The stage that only adds a broadcast argument to the anchor's sum, and its read of that."""
+    is_sum = anchor.combiner and anchor.combiner.name == "math.fma" and list(anchor.starts) == [0]
+    readers = _readers(nest, anchor) if is_sum else []
+    if len(readers) != 1 or not isinstance(addition := readers[0], Generic):
+        return None
+    *loads, last = addition.body.steps
+    own = Read(anchor.outputs[0], indices_of(addition.symbols))
+    if not isinstance(last, Apply) or last.name != "arith.addf" or len(loads) != 2:
+        return None
+    if len(addition.reads) != 2 or own not in addition.reads or addition.shape != anchor.shape:
+        return None
+    (bias,) = (read for read in addition.reads if read != own)
+    is_small = bias.array.most_bytes < own.array.most_bytes or bias.array.is_constant
+    return (addition, bias) if is_small and not without_reshapes(bias.array).producer else None
+
+
+def _readers(nest: Nest, anchor: Generic) -> list[Stage]:
+    """The stages in the nest that read the anchor."""
+    loaded = {read.array for read in nest.reads}
+    found, pending = {nest.root: None}, [nest.root]
+    while pending:
+        for read in pending.pop().reads:
+            if (stage := read.array.producer) and stage not in found and read.array not in loaded:
+                found[stage] = None
+                pending.append(stage)
+    return [stage for stage in found if any(read.array.producer is anchor for read in stage.reads)]

@@ -1,0 +1,96 @@
+"""The instructions that add several products of narrow integers to each int32 lane.
+
+None of them saturates. x86's `vpmaddubsw` does, and so is never used.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from mlir import ir
+
+from baton.ir.target import Target
+from baton.passes.codegen.emit import Number
+from baton.passes.codegen.emit.numbers import INT32
+from baton.passes.codegen.emit.scope import create, number_type
+
+INT8, UINT8, INT16 = map(np.dtype, ("int8", "uint8", "int16"))
+
+# By the bytes of a vector: the extension that `pmaddwd` needs, if any, and its intrinsic.
+_PMADDWD = {
+    16: (None, "llvm.x86.sse2.pmadd.wd"),
+    32: ("avx2", "llvm.x86.avx2.pmadd.wd"),
+    64: ("avx512bw", "llvm.x86.avx512.pmaddw.d.512"),
+}
+
+
+@dataclass(frozen=True)
+class DotProduct:
+    """A lane holds `group` neighbours along the depth. `operand` is the intrinsic's own type."""
+
+    name: str
+    intrinsic: str
+    group: int
+    operand: np.dtype
+    accumulates: bool = True
+
+    def widened(self, elements: Number) -> Number:
+        """`elements` at the width that the instruction multiplies."""
+        return elements.astype(INT16) if self.group == 2 else elements
+
+    def add_to(self, sums: Number, left: Number, right: Number) -> Number:
+        operands = [reinterpreted(each, self.operand).value for each in (left, right)]
+        value = create(
+            "llvm.call_intrinsic",
+            sums.value.type,
+            *([sums.value] if self.accumulates else []),
+            *operands,
+            intrin=ir.StringAttr.get(self.intrinsic),
+        )
+        result = Number(value, INT32, sums.lanes)
+        return result if self.accumulates else _pinned(sums + result)
+
+
+def _pinned(sums: Number) -> Number:
+    """Hides a sum from LLVM, which would reorder integer additions until the tile spilled."""
+    value = create(
+        "llvm.inline_asm",
+        sums.value.type,
+        sums.value,
+        asm_string=ir.StringAttr.get(""),
+        constraints=ir.StringAttr.get("=v,0"),
+    )
+    return Number(value, sums.dtype, sums.lanes)
+
+
+def reinterpreted(vector: Number, dtype: np.dtype) -> Number:
+    """The same bytes, in as many lanes of `dtype` as they fill."""
+    lanes = vector.lanes * vector.dtype.itemsize // dtype.itemsize
+    if lanes == vector.lanes:
+        return vector.bitcast(dtype)
+    return Number(create("llvm.bitcast", number_type(dtype, lanes), vector.value), dtype, lanes)
+
+
+def _has_vnni(target: Target) -> bool:
+    return ("avx512vnni" if target.vector_bytes == 64 else "avxvnni") in target.features
+
+
+def byte_operand(target: Target) -> np.dtype | None:
+    """The 8-bit dtype that the target multiplies by int8 weights, four to a lane, if it can."""
+    return UINT8 if _has_vnni(target) else INT8 if "dotprod" in target.features else None
+
+
+def choose_dot_product(target: Target, left: np.dtype, right: np.dtype) -> DotProduct | None:
+    """The best instruction for factors of these dtypes, if there is any."""
+    bits = 8 * target.vector_bytes
+    if (left, right) == (byte_operand(target), INT8):
+        if left == INT8:
+            return DotProduct("sdot", "llvm.aarch64.neon.sdot", 4, INT8)
+        return DotProduct("vpdpbusd", f"llvm.x86.avx512.vpdpbusd.{bits}", 4, INT32)
+    if not {left, right} <= {INT8, UINT8, INT16}:
+        return None
+    if _has_vnni(target):
+        return DotProduct("vpdpwssd", f"llvm.x86.avx512.vpdpwssd.{bits}", 2, INT32)
+    feature, intrinsic = _PMADDWD[target.vector_bytes]
+    if target.architecture == "x86_64" and feature in (None, *target.features):
+        return DotProduct("pmaddwd", intrinsic, 2, INT16, accumulates=False)
+    return None

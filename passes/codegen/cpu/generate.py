@@ -1,0 +1,140 @@
+"""Generates vector code for each kernel, and rearranges its constant operands to suit.
+
+A kernel becomes a function for each phase, and a launcher that runs them on the pool. The
+launcher takes the session, working memory, the call's operands and then its results, each tensor
+as a pointer followed by its open extents. The kernel itself stays as a declaration, for the plan.
+"""
+
+import math
+from functools import partial
+from typing import Any
+
+from baton.errors import OptionError
+from baton.ir.target import HOST, Target
+from baton.passes.codegen.cpu.interrupts import emit_interrupts, meter_loops
+from baton.passes.codegen.cpu.machine import CpuMachine
+from baton.passes.codegen.cpu.pool import Pool, run_in_parallel, task_inputs
+from baton.passes.codegen.cpu.schedule import Task, Workspace
+from baton.passes.codegen.cpu.scheduled import schedule_of, scheduled_phases
+from baton.passes.codegen.cpu.services import copy, emit_services
+from baton.passes.codegen.cpu.session import RECORD_BYTES, Fields, Header
+from baton.passes.codegen.cpu.templates import schedule_kernel
+from baton.passes.codegen.emit import Number, bounds, loop
+from baton.passes.codegen.emit.addressing import index_value
+from baton.passes.codegen.emit.index import Symbol
+from baton.passes.codegen.kernels.calls import (
+    CalledKernel,
+    Signature,
+    called_kernels,
+    launcher_name,
+    slot_type,
+)
+from baton.passes.codegen.kernels.outline import require_module
+from baton.passes.codegen.kernels.pointers import Pointer, pointer_type, stack_slots
+from baton.passes.codegen.kernels.stages import Array, Procedure
+from baton.passes.codegen.kernels.symbols import ModuleSymbols
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+
+DIALECTS = ("arith", "func", "llvm", "math", "scf", "vector")
+
+
+# Handing out jobs costs some hundred cycles, so they go out in lots of at least this many.
+_CYCLES_PER_LOT = 6000
+
+
+class _Generator:
+    def __init__(self, symbols: ModuleSymbols, called: CalledKernel, workspace: Workspace) -> None:
+        self.symbols, self.name, self.workspace = symbols, called.name, workspace
+        self.kernel = workspace.kernel
+        self.nests, self.phases = (
+            ([], scheduled_phases(symbols, called, workspace, schedule))
+            if (schedule := schedule_of(called))
+            else schedule_kernel(workspace)
+        )
+
+        self.signature = Signature(workspace, self.nests)
+        self.slots = self.signature.slots
+
+    def emit(self) -> None:
+        for position, phase in enumerate(self.phases):
+            with self.symbols.define(f"{self.name}_{position}", task_inputs()) as arguments:
+                values, first, stop, scratch = arguments
+                record = Fields(Pointer(scratch) + -RECORD_BYTES)
+                task = self._task(Fields(Pointer(values)), Pointer(scratch))
+                last = bounds(phase.jobs)[1]
+                with loop(
+                    Number.of(stop).to_index(0, last), start=Number.of(first).to_index(0, last)
+                ) as job:
+                    phase.emit(task, (), job)
+                meter_loops(scratch.owner.owner.operation, record)
+
+        types = [pointer_type(), pointer_type(), *map(slot_type, self.slots)]
+        with self.symbols.define(launcher_name(self.name), types) as arguments:
+            values = Fields(stack_slots(len(arguments)))
+            for slot, argument in enumerate(arguments):
+                values[slot] = Pointer(argument)
+            self._launch(Fields(Pointer(arguments[0])), values)
+
+    def _launch(self, session: Fields, values: Fields) -> None:
+        pointers = self._bind(values)
+        for stage in (nest.root for nest in self.nests if isinstance(nest.root, Procedure)):
+            for output, source in stage.copies.items():
+                copy(
+                    session, pointers[output], pointers[source], source.size * source.dtype.itemsize
+                )
+        for position, phase in enumerate(self.phases):
+            grain = math.ceil(_CYCLES_PER_LOT / max(phase.work, 1))
+            run_in_parallel(session, f"{self.name}_{position}", values.start, phase.jobs, grain)
+
+    def _bind(self, values: Fields) -> dict[Array, Pointer]:
+        """Load the arguments. Each symbol stands for its own until the next function binds it."""
+        shared = values.pointer(1)
+        pointers = {a: (shared + offset).of(a.dtype) for a, offset in self.workspace.shared.items()}
+        for slot, parameter in enumerate(self.slots, start=2):
+            if isinstance(parameter, Array):
+                pointers[parameter] = values.pointer(slot).of(parameter.dtype)
+            elif isinstance(parameter, Symbol):
+                parameter.emit = partial(index_value, values[slot].to_index())
+        return pointers
+
+    def _task(self, values: Fields, scratch: Pointer) -> Task:
+        pointers = self._bind(values)
+        pointers |= {
+            a: (scratch + offset).of(a.dtype) for a, offset in self.workspace.private.items()
+        }
+
+        def fail(code: int) -> None:
+            Fields(values.pointer(0)).post(Header.ERROR, code)
+
+        task = Task(CpuMachine(self.workspace.target, self.symbols, fail), pointers)
+        for slot, parameter in enumerate(self.slots, start=2):
+            if isinstance(parameter, tuple):
+                register, dtype = parameter
+                task.numbers[register] = values.start.slot(slot, dtype).load()
+        return task
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "working_bytes": self.workspace.shared_bytes,
+            "scratch_bytes": self.workspace.private_bytes,
+            "schedule": ", ".join(phase.name for phase in self.phases),
+        }
+
+
+@register_pass("relay-generate-cpu", dialects=DIALECTS)
+def generate_cpu(rewriter: Rewriter, *, target: Target = HOST, strict_math: bool = False) -> None:
+    """Generate vector code for each outlined kernel, and the thread pool that runs it."""
+    require_module(rewriter)
+    if target.kind != "llvm":
+        raise OptionError(f"the CPU back end needs an llvm target, not {target}")
+    symbols = ModuleSymbols(rewriter.root)
+    Pool(symbols, target).emit()
+    emit_services(symbols)
+    emit_interrupts(symbols)
+    for called in called_kernels(rewriter):
+        with rewriter.at(called.function):
+            workspace = Workspace(called.read(), target, strict_math)
+            generator = _Generator(symbols, called, workspace)
+            generator.emit()
+        called.declare(rewriter, generator.signature, generator.summary())

@@ -1,0 +1,186 @@
+"""3x3 convolutions of bytes by Winograd's F(2,3), which in integers is exact.
+
+Transformed bytes fit in int16, and the method's halves wait until the output transform, where they
+divide even numbers. The weights stay bytes in the artifact, and each job transforms its own panel.
+"""
+
+import math
+from dataclasses import replace
+
+from baton.ir.target import Target
+from baton.passes.codegen.cpu.dot_products import (
+    INT8,
+    INT16,
+    byte_operand,
+    choose_dot_product,
+    reinterpreted,
+)
+from baton.passes.codegen.cpu.integer_matmul import GroupedPanels, Grouping, factor_dtypes
+from baton.passes.codegen.cpu.registers import RegisterTile, most_rows
+from baton.passes.codegen.cpu.schedule import Task, Workspace
+from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
+from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.cpu.winograd import (
+    Block,
+    Convolution,
+    Winograd,
+    WinogradConfig,
+    match_convolution,
+)
+from baton.passes.codegen.cpu.winograd_methods import METHODS, Line, MultiplyAdd
+from baton.passes.codegen.emit import Idx, Number, ceil_div, constant, linearize, loop, when, within
+from baton.passes.codegen.emit.numbers import INT32
+from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.pointers import Pointer
+from baton.passes.codegen.kernels.product import Product
+from baton.passes.codegen.kernels.stages import Array, Pad
+
+# With more channels, the even numbers could overflow before they are halved.
+_MOST_CHANNELS = 2**31 // (4 * 9 * 255 * 128)
+_FEWEST_CHANNELS = 16
+
+# Each block transforms the weights again, which costs as much as two more tiles.
+_FEWEST_TILES = 9
+_BLOCK_TILES = 54
+_FEWEST_FUSED_BLOCKS = 4
+
+
+def _filter(g: Line, point: int) -> Number:
+    """The two middle points are twice their usual size."""
+    if point in (0, 3):
+        return g[min(point, 2)]
+    return g[0] + g[2] + g[1] if point == 1 else g[0] + g[2] - g[1]
+
+
+def _output(m: Line, _: MultiplyAdd) -> Line:
+    return m[0] + ((m[1] + m[2]) >> 1), ((m[1] - m[2]) >> 1) + m[3]
+
+
+def suits_integer_winograd(target: Target, channels: int, grid: tuple[int, int, int]) -> bool:
+    """For the channels of a group, and a result of this batch, height and width."""
+    # Four bytes to a lane save about as much, with no transforms.
+    if byte_operand(target) is not None or not choose_dot_product(target, INT16, INT16):
+        return False
+    batch, height, width = grid
+    tiles = batch * ceil_div(height, 2) * ceil_div(width, 2)
+    is_deep = channels % 2 == 0 and _FEWEST_CHANNELS <= channels <= _MOST_CHANNELS
+    return is_deep and tiles >= _FEWEST_TILES and min(height, width) > 1
+
+
+def match_integer_winograd(workspace: Workspace, product: Product) -> Convolution | None:
+    dtypes = factor_dtypes(product)
+    if not dtypes or dtypes[0].itemsize != 1 or dtypes[1] != INT8:
+        return None
+    found = match_convolution(product)
+    suits = found and suits_integer_winograd(workspace.target, found.inputs, found.grid(1))
+    return found if suits else None
+
+
+class IntegerWinograd(Winograd):
+    def __init__(self, workspace: Workspace, nest: Nest, convolution: Convolution) -> None:
+        product, target = convolution.product, workspace.target
+        dtypes, dot = factor_dtypes(product), choose_dot_product(target, INT16, INT16)
+        assert dtypes and dot
+        self.nest, self.convolution, self.dot, self.dtype = nest, convolution, dot, dtypes[0]
+        self.method = replace(METHODS[2], transform_output=_output)
+        self.points, self.channels = self.method.span**2, convolution.inputs
+        self.tiles, self.lanes = math.prod(convolution.grid(2)), workspace.lanes(INT32)
+
+        panel = target.vector_registers // 8
+        tile = RegisterTile(most_rows(target, panel), panel)
+        is_fused = ceil_div(self.tiles, _BLOCK_TILES) * convolution.groups >= _FEWEST_FUSED_BLOCKS
+        self.config = WinogradConfig(2, tile, _BLOCK_TILES if is_fused else self.tiles, is_fused)
+        self.width = panel * self.lanes
+        self.columns, self.blocks = Tiling.by_size(convolution.outputs, self.width), self._blocks()
+
+        held = self.blocks.largest if is_fused else convolution.groups * self.tiles
+        self.point_stride = (ceil_div(held * self.channels, 32) | 1) * 32
+        inputs = Array((self.points * self.point_stride,), INT16)
+        self.inputs = workspace.reserve(inputs, is_private=is_fused)
+        sums = Array((self.blocks.largest, self.points, self.width), INT32)
+        self.sums = workspace.reserve(sums, is_private=True)
+        # The weights at one row of points, with a pair of channels in each element.
+        weights = Array((self.method.span, self.channels // 2, self.width), INT32)
+        self.weights = workspace.reserve(weights, is_private=True)
+
+        grouping = Grouping(dot, product.left, dtypes, [[0], [1], [2]], self.channels)
+        extents = [int(symbol.high) + 1 for symbol in product.stage.symbols]
+        self.panels = GroupedPanels(
+            grouping, workspace, product, convolution.weights, extents, self.width, False
+        )
+        self.pad = product.left.array.producer
+        fill = self.pad.value if isinstance(self.pad, Pad) else 0
+        self.zeros = workspace.padding(self.channels, fill, INT8)
+        self.phases = [replace(x, name=f"{x.name} int16") for x in self._phases()]
+
+    def _transform_input(self, task: Task, group: Idx, tile: Idx, slot: Idx) -> None:
+        (image, top, left), span = self._corner(tile), range(self.method.span)
+        channel = group * self.channels
+        pixels = [
+            [self._pixel(task, (image, top + i, left + j, channel)) for i in span] for j in span
+        ]
+        destination = task.pointers[self.inputs] + slot * self.channels
+        for start, lanes in Tiling.by_size(self.channels, 2 * self.lanes).each():
+            along = start + task.lane(lanes)
+            columns = [[x.load(along).bitcast(self.dtype).astype(INT16) for x in c] for c in pixels]
+            rows = self._both_axes(task, self.method.transform_input, columns.__getitem__)
+            for point, value in enumerate(value for row in rows for value in row):
+                destination.store(point * self.point_stride + along, value)
+
+    def _panel(self, task: Task, block: Block, column: Idx, width: int) -> None:
+        span, rows = self.method.span, Tiling.evenly(block.count, self.config.tile.rows)
+        vectors = task.vectors(0, ceil_div(width, self.lanes) * self.lanes, self.lanes)
+        filters = self.panels.start(task, (), (0, 0, 0, block.group), column)
+        following = Stream(filters + self.panels.size, self.panels.size)
+        with loop(span) as i:
+            for line in range(span):
+                with when(within(i - line, 1)):
+                    self._transform_filters(task, filters, line, vectors)
+            with loop(span) as j, loop(rows.count) as number:
+                ahead = following.within((i, j, number), (span, span, rows.count))
+                point = i * span + j
+                for row, height in rows.at(number):
+                    offset = point * self.point_stride + (block.slot + row) * self.channels
+                    left = task.pointers[self.inputs] + offset
+                    sums = self._multiply_pairs(task, left, j, height, vectors, ahead)
+                    places = ((row + k, point, at) for k in range(height) for at, _ in vectors)
+                    for place, total in zip(places, sums, strict=True):
+                        task.memory(self.sums).store(place, total)
+        with loop(block.count) as tile:
+            for start, lanes in Tiling.by_size(width, self.lanes).each():
+                self._transform_output(task, block, tile, column, start + task.lane(lanes))
+
+    def _transform_filters(
+        self, task: Task, filters: Pointer, row: int, vectors: list[tuple[Idx, int]]
+    ) -> None:
+        shape = (3, 3, self.channels // 2, self.width)
+        with loop(self.channels // 2) as pair:
+            for along, _ in vectors:
+                words = (
+                    filters.load(linearize((j, i, pair, along), shape))
+                    for i in range(3)
+                    for j in range(3)
+                )
+                taps = [reinterpreted(word, INT8).astype(INT16) for word in words]
+                line = [_filter(taps[3 * j : 3 * j + 3], row) for j in range(3)]
+                for j in range(self.method.span):
+                    value = reinterpreted(_filter(line, j), INT32)
+                    task.memory(self.weights).store((j, pair, along), value)
+
+    def _multiply_pairs(
+        self,
+        task: Task,
+        left: Pointer,
+        matrix: Idx,
+        height: int,
+        vectors: list[tuple[Idx, int]],
+        following: Stream,
+    ) -> list[Number]:
+        def step(k: Idx, sums: list[Number]) -> list[Number]:
+            weights = [task.memory(self.weights).load((matrix, k, along)) for along, _ in vectors]
+            words = (left.of(INT32).load(i * self.channels // 2 + k) for i in range(height))
+            pairs = ((word.broadcast(self.lanes), weight) for word in words for weight in weights)
+            return [self.dot.add_to(total, *pair) for total, pair in zip(sums, pairs, strict=True)]
+
+        zeros = [constant(0, INT32, self.lanes)] * (height * len(vectors))
+        return unrolled_fold(self.channels // 2, zeros, step, [following])

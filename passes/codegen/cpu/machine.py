@@ -1,0 +1,43 @@
+"""How a CPU does each arithmetic step, where the plain op would be slow or is missing."""
+
+from collections.abc import Callable, Sequence
+
+from baton.ir.target import Target
+from baton.passes.codegen.emit import Number, Operand, fma
+from baton.passes.codegen.emit.numbers import unify
+from baton.passes.codegen.kernels.arithmetic import (
+    EXTREMES,
+    Arithmetic,
+    call_by_lane,
+    extreme_by_selects,
+)
+from baton.passes.codegen.kernels.steps import Apply
+from baton.passes.codegen.kernels.symbols import ModuleSymbols
+
+_IN_C_LIBRARY = {
+    f"math.{name}"
+    for name in (
+        *("acos", "acosh", "asin", "asinh", "atan", "atan2", "atanh", "cbrt", "cosh"),
+        *("erf", "expm1", "log1p", "sinh", "tan", "tanh"),
+    )
+}
+
+
+class CpuMachine(Arithmetic):
+    def __init__(self, target: Target, symbols: ModuleSymbols, fail: Callable[[int], None]) -> None:
+        super().__init__(symbols, fail)
+        self.target = target
+        self.converts_halves = target.architecture == "aarch64" or "f16c" in target.features
+
+    def multiply_add(self, left: Operand, right: Operand, addend: Operand) -> Number:
+        if self.target.has_fma:
+            return fma(left, right, addend)
+        a, b, c = unify(left, right, addend)
+        return a * b + c
+
+    def substitute(self, step: Apply, operands: Sequence[Number]) -> Number | None:
+        if step.name in EXTREMES and self.target.architecture == "x86_64":
+            return extreme_by_selects(EXTREMES[step.name], *operands)
+        if step.name in _IN_C_LIBRARY:
+            return call_by_lane(self.symbols.call_external, step.name, operands)
+        return None

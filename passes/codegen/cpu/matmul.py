@@ -1,0 +1,297 @@
+"""Matrix products and direct convolutions, as register tiles of multiply-adds.
+
+The right operand is read from panels. The left one is read where it lies, one element at a time,
+so its layout hardly matters. A convolution's rows are its output pixels.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from baton.passes.codegen.cpu.accumulators import Accumulators
+from baton.passes.codegen.cpu.knobs import matmul_knobs
+from baton.passes.codegen.cpu.panels import Panels, is_packable
+from baton.passes.codegen.cpu.registers import RegisterTile, choose_tile, tile_cycles
+from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
+from baton.passes.codegen.cpu.tiling import Tiling, narrowed
+from baton.passes.codegen.emit import (
+    Idx,
+    Number,
+    ceil_div,
+    choose_all,
+    delinearize,
+    less,
+    linearize,
+    loop,
+)
+from baton.passes.codegen.emit.index import greatest, stride_along, symbols_of
+from baton.passes.codegen.emit.scope import remembered
+from baton.passes.codegen.kernels.axes import merged_axes, replaced, strides_along, unmerged
+from baton.passes.codegen.kernels.configs import choose_config
+from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes
+from baton.passes.codegen.kernels.pointers import Pointer
+from baton.passes.codegen.kernels.product import Product
+from baton.passes.codegen.kernels.stages import Array, Read
+from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.sums import fold_reduction, is_float_sum
+from baton.passes.linalg.axes import LONGEST_SUM
+
+# Under this depth, finding the pixel of each row would cost too much beside the products.
+_DEPTH_FOR_FLAT_ROWS = 256
+
+# Under this many channels, it is cheaper to store the padding than to test for it at each tap.
+_CHANNELS_FOR_TESTS = 16
+
+# A shallower tile is done before a fetch arrives, so it fetches for the next tile down.
+_DEPTH_OF_A_FETCH = 128
+
+# A panel is worth fetching only if this many tiles use it.
+_FEWEST_BLOCK_TILES = 16
+
+# A long sum goes by pieces of this depth, after each of which the tile's sums leave the registers.
+_PIECE_STEPS = 512
+
+
+@dataclass(frozen=True)
+class MatmulConfig:
+    """With `block_tiles`, a job is that many tiles down one panel; otherwise, one row of tiles."""
+
+    tile: RegisterTile
+    block_tiles: int | None
+
+
+@dataclass(frozen=True)
+class Tile:
+    """`rows` has each row's index within the box that starts at `origin`."""
+
+    origin: Position
+    rows: Sequence[Position]
+    column: Idx
+    width: int
+
+
+def tests_padding(product: Product) -> bool:
+    """Whether each tap reads either a run of channels or, in the padding, a row of constants."""
+    if not product.padding or product.depths[-1] < _CHANNELS_FOR_TESTS:
+        return False
+    (pad, read), channel = product.padding, product.stage.inner[-1]
+    *others, last = read.index
+    is_last_whole = pad.shape[-1] == pad.source.shape[-1]
+    return is_last_whole and stride_along(last, channel) == 1 and channel not in symbols_of(*others)
+
+
+class Matmul:
+    def __init__(
+        self,
+        workspace: Workspace,
+        nest: Nest,
+        product: Product,
+        extents: Sequence[int],
+        is_private: bool,
+    ) -> None:
+        self.workspace, self.nest, self.product, self.extents = workspace, nest, product, extents
+        self.stage, self.is_private = product.stage, is_private
+        self.lanes = workspace.lanes(self.stage.outputs[0].dtype)
+        self.sums = Accumulators(nest)
+        self.left = through_moves(product.left, self._is_loaded)
+        self.right = through_moves(product.right, self._is_loaded)
+
+        self.row_axes = self._flat_row_axes()
+        tiled = (product.column, *self.row_axes)
+        self.outer_axes = [axis for axis in range(len(extents)) if axis not in tiled]
+        self.height = math.prod(extents[axis] for axis in self.row_axes)
+        self.breadth = extents[product.column]
+
+        vectors = ceil_div(self.breadth, self.lanes)
+        knobs = partial(matmul_knobs, workspace.target, product, extents, self.height, vectors)
+        self.config = choose_config(workspace.target, self._default_config(), knobs)
+        self.rows = Tiling.evenly(self.height, self.config.tile.rows)
+        self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
+
+        self.panels = self._make_panels()
+        self.zeros = None
+        if product.padding and not self._is_loaded(product.padding[1].array):
+            pad = product.padding[0]
+            self.zeros = workspace.padding(product.depths[-1], pad.value, pad.source.dtype)
+        self.depth_runs = self._depth_runs()
+        self.phases = [*(self.panels.phases if self.panels else ()), self._multiply()]
+
+    def _is_loaded(self, array: Array) -> bool:
+        return any(read.array is array for read in self.nest.reads)
+
+    def _flat_row_axes(self) -> list[int]:
+        rows = [axis for axis in self.product.rows if self.extents[axis] > 1]
+        if self.product.depth >= _DEPTH_FOR_FLAT_ROWS or not rows:
+            return rows
+        return self._even_row_axes()
+
+    def _even_row_axes(self) -> list[int]:
+        """The last row axes, along which the left operand's rows are evenly spaced."""
+        rows = [n if axis in self.product.rows else 1 for axis, n in enumerate(self.extents)]
+        return (merged_axes([self.left], self.stage.symbols, rows) or [[]])[-1]
+
+    def _default_config(self) -> MatmulConfig:
+        target, depth = self.workspace.target, self.product.depth
+        tile = choose_tile(target, self.height, self.breadth, self.lanes)
+        tiles, room = ceil_div(self.height, tile.rows), target.cache_bytes(2) // 2
+        if depth * self.breadth * self.right.array.dtype.itemsize <= room and tiles >= 8:
+            return MatmulConfig(tile, None)
+        # The left operand's block should stay in the cache while the panels pass.
+        left_bytes = min(
+            self.height * depth * self.left.array.dtype.itemsize, self.left.array.most_bytes
+        )
+        blocks = ceil_div(int(left_bytes), room * 3 // 2)
+        return MatmulConfig(tile, max(ceil_div(tiles, blocks), min(tiles, _FEWEST_BLOCK_TILES)))
+
+    def _make_panels(self) -> Panels | None:
+        """None if the right operand is better read as it is."""
+        width, column = self.config.tile.panel * self.lanes, self.product.column
+        is_contiguous = strides_along([self.right], self.stage.symbols[column]) == [1]
+        is_near = self.rows.count <= 2 or self.is_private or self.breadth <= 4 * width
+        is_fine = self._is_loaded(self.right.array) and is_contiguous and is_near
+        if is_fine and not is_packable(self.product, self.right, self.extents):
+            return None
+        return Panels(
+            self.workspace, self.product, self.right, self.extents, width, self.is_private
+        )
+
+    def _depth_runs(self) -> list[list[int]]:
+        depths = self.product.depths
+        if self.zeros:
+            return [[axis] for axis in range(len(depths))]
+        reads = [self.left] if self.panels else [self.left, self.right]
+        return merged_axes(reads, self.stage.inner, depths) or [[]]
+
+    def _multiply(self) -> Phase:
+        outer = [self.extents[axis] for axis in self.outer_axes]
+        blocks = Tiling.evenly(self.rows.count, self.config.block_tiles or 1)
+        split = [blocks.count, self.columns.count] if self.config.block_tiles else [self.rows.count]
+
+        def by_panel(task: Task, origin: Position, job: Idx) -> None:
+            *leading, block, panel = delinearize(job, [*outer, *split])
+            larger, size = blocks.runs[0]
+            first, stop = (i * size - greatest(i - larger, 0) for i in (block, block + 1))
+            for column, width in self.columns.at(panel):
+                with loop(stop, start=first) as number:
+                    for row, height in self.rows.at(number):
+                        tile = Tile(origin, self._rows(leading, row, height), column, width)
+                        ahead = self._next_panels(task, tile, number - first, blocks.runs[-1][1])
+                        self._emit_tile(task, tile, ahead)
+
+        def by_row(task: Task, origin: Position, job: Idx) -> None:
+            *leading, number = delinearize(job, [*outer, *split])
+            for row, height in self.rows.at(number):
+                for column, width in self.columns.each():
+                    tile = Tile(origin, self._rows(leading, row, height), column, width)
+                    self._emit_tile(task, tile, self._next_rows(task, tile))
+
+        cycles = tile_cycles(self.config.tile, self.height, ceil_div(self.breadth, self.lanes))
+        work = cycles * (self.product.depth + 4) / math.prod(split)
+        name = f"matmul {self.rows.largest}x{self.columns.largest}"
+        emit = by_panel if self.config.block_tiles else by_row
+        return Phase(name, math.prod([*outer, *split]), work, emit)
+
+    def _rows(self, leading: Sequence[Idx], first: Idx, count: int) -> list[Position]:
+        runs = [*([axis] for axis in self.outer_axes), self.row_axes]
+        return [unmerged(runs, self.extents, [*leading, first + i]) for i in range(count)]
+
+    def _next_panels(self, task: Task, tile: Tile, number: Idx, count: int) -> list[Stream]:
+        """The tiles of a block share the fetching of the panels that come after theirs."""
+        if not self.panels or count < 2 or self.is_private:
+            return []
+        span = self.config.tile.panels * self.panels.size
+        start = self.panels.start(task, tile.origin, tile.rows[0], tile.column)
+        return [Stream(start + span, span, (number,), (count,))]
+
+    def _next_rows(self, task: Task, tile: Tile) -> list[Stream]:
+        """The tiles of a row share the fetching of the left operand's next rows, if it is far."""
+        if (
+            not self.row_axes
+            or self.row_axes != self._even_row_axes()
+            or not task.is_far(self.left.array)
+        ):
+            return []
+        (stride,) = strides_along([self.left], self.stage.symbols[self.row_axes[-1]])
+        if not stride or not 0 < stride <= self.product.depth:
+            return []
+        inner = dict.fromkeys(self.stage.inner, 0)
+        first = self.left.at(self.stage.bind(shifted(tile.origin, tile.rows[0])) | inner)
+        span, number = len(tile.rows) * stride, tile.column // self.columns.largest
+        start = task.pointers[first.array] + first.offset
+        return [Stream(start + span, span, (number,), (self.columns.count,))]
+
+    def _emit_tile(self, task: Task, tile: Tile, streams: Sequence[Stream]) -> None:
+        axis, vectors = self.product.column, task.vectors(tile.column, tile.width, self.lanes)
+        rows = [shifted(tile.origin, index) for index in tile.rows]
+        points = [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
+        *taps, length = (math.prod(self.product.depths[a] for a in run) for run in self.depth_runs)
+        ahead = len(rows) if self.product.depth < _DEPTH_OF_A_FETCH else 0
+        for down in self.row_axes[-1:]:
+            task.prefetch_ends(self.nest, [replaced(p, down, p[down] + ahead) for p in points])
+
+        is_long = is_float_sum(self.stage) and self.product.depth > LONGEST_SUM
+        piece = min(length, _PIECE_STEPS) if is_long else length
+        counts = [*taps, ceil_div(length, piece)]
+
+        def run_of_steps(position: Position, state: list[Number]) -> list[Number]:
+            *tap, part = position
+
+            def inner(k: Idx) -> Position:
+                return unmerged(self.depth_runs, self.product.depths, [*tap, k])
+
+            lefts = [self._padded_row(task, row, inner(0)) for row in rows if self.zeros]
+
+            def step(k: Idx, sums: list[Number]) -> list[Number]:
+                rights = self._panel_row(task, tile, linearize([*tap, k], [*taps, length]))
+                following: list[Number] = []
+                for number, (point, partial_sum) in enumerate(zip(points, sums, strict=True)):
+                    i, j = divmod(number, len(vectors))
+                    loaded: dict[Read, Callable[[], Number]] = {}
+                    if rights:
+                        loaded[self.product.right] = rights[j]
+                    if lefts:
+                        loaded[self.product.left] = partial(_load_once, lefts[i], k)
+                    following += task.step(self.stage, point, inner(k), [partial_sum], loaded)
+                return following
+
+            def run(first: Idx, count: int) -> list[Number]:
+                shares = [each.within(position, counts) for each in streams]
+                return unrolled_fold(count, state, lambda k, sums: step(first + k, sums), shares)
+
+            whole, rest = divmod(length, piece)
+            return choose_all(
+                less(part, whole),
+                lambda: run(narrowed(part, whole) * piece, piece),
+                lambda: run(whole * piece, rest),
+            )
+
+        widths = [lanes for _ in rows for _, lanes in vectors]
+        starts = [self.sums.start(task, *pair)[0] for pair in zip(points, widths, strict=True)]
+        totals = fold_reduction(self.stage, counts, starts, run_of_steps, piece)
+        for point, total in zip(points, totals, strict=True):
+            self.sums.finish(task, point, [total])
+
+    def _panel_row(self, task: Task, tile: Tile, step: Idx) -> list[Callable[[], Number]]:
+        """What loads each vector of the right operand for one step."""
+        if not (panels := self.panels):
+            return []
+        start = panels.start(task, tile.origin, tile.rows[0], tile.column)
+        places = (
+            divmod(along, panels.width) for along, _ in task.vectors(0, tile.width, self.lanes)
+        )
+        offsets = (panel * panels.size + step * panels.width + within for panel, within in places)
+        return [partial(_load_once, start, offset) for offset in offsets]
+
+    def _padded_row(self, task: Task, index: Position, inner: Position) -> Pointer:
+        assert self.product.padding and self.zeros
+        pad, read = self.product.padding
+        read = read.at(self.stage.bind(index) | dict(zip(self.stage.inner, inner, strict=True)))
+        offset = linearize(pad.source_index(read.index), pad.source.shape)
+        start = task.pointers[without_reshapes(pad.source)] + offset
+        return start.or_else(task.is_inside(pad, read.index), task.pointers[self.zeros])
+
+
+def _load_once(pointer: Pointer, offset: Idx) -> Number:
+    return remembered(("load", pointer, offset), lambda: pointer.load(offset))

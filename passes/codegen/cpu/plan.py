@@ -1,0 +1,115 @@
+"""Makes each function a plan, which calls the kernels on places in one arena.
+
+A plan takes `(session, arena, pointers)`, and gives 0 or the code of a failed check. `pointers`
+has the inputs, the outputs, the entries of any offloaded regions and the weights, in that order.
+For an output whose shape depends on data, the pointer is to where its address and then its
+extents are written.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.ir.module import functions
+from baton.passes.codegen.cpu import services
+from baton.passes.codegen.cpu.generate import DIALECTS
+from baton.passes.codegen.cpu.interrupts import poll
+from baton.passes.codegen.cpu.regions import RegionCaller
+from baton.passes.codegen.cpu.session import HEADER_BYTES, RECORD_BYTES, Fields, Header
+from baton.passes.codegen.emit import Idx, Number, when
+from baton.passes.codegen.emit.numbers import INT64
+from baton.passes.codegen.emit.scope import inside, number_type
+from baton.passes.codegen.kernels.calls import launcher_name, take_summaries
+from baton.passes.codegen.kernels.outline import require_module
+from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
+from baton.passes.codegen.kernels.symbols import GENERATED, ModuleSymbols, call_function
+from baton.passes.codegen.plan.planner import Buffer, Planner, interface_of
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+from baton.passes.partition.compile_regions import take_region_records
+
+# LLVM's time grows with the square of a block's length, and a list of calls gains little by it.
+_MOST_OPTIMIZED_STEPS = 500
+
+
+class _Planner(Planner):
+    def emit(self, session: Fields, arena: Pointer, pointers: Fields) -> None:
+        self.session, self.pointers = session, pointers
+        self.ports = len(self.body.arguments) + len(self.results)
+        self.regions = RegionCaller(self.symbols, self.summaries, session, pointers, self.ports)
+        session[Header.ERROR] = session[Header.NEXT_POLL] = 0
+        services.tick(session, services.NO_STEP)
+        self.emit_body(arena)
+
+    def port(self, slot: int) -> Pointer:
+        return self.pointers.pointer(slot + len(self.regions.records) * (slot >= self.ports))
+
+    def give_open(self, slot: int, buffer: Buffer) -> None:
+        for field, value in enumerate((buffer.pointer, *buffer.shape)):
+            Fields(self.port(slot))[field] = value
+
+    def launch(self, kernel: str, arguments: Sequence[ir.Value]) -> None:
+        if kernel in self.regions.records:
+            self.regions.call(kernel, arguments)
+            poll(self.session)
+        else:
+            call_function(launcher_name(kernel), [self.session.start.value, *arguments])
+        services.tick(self.session, len(self.steps))
+
+    def copy(self, destination: Pointer, source: Pointer, size: Idx) -> None:
+        services.copy(self.session, destination, source, size)
+
+    def allocate(self, size: Idx) -> Pointer:
+        return services.allocate(self.session, size)
+
+    def reuse(self, old: Pointer, size: Idx) -> Pointer:
+        return services.reuse(self.session, old, size)
+
+    def count_references(self, memory: Pointer, change: int) -> None:
+        services.count_references(self.session, memory, change)
+
+    def check(self, condition: Number, message: str) -> None:
+        with when(~condition & services.is_sound(self.session)):
+            self.session[Header.ERROR] = self.symbols.error_code(message)
+
+    def goes_on(self, holds: Number) -> Number:
+        poll(self.session)
+        return holds & services.is_sound(self.session)
+
+
+def _plan_function(
+    rewriter: Rewriter, symbols: ModuleSymbols, summaries: dict[str, Any], function: func.FuncOp
+) -> None:
+    interface = interface_of(function)
+    planner = _Planner(symbols, summaries, rewriter.take_body(function.body))
+    run = func.FuncOp(function.name.value, ([pointer_type()] * 3, [number_type(INT64)]))
+    rewriter.erase(function)
+    with inside(block := run.add_entry_block(), isolated=True):
+        session, arena, pointers = map(Pointer, block.arguments)
+        planner.emit(Fields(session), arena, Fields(pointers))
+        func.ReturnOp([Fields(session)[Header.ERROR].value])
+
+    scratch_bytes = max((each.get("scratch_bytes", 0) for each in summaries.values()), default=0)
+    needs = {
+        "regions": list(planner.regions.records.values()),
+        "session_bytes": HEADER_BYTES,
+        "thread_bytes": RECORD_BYTES + scratch_bytes,
+    }
+    if len(planner.steps) > _MOST_OPTIMIZED_STEPS:
+        flags = [ir.StringAttr.get(flag) for flag in ("noinline", "optnone")]
+        run.attributes["passthrough"] = ir.ArrayAttr.get(flags)
+    planner.describe(run, interface | needs)
+
+
+@register_pass("relay-plan-cpu", dialects=DIALECTS)
+def plan_cpu(rewriter: Rewriter) -> None:
+    """Place every tensor in one arena, and call the kernels on those places."""
+    require_module(rewriter)
+    programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
+    summaries = take_summaries(rewriter) | take_region_records(rewriter)
+    symbols = ModuleSymbols(rewriter.root)
+    for function in programs:
+        with rewriter.at(function):
+            _plan_function(rewriter, symbols, summaries, function)

@@ -1,0 +1,121 @@
+"""Reductions whose elements lie side by side, such as a row's sum: vectors run along the row."""
+
+import math
+from collections.abc import Sequence
+
+from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.emit import Idx, Number, delinearize, fold
+from baton.passes.codegen.kernels.axes import (
+    inner_reads,
+    last_long_axis,
+    merged_axes,
+    strides_along,
+    unmerged,
+)
+from baton.passes.codegen.kernels.lanes import extract, shuffle
+from baton.passes.codegen.kernels.nests import neutral_value
+from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.stages import Generic
+from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.sums import fold_reduction
+
+# Enough independent sums to hide an addition's latency.
+_ACCUMULATORS = 4
+
+# A long sum is added up in blocks, so that its rounding error grows more slowly.
+_BLOCK_STEPS = 128
+
+
+def suits_rows(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> bool:
+    """Whether vectors do better along the reduction than along the result."""
+    anchor = nest.anchor
+    if not anchor or neutral_value(anchor) is None or anchor.shape != nest.root.shape:
+        return False
+    reads, width = inner_reads(nest, anchor), workspace.lanes(anchor.outputs[0].dtype)
+    lengths = [extent for extent in anchor.extents if isinstance(extent, int)]
+    run = (merged_axes(reads, anchor.inner, lengths) or [[]])[-1]
+    if not all(read.is_certain for read in reads) or math.prod(lengths[a] for a in run) < width:
+        return False
+    if not set(strides_along(reads, anchor.inner[run[-1]])) <= {0, 1}:
+        return False
+    if max(extents, default=1) == 1:
+        return True
+    axis = last_long_axis(extents)
+    is_contiguous = set(strides_along(reads, nest.root.symbols[axis])) <= {0, 1}
+    return extents[axis] < width // 2 or not is_contiguous
+
+
+def along_rows(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> Phase:
+    assert nest.anchor
+    reduction = _RowReduction(nest, nest.anchor, workspace.lanes(nest.anchor.outputs[0].dtype))
+
+    def emit(task: Task, origin: Position, job: Idx) -> None:
+        index = shifted(origin, delinearize(job, extents))
+        task.finish(nest, index, [reduction.emit(task, index)])
+
+    return Phase("row reduction", math.prod(extents), 20 + math.prod(reduction.lengths) / 4, emit)
+
+
+class _RowReduction:
+    def __init__(self, nest: Nest, stage: Generic, width: int) -> None:
+        self.stage, self.width = stage, width
+        self.lengths = [extent for extent in stage.extents if isinstance(extent, int)]
+        self.runs = merged_axes(inner_reads(nest, stage), stage.inner, self.lengths)
+        *self.outer, self.length = (math.prod(self.lengths[a] for a in run) for run in self.runs)
+
+    def emit(self, task: Task, index: Position) -> Number:
+        def add_row(outer: Position, state: list[Number]) -> list[Number]:
+            return [task.combine(self.stage, state[0], self._row(task, index, outer))]
+
+        return fold_reduction(self.stage, self.outer, task.starts(self.stage, 1), add_row)[0]
+
+    def _row(self, task: Task, index: Position, outer: Position) -> Number:
+        stride = _ACCUMULATORS * self.width
+
+        def advance(start: Idx, size: int, sums: Sequence[Number]) -> list[Number]:
+            inner = [
+                unmerged(self.runs, self.lengths, [*outer, along])
+                for along, _ in task.vectors(start, size, self.width)
+            ]
+            pairs = zip(inner, sums, strict=False)
+            advanced = [task.step(self.stage, index, k, [total])[0] for k, total in pairs]
+            return [*advanced, *sums[len(inner) :]]
+
+        def block(start: Idx, size: int) -> Number:
+            steps, rest = divmod(size, stride)
+            sums = [self._neutral(task, self.width)] * min(_ACCUMULATORS, size // self.width)
+            sums = fold(steps, sums, lambda i, sums: advance(start + i * stride, stride, sums))
+            sums = advance(start + steps * stride, rest - rest % self.width, sums)
+            while len(sums) > 1:
+                sums = [*sums[2:], task.combine(self.stage, *sums[:2])]
+            return sums[0]
+
+        whole, tail = divmod(self.length, self.width)
+        (count, size), *last = Tiling.by_size(whole * self.width, _BLOCK_STEPS * stride).runs
+        (total,) = fold_reduction(
+            self.stage,
+            [count - 1],
+            [block(0, size)],
+            lambda i, state: [task.combine(self.stage, state[0], block((i[0] + 1) * size, size))],
+        )
+        for _, rest in last:
+            total = task.combine(self.stage, total, block(count * size, rest))
+        total = self._across_lanes(task, total)
+        for position in range(self.length - tail, self.length):
+            (total,) = task.step(
+                self.stage, index, unmerged(self.runs, self.lengths, [*outer, position]), [total]
+            )
+        return total
+
+    def _neutral(self, task: Task, lanes: int) -> Number:
+        value = neutral_value(self.stage)
+        assert value is not None
+        return task.machine.constant(value, self.stage.outputs[0].dtype).broadcast(lanes)
+
+    def _across_lanes(self, task: Task, vector: Number) -> Number:
+        while vector.lanes > 2:
+            half = vector.lanes // 2
+            low, high = (shuffle(vector, vector, range(i, i + half)) for i in (0, half))
+            vector = task.combine(self.stage, low, high)
+        return task.combine(self.stage, extract(vector, 0), extract(vector, 1))

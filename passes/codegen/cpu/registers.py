@@ -1,0 +1,79 @@
+"""The cost model of a register tile: so many rows of a product by so many vectors."""
+
+from dataclasses import dataclass
+
+from baton.ir.target import Target
+from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.emit import ceil_div
+
+# Current cores start two multiply-adds and two loads in a cycle, and finish the first in four.
+_PER_CYCLE = 2
+_LATENCY = 4
+
+# These take an op on 512 bits in two halves, or have only one unit for it.
+_HALF_RATE = ("znver4", "cannonlake", "icelake-client", "tigerlake", "rocketlake")
+
+# Each row has an address in a general register, of which x86 has few.
+_MOST_ROWS = 8
+
+
+@dataclass(frozen=True)
+class RegisterTile:
+    """The right operand is stored in panels `panel` vectors wide. A tile spans `panels` of them."""
+
+    rows: int
+    panel: int
+    panels: int = 1
+
+    @property
+    def vectors(self) -> int:
+        return self.panel * self.panels
+
+
+def slowdown(target: Target) -> int:
+    """What the cycles below must be multiplied by, before they are weighed against memory's."""
+    return 2 if target.vector_bytes == 64 and target.cpu in _HALF_RATE else 1
+
+
+def step_cycles(rows: int, vectors: int) -> float:
+    """For one step of the sum. Loads are never quite free, even where they are not the limit."""
+    loads = rows + vectors
+    return max(rows * vectors / _PER_CYCLE, loads / _PER_CYCLE, _LATENCY + 0.5) + loads / 32
+
+
+def tile_cycles(tile: RegisterTile, rows: int, vectors: int) -> float:
+    """For one step of the sum, over all the tiles of a result."""
+    return sum(
+        down * across * step_cycles(height, width)
+        for down, height in Tiling.evenly(rows, tile.rows).runs
+        for across, width in Tiling.by_size(vectors, tile.vectors).runs
+    )
+
+
+def most_rows(target: Target, vectors: int) -> int:
+    # Beside the sums, registers hold a row of the right operand and one element of the left.
+    spare = 1 if target.has_fma else 2
+    # aarch64 loads the left operand in pairs, so each row also holds its next element.
+    per_row = vectors + (target.architecture == "aarch64")
+    return min((target.vector_registers - vectors - spare) // per_row, _MOST_ROWS)
+
+
+def choose_tile(target: Target, rows: int, columns: int, lanes: int) -> RegisterTile:
+    vectors = ceil_div(columns, lanes)
+    usual = target.vector_registers // 8
+
+    def tiles(panel: int) -> list[RegisterTile]:
+        spans = [RegisterTile(most_rows(target, panel * n), panel, n) for n in (1, 2, 3, 4)]
+        # A single row keeps none of the right operand in registers.
+        if rows == 1:
+            return [RegisterTile(1, panel, n) for n in (1, 2, 3, 4) if panel * n <= 12]
+        return [tile for tile in spans if tile.rows > 0]
+
+    # Wide operands always get the usual panel, so that plans for other batches share weights.
+    panels = (
+        [usual]
+        if vectors >= 8 * usual
+        else sorted({usual, usual + 1, usual + 2, min(vectors, usual)})
+    )
+    candidates = [tile for panel in panels for tile in tiles(panel)]
+    return min(candidates, key=lambda tile: tile_cycles(tile, rows, vectors))

@@ -1,0 +1,260 @@
+"""Runs a kernel as its own transform-dialect schedule says, in place of a template.
+
+Upstream passes do the work, in a context apart: the schedule, bufferization, and the lowering to
+the LLVM dialect. Each outermost `scf.forall` becomes a phase whose jobs are its iterations, and
+what lies between two of them becomes a phase of one job.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from mlir import ir
+from mlir.dialects import linalg
+from mlir.dialects.transform import interpreter
+
+from baton.errors import CompileError, UnsupportedError
+from baton.ir.dialect import users
+from baton.ir.dialect.types import element_dtype
+from baton.ir.module import describe_failure, functions, parse_module
+from baton.ir.native import native
+from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace
+from baton.passes.codegen.emit import Idx, delinearize, number
+from baton.passes.codegen.emit.addressing import as_index, index_value
+from baton.passes.codegen.emit.scope import inside, integer_attribute, perform
+from baton.passes.codegen.kernels.calls import CalledKernel
+from baton.passes.codegen.kernels.stages import Array
+from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.symbols import ModuleSymbols
+from baton.passes.host.manager import run_pipeline
+from baton.passes.linalg.kernels import HANDLE, SCHEDULE, schedule_text
+
+_TO_BUFFERS = (
+    "canonicalize",
+    "cse",
+    # Keeps a vectorised tile's sums in registers.
+    "loop-invariant-subset-hoisting",
+    "canonicalize",
+    "empty-tensor-to-alloc-tensor",
+    "one-shot-bufferize{bufferize-function-boundaries "
+    "function-boundary-type-conversion=identity-layout-map}",
+    "cse",
+    "canonicalize",
+    "buffer-results-to-out-params{hoist-static-allocs}",
+)
+_SUM_WHOLE_VECTORS = "func.func(lower-vector-multi-reduction{lowering-strategy=inner-parallel})"
+_TO_LOOPS = (
+    "scf-forall-to-for",
+    "convert-linalg-to-loops",
+    "func.func(lower-vector-multi-reduction{lowering-strategy=inner-reduction},lower-vector-mask)",
+)
+_TO_LLVM = (
+    "fold-memref-alias-ops",
+    "expand-strided-metadata",
+    "lower-affine",
+    "canonicalize",
+    "convert-scf-to-cf",
+    "convert-vector-to-llvm",
+    "convert-math-to-llvm",
+    "convert-func-to-llvm{use-bare-ptr-memref-call-conv}",
+    "finalize-memref-to-llvm",
+    "convert-arith-to-llvm",
+    "convert-cf-to-llvm",
+    "convert-ub-to-llvm",
+    "reconcile-unrealized-casts",
+)
+
+# These patterns have no pass.
+_SIMPLER_TRANSFERS = (
+    '%function = transform.structured.match ops{["func.func"]} in %root',
+    f"  : ({HANDLE}) -> {HANDLE}",
+    "transform.apply_patterns to %function {",
+    "  transform.apply_patterns.vector.transfer_permutation_patterns",
+    "  transform.apply_patterns.vector.cast_away_vector_leading_one_dim",
+    f"}} : {HANDLE}",
+)
+
+_LANES = "baton.lanes"
+
+
+def schedule_of(called: CalledKernel) -> str | None:
+    ops = (op for op in called.function.entry_block if SCHEDULE in op.attributes)
+    return next((op.attributes[SCHEDULE].value for op in ops), None)
+
+
+def scheduled_phases(
+    symbols: ModuleSymbols, called: CalledKernel, workspace: Workspace, schedule: str
+) -> list[Phase]:
+    module = parse_module(called.function.operation.get_asm(use_local_scope=True))
+    with module.context, ir.Location.unknown():
+        _inline_region(module)
+        _apply(module, schedule)
+        run_pipeline(module, ",".join(_TO_BUFFERS))
+        _apply(module, schedule_text(_SIMPLER_TRANSFERS))
+        (function,) = functions(module)
+        kernel = workspace.kernel
+        operands = [each for each in kernel.parameters if isinstance(each, Array)]
+        arrays = [*operands, *kernel.results, *_take_buffers(function, workspace)]
+        _allow_contraction(function)
+        jobs = _split_into_phases(function, called.name)
+        run_pipeline(module, "canonicalize")
+        if all(map(_has_more_sums_than_terms, _named(module, "vector.multi_reduction"))):
+            run_pipeline(module, _SUM_WHOLE_VECTORS)
+        run_pipeline(module, ",".join(_TO_LOOPS))
+        _lower_transfers(module)
+        run_pipeline(module, ",".join(_TO_LLVM))
+    _check_lowered(module)
+
+    lowered = ir.Module.parse(str(module))
+    for op in list(lowered.body):
+        symbols.module.regions[0].blocks[0].append(op)
+    work = sum(array.most_bytes for array in arrays)
+    return [
+        Phase("scheduled", count, work / count, partial(_call, name, arrays))
+        for name, count in jobs.items()
+    ]
+
+
+def _call(name: str, arrays: Sequence[Array], task: Task, _origin: Position, job: Idx) -> None:
+    operands = [*(task.pointers[array].value for array in arrays), number(job).value]
+    perform("llvm.call", *operands, callee=ir.FlatSymbolRefAttr.get(name))
+
+
+def _inline_region(module: ir.Module) -> None:
+    (function,) = functions(module)
+    # Only a public function's arguments are left alone by every pass.
+    del function.attributes["sym_visibility"]
+    (region,) = (op for op in function.entry_block if SCHEDULE in op.attributes)
+    *body, terminator = list(region.regions[0].blocks[0])
+    for op in body:
+        op.move_before(region)
+    for result, value in zip(region.results, terminator.operands, strict=True):
+        result.replace_all_uses_with(value)
+    region.erase()
+
+
+def _apply(module: ir.Module, schedule: str) -> None:
+    script = parse_module(schedule, module.context)
+    table = ir.SymbolTable(script.operation)
+    if "__transform_main" not in table:
+        raise CompileError("a schedule must have a sequence named @__transform_main")
+    try:
+        interpreter.apply_named_sequence(module, table["__transform_main"], script)
+        module.operation.verify()
+    except ValueError as error:
+        raise CompileError(f"the schedule failed: {' '.join(str(error).split())[:400]}") from None
+    except ir.MLIRError as error:
+        raise CompileError(f"the schedule failed: {describe_failure(error)}") from None
+
+
+def _named(root: ir.OpView | ir.Module, name: str) -> list[ir.Operation]:
+    found = (op.operation for op in native.find_ops(root.operation, name, []))
+    return [op for op in found if op.name == name]
+
+
+def _has_more_sums_than_terms(reduction: ir.Operation) -> bool:
+    source, result = reduction.operands[0].type, reduction.result.type
+    sums = math.prod(result.shape) if isinstance(result, ir.VectorType) else 1
+    return sums * sums >= math.prod(source.shape) and reduction.parent.name != "vector.mask"
+
+
+def _add_argument(function: ir.OpView, type_: ir.Type) -> ir.Value:
+    signature = ir.FunctionType.get([*function.type.inputs, type_], [])
+    function.attributes["function_type"] = ir.TypeAttr.get(signature)
+    return function.entry_block.add_argument(type_, ir.Location.current)
+
+
+def _take_buffers(function: ir.OpView, workspace: Workspace) -> list[Array]:
+    """Makes each allocation an argument, in the kernel's working memory, and each copy a loop."""
+    arrays = []
+    for op in _named(function, "memref.alloc"):
+        type_ = op.result.type
+        if not type_.has_static_shape:
+            raise UnsupportedError("the schedule needs a buffer whose size is not fixed")
+        array = Array(tuple(type_.shape), element_dtype(type_.element_type))
+        arrays.append(workspace.reserve(array, is_private=op.parent.name != "func.func"))
+        op.result.replace_all_uses_with(_add_argument(function, type_))
+        op.erase()
+    # A strided copy would be lowered to a call of a library that an artifact does not have.
+    for op in _named(function, "memref.copy"):
+        with ir.InsertionPoint(op):
+            linalg.copy(op.operands[0], outs=[op.operands[1]])
+        op.erase()
+    return arrays
+
+
+def _allow_contraction(function: ir.OpView) -> None:
+    """Upstream vectorises a sum only if its products are apart, so they are joined afterwards."""
+    for op in (*_named(function, "arith.mulf"), *_named(function, "arith.addf")):
+        op.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<contract>")
+
+
+def _actions(function: ir.OpView) -> list[list[ir.Operation]]:
+    """The outermost ops that may write, in a list for each phase."""
+    *ops, _ = (op.operation for op in function.entry_block)
+    acting = [op for op in ops if len(op.regions) or not len(op.results)]
+    runs = itertools.groupby(acting, lambda op: id(op) if op.name == "scf.forall" else 0)
+    return [list(run) for _, run in runs]
+
+
+def _split_into_phases(function: ir.OpView, stem: str) -> dict[str, int]:
+    """Replaces the function by one for each phase, and gives their names and numbers of jobs."""
+    _add_argument(function, ir.IndexType.get())
+    jobs = {}
+    for phase in range(len(_actions(function))):
+        copy = function.operation.clone(ir.InsertionPoint(function)).operation.opview
+        name = f"{stem}_part{phase}"
+        copy.attributes["sym_name"] = ir.StringAttr.get(name)
+        actions = _actions(copy)
+        own = actions.pop(phase)[0]
+        for op in reversed([op for run in actions for op in run]):
+            if not any(map(users, op.results)):
+                op.erase()
+        jobs[name] = _run_one_job(own, copy.arguments[-1]) if own.name == "scf.forall" else 1
+    function.erase()
+    return jobs
+
+
+def _run_one_job(forall: ir.Operation, job: ir.Value) -> int:
+    starts, stops, steps = (
+        list(forall.attributes[f"static{part}"]) for part in ("LowerBound", "UpperBound", "Step")
+    )
+    if len(forall.operands):
+        raise UnsupportedError("an outermost parallel loop must have fixed bounds")
+    ranges = list(map(range, starts, stops, steps))
+    count, block = math.prod(map(len, ranges)), forall.regions[0].blocks[0]
+    with inside(block, isolated=True), ir.InsertionPoint(forall):
+        index = delinearize(as_index(job, 0, count - 1), [len(each) for each in ranges])
+        for argument, each, along in zip(block.arguments, ranges, index, strict=True):
+            argument.replace_all_uses_with(index_value(each.start + along * each.step))
+    for op in list(block)[:-1]:
+        op.move_before(forall)
+    forall.erase()
+    return count
+
+
+def _lower_transfers(module: ir.Module) -> None:
+    """Upstream gathers a strided vector in a loop over its lanes, which is slow unless unrolled."""
+    for loop in _named(module, "scf.for"):
+        loop.attributes[_LANES] = integer_attribute(0)
+    run_pipeline(module, "convert-vector-to-scf{full-unroll}")
+    counts = set()
+    for loop in _named(module, "scf.for"):
+        if _LANES not in loop.attributes:
+            loop.attributes[_LANES] = integer_attribute(
+                loop.operands[1].owner.attributes["value"].value
+            )
+            counts.add(loop.attributes[_LANES].value)
+    steps = (
+        f"%loops{n} = transform.structured.match attributes {{{_LANES} = {n}}} in %root "
+        f": ({HANDLE}) -> {HANDLE}\ntransform.loop.unroll %loops{n} {{factor = {n}}} : {HANDLE}"
+        for n in sorted(counts)
+    )
+    _apply(module, schedule_text(steps))
+
+
+def _check_lowered(module: ir.Module) -> None:
+    names = {op.operation.name for op in native.find_ops(module.operation, "", [])}
+    if left := sorted(name for name in names if not name.startswith("llvm.")):
+        raise UnsupportedError(f"the schedule leaves ops that cannot be lowered: {', '.join(left)}")

@@ -1,0 +1,59 @@
+"""The inner loop of a product, and the prefetches that keep it fed."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from baton.passes.codegen.emit import Idx, Number, ceil_div, fold, linearize
+from baton.passes.codegen.kernels.pointers import Pointer
+from baton.passes.codegen.plan.arena import ALIGNMENT
+
+_UNROLL = 4
+_MOST_UNROLLED = 12
+
+
+@dataclass(frozen=True)
+class Stream:
+    """`size` elements that will be wanted next, to be fetched a little at a time.
+
+    The loops round the inner one are at `position` within `counts`. All their iterations take
+    equal shares, so the fetch ends as they do.
+    """
+
+    start: Pointer
+    size: int
+    position: tuple[Idx, ...] = ()
+    counts: tuple[int, ...] = ()
+
+    def within(self, position: Sequence[Idx], counts: Sequence[int]) -> "Stream":
+        return Stream(self.start, self.size, (*self.position, *position), (*self.counts, *counts))
+
+    def fetch_share(self) -> None:
+        share = ceil_div(self.size, math.prod(self.counts))
+        first = linearize(self.position, self.counts) * share
+        for offset in range(0, share, ALIGNMENT // self.start.dtype.itemsize):
+            self.start.prefetch(first + offset, level=2)
+
+
+def unrolled_fold(
+    count: int,
+    state: list[Number],
+    step: Callable[[Idx, list[Number]], list[Number]],
+    streams: Sequence[Stream],
+) -> list[Number]:
+    """`fold`, with several steps to an iteration."""
+    unroll = count if count <= _MOST_UNROLLED else _UNROLL
+    iterations = count // unroll
+
+    def iteration(i: Idx, state: list[Number]) -> list[Number]:
+        # Among the loads, a prefetch would make the tile spill.
+        for stream in streams:
+            stream.within([i], [iterations]).fetch_share()
+        for k in range(unroll):
+            state = step(i * unroll + k, state)
+        return state
+
+    state = fold(iterations, state, iteration)
+    for k in range(iterations * unroll, count):
+        state = step(k, state)
+    return state

@@ -1,0 +1,152 @@
+"""Runs several nests strip by strip, so that what passes between them stays in the cache.
+
+An axis of the last nest is shared if each element along it needs only the matching element of
+every nest before. A softmax shares all its axes but one; attention shares heads and queries.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace
+from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.emit import Idx, bounds, delinearize, loop
+from baton.passes.codegen.kernels.axes import Axes, last_long_axis, trace_axis
+from baton.passes.codegen.kernels.placement import Nest, through_moves
+from baton.passes.codegen.kernels.pointers import Memory
+from baton.passes.codegen.kernels.product import match_product
+from baton.passes.codegen.kernels.stages import Array, Procedure
+from baton.passes.codegen.kernels.steps import Position
+
+# With fewer strips than this, threads would go idle unless there is little to do anyway.
+_FEWEST_STRIPS = 8
+_LITTLE = 1 << 14
+
+# How many rows of a product make it worth loading its right operand.
+_PRODUCT_ROWS = 48
+
+
+@dataclass(frozen=True)
+class Strips:
+    nests: Sequence[Nest]
+    axes: Sequence[Axes]
+    tilings: Sequence[Tiling]
+
+    def extents(self, nest: Nest, sizes: Sequence[int]) -> list[int]:
+        extents = _extents(nest)
+        for axis, size in zip(self.axes, sizes, strict=True):
+            extents[axis[nest]] = size
+        return extents
+
+    @property
+    def largest(self) -> list[int]:
+        return [tiling.largest for tiling in self.tilings]
+
+
+def _extents(nest: Nest) -> list[int]:
+    return [int(symbol.high) + 1 for symbol in nest.root.symbols]
+
+
+def find_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
+    """Strips for all of `nests`, of which only the last may give a result of the kernel."""
+    if any(output in workspace.kernel.results for n in nests[:-1] for output in n.root.outputs):
+        return None
+    if any(isinstance(nest.root, Procedure) or nest.shape != nest.root.shape for nest in nests):
+        return None
+    shape = _extents(nests[-1])
+    traced = (trace_axis(nests, axis) for axis, extent in enumerate(shape) if extent > 1)
+    axes = [axis for axis in traced if axis]
+    if not axes:
+        return None
+
+    sizes = _sizes(workspace, nests, axes)
+    tilings = [
+        Tiling.by_size(shape[a[nests[-1]]], size) for a, size in zip(axes, sizes, strict=True)
+    ]
+    strips = Strips(nests, axes, tilings)
+    held = sum(
+        math.prod(strips.extents(nest, strips.largest)) * output.dtype.itemsize
+        for nest in nests[:-1]
+        for output in nest.root.outputs
+    )
+    count = math.prod(tiling.count for tiling in tilings)
+    products = [
+        product for nest in nests if nest.anchor and (product := match_product(nest.anchor))
+    ]
+    if count < _FEWEST_STRIPS and (products or math.prod(shape) > _LITTLE):
+        return None
+    # Every strip reads all the weights, so they must stay in the cache too.
+    weights = [array for p in products if (array := through_moves(p.right).array).is_constant]
+    needed = held + sum(array.most_bytes for array in weights)
+    return strips if needed <= workspace.target.cache_bytes(2) else None
+
+
+def _sizes(workspace: Workspace, nests: Sequence[Nest], axes: Sequence[Axes]) -> list[int]:
+    """One element along each shared axis, but for whole vectors and enough rows of a product."""
+    lanes = workspace.lanes(nests[-1].root.outputs[0].dtype)
+    products = {n: p for n in nests if n.anchor and (p := match_product(n.anchor))}
+    largest = max(math.prod(_extents(nest)) for nest in nests)
+    large = [nest for nest in nests if nest in products or math.prod(_extents(nest)) == largest]
+
+    sizes, rows = [], 1
+    for axis in reversed(axes):
+        extent = _extents(nests[-1])[axis[nests[-1]]]
+        if any(axis[nest] == last_long_axis(_extents(nest)) for nest in large):
+            size = lanes * (workspace.target.vector_registers // 8 if products else 4)
+        elif any(axis[nest] in product.rows for nest, product in products.items()):
+            size = max(_PRODUCT_ROWS // rows, 1)
+            size = extent if extent < 3 * size else size
+            rows *= min(size, extent)
+        else:
+            size = 1
+        sizes.append(min(size, extent))
+    return sizes[::-1]
+
+
+def strip_phase(
+    workspace: Workspace, strips: Strips, schedule: Callable[[Nest, Sequence[int]], list[Phase]]
+) -> Phase:
+    """`schedule` gives the phases of a nest for a box of these extents."""
+    held = {
+        output: workspace.reserve(
+            Array(tuple(strips.extents(nest, strips.largest)), output.dtype), is_private=True
+        )
+        for nest in strips.nests[:-1]
+        for output in nest.root.outputs
+    }
+    variants = {
+        sizes: {nest: schedule(nest, strips.extents(nest, sizes)) for nest in strips.nests}
+        for sizes in itertools.product(*([size for _, size in t.runs] for t in strips.tilings))
+    }
+
+    def emit_strip(task: Task, starts: Sequence[Idx], sizes: tuple[int, ...]) -> None:
+        for nest, phases in variants[sizes].items():
+            origin: list[Idx] = [0] * len(nest.shape)
+            for axis, start in zip(strips.axes, starts, strict=True):
+                origin[axis[nest]] = start
+            for output in held.keys() & nest.root.outputs:
+                box = held[output]
+                task.storage[output] = Memory(task.pointers[box], box.shape, origin)
+            for phase in phases:
+                with loop(phase.jobs) as job:
+                    phase.emit(task, tuple(origin), job)
+
+    def emit(task: Task, _origin: Position, job: Idx) -> None:
+        tiles = delinearize(job, [tiling.count for tiling in strips.tilings])
+
+        def descend(starts: tuple[Idx, ...], sizes: tuple[int, ...]) -> None:
+            if len(sizes) == len(tiles):
+                emit_strip(task, starts, sizes)
+                return
+            for start, size in strips.tilings[len(sizes)].at(tiles[len(sizes)]):
+                descend((*starts, start), (*sizes, size))
+
+        descend((), ())
+
+    phases = [phase for each in variants[tuple(strips.largest)].values() for phase in each]
+    work = sum(bounds(phase.jobs)[1] * phase.work for phase in phases)
+    name = " + ".join(dict.fromkeys(phase.name for phase in phases))
+    return Phase(
+        f"strips({name})", math.prod(tiling.count for tiling in strips.tilings), work, emit
+    )

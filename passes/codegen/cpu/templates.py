@@ -1,0 +1,121 @@
+"""Picks a template for each loop nest of a kernel."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+from baton.passes.codegen.cpu.elementwise import elementwise
+from baton.passes.codegen.cpu.integer_matmul import IntegerMatmul, match_grouping
+from baton.passes.codegen.cpu.integer_winograd import IntegerWinograd, match_integer_winograd
+from baton.passes.codegen.cpu.matmul import Matmul, tests_padding
+from baton.passes.codegen.cpu.plain import plain, procedure
+from baton.passes.codegen.cpu.reductions import along_rows, suits_rows
+from baton.passes.codegen.cpu.schedule import Phase, Workspace
+from baton.passes.codegen.cpu.strips import Strips, find_strips, strip_phase
+from baton.passes.codegen.cpu.transposes import find_transpose, transposing
+from baton.passes.codegen.cpu.windows import sliding
+from baton.passes.codegen.cpu.winograd import Winograd, match_winograd
+from baton.passes.codegen.kernels.nests import is_regular
+from baton.passes.codegen.kernels.placement import Nest, place, through_moves, without_reshapes
+from baton.passes.codegen.kernels.product import Product, match_product
+from baton.passes.codegen.kernels.stages import Array, Generic, Procedure
+
+_MOST_STRIP_NESTS = 16
+
+
+def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Phase]]:
+    """The kernel's nests, and the phases that run them, one after the other."""
+    nests = place(workspace.kernel, partial(_needs_in_memory, workspace))
+    if not (strips := _best_strips(workspace, nests)):
+        return nests, _whole_phases(workspace, nests)
+    fused = strip_phase(workspace, strips, partial(_schedule, workspace, is_private=True))
+    return nests, [*_whole_phases(workspace, nests[: -len(strips.nests)]), fused]
+
+
+def _best_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
+    """For as many of the last nests as will go, less any small first one that shares fewer axes."""
+    best = None
+    for first in range(max(len(nests) - _MOST_STRIP_NESTS, 0), len(nests) - 1):
+        tail = nests[first:]
+        largest = max(nest.root.outputs[0].most_bytes for nest in tail)
+        if best and 2 * nests[first - 1].root.outputs[0].most_bytes > largest:
+            break
+        if all(_fits_strips(workspace, nest) for nest in tail):
+            strips = find_strips(workspace, tail)
+            if strips and (not best or len(strips.axes) > len(best.axes)):
+                best = strips
+    return best
+
+
+def _product(stage: Generic | None) -> Product | None:
+    product = match_product(stage) if stage and is_regular(stage) else None
+    return product if product and not product.has_overlapping_columns else None
+
+
+def _is_winograd(workspace: Workspace, product: Product) -> bool:
+    return bool(match_winograd(workspace, product) or match_integer_winograd(workspace, product))
+
+
+def _fits_strips(workspace: Workspace, nest: Nest) -> bool:
+    if isinstance(nest.root, Procedure) or not is_regular(nest.anchor or nest.root):
+        return False
+    product = _product(nest.anchor)
+    return not product or not (_is_winograd(workspace, product) or tests_padding(product))
+
+
+def _needs_in_memory(workspace: Workspace, stage: Generic) -> set[Array]:
+    if not (product := _product(stage)):
+        # With its padding stored, a convolution to one channel can load whole vectors anywhere.
+        windowed = match_product(stage) if is_regular(stage) else None
+        return {through_moves(windowed.right).array} if windowed else set()
+    if product.padding and (_is_winograd(workspace, product) or tests_padding(product)):
+        return {without_reshapes(product.padding[0].source)}
+    if _is_winograd(workspace, product):
+        return {without_reshapes(product.left.array)}
+    if grouping := match_grouping(workspace, product):
+        return {grouping.left.array}
+    return {through_moves(product.left).array}
+
+
+def _whole_phases(workspace: Workspace, nests: Sequence[Nest]) -> list[Phase]:
+    phases = []
+    for nest in nests:
+        for output in nest.root.outputs:
+            if output not in workspace.kernel.results:
+                workspace.reserve(output, is_private=False)
+        if isinstance(nest.root, Procedure):
+            phases.append(procedure(nest.root))
+        elif is_regular(nest.anchor or nest.root):
+            extents = [extent for extent in nest.shape if isinstance(extent, int)]
+            phases += _schedule(workspace, nest, extents, is_private=False)
+        elif 0 not in nest.shape:
+            phases.append(plain(nest))
+    return phases
+
+
+def _schedule(
+    workspace: Workspace, nest: Nest, extents: Sequence[int], is_private: bool
+) -> list[Phase]:
+    if not nest.anchor:
+        if transpose := find_transpose(nest, extents):
+            return [transposing(nest, extents, *transpose)]
+        return [elementwise(workspace, nest, extents)]
+    product = _product(nest.anchor)
+    if product and (convolution := match_winograd(workspace, product)):
+        return Winograd(workspace, nest, convolution).phases
+    if product and (convolution := match_integer_winograd(workspace, product)):
+        return IntegerWinograd(workspace, nest, convolution).phases
+    if suits_rows(workspace, nest, extents) and not (product and _reuses_panels(product, extents)):
+        return [along_rows(workspace, nest, extents)]
+    if product and (grouping := match_grouping(workspace, product)):
+        return IntegerMatmul(workspace, nest, product, extents, is_private, grouping).phases
+    if product:
+        return Matmul(workspace, nest, product, extents, is_private).phases
+    return [sliding(workspace, nest, extents)]
+
+
+def _reuses_panels(product: Product, extents: Sequence[int]) -> bool:
+    """Whether storing the right operand as panels costs nothing, or pays for itself."""
+    rows = math.prod(extents[axis] for axis in product.rows)
+    is_wide = extents[product.column] >= 4
+    return is_wide and (rows > 2 or through_moves(product.right).array.is_constant)

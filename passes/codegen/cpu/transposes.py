@@ -1,0 +1,86 @@
+"""Loops for a nest that reads across its operand's rows: square tiles, turned in registers."""
+
+import math
+from collections.abc import Sequence
+
+from baton.passes.codegen.cpu.schedule import Phase, Task, shifted
+from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.emit import Idx, Number, delinearize, loop
+from baton.passes.codegen.emit.numbers import BOOL
+from baton.passes.codegen.kernels.axes import last_long_axis, replaced, strides_along
+from baton.passes.codegen.kernels.lanes import shuffle
+from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.stages import Read
+from baton.passes.codegen.kernels.steps import Position
+
+_SIDE = 8
+
+# A job has this many tiles each way, so that it uses whole cache lines of both arrays.
+_JOB_SIDE = 8 * _SIDE
+
+
+def find_transpose(nest: Nest, extents: Sequence[int]) -> tuple[Read, int] | None:
+    """A read that is scattered along the result's last axis, and the axis that it runs along."""
+    symbols, last = nest.root.symbols, last_long_axis(extents)
+    if not extents or extents[last] < _SIDE:
+        return None
+    for read in nest.reads:
+        if (
+            read.is_certain
+            and read.array.dtype != BOOL
+            and strides_along([read], symbols[last])[0] not in (0, 1, None)
+        ):
+            for axis in range(last):
+                if extents[axis] >= _SIDE and strides_along([read], symbols[axis]) == [1]:
+                    return read, axis
+    return None
+
+
+def turned(vectors: Sequence[Number]) -> list[Number]:
+    """The transpose of a square matrix, by swapping ever larger blocks across its diagonal."""
+    rows, side = list(vectors), len(vectors)
+    for block in (1 << bit for bit in range(side.bit_length() - 1)):
+        upper = [side + i - block if i & block else i for i in range(side)]
+        lower = [side + i if i & block else i + block for i in range(side)]
+        for i in (i for i in range(side) if not i & block):
+            a, b = rows[i], rows[i + block]
+            rows[i], rows[i + block] = shuffle(a, b, upper), shuffle(a, b, lower)
+    return rows
+
+
+def transposing(nest: Nest, extents: Sequence[int], read: Read, down: int) -> Phase:
+    across = last_long_axis(extents)
+    heights, widths = (Tiling.by_size(extents[axis], _JOB_SIDE) for axis in (down, across))
+    outer = [1 if axis in (down, across) else extent for axis, extent in enumerate(extents)]
+
+    def tile(task: Task, corner: Position, height: int, width: int) -> None:
+        def at(i: Idx, j: Idx) -> Position:
+            return replaced(replaced(corner, down, corner[down] + i), across, corner[across] + j)
+
+        def source(i: Idx, j: Idx) -> Position:
+            return read.at(nest.root.bind(at(i, j))).index
+
+        if height == width == _SIDE:
+            columns = [task.read(read.array, source(task.lane(_SIDE), j)) for j in range(_SIDE)]
+            for i, row in enumerate(turned(columns)):
+                task.assume(read.array, source(i, task.lane(_SIDE)), row)
+            for i in range(_SIDE):
+                task.finish(nest, at(i, task.lane(_SIDE)))
+        else:
+            with loop(height) as row_number:
+                task.finish(nest, at(row_number, task.lane(width)))
+
+    def emit(task: Task, origin: Position, job: Idx) -> None:
+        *leading, block_row, block_column = delinearize(job, [*outer, heights.count, widths.count])
+        index = shifted(origin, leading)
+        for top, rows in heights.at(block_row):
+            for left, columns in widths.at(block_column):
+                for i, height in Tiling.by_size(rows, _SIDE).each():
+                    for j, width in Tiling.by_size(columns, _SIDE).each():
+                        corner = replaced(index, down, index[down] + top + i)
+                        tile(
+                            task, replaced(corner, across, index[across] + left + j), height, width
+                        )
+
+    jobs = math.prod(outer) * heights.count * widths.count
+    return Phase("transpose", jobs, heights.largest * widths.largest / 2, emit)

@@ -1,0 +1,278 @@
+"""Reductions with vectors along the result: pools, depthwise convolutions, sums over outer axes.
+
+A tile is several neighbouring positions, whose windows share their loads. Padding is never
+stored: tiles at the borders get code of their own, in which it is a constant.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from baton.ir.target import Target
+from baton.passes.codegen.cpu.accumulators import Accumulators
+from baton.passes.codegen.cpu.knobs import window_knobs
+from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.codegen.cpu.streams import Stream
+from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.emit import (
+    Idx,
+    Number,
+    all_of,
+    choose_all,
+    delinearize,
+    fold_nest,
+    within,
+)
+from baton.passes.codegen.emit.index import bounds, stride_along, substitute, symbols_of
+from baton.passes.codegen.kernels.axes import last_long_axis, replaced
+from baton.passes.codegen.kernels.configs import choose_config
+from baton.passes.codegen.kernels.lanes import lane_of
+from baton.passes.codegen.kernels.placement import Nest, through_moves
+from baton.passes.codegen.kernels.stages import Generic, Pad
+from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.sums import fold_reduction
+
+_MOST_UNROLLED_TAPS = 7
+_MOST_TAPS_IN_LINE = 9
+_MOST_BORDER_TILES = 2
+_LONGEST_SHORT_ROW = 16
+
+type Point = tuple[Position, int]  # an index that may mention a lane, and how many lanes
+
+
+@dataclass(frozen=True)
+class WindowConfig:
+    positions: int
+    """How many vectors a tile sums at a time."""
+
+
+def sliding(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> Phase:
+    assert nest.anchor
+    return _Sliding(workspace, nest, nest.anchor, extents).phase()
+
+
+class _Sliding:
+    def __init__(
+        self, workspace: Workspace, nest: Nest, stage: Generic, extents: Sequence[int]
+    ) -> None:
+        self.nest, self.stage, self.extents = nest, stage, extents
+        self.sums = Accumulators(nest)
+        self.taps = [extent for extent in stage.extents if isinstance(extent, int)]
+        self.width = min(workspace.lanes(output.dtype) for output in stage.outputs)
+        self.axis = last_long_axis(extents)
+
+        # The padded axes: each as its index in terms of the stage's symbols, and its extent.
+        self.borders = [
+            (along, extent)
+            for read in map(through_moves, stage.reads)
+            if isinstance(pad := read.array.producer, Pad)
+            for along, extent in zip(pad.source_index(read.index), pad.source.shape, strict=True)
+            if bounds(along)[0] < 0 or bounds(along - extent)[1] >= 0
+        ]
+
+        room = max(workspace.target.vector_registers // 2 // len(stage.outputs), 1)
+        self.row_axis = self._sliding_axis()
+        default = WindowConfig(min(room, self._best_positions(workspace.target)))
+        knobs = partial(window_knobs, workspace.target, stage, extents, self.row_axis is not None)
+        room = choose_config(workspace.target, default, knobs).positions
+        if self.row_axis is None:
+            self.rows = Tiling.of((1, 1))
+            vectors = room
+        else:
+            self.rows, vectors = self._row_tiling(self.row_axis, room), 1
+        self.columns = Tiling.by_size(extents[self.axis] if extents else 1, vectors * self.width)
+
+    def _best_positions(self, target: Target) -> int:
+        if self.row_axis is None:
+            return 4
+        # Where each load takes a whole cache line, tuning finds shorter tiles faster on long rows.
+        is_long = self.extents[self.row_axis] > _LONGEST_SHORT_ROW
+        return 4 if is_long and target.vector_bytes == 64 else 8
+
+    def _sliding_axis(self) -> int | None:
+        """The last axis before the vectors' along which the window moves."""
+        moving = {
+            symbol
+            for read in self.stage.reads
+            for along in read.index
+            for symbol in symbols_of(along)
+            if len(symbols_of(along)) > 1
+        }
+        axes = [
+            a for a in range(self.axis) if self.extents[a] > 1 and self.stage.symbols[a] in moving
+        ]
+        return axes[-1] if axes else None
+
+    def _row_tiling(self, axis: int, room: int) -> Tiling:
+        symbol, extent = self.stage.symbols[axis], self.extents[axis]
+        tiling = Tiling.evenly(extent, room)
+        sizes = [size for count, size in tiling.runs for _ in range(count)]
+        starts = np.cumsum([0, *sizes]).tolist()
+
+        def is_border(tile: int) -> bool:
+            return any(
+                bounds(at)[0] < 0 or bounds(at - limit)[1] >= 0
+                for along, limit in self.borders
+                if symbol in symbols_of(along)
+                for at in (
+                    substitute(along, {symbol: p}) for p in (starts[tile], starts[tile + 1] - 1)
+                )
+            )
+
+        ends = {*range(_MOST_BORDER_TILES), *range(len(sizes) - _MOST_BORDER_TILES, len(sizes))}
+        runs: list[list[int]] = []
+        was_alone = True
+        for tile, size in enumerate(sizes):
+            is_alone = tile in ends and is_border(tile)
+            if is_alone or was_alone or runs[-1][1] != size:
+                runs.append([0, size])
+            runs[-1][0] += 1
+            was_alone = is_alone
+        return Tiling.of(*((count, size) for count, size in runs))
+
+    def phase(self) -> Phase:
+        outer = list(self.extents)
+        for axis in (self.row_axis, self.axis):
+            if axis is not None and outer:
+                outer[axis] = 1
+        # Jobs split whichever of the two tiled axes is the outer one.
+        split = self.rows if self.row_axis is not None else self.columns
+
+        def emit(task: Task, origin: Position, job: Idx) -> None:
+            *leading, tile = delinearize(job, [*outer, split.count])
+            index = shifted(origin, leading)
+            for start, size in split.at(tile):
+                if self.row_axis is None:
+                    self._tile(task, [index], start, size)
+                    continue
+                first = index[self.row_axis] + start
+                rows = [replaced(index, self.row_axis, first + row) for row in range(size)]
+                for column, width in self.columns.each():
+                    for stream in self._next_line(task, rows):
+                        stream.within([column // self.width], [self.columns.count]).fetch_share()
+                    self._tile(task, rows, column, width)
+
+        jobs = math.prod(outer) * split.count
+        work = math.prod(self.extents) * (math.prod(self.taps) + 2) / self.width / jobs
+        return Phase("window" if self.row_axis is not None else "reduction", jobs, work, emit)
+
+    def _next_line(self, task: Task, rows: Sequence[Position]) -> Iterator[Stream]:
+        """What the tile below this one will read anew. The hardware cannot foresee its order."""
+        stage, axis = self.stage, self.row_axis
+        if not axis or len(self.taps) < 2 or self.nest.root.shape != stage.shape:
+            return
+        symbols = self.nest.root.symbols
+        for read in filter(lambda read: task.is_far(read.array), self.nest.reads):
+            down, across, tap = (
+                stride_along(read.offset, symbol)
+                for symbol in (symbols[axis - 1], symbols[axis], stage.inner[0])
+            )
+            if not (down and across and tap and 0 < across <= tap <= down):
+                continue
+            corner = self.nest.root.bind(rows[0]) | dict.fromkeys(stage.inner, 0)
+            start = task.pointers[read.array] + read.at(corner).offset
+            for line in range(self.taps[0])[-(down // tap) :]:
+                yield Stream(start + (down + line * tap), len(rows) * across)
+
+    def _tile(self, task: Task, rows: Sequence[Position], column: Idx, size: int) -> None:
+        points = [
+            (replaced(row, self.axis, row[self.axis] + along) if row else (), lanes)
+            for row in rows
+            for along, lanes in task.vectors(column, size, self.width)
+        ]
+        count = len(self.stage.outputs)
+        sums = self._reduce(task, points)
+        for position, (index, _) in enumerate(points):
+            self.sums.finish(task, index, sums[position * count : (position + 1) * count])
+
+    def _reduce(self, task: Task, points: Sequence[Point]) -> list[Number]:
+        starts = [start for point in points for start in self.sums.start(task, *point)]
+        long = [axis for axis, extent in enumerate(self.taps) if extent != 1]
+        unrolled = long[-1] if long and 0 < self.taps[long[-1]] <= _MOST_UNROLLED_TAPS else None
+        looped = [1 if axis == unrolled else extent for axis, extent in enumerate(self.taps)]
+
+        def line(outer: Position) -> list[Position]:
+            if unrolled is None:
+                return [outer]
+            return [replaced(outer, unrolled, k) for k in range(self.taps[unrolled])]
+
+        def step(outer: Position, state: list[Number]) -> list[Number]:
+            steps = partial(self._steps, task, points, line(outer), state)
+            return self._guarded(task, self._shared_borders(points, line(outer)), steps)
+
+        if 0 < math.prod(self.taps) <= _MOST_TAPS_IN_LINE:
+            lines = list(map(line, np.ndindex(*looped)))
+            return self._in_line(
+                task, points, lines, starts, lambda: fold_nest(looped, starts, step)
+            )
+
+        terms = 1 if unrolled is None else self.taps[unrolled]
+        return fold_reduction(self.stage, looped, starts, step, terms)
+
+    def _in_line(
+        self,
+        task: Task,
+        points: Sequence[Point],
+        lines: Sequence[Sequence[Position]],
+        starts: list[Number],
+        at_border: Callable[[], list[Number]],
+    ) -> list[Number]:
+        """A small window needs no loop, and just one test, where it is clear of the padding."""
+        borders = [border for line in lines for border in self._shared_borders(points, line)]
+
+        def inside() -> list[Number]:
+            with ExitStack() as facts:
+                for index, extent in borders:
+                    facts.enter_context(task.knowing(index, extent, True))
+                state = starts
+                for line in lines:
+                    state = self._steps(task, points, line, state)
+                return state
+
+        return choose_all(all_of(*(within(*border) for border in borders)), inside, at_border)
+
+    def _steps(
+        self, task: Task, points: Sequence[Point], taps: Sequence[Position], state: Sequence[Number]
+    ) -> list[Number]:
+        count = len(self.stage.outputs)
+        following: list[Number] = []
+        for position, (index, _) in enumerate(points):
+            sums = state[position * count : (position + 1) * count]
+            for tap in taps:
+                sums = task.step(self.stage, index, tap, sums)
+            following += sums
+        return following
+
+    def _shared_borders(
+        self, points: Sequence[Point], taps: Sequence[Position]
+    ) -> list[tuple[Idx, Idx]]:
+        """The padded axes on which all these reads have one index, so that one test serves."""
+        shared = []
+        for along, extent in self.borders:
+            found = {
+                substitute(
+                    along, self.stage.bind(index) | dict(zip(self.stage.inner, tap, strict=True))
+                )
+                for index, _ in (points[0], points[-1])
+                for tap in (taps[0], taps[-1])
+            }
+            if len(found) == 1 and not lane_of(*found):
+                shared.append((found.pop(), extent))
+        return shared
+
+    def _guarded(
+        self, task: Task, borders: Sequence[tuple[Idx, Idx]], steps: Callable[[], list[Number]]
+    ) -> list[Number]:
+        if not borders:
+            return steps()
+        (index, extent), *others = borders
+
+        def knowing(is_within: bool) -> list[Number]:
+            with task.knowing(index, extent, is_within):
+                return self._guarded(task, others, steps) if is_within else steps()
+
+        return choose_all(within(index, extent), lambda: knowing(True), lambda: knowing(False))

@@ -1,0 +1,71 @@
+"""Turns symbolic indices into values of the IR, and back."""
+
+import math
+
+from mlir import ir
+
+from baton.passes.codegen.emit.index import Atom, Idx, Index, Operation, Symbol, bounds
+from baton.passes.codegen.emit.scope import create, remembered
+
+
+def as_index(value: ir.Value, low: float = -math.inf, high: float = math.inf) -> Index:
+    """A value of the type `index`, which the caller knows to be in this range."""
+    return Symbol(low, high, lambda: value).index
+
+
+def index_value(index: Idx) -> ir.Value:
+    return remembered(("index", index), lambda: _emit(index))
+
+
+def _emit(index: Idx) -> ir.Value:
+    if not isinstance(index, Index):
+        type_ = ir.IndexType.get()
+        return create("arith.constant", type_, value=ir.IntegerAttr.get(type_, index))
+    if index.offset:
+        return _binary("arith.addi", index - index.offset, index.offset)
+    *outer, (atom, k) = index.terms
+    if outer:
+        return _binary("arith.addi", Index(tuple(outer), 0), Index(((atom, k),), 0))
+    return _emit_atom(atom) if k == 1 else _binary("arith.muli", Index(((atom, 1),), 0), k)
+
+
+def _emit_atom(atom: Atom) -> ir.Value:
+    if isinstance(atom, Symbol):
+        assert atom.emit, "this variable stands for no value"
+        return atom.emit()
+    assert isinstance(atom, Operation)
+    left, right = atom.left, atom.right
+    if atom.kind in ("//", "%") and bounds(left)[0] < 0:
+        if atom.kind == "%":
+            quotient = as_index(index_value(left // right))
+            return index_value(left - quotient * right)
+        # Division truncates, so a negative dividend is first moved away from zero.
+        is_negative = as_index(_binary("arith.shrui", left, 63), 0, 1)
+        return _binary("arith.divsi", left - is_negative * (right - 1), right)
+    if atom.kind in ("//", "%") and _is_narrow(left, right):
+        return _divide_narrowly("arith.divui" if atom.kind == "//" else "arith.remui", left, right)
+    names = {"*": "muli", "//": "divui", "%": "remui", "min": "minsi", "max": "maxsi"}
+    return _binary(f"arith.{names[atom.kind]}", left, right)
+
+
+def prefer_narrow_division() -> None:
+    """In this block, divide in 32 bits where ranges allow. A GPU has no wider multiplier."""
+    remembered("narrow division", lambda: True)
+
+
+def _is_narrow(left: Idx, right: Idx) -> bool:
+    if isinstance(right, int) and right.bit_count() == 1:
+        return False
+    fits = max(bounds(left)[1], bounds(right)[1]) < 2**31
+    return fits and remembered("narrow division", lambda: False)
+
+
+def _divide_narrowly(name: str, left: Idx, right: Idx) -> ir.Value:
+    narrow = ir.IntegerType.get_signless(32)
+    operands = (create("arith.index_castui", narrow, index_value(side)) for side in (left, right))
+    return create("arith.index_castui", ir.IndexType.get(), create(name, narrow, *operands))
+
+
+def _binary(name: str, left: Idx, right: Idx) -> ir.Value:
+    first = index_value(left)
+    return create(name, first.type, first, index_value(right))

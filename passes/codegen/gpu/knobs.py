@@ -1,0 +1,68 @@
+"""Each GPU template's config, and what a tuner may change in it."""
+
+from baton.passes.codegen.emit import ceil_div
+from baton.passes.codegen.gpu.attention import Attention, AttentionConfig, default_attention
+from baton.passes.codegen.gpu.elementwise import ElementwiseConfig, default_elementwise
+from baton.passes.codegen.gpu.matmul import MatmulConfig, choose_core, default_matmul, usable_tiles
+from baton.passes.codegen.gpu.rows import Rows, RowsConfig, default_rows
+from baton.passes.codegen.gpu.schedule import Workspace
+from baton.passes.codegen.gpu.threads import WARP, Teams
+from baton.passes.codegen.kernels.configs import (
+    Tunable,
+    choose_config,
+    describe_stage,
+    product_name,
+)
+from baton.passes.codegen.kernels.nests import is_regular
+from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.product import Product
+from baton.tuning.knobs import divisors
+
+_THREADS = (64, 128, 256)
+
+
+def matmul_config(workspace: Workspace, product: Product) -> MatmulConfig:
+    def describe() -> Tunable:
+        stage, tiles = product.stage, usable_tiles(workspace, product)
+        cores = [choose_core(workspace, stage, tile) for tile in tiles]
+        steps = [ceil_div(product.depth, core.depth) for core in cores]
+        splits = [n for n in range(1, 33) if all(count % n == 0 for count in steps)]
+        problem = (*describe_stage(stage, stage.shape), cores[0].name)
+        return Tunable(product_name(product), problem, {"tile": tiles, "splits": splits})
+
+    return choose_config(workspace.target, default_matmul(workspace, product), describe)
+
+
+def attention_config(workspace: Workspace, stage: Attention) -> AttentionConfig:
+    return choose_config(
+        workspace.target,
+        default_attention(stage),
+        lambda: Tunable("attention", describe_stage(stage, stage.shape), {"queries": (32, 64)}),
+    )
+
+
+def rows_config(workspace: Workspace, rows: Rows) -> RowsConfig:
+    default = default_rows(rows)
+
+    def describe() -> Tunable:
+        sizes = [1 << n for n in range(9) if 1 << n <= max(rows.length, default.teams.size)]
+        interleave = default.teams.interleave
+        shapes = [(max(threads // size, 1), size) for size in sizes for threads in _THREADS]
+        teams = [Teams(*each, interleave) for each in shapes if not interleave or each[0] <= WARP]
+        problem = tuple(rows.shape), rows.length, len(rows.nests), interleave
+        return Tunable("rows", problem, {"teams": teams})
+
+    return choose_config(workspace.target, default, describe)
+
+
+def elementwise_config(workspace: Workspace, nest: Nest) -> ElementwiseConfig:
+    default = default_elementwise(workspace, nest)
+    if not (stage := nest.anchor) or not is_regular(stage):
+        # Memory alone limits a nest that has no reduction.
+        return default
+    knobs = {"threads": _THREADS, "lanes": divisors(default.lanes)}
+    return choose_config(
+        workspace.target,
+        default,
+        lambda: Tunable("window", describe_stage(stage, stage.shape), knobs),
+    )

@@ -1,0 +1,68 @@
+"""The GPUs that code is generated for, and how one does each arithmetic step."""
+
+from collections.abc import Callable, Sequence
+
+from baton.errors import OptionError
+from baton.ir.target import Target
+from baton.passes.codegen.emit import Number, Operand, call, fma, maximum
+from baton.passes.codegen.emit.numbers import FLOAT32, unify
+from baton.passes.codegen.gpu.functions import Libdevice
+from baton.passes.codegen.kernels.arithmetic import (
+    EXTREMES,
+    Arithmetic,
+    call_by_lane,
+    extreme_by_selects,
+)
+from baton.passes.codegen.kernels.steps import Apply
+from baton.passes.codegen.kernels.symbols import ModuleSymbols
+
+CUDA = Target.parse("cuda -arch=sm_80")
+
+# The architectures that this LLVM knows. Code for one runs on all that are newer.
+_CAPABILITIES = (75, 80, 86, 87, 89, 90)
+
+# Upstream's lowering calls libdevice for the other functions, but leaves these.
+_NOT_LOWERED = {
+    f"math.{name}" for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "sinh")
+}
+
+PROCESSORS = 108
+"""How many blocks to reckon with at once. It is an A100's count, and only steers tile sizes."""
+
+
+def capability_of(target: Target) -> int:
+    """The compute capability that the PTX asks for, such as 80."""
+    if target.kind != "cuda":
+        raise OptionError(f"the GPU back end needs a cuda target, not {target}")
+    wanted = int(target.cpu.removeprefix("sm_").removesuffix("a"))
+    if wanted < _CAPABILITIES[0]:
+        raise OptionError(f"the oldest architecture is sm_{_CAPABILITIES[0]}, not {target.cpu}")
+    return max(known for known in _CAPABILITIES if known <= wanted)
+
+
+class GpuMachine(Arithmetic):
+    def __init__(
+        self,
+        target: Target,
+        symbols: ModuleSymbols,
+        libdevice: Libdevice,
+        fail: Callable[[int], None],
+    ) -> None:
+        super().__init__(symbols, fail)
+        self.libdevice = libdevice
+        self.has_extremes = capability_of(target) >= 80
+
+    def multiply_add(self, left: Operand, right: Operand, addend: Operand) -> Number:
+        a, b, c = unify(left, right, addend)
+        # The lowering would take a `math.fma` of vectors apart, into a call for each lane.
+        return call("vector.fma", a, b, c) if a.lanes > 1 and a.dtype == FLOAT32 else fma(a, b, c)
+
+    def maximum(self, a: Number, b: Number) -> Number:
+        return maximum(a, b) if self.has_extremes else extreme_by_selects(">", a, b)
+
+    def substitute(self, step: Apply, operands: Sequence[Number]) -> Number | None:
+        if step.name in EXTREMES and not (self.has_extremes and step.dtype == FLOAT32):
+            return extreme_by_selects(EXTREMES[step.name], *operands)
+        if step.name in _NOT_LOWERED:
+            return call_by_lane(self.libdevice.call, step.name, operands)
+        return None

@@ -1,0 +1,148 @@
+"""Lowerings for ops that go through an axis in order, which would leave a GPU one thread a row.
+
+Each does more work than the usual one, in stages whose elements are independent.
+"""
+
+import math
+from collections.abc import Callable
+from typing import TypeGuard
+
+from baton.ir.dialect import Node
+from baton.ir.dialect.types import value_range
+from baton.ir.geometry import reduced_axes
+from baton.passes.codegen.emit import (
+    Idx,
+    Number,
+    ceil_div,
+    compare,
+    fold,
+    least,
+    less,
+    linearize,
+    maximum,
+    minimum,
+    number,
+    select,
+)
+from baton.passes.codegen.emit.numbers import INT32
+from baton.passes.linalg import indexing, ordering, reduction
+from baton.passes.linalg.axes import collapsed, count, replaced
+from baton.passes.linalg.compute import compute, convert, reduce, reshape, total
+from baton.passes.linalg.registry import Lowered, lowering
+from baton.passes.linalg.tensor import Position, Tensor
+
+# One thread soon gets through a row of this length.
+_SHORT = 16
+
+
+def _is_long(extent: Idx) -> TypeGuard[int]:
+    return isinstance(extent, int) and _SHORT < extent < 2**30
+
+
+@lowering("argmax", "argmin", kind="cuda")
+def search(node: Node, data: Tensor) -> Tensor:
+    """The best value, and then its first or last place. Both reductions may run in any order."""
+    axes = reduced_axes(node)
+    if not _is_long(length := count(data.shape, axes)):
+        return reduction.search(node, data)
+    shape, extents = collapsed(data.shape, axes), [data.shape[axis] for axis in axes]
+    lowest, highest = value_range(data.dtype)
+    worst, better = (lowest, maximum) if node.name == "argmax" else (highest, minimum)
+    nowhere, preferred = (0, maximum) if node.attrs.select_last_index else (length - 1, minimum)
+
+    def find(i: Position, k: Position, place: Number) -> Number:
+        x = data[replaced(i, axes, k)]
+        is_best = compare("==", x, best[i]) | compare("!=", x, x)
+        return preferred(place, select(is_best, number(linearize(k, extents), INT32), nowhere))
+
+    best = reduce(
+        shape, data.dtype, extents, worst, lambda i, k, x: better(x, data[replaced(i, axes, k)])
+    )
+    return reduction.shape_result(node, reduce(shape, INT32, extents, nowhere, find))
+
+
+@lowering("cumsum", kind="cuda")
+def running_sum(node: Node, data: Tensor) -> Tensor:
+    if node.attrs.axis is None:
+        data = reshape(data, (math.prod(data.shape),))
+    if not _is_long(data.shape[axis := node.attrs.axis or 0]):
+        return ordering.accumulate(node, data)
+    return _scan(convert(data, node.spec.dtype), axis, node.attrs.exclusive)
+
+
+def _scan(data: Tensor, axis: int, is_exclusive: bool) -> Tensor:
+    """Cuts the axis into pieces. A result sums the pieces before it, and part of its own."""
+    length = data.shape[axis]
+
+    def sums(extent: Idx, span: Callable[[Idx], tuple[Idx, Idx]]) -> Tensor:
+        def term(i: Position, k: Position) -> Number:
+            piece, stop = span(i[axis])
+            along = piece * _SHORT + k[0]
+            return select(
+                less(along, stop), data[replaced(i, [axis], [least(along, length - 1)])], 0
+            )
+
+        return total(replaced(data.shape, [axis], [extent]), data.dtype, [_SHORT], term)
+
+    own = sums(length, lambda k: (k // _SHORT, k if is_exclusive else k + 1))
+    if not _is_long(length):
+        return own
+    before = _scan(sums(ceil_div(length, _SHORT), lambda k: (k, length)), axis, is_exclusive=True)
+    return compute(
+        own.shape, own.dtype, lambda i: before[replaced(i, [axis], [i[axis] // _SHORT])] + own[i]
+    )
+
+
+@lowering("argsort", kind="cuda")
+def argsort(node: Node, data: Tensor) -> Tensor:
+    """A merge sort from the bottom up, with a stage for each width of the runs."""
+    if not _is_long(length := data.shape[node.attrs.axis]):
+        return ordering.argsort(node, data)
+    order = compute(data.shape, INT32, lambda i: i[node.attrs.axis])
+    for level in range((length - 1).bit_length()):
+        order = _merge(node, data, order, 1 << level)
+    return order
+
+
+def _merge(node: Node, data: Tensor, order: Tensor, width: int) -> Tensor:
+    """Each place finds by bisection how many of those before it the left run fills."""
+    axis, length = node.attrs.axis, data.shape[node.attrs.axis]
+
+    def element(i: Position) -> Number:
+        def along(tensor: Tensor, k: Number) -> Number:
+            return tensor[replaced(i, [axis], [ordering.clamped(maximum(k, 0), length)])]
+
+        def overtakes(right: Number, left: Number) -> Number:
+            return ordering.precedes(node, *(along(data, along(order, k)) for k in (right, left)))
+
+        def bisect(_: Idx, limits: list[Number]) -> list[Number]:
+            low, high = limits
+            left = (low + high) >> 1
+            is_too_far = (low >= high) | overtakes(both - left - 1, left)
+            return [select(is_too_far, low, left + 1), select(is_too_far, left, high)]
+
+        place = number(i[axis], INT32)
+        start = place & (-2 * width)
+        middle, end = minimum(start + width, length), minimum(start + 2 * width, length)
+        # The heads of the two runs, when this place is filled, add up to this.
+        both = place + middle
+        limits = [maximum(start, both - end), minimum(place, middle)]
+        left, _ = fold(width.bit_length(), limits, bisect)
+        right = both - left
+        from_right = (right < end) & ((left >= middle) | overtakes(right, left))
+        return along(order, select(from_right, right, left))
+
+    return compute(data.shape, INT32, element)
+
+
+@lowering("topk", kind="cuda")
+def top_k(node: Node, data: Tensor) -> Lowered:
+    if not _is_long(data.shape[node.attrs.axis]):
+        return ordering.top_k(node, data)
+    best = compute(ordering.top_shape(node, data), INT32, argsort(node, data).__getitem__)
+    return ordering.top_result(node, data, best)
+
+
+@lowering("scatter_nd", kind="cuda")
+def scatter_nd(node: Node, data: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+    return indexing.scatter_nd(node, data, indices, updates, by_element=True)

@@ -1,0 +1,93 @@
+"""Makes each function a plan, which launches the kernels on places in one arena.
+
+A plan takes the addresses of its status word, its arena, its inputs, its outputs and its weights,
+all on the GPU. For each output whose shape depends on data, it returns an address and the extents.
+"""
+
+from collections.abc import Sequence
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.errors import UnsupportedError
+from baton.ir.module import functions
+from baton.passes.codegen.emit import Idx, Number, number
+from baton.passes.codegen.emit.scope import inside
+from baton.passes.codegen.gpu import services
+from baton.passes.codegen.gpu.generate import DIALECTS
+from baton.passes.codegen.kernels.calls import launcher_name, take_summaries
+from baton.passes.codegen.kernels.outline import require_module
+from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
+from baton.passes.codegen.kernels.symbols import GENERATED, ModuleSymbols, call_function
+from baton.passes.codegen.plan.planner import Buffer, Planner, interface_of
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+from baton.passes.partition.compile_regions import take_region_records
+
+_FIRST_PORT = 2
+
+
+class _Planner(Planner):
+    def emit(self, entry: ir.Block) -> list[ir.Value]:
+        """Gives what the plan returns."""
+        self.entry, self.returned = entry, list[ir.Value]()
+        self.port(len(self.body.arguments) + len(self.results) - 1)
+        self.emit_body(Pointer(entry.arguments[1]))
+        return self.returned
+
+    def port(self, slot: int) -> Pointer:
+        while len(self.entry.arguments) <= _FIRST_PORT + slot:
+            self.entry.add_argument(pointer_type(), ir.Location.current)
+        return Pointer(self.entry.arguments[_FIRST_PORT + slot])
+
+    def give_open(self, slot: int, buffer: Buffer) -> None:
+        self.returned += [buffer.pointer.value, *(number(n).value for n in buffer.shape)]
+
+    def launch(self, kernel: str, arguments: Sequence[ir.Value]) -> None:
+        if "backend" not in (record := self.summaries[kernel]):
+            call_function(launcher_name(kernel), [self.entry.arguments[0], *arguments])
+        elif record["device"] == "cuda":
+            services.run_region(self.symbols, kernel, [*arguments[1:], arguments[0]])
+        else:
+            raise UnsupportedError(
+                f"{kernel}, which is offloaded to {record['backend']}, needs an llvm target"
+            )
+
+    def copy(self, destination: Pointer, source: Pointer, size: Idx) -> None:
+        services.copy(self.symbols, destination, source, size)
+
+    def allocate(self, size: Idx) -> Pointer:
+        return services.allocate(self.symbols, size)
+
+    def reuse(self, old: Pointer, size: Idx) -> Pointer:
+        return services.reuse(self.symbols, old, size)
+
+    def count_references(self, memory: Pointer, change: int) -> None:
+        services.count_references(self.symbols, memory, change)
+
+    def check(self, condition: Number, message: str) -> None:
+        services.check(self.symbols, condition, message)
+
+    def goes_on(self, holds: Number) -> Number:
+        # The runtime looks at the status word whenever it reads from the GPU, as a test does.
+        return holds
+
+
+@register_pass("relay-plan-gpu", dialects=DIALECTS)
+def plan_gpu(rewriter: Rewriter) -> None:
+    """Place every tensor in one arena on the GPU, and launch the kernels on those places."""
+    require_module(rewriter)
+    programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
+    regions = take_region_records(rewriter)
+    summaries, symbols = take_summaries(rewriter) | regions, ModuleSymbols(rewriter.root)
+    for function in programs:
+        with rewriter.at(function):
+            interface = interface_of(function)
+            planner = _Planner(symbols, summaries, rewriter.take_body(function.body))
+            run = func.FuncOp(function.name.value, ([pointer_type()] * _FIRST_PORT, []))
+            rewriter.erase(function)
+            with inside(entry := run.add_entry_block(), isolated=True):
+                func.ReturnOp(returned := planner.emit(entry))
+            types = ([value.type for value in side] for side in (entry.arguments, returned))
+            run.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
+            planner.describe(run, interface | {"regions": regions})

@@ -1,0 +1,111 @@
+"""The arithmetic that all back ends share, so that they round alike."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+from mlir import ir
+
+from baton.passes.codegen.emit import Number, Operand, compare, constant, fma, select, when
+from baton.passes.codegen.emit.numbers import FLOAT32
+from baton.passes.codegen.emit.scope import create, number_type
+from baton.passes.codegen.kernels import halves
+from baton.passes.codegen.kernels.lanes import assemble, extract
+from baton.passes.codegen.kernels.outline import defining_op
+from baton.passes.codegen.kernels.pointers import carrier
+from baton.passes.codegen.kernels.polynomials import FUNCTIONS, Polynomials
+from baton.passes.codegen.kernels.steps import Apply
+from baton.passes.codegen.kernels.symbols import ModuleSymbols
+
+EXTREMES = {"arith.maximumf": ">", "arith.minimumf": "<"}
+
+
+class Arithmetic:
+    """An evaluator's machine. `fail` emits what records a failed check, given its number."""
+
+    converts_halves = True
+    """Whether there are instructions that convert between float16 and float32."""
+
+    def __init__(self, symbols: ModuleSymbols, fail: Callable[[int], None]) -> None:
+        self.symbols, self.fail = symbols, fail
+        self.polynomials = Polynomials(self.multiply_add)
+
+    def multiply_add(self, left: Operand, right: Operand, addend: Operand) -> Number:
+        return fma(left, right, addend)
+
+    def substitute(self, step: Apply, operands: Sequence[Number]) -> Number | None:
+        """The step's result by other means, where the plain op would be slow or is missing."""
+        return None
+
+    def constant(self, value: float, dtype: np.dtype) -> Number:
+        if carrier(dtype) != dtype:
+            return constant(np.array(value, dtype).view(np.int16).item(), np.int16)
+        return constant(value, dtype)
+
+    def check(self, condition: Number, message: str) -> None:
+        with when(~condition):
+            self.fail(self.symbols.error_code(message))
+
+    def apply(self, step: Apply, operands: Sequence[Number]) -> Number:
+        name, first = step.name, operands[0]
+        if carrier(step.dtype) != step.dtype or carrier(step.operand_dtype) != step.operand_dtype:
+            return self._apply_to_halves(step, operands)
+        if name == "math.fma":
+            return self.multiply_add(*operands)
+        if name in FUNCTIONS and step.dtype == FLOAT32:
+            return getattr(self.polynomials, name.removeprefix("math."))(first)
+        if name == "math.powf" and (exponent := _literal(operands[1])) in (1, 2, 3, 4):
+            return math.prod([first] * (int(exponent) - 1), start=first)
+        if (result := self.substitute(step, operands)) is not None:
+            return result
+
+        lanes = max(operand.lanes for operand in operands)
+        values = (operand.broadcast(lanes).value for operand in operands)
+        value = create(name, number_type(step.dtype, lanes), *values, **step.attributes)
+        return Number(value, step.dtype, lanes)
+
+    def _apply_to_halves(self, step: Apply, operands: Sequence[Number]) -> Number:
+        if step.name == "arith.bitcast":
+            return operands[0]
+        if step.name == "arith.select":
+            return select(*operands)
+        source, dtype = step.operand_dtype, step.dtype
+        if carrier(source) != source:
+            operands = [halves.widen(operand, source, self.converts_halves) for operand in operands]
+        wide = FLOAT32 if carrier(dtype) != dtype else dtype
+        if step.name in ("arith.extf", "arith.truncf"):
+            result = operands[0].astype(wide)
+        else:
+            result = self.apply(
+                replace(step, dtype=wide, operand_dtype=operands[0].dtype), operands
+            )
+        return result if wide == dtype else halves.narrow(result, dtype, self.converts_halves)
+
+
+def call_by_lane(
+    call: Callable[..., list[ir.Value]], name: str, operands: Sequence[Number]
+) -> Number:
+    """An op of the math dialect, as calls of the function that C has for it."""
+    dtype = operands[0].dtype
+    function = name.removeprefix("math.") + "f" * (dtype == FLOAT32)
+
+    def one(lane: int) -> Number:
+        arguments = [extract(operand, lane).value for operand in operands]
+        return Number(call(function, arguments, [number_type(dtype)])[0], dtype)
+
+    return assemble(max(operand.lanes for operand in operands), one)
+
+
+def _literal(operand: Number) -> float | None:
+    op = defining_op(operand.value, "arith.constant")
+    value = op.attributes["value"] if op else None
+    return value.value if isinstance(value, ir.FloatAttr) else None
+
+
+def extreme_by_selects(relation: str, a: Number, b: Number) -> Number:
+    """A maximum or minimum made of `a if a > b else b`, which passes on a NaN only from `b`."""
+    for bound, other in ((a, b), (b, a)):
+        if (value := _literal(bound)) is not None and not math.isnan(value):
+            return select(compare(relation, bound, other), bound, other)
+    return select(compare("!=", b, b), b, select(compare(relation, b, a), b, a))

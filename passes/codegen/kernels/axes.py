@@ -1,0 +1,77 @@
+"""How reads step through the axes of a nest."""
+
+from collections.abc import Sequence
+
+from baton.passes.codegen.emit import Idx, delinearize
+from baton.passes.codegen.emit.index import Symbol, stride_along, symbols_of
+from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.stages import Generic, Read
+from baton.passes.codegen.kernels.steps import Position
+
+type Axes = dict[Nest, int]  # one shared axis, as it is numbered in each nest
+
+
+def strides_along(reads: Sequence[Read], symbol: Symbol) -> list[int | None]:
+    return [stride_along(read.offset, symbol) for read in reads]
+
+
+def merged_axes(
+    reads: Sequence[Read], symbols: Sequence[Symbol], extents: Sequence[int]
+) -> list[list[int]]:
+    """The long axes, in runs that every read steps through as if they were one axis."""
+    runs: list[list[int]] = []
+    for axis in (axis for axis, extent in enumerate(extents) if extent > 1):
+        is_whole = extents[axis] == symbols[axis].high + 1
+        if runs and is_whole and all(read.is_certain for read in reads):
+            outer, inner = (strides_along(reads, symbols[a]) for a in (runs[-1][-1], axis))
+            if all(
+                b is not None and a == b * extents[axis] for a, b in zip(outer, inner, strict=True)
+            ):
+                runs[-1].append(axis)
+                continue
+        runs.append([axis])
+    return runs
+
+
+def unmerged(
+    runs: Sequence[Sequence[int]], extents: Sequence[int], index: Sequence[Idx]
+) -> Position:
+    """The index along every axis, given that along each run."""
+    whole: list[Idx] = [0] * len(extents)
+    for run, position in zip(runs, index, strict=True):
+        for axis, along in zip(run, delinearize(position, [extents[a] for a in run]), strict=True):
+            whole[axis] = along
+    return tuple(whole)
+
+
+def last_long_axis(extents: Sequence[int]) -> int:
+    """The axis that vectors run along: the last one of more than one element."""
+    return max(
+        (axis for axis, extent in enumerate(extents) if extent > 1), default=len(extents) - 1
+    )
+
+
+def replaced(index: Sequence[Idx], axis: int, along: Idx) -> Position:
+    return (*index[:axis], along, *index[axis + 1 :])
+
+
+def inner_reads(nest: Nest, anchor: Generic) -> list[Read]:
+    return [r for r in nest.reads if any(strides_along([r], s) != [0] for s in anchor.inner)]
+
+
+def trace_axis(nests: Sequence[Nest], axis: int) -> Axes | None:
+    """Follows an axis of the last nest back through the others, if they share it."""
+    owners = {output: nest for nest in nests for output in nest.root.outputs}
+    found = {nests[-1]: axis}
+    for nest in reversed(nests):
+        if nest not in found:
+            return None
+        symbol = nest.root.symbols[found[nest]]
+        for read in (read for read in nest.reads if read.array in owners):
+            places = [i for i, along in enumerate(read.index) if symbol in symbols_of(along)]
+            if len(places) != 1 or read.index[places[0]] != symbol.index:
+                return None
+            is_same = found.setdefault(owners[read.array], places[0]) == places[0]
+            if not is_same or read.array.shape[places[0]] != symbol.high + 1:
+                return None
+    return found

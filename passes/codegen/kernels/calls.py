@@ -1,0 +1,203 @@
+"""What a kernel's calls pass to it, once a back end has rearranged its constants."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import func
+
+from baton.ir.dialect import make_elements, read_elements, users
+from baton.ir.native import native
+from baton.passes.codegen.emit.index import Symbol, terms_of
+from baton.passes.codegen.emit.numbers import INT64
+from baton.passes.codegen.emit.scope import create, number_type
+from baton.passes.codegen.kernels.configs import announce_kernel
+from baton.passes.codegen.kernels.outline import defining_op, kernel_functions
+from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.pointers import pointer_type
+from baton.passes.codegen.kernels.reader import read_kernel
+from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Procedure, Stage
+from baton.passes.codegen.kernels.steps import Apply, Position
+from baton.passes.host.rewriter import Rewriter
+
+SUMMARY = "baton.summary"
+"""On a kernel's declaration, as JSON: its memory needs, and what a profile says of it."""
+
+
+def launcher_name(kernel: str) -> str:
+    return f"{kernel}_launch"
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """A constant that is worked out at compile time, from the data of the argument `source`.
+
+    Those with the same `reader` replace one read between them, as for strips of several sizes.
+    """
+
+    source: Array | None
+    compute: Callable[..., np.ndarray]
+    reader: Stage | None
+
+
+@dataclass
+class Preparations:
+    kernel: Kernel
+    prepared: dict[Array, Prepared] = field(default_factory=dict, kw_only=True)
+
+    def prepare(
+        self,
+        shape: Position,
+        dtype: np.dtype,
+        source: Array | None,
+        compute: Callable[..., np.ndarray],
+        reader: Stage | None = None,
+    ) -> Array:
+        array = Array(shape, dtype, is_constant=True)
+        self.prepared[array] = Prepared(source, compute, reader)
+        return array
+
+
+class Signature:
+    """`slots` are a launcher's operands and results. An array's open extents follow it."""
+
+    def __init__(self, preparations: Preparations, nests: Sequence[Nest]) -> None:
+        self.kernel, self.prepared = preparations.kernel, preparations.prepared
+        # An argument that is read only through what was prepared from it need not be kept.
+        reads = Counter(read.array for nest in nests for read in nest.reads)
+        readers = {(each.source, each.reader or array) for array, each in self.prepared.items()}
+        replaced = Counter(source for source, _ in readers)
+        self.kept = [
+            position
+            for position, parameter in enumerate(self.kernel.parameters)
+            if not (isinstance(parameter, Array) and 0 < replaced[parameter] == reads[parameter])
+        ]
+        self.slots: list[Any] = []
+        for parameter in (self.kernel.parameters[position] for position in self.kept):
+            self.slots.append(parameter)
+            if isinstance(parameter, Array):
+                self.slots += [atom for extent in parameter.shape for atom, _ in terms_of(extent)]
+        self.slots += [*self.prepared, *self.kernel.results]
+        self._made: dict[tuple[Array, ir.Attribute | None], ir.Attribute] = {}
+
+    def operands(self, call: ir.Operation) -> list[ir.Value]:
+        """Each constant is prepared once, however many calls take it."""
+        operands, prepared = list(call.operands), []
+        for array, recipe in self.prepared.items():
+            source = None
+            if recipe.source:
+                constant = operands[self.kernel.parameters.index(recipe.source)]
+                source = constant.owner.attributes["value"]
+            if (array, source) not in self._made:
+                arguments = [] if source is None else [read_elements(source)]
+                self._made[array, source] = make_elements(recipe.compute(*arguments))
+            elements = self._made[array, source]
+            prepared.append(create("arith.constant", elements.type, value=elements))
+        return [*(operands[position] for position in self.kept), *prepared]
+
+    def overwritable(self) -> int | None:
+        """The operand whose memory could hold the result: the kernel only updates a copy of it."""
+        stages, results = self.kernel.stages, self.kernel.results
+        last = results[0].producer if len(results) == 1 else None
+        source = last.copies.get(results[0]) if isinstance(last, Procedure) else None
+        operands = [self.kernel.parameters[position] for position in self.kept]
+        is_read = any(read.array is source for stage in stages for read in stage.reads)
+        return None if is_read or source not in operands else operands.index(source)
+
+    def costs(self) -> dict[str, int]:
+        arrays = [each for each in self.slots if isinstance(each, Array)]
+        return {
+            "operations": sum(map(operations_of, self.kernel.stages)),
+            "bytes": sum(self._elements_touched(a) * a.dtype.itemsize for a in arrays),
+        }
+
+    def _elements_touched(self, array: Array) -> int:
+        """A lookup, or a slice, reads only a part of its operand."""
+        if not isinstance(array.size, int):
+            return 0
+        readers = [s for s in self.kernel.stages for read in s.reads if read.array is array]
+        counts = list(map(_steps_of, readers))
+        return min(array.size, sum(counts)) if counts and all(counts) else array.size
+
+
+def slot_type(parameter: Any) -> ir.Type:
+    if isinstance(parameter, Array):
+        return pointer_type()
+    return number_type(INT64 if isinstance(parameter, Symbol) else parameter[1])
+
+
+def _steps_of(stage: Stage) -> int:
+    """How often a stage's body runs, or 0 if that is not known."""
+    count = math.prod((*stage.shape, *stage.extents)) if isinstance(stage, Generic) else 0
+    return count if isinstance(count, int) else 0
+
+
+def operations_of(stage: Stage) -> int:
+    """The arithmetic that a stage's definition calls for. A schedule may get by with less."""
+    if not isinstance(stage, Generic):
+        return 0
+    return _steps_of(stage) * sum(
+        1 + (step.name == "math.fma") for step in stage.body.walk() if isinstance(step, Apply)
+    )
+
+
+@dataclass(frozen=True)
+class CalledKernel:
+    name: str
+    function: func.FuncOp
+    calls: Sequence[ir.Operation]
+
+    def read(self) -> Kernel:
+        constants = [
+            all(defining_op(call.operands[i], "arith.constant") for call in self.calls)
+            for i in range(len(self.function.type.inputs))
+        ]
+        kernel = read_kernel(self.function, constants)
+        for position, array in enumerate(kernel.parameters):
+            if isinstance(array, Array) and array.is_constant:
+                values = (call.operands[position].owner.attributes["value"] for call in self.calls)
+                kernel.constants[array] = list(map(read_elements, values))
+        return kernel
+
+    def declare(self, rewriter: Rewriter, signature: Signature, summary: dict[str, Any]) -> None:
+        """Leave only a declaration, whose calls pass what `signature` wants."""
+        announce_kernel(self)
+        function = self.function
+        for call in self.calls:
+            old = list(call.operands)
+            with rewriter.at(call):
+                native.set_operands(call, signature.operands(call))
+            for value in dict.fromkeys(old):
+                if (op := defining_op(value, "arith.constant")) and not users(value):
+                    rewriter.erase(op)
+        rewriter.take_body(function.body)
+        if self.calls:
+            types = [operand.type for operand in self.calls[0].operands], function.type.results
+            function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
+        summary = summary | signature.costs() | {"overwritable": signature.overwritable()}
+        function.attributes[SUMMARY] = ir.StringAttr.get(json.dumps(summary))
+
+
+def called_kernels(rewriter: Rewriter) -> Iterator[CalledKernel]:
+    calls = defaultdict(list)
+    for call in native.find_ops(rewriter.root, "func.call", []):
+        if call.operation.name == "func.call":
+            calls[call.attributes["callee"].value].append(call.operation)
+    for name, function in kernel_functions(rewriter.root).items():
+        yield CalledKernel(name, function, calls[name])
+
+
+def take_summaries(rewriter: Rewriter) -> dict[str, Any]:
+    """Erases the kernels' declarations."""
+    summaries = {}
+    for kernel in native.find_ops(rewriter.root, "func.func", ["func.func"]):
+        if SUMMARY in kernel.attributes:
+            summary = json.loads(kernel.attributes[SUMMARY].value)
+            summaries[kernel.attributes["sym_name"].value] = summary
+            rewriter.erase(kernel)
+    return summaries

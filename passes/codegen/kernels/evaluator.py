@@ -1,0 +1,279 @@
+"""Emits the code for elements of a kernel's arrays, as scalars or as vectors.
+
+An array that is in memory is loaded. Any other is computed on the spot from its own operands,
+which is all that fusion amounts to. A schedule only decides the loops, and what is in memory.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Protocol
+
+import numpy as np
+
+from baton.passes.codegen.emit import (
+    Condition,
+    Idx,
+    Number,
+    all_of,
+    choose_all,
+    fold,
+    number,
+    repeat_while,
+)
+from baton.passes.codegen.emit.index import Symbol, substitute
+from baton.passes.codegen.emit.numbers import BOOL
+from baton.passes.codegen.emit.scope import remembered
+from baton.passes.codegen.kernels import steps
+from baton.passes.codegen.kernels.lanes import (
+    Lane,
+    Scattered,
+    extract,
+    in_lane,
+    index_number,
+    insert,
+    lane_of,
+    lanes_less,
+    reduce_lanes,
+)
+from baton.passes.codegen.kernels.stages import Array, Generic, Pad, Procedure, Read, Reshape
+from baton.passes.codegen.kernels.steps import Body, Position, Register
+
+
+class Storage(Protocol):
+    def load(self, index: Position) -> Number: ...
+
+    def store(self, index: Position, element: Number) -> None: ...
+
+
+class Machine(Protocol):
+    """How a back end does arithmetic."""
+
+    def constant(self, value: float, dtype: np.dtype) -> Number: ...
+
+    def apply(self, step: steps.Apply, operands: Sequence[Number]) -> Number: ...
+
+    def check(self, condition: Number, message: str) -> None: ...
+
+
+_NOTHING: Mapping = MappingProxyType({})
+
+
+@dataclass
+class _Frame:
+    """The values of one run through a body. A condition that ranges settle stays a bool."""
+
+    numbers: dict[Register, Condition]
+    indices: dict[Symbol, Idx]
+    lane: Lane | None
+    loaded: Mapping[Read, Callable[[], Number]] = _NOTHING
+
+    def number(self, register: Register) -> Number:
+        value = self.numbers[register]
+        return value if isinstance(value, Number) else number(value, BOOL)
+
+    def index(self, index: Idx) -> Idx:
+        return substitute(index, self.indices)
+
+    def in_lane(self, position: Idx) -> _Frame:
+        numbers = {
+            register: extract(value, position) if isinstance(value, Number) else value
+            for register, value in self.numbers.items()
+        }
+        return _Frame(numbers, {s: in_lane(i, position) for s, i in self.indices.items()}, None)
+
+
+class Evaluator:
+    """`numbers` holds the kernel's scalar arguments."""
+
+    def __init__(self, machine: Machine) -> None:
+        self.machine = machine
+        self.storage: dict[Array, Storage] = {}
+        self.numbers: dict[Register, Condition] = {}
+        self._supplied: dict[Array, Callable[[], Number]] = {}
+        self._facts: dict[tuple[Idx, Idx], bool] = {}
+
+    @contextmanager
+    def supplying(self, values: dict[Array, Callable[[], Number]]) -> Iterator[None]:
+        """Answer every read of these arrays, whatever its index, as with an accumulator."""
+        outer, self._supplied = self._supplied, self._supplied | values
+        yield
+        self._supplied = outer
+
+    @contextmanager
+    def knowing(self, index: Idx, extent: Idx, is_within: bool) -> Iterator[None]:
+        """Let padding rely on a test of `0 <= index < extent` that the caller has made."""
+        outer, self._facts = self._facts, self._facts | {(index, extent): is_within}
+        yield
+        self._facts = outer
+
+    def assume(self, array: Array, index: Position, element: Number) -> None:
+        """Answer later reads of this element, for as long as `element` is in scope."""
+        remembered((array, index), lambda: element)
+
+    def read(self, array: Array, index: Position) -> Number:
+        """A scalar may stand for a vector whose lanes are all equal."""
+        if array in self._supplied:
+            return self._supplied[array]()
+        if array in self.storage:
+            return remembered((array, index), lambda: self.storage[array].load(index))
+        return remembered((array, index), lambda: self.compute(array, index))
+
+    def compute(self, array: Array, index: Position) -> Number:
+        """An element by its stage's own rule, even if the array has storage."""
+        stage = array.producer
+        if isinstance(stage, Reshape):
+            return self.read(stage.source, stage.source_index(index))
+        if isinstance(stage, Pad):
+            return self._read_padded(stage, index)
+        assert isinstance(stage, Generic) and not stage.extents
+        return self.step(stage, index, (), [])[stage.outputs.index(array)]
+
+    def step(
+        self,
+        stage: Generic,
+        index: Position,
+        inner: Position,
+        state: Sequence[Number],
+        loaded: Mapping[Read, Callable[[], Number]] = _NOTHING,
+    ) -> list[Number]:
+        """The accumulators after the step `inner` of a reduction. `loaded` answers some reads."""
+        indices = stage.bind(index) | dict(zip(stage.inner, inner, strict=True))
+        frame = _Frame(dict(self.numbers), indices, lane_of(*index, *inner), loaded)
+        return self._run(stage.body, frame, state)
+
+    def run_job(self, stage: Procedure, job: Idx) -> None:
+        self._run(stage.body, _Frame(dict(self.numbers), stage.bind([job]), None), ())
+
+    def is_inside(self, stage: Pad, index: Position) -> Condition:
+        """Whether the element at `index` comes from the source, and not from the padding."""
+        tests: list[Condition] = []
+        for along, extent, whole in zip(
+            stage.source_index(index), stage.source.shape, stage.shape, strict=True
+        ):
+            if (along, extent) in self._facts:
+                tests.append(self._facts[along, extent])
+            elif extent != whole:
+                tests += [lanes_less(-1, along), lanes_less(along, extent)]
+        return all_of(*tests)
+
+    def _read_padded(self, stage: Pad, index: Position) -> Number:
+        def element(index: Position) -> list[Number]:
+            return self._branch(
+                self.is_inside(stage, index),
+                lambda: [self.read(stage.source, stage.source_index(index))],
+                lambda: [self.machine.constant(stage.value, stage.source.dtype)],
+                lambda lane: element(tuple(in_lane(along, lane) for along in index)),
+                [stage.source.dtype],
+            )
+
+        return element(index)[0]
+
+    def _branch(
+        self,
+        condition: Condition,
+        then: Callable[[], Sequence[Number]],
+        otherwise: Callable[[], Sequence[Number]],
+        one_lane: Callable[[Idx], Sequence[Number]],
+        dtypes: Sequence[np.dtype],
+    ) -> list[Number]:
+        """Lanes mostly agree. Where they do not, each takes its own branch in turn."""
+        if not isinstance(condition, Number) or condition.lanes == 1:
+            return choose_all(condition, then, otherwise)
+
+        def unless_all() -> list[Number]:
+            starts = [self.machine.constant(0, dtype) for dtype in dtypes]
+            some = reduce_lanes("or", condition)
+            return choose_all(some, lambda: _by_lane(condition.lanes, starts, one_lane), otherwise)
+
+        return choose_all(reduce_lanes("and", condition), then, unless_all)
+
+    def _run(self, body: Body, frame: _Frame, arguments: Sequence[Number]) -> list[Number]:
+        frame.numbers.update(zip(body.parameters, arguments, strict=True))
+        for step in body.steps:
+            if isinstance(step, steps.If | steps.For | steps.While):
+                frame.numbers.update(zip(step.results, self._control(step, frame), strict=True))
+            else:
+                self._perform(step, frame)
+        return [frame.number(result) for result in body.results]
+
+    def _perform(self, step: steps.Step, frame: _Frame) -> None:
+        match step:
+            case steps.Apply(result, "arith.andi", (a, b)) if step.dtype == BOOL:
+                frame.numbers[result] = all_of(frame.numbers[a], frame.numbers[b])
+            case steps.Apply(result, _, operands):
+                frame.numbers[result] = self.machine.apply(step, [*map(frame.number, operands)])
+            case steps.Constant(result, value, dtype):
+                frame.numbers[result] = self.machine.constant(value, dtype)
+            case steps.Load(result, array, index) if Read(array, index) in frame.loaded:
+                frame.numbers[result] = frame.loaded[Read(array, index)]()
+            case steps.Load(result, array, index):
+                # What a procedure is writing may change between two reads.
+                is_changing = isinstance(array.producer, Procedure)
+                load = self.storage[array].load if is_changing else lambda i: self.read(array, i)
+                frame.numbers[result] = load(tuple(map(frame.index, index)))
+            case steps.Store(source, array, index):
+                self.storage[array].store(tuple(map(frame.index, index)), frame.number(source))
+            case steps.Less(result, left, right):
+                frame.numbers[result] = lanes_less(frame.index(left), frame.index(right))
+            case steps.FromIndex(result, index):
+                frame.numbers[result] = index_number(frame.index(index))
+            case steps.ToIndex(symbol, source):
+                position = frame.number(source)
+                if frame.lane and position.lanes > 1:
+                    frame.indices[symbol] = Scattered(position, frame.lane).index
+                else:
+                    frame.indices[symbol] = position.to_index()
+            case steps.Check(condition, message):
+                holds = frame.number(condition)
+                self.machine.check(
+                    reduce_lanes("and", holds) if holds.lanes > 1 else holds, message
+                )
+
+    def _control(self, step: steps.If | steps.For | steps.While, frame: _Frame) -> list[Number]:
+        def run(body: Body, state: Sequence[Number] = ()) -> list[Number]:
+            return self._run(
+                body, _Frame(dict(frame.numbers), dict(frame.indices), frame.lane), state
+            )
+
+        def one_lane(position: Idx) -> list[Number]:
+            return self._control(step, frame.in_lane(position))
+
+        if isinstance(step, steps.If):
+            condition = frame.numbers[step.condition]
+            then, otherwise = lambda: run(step.then), lambda: run(step.otherwise)
+            return self._branch(condition, then, otherwise, one_lane, step.dtypes)
+
+        initial = [frame.number(register) for register in step.initial]
+        if isinstance(step, steps.While):
+            if frame.lane:
+                return _by_lane(frame.lane.count, initial, one_lane)
+            return repeat_while(
+                initial, lambda s: run(step.test, s)[0], lambda s: run(step.body, s)
+            )
+
+        start, stop = frame.index(step.start), frame.index(step.stop)
+        if lane := lane_of(start, stop):
+            return _by_lane(lane.count, initial, one_lane)
+
+        def iteration(position: Idx, state: list[Number]) -> list[Number]:
+            frame.indices[step.symbol] = position
+            return run(step.body, state)
+
+        count = frame.lane.count if frame.lane else 1
+        results = fold(stop, [each.broadcast(count) for each in initial], iteration, start=start)
+        frame.indices.pop(step.symbol, None)
+        return results
+
+
+def _by_lane(
+    count: int, starts: Sequence[Number], one_lane: Callable[[Idx], Sequence[Number]]
+) -> list[Number]:
+    def fill(position: Idx, vectors: list[Number]) -> list[Number]:
+        pairs = zip(vectors, one_lane(position), strict=True)
+        return [insert(vector, position, element) for vector, element in pairs]
+
+    return fold(count, [start.broadcast(count) for start in starts], fill)

@@ -1,0 +1,107 @@
+"""Vectors as indices: an index that mentions a `Lane` stands for one position in each lane."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from mlir import ir
+
+from baton.passes.codegen.emit import Condition, Idx, Number, bounds, less, number
+from baton.passes.codegen.emit.index import Symbol, stride_along, substitute, symbols_of
+from baton.passes.codegen.emit.numbers import INT64, compare
+from baton.passes.codegen.emit.scope import create, number_type, remembered
+
+
+class Lane(Symbol):
+    def __init__(self, count: int) -> None:
+        super().__init__(0, count - 1)
+        self.count = count
+
+
+class Scattered(Symbol):
+    """An index that comes from data, and so has a value of its own in each lane."""
+
+    def __init__(self, vector: Number, lane: Lane) -> None:
+        super().__init__(-math.inf, math.inf)
+        self.vector = vector
+        self.symbols = frozenset([self, lane])
+
+
+def lane_of(*indices: Idx) -> Lane | None:
+    return next((symbol for symbol in symbols_of(*indices) if isinstance(symbol, Lane)), None)
+
+
+def in_lane(index: Idx, position: Idx) -> Idx:
+    """What `index` is in one lane."""
+    values: dict[Symbol, Idx] = {}
+    for symbol in sorted(symbols_of(index), key=lambda symbol: symbol.order):
+        if isinstance(symbol, Lane):
+            values[symbol] = position
+        elif isinstance(symbol, Scattered):
+            values[symbol] = extract(symbol.vector, position).to_index()
+    return substitute(index, values)
+
+
+def extract(vector: Number, position: Idx) -> Number:
+    if vector.lanes == 1:
+        return vector
+    type_ = number_type(vector.dtype)
+    value = create("vector.extractelement", type_, vector.value, number(position).value)
+    return Number(value, vector.dtype)
+
+
+def insert(vector: Number, position: Idx, element: Number) -> Number:
+    operands = element.value, vector.value, number(position).value
+    value = create("vector.insertelement", vector.value.type, *operands)
+    return Number(value, vector.dtype, vector.lanes)
+
+
+def assemble(count: int, element: Callable[[int], Number]) -> Number:
+    vector = element(0).broadcast(count)
+    for position in range(1, count):
+        vector = insert(vector, position, element(position))
+    return vector
+
+
+def shuffle(first: Number, second: Number, picks: Sequence[int]) -> Number:
+    """The lanes at `picks` of the two vectors joined end to end."""
+    mask = ir.ArrayAttr.get([ir.IntegerAttr.get(number_type(INT64), pick) for pick in picks])
+    type_ = number_type(first.dtype, len(picks))
+    value = create("vector.shuffle", type_, first.value, second.value, mask=mask)
+    return Number(value, first.dtype, len(picks))
+
+
+def reduce_lanes(kind: str, vector: Number) -> Number:
+    """`kind` is one of the vector dialect's, such as "and"."""
+    attribute = ir.Attribute.parse(f"#vector.kind<{kind}>")
+    value = create("vector.reduction", number_type(vector.dtype), vector.value, kind=attribute)
+    return Number(value, vector.dtype)
+
+
+def index_number(index: Idx) -> Number:
+    """An index as an int64, or as a vector of them."""
+    if not (lane := lane_of(index)):
+        return number(index)
+    if (stride := stride_along(index, lane)) is None:
+        return assemble(lane.count, lambda position: number(in_lane(index, position)))
+
+    def make() -> ir.Value:
+        type_ = number_type(INT64, lane.count)
+        steps = ir.DenseElementsAttr.get(np.arange(lane.count, dtype=INT64) * stride, type=type_)
+        return create("arith.constant", type_, value=steps)
+
+    steps = Number(remembered(("steps", lane.count, stride), make), INT64, lane.count)
+    return steps + in_lane(index, 0)
+
+
+def lanes_less(left: Idx, right: Idx) -> Condition:
+    """`left < right`: a bool if ranges settle it, and a scalar if all lanes must agree."""
+    if not (lane := lane_of(left - right)):
+        return less(left - right, 0) if lane_of(left) else less(left, right)
+    blocks = (left - right) // lane.count
+    if not lane_of(blocks):
+        return less(blocks, 0)
+    low, high = bounds(left - right)
+    if high < 0 or low >= 0:
+        return high < 0
+    return compare("<", index_number(left - right), 0)

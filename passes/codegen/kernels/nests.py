@@ -1,0 +1,68 @@
+"""What the templates of every back end ask of a nest, and do with its elements."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from baton.ir.dialect.types import value_range
+from baton.passes.codegen.emit import Idx, Number
+from baton.passes.codegen.emit.numbers import BOOL
+from baton.passes.codegen.kernels.evaluator import Evaluator, Machine
+from baton.passes.codegen.kernels.lanes import Lane
+from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.stages import Generic, Stage
+from baton.passes.codegen.kernels.steps import Position
+
+
+def is_regular(stage: Stage) -> bool:
+    """Whether all its loops have extents that are known, and not zero."""
+    extents = [*stage.shape, *(stage.extents if isinstance(stage, Generic) else ())]
+    extents += [extent for read in stage.reads for extent in read.array.shape]
+    return all(isinstance(extent, int) and extent > 0 for extent in extents)
+
+
+def neutral_value(stage: Generic) -> float | None:
+    """The value that changes nothing, if the steps may be taken in any order."""
+    if not (step := stage.combiner):
+        return None
+    lowest, highest = value_range(step.dtype)
+    neutrals = {
+        **dict.fromkeys(("math.fma", "arith.addf", "arith.addi", "arith.ori", "arith.maxui"), 0),
+        **dict.fromkeys(("arith.mulf", "arith.muli"), 1),
+        **dict.fromkeys(("arith.andi", "arith.minui"), 1 if step.dtype == BOOL else -1),
+        **dict.fromkeys(("arith.maximumf", "arith.maxsi"), lowest),
+        **dict.fromkeys(("arith.minimumf", "arith.minsi"), highest),
+    }
+    return neutrals.get(step.name)
+
+
+class NestEvaluator(Evaluator):
+    def __init__(self, machine: Machine) -> None:
+        super().__init__(machine)
+        self._lanes: dict[int, Idx] = {1: 0}
+
+    def lane(self, count: int) -> Idx:
+        """Added to an index, this makes it `count` neighbouring ones."""
+        return self._lanes.setdefault(count, Lane(count).index)
+
+    def starts(self, stage: Generic, lanes: int) -> list[Number]:
+        """A reduction's accumulators before its first step."""
+        pairs = zip(stage.starts, stage.outputs, strict=True)
+        return [self.machine.constant(start, out.dtype).broadcast(lanes) for start, out in pairs]
+
+    def finish(self, nest: Nest, index: Position, sums: Sequence[Number] = ()) -> None:
+        """Store the nest's element at `index`, given the anchor's there, if it has an anchor."""
+        if nest.anchor is nest.root:
+            for output, element in zip(nest.root.outputs, sums, strict=True):
+                self.storage[output].store(index, element)
+            return
+        (output,), index = nest.root.outputs, nest.root_index(index)
+        with self.supplying({nest.anchor.outputs[0]: lambda: sums[0]} if nest.anchor else {}):
+            self.storage[output].store(index, self.compute(output, index))
+
+    def combine(self, stage: Generic, a: Number, b: Number) -> Number:
+        """Joins two partial results of a reduction that has a neutral value."""
+        step = stage.combiner
+        assert step
+        return self.machine.apply(
+            replace(step, name="arith.addf") if step.name == "math.fma" else step, [a, b]
+        )

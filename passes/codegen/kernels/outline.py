@@ -1,0 +1,172 @@
+"""Makes each kernel a private function on tensors. Equal kernels become one function.
+
+A kernel is a stage, or an `scf.execute_region` of several. What stays behind is the plan: calls,
+reshapes, branches, loops and arithmetic on sizes. A call's last operands are the extents of its
+results that their types leave open, so that the plan can allocate them first.
+"""
+
+import hashlib
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import DYNAMIC, shape_of, users
+from baton.ir.module import functions
+from baton.ir.native import native
+from baton.passes.codegen.emit import Index
+from baton.passes.codegen.emit.addressing import as_index, index_value
+from baton.passes.codegen.emit.scope import create, inside
+from baton.passes.host.registry import register_pass
+from baton.passes.host.rewriter import Rewriter
+from baton.passes.linalg.kernels import is_kernel, is_stage
+
+KERNEL = "baton.kernel"
+"""The attribute that marks a kernel's function."""
+
+_CHEAP = ("tensor.empty", "linalg.fill", "tensor.from_elements")
+_PURE = (*_CHEAP, "arith.constant", "tensor.reshape", "tensor.cast", "tensor.dim")
+
+
+def is_tensor(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.RankedTensorType)
+
+
+def defining_op(value: ir.Value, *names: str) -> ir.Operation | None:
+    owner = value.owner
+    if isinstance(owner, ir.Block) or (names and owner.operation.name not in names):
+        return None
+    return owner.operation
+
+
+def kernel_functions(root: ir.Operation) -> dict[str, func.FuncOp]:
+    return {each.name.value: each for each in functions(root) if KERNEL in each.attributes}
+
+
+def _is_copied(value: ir.Value) -> bool:
+    """Whether a kernel gets its own copy of the op that gives `value`, and not an argument."""
+    if defining_op(value, "arith.constant"):
+        return not is_tensor(value)
+    return defining_op(value, *_CHEAP) is not None
+
+
+def _outside_values(op: ir.Operation) -> list[ir.Value]:
+    def is_outside(value: ir.Value) -> bool:
+        owner = value.owner
+        holder = owner.owner if isinstance(owner, ir.Block) else owner
+        return not native.is_inside(holder.operation, op)
+
+    used = (operand for each in (op, *native.find_ops(op, "", [])) for operand in each.operands)
+    return list(filter(is_outside, dict.fromkeys(used)))
+
+
+def _gather_inputs(op: ir.Operation, copied: list[ir.Value], passed: list[ir.Value]) -> None:
+    for value in _outside_values(op):
+        if value in copied or value in passed:
+            continue
+        if _is_copied(value):
+            _gather_inputs(value.owner.operation, copied, passed)
+            copied.append(value)
+        else:
+            passed.append(value)
+
+
+def _extent(tensor: ir.Value, axis: int) -> Index:
+    return as_index(create("tensor.dim", ir.IndexType.get(), tensor, index_value(axis)))
+
+
+def _open_extents(op: ir.Operation) -> list[ir.Value]:
+    if all(DYNAMIC not in shape_of(result) for result in op.results):
+        return []
+    if op.name == "tensor.pad":
+        source = op.operands[0]
+        widths = zip(op.opview.static_low, op.opview.static_high, strict=True)
+        return [
+            index_value(_extent(source, axis) + low + high)
+            for axis, (low, high) in enumerate(widths)
+            if shape_of(source)[axis] == DYNAMIC
+        ]
+    if op.name == "linalg.generic":
+        starts = [output.owner.operation for output in op.opview.outputs]
+        empties = [s.operands[1].owner if s.name == "linalg.fill" else s for s in starts]
+    else:
+        empties = native.find_ops(op, "memref.alloc", [])
+    return [extent for empty in empties for extent in empty.operands]
+
+
+class _Outliner:
+    def __init__(self, rewriter: Rewriter) -> None:
+        self.rewriter = rewriter
+        self.names = set(kernel_functions(rewriter.root))
+
+    def outline_block(self, block: ir.Block) -> None:
+        # Users come first, so that what only dead kernels use is dead by its turn.
+        for op in reversed([each.operation for each in block]):
+            is_used = any(map(users, op.results))
+            if not is_used and (op.name in _PURE or is_stage(op) or is_kernel(op)):
+                self.rewriter.erase(op)
+            elif is_stage(op) or is_kernel(op):
+                with self.rewriter.at(op):
+                    self._outline(op)
+            elif op.name.startswith("linalg."):
+                with self.rewriter.at(op):
+                    raise UnsupportedError(f"{op.name} cannot be compiled; generalize it first")
+            else:
+                for region in op.regions:
+                    for inner in region.blocks:
+                        self.outline_block(inner)
+
+    def _outline(self, op: ir.Operation) -> None:
+        copied: list[ir.Value] = []
+        passed: list[ir.Value] = []
+        _gather_inputs(op, copied, passed)
+        operands = [*passed, *_open_extents(op)]
+        types = [result.type for result in op.results]
+
+        with ir.InsertionPoint(self.rewriter.root.regions[0].blocks[0]):
+            signature = [operand.type for operand in operands], types
+            function = func.FuncOp("kernel", signature, visibility="private")
+        function.attributes[KERNEL] = ir.UnitAttr.get()
+        with inside(block := function.add_entry_block(), isolated=True):
+            copies = [value.owner.operation.clone().result for value in copied]
+            body = op.clone().operation
+            func.ReturnOp(list(body.results))
+        for old, new in zip((*copied, *passed), (*copies, *block.arguments), strict=False):
+            native.replace_uses_in(old, new, function.operation)
+
+        self.rewriter.replace(
+            op, *func.CallOp(types, self._name(function, operands), operands).results
+        )
+
+    def _name(self, function: func.FuncOp, operands: list[ir.Value]) -> str:
+        """Names a kernel by its content, or erases it if there is one of that name."""
+        # A back end may rearrange constant operands, so which they are is part of the content.
+        constants = [defining_op(operand, "arith.constant") is not None for operand in operands]
+        content = (
+            f"{function.operation.get_asm(use_local_scope=True, assume_verified=True)}{constants}"
+        )
+        name = "kernel_" + hashlib.sha256(content.encode()).hexdigest()[:16]
+        if name in self.names:
+            self.rewriter.erase(function)
+        else:
+            self.names.add(name)
+            function.attributes["sym_name"] = ir.StringAttr.get(name)
+        return name
+
+
+def require_module(rewriter: Rewriter) -> None:
+    if rewriter.root.name != "builtin.module":
+        raise UnsupportedError("this pass adds functions, so it must run on a module")
+
+
+@register_pass("relay-outline-kernels", dialects=["arith", "func", "tensor"])
+def outline_kernels(rewriter: Rewriter) -> None:
+    """Make each kernel of linalg stages a function, and equal kernels one function."""
+    require_module(rewriter)
+    outliner = _Outliner(rewriter)
+    for function in functions(rewriter.root):
+        if len(function.body.blocks) > 1 or function.operation.parent != rewriter.root:
+            with rewriter.at(function):
+                raise UnsupportedError("a function must have one block, and be in the top module")
+        if KERNEL not in function.attributes:
+            outliner.outline_block(function.entry_block)

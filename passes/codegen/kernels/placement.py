@@ -1,0 +1,194 @@
+"""Decides which of a kernel's arrays go to memory. Each that does gets a loop nest.
+
+An array is computed inside its reader if that repeats no real work. A reduction runs inside the
+nest of its one elementwise reader, so that its sums go from registers straight to the epilogue.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from baton.passes.codegen.emit.index import Idx, bounds, delinearize, linearize, stride_along
+from baton.passes.codegen.kernels.stages import (
+    Array,
+    Generic,
+    Kernel,
+    Pad,
+    Read,
+    Reshape,
+    Stage,
+    indices_of,
+    is_reduction,
+)
+from baton.passes.codegen.kernels.steps import Apply, Constant, Load, Position, ToIndex
+
+# Evaluation recurses along a chain of stages, and repeats a stage for each index it is read at.
+_LONGEST_CHAIN = 48
+_MOST_READS = 8
+_REPEATS = 4
+
+_CHEAP = ("arith.add", "arith.sub", "arith.mul", "arith.neg", "arith.ext", "arith.max", "arith.min")
+
+
+@dataclass(eq=False)
+class Nest:
+    """The loops that store `root`. `anchor` is the reduction in them, perhaps `root` itself.
+
+    `reads` are of what is in memory, in terms of the root's symbols and the anchor's inner ones.
+    """
+
+    root: Stage
+    anchor: Generic | None = None
+    reads: list[Read] = field(default_factory=list)
+
+    @property
+    def shape(self) -> Position:
+        """What the loops run over."""
+        return (self.anchor or self.root).shape
+
+    def root_index(self, index: Position) -> Position:
+        return _reshaped(index, self.shape, self.root.shape)
+
+
+@dataclass(frozen=True)
+class _Use:
+    nest: Nest
+    read: Read
+    is_in_anchor: bool
+    depth: int = field(compare=False)
+
+    @property
+    def count(self) -> float:
+        extents = self.nest.anchor.extents if self.nest.anchor and self.is_in_anchor else ()
+        return _most(math.prod((*self.nest.root.shape, *extents)))
+
+
+def _most(extent: Idx) -> float:
+    return bounds(extent)[1]
+
+
+def _reshaped(index: Position, old: Position, new: Position) -> Position:
+    return index if old == new else delinearize(linearize(index, old), new)
+
+
+def without_reshapes(array: Array) -> Array:
+    while isinstance(array.producer, Reshape):
+        array = array.producer.source
+    return array
+
+
+def through_moves(read: Read, stop: Callable[[Array], bool] = lambda array: False) -> Read:
+    """The same element, in the array that reshapes, transposes and slices take it from."""
+    while (stage := read.array.producer) and stage.is_move and not stop(read.array):
+        inner = stage.reads[0].at(stage.bind(read.index))
+        read = Read(inner.array, inner.index, read.is_certain)
+    return read
+
+
+def place(kernel: Kernel, must_store: Callable[[Generic], set[Array]]) -> list[Nest]:
+    """The nests, in the order in which they run.
+
+    `must_store` names the arrays that a reduction's schedule needs in memory. Afterwards, each of
+    `kernel.results` is the output of a nest's root, though perhaps in another shape.
+    """
+    results: list[Array] = []
+    for result in map(without_reshapes, kernel.results):
+        if not result.producer or result in results:
+            kernel.stages.append(Generic.copy_of(result))
+            result = kernel.stages[-1].outputs[0]
+        results.append(result)
+    kernel.results = results
+
+    stored = set(results)
+    uses: dict[Array, dict[_Use, None]] = {}
+    nests: list[Nest] = []
+    for stage in reversed(kernel.stages):
+        own = [use for output in stage.outputs for use in uses.get(output, ())]
+        if not own and stored.isdisjoint(stage.outputs):
+            continue
+        if stored.isdisjoint(stage.outputs) and _can_inline(stage, own):
+            places = [(use, use.read.index) for use in own]
+        else:
+            for use in own:
+                use.nest.reads.append(use.read)
+            nests.append(Nest(stage))
+            whole = indices_of(stage.symbols)
+            places = [(_Use(nests[-1], Read(stage.outputs[0], whole), False, 0), whole)]
+        if isinstance(stage, Generic) and stage.extents:
+            places[0][0].nest.anchor = stage
+            stored |= must_store(stage)
+        for use, index in places:
+            for read in stage.reads:
+                inner = read.at(stage.bind(index))
+                inner = Read(inner.array, inner.index, inner.is_certain and use.read.is_certain)
+                is_in_anchor = use.is_in_anchor or is_reduction(stage)
+                uses.setdefault(read.array, {})[
+                    _Use(use.nest, inner, is_in_anchor, use.depth + 1)
+                ] = None
+
+    for array, own_uses in uses.items():
+        if not array.producer:
+            for use in own_uses:
+                use.nest.reads.append(use.read)
+    return nests[::-1]
+
+
+def _can_inline(stage: Stage, uses: list[_Use]) -> bool:
+    if len(stage.outputs) > 1 or len(uses) > _MOST_READS:
+        return False
+    if max(use.depth for use in uses) > _LONGEST_CHAIN:
+        return False
+    if is_reduction(stage):
+        return len(uses) == 1 and _is_epilogue(uses[0])
+    if isinstance(stage, Reshape | Pad):
+        return True
+    if stage.is_move:
+        return not _gathers_repeatedly(stage, uses)
+    if not isinstance(stage, Generic):
+        return False
+    if not all(read.is_certain for read in stage.reads) and any(map(_is_across, uses)):
+        # Its branches would be taken one lane at a time.
+        return False
+    if len(uses) > 1 and any(isinstance(step, ToIndex) for step in stage.body.walk()):
+        # Its reads would look alike from every use, so a chain of such stages could grow unseen.
+        return False
+    if sum(use.count for use in uses) <= _most(stage.outputs[0].size):
+        return True
+    is_broadcast = len(uses) == 1 and not uses[0].is_in_anchor
+    return is_broadcast and _is_cheap(stage)
+
+
+def _gathers_repeatedly(stage: Stage, uses: list[_Use]) -> bool:
+    """Whether a transpose had better be done once.
+
+    A product copes with any layout, but a window, whose reads are uncertain, does not.
+    """
+    long = [symbol for symbol in stage.symbols if symbol.high > 0]
+    if not long or stride_along(stage.reads[0].offset, long[-1]) in (0, 1):
+        return False
+    readers = [use for use in uses if not use.is_in_anchor or not use.read.is_certain]
+    return sum(use.count for use in readers) >= _REPEATS * _most(stage.outputs[0].size)
+
+
+def _is_across(use: _Use) -> bool:
+    """Whether the reader's last axis runs along another axis than the array's last."""
+    long = [symbol for symbol in use.nest.root.symbols if symbol.high > 0]
+    return bool(long) and stride_along(use.read.offset, long[-1]) not in (0, 1, None)
+
+
+def _is_epilogue(use: _Use) -> bool:
+    root = use.nest.root
+    if use.nest.anchor or not use.read.is_certain or root.outputs[0].size != use.read.array.size:
+        return False
+    return use.read.offset == linearize(indices_of(root.symbols), root.shape)
+
+
+def _is_cheap(stage: Generic) -> bool:
+    return all(
+        step.name.startswith(_CHEAP)
+        if isinstance(step, Apply)
+        else isinstance(step, Constant | Load)
+        for step in stage.body.steps
+    ) and not any(is_reduction(without_reshapes(read.array).producer) for read in stage.reads)

@@ -1,0 +1,153 @@
+"""Loads and stores through raw pointers, which cost LLVM far less to see through than memrefs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from mlir import ir
+
+from baton.passes.codegen.emit import Condition, Idx, Index, Number, compare, linearize, number
+from baton.passes.codegen.emit.index import offset_of, stride_along
+from baton.passes.codegen.emit.numbers import BOOL, INT32, INT64
+from baton.passes.codegen.emit.scope import (
+    create,
+    integer_attribute,
+    number_type,
+    perform,
+    remembered,
+)
+from baton.passes.codegen.kernels.lanes import assemble, extract, in_lane, lane_of
+from baton.passes.codegen.kernels.steps import Position
+
+BYTE = np.dtype(np.int8)
+_GIVEN_AT_RUN_TIME = -(2**31)
+
+
+def pointer_type() -> ir.Type:
+    return remembered("pointer type", lambda: ir.Type.parse("!llvm.ptr"))
+
+
+def carrier(dtype: np.dtype) -> np.dtype:
+    """Half floats travel as their bits, since LLVM would call a library to handle them."""
+    return np.dtype(np.int16) if dtype.kind not in "biu" and dtype.itemsize == 2 else dtype
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """Offsets count elements of `dtype`. One that mentions a lane loads or stores a vector."""
+
+    value: ir.Value
+    dtype: np.dtype = BYTE
+
+    def of(self, dtype: np.dtype) -> Pointer:
+        return Pointer(self.value, dtype)
+
+    @property
+    def _stored(self) -> np.dtype:
+        return BYTE if self.dtype == BOOL else carrier(self.dtype)
+
+    @property
+    def address(self) -> Number:
+        return Number(create("llvm.ptrtoint", number_type(INT64), self.value), INT64)
+
+    @property
+    def is_null(self) -> Number:
+        return compare("==", self.address, 0)
+
+    def __add__(self, offset: Idx) -> Pointer:
+        if offset == 0:
+            return self
+        if isinstance(offset, Index) and offset.offset:
+            # The constant goes last, where it becomes part of an instruction's address.
+            return self + (offset - offset.offset) + offset_of(offset)
+        return remembered((self, offset), lambda: self._advance(offset))
+
+    def _advance(self, offset: Idx) -> Pointer:
+        is_small = isinstance(offset, int) and abs(offset) < 2**28
+        value = create(
+            "llvm.getelementptr",
+            pointer_type(),
+            self.value,
+            *([] if is_small else [number(offset).value]),
+            rawConstantIndices=ir.DenseI32ArrayAttr.get(
+                [offset if is_small else _GIVEN_AT_RUN_TIME]
+            ),
+            elem_type=ir.TypeAttr.get(number_type(self._stored)),
+        )
+        return Pointer(value, self.dtype)
+
+    def load(self, offset: Idx = 0, *, alignment: int = 0) -> Number:
+        """`alignment`, in bytes, is a promise about where a vector lies."""
+        lane = lane_of(offset)
+        if lane and stride_along(offset, lane) != 1:
+            return assemble(lane.count, lambda position: self.load(in_lane(offset, position)))
+        count, start = (lane.count, in_lane(offset, 0)) if lane else (1, offset)
+        type_, known = number_type(self._stored, count), self._alignment(alignment)
+        value = create("llvm.load", type_, (self + start).value, alignment=known)
+        loaded = Number(value, self._stored, count)
+        return compare("!=", loaded, 0) if self.dtype == BOOL else loaded
+
+    def store(self, offset: Idx, element: Number, *, alignment: int = 0) -> None:
+        lane = lane_of(offset)
+        if lane and stride_along(offset, lane) != 1:
+            for position in range(lane.count):
+                self.store(in_lane(offset, position), extract(element, position))
+            return
+        count, start = (lane.count, in_lane(offset, 0)) if lane else (1, offset)
+        stored = (element.astype(BYTE) if self.dtype == BOOL else element).broadcast(count)
+        known = self._alignment(alignment)
+        perform("llvm.store", stored.value, (self + start).value, alignment=known)
+
+    def _alignment(self, promised: int) -> ir.Attribute:
+        return integer_attribute(max(self.dtype.itemsize, promised))
+
+    def prefetch(self, offset: Idx, *, level: int = 1, to_write: bool = False) -> None:
+        """Ask for a line to come into this level of the cache. Any address is safe."""
+        flags = {"rw": int(to_write), "hint": 4 - level, "cache": 1}
+        attributes = {name: integer_attribute(flag, 32) for name, flag in flags.items()}
+        perform("llvm.intr.prefetch", (self + offset).value, **attributes)
+
+    def load_pointer(self, slot: int, dtype: np.dtype = BYTE) -> Pointer:
+        """The pointer in a slot of eight bytes."""
+        return Pointer(create("llvm.load", pointer_type(), self.slot(slot).value), dtype)
+
+    def slot(self, slot: int, dtype: np.dtype = BYTE) -> Pointer:
+        return (self.of(BYTE) + 8 * slot).of(dtype)
+
+    def or_else(self, condition: Condition, other: Pointer) -> Pointer:
+        """This pointer if `condition` holds, and otherwise the other."""
+        if not isinstance(condition, Number):
+            return self if condition else other
+        value = create("arith.select", pointer_type(), condition.value, self.value, other.value)
+        return Pointer(value, self.dtype)
+
+
+def null() -> Pointer:
+    return Pointer(create("llvm.mlir.zero", pointer_type()))
+
+
+def stack_slots(count: int) -> Pointer:
+    size, slot_type = number(count, INT32).value, ir.TypeAttr.get(ir.IntegerType.get_signless(64))
+    return Pointer(create("llvm.alloca", pointer_type(), size, elem_type=slot_type))
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A row-major box of an array, whose first element has the index `origin`."""
+
+    pointer: Pointer
+    shape: Position
+    origin: Sequence[Idx] = ()
+
+    def offset(self, index: Position) -> Idx:
+        if self.origin:
+            index = tuple(along - first for along, first in zip(index, self.origin, strict=True))
+        return linearize(index, self.shape)
+
+    def load(self, index: Position) -> Number:
+        return self.pointer.load(self.offset(index))
+
+    def store(self, index: Position, element: Number) -> None:
+        self.pointer.store(self.offset(index), element)

@@ -1,0 +1,119 @@
+"""Recognises a sum of products, and describes it as a batch of matrix products."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from baton.passes.codegen.emit.index import (
+    Idx,
+    Operation,
+    Symbol,
+    bounds,
+    offset_of,
+    symbols_of,
+    terms_of,
+)
+from baton.passes.codegen.kernels.axes import last_long_axis
+from baton.passes.codegen.kernels.placement import through_moves
+from baton.passes.codegen.kernels.stages import Generic, Pad, Read
+from baton.passes.codegen.kernels.steps import Apply, Constant, Load
+
+
+@dataclass(frozen=True)
+class Product:
+    """`left` does not vary along the `column` axis of the result, and `right` does.
+
+    `rows` are the axes along which `right` does not vary. The others make up the `batch`.
+    """
+
+    stage: Generic
+    left: Read
+    right: Read
+    column: int
+    rows: tuple[int, ...]
+    batch: tuple[int, ...]
+
+    @property
+    def depths(self) -> list[int]:
+        return [extent for extent in self.stage.extents if isinstance(extent, int)]
+
+    @property
+    def depth(self) -> int:
+        return math.prod(self.depths)
+
+    @property
+    def has_overlapping_columns(self) -> bool:
+        """Whether the right operand's columns are windows on the same elements.
+
+        So they are in a convolution to one channel, where packing would repeat the whole image
+        for every tap.
+        """
+        extents = (self.stage.shape[axis] for axis in (*self.batch, self.column))
+        packed = bounds(math.prod(extents) * self.depth)[1]
+        return packed > 2 * bounds(through_moves(self.right).array.size)[1]
+
+    @property
+    def padding(self) -> tuple[Pad, Read] | None:
+        """The padding that `left` reads, if it does, with that read."""
+        read = through_moves(self.left)
+        return (pad, read) if isinstance(pad := read.array.producer, Pad) else None
+
+
+def match_product(stage: Generic) -> Product | None:
+    last = stage.combiner
+    is_plain = all(isinstance(step, Load | Apply | Constant) for step in stage.body.steps)
+    if not last or not is_plain or len(stage.reads) != 2 or not stage.shape:
+        return None
+    terms = [stage.body.step_of(register) for register in last.operands]
+    multiplies = any(isinstance(term, Apply) and term.name == "arith.muli" for term in terms)
+    if last.name != "math.fma" and not (last.name == "arith.addi" and multiplies):
+        return None
+
+    extents = [int(symbol.high) + 1 for symbol in stage.symbols]
+    column = last_long_axis(extents)
+    varying = [read for read in stage.reads if stage.symbols[column] in symbols_of(*read.index)]
+    if len(varying) != 1:
+        return None
+    (right,), (left,) = varying, [read for read in stage.reads if read not in varying]
+    others = [axis for axis in range(len(extents)) if axis != column]
+    # Looking through a broadcast shows that all its copies can share one packed operand.
+    varies = symbols_of(*through_moves(right).index)
+    rows = [axis for axis in others if stage.symbols[axis] not in varies]
+    batch = [axis for axis in others if axis not in rows]
+    return Product(stage, left, right, column, tuple(rows), tuple(batch))
+
+
+def gather(data: np.ndarray, read: Read, symbols: Sequence[Symbol]) -> np.ndarray:
+    """What `read` gives of `data` for every value of the symbols, with an axis for each."""
+    shape = [int(symbol.high) + 1 for symbol in symbols]
+    steps = dict(terms_of(read.offset))
+    if set(steps) <= set(symbols) and data.flags.c_contiguous:
+        strides = [steps.get(symbol, 0) * data.itemsize for symbol in symbols]
+        start = data.reshape(-1)[offset_of(read.offset) :]
+        return np.lib.stride_tricks.as_strided(start, shape, strides, writeable=False)
+    grid = dict(zip(symbols, np.indices(shape, sparse=True), strict=True))
+    return np.broadcast_to(data[tuple(_on_grid(along, grid) for along in read.index)], shape)
+
+
+def _on_grid(index: Idx, grid: dict[Symbol, np.ndarray]) -> np.ndarray:
+    functions = {
+        "*": np.multiply,
+        "//": np.floor_divide,
+        "%": np.mod,
+        "min": np.minimum,
+        "max": np.maximum,
+    }
+    total = np.array(offset_of(index))
+    for atom, k in terms_of(index):
+        if isinstance(atom, Operation):
+            total = total + k * functions[atom.kind](
+                _on_grid(atom.left, grid), _on_grid(atom.right, grid)
+            )
+        else:
+            assert isinstance(atom, Symbol)
+            total = total + k * grid[atom]
+    return total

@@ -1,0 +1,318 @@
+"""Reads a kernel's function into stages and steps."""
+
+import itertools
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import func
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import DYNAMIC, dtype_of, shape_of, users
+from baton.ir.dialect.types import element_dtype
+from baton.passes.codegen.emit.index import Idx, Symbol, bounds, greatest, least
+from baton.passes.codegen.emit.numbers import INT64
+from baton.passes.codegen.kernels import steps
+from baton.passes.codegen.kernels.outline import defining_op, is_tensor
+from baton.passes.codegen.kernels.stages import (
+    Array,
+    Generic,
+    Kernel,
+    Pad,
+    Procedure,
+    Reshape,
+    indices_of,
+)
+from baton.passes.codegen.kernels.steps import Body, Position, Register
+from baton.passes.linalg.procedure import MARK
+
+_INDEX_ARITHMETIC: dict[str, Callable[[Any, Any], Idx]] = {
+    "arith.addi": operator.add,
+    "arith.subi": operator.sub,
+    "arith.muli": operator.mul,
+    "arith.divui": operator.floordiv,
+    "arith.remui": operator.mod,
+    "arith.minsi": least,
+    "arith.maxsi": greatest,
+}
+_SIGNED_LESS = 2
+
+
+def read_kernel(function: func.FuncOp, constants: Sequence[bool]) -> Kernel:
+    """`constants` says which arguments are constant at every call."""
+    return _Reader().read(function, constants)
+
+
+def _is_index(value: ir.Value) -> bool:
+    return isinstance(value.type, ir.IndexType)
+
+
+def _literal(value: ir.Value) -> float:
+    if not (op := defining_op(value, "arith.constant")):
+        raise UnsupportedError("a fill or a padding must be with a constant")
+    return op.attributes["value"].value
+
+
+def _check_outputs(op: ir.OpView, maps: Sequence[ir.AffineMap], is_reduction: bool) -> None:
+    """Other passes may leave forms of linalg.generic that Baton's own lowerings never make."""
+    loops = [ir.AffineDimExpr.get(loop) for loop in range(len(maps[-1].results))]
+    if any(list(map_.results) != loops for map_ in maps):
+        raise UnsupportedError("linalg.generic's first loops must be its outputs' axes, in order")
+    arguments = list(op.regions[0].blocks[0].arguments)
+    if is_reduction and not all(defining_op(output, "linalg.fill") for output in op.outputs):
+        raise UnsupportedError("a reduction's outputs must come from linalg.fill")
+    if not is_reduction and any(map(users, arguments[len(op.inputs) :])):
+        raise UnsupportedError("only a reduction may read its outputs")
+    read = [value for value, argument in zip(op.inputs, arguments, strict=False) if users(argument)]
+    if any(defining_op(operand, "tensor.empty", "linalg.fill") for operand in read):
+        raise UnsupportedError("tensor.empty and linalg.fill can only be outputs")
+
+
+def _ops(block: ir.Block) -> list[ir.Operation]:
+    return [op.operation for op in block]
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.kernel = Kernel()
+        self.arrays: dict[ir.Value, Array] = {}
+        self.indices: dict[ir.Value, Idx] = {}
+        self.registers: dict[ir.Value, Register] = {}
+        self.numbers = itertools.count()
+        self.loops: Position = ()
+
+    def read(self, function: func.FuncOp, constants: Sequence[bool]) -> Kernel:
+        for argument, is_constant in zip(function.arguments, constants, strict=True):
+            self.kernel.parameters.append(self._parameter(argument, is_constant))
+        self.kernel.results = self._read_stages(function.entry_block)
+        return self.kernel
+
+    def _parameter(self, value: ir.Value, is_constant: bool) -> Any:
+        if is_tensor(value):
+            shape = tuple(Symbol(0, math.inf).index if n == DYNAMIC else n for n in shape_of(value))
+            self.arrays[value] = Array(shape, dtype_of(value), is_constant=is_constant)
+            return self.arrays[value]
+        if _is_index(value):
+            self.indices[value] = (symbol := Symbol(-math.inf, math.inf)).index
+            return symbol
+        return self._define(value), element_dtype(value.type)
+
+    def _read_stages(self, block: ir.Block) -> list[Array]:
+        *body, terminator = _ops(block)
+        for op in body:
+            if op.name == "scf.execute_region" and MARK not in op.attributes:
+                outputs = self._read_stages(op.regions[0].blocks[0])
+            elif stage := self._read_stage(op):
+                self.kernel.stages.append(stage)
+                outputs = stage.outputs
+            else:
+                continue
+            self.arrays.update(zip(op.results, outputs, strict=True))
+        return [self.arrays[operand] for operand in terminator.operands]
+
+    def _read_stage(self, op: ir.Operation) -> Generic | Pad | Procedure | Reshape | None:
+        match op.name:
+            case "linalg.generic":
+                return self._read_generic(op.opview)
+            case "scf.execute_region":
+                return self._read_procedure(op)
+            case "tensor.reshape":
+                return Reshape(self.arrays[op.operands[0]], shape_of(op.result))
+            case "tensor.pad":
+                source, lows, highs = (
+                    self.arrays[op.operands[0]],
+                    op.opview.static_low,
+                    op.opview.static_high,
+                )
+                shape = tuple(map(sum, zip(source.shape, lows, highs, strict=True)))
+                value = _literal(_ops(op.regions[0].blocks[0])[-1].operands[0])
+                return Pad(source, shape, list(lows), value)
+            case "tensor.empty":
+                self.arrays[op.result] = Array(self._allocated_shape(op), dtype_of(op.result))
+            case "linalg.fill":
+                self.arrays[op.result] = self.arrays[op.operands[1]]
+            case "arith.constant" | "tensor.from_elements":
+                pass
+            case _:
+                raise UnsupportedError(f"{op.name} cannot be part of a kernel")
+        return None
+
+    def _allocated_shape(self, op: ir.Operation) -> Position:
+        given = iter(op.operands)
+        return tuple(self._index(next(given)) if n < 0 else n for n in op.result.type.shape)
+
+    def _read_generic(self, op: ir.OpView) -> Generic:
+        maps = [attribute.value for attribute in op.indexing_maps]
+        arrays = [self.arrays[operand] for operand in op.operands]
+        shape, count = arrays[-1].shape, len(op.inputs)
+        extents = {
+            ir.AffineDimExpr(expression).position: extent
+            for map_, array in zip(maps, arrays, strict=True)
+            for expression, extent in zip(map_.results, array.shape, strict=True)
+            if ir.AffineDimExpr.isinstance(expression)
+        }
+        inner = tuple(extents[loop] for loop in range(len(shape), maps[0].n_dims))
+        _check_outputs(op, maps[count:], is_reduction=bool(inner))
+        starts = [_literal(output.owner.operands[0]) for output in op.outputs] if inner else []
+        stage = Generic(shape, [array.dtype for array in arrays[count:]], inner, starts)
+        stage.marks = {a.name: a.attr for a in op.attributes if a.name.startswith("baton.")}
+        self.loops = indices_of([*stage.symbols, *stage.inner])
+
+        block = op.regions[0].blocks[0]
+        arguments = list(block.arguments)
+        body = Body(tuple(map(self._define, arguments[count:])) if inner else ())
+        for argument, array, map_ in zip(arguments[:count], arrays, maps, strict=False):
+            if any(True for _ in argument.uses):
+                index = tuple(map(self._affine, map_.results))
+                body.steps.append(steps.Load(self._define(argument), array, index))
+        stage.set_body(self._read_steps(block, body))
+        return stage
+
+    def _affine(self, expression: ir.AffineExpr) -> Idx:
+        if ir.AffineDimExpr.isinstance(expression):
+            return self.loops[ir.AffineDimExpr(expression).position]
+        if ir.AffineConstantExpr.isinstance(expression):
+            return ir.AffineConstantExpr(expression).value
+        kinds = {
+            ir.AffineAddExpr: operator.add,
+            ir.AffineMulExpr: operator.mul,
+            ir.AffineFloorDivExpr: operator.floordiv,
+            ir.AffineModExpr: operator.mod,
+        }
+        for kind, combine in kinds.items():
+            if kind.isinstance(expression):
+                binary = kind(expression)
+                return combine(self._affine(binary.lhs), self._affine(binary.rhs))
+        raise UnsupportedError(f"the index {expression} cannot be part of a kernel")
+
+    def _read_procedure(self, op: ir.Operation) -> Procedure:
+        stage, prologue = Procedure(), Body()
+        for inner in _ops(op.regions[0].blocks[0]):
+            if inner.name == "memref.alloc":
+                dtype = element_dtype(inner.result.type.element_type)
+                stage.outputs.append(Array(self._allocated_shape(inner), dtype, stage))
+                self.arrays[inner.result] = stage.outputs[-1]
+            elif inner.name == "bufferization.materialize_in_destination":
+                source, buffer = (self.arrays[operand] for operand in inner.operands)
+                stage.copies[buffer] = source
+            elif inner.name == "scf.parallel":
+                block = inner.regions[0].blocks[0]
+                stage.jobs = self._index(inner.operands[1])
+                stage.symbols = [Symbol(0, bounds(stage.jobs)[1] - 1)]
+                self.indices[block.arguments[0]] = stage.symbols[0].index
+                stage.set_body(self._read_steps(block, prologue))
+            elif inner.name not in ("bufferization.to_tensor", "scf.yield"):
+                self._read_step(inner, prologue)
+        return stage
+
+    def _define(self, value: ir.Value) -> Register:
+        self.registers[value] = next(self.numbers)
+        return self.registers[value]
+
+    def _index(self, value: ir.Value) -> Idx:
+        return self.indices[value] if value in self.indices else int(_literal(value))
+
+    def _register(self, value: ir.Value, body: Body) -> Register:
+        """Constants are made anew at each use, since they may lie outside the stage."""
+        if value in self.registers:
+            return self.registers[value]
+        result = next(self.numbers)
+        if _is_index(value):
+            body.steps.append(steps.FromIndex(result, self._index(value)))
+        else:
+            body.steps.append(steps.Constant(result, _literal(value), element_dtype(value.type)))
+        return result
+
+    def _read_steps(self, block: ir.Block, body: Body) -> Body:
+        *ops, terminator = _ops(block)
+        for op in ops:
+            self._read_step(op, body)
+        body.results = tuple(self._register(value, body) for value in terminator.operands)
+        return body
+
+    def _read_region(self, region: ir.Region, skip: int = 0) -> Body:
+        if not len(region.blocks):
+            return Body()
+        block = region.blocks[0]
+        return self._read_steps(block, Body(tuple(map(self._define, list(block.arguments)[skip:]))))
+
+    def _read_step(self, op: ir.Operation, body: Body) -> None:
+        operands = list(op.operands)
+        if op.name == "arith.constant":
+            return
+        if op.name == "linalg.index":
+            self.indices[op.result] = self.loops[op.attributes["dim"].value]
+        elif op.name in _INDEX_ARITHMETIC and _is_index(op.result):
+            self.indices[op.result] = _INDEX_ARITHMETIC[op.name](*map(self._index, operands))
+        elif step := self._make_step(op, operands, body):
+            body.steps.append(step)
+
+    def _make_step(
+        self, op: ir.Operation, operands: list[ir.Value], body: Body
+    ) -> steps.Step | None:
+        def registers(values: Sequence[ir.Value]) -> tuple[Register, ...]:
+            return tuple(self._register(value, body) for value in values)
+
+        def results() -> tuple[Register, ...]:
+            return tuple(map(self._define, op.results))
+
+        match op.name:
+            case "tensor.extract" | "memref.load":
+                index = tuple(map(self._index, operands[1:]))
+                return steps.Load(self._define(op.result), self.arrays[operands[0]], index)
+            case "memref.store":
+                index = tuple(map(self._index, operands[2:]))
+                return steps.Store(
+                    self._register(operands[0], body), self.arrays[operands[1]], index
+                )
+            case "cf.assert":
+                return steps.Check(self._register(operands[0], body), op.attributes["msg"].value)
+            case "scf.if":
+                dtypes = tuple(element_dtype(result.type) for result in op.results)
+                then, otherwise = map(self._read_region, op.regions)
+                return steps.If(
+                    results(), dtypes, self._register(operands[0], body), then, otherwise
+                )
+            case "scf.for":
+                start, stop, stride = map(self._index, operands[:3])
+                if stride != 1:
+                    raise UnsupportedError("a loop in a kernel must have the step 1")
+                symbol = Symbol(bounds(start)[0], bounds(stop)[1] - 1)
+                self.indices[op.regions[0].blocks[0].arguments[0]] = symbol.index
+                inner = self._read_region(op.regions[0], skip=1)
+                return steps.For(results(), symbol, start, stop, registers(operands[3:]), inner)
+            case "scf.while":
+                test, inner = map(self._read_region, op.regions)
+                return steps.While(results(), registers(operands), test, inner)
+            case "arith.cmpi" if (
+                _is_index(operands[0]) and op.attributes["predicate"].value == _SIGNED_LESS
+            ):
+                return steps.Less(*results(), *map(self._index, operands))
+            case "arith.index_cast" if _is_index(operands[0]):
+                return steps.FromIndex(self._define(op.result), self._index(operands[0]))
+            case "arith.index_cast":
+                return self._to_index(op.result, *registers(operands))
+        if not op.name.startswith(("arith.", "math.")) or len(op.results) != 1:
+            raise UnsupportedError(f"{op.name} cannot be part of a kernel")
+        attributes = (
+            {"predicate": op.attributes["predicate"]} if "predicate" in op.attributes else {}
+        )
+        result = next(self.numbers)
+        dtypes = _dtype(op.result), _dtype(operands[0])
+        body.steps.append(steps.Apply(result, op.name, registers(operands), attributes, *dtypes))
+        if _is_index(op.result):
+            return self._to_index(op.result, result)
+        self.registers[op.result] = result
+        return None
+
+    def _to_index(self, value: ir.Value, source: Register) -> steps.Step:
+        symbol = Symbol(-math.inf, math.inf)
+        self.indices[value] = symbol.index
+        return steps.ToIndex(symbol, source)
+
+
+def _dtype(value: ir.Value) -> np.dtype:
+    return INT64 if _is_index(value) else element_dtype(value.type)

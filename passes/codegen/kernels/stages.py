@@ -1,0 +1,210 @@
+"""A kernel as a small graph: arrays, and the stages that give them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from baton.passes.codegen.emit.index import Idx, Symbol, bounds, delinearize, linearize, substitute
+from baton.passes.codegen.kernels.steps import Apply, Body, Load, Position, Register
+
+
+@dataclass(eq=False)
+class Array:
+    """A tensor in a kernel. One with no producer is an argument, and `is_constant` may hold."""
+
+    shape: Position
+    dtype: np.dtype
+    producer: Stage | None = None
+    is_constant: bool = False
+
+    @property
+    def size(self) -> Idx:
+        return math.prod(self.shape)
+
+    @property
+    def most_bytes(self) -> float:
+        return bounds(self.size)[1] * self.dtype.itemsize
+
+
+@dataclass(frozen=True)
+class Read:
+    """`is_certain` is false for a read that may not happen, as under a condition."""
+
+    array: Array
+    index: Position
+    is_certain: bool = True
+
+    def at(self, values: dict[Symbol, Idx]) -> Read:
+        index = tuple(substitute(along, values) for along in self.index)
+        return Read(self.array, index, self.is_certain)
+
+    @property
+    def offset(self) -> Idx:
+        return linearize(self.index, self.array.shape)
+
+
+def loop_symbols(extents: Sequence[Idx]) -> list[Symbol]:
+    return [Symbol(0, bounds(extent)[1] - 1) for extent in extents]
+
+
+def indices_of(symbols: Sequence[Symbol]) -> Position:
+    return tuple(0 if symbol.high == 0 else symbol.index for symbol in symbols)
+
+
+class Stage:
+    """`symbols` stand for the index of an output element, and `reads` are in terms of them."""
+
+    outputs: list[Array]
+    symbols: list[Symbol]
+    reads: list[Read]
+
+    @property
+    def shape(self) -> Position:
+        return self.outputs[0].shape
+
+    @property
+    def is_move(self) -> bool:
+        """Whether each element is simply that of the stage's one read."""
+        return False
+
+    def bind(self, index: Sequence[Idx]) -> dict[Symbol, Idx]:
+        return dict(zip(self.symbols, index, strict=True))
+
+    def _give(self, shape: Position, dtypes: Sequence[np.dtype]) -> None:
+        self.outputs = [Array(shape, dtype, self) for dtype in dtypes]
+        self.symbols = loop_symbols(shape)
+
+
+class Reshape(Stage):
+    def __init__(self, source: Array, shape: Position) -> None:
+        self._give(shape, [source.dtype])
+        self.source = source
+        self.reads = [Read(source, self.source_index(indices_of(self.symbols)))]
+
+    def source_index(self, index: Position) -> Position:
+        return delinearize(linearize(index, self.shape), self.source.shape)
+
+    @property
+    def is_move(self) -> bool:
+        return True
+
+
+class Pad(Stage):
+    def __init__(self, source: Array, shape: Position, before: Sequence[int], value: float) -> None:
+        self._give(shape, [source.dtype])
+        self.source, self.before, self.value = source, before, value
+        self.reads = [Read(source, self.source_index(indices_of(self.symbols)), False)]
+
+    def source_index(self, index: Position) -> Position:
+        return tuple(along - before for along, before in zip(index, self.before, strict=True))
+
+
+def _reads_of(body: Body) -> list[Read]:
+    certain = {id(step) for step in body.steps}
+    loads = (step for step in body.walk() if isinstance(step, Load))
+    return list(dict.fromkeys(Read(s.array, s.index, id(s) in certain) for s in loads))
+
+
+def _without_round_trip(body: Body) -> Body:
+    """Lowerings read a half float as float32, so moving one looks like two conversions."""
+    match body.steps:
+        case [Load() as load, Apply(name="arith.extf"), Apply(name="arith.truncf") as back] if (
+            back.dtype == load.array.dtype and body.results == (back.result,)
+        ):
+            return Body(body.parameters, [load], (load.result,))
+    return body
+
+
+class Generic(Stage):
+    """A `linalg.generic`. With `extents`, it is a reduction over `inner`, from `starts`."""
+
+    body: Body
+
+    def __init__(
+        self,
+        shape: Position,
+        dtypes: Sequence[np.dtype],
+        extents: Position = (),
+        starts: Sequence[float] = (),
+    ) -> None:
+        self._give(shape, dtypes)
+        self.extents, self.starts = extents, starts
+        self.inner = loop_symbols(extents)
+        self.marks: dict[str, Any] = {}  # the op's attributes whose names start with `baton.`
+
+    @staticmethod
+    def copy_of(source: Array) -> Generic:
+        stage = Generic(source.shape, [source.dtype])
+        stage.set_body(Body((), [Load(0, source, indices_of(stage.symbols))], (0,)))
+        return stage
+
+    def set_body(self, body: Body) -> None:
+        self.body, self.reads = _without_round_trip(body), _reads_of(body)
+
+    @property
+    def is_move(self) -> bool:
+        steps = self.body.steps
+        is_one_load = len(steps) == 1 and isinstance(steps[0], Load)
+        return (
+            is_one_load and not self.extents and self.body.step_of(self.body.results[0]) is not None
+        )
+
+    @cached_property
+    def combiner(self) -> Apply | None:
+        """The one step that updates the one accumulator, if nothing else reads that."""
+        if len(self.outputs) != 1 or not self.extents:
+            return None
+        (accumulator,), last = self.body.parameters, self.body.step_of(self.body.results[0])
+        if not isinstance(last, Apply) or accumulator not in last.operands:
+            return None
+        if last.name == "math.fma" and last.operands[2] != accumulator:
+            return None
+        return last if list(self._registers_read()).count(accumulator) == 1 else None
+
+    def _registers_read(self) -> Iterator[Register]:
+        for step in self.body.walk():
+            for name, value in vars(step).items():
+                if name in ("operands", "initial"):
+                    yield from value
+                elif name in ("source", "condition"):
+                    yield value
+                elif isinstance(value, Body):
+                    yield from value.results
+
+
+class Procedure(Stage):
+    """Runs `body` for each of `jobs`. An output in `copies` starts as a copy of another array."""
+
+    body: Body
+    jobs: Idx
+
+    def __init__(self) -> None:
+        self.outputs, self.symbols = [], []
+        self.copies: dict[Array, Array] = {}
+
+    def set_body(self, body: Body) -> None:
+        reads = [read for read in _reads_of(body) if read.array not in self.outputs]
+        self.body, self.reads = body, reads
+
+
+def is_reduction(stage: Stage | None) -> bool:
+    return isinstance(stage, Generic) and bool(stage.extents)
+
+
+@dataclass
+class Kernel:
+    """`parameters` has, for each argument, an array, an index's symbol or a number's register.
+
+    `constants` has, for each constant array, the data that the kernel's calls pass.
+    """
+
+    parameters: list[Array | Symbol | tuple[Register, np.dtype]] = field(default_factory=list)
+    stages: list[Stage] = field(default_factory=list)
+    results: list[Array] = field(default_factory=list)
+    constants: dict[Array, list[np.ndarray]] = field(default_factory=dict)

@@ -1,0 +1,377 @@
+"""Turns a function on tensors into calls of its kernels on places in one arena."""
+
+import json
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import DYNAMIC, TensorSpec, dtype_of, shape_of, spec_of, users
+from baton.ir.module import input_names, output_names
+from baton.ir.native import native
+from baton.passes.codegen.emit import Idx, Number, linearize, number
+from baton.passes.codegen.emit.addressing import as_index, index_value
+from baton.passes.codegen.emit.numbers import BOOL
+from baton.passes.codegen.emit.scope import inside, perform, with_regions
+from baton.passes.codegen.kernels.outline import defining_op, is_tensor
+from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
+from baton.passes.codegen.kernels.symbols import ModuleSymbols
+from baton.passes.codegen.plan.arena import aligned, base_of, byte_size, plan_arena
+from baton.passes.codegen.plan.heap import holder_of, holders_inside, is_open, last_uses
+from baton.passes.host.rewriter import located
+from baton.passes.linalg.signature import declared_specs
+
+PLAN, WEIGHTS = "baton.plan", "baton.weights"
+"""On each function: what its caller must know, as JSON, and the weights that it takes."""
+
+
+@dataclass(frozen=True)
+class Buffer:
+    pointer: Pointer
+    shape: tuple[Idx, ...]
+
+    @property
+    def bytes(self) -> Idx:
+        return math.prod(self.shape) * self.pointer.dtype.itemsize
+
+
+def _open_extents(value: ir.Value, buffer: Buffer) -> list[Idx]:
+    return [n for n, typed in zip(buffer.shape, shape_of(value), strict=True) if typed == DYNAMIC]
+
+
+def _shape(value: ir.Value, extents: Iterator[ir.Value]) -> tuple[Idx, ...]:
+    return tuple(as_index(next(extents), 0) if n == DYNAMIC else n for n in shape_of(value))
+
+
+def _last(block: ir.Block) -> ir.Operation:
+    return block.operations[len(block.operations) - 1].operation
+
+
+class Planner(ABC):
+    def __init__(self, symbols: ModuleSymbols, summaries: dict[str, Any], body: ir.Block) -> None:
+        self.symbols, self.summaries, self.body = symbols, summaries, body
+        self.buffers: dict[ir.Value, Buffer] = {}
+        self.weights: dict[ir.Attribute, int] = {}
+        self.steps: list[dict[str, Any]] = []
+        self.results = list(_last(body).operands)
+        # A kernel writes straight into an output, unless something else must go there.
+        self.outputs: dict[ir.Value, int] = {}
+        for position, result in enumerate(self.results):
+            base = base_of(result)
+            if defining_op(base, "func.call") and not is_open(base) and not is_open(result):
+                self.outputs.setdefault(base, len(body.arguments) + position)
+        self.arena = plan_arena(
+            body, set(self.outputs), lambda op: self._summary(op).get("working_bytes", 0)
+        )
+
+    def _summary(self, op: ir.Operation) -> dict[str, Any]:
+        if op.name != "func.call":
+            return {}
+        if (name := op.attributes["callee"].value) not in self.summaries:
+            raise UnsupportedError(f"the call of @{name} cannot be compiled; is it recursive?")
+        return self.summaries[name]
+
+    @abstractmethod
+    def port(self, slot: int) -> Pointer:
+        """The address of an input, an output or a weight. They are numbered in that order."""
+
+    @abstractmethod
+    def give_open(self, slot: int, buffer: Buffer) -> None:
+        """Report an output whose shape depends on data."""
+
+    @abstractmethod
+    def launch(self, kernel: str, arguments: Sequence[ir.Value]) -> None:
+        """The arguments are the kernel's working memory, and then its signature's slots."""
+
+    @abstractmethod
+    def copy(self, destination: Pointer, source: Pointer, size: Idx) -> None: ...
+
+    @abstractmethod
+    def allocate(self, size: Idx) -> Pointer:
+        """Memory with one reference. It lasts until it has none, or until the run is over."""
+
+    @abstractmethod
+    def reuse(self, old: Pointer, size: Idx) -> Pointer:
+        """A second reference to `old` if it has only one, and otherwise new memory."""
+
+    @abstractmethod
+    def count_references(self, memory: Pointer, change: int) -> None: ...
+
+    @abstractmethod
+    def check(self, condition: Number, message: str) -> None: ...
+
+    @abstractmethod
+    def goes_on(self, holds: Number) -> Number:
+        """Whether a loop runs again, given its own test. A failed check must end it."""
+
+    def emit_body(self, arena: Pointer) -> None:
+        self.memory = arena
+        for slot, argument in enumerate(self.body.arguments):
+            pointer = self.port(slot).of(dtype_of(argument))
+            self.buffers[argument] = Buffer(pointer, shape_of(argument))
+        # The outputs keep their references, since the caller has yet to collect them.
+        self._emit_block(self.body)
+        for slot, result in enumerate(self.results, start=len(self.body.arguments)):
+            buffer = self.buffers[result]
+            if is_open(result):
+                self.give_open(slot, buffer)
+            elif self.outputs.get(base_of(result)) != slot:
+                self.copy(self.port(slot), buffer.pointer, buffer.bytes)
+
+    def describe(self, function: func.FuncOp, manifest: dict[str, Any]) -> None:
+        """Leave on the emitted function what its caller must know."""
+        known = {"arena_bytes": self.arena.size, "errors": self.symbols.errors, "steps": self.steps}
+        function.attributes[PLAN] = ir.StringAttr.get(json.dumps(manifest | known))
+        function.attributes[WEIGHTS] = ir.ArrayAttr.get(list(self.weights))
+
+    def _emit_block(self, block: ir.Block) -> tuple[list[ir.Value], list[ir.Value]]:
+        """Gives the terminator's operands, and the holders that last until then."""
+        *ops, terminator = (op.operation for op in block)
+        ending = last_uses(block)
+        self._drop(ending[None])
+        for op in ops:
+            with located(op.location):
+                if op.name == "scf.while":
+                    self._loop(op, ending[op])
+                else:
+                    self._emit_op(op, ending[op])
+                    self._drop(ending[op])
+        return list(terminator.operands), ending[terminator]
+
+    def _drop(self, holders: Iterable[ir.Value]) -> None:
+        for holder in holders:
+            self.count_references(self.buffers[holder].pointer, -1)
+
+    def _emit_op(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
+        operands = list(op.operands)
+        match op.name:
+            case "func.call":
+                self._call(op, dying)
+            case "scf.if":
+                self._branch(op)
+            case "arith.constant" if is_tensor(op.result):
+                weight = self.weights.setdefault(op.attributes["value"], len(self.weights))
+                pointer = self.port(len(self.body.arguments) + len(self.results) + weight)
+                self.buffers[op.result] = Buffer(
+                    pointer.of(dtype_of(op.result)), shape_of(op.result)
+                )
+            case "tensor.reshape":
+                typed = zip(shape_of(op.result), operands[1].owner.operands, strict=True)
+                extents = iter([value for extent, value in typed if extent == DYNAMIC])
+                self.buffers[op.result] = Buffer(
+                    self._kept(operands[0], op.result), _shape(op.result, extents)
+                )
+            case "tensor.cast":
+                shape = (
+                    self.buffers[operands[0]].shape if is_open(op.result) else shape_of(op.result)
+                )
+                self.buffers[op.result] = Buffer(self._kept(operands[0], op.result), shape)
+            case "tensor.dim":
+                axis = operands[1].owner.attributes["value"].value
+                op.result.replace_all_uses_with(index_value(self.buffers[operands[0]].shape[axis]))
+            case "tensor.extract":
+                buffer = self.buffers[operands[0]]
+                element = buffer.pointer.load(
+                    linearize([*map(as_index, operands[1:])], buffer.shape)
+                )
+                op.result.replace_all_uses_with(element.bitcast(buffer.pointer.dtype).value)
+            case "cf.assert":
+                self.check(Number(operands[0], BOOL), op.attributes["msg"].value)
+            case "tensor.from_elements":
+                pass
+            case _ if len(op.regions) or any(map(is_tensor, (*operands, *op.results))):
+                raise UnsupportedError(f"{op.name} cannot be compiled")
+            case _:
+                ir.InsertionPoint.current.insert(op.detach_from_parent())
+
+    def _kept(self, source: ir.Value, view: ir.Value) -> Pointer:
+        """A tensor with open extents may outlive its source's place, so it is on the heap."""
+        buffer = self.buffers[source]
+        if is_open(source) or not is_open(view):
+            return buffer.pointer
+        pointer = self.allocate(buffer.bytes).of(buffer.pointer.dtype)
+        self.copy(pointer, buffer.pointer, buffer.bytes)
+        return pointer
+
+    def _place(self, value: ir.Value) -> Buffer:
+        if value in self.outputs:
+            pointer = self.port(self.outputs[value])
+        else:
+            pointer = self.memory + self.arena.offsets[value]
+        return Buffer(pointer.of(dtype_of(value)), shape_of(value))
+
+    def _dying_state(self, call: ir.Operation) -> ir.Value | None:
+        """Loop state that the call may update in place. A loop that fills a buffer row by row
+        would otherwise copy all of it in every iteration."""
+        position = self._summary(call).get("overwritable")
+        if position is None or call.parent.name != "scf.while":
+            return None
+        operand = call.operands[position]
+        is_state = isinstance(operand.owner, ir.Block) and operand.owner.owner == call.parent
+        return operand if is_state and len(users(operand)) == 1 else None
+
+    def _allocate_result(self, call: ir.Operation, size: Idx, dying: Sequence[ir.Value]) -> Pointer:
+        """The call may update in place an operand that nothing else needs any more."""
+        if (position := self._summary(call).get("overwritable")) is not None:
+            holders = list(map(holder_of, call.operands))
+            if (holder := holders[position]) in dying and holders.count(holder) == 1:
+                return self.reuse(self.buffers[holder].pointer, size)
+        return self.allocate(size)
+
+    def _call(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
+        name, operands = op.attributes["callee"].value, list(op.operands)
+        arguments = [(self.memory + self.arena.offsets[op]).value]
+        for operand in operands:
+            if is_tensor(operand):
+                buffer = self.buffers[operand]
+                arguments += [
+                    buffer.pointer.value,
+                    *(number(n).value for n in _open_extents(operand, buffer)),
+                ]
+            else:
+                is_index = isinstance(operand.type, ir.IndexType)
+                arguments.append(number(as_index(operand)).value if is_index else operand)
+
+        count = sum(shape_of(result).count(DYNAMIC) for result in op.results)
+        extents = iter(operands[len(operands) - count :])
+        for result in op.results:
+            if is_open(result):
+                shape, dtype = _shape(result, extents), dtype_of(result)
+                pointer = self._allocate_result(op, math.prod(shape) * dtype.itemsize, dying)
+                self.buffers[result] = Buffer(pointer.of(dtype), shape)
+            elif (state := self._dying_state(op)) is not None:
+                self.buffers[result] = self.buffers[state]
+            else:
+                self.buffers[result] = self._place(result)
+            arguments.append(self.buffers[result].pointer.value)
+        self.launch(name, arguments)
+
+        nodes = list(dict.fromkeys(native.location_names(op.location)))
+        described = {key: self.summaries[name][key] for key in ("schedule", "operations", "bytes")}
+        self.steps.append(
+            {"kernel": name, "nodes": nodes, "result": str(spec_of(op.results[0])), **described}
+        )
+
+    # A branch's or a loop's results with static shapes have fixed places, and are copied there.
+    # Any other is carried as values: a tensor's are its address and its open extents, and it
+    # takes a reference with it.
+
+    def _carried_types(self, values: Sequence[ir.Value]) -> list[ir.Type]:
+        types = []
+        for value in values:
+            if is_open(value):
+                types += [pointer_type(), *[ir.IndexType.get()] * shape_of(value).count(DYNAMIC)]
+            elif not is_tensor(value):
+                types.append(value.type)
+        return types
+
+    def _send(
+        self, values: Sequence[ir.Value], results: Sequence[ir.Value], spare: Pointer | None = None
+    ) -> list[ir.Value]:
+        """With `spare`, a value that lies in another's place is first moved out of the way."""
+        carried, copies = [], []
+        places = {self.buffers[r].pointer.value for r in results if r in self.buffers}
+        for value, result in zip(values, results, strict=True):
+            if is_open(value):
+                buffer = self.buffers[value]
+                self.count_references(buffer.pointer, 1)
+                carried += [buffer.pointer.value, *map(index_value, _open_extents(value, buffer))]
+            elif not is_tensor(value):
+                carried.append(value)
+            elif self.buffers[value].pointer.value != self.buffers[result].pointer.value:
+                source = self.buffers[value].pointer
+                if spare and source.value in places:
+                    self.copy(spare, source, byte_size(value))
+                    source, spare = spare, spare + aligned(byte_size(value))
+                copies.append((self.buffers[result].pointer, source, byte_size(value)))
+        for destination, source, size in copies:
+            self.copy(destination, source, size)
+        return carried
+
+    def _emit_and_yield(
+        self, block: ir.Block, results: Sequence[ir.Value], spare: Pointer | None = None
+    ) -> None:
+        yielded, holders = self._emit_block(block)
+        carried = self._send(yielded, results, spare)
+        self._drop(holders)
+        perform("scf.yield", *carried)
+
+    def _receive(
+        self, values: Sequence[ir.Value], results: Sequence[ir.Value], carried: Sequence[ir.Value]
+    ) -> None:
+        remaining = iter(carried)
+        for value, result in zip(values, results, strict=True):
+            if is_open(value):
+                self.buffers[value] = Buffer(
+                    Pointer(next(remaining), dtype_of(value)), _shape(value, remaining)
+                )
+            elif is_tensor(value):
+                self.buffers[value] = self.buffers[result]
+            else:
+                value.replace_all_uses_with(next(remaining))
+
+    def _place_results(self, op: ir.Operation) -> list[ir.Value]:
+        results = list(op.results)
+        self.buffers.update({r: self._place(r) for r in results if is_tensor(r) and not is_open(r)})
+        return results
+
+    def _branch(self, op: ir.Operation) -> None:
+        results = self._place_results(op)
+        branch, blocks = with_regions(
+            "scf.if", self._carried_types(results), [op.operands[0]], [], []
+        )
+        for region, block in zip(op.regions, blocks, strict=True):
+            with inside(block):
+                if len(region.blocks):
+                    self._emit_and_yield(region.blocks[0], results)
+                else:
+                    perform("scf.yield")
+        self._receive(results, results, branch.results)
+
+    def _loop(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
+        results, (test, step) = self._place_results(op), (region.blocks[0] for region in op.regions)
+        if list(_last(test).operands)[1:] != list(test.arguments):
+            raise UnsupportedError("a loop's test must pass its state on unchanged")
+        types, initial = self._carried_types(results), self._send(list(op.operands), results)
+        # A first value that the loop does not otherwise read need not outlast the first iteration.
+        kept = {*holders_inside(op), *results} if dying else set()
+        self._drop(each for each in dying if each not in kept)
+        loop, (before, after) = with_regions("scf.while", types, initial, types, types)
+        with inside(before):
+            self._receive(list(test.arguments), results, before.arguments)
+            (condition, *_), _ = self._emit_block(test)
+            holds = self.goes_on(Number(condition, BOOL))
+            perform("scf.condition", holds.value, *before.arguments)
+        with inside(after):
+            self._receive(list(step.arguments), results, after.arguments)
+            self._emit_and_yield(step, results, self.memory + self.arena.offsets[op])
+        self._receive(results, results, loop.results)
+        self._drop(each for each in dying if each in kept)
+
+
+def describe_tensors(names: Sequence[str], specs: Sequence[TensorSpec]) -> list[dict[str, Any]]:
+    return [
+        {
+            "name": name,
+            "dtype": spec.dtype.name,
+            "shape": [None if n == DYNAMIC else n for n in spec.shape],
+        }
+        for name, spec in zip(names, specs, strict=True)
+    ]
+
+
+def interface_of(function: func.FuncOp) -> dict[str, Any]:
+    inputs = declared_specs(function, "arg_attrs", list(function.arguments))
+    outputs = declared_specs(function, "res_attrs", list(_last(function.entry_block).operands))
+    names = input_names(function)
+    if unfixed := [name for name, spec in zip(names, inputs, strict=True) if not spec.is_static]:
+        raise UnsupportedError(f"these inputs need fixed shapes: {', '.join(unfixed)}")
+    return {
+        "inputs": describe_tensors(names, inputs),
+        "outputs": describe_tensors(output_names(function), outputs),
+    }

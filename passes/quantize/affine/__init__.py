@@ -1,0 +1,1 @@
+"""Baton's own quantization flow: from quantize and dequantize ops to the integer kernels."""

@@ -1,0 +1,1 @@
+"""Relay's quantization flow, which simulates rounding and then realizes it in integers."""

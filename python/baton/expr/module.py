@@ -1,0 +1,232 @@
+"""`IRModule`: global functions, held as expressions or in the dialect, and converted on demand."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from mlir import ir
+
+from baton.errors import ModelError, UnsupportedError
+from baton.expr.from_dialect import module_from_dialect
+from baton.expr.inference import infer_functions, infer_types
+from baton.expr.nodes import Expr, Function, GlobalVar, types_on_demand
+from baton.expr.origins import Origins
+from baton.expr.printer import astext, pretty_print
+from baton.expr.to_dialect import module_to_dialect
+from baton.expr.values import Array, DictAttrs
+from baton.expr.variables import free_vars
+from baton.ir.module import ENTRY, parse_module
+
+type Key = str | GlobalVar
+
+NO_ALGEBRAIC_TYPES = "algebraic data types, and Match, are not supported"
+
+
+class IRModule:
+    def __init__(
+        self,
+        functions: Mapping[Any, Function] | None = None,
+        type_definitions: Mapping[Any, Any] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+    ) -> None:
+        if type_definitions:
+            raise UnsupportedError(NO_ALGEBRAIC_TYPES)
+        self.attrs = DictAttrs(attrs)
+        self._globals: dict[str, GlobalVar] = {}
+        self._expressions: dict[str, Function] = {}
+        self._is_typed = False
+        # After a pass on the dialect, this is the program until its functions are read.
+        self._dialect: tuple[ir.Module, Origins] | None = None
+        self.update(functions or {})
+
+    @staticmethod
+    def from_expr(
+        expr: Expr,
+        functions: Mapping[Any, Function] | None = None,
+        type_defs: Mapping[Any, Any] | None = None,
+    ) -> IRModule:
+        """A module whose `main` is `expr`, or a function of its free variables."""
+        if not isinstance(expr, Expr):
+            raise TypeError(f"expected a Relay expression, but found {type(expr).__name__}")
+        main = expr if isinstance(expr, Function) else Function(free_vars(expr), expr)
+        module = IRModule(functions, type_defs)
+        module[main.attrs.get("global_symbol", ENTRY)] = main
+        return module
+
+    @staticmethod
+    def from_mlir(
+        source: ir.Module | ir.Operation | str, origins: Origins | None = None
+    ) -> IRModule:
+        """The typed view of a module of the relay dialect, or of its text."""
+        module = IRModule()
+        module._read(parse_module(source) if isinstance(source, str) else source, origins)
+        return module
+
+    def to_mlir(
+        self, context: ir.Context | None = None, origins: Origins | None = None
+    ) -> ir.Module:
+        """A new module of the relay dialect. Types are inferred if they are missing."""
+        return module_to_dialect(self.typed()._functions, self.attrs, context, origins)
+
+    def _read(self, source: ir.Module | ir.Operation, origins: Origins | None) -> None:
+        known = self._globals
+        self._globals, self._expressions, attrs = module_from_dialect(source, known, origins)
+        self.attrs = DictAttrs({**self.attrs, **attrs})
+        self._is_typed = True
+
+    @property
+    def _functions(self) -> dict[str, Function]:
+        if self._dialect:
+            self._read(*self._dialect)
+            self._dialect = None
+        return self._expressions
+
+    def edited_as_mlir(self, edit: Callable[[ir.Module], None], consume: bool = False) -> IRModule:
+        """A module like this one, but that `edit` has changed its form in the dialect.
+
+        With `consume` this module must not be used again, which saves converting it twice.
+        """
+        if consume and self._dialect:
+            dialect, self._dialect = self._dialect, None
+        else:
+            origins = Origins()
+            dialect = self.to_mlir(origins=origins), origins
+        edit(dialect[0])
+        result = IRModule(attrs=self.attrs)
+        result._globals, result._dialect, result._is_typed = dict(self._globals), dialect, True
+        return result
+
+    def typed(self, consume: bool = False) -> IRModule:
+        """A copy with types throughout. With `consume`, it may be this module."""
+        if self._is_typed and consume:
+            return self
+        result = self.clone()
+        if not self._is_typed:
+            result._expressions, result._is_typed = infer_functions(self._functions), True
+            for name, function in result._expressions.items():
+                result._globals[name]._checked_type_ = function.checked_type
+        return result
+
+    @contextmanager
+    def answering_types(self) -> Iterator[None]:
+        """In this block, reading the type of one of the module's untyped nodes infers it."""
+        table = functools.cache(lambda: infer_types(self._functions))
+        token = types_on_demand.set(lambda node: table().get(node))
+        try:
+            yield
+        finally:
+            types_on_demand.reset(token)
+
+    def clone(self) -> IRModule:
+        """A module with the same functions, which can be changed without changing this one."""
+        functions = dict(self._functions)
+        result = IRModule(attrs=self.attrs)
+        result._globals, result._expressions = dict(self._globals), functions
+        result._is_typed = self._is_typed
+        return result
+
+    __copy__ = clone
+
+    def __deepcopy__(self, memo: object) -> IRModule:
+        return self.clone()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self.clone())  # A clone holds expressions, which unlike MLIR can be pickled.
+
+    def with_function(self, key: Key, function: Function) -> IRModule:
+        result = self.clone()
+        result[key] = function
+        return result
+
+    def with_attr(self, attr_key: str, attr_value: Any) -> IRModule:
+        return self.with_attrs({attr_key: attr_value})
+
+    def with_attrs(self, attr_map: Mapping[str, Any]) -> IRModule:
+        result = self.clone()
+        result.attrs = DictAttrs({**self.attrs, **attr_map})
+        return result
+
+    def get_attr(self, attr_key: str) -> Any:
+        return self.attrs.get(attr_key)
+
+    @property
+    def functions(self) -> dict[GlobalVar, Function]:
+        return {self._globals[name]: self[name] for name in self._functions}
+
+    def functions_items(self) -> list[tuple[GlobalVar, Function]]:
+        return [(key, self[key]) for key in self.get_global_vars()]
+
+    @property
+    def type_definitions(self) -> dict[Any, Any]:
+        return {}
+
+    def get_global_var(self, name: str) -> GlobalVar:
+        if name not in self._functions:
+            known = ", ".join(f"@{each}" for each in sorted(self._functions)) or "none"
+            raise MissingFunctionError(f"the module has no function @{name}; it has {known}")
+        return self._globals[name]
+
+    def get_global_vars(self) -> Array:
+        return Array(self._globals[name] for name in sorted(self._functions))
+
+    def update(self, other: IRModule | Mapping[Any, Function]) -> None:
+        for key, function in (other.functions if isinstance(other, IRModule) else other).items():
+            self[key] = function
+
+    def update_func(self, var: GlobalVar, func: Function) -> None:
+        self[var] = func
+
+    def __getitem__(self, key: Key) -> Function:
+        name = self.get_global_var(_name(key)).name_hint
+        function = self._functions[name]
+        if function._checked_type_ is None:
+            function._home = self, name
+        return function
+
+    def __setitem__(self, key: Key, function: Function) -> None:
+        name = _name(key)
+        if not isinstance(function, Function):
+            raise TypeError(f"@{name} must be a relay.Function, not {type(function).__name__}")
+        if self._functions.get(name) is function:
+            return
+        if free := free_vars(function):
+            raise ModelError(f"@{name} has free variables: {_listed(free)}")
+        self._globals.setdefault(name, key if isinstance(key, GlobalVar) else GlobalVar(name))
+        self._functions[name] = function
+        self._is_typed = False
+
+    def __delitem__(self, key: Key) -> None:
+        name = self.get_global_var(_name(key)).name_hint
+        del self._functions[name], self._globals[name]
+        self._is_typed = False
+
+    def __contains__(self, key: Key) -> bool:
+        return _name(key) in self._functions
+
+    def same_as(self, other: object) -> bool:
+        return self is other
+
+    def astext(
+        self, show_meta_data: bool = True, annotate: Callable[[Expr], str] | None = None
+    ) -> str:
+        return astext(self, show_meta_data, annotate)
+
+    def __repr__(self) -> str:
+        return pretty_print(self)
+
+
+class MissingFunctionError(ModelError, ValueError):
+    """A module has no function of that name."""
+
+
+def _name(key: Key) -> str:
+    if not isinstance(key, str | GlobalVar):
+        raise TypeError(f"a module's keys are names or GlobalVars, not {type(key).__name__}")
+    return key if isinstance(key, str) else key.name_hint
+
+
+def _listed(variables: Iterable[Any]) -> str:
+    return ", ".join(f"%{each.name_hint}" for each in variables)

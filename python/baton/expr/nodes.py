@@ -1,0 +1,454 @@
+"""Relay's expressions. They are immutable, and `==` and `hash` go by identity."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from baton.errors import ModelError
+from baton.expr.types import TensorType, Type, TypeVar, scalar_type
+from baton.expr.values import Array, Attrs, DictAttrs, Span, dtype_name
+from baton.runtime.ndarray import NDArray, array
+
+if TYPE_CHECKING:
+    from baton.expr.module import IRModule
+
+
+types_on_demand: ContextVar[Callable[[Expr], Type | None]] = ContextVar(
+    "types_on_demand", default=lambda _: None
+)
+"""Asked for the type of an untyped node. Older passes count on their input being typed."""
+
+
+class UntypedError(ModelError, ValueError):
+    """A type was read before inference."""
+
+
+def _infix(name: str, reflected: bool = False) -> Callable[[Expr, Any], Call]:
+    def apply(self: Expr, other: Any) -> Call:
+        if not isinstance(other, Expr):
+            raise TypeError(f"convert {other!r} to an expression first, as with relay.const")
+        return _call(name, (other, self) if reflected else (self, other))
+
+    return apply
+
+
+def _call(name: str, args: Sequence[Expr], **attrs: Any) -> Call:
+    from baton.expr.operators import call_operator  # which builds on this module
+
+    return call_operator(name, args, attrs)
+
+
+class Expr:
+    hook: ClassVar[str]
+    """The visitors' method for this kind of node is `visit_` and this."""
+
+    span: Span | None = None
+    _checked_type_: Type | None = None
+
+    def _set(self, **fields: Any) -> None:
+        self.__dict__.update(fields)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if not name.startswith("_"):
+            raise AttributeError(f"{type(self).__name__} is immutable")
+        self.__dict__[name] = value
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        """The expressions directly inside this one, in the order of their evaluation."""
+        return ()
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        """An untyped copy with other children."""
+        return self
+
+    def with_children(self, children: Sequence[Expr]) -> Expr:
+        """Like `rebuild`, but the node itself if no child is new."""
+        return self if all(map(operator.is_, children, self.children)) else self.rebuild(children)
+
+    @property
+    def checked_type(self) -> Any:
+        type_ = self._checked_type_ or types_on_demand.get()(self)
+        if type_ is None:
+            raise UntypedError("the expression has no type yet: run InferType, and read its result")
+        return type_
+
+    def same_as(self, other: object) -> bool:
+        return self is other
+
+    def astype(self, dtype: Any) -> Call:
+        return _call("cast", [self], dtype=dtype)
+
+    def astext(
+        self, show_meta_data: bool = True, annotate: Callable[[Expr], str] | None = None
+    ) -> str:
+        from baton.expr.printer import astext
+
+        return astext(self, show_meta_data, annotate)
+
+    def __repr__(self) -> str:
+        from baton.expr.printer import pretty_print
+
+        return pretty_print(self)
+
+    def __deepcopy__(self, memo: object) -> Expr:
+        return self
+
+    def __call__(self, *args: Expr) -> Call:
+        return Call(self, args)
+
+    def __neg__(self) -> Call:
+        return _call("negative", [self])
+
+    __add__, __radd__ = _infix("add"), _infix("add", True)
+    __sub__, __rsub__ = _infix("subtract"), _infix("subtract", True)
+    __mul__, __rmul__ = _infix("multiply"), _infix("multiply", True)
+    __truediv__, __rtruediv__ = _infix("divide"), _infix("divide", True)
+    __lt__, __le__ = _infix("less"), _infix("less_equal")
+    __gt__, __ge__ = _infix("greater"), _infix("greater_equal")
+    __array_ufunc__ = None  # or NumPy would apply the operator to each of its elements
+
+
+def _expr(value: Any) -> Expr:
+    if isinstance(value, Expr):
+        return value
+    hint = "; use its astuple() or one of its items" if isinstance(value, TupleWrapper) else ""
+    raise TypeError(f"expected a Relay expression, but found {type(value).__name__}{hint}")
+
+
+def _variable(value: Any) -> Var:
+    if isinstance(value, Var):
+        return value
+    raise TypeError(f"expected a relay.Var, but found {type(value).__name__}")
+
+
+class Id:
+    """A variable's identity, which its typed copies share."""
+
+    def __init__(self, name_hint: str) -> None:
+        self.name_hint = name_hint
+
+    def same_as(self, other: object) -> bool:
+        return self is other
+
+
+class Var(Expr):
+    hook = "var"
+    vid: Id
+    type_annotation: Any
+
+    def __init__(
+        self, name_hint: str | Id, type_annotation: Type | None = None, span: Span | None = None
+    ) -> None:
+        if not isinstance(type_annotation, Type | None):
+            raise TypeError(f"expected a type, but found {type_annotation!r}")
+        vid = name_hint if isinstance(name_hint, Id) else Id(str(name_hint))
+        self._set(vid=vid, type_annotation=type_annotation, span=span)
+
+    @property
+    def name_hint(self) -> str:
+        return self.vid.name_hint
+
+
+class GlobalVar(Expr):
+    hook = "global_var"
+    name_hint: str
+
+    def __init__(
+        self, name_hint: str, type_annot: Type | None = None, span: Span | None = None
+    ) -> None:
+        self._set(name_hint=str(name_hint), _checked_type_=type_annot, span=span)
+
+
+class Constant(Expr):
+    hook = "constant"
+    data: NDArray
+
+    def __init__(self, data: NDArray, span: Span | None = None) -> None:
+        self._set(data=data if isinstance(data, NDArray) else array(data), span=span)
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        return Constant(self.data, self.span)
+
+
+class Call(Expr):
+    hook = "call"
+    op: Any
+    args: Array
+    attrs: Any
+    type_args: Array
+
+    def __init__(
+        self,
+        op: Expr,
+        args: Iterable[Expr],
+        attrs: Mapping[str, Any] | None = None,
+        type_args: Iterable[Type] | None = None,
+        span: Span | None = None,
+    ) -> None:
+        attrs = attrs if isinstance(attrs, Attrs | None) else Attrs(attrs)
+        self._set(op=_expr(op), args=Array(map(_expr, args)), attrs=attrs)
+        self._set(type_args=Array(type_args or ()), span=span)
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return (self.op, *self.args)
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        return Call(children[0], children[1:], self.attrs, self.type_args, self.span)
+
+
+class Function(Expr):
+    hook = "function"
+    params: Array
+    body: Any
+    ret_type: Any
+    type_params: Array
+    attrs: DictAttrs
+    _home: tuple[IRModule, str] | None = None  # the module that it was last read from
+
+    def __init__(
+        self,
+        params: Iterable[Var],
+        body: Expr,
+        ret_type: Type | None = None,
+        type_params: Iterable[TypeVar] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        span: Span | None = None,
+    ) -> None:
+        attrs = attrs if isinstance(attrs, DictAttrs) else DictAttrs(attrs)
+        self._set(params=Array(map(_variable, params)), body=_expr(body), ret_type=ret_type)
+        self._set(type_params=Array(type_params or ()), attrs=attrs, span=span)
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return (*self.params, self.body)
+
+    def rebuild(self, children: Sequence[Any]) -> Function:
+        *params, body = children
+        return Function(params, body, self.ret_type, self.type_params, self.attrs, self.span)
+
+    @property
+    def checked_type(self) -> Any:
+        """The type of a module's function is inferred on demand."""
+        if self._checked_type_ is None and self._home:
+            module, name = self._home
+            return module.with_function(name, self).typed()[name].checked_type
+        return super().checked_type
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether function passes skip it, as one of another compiler or at its own request."""
+        return any(self.attrs.get(key) for key in ("Compiler", "Extern", "SkipOptimization"))
+
+    def with_attr(self, attr_key_or_dict: Any, attr_value: Any = None) -> Function:
+        is_dict = isinstance(attr_key_or_dict, Mapping)
+        added = attr_key_or_dict if is_dict else {attr_key_or_dict: attr_value}
+        return self._with_attrs({**self.attrs, **added})
+
+    def without_attr(self, attr_key: str) -> Function:
+        return self._with_attrs({key: self.attrs[key] for key in self.attrs if key != attr_key})
+
+    def _with_attrs(self, attrs: Mapping[str, Any]) -> Function:
+        copy = Function(self.params, self.body, self.ret_type, self.type_params, attrs, self.span)
+        copy._checked_type_ = self._checked_type_
+        return copy
+
+
+def is_primitive(expr: Expr) -> bool:
+    """Whether `expr` is a function that compiles as a whole, and that passes leave alone."""
+    return isinstance(expr, Function) and bool(expr.attrs.get("Primitive"))
+
+
+class Tuple(Expr):
+    hook = "tuple"
+    fields: Array
+
+    def __init__(self, fields: Iterable[Expr], span: Span | None = None) -> None:
+        self._set(fields=Array(map(_expr, fields)), span=span)
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return self.fields
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        return Tuple(children, self.span)
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __getitem__(self, index: int) -> Expr:
+        return self.fields[index]
+
+    def __iter__(self) -> Iterator[Expr]:
+        return iter(self.fields)
+
+    def astype(self, dtype: Any) -> Call:
+        raise TypeError("a tuple cannot be cast")
+
+
+class TupleGetItem(Expr):
+    hook = "tuple_getitem"
+    tuple_value: Any
+    index: int
+
+    def __init__(self, tuple_value: Expr, index: int, span: Span | None = None) -> None:
+        self._set(tuple_value=_expr(tuple_value), index=int(operator.index(index)), span=span)
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return (self.tuple_value,)
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        return TupleGetItem(children[0], self.index, self.span)
+
+
+class Let(Expr):
+    hook = "let"
+    var: Var
+    value: Any
+    body: Any
+
+    def __init__(self, variable: Var, value: Expr, body: Expr, span: Span | None = None) -> None:
+        self._set(var=_variable(variable), value=_expr(value), body=_expr(body), span=span)
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return self.value, self.var, self.body
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        value, variable, body = children
+        return Let(variable, value, body, self.span)
+
+
+class If(Expr):
+    hook = "if"
+    cond: Any
+    true_branch: Any
+    false_branch: Any
+
+    def __init__(
+        self, cond: Expr, true_branch: Expr, false_branch: Expr, span: Span | None = None
+    ) -> None:
+        self._set(cond=_expr(cond), span=span)
+        self._set(true_branch=_expr(true_branch), false_branch=_expr(false_branch))
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return self.cond, self.true_branch, self.false_branch
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        return If(children[0], children[1], children[2], self.span)
+
+
+class RefCreate(Expr):
+    hook = "ref_create"
+    value: Any
+
+    def __init__(self, value: Expr, span: Span | None = None) -> None:
+        self._set(value=_expr(value), span=span)
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return (self.value,)
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        return RefCreate(children[0], self.span)
+
+
+class RefRead(Expr):
+    hook = "ref_read"
+    ref: Any
+
+    def __init__(self, ref: Expr, span: Span | None = None) -> None:
+        self._set(ref=_expr(ref), span=span)
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return (self.ref,)
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        return RefRead(children[0], self.span)
+
+
+class RefWrite(Expr):
+    hook = "ref_write"
+    ref: Any
+    value: Any
+
+    def __init__(self, ref: Expr, value: Expr, span: Span | None = None) -> None:
+        self._set(ref=_expr(ref), value=_expr(value), span=span)
+
+    @property
+    def children(self) -> Sequence[Expr]:
+        return self.ref, self.value
+
+    def rebuild(self, children: Sequence[Any]) -> Expr:
+        return RefWrite(children[0], children[1], self.span)
+
+
+class TupleWrapper:
+    """An expression that is known to give `size` values. It is not an expression itself."""
+
+    def __init__(self, tuple_value: Expr, size: int) -> None:
+        self.tuple_value = tuple_value
+        self.size = size
+
+    def astuple(self) -> Expr:
+        return self.tuple_value
+
+    def astext(self) -> str:
+        return self.tuple_value.astext()
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> TupleGetItem:
+        if not -self.size <= index < self.size:
+            raise IndexError(f"index {index} is out of range for a tuple of {self.size}")
+        return TupleGetItem(self.tuple_value, index % self.size, self.tuple_value.span)
+
+    def __iter__(self) -> Iterator[TupleGetItem]:
+        return (self[index] for index in range(self.size))
+
+    def __repr__(self) -> str:
+        return f"TupleWrapper({self.tuple_value}, {self.size})"
+
+
+def var(
+    name_hint: str,
+    type_annotation: Type | str | None = None,
+    shape: Iterable[Any] | None = None,
+    dtype: Any = "float32",
+    span: Span | None = None,
+) -> Var:
+    """A variable. With neither an annotation nor a shape, it is untyped."""
+    if type_annotation is not None and shape is not None:
+        raise ValueError("give a type annotation or a shape, but not both")
+    if shape is not None:
+        type_annotation = TensorType(shape, dtype)
+    elif isinstance(type_annotation, str):
+        type_annotation = scalar_type(type_annotation)
+    return Var(name_hint, type_annotation, span)
+
+
+def const(value: Any, dtype: Any = None, span: Span | None = None) -> Constant:
+    """A constant. Without `dtype`, 64-bit values narrow to 32 bits, except in an NDArray."""
+    if isinstance(value, NDArray):
+        return Constant(value, span)
+    data = np.asarray(value)
+    if data.dtype.kind in "OSU":
+        raise ValueError(f"a constant holds numbers, not {value!r}")
+    narrowed = {"int64": "int32", "float64": "float32"}.get(data.dtype.name, data.dtype)
+    return Constant(NDArray(data.astype(dtype_name(dtype or narrowed), order="C")), span)
+
+
+def typed[E: Expr](expr: E, type_: Type) -> E:
+    """Give a node that was just made its type."""
+    expr._checked_type_ = type_
+    return expr

@@ -1,0 +1,167 @@
+"""The dialect's operators as expressions, with Relay's conveniences for their attributes."""
+
+from __future__ import annotations
+
+import operator
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from baton.errors import ModelError, OptionError, UnsupportedError
+from baton.expr.nodes import Call, Constant, Expr
+from baton.expr.values import Attrs, dtype_name
+from baton.ir.dialect.schema import SCHEMAS, AttributeSchema, OpSchema
+
+# In Relay these two are kinds of expression.
+_NOT_OPERATORS = ("tuple", "tuple_get_item")
+
+# Relay names this one by its whole Python path.
+_IN_RELAY = {"annotation.simulated_quantize": "relay.op.annotation.simulated_quantize"}
+_IN_DIALECT = {long: short for short, long in _IN_RELAY.items()}
+
+# One number in these stands for one along each spatial axis.
+_PER_AXIS = ("strides", "dilation", "kernel_size", "pool_size", "output_padding", "output_size")
+
+
+class Op(Expr):
+    """There is one for each name. It holds a table of attributes, such as users' hooks."""
+
+    hook = "op"
+    name: str
+    schema: OpSchema
+
+    def __init__(self, schema: OpSchema) -> None:
+        self._set(name=_IN_RELAY.get(schema.name, schema.name), schema=schema)
+        self._built_in = {"TOpPattern": schema.pattern, "TOpIsStateful": schema.stateful}
+        self._registered: dict[str, tuple[int, Any]] = {}
+
+    @staticmethod
+    def get(op_name: str) -> Op:
+        op_name = _IN_DIALECT.get(op_name, op_name)
+        if op_name not in _OPS:
+            raise UnsupportedError(f"there is no operator {op_name!r}")
+        return _OPS[op_name]
+
+    @staticmethod
+    def list_op_names() -> list[str]:
+        return list(_OPS)
+
+    @property
+    def description(self) -> str:
+        return self.schema.summary
+
+    @property
+    def num_inputs(self) -> int:
+        return len(self.schema.operands)
+
+    def get_attr(self, attr_name: str) -> Any:
+        if attr_name in self._registered:
+            return self._registered[attr_name][1]
+        return self._built_in.get(attr_name)
+
+    def has_attr(self, attr_name: str) -> bool:
+        return self.get_attr(attr_name) is not None
+
+    def is_overridden(self, attr_name: str) -> bool:
+        return self.get_attr(attr_name) != self._built_in.get(attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, plevel: int = 10) -> None:
+        """The value of the highest level wins. Two of the same level are an error."""
+        level = self._registered[attr_name][0] if attr_name in self._registered else plevel - 1
+        if level == plevel:
+            raise OptionError(f"{attr_name} of {self.name} is already set at level {plevel}")
+        if plevel > level:
+            self._registered[attr_name] = plevel, value
+
+    def set_default_attr(self, attr_name: str, value: Any) -> None:
+        """A value that any level overrides, and that `reset_attr` brings back."""
+        self._built_in[attr_name] = value
+
+    def reset_attr(self, attr_name: str) -> None:
+        self._registered.pop(attr_name, None)
+
+    def __reduce__(self) -> Any:
+        return Op.get, (self.name,)
+
+
+_OPS = {
+    name: Op(schema)
+    for name, schema in SCHEMAS.items()
+    if schema.operator and name not in _NOT_OPERATORS
+}
+
+
+def register_op_attr(op_name: str, attr_key: str, value: Any = None, level: int = 10) -> Any:
+    """Set an attribute of an operator. Without `value`, this is a decorator."""
+
+    def register(given: Any) -> Any:
+        Op.get(op_name).set_attr(attr_key, given, level)
+        return given
+
+    return register if value is None else register(value)
+
+
+def operator_name(expr: Expr) -> str | None:
+    """The name of the operator that `expr` calls, if it calls one."""
+    return expr.op.schema.name if isinstance(expr, Call) and isinstance(expr.op, Op) else None
+
+
+def call_operator(name: str, args: Iterable[Expr], attrs: Mapping[str, Any]) -> Call:
+    """A call with all of its operator's attributes, each in its stored form."""
+    op = Op.get(name)
+    if unknown := [key for key in attrs if key not in op.schema.attributes]:
+        raise ModelError(f"{name} has no attribute {unknown[0]!r}")
+    stored = {key: _store(name, each, attrs.get(key)) for key, each in op.schema.attributes.items()}
+    return Call(op, args, Attrs(stored) if stored else None)
+
+
+def _integers(value: Any) -> list[int]:
+    is_single = not isinstance(value, Iterable)
+    return [operator.index(each) for each in ([value] if is_single else value)]
+
+
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "bool": bool,
+    "float": float,
+    "int": operator.index,
+    "ints": _integers,
+    "int_lists": lambda rows: [_integers(row) for row in rows],
+    "int_or_ints": lambda value: _integers(value) if np.ndim(value) else operator.index(value),
+    "string": str,
+}
+
+
+def _without_constants(value: Any, role: str) -> Any:
+    if isinstance(value, Constant):
+        return value.data.numpy().tolist()
+    if isinstance(value, Expr):
+        raise UnsupportedError(f"{role} must be known when the program is built")
+    if isinstance(value, list | tuple):
+        return [_without_constants(each, role) for each in value]
+    return value
+
+
+def _store(op_name: str, attribute: AttributeSchema, value: Any) -> Any:
+    name = attribute.name
+    if value is None:
+        if attribute.required:
+            raise ModelError(f"{op_name} needs a value for {name}")
+        return attribute.default
+    value = _without_constants(value, f"{name} of {op_name}")
+    if name.endswith("dtype") and value != "":
+        return dtype_name(value)
+    try:
+        value = _CONVERTERS.get(attribute.kind, lambda same: same)(value)
+    except (TypeError, ValueError):
+        raise ModelError(f"{op_name} needs {attribute.kind} as {name}, not {value!r}") from None
+    if attribute.kind == "ints" and (spatial := re.fullmatch(r"nn\.\w+(\d)d\w*", op_name)):
+        return _spread(name, value, int(spatial[1]))
+    return value
+
+
+def _spread(name: str, numbers: Sequence[int], rank: int) -> Sequence[int]:
+    if name in (*_PER_AXIS, "padding") and len(numbers) == 1:
+        numbers = [*numbers] * rank
+    return [*numbers] * 2 if name == "padding" and len(numbers) == rank else numbers

@@ -1,0 +1,1 @@
+"""Dataflow patterns on expressions: matching, rewriting, and cutting matches out."""

@@ -1,0 +1,58 @@
+"""Walks and rewrites expressions of any depth. A shared node is handled once."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from baton.expr.nodes import Expr, Let, is_primitive
+
+type Children = Callable[[Expr], Iterable[Expr]]
+
+
+def all_children(node: Expr) -> Sequence[Expr]:
+    return node.children
+
+
+def children_outside_primitives(node: Expr) -> Sequence[Expr]:
+    return () if is_primitive(node) else node.children
+
+
+def written_children(node: Expr) -> Sequence[Expr]:
+    """The children in the order of the program's text."""
+    return (node.var, node.value, node.body) if isinstance(node, Let) else node.children
+
+
+def post_order(root: Expr, children: Children = all_children) -> list[Expr]:
+    """Each distinct node, after its children."""
+    order = []
+    seen = {root}
+    stack = [(root, iter(children(root)))]
+    while stack:
+        for child in stack[-1][1]:
+            if child not in seen:
+                seen.add(child)
+                stack.append((child, iter(children(child))))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order
+
+
+def pre_order(root: Expr) -> Iterator[Expr]:
+    """Each distinct node, in order of first appearance in the program's text."""
+    seen = set()
+    stack = [root]
+    while stack:
+        if (node := stack.pop()) not in seen:
+            seen.add(node)
+            yield node
+            stack += reversed(written_children(node))
+
+
+def rewrite(
+    root: Expr, rule: Callable[[Expr, Expr], Expr], children: Children = all_children
+) -> Expr:
+    """Bottom up, replace each node by `rule(node, node with its children replaced)`."""
+    new: dict[Expr, Expr] = {}
+    for node in post_order(root, children):
+        replaced = [new[child] for child in node.children] if children(node) else node.children
+        new[node] = rule(node, node.with_children(replaced))
+    return new[root]

@@ -1,0 +1,1 @@
+"""What every other part needs: files, limits, the toolchain and processes."""

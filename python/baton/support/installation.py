@@ -1,0 +1,63 @@
+"""What is installed: the compiler or only the runtime, and the files of optional packages."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+from baton.errors import BatonError
+
+REMEDY = "`./dev install PREFIX` in a clone of Baton makes an environment that has it"
+
+# The ways into the compiler. Some of `baton.ir` needs no MLIR, and back ends use that to run.
+_COMPILER_MODULES = frozenset(
+    f"baton.{name}"
+    for name in (
+        *("autotvm", "driver", "frontend", "onnx_backend", "parser", "passes", "relay", "te"),
+        *("tir", "transform", "contrib.relay_viz"),
+        *("ir.dialect", "expr", "ir.meaning", "ir.native"),
+    )
+)
+
+
+class MissingCompilerError(BatonError, ModuleNotFoundError):
+    """This install can only run artifacts."""
+
+
+def why_no_compiler() -> str | None:
+    """One sentence for the user, or None if the compiler is here. It loads nothing."""
+    if not _is_present("baton._native"):
+        return f"this needs Baton's compiler, but only its runtime is installed; {REMEDY}"
+    if not _is_present("mlir"):
+        return f"Baton's compiler needs MLIR 19, which this Python cannot import; {REMEDY}"
+    return None
+
+
+def _is_present(module: str) -> bool:
+    return bool(sys.modules.get(module) or importlib.util.find_spec(module))
+
+
+def packaged_file(distribution: str, name: str) -> Path | None:
+    """The file of this name that a wheel has installed, if there is one."""
+    # It is slow to import, and few runs need it.
+    from importlib import metadata
+
+    try:
+        files = metadata.files(distribution) or []
+    except metadata.PackageNotFoundError:
+        return None
+    return next((Path(file.locate()) for file in files if file.name == name), None)
+
+
+class _RefuseCompiler:
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+    def find_spec(self, name: str, *_: object, **__: object) -> None:
+        if name in _COMPILER_MODULES:
+            raise MissingCompilerError(self.reason)
+
+
+def explain_missing_compiler() -> None:
+    """Where there is no compiler, make importing it say so, rather than name some dependency."""
+    if reason := why_no_compiler():
+        sys.meta_path.insert(0, _RefuseCompiler(reason))

@@ -1,0 +1,141 @@
+"""A candidate as a small program of its own, which any process can compile."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from mlir import ir
+from mlir.dialects import func
+
+from baton import te
+from baton.driver.build import build_plan
+from baton.driver.options import Options
+from baton.ir.dialect import TensorSpec, read_elements, spec_of
+from baton.ir.dialect.types import is_float
+from baton.ir.module import ENTRY, finish_function, functions, parse_module, start_function
+from baton.ir.target import Target
+from baton.passes.codegen.emit.scope import inside
+from baton.passes.codegen.kernels.calls import CalledKernel
+from baton.passes.codegen.kernels.outline import KERNEL, defining_op, is_tensor
+from baton.passes.linalg.compute import compute, total
+from baton.passes.linalg.tensor import Tensor, table, tensor_type
+from baton.runtime.plan import Plan
+from baton.runtime.weights import WeightStore
+from baton.te.building import to_module
+from baton.tuning.dispatch import Workload, asking_first
+from baton.tuning.history import Pinned
+from baton.tuning.space import ConfigEntity
+
+SET_UP = "set-up"
+"""Names the steps that only bring the caches into the state that they have inside the model."""
+
+FILLER = "filler"
+"""The input that is read to push everything else out of the caches."""
+
+_FILLER_ROW = 1 << 14
+_MOST_KEPT_ELEMENTS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Program:
+    """`text` is a function on tensors. `constants` has, by position, each constant operand's data,
+    or None where random data will do. `cold_bytes` of other memory are read before each run."""
+
+    text: str
+    target: str
+    flags: Mapping[str, bool] = field(default_factory=dict)
+    constants: Mapping[int, np.ndarray | None] = field(default_factory=dict)
+    configs: Mapping[Workload, ConfigEntity] = field(default_factory=dict)
+    cold_bytes: int = 0
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """A plan in a form that can be pickled."""
+
+    manifest: dict[str, Any]
+    code: bytes
+    weights: Sequence[np.ndarray]
+
+    def plan(self) -> Plan:
+        return Plan(self.manifest, self.code, WeightStore().add(self.weights))
+
+
+def sample(shape: Sequence[Any], dtype: np.dtype, seed: int) -> np.ndarray:
+    """Small floats saturate nothing.
+
+    An integer may be a divisor, so none is 0. A wide one may be an index, so it is 1 or -1.
+    """
+    generator = np.random.default_rng(seed)
+    if is_float(dtype):
+        return np.asarray((generator.random(shape, np.float32) - 0.5) / 2).astype(dtype)
+    wide = (1, -1) if dtype.kind == "i" else (1,)
+    choices = (0, 1) if dtype.kind == "b" else range(1, 8) if dtype.itemsize < 4 else wide
+    return np.asarray(generator.choice(choices, shape)).astype(dtype)
+
+
+def program_of_kernel(called: CalledKernel, options: Options) -> Program | None:
+    """None if the kernel depends on sizes that are known only at run time."""
+    operands = list(called.calls[0].operands) if called.calls else []
+    if not operands or not all(is_tensor(x) and spec_of(x).is_static for x in operands):
+        return None
+    constants = {}
+    for position, operand in enumerate(operands):
+        if op := defining_op(operand, "arith.constant"):
+            data = read_elements(op.attributes["value"])
+            # A table of indices, or a variance, cannot be just anything.
+            is_kept = data.size <= _MOST_KEPT_ELEMENTS and (
+                data.ndim < 2 or not is_float(data.dtype)
+            )
+            constants[position] = data.copy() if is_kept else None
+    flags = {name: getattr(options, name) for name in ("strict_math", "tf32", "emulate")}
+    text = called.function.operation.get_asm(use_local_scope=True)
+    return Program(text, str(options.target), flags, constants)
+
+
+def program_of_template(tensors: Sequence[te.Tensor], schedule: Any, target: str) -> Program:
+    (function,) = functions(module := to_module(tensors, schedule, target))
+    with module.context:
+        return Program(function.operation.get_asm(use_local_scope=True), target)
+
+
+def compile_program(program: Program) -> Compiled:
+    module = parse_module(program.text)
+    with module.context, ir.Location.unknown(), ir.InsertionPoint(module.body):
+        _add_entry(functions(module)[0], program)
+    flags: Any = program.flags
+    options = Options(Target.parse(program.target), opt_level=0, **flags)
+    with asking_first(Pinned(program.configs)):
+        plan = build_plan(module, {}, options, WeightStore())
+    return Compiled(plan.manifest, plan.code, [weight.data for weight in plan.weights])
+
+
+def _add_entry(kernel: func.FuncOp, program: Program) -> None:
+    """In a model, a kernel's inputs have just been written, and its weights are long gone."""
+    if KERNEL in kernel.attributes:
+        del kernel.attributes[KERNEL]
+    specs = [spec_of(argument) for argument in kernel.arguments]
+    inputs = {f"x{i}": spec for i, spec in enumerate(specs) if i not in program.constants}
+    if rows := math.ceil(program.cold_bytes / 4 / _FILLER_ROW):
+        inputs[FILLER] = TensorSpec((rows, _FILLER_ROW), np.dtype(np.float32))
+    entry = start_function(ENTRY, [(n, tensor_type(x.shape, x.dtype)) for n, x in inputs.items()])
+    pairs = zip(inputs.items(), entry.arguments, strict=True)
+    given = {name: Tensor.of(argument, spec.dtype) for (name, spec), argument in pairs}
+
+    def operand(position: int, spec: TensorSpec) -> Tensor:
+        if position not in program.constants:
+            return compute(spec.shape, spec.dtype, given[f"x{position}"].stored)
+        data = program.constants[position]
+        return table(sample(spec.shape, spec.dtype, position) if data is None else data)
+
+    outputs = []
+    with inside(entry.entry_block, isolated=True):
+        with ir.Location.name(SET_UP):
+            if rows:
+                sums = total([rows], np.float32, [_FILLER_ROW], lambda i, k: given[FILLER][*i, *k])
+                outputs.append(("unused", sums.value))
+            operands = [operand(position, spec).value for position, spec in enumerate(specs)]
+        outputs += [(f"y{i}", each) for i, each in enumerate(func.CallOp(kernel, operands).results)]
+    finish_function(entry, outputs)

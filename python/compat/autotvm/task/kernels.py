@@ -1,0 +1,99 @@
+"""Tasks for Baton's own templates. Each holds a kernel in which its template was met."""
+
+import functools
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from baton.autotvm.measure.programs import Program, program_of_kernel
+from baton.autotvm.task.task import Task
+from baton.driver.options import Options
+from baton.errors import UnsupportedError
+from baton.ir.dialect import Node, TensorSpec, ops
+from baton.ir.dialect.types import from_type
+from baton.ir.module import ENTRY, building, finish_function, start_function
+from baton.ir.target import Target
+from baton.passes import format_pass, pipelines, run_pipeline
+from baton.passes.codegen.kernels.calls import CalledKernel, operations_of
+from baton.passes.codegen.kernels.configs import Choice, relay_target, watching
+from baton.tuning.dispatch import Workload, asking_first
+from baton.tuning.history import Pinned
+from baton.tuning.space import ConfigSpace
+
+
+class KernelTask(Task):
+    def __init__(self, choice: Choice, program: Program, target: Target, flop: int) -> None:
+        super().__init__(choice.workload[0], choice.workload[1:])
+        self.config_space, self.program = choice.space, program
+        self.target, self.flop, self.default_index = relay_target(target), flop, 0
+
+    def instantiate(self, config: ConfigSpace) -> Any:
+        raise UnsupportedError(f"{self.name} emits its loops itself, so it has no te.Schedule")
+
+
+class Collector:
+    """A watcher, which gathers the tasks of the kernels that are generated."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.tasks: dict[Workload, KernelTask] = {}
+        self.workloads: dict[str, list[Workload]] = {}
+        """By the name of the kernel."""
+
+    def __call__(self, called: CalledKernel, choices: Sequence[Choice]) -> None:
+        if not choices or not (program := program_of_kernel(called, self.options)):
+            return
+        self.workloads[called.name] = list(dict.fromkeys(each.workload for each in choices))
+        flop = sum(map(operations_of, called.read().stages))
+        for choice in choices:
+            task = KernelTask(choice, program, self.options.target, flop)
+            self.tasks.setdefault(choice.workload, task)
+
+
+def tasks_of_call(
+    node: Node, constants: Sequence[bool], target: Target, *, alters_layout: bool
+) -> Sequence[KernelTask]:
+    """Those of the call compiled alone. A workload does not depend on what is fused to it."""
+    specs = tuple(from_type(operand.type) for operand in node.operands)
+    if not all(isinstance(spec, TensorSpec) for spec in specs):
+        return []
+    attributes = tuple((each.name, str(each.attr)) for each in node.op.attributes)
+    call = node.op.name, attributes, str(node.result.type)
+    operands = tuple(zip((str(x.type) for x in node.operands), constants, strict=True))
+    return _tasks_of_call(call, operands, target, alters_layout)
+
+
+@functools.lru_cache(maxsize=1024)
+def _tasks_of_call(
+    call: tuple[str, tuple[tuple[str, str], ...], str],
+    operands: tuple[tuple[str, bool], ...],
+    target: Target,
+    alters_layout: bool,
+) -> Sequence[KernelTask]:
+    name, attributes, result_type = call
+    with building() as module:
+        types = [ir.Type.parse(text) for text, _ in operands]
+        function = start_function(ENTRY, [(f"x{i}", type_) for i, type_ in enumerate(types)])
+        with ir.InsertionPoint(function.entry_block):
+            values = [
+                _varied_constant(from_type(argument.type)) if is_constant else argument
+                for argument, (_, is_constant) in zip(function.arguments, operands, strict=True)
+            ]
+            parsed = {key: ir.Attribute.parse(text) for key, text in attributes}
+            op = ir.Operation.create(name, [ir.Type.parse(result_type)], values, parsed)
+        finish_function(function, [("y", op.result)])
+
+    layout = [format_pass("relay-alter-layout", target=target), "relay-fold-constant"]
+    lowering = (pipelines.to_llvm if target.kind == "llvm" else pipelines.to_gpu)(target=target)
+    generating = itertools.takewhile(lambda each: not each.startswith("relay-plan"), lowering)
+    with asking_first(Pinned()), watching(collector := Collector(Options(target)), alone=True):
+        run_pipeline(module, ",".join([*layout * alters_layout, *generating]))
+    return list(collector.tasks.values())
+
+
+def _varied_constant(spec: Any) -> ir.Value:
+    """A lowering would fold a constant whose elements are all alike."""
+    return ops.constant(np.resize(np.arange(3).astype(spec.dtype), spec.shape))

@@ -1,0 +1,65 @@
+"""Finds the tasks of a Relay program."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mlir import ir
+
+from baton.autotvm.task.task import Task, TaskExtractEnv, create
+from baton.expr.module import IRModule
+from baton.expr.nodes import Function
+from baton.ir.module import ENTRY, clone_module
+from baton.ir.target import Target as CompilerTarget
+from baton.passes import format_pass, pipelines, run_pipeline
+from baton.passes.language.remove_unused_functions import remove_unused_functions
+from baton.relay.build_module import bind_params_by_name, optimize, steers_passes
+from baton.target import Target
+from baton.transform import PassContext
+from baton.tuning.dispatch import asking_first
+from baton.tuning.history import Pinned
+
+type Params = Mapping[str, Any] | None
+
+
+def extract_from_program(
+    mod: IRModule | Function, params: Params, target: Any, target_host: Any = None, ops: Any = None
+) -> list[Task]:
+    """A task for each tunable implementation of each call, or of each call of one of `ops`."""
+    return extract_from_multiple_program([mod], [params], target, target_host, ops)
+
+
+def extract_from_multiple_program(
+    mods: Sequence[IRModule | Function],
+    params: Sequence[Params],
+    target: Any,
+    target_host: Any = None,
+    ops: Any = None,
+) -> list[Task]:
+    target = Target(target, target_host)
+    machine = CompilerTarget.parse(target.compiler_text)
+    modules = [_as_built(*pair, target, machine) for pair in zip(mods, params, strict=True)]
+    env = TaskExtractEnv.get()
+    env.reset(ops)
+    with env, target, asking_first(Pinned()):
+        for module in modules:
+            run_pipeline(module, format_pass("relay-to-linalg", target=machine))
+    return [create(name, args, target, target_host) for name, args in env.get_tasks()]
+
+
+def _as_built(
+    program: IRModule | Function, params: Params, target: Target, machine: CompilerTarget
+) -> ir.Module:
+    """With the calls that `relay.build` meets at level 3, but in their own layouts."""
+    mod = IRModule.from_expr(program) if isinstance(program, Function) else program
+    passes = [*pipelines.as_one_function()]
+    if steers_passes(PassContext(opt_level=3), target):
+        with PassContext(opt_level=3, disabled_pass=["AlterOpLayout"]):
+            mod, _ = optimize(mod, target, params)
+    else:
+        mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params or {}))
+        mod = remove_unused_functions(mod)
+        own = pipelines.optimize(target=machine)
+        passes += itertools.takewhile(lambda each: not each.startswith("relay-alter-layout"), own)
+    run_pipeline(module := clone_module(mod.to_mlir()), ",".join(passes))
+    return module

@@ -1,0 +1,207 @@
+"""Executors: what `create_executor` gives."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from baton.errors import InputError, UnsupportedError
+from baton.expr.module import IRModule
+from baton.expr.nodes import Constant, Expr, Function, GlobalVar, Tuple, Var
+from baton.expr.traversal import rewrite
+from baton.expr.types import RefType, TensorType, TupleType, Type, TypeVar
+from baton.expr.variables import free_vars, instantiate, substitute
+from baton.ir.dialect import DYNAMIC
+from baton.ir.dialect.types import flatten
+from baton.ir.interpreter import Cell, Closure, Interpreter
+from baton.ir.module import ENTRY
+from baton.relay.build_module import build
+from baton.relay.ty import is_dynamic
+from baton.runtime.ndarray import Device, NDArray
+from baton.target import Target
+
+type Runner = Callable[[list[Any]], Any]
+
+
+class DynamicShapeError(UnsupportedError, ValueError):
+    """The graph executor was given a function whose shapes are not static."""
+
+
+class Executor:
+    def __init__(self, mod: IRModule, device: Device | None, target: Target) -> None:
+        self.mod = mod
+        self.device = device
+        self.target = target
+
+    def evaluate(self, expr: Expr | None = None, binds: Mapping[Var, Any] | None = None) -> Any:
+        """A callable for a function, a GlobalVar or None (`main`); otherwise the value."""
+        expr = self.mod.get_global_var(ENTRY) if expr is None else expr
+        if binds:
+            expr = substitute(expr, {key: _as_expr(value) for key, value in binds.items()})
+        if free := free_vars(expr):
+            raise InputError(f"the variable %{free[0].name_hint} has no value; give it in binds")
+        mod = self._with_main(expr).typed()
+        main, run = mod[ENTRY], self._prepare(mod)
+
+        def call(*args: Any, **kwargs: Any) -> Any:
+            given = _in_order(main.params, args, kwargs)
+            return run([_checked(f"%{p.name_hint}", p.checked_type, x) for p, x in given])
+
+        return call if isinstance(expr, Function | GlobalVar) else call()
+
+    def _with_main(self, expr: Expr) -> IRModule:
+        if isinstance(expr, GlobalVar):
+            if expr.name_hint == ENTRY:
+                return self.mod.with_function(ENTRY, self.mod[ENTRY])
+            function = self.mod[expr]
+            params = [Var(each.name_hint, each.type_annotation) for each in function.params]
+            expr = Function(params, expr(*params), None, function.type_params)
+        main = expr if isinstance(expr, Function) else Function([], expr)
+        if ENTRY not in self.mod:
+            return self.mod.with_function(ENTRY, main)
+        # The module's own `main` may be called, so it steps aside.
+        moved = GlobalVar(max((key.name_hint for key in self.mod.functions), key=len) + "_")
+
+        def rename(old: Expr, new: Expr) -> Expr:
+            return moved if isinstance(old, GlobalVar) and old.name_hint == ENTRY else new
+
+        functions: dict[Any, Any] = {
+            rename(key, key): rewrite(function, rename)
+            for key, function in self.mod.functions.items()
+        }
+        functions[ENTRY] = rewrite(main, rename)
+        return IRModule(functions, attrs=self.mod.attrs)
+
+    def _prepare(self, mod: IRModule) -> Runner:
+        raise NotImplementedError
+
+
+class DebugExecutor(Executor):
+    def _prepare(self, mod: IRModule) -> Runner:
+        interpreter = Interpreter(mod.to_mlir())
+
+        def run(function: str | Closure, arguments: list[Any]) -> Any:
+            results = interpreter.call(function, arguments)
+            return results[0] if len(results) == 1 else tuple(results)
+
+        def wrap(value: Any, type_: Type) -> Any:
+            # A generic function's result has a type variable as its type, so the value decides.
+            if isinstance(value, tuple):
+                return list(map(wrap, value, type_.parts or itertools.repeat(type_)))
+            if isinstance(value, Cell):
+                return RefValue(value, lambda held: wrap(held, (type_.parts or [type_])[0]))
+            if not isinstance(value, Closure):
+                return NDArray(np.array(value, order="C"), self.device)
+            whole, result = TupleType(type_.parts[:-1]), type_.parts[-1]
+            return lambda *args: wrap(run(value, list(_checked("the call", whole, args))), result)
+
+        return lambda arguments: wrap(run(ENTRY, arguments), mod[ENTRY].ret_type)
+
+
+class RefValue:
+    """A ref that the debug executor has returned. It can be passed to a later call."""
+
+    def __init__(self, cell: Cell, wrap: Callable[[Any], Any]) -> None:
+        self._cell = cell
+        self._wrap = wrap
+
+    @property
+    def value(self) -> Any:
+        return self._wrap(self._cell.value)
+
+
+class GraphExecutor(Executor):
+    def _prepare(self, mod: IRModule) -> Runner:
+        if is_dynamic(mod[ENTRY].checked_type):
+            message = f"the graph executor needs static shapes, not {mod[ENTRY].checked_type}"
+            raise DynamicShapeError(f"{message}; use the vm executor")
+        return self._compile(mod)
+
+    def _compile(self, mod: IRModule) -> Runner:
+        model = build(mod, self.target).model
+        names = list(model.inputs)
+
+        def nest(type_: Type, leaves: Iterator[np.ndarray]) -> Any:
+            if isinstance(type_, TupleType):
+                return [nest(field, leaves) for field in type_.fields]
+            return NDArray(next(leaves), self.device)
+
+        def run(arguments: list[Any]) -> Any:
+            outputs = model.run(dict(zip(names, flatten(tuple(arguments)), strict=True)))
+            return nest(mod[ENTRY].ret_type, iter(outputs.values()))
+
+        return run
+
+
+class ShapeSpecializingExecutor(GraphExecutor):
+    """Compiles a function with `?` in its parameters once for each set of shapes."""
+
+    def _prepare(self, mod: IRModule) -> Runner:
+        main = mod[ENTRY]
+        if not is_dynamic(TupleType(main.checked_type.arg_types)):
+            return self._compile(mod)
+        compiled: dict[Type, Runner] = {}
+
+        def run(arguments: list[Any]) -> Any:
+            if (types := _type_of(tuple(arguments))) not in compiled:
+                params = list(map(Var, (each.name_hint for each in main.params), types.parts))
+                static = Function(params, instantiate(main, params))
+                compiled[types] = self._compile(self._with_main(static).typed())
+            return compiled[types](arguments)
+
+        return run
+
+
+EXECUTORS: dict[str, type[Executor]] = {
+    "debug": DebugExecutor,
+    "graph": GraphExecutor,
+    "vm": ShapeSpecializingExecutor,
+    "aot": GraphExecutor,
+}
+
+
+def _as_expr(value: Any) -> Expr:
+    if isinstance(value, list | tuple):
+        return Tuple(map(_as_expr, value))
+    return value if isinstance(value, Expr) else Constant(value)
+
+
+def _type_of(value: Any) -> Type:
+    if isinstance(value, tuple):
+        return TupleType(map(_type_of, value))
+    return TensorType(value.shape, value.dtype)
+
+
+def _in_order(
+    params: Sequence[Var], args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> list[tuple[Var, Any]]:
+    named = [each.name_hint for each in params[len(args) :]]
+    if len(args) > len(params) or sorted(named) != sorted(kwargs):
+        wanted = ", ".join(each.name_hint for each in params)
+        given = ", ".join([f"{len(args)} by position", *kwargs])
+        raise InputError(f"the function takes ({wanted}), but was given {given}")
+    return list(zip(params, [*args, *(kwargs[name] for name in named)], strict=True))
+
+
+def _checked(name: str, type_: Type, value: Any) -> Any:
+    """An argument as nested tuples of NumPy arrays. Python's numbers take the wanted dtype."""
+    if isinstance(type_, TupleType):
+        if not isinstance(value, list | tuple | Tuple) or len(value) != len(type_.fields):
+            raise InputError(f"{name} must be a tuple of {len(type_.fields)}")
+        return tuple(_checked(name, *pair) for pair in zip(type_.fields, value, strict=True))
+    if isinstance(type_, RefType) and isinstance(value, RefValue):
+        return value._cell
+    if isinstance(type_, TypeVar):
+        is_tuple = isinstance(value, list | tuple)
+        return tuple(_checked(name, type_, x) for x in value) if is_tuple else np.asarray(value)
+    if not isinstance(type_, TensorType):
+        raise UnsupportedError(f"{name} has the type {type_}, which Python cannot pass")
+    value = value.data if isinstance(value, Constant) else value
+    array = np.asarray(value, None if hasattr(value, "dtype") else type_.dtype)
+    wanted = type_.spec
+    pairs = zip(array.shape, wanted.shape, strict=False)
+    fits = array.ndim == wanted.rank and all(b in (a, DYNAMIC) for a, b in pairs)
+    if not fits or array.dtype != wanted.dtype:
+        raise InputError(f"{name} must be {wanted}, but is {array.dtype}{list(array.shape)}")
+    return array

@@ -1,0 +1,43 @@
+"""Relay's expressions."""
+
+from baton.expr.nodes import (
+    Call,
+    Constant,
+    Expr,
+    GlobalVar,
+    Id,
+    If,
+    Let,
+    RefCreate,
+    RefRead,
+    RefWrite,
+    Tuple,
+    TupleGetItem,
+    TupleWrapper,
+    Var,
+    const,
+    var,
+)
+from baton.expr.variables import bind
+
+RelayExpr = ExprWithOp = Expr
+
+__all__ = [
+    "Call",
+    "Constant",
+    "Expr",
+    "GlobalVar",
+    "Id",
+    "If",
+    "Let",
+    "RefCreate",
+    "RefRead",
+    "RefWrite",
+    "Tuple",
+    "TupleGetItem",
+    "TupleWrapper",
+    "Var",
+    "bind",
+    "const",
+    "var",
+]

@@ -1,0 +1,39 @@
+"""Partitioning for oneDNN."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from baton.expr.module import IRModule
+from baton.ir.module import ENTRY
+from baton.offload import find_backend
+from baton.passes import pipelines
+from baton.passes.partition.offload import partition_for, prune_regions
+from baton.relay.build_module import bind_params_by_name
+from baton.transform import Sequential
+
+__all__ = ["partition_for_dnnl", "pattern_table", "prune_dnnl_subgraphs"]
+
+
+def pattern_table() -> list[tuple[Any, ...]]:
+    return list(find_backend("dnnl").patterns())
+
+
+def partition_for_dnnl(
+    mod: IRModule,
+    params: Mapping[str, Any] | None = None,
+    alter_layout: bool = True,
+    prune_subgraphs: bool = True,
+) -> IRModule:
+    """Bind `params`, fold batch norms, and give oneDNN all that it can run.
+
+    `alter_layout` changes nothing: oneDNN chooses its layouts when the model is loaded.
+    """
+    if params:
+        mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params))
+    simplified = Sequential(",".join(pipelines.simplify(3)))(mod)
+    return partition_for(simplified, find_backend("dnnl"), prune_subgraphs)
+
+
+def prune_dnnl_subgraphs(mod: IRModule) -> IRModule:
+    """Take back the regions that have only elementwise work or a softmax."""
+    return prune_regions(mod, find_backend("dnnl")).typed()

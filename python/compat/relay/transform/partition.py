@@ -1,0 +1,94 @@
+"""The passes that partition a graph among back ends."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any
+
+from baton.expr.module import IRModule
+from baton.expr.nodes import GlobalVar
+from baton.passes import format_pass
+from baton.passes.partition import partition_graph as steps
+from baton.passes.partition.annotate_target import annotate_target
+from baton.passes.partition.inline_compiler_functions import inline_compiler_functions
+from baton.passes.partition.merge_compiler_regions import merge_compiler_regions
+from baton.passes.partition.merge_composite import as_entries, merge_composite, merge_composites
+from baton.relay.transform.table import TYPES, built_in
+from baton.transform import Pass, PassContext, PassInfo, Sequential
+from baton.transform.passes import ExprPass, FunctionPass, InferType
+
+__all__ = [
+    "AnnotateTarget",
+    "InlineCompilerFunctionsBoundTo",
+    "MergeCompilerRegions",
+    "MergeComposite",
+    "PartitionGraph",
+]
+
+
+class _ExprFunctionPass(FunctionPass):
+    def __init__(
+        self, info: PassInfo, transform: Callable[[IRModule], IRModule], text: str | None
+    ) -> None:
+        self.info, self._function, self._text = info, transform, text
+
+    def _transform_functions(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
+        return self._function(mod)
+
+    def pipeline(self, ctx: PassContext | None = None) -> str:
+        return self._text or super().pipeline()
+
+
+def MergeComposite(pattern_table: str | Iterable[Sequence[Any]]) -> Pass:
+    """Make a function of each match of `(name, pattern[, check])`, or of a registered table."""
+    info = PassInfo(0, "MergeComposite")
+    if isinstance(pattern_table, str):
+        text = format_pass("relay-merge-composite", tables=pattern_table)
+        return _ExprFunctionPass(info, partial(merge_composite, tables=(pattern_table,)), text)
+    entries = as_entries(pattern_table)
+    return _ExprFunctionPass(info, partial(merge_composites, entries=entries), None)
+
+
+def AnnotateTarget(targets: str | Iterable[str], include_non_call_ops: bool = True) -> Pass:
+    """Annotate each call for the first of `targets` that accepts it."""
+    options: dict[str, Any] = {
+        "targets": (targets,) if isinstance(targets, str) else tuple(map(str, targets)),
+        "include_non_call_ops": bool(include_non_call_ops),
+    }
+    annotate = _ExprFunctionPass(
+        PassInfo(0, "AnnotateTargetFunc", TYPES),
+        partial(annotate_target, **options),
+        format_pass("relay-annotate-target", **options),
+    )
+    return Sequential([annotate, InferType()], name="AnnotateTarget")
+
+
+@built_in
+def MergeCompilerRegions() -> Pass:
+    """Join neighbouring regions of one target, unless that would make a cycle."""
+    info, text = PassInfo(0, "MergeCompilerRegions"), "relay-merge-compiler-regions"
+    return Sequential([_ExprFunctionPass(info, merge_compiler_regions, text), InferType()])
+
+
+@built_in
+def PartitionGraph(mod_name: str = "default", bind_constants: bool = True) -> Pass:
+    """Move each annotated region into a global function for its compiler."""
+    options: dict[str, Any] = {"mod_name": mod_name, "bind_constants": bool(bind_constants)}
+    text = format_pass("relay-partition-graph", **options)
+    # The registered pass takes all four steps.
+    members = [
+        ExprPass(PassInfo(0, "FlattenNestedTuples"), steps.flatten_nested_tuples, ""),
+        ExprPass(PassInfo(0, "RemoveDefaultAnnotations"), steps.remove_default_annotations, ""),
+        ExprPass(PassInfo(0, "PartitionGraph"), partial(steps.outline_regions, **options), text),
+        ExprPass(PassInfo(0, "NameMangleExtFuncs"), steps.mangle_names, ""),
+    ]
+    return Sequential([*members, InferType()])
+
+
+def InlineCompilerFunctionsBoundTo(global_vars: Iterable[GlobalVar | str]) -> Pass:
+    """Inline these `Compiler` functions, and the composites in them."""
+    names = tuple(each if isinstance(each, str) else each.name_hint for each in global_vars)
+    return ExprPass(
+        PassInfo(0, "InlineCompilerFunctionsBoundTo"),
+        partial(inline_compiler_functions, global_vars=names),
+        format_pass("relay-inline-compiler-functions-bound-to", global_vars=names),
+    )

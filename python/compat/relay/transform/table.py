@@ -1,0 +1,28 @@
+"""What the constructors of built-in passes share."""
+
+from collections.abc import Callable
+from typing import Any
+
+from baton.expr.operators import Op
+from baton.passes import format_pass
+from baton.transform import Pass, PassInfo
+from baton.transform.passes import BUILT_IN, DialectPass
+
+TYPES = ("InferType",)
+
+
+def built_in[F: Callable[..., Pass]](constructor: F) -> F:
+    """Let other passes require this one, by its constructor's name."""
+    BUILT_IN[constructor.__name__] = constructor
+    return constructor
+
+
+def users_attributes(attribute: str) -> dict[str, Any]:
+    """By operator, the values that users have given to an attribute such as `FTVMLegalize`."""
+    operators = map(Op.get, Op.list_op_names())
+    return {op.name: op.get_attr(attribute) for op in operators if op.is_overridden(attribute)}
+
+
+def dialect_pass(name: str, level: int, registered: str, /, **options: Any) -> Pass:
+    """A function pass that requires types, and runs the pass `registered` with `options`."""
+    return DialectPass(PassInfo(level, name, TYPES), lambda _: format_pass(registered, **options))

@@ -1,0 +1,76 @@
+"""Compiles tensor expressions by themselves, outside any Relay program."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from mlir import ir
+
+from baton.driver.build import build_plan
+from baton.driver.options import Options
+from baton.errors import InputError, ModelError, UnsupportedError
+from baton.ir.module import building, finish_function, start_function
+from baton.ir.target import Target as CompilerTarget
+from baton.passes.codegen.emit.scope import inside
+from baton.passes.linalg.tensor import Tensor as Lowered
+from baton.passes.linalg.tensor import tensor_type
+from baton.runtime import Model
+from baton.runtime.ndarray import NDArray
+from baton.runtime.weights import WeightStore
+from baton.target import Target
+from baton.te.lowering import lower
+from baton.te.schedule import Schedule
+from baton.te.tensor import PlaceholderOp, Tensor
+
+
+def _is_input(tensor: Tensor) -> bool:
+    return isinstance(tensor.op, PlaceholderOp)
+
+
+def to_module(tensors: Sequence[Tensor], schedule: Schedule | None, target: str) -> ir.Module:
+    """One function, from the placeholders "x0", "x1"... to the other tensors, "y0", "y1"..."""
+    inputs = list(filter(_is_input, tensors))
+    if not (outputs := [each for each in tensors if each not in inputs]):
+        raise ModelError("a template's tensors must include the result of a te.compute")
+    if isinstance(schedule, Schedule) and not schedule.is_empty and not target.startswith("llvm"):
+        raise UnsupportedError("a schedule runs only on a CPU")
+    with building() as module:
+        dtypes = [np.dtype(each.dtype) for each in inputs]
+        types = [tensor_type(x.shape, dtype) for x, dtype in zip(inputs, dtypes, strict=True)]
+        function = start_function("template", [(f"x{i}", each) for i, each in enumerate(types)])
+        with inside(function.entry_block, isolated=True):
+            lowered = map(Lowered.of, function.arguments, dtypes)
+            results = lower(outputs, dict(zip(inputs, lowered, strict=True)), schedule)
+        finish_function(function, [(f"y{i}", each.value) for i, each in enumerate(results)])
+    return module
+
+
+def build(
+    inputs: Schedule, args: Sequence[Tensor], target: Any = None, name: str = "default_function"
+) -> Callable[..., None]:
+    """A function that takes an array for each tensor of `args`, and fills those that it computes.
+
+    The schedule is called `inputs`, and there is a `name`, as in TVM.
+    """
+    text = Target(target or Target.current() or "llvm").compiler_text
+    options = Options(CompilerTarget.parse(text), opt_level=0)
+    model = Model([build_plan(to_module(args, inputs, text), {}, options, WeightStore())], None)
+
+    def call(*arrays: Any) -> None:
+        if len(arrays) != len(args):
+            raise InputError(f"{name} takes {len(args)} arrays, not {len(arrays)}")
+        given, places = list[np.ndarray](), list[np.ndarray]()
+        for tensor, array in zip(args, arrays, strict=True):
+            view = np.asarray(array)
+            is_array = isinstance(array, NDArray | np.ndarray)
+            if not is_array or (view.shape, view.dtype.name) != (tensor.shape, tensor.dtype):
+                raise InputError(
+                    f"{tensor.name!r} must be an array of {tensor.dtype} with the shape "
+                    f"{tensor.shape}; found {type(array).__name__}, {view.dtype}, {view.shape}"
+                )
+            (given if _is_input(tensor) else places).append(view)
+        outputs = model.run(dict(zip(model.inputs, given, strict=True)))
+        for place, output in zip(places, outputs.values(), strict=True):
+            place[...] = output
+
+    return call
