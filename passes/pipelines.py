@@ -1,47 +1,50 @@
-"""The named pipelines: the whole compiler on one page."""
+"""The whole compiler on one page: its phases in order, and the pipelines that are cut from them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from baton.errors import OptionError
 from baton.ir.target import HOST, Target
-from baton.passes.codegen.gpu.machine import CUDA
+from baton.offload import find_backend
+from baton.passes.codegen.gpu.machine import CUDA, capability_of
+from baton.passes.graph.fold_scale_axis import fold_scale_axis
 from baton.passes.host.registry import format_pass, register_pipeline
+from baton.passes.settings import Settings
 
 # Folding a broadcast that grows by more than this would make the artifact large and slow to read.
 _FOLD_CONSTANT = format_pass("relay-fold-constant", max_growth=16 << 20)
 
-
-def as_one_function() -> Iterator[str]:
-    yield "relay-to-first-order"
-    # After this, what belongs to another compiler has no body that could be inlined.
-    yield "relay-compile-regions"
-    # With no pipeline of its own, the inliner folds nothing.
-    yield "inline{default-pipeline=}"
+# With no pipeline of its own, the inliner folds nothing.
+_INLINE = "inline{default-pipeline=}"
 
 
-def simplify(opt_level: int, mixed_precision: bool = False) -> Iterator[str]:
+def _input(settings: Settings) -> Iterator[str]:
+    """Reduces the program to dataflow, branches and loops, with no calls."""
+    if settings.entry:
+        yield from ("relay-keep-entry", "symbol-dce")
+    yield from ("relay-to-first-order", _INLINE)
+
+
+def _offload(settings: Settings) -> Iterator[str]:
+    """Moves all that another back end can run into functions for it."""
+    if settings.offload:
+        yield from simplify(settings)
+        yield format_pass("relay-partition-for", backend=settings.offload)
+        # Partitioning works on expressions, where a loop is a recursive function again.
+        yield "relay-to-first-order"
+
+
+def simplify(settings: Settings) -> Iterator[str]:
     """The optimisations that suit any back end."""
-    yield from _simplify(opt_level, mixed_precision)
-    if mixed_precision:
-        # Last, so that scales are folded, and formulas recognised, in float32.
-        yield "relay-to-mixed-precision"
+    if settings.opt_level >= 1:
+        # Before constants fold, which would turn quantized weights back into floats.
+        yield "relay-fold-dequantize"
+        # Norms stay whole, since each makes a better kernel than its parts would.
+        yield format_pass("relay-simplify-inference", keep_norms=True)
         yield _FOLD_CONSTANT
-
-
-def _simplify(opt_level: int, mixed_precision: bool) -> Iterator[str]:
-    if opt_level not in range(4):
-        raise OptionError(f"the optimisation level must be from 0 to 3, not {opt_level!r}")
-    if opt_level == 0:
-        return
-    # Before constants fold, which would turn quantized weights back into floats.
-    yield "relay-fold-dequantize"
-    # Norms stay whole, since each makes a better kernel than its parts would.
-    yield format_pass("relay-simplify-inference", keep_norms=True)
-    yield _FOLD_CONSTANT
-    if opt_level >= 2:
+    if settings.opt_level >= 2:
         yield "relay-cse"
         yield "relay-simplify-expr"
-    if opt_level >= 3:
+    if settings.opt_level >= 3:
         # Before scales fold, which would take the formulas apart.
         yield "relay-recognize-functions"
         yield "relay-recognize-attention"
@@ -49,21 +52,194 @@ def _simplify(opt_level: int, mixed_precision: bool) -> Iterator[str]:
         yield "relay-combine-parallel-matmul"
         yield _FOLD_CONSTANT
         # A scale that is not constant would be multiplied into the weights on every run.
-        yield format_pass(
-            "relay-fold-scale-axis",
+        yield from fold_scale_axis(
             all_convolutions=True,
             constants_only=True,
             # The scale on a layer's data may be what brings that within a half's range.
-            forward=not mixed_precision,
+            forward=not settings.mixed_precision,
         )
+    if settings.mixed_precision:
+        # Last, so that scales are folded, and formulas recognised, in float32.
+        yield "relay-to-mixed-precision"
+        yield _FOLD_CONSTANT
 
 
-def before_quantizing() -> Iterator[str]:
+def _optimize(settings: Settings) -> Iterator[str]:
+    """Rewrites the graph, and fits it to the target."""
+    yield from simplify(settings)
+    if settings.opt_level >= 2:
+        yield "relay-fold-requantize"
+        yield format_pass("relay-store-integers", target=settings.target)
+        yield "relay-cse"
+    if settings.opt_level >= 3:
+        yield format_pass("relay-alter-layout", target=settings.target)
+        # These two cancel the transforms that meet a transpose, and fold those of weights.
+        yield "relay-simplify-expr"
+        yield _FOLD_CONSTANT
+
+
+def _fuse(settings: Settings) -> Iterator[str]:
+    """Groups the ops that are to share a kernel."""
+    if settings.opt_level >= 1:
+        yield "relay-fuse"
+    if settings.opt_level >= 3:
+        yield format_pass("relay-merge-groups", target=settings.target)
+
+
+def _linalg(settings: Settings) -> Iterator[str]:
+    """Leaves the relay dialect. An offloaded region becomes a call, and all else linalg."""
+    if settings.entry:
+        # Not sooner, so that errors name the function as its author did.
+        yield format_pass("relay-keep-entry", name=settings.entry)
+    yield from ("relay-compile-regions", _INLINE)
+    yield format_pass("relay-to-linalg", target=settings.target)
+
+
+def _kernels(settings: Settings) -> Iterator[str]:
+    """Outlines each kernel, and merges the equal ones."""
+    yield "relay-outline-kernels"
+
+
+def _loops(settings: Settings) -> Iterator[str]:
+    """Gives each kernel the loops of a template."""
+    target = settings.target
+    if target.kind == "llvm":
+        yield format_pass("relay-generate-cpu", target=target, strict_math=settings.strict_math)
+    else:
+        yield format_pass("relay-generate-gpu", target=target, tf32=settings.tf32)
+
+
+def _plan(settings: Settings) -> Iterator[str]:
+    """Places the tensors in memory, and calls the kernels on those places."""
+    yield "relay-plan-cpu" if settings.target.kind == "llvm" else "relay-plan-gpu"
+
+
+def _llvm(settings: Settings) -> Iterator[str]:
+    """Converts to the LLVM dialect. A GPU's kernels get NVVM too, and its plan stays as it is."""
+    if settings.target.kind == "llvm":
+        # It also merges equal blocks, which MLIR 19 gets wrong, so it runs before there are any.
+        yield "convert-vector-to-llvm"
+        yield "convert-scf-to-cf"
+        yield from (f"convert-{dialect}-to-llvm" for dialect in ("math", "arith", "func", "cf"))
+        yield "reconcile-unrealized-casts"
+        return
+    yield _on_kernels(
+        "convert-nvgpu-to-nvvm",
+        "convert-gpu-to-nvvm",
+        # Second, since the pass before rejects most of LLVM's math intrinsics.
+        "convert-math-to-llvm",
+        "convert-vector-to-llvm",
+    )
+    yield "relay-finish-nvvm"
+    # Branches become blocks last, since two of the passes above would merge the equal ones.
+    yield _on_kernels("convert-scf-to-cf", "convert-arith-to-llvm")
+    yield "convert-cf-to-llvm"
+    yield _on_kernels("canonicalize{region-simplify=normal}", "reconcile-unrealized-casts")
+    if settings.emulate:
+        yield "relay-emulate-gpu"
+
+
+def _on_kernels(*passes: str) -> str:
+    return f"gpu.module({','.join(passes)})"
+
+
+PHASES: dict[str, Callable[[Settings], Iterator[str]]] = {
+    "input": _input,
+    "offload": _offload,
+    "optimize": _optimize,
+    "fuse": _fuse,
+    "linalg": _linalg,
+    "kernels": _kernels,
+    "loops": _loops,
+    "plan": _plan,
+    "llvm": _llvm,
+}
+
+LAST_GRAPH_PHASE = "fuse"
+"""Up to here the program is in the relay dialect, and can be run by its ops' NumPy meanings."""
+
+
+def phases(first: str = "input", last: str = "llvm") -> list[str]:
+    """The names of the phases from `first` to `last`, inclusive."""
+    names = list(PHASES)
+    if last not in names:
+        raise OptionError(f"there is no phase {last!r}; the phases are {', '.join(names)}")
+    return names[names.index(first) : names.index(last) + 1]
+
+
+def passes(settings: Settings, first: str = "input", last: str = "llvm") -> list[str]:
+    """The text of each pass in the phases from `first` to `last`, inclusive."""
+    return [text for name in phases(first, last) for text in PHASES[name](settings)]
+
+
+@register_pipeline("relay-compile")
+def compile_(
+    *,
+    target: Target = HOST,
+    opt_level: int = 3,
+    strict_math: bool = False,
+    offload: str | None = None,
+    mixed_precision: bool = False,
+    tf32: bool = False,
+    stop_after: str = "llvm",
+) -> list[str]:
+    """Run all that `baton compile` does, or its phases up to `stop-after`."""
+    settings = Settings(target, opt_level, strict_math, offload, mixed_precision, tf32)
+    return passes(settings, last=stop_after)
+
+
+@register_pipeline("relay-offload")
+def offload(
+    *, backend: str = "dnnl", opt_level: int = 3, mixed_precision: bool = False
+) -> list[str]:
+    """Simplify the graph, and move all that a back end can run into functions for it."""
+    target = CUDA if find_backend(backend).device == "cuda" else HOST
+    settings = Settings(target, opt_level, False, backend, mixed_precision, entry=None)
+    return passes(settings, last="offload")
+
+
+@register_pipeline("relay-optimize")
+def optimize(
+    *, opt_level: int = 3, target: Target = HOST, mixed_precision: bool = False
+) -> list[str]:
+    """Optimise the graph, and group its ops into kernels. Level 0 changes nothing."""
+    return passes(Settings(target, opt_level, mixed_precision=mixed_precision), "optimize", "fuse")
+
+
+def _lower(settings: Settings, last: str) -> list[str]:
+    """The phases that leave the graph as it is."""
+    return [*_input(settings), *passes(settings, "linalg", last)]
+
+
+@register_pipeline("relay-to-llvm")
+def to_llvm(*, target: Target = HOST, strict_math: bool = False) -> list[str]:
+    """Lower any relay IR to the LLVM dialect: kernels, a thread pool, and a plan that runs them."""
+    if target.kind != "llvm":
+        raise OptionError(f"the CPU back end needs an llvm target, not {target}")
+    return _lower(Settings(target, strict_math=strict_math, entry=None), "llvm")
+
+
+def _lower_for_gpu(target: Target, tf32: bool, last: str) -> list[str]:
+    capability_of(target)
+    return _lower(Settings(target, tf32=tf32, entry=None), last)
+
+
+@register_pipeline("relay-to-gpu")
+def to_gpu(*, target: Target = CUDA, tf32: bool = False) -> list[str]:
+    """Lower any relay IR to the gpu dialect: kernels, and a plan that launches them."""
+    return _lower_for_gpu(target, tf32, "plan")
+
+
+@register_pipeline("relay-to-nvvm")
+def to_nvvm(*, target: Target = CUDA, tf32: bool = False) -> list[str]:
+    """Lower any relay IR to kernels in the NVVM dialect. The plan stays as it is."""
+    return _lower_for_gpu(target, tf32, "llvm")
+
+
+def before_quantizing() -> list[str]:
     """Leaves the layers as they will run: with norms folded in, and Q, K and V as one."""
-    yield from as_one_function()
-    yield "symbol-dce"
-    yield "relay-defuse-ops"
-    yield from simplify(3)
+    settings = Settings(HOST, entry=None)
+    return [*_input(settings), "symbol-dce", "relay-defuse-ops", *simplify(settings)]
 
 
 @register_pipeline("relay-quantize")
@@ -82,88 +258,3 @@ def quantize(
     scales = {"global_scale": global_scale, "weight_scale": weight_scale}
     yield format_pass("relay-quantize-calibrate", **scales)
     yield from ("relay-quantize-realize", "relay-fold-constant")
-
-
-@register_pipeline("relay-offload")
-def offload(
-    *, backend: str = "dnnl", opt_level: int = 3, mixed_precision: bool = False
-) -> Iterator[str]:
-    """Simplify the graph, and move all that a back end can run into functions for it."""
-    yield "relay-to-first-order"
-    yield from simplify(opt_level, mixed_precision)
-    yield format_pass("relay-partition-for", backend=backend)
-
-
-@register_pipeline("relay-optimize")
-def optimize(
-    *, opt_level: int = 3, target: Target = HOST, mixed_precision: bool = False
-) -> Iterator[str]:
-    """Optimise the graph, and group its ops into kernels. Level 0 changes nothing."""
-    yield from simplify(opt_level, mixed_precision)
-    if opt_level >= 2:
-        yield "relay-fold-requantize"
-        yield format_pass("relay-store-integers", target=target)
-        yield "relay-cse"
-    if opt_level >= 3:
-        yield format_pass("relay-alter-layout", target=target)
-        # These two cancel the transforms that meet a transpose, and fold those of weights.
-        yield "relay-simplify-expr"
-        yield _FOLD_CONSTANT
-    if opt_level >= 1:
-        yield "relay-fuse"
-    if opt_level >= 3:
-        yield format_pass("relay-merge-groups", target=target)
-
-
-def to_kernels(target: Target = HOST) -> Iterator[str]:
-    yield from as_one_function()
-    yield format_pass("relay-to-linalg", target=target)
-    yield "relay-outline-kernels"
-
-
-@register_pipeline("relay-to-llvm")
-def to_llvm(*, target: Target = HOST, strict_math: bool = False) -> Iterator[str]:
-    """Lower any relay IR to the LLVM dialect: kernels, a thread pool, and a plan that runs them."""
-    yield from to_kernels(target)
-    yield format_pass("relay-generate-cpu", target=target, strict_math=strict_math)
-    yield "relay-plan-cpu"
-    yield from loops_to_llvm()
-
-
-def loops_to_llvm() -> Iterator[str]:
-    # It also merges equal blocks, which MLIR 19 gets wrong, so it runs before there are any.
-    yield "convert-vector-to-llvm"
-    yield "convert-scf-to-cf"
-    for dialect in ("math", "arith", "func", "cf"):
-        yield f"convert-{dialect}-to-llvm"
-    yield "reconcile-unrealized-casts"
-
-
-@register_pipeline("relay-to-gpu")
-def to_gpu(*, target: Target = CUDA, tf32: bool = False) -> Iterator[str]:
-    """Lower any relay IR to the gpu dialect: kernels, and a plan that launches them."""
-    yield from to_kernels(target)
-    yield format_pass("relay-generate-gpu", target=target, tf32=tf32)
-    yield "relay-plan-gpu"
-
-
-@register_pipeline("relay-to-nvvm")
-def to_nvvm(*, target: Target = CUDA, tf32: bool = False) -> Iterator[str]:
-    """Lower any relay IR to kernels in the NVVM dialect. The plan stays as it is."""
-    yield from to_gpu(target=target, tf32=tf32)
-    yield _on_kernels(
-        "convert-nvgpu-to-nvvm",
-        "convert-gpu-to-nvvm",
-        # Second, since the pass before rejects most of LLVM's math intrinsics.
-        "convert-math-to-llvm",
-        "convert-vector-to-llvm",
-    )
-    yield "relay-finish-nvvm"
-    # Branches become blocks last, since two of the passes above would merge the equal ones.
-    yield _on_kernels("convert-scf-to-cf", "convert-arith-to-llvm")
-    yield "convert-cf-to-llvm"
-    yield _on_kernels("canonicalize{region-simplify=normal}", "reconcile-unrealized-casts")
-
-
-def _on_kernels(*passes: str) -> str:
-    return f"gpu.module({','.join(passes)})"

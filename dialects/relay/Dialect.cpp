@@ -1,6 +1,7 @@
 #include "Dialect.h"
 #include "Types.h"
 
+#include "mlir/IR/SymbolTable.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 #include "Dialect.cpp.inc"
@@ -10,12 +11,15 @@ using namespace mlir;
 namespace baton::relay {
 namespace {
 
-/// Relay ops mean the same in any function, so upstream's inliner may move all.
+/// Relay ops mean the same in any function, so upstream's inliner may move all,
+/// except out of a function that belongs to another compiler.
 struct Inliner : DialectInlinerInterface {
   using DialectInlinerInterface::DialectInlinerInterface;
 
-  bool isLegalToInline(Operation *, Region *, bool, IRMapping &) const final {
-    return true;
+  bool isLegalToInline(Operation *op, Region *, bool, IRMapping &) const final {
+    Operation *parent = op->getParentOp();
+    return !isa<SymbolOpInterface>(parent) ||
+           !parent->hasAttr("relay.Compiler");
   }
   bool isLegalToInline(Region *, Region *, bool, IRMapping &) const final {
     return true;

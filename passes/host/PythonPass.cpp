@@ -164,9 +164,29 @@ void registerPythonPipeline(py::object implementation) {
   registerPassPipeline(definition.name, definition.summary, build, showOptions);
 }
 
+/// The text of each pass in `pipeline`, which may name the module as its
+/// anchor.
+std::vector<std::string> splitPipeline(const std::string &pipeline) {
+  StringRef text = StringRef(pipeline).trim();
+  if (text.ends_with(")") && text.consume_front("builtin.module("))
+    text = text.drop_back();
+  OpPassManager manager("builtin.module");
+  std::string message;
+  llvm::raw_string_ostream errors(message);
+  if (failed(parsePassPipeline(text, manager, errors)))
+    throw py::value_error(message);
+  std::vector<std::string> passes;
+  for (Pass &pass : manager.getPasses()) {
+    llvm::raw_string_ostream stream(passes.emplace_back());
+    pass.printAsTextualPipeline(stream);
+  }
+  return passes;
+}
+
 } // namespace
 
 void baton::definePassRegistry(py::module_ &module) {
+  module.def("split_pipeline", splitPipeline);
   module.def("register_pass", registerPythonPass);
   module.def("register_pipeline", registerPythonPipeline);
 }

@@ -5,6 +5,7 @@ from mlir.passmanager import PassManager
 
 from baton.errors import BatonError, CompileError, OptionError
 from baton.ir.module import describe_failure
+from baton.ir.native import native
 from baton.passes.host.registry import raised
 
 
@@ -32,3 +33,11 @@ def run_pipeline(root: ir.Module | ir.Operation, pipeline: str) -> None:
         raise kind(describe_failure(failure)) from None
     finally:
         raised.reset(token)
+
+
+def split_pipeline(pipeline: str) -> list[str]:
+    """The text of each pass, with each named pipeline replaced by those that it stands for."""
+    try:
+        return native.split_pipeline(pipeline)
+    except ValueError as error:
+        raise OptionError(str(error).strip()) from None

@@ -94,6 +94,11 @@ def format_pass(name: str, /, **options: Any) -> str:
     return f"{name}{{{' '.join(parts)}}}" if parts else name
 
 
+def pass_name(text: str) -> str:
+    """The name in the text of one pass, without its options or the passes nested in it."""
+    return text.partition("{")[0].partition("(")[0]
+
+
 def _explain(name: str, error: BaseException) -> str:
     if isinstance(error, BatonError):
         return str(error)

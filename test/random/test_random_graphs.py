@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings, strategies
 
 from baton.driver.options import Options
 from baton.ir.target import HOST
-from baton.tools.stages import graph_passes, pass_name, run_pass
+from baton.passes.host.registry import pass_name
+from baton.tools.stages import graph_passes, try_pass
 from support import faults
 from support.random_graphs import from_seeds, samples
 from support.random_graphs.trials import TRIALS, after_passes, random_order
@@ -76,7 +77,7 @@ def test_the_graphs_give_every_rewrite_something_to_do():
     changes = Counter()
     for seeds in modules(6, size=50):
         module = from_seeds(seeds).module
-        changes.update(pass_name(x) for x in graph_passes(Options(HOST)) if run_pass(module, x))
+        changes.update(pass_name(x) for x in graph_passes(Options(HOST)) if try_pass(module, x))
     rewrites = """alter-layout backward-fold-scale-axis combine-parallel-matmul cse fold-constant
         forward-fold-scale-axis fuse merge-groups narrow-to-slices recognize-attention
         recognize-functions simplify-expr simplify-inference"""

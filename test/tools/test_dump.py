@@ -33,3 +33,24 @@ def test_each_stage_and_the_assembly_are_kept(dump):
     assert not fused.exists() and not kernel.exists() and (folder / "notes.mlir").exists()
     assert ".entry" in next(folder.glob("*.ptx")).read_text()
     assert (folder / "00-imported.mlir").stat().st_size < 5000, "large weights are left out"
+
+
+@pytest.mark.parametrize(
+    ("phase", "present", "absent"),
+    [
+        ("optimize", "relay.nn.dense", "relay.fused"),
+        ("fuse", "relay.fused", "linalg."),
+        ("linalg", "linalg.generic", "relay.nn.dense"),
+        ("loops", "vector<", "linalg."),
+        ("llvm", "llvm.func", "scf."),
+    ],
+)
+def test_a_compile_can_stop_after_a_phase(dump, tmp_path, phase, present, absent):
+    dump("--stop-after", phase, "-o", str(output := tmp_path / "out.mlir"))
+    assert present in output.read_text() and absent not in output.read_text()
+    assert not (tmp_path / "m.baton").exists()
+
+
+def test_an_unknown_phase_is_refused_with_the_list(capsys):
+    assert main(["compile", "absent.onnx", "--stop-after", "vector"]) != 0
+    assert "the phases are input, offload, optimize" in capsys.readouterr().err

@@ -64,7 +64,7 @@ class Operation(Atom):
 
 
 class Index:
-    """`==` compares expressions. To compare values, use `baton.passes.codegen.emit.less` and its kin."""
+    """`==` compares expressions. To compare values, use `emit.less` and its kin."""
 
     __slots__ = ("offset", "terms")
 

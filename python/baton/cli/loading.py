@@ -180,3 +180,21 @@ def import_model(
 
         inputs = random_inputs(module)
     return module, inputs
+
+
+def read_ir(arguments: argparse.Namespace) -> "ir.Module":
+    """The model in the relay dialect, for a command that writes IR."""
+    from baton.driver.sources import open_source
+
+    refuse_artifact(arguments.model)
+    guard_inputs(arguments, arguments.output)
+    return open_source(arguments.model).to_module(single_shapes(arguments), {})
+
+
+def write_ir(module: "ir.Module", path: Path | None) -> None:
+    from baton.ir.module import write_module
+
+    if path in (None, Path("-")):
+        module.operation.print(file=sys.stdout.buffer, binary=True, enable_debug_info=True)
+    else:
+        write_module(module, path)

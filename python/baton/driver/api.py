@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from baton.driver.build import passes_for
 from baton.driver.c_library import export_library
-from baton.driver.offloading import check_backend
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
 from baton.driver.sources import Shapes, Source, check_shapes, open_source
@@ -87,8 +85,6 @@ def compile_with(
 ) -> Model:
     # A wrong option should not have to wait for a large model to be read.
     thread_count(threads)
-    passes_for(options)
-    check_backend(options)
     return compile_source(open_source(model), options, variants, threads)
 
 

@@ -10,7 +10,7 @@ from mlir import ir
 
 import baton.passes.codegen.gpu.emulation as emulation
 from baton.driver.cache import cache_path, cached_bytes
-from baton.driver.linking import ENTRY, describe_machine, generate_all, generate_code, link
+from baton.driver.linking import describe_machine, generate_all, generate_code, link
 from baton.driver.options import Options
 from baton.driver.workspace import Workspace
 from baton.errors import CompileError
@@ -20,6 +20,7 @@ from baton.passes.codegen.gpu.functions import LIBDEVICE_PREFIX
 from baton.passes.codegen.gpu.machine import capability_of
 from baton.passes.codegen.gpu.nvvm import gpu_modules
 from baton.passes.codegen.gpu.program import write_program
+from baton.passes.settings import ENTRY
 from baton.runtime.gpu.emulator import ENTRY_SUFFIX, LAUNCH
 from baton.runtime.machine import thread_count
 from baton.support.installation import packaged_file

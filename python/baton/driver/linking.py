@@ -16,9 +16,9 @@ from baton.driver.stamps import plugin_stamp
 from baton.driver.workspace import Workspace
 from baton.ir.native import native
 from baton.ir.target import Target
+from baton.passes.settings import ENTRY
 from baton.runtime.machine import thread_count
 
-ENTRY = "baton_run"
 _EXPORTED = (ENTRY, "baton_start", "baton_stop", "baton_release", "baton_time_steps", "baton_watch")
 
 

@@ -6,10 +6,9 @@ from typing import Protocol
 
 from mlir import ir
 
-from baton.errors import OptionError
-from baton.ir.target import Target
 from baton.passes.codegen.kernels.configs import is_watched
 from baton.passes.linalg.implementations import has_implementations
+from baton.passes.settings import Settings
 from baton.tuning.dispatch import is_dispatching
 from baton.tuning.history import History
 
@@ -31,27 +30,15 @@ class Watcher(Protocol):
     def assembled(self, file_name: str, text: bytes) -> None: ...
 
 
-@dataclass(frozen=True)
-class Options:
-    target: Target
-    opt_level: int = 3
-    strict_math: bool = False
+@dataclass(frozen=True, kw_only=True)
+class Options(Settings):
+    """The pipeline's settings, and what the driver does beside running it."""
+
     progress: Progress = no_progress
-    offload: str | None = None  # a back end's name
     report: Callable[[str], None] | None = None  # is told what was offloaded or tuned
-    mixed_precision: bool = False
-    tf32: bool = False
-    emulate: bool = False
     watcher: Watcher | None = None
     tuning: History | None = None
     is_relocatable: bool = False  # whether a plan's code is an object file, to be linked later
-
-    def __post_init__(self) -> None:
-        for name in ("tf32", "emulate"):
-            if getattr(self, name) and self.target.kind != "cuda":
-                raise OptionError(f"{name} needs a cuda target, not {self.target}")
-        if self.emulate and self.offload:
-            raise OptionError("the emulator runs generated kernels only, so it cannot offload")
 
     @property
     def is_repeatable(self) -> bool:

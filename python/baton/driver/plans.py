@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 
-from baton.driver.build import build_plan, passes_for
+from baton.driver.build import build_plan
 from baton.driver.cache import cache_path, make_folder_for, make_private, mark_used, trim
 from baton.driver.options import Options
 from baton.driver.sources import Shapes, Source, describe
 from baton.driver.stamps import compiler_stamp
 from baton.driver.tuning import applying_log
 from baton.errors import ArtifactError, OutputError
+from baton.passes import pipelines
 from baton.runtime.artifact import read_artifact, write_artifact
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
@@ -58,6 +59,6 @@ def _cache_entry(
     given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
     target = options.target
     machine = target, target.cache_bytes(1), target.cache_bytes(2)
-    recipe = passes_for(options), options.is_relocatable
+    recipe = pipelines.passes(options), options.is_relocatable
     model = digest, describe(source.inputs)
     return cache_path("models", compiler_stamp(), model, given, recipe, machine)

@@ -16,9 +16,10 @@ from baton.ir.dialect.types import from_type, to_type
 from baton.ir.module import clone_module, entry_function, functions, input_names, output_names
 from baton.ir.native import native
 from baton.ir.sizing import check_limits
-from baton.passes import run_pipeline
+from baton.ir.target import HOST
+from baton.passes import pipelines, run_pipeline
 from baton.passes.linalg.signature import named_leaves
-from baton.passes.pipelines import as_one_function
+from baton.passes.settings import Settings
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.support.limits import check_shape
 
@@ -151,7 +152,8 @@ class MlirSource:
         if all(specs[info.name].shape == info.shape for info in self.inputs):
             return clone_module(self._module)
         module = clone_module(self._module)
-        run_pipeline(module, ",".join([*as_one_function(), "relay-defuse-ops"]))
+        first_order = pipelines.passes(Settings(HOST), last="input")
+        run_pipeline(module, ",".join([*first_order, "relay-defuse-ops"]))
         with module.context, ir.Location.unknown():
             _refine(entry_function(module), specs)
         check_limits(module)

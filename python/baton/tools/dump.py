@@ -60,7 +60,7 @@ class Dump:
         text = module.operation.get_asm(
             binary=True, enable_debug_info=True, use_local_scope=not self._has_weights
         )
-        self._write(f"{self._stages:02}-{name.partition('(')[0]}.mlir", text)
+        self._write(f"{self._stages:02}-{name}.mlir", text)
         self._stages += 1
 
     def assembled(self, file_name: str, text: bytes) -> None:

@@ -4,13 +4,12 @@ import numpy as np
 import pytest
 
 import baton
-from baton.driver.build import passes_for
 from baton.driver.linking import generate_code, translate
 from baton.driver.options import Options
 from baton.ir.dialect import dtype_of, ops
 from baton.ir.interpreter import interpret
 from baton.ir.target import HOST, Target
-from baton.passes import run_pipeline
+from baton.passes import pipelines, run_pipeline
 from baton.passes.codegen.cpu.dot_products import byte_operand
 from baton.passes.quantize.affine.products import centered
 from support.graphs import after, nodes
@@ -106,7 +105,7 @@ def layers(x):
 )
 def test_assembly(target, instruction):
     target, (module, _) = Target.parse(target), trace(layers, drawn("int8", 1, 16, 4, 4))
-    run_pipeline(module, ",".join(passes_for(Options(target))))
+    run_pipeline(module, ",".join(pipelines.passes(Options(target))))
     units = [text for text in translate(module).values() if "llvm.x86" in text or "sdot" in text]
     texts = [generate_code(target, text, as_assembly=True).decode() for text in units]
     assert sum(instruction in text for text in texts) == 2

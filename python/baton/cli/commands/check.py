@@ -52,11 +52,12 @@ def _tolerance(text: str) -> float:
 
 def run(arguments: argparse.Namespace) -> None:
     from baton.passes.host.loading import run_user_files
+    from baton.passes.host.manager import split_pipeline
     from baton.tools.check.cases import Case
     from baton.tools.check.checking import check, default_tolerance
     from baton.tools.check.nans import explain_special_values
     from baton.tools.check.peer import find_first_difference, onnx_runtime_outputs
-    from baton.tools.stages import graph_passes, split_pipeline
+    from baton.tools.stages import graph_passes
 
     run_user_files()
     options, stem = options_from(arguments), _output_stem(arguments)

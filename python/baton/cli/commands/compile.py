@@ -11,7 +11,10 @@ from baton.cli.loading import (
     guard_inputs,
     open_model,
     options_from,
+    read_ir,
     refuse_artifact,
+    wipe_progress,
+    write_ir,
 )
 from baton.errors import OptionError
 
@@ -29,6 +32,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--dump", type=Path, metavar="DIR", help="keep the IR after each pass, and the assembly"
     )
+    parser.add_argument(
+        "--stop-after",
+        metavar="PHASE",
+        help="write the IR after this phase, such as fuse or linalg, to OUT.mlir or else print it",
+    )
     flags.add_compiling(parser)
     parser.set_defaults(report=print)
 
@@ -36,6 +44,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> None:
     from baton.driver.c_library import export_library, is_library
 
+    if arguments.stop_after:
+        _write_phase(arguments)
+        return
     if arguments.output == Path("-"):
         raise OptionError("a compiled model cannot go to standard output; name a file")
     refuse_artifact(arguments.model)
@@ -44,15 +55,32 @@ def run(arguments: argparse.Namespace) -> None:
     if not arguments.output and os.path.isfile(arguments.model):
         guard_inputs(arguments, _default_output(arguments.model))
         check_writable(_default_output(arguments.model))
-    if arguments.dump:
-        from baton.tools.dump import Dump
-
-        arguments.watcher = Dump(arguments.dump, list(files_read(arguments)))
+    _start_dump(arguments)
     if arguments.output and is_library(arguments.output):
         options, variants = options_from(arguments), flags.shape_variants(arguments)
         export_library(arguments.model, arguments.output, options, variants)
     else:
         open_model(arguments).save(arguments.output or _default_output(arguments.model))
+
+
+def _start_dump(arguments: argparse.Namespace) -> None:
+    if arguments.dump:
+        from baton.tools.dump import Dump
+
+        arguments.watcher = Dump(arguments.dump, list(files_read(arguments)))
+
+
+def _write_phase(arguments: argparse.Namespace) -> None:
+    from baton.driver.build import run_phases
+    from baton.passes.pipelines import phases
+
+    phases(last=arguments.stop_after)  # A wrong name should not have to wait for the import.
+    _start_dump(arguments)
+    arguments.report = None
+    options, module = options_from(arguments), read_ir(arguments)
+    run_phases(module, options, arguments.stop_after)
+    wipe_progress()
+    write_ir(module, arguments.output)
 
 
 def _default_output(model: Path) -> Path:

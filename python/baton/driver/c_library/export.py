@@ -9,12 +9,11 @@ from typing import Any
 
 from mlir import ir
 
-from baton.driver.build import passes_for
 from baton.driver.c_library.calls import Calls
 from baton.driver.c_library.constants import Constants
 from baton.driver.c_library.functions import FUNCTIONS, Interface, entry_name
 from baton.driver.c_library.header import make_header, prefix_for
-from baton.driver.linking import ENTRY, generate_code, link_shared, translate
+from baton.driver.linking import generate_code, link_shared, translate
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
 from baton.driver.sources import Shapes, Source, open_source
@@ -26,6 +25,7 @@ from baton.passes import pipelines, run_pipeline
 from baton.passes.codegen.cpu.pool import START, STOP
 from baton.passes.codegen.cpu.services import RELEASE
 from baton.passes.codegen.kernels.symbols import ModuleSymbols
+from baton.passes.settings import ENTRY
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 from baton.support.files import refuse_overwriting, write_atomically
@@ -68,7 +68,6 @@ def _check_options(options: Options) -> None:
         raise UnsupportedError(f"a C library runs on a CPU, not {options.target}; use an artifact")
     if options.offload:
         raise _offloaded(options.offload)
-    passes_for(options)
 
 
 def _compile_plans(source: Source, options: Options, variants: Sequence[Shapes]) -> list[Plan]:
@@ -113,7 +112,7 @@ def _compile_functions(
     module = parse_module(Constants.DECLARATION)
     with module.context, ir.Location.unknown():
         Interface(Calls(ModuleSymbols(module.operation), constants), plans).emit(prefix)
-    run_pipeline(module, ",".join(pipelines.loops_to_llvm()))
+    run_pipeline(module, ",".join(pipelines.passes(Options(target), "llvm")))
     (text,) = translate(module).values()
     # For the oldest CPU, since it is this code that refuses one that is too old.
     return generate_code(Target.parse(f"llvm -mtriple={target.triple}"), text)

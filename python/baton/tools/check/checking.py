@@ -10,12 +10,13 @@ from baton.driver.options import Options
 from baton.errors import BackendError, DeviceError, OptionError, UnsupportedError
 from baton.ir.comparison import Arrays, Difference, tolerance_of
 from baton.ir.module import clone_module
+from baton.passes.host.registry import pass_name
 from baton.tools.check.cases import Case
 from baton.tools.check.faults import Fault, blame_kernel, blame_pass
 from baton.tools.check.guards import run_guarded
 from baton.tools.check.rounding import Judge
 from baton.tools.check.values import meaning_of
-from baton.tools.stages import COMPILED, IMPORTED, compile_graph, pass_name, run_pass
+from baton.tools.stages import COMPILED, IMPORTED, compile_graph, try_pass
 
 # These say what cannot be done here, and not that something was done wrong.
 _NO_FAULT = (BackendError, DeviceError, MemoryError, OptionError, UnsupportedError)
@@ -63,7 +64,7 @@ def check(
     current = clone_module(original.module)
     for done, text in enumerate(passes):
         try:
-            if is_changed := run_pass(current, text):
+            if is_changed := try_pass(current, text):
                 outputs = meaning_of(current, inputs)
         except _NO_FAULT:
             raise

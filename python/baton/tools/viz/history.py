@@ -11,9 +11,10 @@ from baton.driver.options import Options
 from baton.errors import CompileError, UnsupportedError
 from baton.ir.module import clone_module
 from baton.ir.native import native
+from baton.passes.host.registry import pass_name
 from baton.runtime import Model
 from baton.tools.profile import Profile, profile
-from baton.tools.stages import IMPORTED, compile_graph, graph_passes, pass_name, run_pass
+from baton.tools.stages import IMPORTED, compile_graph, graph_passes, try_pass
 from baton.tools.viz.graph import Item, all_ops, read_graph
 
 _MARK = "\N{OBJECT REPLACEMENT CHARACTER}step "
@@ -34,7 +35,7 @@ def record_stages(module: ir.Module, options: Options, *, must_finish: bool) -> 
     for done, text in enumerate(passes):
         options.progress(pass_name(text), done, len(passes))
         try:
-            is_changed = run_pass(module, text)
+            is_changed = try_pass(module, text)
         except (CompileError, UnsupportedError) as error:
             if must_finish:
                 raise

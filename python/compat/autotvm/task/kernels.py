@@ -1,7 +1,6 @@
 """Tasks for Baton's own templates. Each holds a kernel in which its template was met."""
 
 import functools
-import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -87,8 +86,7 @@ def _tasks_of_call(
         finish_function(function, [("y", op.result)])
 
     layout = [format_pass("relay-alter-layout", target=target), "relay-fold-constant"]
-    lowering = (pipelines.to_llvm if target.kind == "llvm" else pipelines.to_gpu)(target=target)
-    generating = itertools.takewhile(lambda each: not each.startswith("relay-plan"), lowering)
+    generating = pipelines.passes(Options(target), "linalg", "loops")
     with asking_first(Pinned()), watching(collector := Collector(Options(target)), alone=True):
         run_pipeline(module, ",".join([*layout * alters_layout, *generating]))
     return list(collector.tasks.values())

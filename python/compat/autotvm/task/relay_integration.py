@@ -13,6 +13,7 @@ from baton.ir.module import ENTRY, clone_module
 from baton.ir.target import Target as CompilerTarget
 from baton.passes import format_pass, pipelines, run_pipeline
 from baton.passes.language.remove_unused_functions import remove_unused_functions
+from baton.passes.settings import Settings
 from baton.relay.build_module import bind_params_by_name, optimize, steers_passes
 from baton.target import Target
 from baton.transform import PassContext
@@ -52,14 +53,16 @@ def _as_built(
 ) -> ir.Module:
     """With the calls that `relay.build` meets at level 3, but in their own layouts."""
     mod = IRModule.from_expr(program) if isinstance(program, Function) else program
-    passes = [*pipelines.as_one_function()]
+    settings = Settings(machine)
+    passes = pipelines.passes(settings, last="input")
     if steers_passes(PassContext(opt_level=3), target):
         with PassContext(opt_level=3, disabled_pass=["AlterOpLayout"]):
             mod, _ = optimize(mod, target, params)
     else:
         mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params or {}))
         mod = remove_unused_functions(mod)
-        own = pipelines.optimize(target=machine)
+        own = pipelines.passes(settings, "optimize", "optimize")
         passes += itertools.takewhile(lambda each: not each.startswith("relay-alter-layout"), own)
+    passes += ["relay-compile-regions"]
     run_pipeline(module := clone_module(mod.to_mlir()), ",".join(passes))
     return module

@@ -4,11 +4,10 @@ import re
 
 import pytest
 
-from baton.driver.build import passes_for
 from baton.driver.linking import generate_code, translate
 from baton.driver.options import Options
 from baton.ir.target import Target
-from baton.passes import run_pipeline
+from baton.passes import pipelines, run_pipeline
 from support.kernels import NEOVERSE, Program, combine
 from support.templates import SAME, convolving, dense
 
@@ -41,7 +40,7 @@ def innermost_loops(assembly):
 @pytest.mark.parametrize("name", FMAS)
 def test_inner_loops_are_multiply_adds_without_spills(name):
     target, (module, _) = Target.parse(name), combine(PROGRAMS)
-    run_pipeline(module, ",".join(passes_for(Options(target))))
+    run_pipeline(module, ",".join(pipelines.passes(Options(target))))
     kernels = [text for unit, text in translate(module).items() if unit.startswith("kernel")]
     assert len(kernels) == len(PROGRAMS)
     for text in kernels:

@@ -5,9 +5,11 @@ from typing import Any
 
 from baton.expr.module import IRModule
 from baton.ir.module import ENTRY
+from baton.ir.target import HOST
 from baton.offload import find_backend
 from baton.passes import pipelines
 from baton.passes.partition.offload import partition_for, prune_regions
+from baton.passes.settings import Settings
 from baton.relay.build_module import bind_params_by_name
 from baton.transform import Sequential
 
@@ -30,7 +32,7 @@ def partition_for_dnnl(
     """
     if params:
         mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params))
-    simplified = Sequential(",".join(pipelines.simplify(3)))(mod)
+    simplified = Sequential(",".join(pipelines.simplify(Settings(HOST))))(mod)
     return partition_for(simplified, find_backend("dnnl"), prune_subgraphs)
 
 

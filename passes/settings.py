@@ -1,0 +1,46 @@
+"""The settings of a compile: all that decides which passes run, and with which options."""
+
+from dataclasses import dataclass
+
+from baton.errors import OptionError
+from baton.ir.target import Target
+from baton.offload import find_backend
+from baton.passes.codegen.gpu.machine import capability_of
+
+ENTRY = "baton_run"
+"""The symbol under which the runtime finds a plan."""
+
+_DEVICES = {"llvm": "cpu", "cuda": "cuda"}
+
+
+@dataclass(frozen=True)
+class Settings:
+    target: Target
+    opt_level: int = 3
+    strict_math: bool = False
+    offload: str | None = None  # a back end's name
+    mixed_precision: bool = False
+    tf32: bool = False
+    emulate: bool = False
+    entry: str | None = ENTRY
+    """The entry function's name once it is compiled. With None, every function is compiled."""
+
+    def __post_init__(self) -> None:
+        if self.opt_level not in range(4):
+            raise OptionError(f"the optimisation level must be from 0 to 3, not {self.opt_level!r}")
+        if self.target.kind == "cuda":
+            capability_of(self.target)
+        elif names := [name for name in ("tf32", "emulate") if getattr(self, name)]:
+            raise OptionError(f"{names[0]} needs a cuda target, not {self.target}")
+        if self.offload is not None:
+            self._check_backend(self.offload)
+
+    def _check_backend(self, name: object) -> None:
+        if self.emulate:
+            raise OptionError("the emulator runs generated kernels only, so it cannot offload")
+        if not isinstance(name, str):
+            raise OptionError(f"offload must be the name of a back end, not {name!r}")
+        if (device := find_backend(name).device) != _DEVICES[self.target.kind]:
+            raise OptionError(
+                f"the back end {name} runs on {device}, but the target is {self.target}"
+            )
