@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from mlir import ir
 
-from baton.ir.dialect import Node, build, ops, shape_of
+from baton.ir.dialect import Node, build, constant_value, ops, shape_of
 from baton.passes.graph.channels import (
     RECTIFIERS,
     SUMS,
@@ -18,6 +18,7 @@ from baton.passes.graph.channels import (
     Route,
     channel_vector,
     is_per_channel,
+    may_use_winograd,
     output_anchor,
     spread,
 )
@@ -25,6 +26,13 @@ from baton.passes.graph.matching import only_user, with_type
 from baton.passes.graph.scopes import block_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
+
+
+def _is_whole(weight: ir.Value) -> bool:
+    """Whether it is a constant of whole numbers, as a box or a Sobel filter is."""
+    data = constant_value(weight)
+    # The first few elements settle it for trained weights.
+    return data is not None and all((part % 1 == 0).all() for part in (data.flat[:64], data))
 
 
 class _Folder:
@@ -45,6 +53,8 @@ class _Folder:
 
     def _route_through(self, node: Node) -> tuple[Route, list[int]] | None:
         if anchor := output_anchor(node, self._all_convolutions):
+            if self._constants_only and may_use_winograd(node) and _is_whole(node.operands[1]):
+                return None
             return Route(anchor.tensor_axes, multiplied=frozenset([node.operands[1]])), []
         if node.name in SUMS:
             return self._route_through_sum(node)
@@ -106,7 +116,8 @@ def backward_fold_scale_axis(
     """Fold per-channel scales into the weights before them.
 
     `all-convolutions` goes beyond Relay, to 1-D, grouped and transposed convolutions.
-    `constants-only` folds only constants into constants, and lets no zero cross a relu.
+    `constants-only` folds only constants into constants, and lets no zero cross a relu. It also
+    leaves 3x3 filters of whole numbers, which are computed exactly.
     """
     folder = _Folder(rewriter, all_convolutions, constants_only)
     for node in rewriter.nodes():

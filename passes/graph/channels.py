@@ -21,6 +21,9 @@ type Axes = tuple[int, ...]
 RECTIFIERS = ("nn.relu", "nn.leaky_relu")
 SUMS = ("add", "subtract")
 
+_LARGEST_SCALE = 2.0**24
+_FEWEST_WINOGRAD_CHANNELS = 4
+
 _REARRANGEMENTS = ("expand_dims", "reshape", "transpose", "squeeze", "repeat")
 
 
@@ -56,6 +59,9 @@ class Route:
         """
         if not (factors := magnitudes_of(scale)):
             return not constants_only
+        # Terms that cancel could each overflow once they are scaled.
+        if constants_only and factors.greatest > _LARGEST_SCALE:
+            return False
         for values, by in ((self.multiplied, factors), (self.divided, factors.inverse())):
             for found in map(magnitudes_of, values):
                 if not ((found * by).are_normal(dtype_of(scale)) if found else not constants_only):
@@ -138,6 +144,15 @@ def output_anchor(node: Node, all_convolutions: bool) -> Anchor | None:
     if node.name == "nn.dense":
         return Anchor((node.spec.rank - 1,), (0,))
     return _convolution_anchor(node, node.attrs.out_layout or node.attrs.data_layout, "O")
+
+
+def may_use_winograd(node: Node) -> bool:
+    """Whether a layer has 3x3 filters and stride 1. Such a kernel judges its data and its weights
+    as it gets them, so a scale that is moved into them could hide what it must not compute."""
+    if node.name != "nn.conv2d" or is_depthwise(node) or max(node.attrs.strides) > 1:
+        return False
+    kernel = Layout.parse(node.attrs.kernel_layout).extents(shape_of(node.operands[1]))
+    return kernel["H"] == kernel["W"] == 3 and kernel["I"] >= _FEWEST_WINOGRAD_CHANNELS
 
 
 def is_depthwise(convolution: Node) -> bool:

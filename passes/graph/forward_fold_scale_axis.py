@@ -23,6 +23,7 @@ from baton.passes.graph.channels import (
     channel_vector,
     input_anchor,
     is_per_channel,
+    may_use_winograd,
     spread,
 )
 from baton.passes.graph.matching import forward_literal_item
@@ -32,10 +33,12 @@ from baton.passes.host.rewriter import Rewriter
 type _Routes = dict[ir.Value, Route]
 
 
-def _route_of_use(use: ir.OpOperand, routes: _Routes) -> Route | None:
+def _route_of_use(use: ir.OpOperand, routes: _Routes, constants_only: bool) -> Route | None:
     if not (user := Node.of(use.owner)):
         return None
     if anchor := input_anchor(user):
+        if constants_only and may_use_winograd(user):
+            return None
         weights = frozenset([user.operands[1]])
         return Route(anchor.tensor_axes, multiplied=weights) if use.operand_number == 0 else None
     if user.name not in RECTIFIERS + SUMS or not (route := routes.get(user.result)):
@@ -49,10 +52,10 @@ def _route_of_use(use: ir.OpOperand, routes: _Routes) -> Route | None:
     return replace(route, divided=route.divided | {user.operands[1 - use.operand_number]})
 
 
-def _find_routes(rewriter: Rewriter) -> _Routes:
+def _find_routes(rewriter: Rewriter, constants_only: bool) -> _Routes:
     routes: _Routes = {}
     for node in reversed(list(rewriter.nodes("multiply", *RECTIFIERS, *SUMS))):
-        by_use = [_route_of_use(use, routes) for use in node.result.uses]
+        by_use = [_route_of_use(use, routes, constants_only) for use in node.result.uses]
         found = [route for route in by_use if route]
         if len(found) == len(by_use) and len({route.axes for route in found}) == 1:
             routes[node.result] = reduce(Route.joined, found)
@@ -78,9 +81,10 @@ def _push(rewriter: Rewriter, scaled: ir.Value, vector: ir.Value, axes: Axes) ->
 def forward_fold_scale_axis(rewriter: Rewriter, *, constants_only: bool = False) -> None:
     """Fold per-channel scales into the weights after them.
 
-    `constants-only` folds only constants into constants, and lets no zero cross a relu.
+    `constants-only` folds only constants into constants, and lets no zero cross a relu. It also
+    leaves the data of 3x3 convolutions of stride 1, whose magnitudes Winograd's method must see.
     """
-    routes = _find_routes(rewriter)
+    routes = _find_routes(rewriter, constants_only)
     for multiply in rewriter.nodes("multiply"):
         if not (route := routes.get(multiply.result)):
             continue

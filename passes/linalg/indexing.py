@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -24,10 +25,13 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.linalg.axes import LONGEST_SUM, replaced
 from baton.passes.linalg.checks import checked_index, require, require_equal
-from baton.passes.linalg.compute import compute, convert
+from baton.passes.linalg.compute import compute
 from baton.passes.linalg.procedure import Buffer, procedure
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import Position, Tensor, static_shape
+
+# A few updates go straight into the result, so that a loop can make them in place.
+_LONGEST_SUM_OF_HALVES = 4
 
 _COMBINATIONS: dict[str, Callable[[Number, Number], Number]] = {
     "add": lambda a, b: a | b if a.dtype.kind == "b" else a + b,
@@ -97,21 +101,33 @@ def _has_shape(updates: Tensor, shape: Sequence[Idx]) -> Condition:
     )
 
 
-def _update(result: Buffer, position: Position, value: Number, how: str) -> None:
-    if how != "update":
-        old = result[position]
-        value = _COMBINATIONS[how](old, value.astype(old.dtype))
-    result[position] = value
+type _Visit = Callable[[Position, Callable[[Position, Number], None]], None]
+"""Given a job, calls the function with the place and the value of each of its updates, in order."""
 
 
-def _scatter(
-    data: Tensor, how: str, most_updates: Idx, jobs: Sequence[Idx], body: Callable[..., None]
-) -> Tensor:
-    """Runs `body` on a copy of `data`, in a type in which an element's updates add up well."""
-    dtype, count = data.dtype, bounds(most_updates)[1]
-    if how == "add" and is_float(dtype) and count > 1:
-        dtype = np.dtype(np.float64) if count > LONGEST_SUM else accumulator_dtype(dtype)
-    return convert(procedure([convert(data, dtype)], jobs, body)[0], data.dtype)
+def _scatter(data: Tensor, how: str, count: Idx, jobs: Sequence[Idx], visit: _Visit) -> Tensor:
+    """A copy of `data` with the updates. An element gets `count` of them at most."""
+
+    def update(buffer: Buffer, position: Position, value: Number) -> None:
+        if how != "update":
+            old = buffer[position]
+            value = _COMBINATIONS[how](old, value.astype(old.dtype))
+        buffer[position] = value
+
+    def in_place(job: Position, result: Buffer) -> None:
+        visit(job, partial(update, result))
+
+    def through_sums(job: Position, result: Buffer, sums: Buffer) -> None:
+        """Touches only the elements that are updated, however large `data` is."""
+        visit(job, lambda position, _: sums.__setitem__(position, result[position]))
+        visit(job, partial(update, sums))
+        visit(job, lambda position, _: result.__setitem__(position, sums[position]))
+
+    is_half = accumulator_dtype(data.dtype) != data.dtype
+    is_long = bounds(count)[1] > (_LONGEST_SUM_OF_HALVES if is_half else LONGEST_SUM)
+    if how == "add" and is_float(data.dtype) and data.dtype != np.float64 and is_long:
+        return procedure([data, (data.shape, np.float64)], jobs, through_sums)[0]
+    return procedure([data], jobs, in_place)[0]
 
 
 @lowering("scatter_elements")
@@ -119,16 +135,16 @@ def scatter_elements(node: Node, data: Tensor, indices: Tensor, updates: Tensor)
     axis = node.attrs.axis
     fits = all_of(_check_elements(data, indices, axis), _has_shape(updates, indices.shape))
 
-    def scatter_row(row: Position, result: Buffer) -> None:
+    def visit(row: Position, update: Callable[[Position, Number], None]) -> None:
         with loop(indices.shape[axis]) as k:
             require(fits, "an index is out of range")
             with when(fits):
                 i = replaced(row, [axis], [k])
                 target = replaced(row, [axis], [checked_index(indices[i], data.shape[axis])])
-                _update(result, target, updates[i], node.attrs.reduction)
+                update(target, updates[i])
 
     rows = replaced(indices.shape, [axis], [1])
-    return _scatter(data, node.attrs.reduction, indices.shape[axis], rows, scatter_row)
+    return _scatter(data, node.attrs.reduction, indices.shape[axis], rows, visit)
 
 
 @lowering("scatter_nd")
@@ -139,12 +155,12 @@ def scatter_nd(
     outer, inner = indices.shape[1:], data.shape[static_shape(indices.shape[0])[0] :]
     fits = all_of(_check_slices(data, indices, 0), _has_shape(updates, (*outer, *inner)))
 
-    def scatter(job: Position, result: Buffer) -> None:
+    def visit(job: Position, update: Callable[[Position, Number], None]) -> None:
         with loops(outer) as i:
             require(fits, "an index is out of range")
             with when(fits):
                 target = _coordinates(indices, i, data.shape)
                 with loops(inner[len(job) :]) as j:
-                    _update(result, (*target, *job, *j), updates[*i, *job, *j], node.attrs.mode)
+                    update((*target, *job, *j), updates[*i, *job, *j])
 
-    return _scatter(data, node.attrs.mode, math.prod(outer), inner if by_element else (), scatter)
+    return _scatter(data, node.attrs.mode, math.prod(outer), inner if by_element else (), visit)

@@ -52,9 +52,12 @@ class Product:
         So they are in a convolution to one channel, where packing would repeat the whole image
         for every tap.
         """
+        read, column = through_moves(self.right), self.stage.symbols[self.column]
+        axes = (symbols_of(along) for along in read.index)
+        if not any(column in axis and not axis.isdisjoint(self.stage.inner) for axis in axes):
+            return False
         extents = (self.stage.shape[axis] for axis in (*self.batch, self.column))
-        packed = bounds(math.prod(extents) * self.depth)[1]
-        return packed > 2 * bounds(through_moves(self.right).array.size)[1]
+        return bounds(math.prod(extents) * self.depth)[1] > 2 * bounds(read.array.size)[1]
 
     @property
     def padding(self) -> tuple[Pad, Read] | None:

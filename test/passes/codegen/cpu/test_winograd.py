@@ -133,3 +133,29 @@ def test_layers_that_share_a_kernel_are_each_checked():
     module, inputs = trace(layers, image.astype("float32"))
     sums = sliding_window_view(image.astype(int), (3, 3), (1, 2)).sum((-3, -2, -1))
     np.testing.assert_array_equal(baton.compile(module).run(inputs)["y1"][..., 0], sums)
+
+
+def test_a_scale_before_the_layer_does_not_hide_an_outlier():
+    filters, scale, image = random(3, 3, 32, 32), np.ones(32, "float32"), random(1, 12, 12, 32)
+    scale[0], image[..., 0], image[0, 5, 6, 7] = 1e-6, 1e6, 1e6
+
+    def layer(x):
+        scaled = ops.multiply(x, ops.constant(scale))
+        return ops.nn.conv2d(scaled, ops.constant(filters), padding=SAME, **NHWC)
+
+    module, inputs = trace(layer, image)
+    found = baton.compile(module).run(inputs)["y0"]
+    assert_follows_the_rule(found, image * scale, filters, 0, 1, SAME)
+
+
+def test_a_scale_after_whole_filters_keeps_them_exact():
+    filters, image = (random(*x, dtype="int8") for x in ((3, 3, 32, 32), (1, 12, 12, 32)))
+
+    def layer(x):
+        y = ops.nn.conv2d(x, ops.constant(filters, "float32"), **NHWC)
+        return ops.multiply(y, ops.constant(0.125, "float32"))
+
+    module, inputs = trace(layer, image.astype("float32"))
+    windows = sliding_window_view(image.astype(int), (3, 3), (1, 2))
+    wanted = np.einsum("nhwcij,ijco->nhwo", windows, filters) / 8
+    np.testing.assert_array_equal(baton.compile(module).run(inputs)["y0"], wanted)

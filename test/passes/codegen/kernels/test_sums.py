@@ -102,3 +102,16 @@ def test_a_broadcast_operand_is_packed_once():
     assert "matmul" in schedules(model)
     assert model._plans[0].manifest["arena_bytes"] <= 2 * inputs["x1"].nbytes
     np.testing.assert_allclose(model.run(inputs)["y0"], interpret(module, inputs)["y0"], atol=1e-4)
+
+
+def test_a_repeated_operand_keeps_the_product_template():
+    def product(x, w):
+        return nn.batch_matmul(x, ops.repeat(w, repeats=4, axis=0))
+
+    module, _ = trace(product, random(8, 24, 32), random(2, 24, 32))
+    assert "matmul" in schedules(baton.compile(module))
+
+
+def test_a_deep_product_of_constants_folds_accurately():
+    module, inputs = trace(nn.matmul, terms(2, 1 << 20), ones(1 << 20, 2))
+    assert interpret(module, inputs)["y0"] == pytest.approx(2**20 * float(TERM), rel=1e-6)

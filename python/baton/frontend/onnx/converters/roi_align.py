@@ -9,6 +9,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, arange, cast, clip, maximum, take, where
 from baton.frontend.onnx.checks import checked, non_negative
@@ -107,16 +109,19 @@ def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Ten
     def pool_one(roi: Tensor, _: Sequence[Tensor]) -> Iteration:
         rows, columns = own = [side.of_one(roi) for side in sides]
         image, shape = _one(images, roi), [1, rows.bins, columns.bins, channels]
-        start = arrays.full(shape, 0 if is_mean else -math.inf, x.dtype)
+        # A bin may have millions of samples, which a float32 total would not add up well.
+        start = arrays.full(shape, 0 if is_mean else -math.inf, np.dtype(np.float64))
         steps = arrays.scalar(maximum(rows.samples, 1) * maximum(columns.samples, 1))
         problem = f"whose bins need over {_MOST_SAMPLES} samples"
         row_count = checked(rows.samples, steps <= _MOST_SAMPLES, problem)
 
         def pool_row(row: Tensor) -> Tensor:
-            term = functools.partial(pool, image, own, row)
+            def term(column: Tensor) -> Tensor:
+                return arrays.cast(pool(image, own, row, column), start.dtype)
+
             return _accumulate(columns.samples, start, combine, term)
 
-        pooled = _accumulate(row_count, start, combine, pool_row)
+        pooled = arrays.cast(_accumulate(row_count, start, combine, pool_row), x.dtype)
         return Iteration(constant(True), [], [arrays.squeeze(pooled, 0)])
 
     if 0 < ratio <= _LARGEST_RATIO_AT_ONCE and rois.spec.is_static and images.spec.is_static:
