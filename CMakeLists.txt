@@ -32,6 +32,10 @@ tablegen(Types.td TypesDialect.h.inc -gen-dialect-decls)
 tablegen(Types.td TypesDialect.cpp.inc -gen-dialect-defs)
 tablegen(Types.td Types.h.inc -gen-typedef-decls)
 tablegen(Types.td Types.cpp.inc -gen-typedef-defs)
+tablegen(../baton/Baton.td BatonDialect.h.inc -gen-dialect-decls)
+tablegen(../baton/Baton.td BatonDialect.cpp.inc -gen-dialect-defs)
+tablegen(../baton/Baton.td Baton.h.inc -gen-op-decls)
+tablegen(../baton/Baton.td Baton.cpp.inc -gen-op-defs)
 
 # An op family is a pair of files, FooOps.td and FooOps.cpp.
 file(GLOB FAMILY_FILES CONFIGURE_DEPENDS "${RELAY}/*Ops.td")
@@ -53,7 +57,7 @@ add_custom_target(schema ALL DEPENDS ops.json)
 
 # MLIR's symbols stay undefined, and bind to whichever host loads the library. Linking MLIR
 # here would give the process a second pass registry.
-file(GLOB SOURCES CONFIGURE_DEPENDS "${RELAY}/*.cpp" passes/host/*.cpp)
+file(GLOB SOURCES CONFIGURE_DEPENDS dialects/*/*.cpp passes/host/*.cpp)
 add_library(_native MODULE ${SOURCES} ${GENERATED})
 set_target_properties(_native PROPERTIES PREFIX "")
 target_include_directories(_native PRIVATE "${RELAY}" "${PROJECT_BINARY_DIR}")

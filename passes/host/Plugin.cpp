@@ -1,6 +1,7 @@
 // The library's two entry points: one for Python, and one for mlir-opt, which
 // starts a Python of its own.
 
+#include "../../dialects/baton/Baton.h"
 #include "Native.h"
 #include "ShapeRules.h"
 #include "Types.h"
@@ -49,8 +50,13 @@ static void startPython() {
   PyEval_SaveThread();
 }
 
+static void registerDialects(DialectRegistry *registry) {
+  registry->insert<baton::relay::RelayDialect, baton::relay::RelayTyDialect,
+                   baton::BatonDialect>();
+}
+
 static void registerWithDriver(DialectRegistry *registry) {
-  registry->insert<baton::relay::RelayDialect, baton::relay::RelayTyDialect>();
+  registerDialects(registry);
   try {
     if (!Py_IsInitialized())
       startPython();
@@ -108,8 +114,7 @@ static std::optional<std::string> inferResult(MlirOperation op) {
 PYBIND11_MODULE(_native, module) {
   module.attr("embedded") = startedPython;
   module.def("register_dialect", [](MlirDialectRegistry registry) {
-    unwrap(registry)
-        ->insert<baton::relay::RelayDialect, baton::relay::RelayTyDialect>();
+    registerDialects(unwrap(registry));
   });
   module.def("location_names", locationNames);
   module.def("file_position", filePosition);
