@@ -25,7 +25,7 @@ class Definition:
         self.name = name
         self.function = function
         self.summary = (inspect.getdoc(function) or name).partition("\n")[0]
-        self.dialects = ["relay", *dialects]
+        self.dialects = ["relay", "baton", *dialects]
         self.options = options_of(function)
         self.default_options = {name: option.default for name, option in self.options.items()}
 

@@ -1,4 +1,4 @@
-"""Marks which stages belong to one kernel."""
+"""Groups stages into `baton.kernel` ops."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -7,12 +7,14 @@ from mlir import ir
 
 from baton.ir.dialect.types import flatten
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
-from baton.passes.linalg.procedure import MARK
+from baton.passes.linalg.procedure import PROCEDURE
 from baton.passes.linalg.registry import Lowered
 from baton.passes.linalg.tensor import Tensor
 
-SCHEDULE = "baton.schedule"
-"""On a kernel that brings its own schedule: a module of the transform dialect, as text."""
+KERNEL = "baton.kernel"
+
+SCHEDULE = "schedule"
+"""The attribute of a kernel that brings its own schedule: a transform module, as text."""
 
 HANDLE = "!transform.any_op"
 
@@ -28,27 +30,23 @@ def schedule_text(lines: Iterable[str]) -> str:
 
 
 def is_stage(op: ir.Operation) -> bool:
-    return op.name in ("linalg.generic", "tensor.pad") or MARK in op.attributes
-
-
-def is_kernel(op: ir.Operation) -> bool:
-    return op.name == "scf.execute_region" and MARK not in op.attributes
+    return op.name in ("linalg.generic", "tensor.pad", PROCEDURE)
 
 
 def as_one_kernel(lower: Callable[[], Lowered], schedule: str | None = None) -> Lowered:
-    """Put the stages that `lower` emits in an `scf.execute_region`, if there are several.
+    """Put the stages that `lower` emits in a `baton.kernel`, if there are several.
 
     A procedure is always a kernel of its own, as is what has a `schedule`, so stages beside one
     stay loose.
     """
-    draft, (block,) = with_regions("scf.execute_region", [], [], [])
+    draft, (block,) = with_regions(KERNEL, [], [], [])
     with inside(block):
         result = lower()
     ops = [op.operation for op in block]
 
     stages = [op for op in ops if is_stage(op)]
-    is_loose = len(stages) < 2 or any(MARK in op.attributes or op.name == "cf.assert" for op in ops)
-    is_loose = not schedule and (is_loose or any(SCHEDULE in op.attributes for op in ops))
+    cannot_join = any(op.name in (KERNEL, PROCEDURE, "cf.assert") for op in ops)
+    is_loose = not schedule and (len(stages) < 2 or cannot_join)
     for op in ops:
         if is_loose or _is_table(op):
             op.move_before(draft)
@@ -66,8 +64,8 @@ def _seal(block: ir.Block, result: Lowered, schedule: str | None) -> Lowered:
     defined = {value for op in block for value in op.results}
     escaping = list(dict.fromkeys(t.value for t in flatten(result) if t.value in defined))
     with inside(block):
-        perform("scf.yield", *escaping)
-    kernel = ir.Operation.create("scf.execute_region", [v.type for v in escaping], regions=1)
+        perform("baton.yield", *escaping)
+    kernel = ir.Operation.create(KERNEL, [v.type for v in escaping], regions=1)
     block.append_to(kernel.regions[0])
     if schedule:
         kernel.attributes[SCHEDULE] = ir.StringAttr.get(schedule)

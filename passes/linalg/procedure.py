@@ -18,8 +18,7 @@ from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.scope import create, inside, number_type, perform, with_regions
 from baton.passes.linalg.tensor import Extents, Position, Tensor, dynamic_extents, tensor_type
 
-MARK = "baton.procedure"
-"""The attribute that tells a procedure from any other `scf.execute_region`."""
+PROCEDURE = "baton.procedure"
 
 
 @dataclass(frozen=True)
@@ -59,8 +58,7 @@ def procedure(
         for each in outputs
     ]
     types = [tensor_type(shape, dtype) for shape, dtype in specs]
-    op, (block,) = with_regions("scf.execute_region", types, [], [])
-    op.attributes[MARK] = ir.UnitAttr.get()
+    op, (block,) = with_regions(PROCEDURE, types, [], [])
     with inside(block):
         buffers = [_allocate(shape, dtype) for shape, dtype in specs]
         for start, buffer in zip(outputs, buffers, strict=True):
@@ -72,7 +70,7 @@ def procedure(
             create("bufferization.to_tensor", type_, buffer.value, restrict=unit, writable=unit)
             for type_, buffer in zip(types, buffers, strict=True)
         ]
-        perform("scf.yield", *results)
+        perform("baton.yield", *results)
     return [Tensor(result, *spec) for result, spec in zip(op.results, specs, strict=True)]
 
 

@@ -1,8 +1,8 @@
 """Lowers the relay dialect to linalg on tensors.
 
-Each op becomes one or more stages: a `linalg.generic`, a `tensor.pad` or a procedure. The stages
-of one op, or of one fused group, stay together in an `scf.execute_region`, which a back end makes
-into one kernel. Tuples are flattened, in signatures too, and integers lose their sign.
+Each op becomes one or more stages: a `linalg.generic`, a `tensor.pad` or a `baton.procedure`. The
+stages of one op, or of one fused group, stay together in a `baton.kernel`, which a back end
+compiles as a whole. Tuples are flattened, in signatures too, and integers lose their sign.
 """
 
 import math

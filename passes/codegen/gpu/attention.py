@@ -31,6 +31,7 @@ from baton.passes.codegen.emit import (
     select,
     when,
 )
+from baton.passes.codegen.emit.index import symbols_of
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.gpu.cores import Core, Tile
 from baton.passes.codegen.gpu.machine import PROCESSORS
@@ -52,6 +53,9 @@ from baton.passes.linalg.tensor import Position, Tensor
 
 _MARK = "baton.attention"
 """On the last stage of the lowering: whether a weight that is NaN counts as 0."""
+
+_ROLE = "baton.role"
+"""On the other stages that the template must find: which part of attention each computes."""
 
 _KEYS, _THREADS, _WIDEST = 64, 128, 128
 _QUERY, _COLUMN, _KEY, _DEPTH = range(4)
@@ -87,8 +91,20 @@ def attention(node: Node, query: Tensor, key: Tensor, value: Tensor, *masks: Ten
         (*rows, width), dtype, (keys,), lambda i, n: (weights[*i[:3], *n], value[*i[:2], *n, i[3]])
     )
     means = compute(mixed.shape, dtype, mean)
+    parts = {"products": products, "scores": scores, "weights": weights, "mixed": mixed}
+    for role, part in parts.items():
+        part.value.owner.attributes[_ROLE] = ir.StringAttr.get(role)
     means.value.owner.attributes[_MARK] = ir.BoolAttr.get(attrs.zero_nans)
     return means
+
+
+@dataclass(frozen=True)
+class _Factor:
+    """The query, key or value: `original` as `product` reads it, and `read` as `Attention` does."""
+
+    product: Generic
+    original: Read
+    read: Read
 
 
 class Attention(Generic):
@@ -103,10 +119,14 @@ class Attention(Generic):
 
         (*row, column), (n, d) = indices_of(self.symbols), indices_of(self.inner)
         by_key = (*row, n)
-        self.factors = [
-            r.at(products.bind(by_key) | {products.inner[0]: d}) for r in products.reads
-        ]
-        self.factors.append(mixed.reads[1].at(mixed.bind((*row, column)) | {mixed.inner[0]: n}))
+        query, key = _query_and_key(products)
+        (value,) = (read for read in mixed.reads if _role_of(read) != "weights")
+        in_products = products.bind(by_key) | {products.inner[0]: d}
+        in_mixed = mixed.bind((*row, column)) | {mixed.inner[0]: n}
+        self.query = _Factor(products, query, query.at(in_products))
+        self.key = _Factor(products, key, key.at(in_products))
+        self.value = _Factor(mixed, value, value.at(in_mixed))
+        self.factors = [factor.read for factor in (self.query, self.key, self.value)]
         masks = [
             r.at(scores.bind(by_key)) for r in scores.reads if r.array.producer is not products
         ]
@@ -120,15 +140,29 @@ def gather_attention(kernel: Kernel) -> None:
             kernel.stages[position] = Attention(means, *stages)
 
 
-def _parts_of(means: Generic) -> tuple[Generic, Generic, Generic] | None:
-    def producer(stage: Generic, position: int) -> Generic:
-        found = stage.reads[position].array.producer
-        assert isinstance(found, Generic)
-        return found
+def _role_of(read: Read) -> str | None:
+    stage = read.array.producer
+    return stage.marks[_ROLE].value if isinstance(stage, Generic) and _ROLE in stage.marks else None
 
-    mixed = producer(means, 1)
-    scores = producer(producer(mixed, 0), 0)
-    products = producer(scores, 0)
+
+def _query_and_key(products: Generic) -> list[Read]:
+    """The two reads, told apart by their axes. With one query and one key, either order is right."""
+    query, key = products.symbols[2:]
+    return sorted(
+        products.reads,
+        key=lambda read: (key in symbols_of(*read.index), query not in symbols_of(*read.index)),
+    )
+
+
+def _parts_of(means: Generic) -> tuple[Generic, Generic, Generic] | None:
+    """The stages of the products, the scores and the weighted sum, if the template can run them."""
+    chain = [means]
+    for role in ("mixed", "weights", "scores", "products"):
+        found = [read.array.producer for read in chain[-1].reads if _role_of(read) == role]
+        if len(found) != 1 or not isinstance(found[0], Generic):
+            return None
+        chain.append(found[0])
+    _, mixed, _, scores, products = chain
     # A constant whose elements are all alike leaves a product with only one operand.
     has_operands = len(products.reads) == len(mixed.reads) == 2
     if not has_operands or not all(map(is_regular, (products, mixed))):
@@ -234,14 +268,13 @@ class _Block:
     def _of_rows(self) -> list[Number]:
         return [self.by_row.load(row) for row, _ in self.mixing.positions(self.thread.number)]
 
-    def _matrix(self, factor: int, extent: int, depth: int, along: int, deep: int) -> Matrix:
+    def _matrix(self, factor: _Factor, extent: int, depth: int, along: int, deep: int) -> Matrix:
         """`along` and `deep` are positions among the query, the column, the key and the depth."""
-        stage, product = self.stage, self.stage.mixed if factor == 2 else self.stage.products
-        chain = (conversions(product) or {})[product.reads[min(factor, 1)]]
+        stage, chain = self.stage, (conversions(factor.product) or {})[factor.original]
 
         def read_at(first: Idx, second: Idx) -> Read:
             index = [*self.head, *({along: first, deep: second}.get(i, 0) for i in range(4))]
-            return stage.factors[factor].at(
+            return factor.read.at(
                 dict(zip((*stage.symbols, *stage.inner), index, strict=True))
             )
 
@@ -250,8 +283,8 @@ class _Block:
 
     def _store_scores(self, first_key: Idx) -> None:
         thread, core, stage = self.thread, self.scoring, self.stage
-        queries = self._matrix(0, self.queries, self.depth, _QUERY, _DEPTH)
-        keys = self._matrix(1, self.keys, self.depth, _KEY, _DEPTH)
+        queries = self._matrix(stage.query, self.queries, self.depth, _QUERY, _DEPTH)
+        keys = self._matrix(stage.key, self.keys, self.depth, _KEY, _DEPTH)
         sums = accumulate(
             thread,
             core,
@@ -310,7 +343,7 @@ class _Block:
             return loaded if core.dtype == FLOAT32 else halves.narrow(loaded, core.dtype, True)
 
         weights = Matrix(core.tile.rows, keys, weight, lanes=4, is_depth_last=True)
-        values = self._matrix(2, self.width, self.keys, _COLUMN, _KEY)
+        values = self._matrix(self.stage.value, self.width, self.keys, _COLUMN, _KEY)
         count = _KEYS // core.depth
         return accumulate(
             self.thread, core, (weights, values), (0, 0), count, sums, skipped=tile * count

@@ -24,6 +24,7 @@ from baton.passes.codegen.kernels.reader import read_kernel
 from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Procedure, Stage
 from baton.passes.codegen.kernels.steps import Apply, Position
 from baton.passes.host.rewriter import Rewriter
+from baton.passes.linalg.kernels_to_scf import kernels_from_scf
 
 SUMMARY = "baton.summary"
 """On a kernel's declaration, as JSON: its memory needs, and what a profile says of it."""
@@ -184,6 +185,7 @@ class CalledKernel:
 
 
 def called_kernels(rewriter: Rewriter) -> Iterator[CalledKernel]:
+    kernels_from_scf(rewriter)
     calls = defaultdict(list)
     for call in native.find_ops(rewriter.root, "func.call", []):
         if call.operation.name == "func.call":

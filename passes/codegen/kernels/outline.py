@@ -1,6 +1,6 @@
 """Makes each kernel a private function on tensors. Equal kernels become one function.
 
-A kernel is a stage, or an `scf.execute_region` of several. What stays behind is the plan: calls,
+A kernel is a stage, or a `baton.kernel` of several. What stays behind is the plan: calls,
 reshapes, branches, loops and arithmetic on sizes. A call's last operands are the extents of its
 results that their types leave open, so that the plan can allocate them first.
 """
@@ -19,10 +19,8 @@ from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.scope import create, inside
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.linalg.kernels import is_kernel, is_stage
-
-KERNEL = "baton.kernel"
-"""The attribute that marks a kernel's function."""
+from baton.passes.linalg.kernels import KERNEL, is_stage
+from baton.passes.linalg.kernels_to_scf import kernels_from_scf
 
 _CHEAP = ("tensor.empty", "linalg.fill", "tensor.from_elements")
 _PURE = (*_CHEAP, "arith.constant", "tensor.reshape", "tensor.cast", "tensor.dim")
@@ -40,6 +38,7 @@ def defining_op(value: ir.Value, *names: str) -> ir.Operation | None:
 
 
 def kernel_functions(root: ir.Operation) -> dict[str, func.FuncOp]:
+    """The outlined kernels, by name. Each is marked by the attribute `baton.kernel`."""
     return {each.name.value: each for each in functions(root) if KERNEL in each.attributes}
 
 
@@ -103,9 +102,10 @@ class _Outliner:
         # Users come first, so that what only dead kernels use is dead by its turn.
         for op in reversed([each.operation for each in block]):
             is_used = any(map(users, op.results))
-            if not is_used and (op.name in _PURE or is_stage(op) or is_kernel(op)):
+            is_kernel = op.name == KERNEL or is_stage(op)
+            if not is_used and (op.name in _PURE or is_kernel):
                 self.rewriter.erase(op)
-            elif is_stage(op) or is_kernel(op):
+            elif is_kernel:
                 with self.rewriter.at(op):
                     self._outline(op)
             elif op.name.startswith("linalg."):
@@ -163,6 +163,7 @@ def require_module(rewriter: Rewriter) -> None:
 def outline_kernels(rewriter: Rewriter) -> None:
     """Make each kernel of linalg stages a function, and equal kernels one function."""
     require_module(rewriter)
+    kernels_from_scf(rewriter)
     outliner = _Outliner(rewriter)
     for function in functions(rewriter.root):
         if len(function.body.blocks) > 1 or function.operation.parent != rewriter.root:

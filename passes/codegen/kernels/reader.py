@@ -27,7 +27,6 @@ from baton.passes.codegen.kernels.stages import (
     indices_of,
 )
 from baton.passes.codegen.kernels.steps import Body, Position, Register
-from baton.passes.linalg.procedure import MARK
 
 _INDEX_ARITHMETIC: dict[str, Callable[[Any, Any], Idx]] = {
     "arith.addi": operator.add,
@@ -103,7 +102,7 @@ class _Reader:
     def _read_stages(self, block: ir.Block) -> list[Array]:
         *body, terminator = _ops(block)
         for op in body:
-            if op.name == "scf.execute_region" and MARK not in op.attributes:
+            if op.name == "baton.kernel":
                 outputs = self._read_stages(op.regions[0].blocks[0])
             elif stage := self._read_stage(op):
                 self.kernel.stages.append(stage)
@@ -117,7 +116,7 @@ class _Reader:
         match op.name:
             case "linalg.generic":
                 return self._read_generic(op.opview)
-            case "scf.execute_region":
+            case "baton.procedure":
                 return self._read_procedure(op)
             case "tensor.reshape":
                 return Reshape(self.arrays[op.operands[0]], shape_of(op.result))
@@ -189,7 +188,7 @@ class _Reader:
         raise UnsupportedError(f"the index {expression} cannot be part of a kernel")
 
     def _read_procedure(self, op: ir.Operation) -> Procedure:
-        stage, prologue = Procedure(), Body()
+        stage, body = Procedure(), Body()
         for inner in _ops(op.regions[0].blocks[0]):
             if inner.name == "memref.alloc":
                 dtype = element_dtype(inner.result.type.element_type)
@@ -203,9 +202,10 @@ class _Reader:
                 stage.jobs = self._index(inner.operands[1])
                 stage.symbols = [Symbol(0, bounds(stage.jobs)[1] - 1)]
                 self.indices[block.arguments[0]] = stage.symbols[0].index
-                stage.set_body(self._read_steps(block, prologue))
-            elif inner.name not in ("bufferization.to_tensor", "scf.yield"):
-                self._read_step(inner, prologue)
+                self._read_steps(block, body)
+            elif inner.name not in ("bufferization.to_tensor", "baton.yield"):
+                self._read_step(inner, body)
+        stage.set_body(body)
         return stage
 
     def _define(self, value: ir.Value) -> Register:

@@ -182,10 +182,10 @@ class Procedure(Stage):
     """Runs `body` for each of `jobs`. An output in `copies` starts as a copy of another array."""
 
     body: Body
-    jobs: Idx
 
     def __init__(self) -> None:
-        self.outputs, self.symbols = [], []
+        self.jobs: Idx = 1
+        self.outputs, self.symbols = [], [Symbol(0, 0)]
         self.copies: dict[Array, Array] = {}
 
     def set_body(self, body: Body) -> None:

@@ -8,13 +8,13 @@
 !t = tensor<4x4xf32>
 
 // CHECK-LABEL: @layer
-// LOOSE-NOT: scf.execute_region
-// FUSED: scf.execute_region
+// LOOSE-NOT: = baton.kernel
+// FUSED: = baton.kernel
 // CHECK: linalg.generic {{.*}}"reduction"
 // CHECK: math.fma
 // CHECK: linalg.generic
 // CHECK: math.exp
-// FUSED: scf.yield
+// FUSED: baton.yield
 // CHECK: return
 func.func @layer(%x: !t, %w: !t) -> !t {
   %0 = relay.nn.dense %x, %w : (!t, !t) -> !t
