@@ -25,8 +25,8 @@ type Repeat = Callable[[int], None]
 def own(entry: dict[str, Any], inputs: dict[str, np.ndarray]) -> Repeat:
     (plan,), generator = read_artifact(HERE / entry["artifact"]), np.random.default_rng(0)
     arrays = [weight.data for weight in plan.weights]
-    for position, size in plan.manifest["drawn"].items():
-        dtype = np.dtype(plan.manifest["weight_dtypes"][int(position)])
+    for position, (size, name) in entry["drawn"].items():
+        dtype = np.dtype(name)
         drawn = generator.standard_normal(size // dtype.itemsize, np.float32)
         arrays[int(position)] = (0.02 * drawn).astype(dtype)
     plan.weights = WeightStore().add(arrays)

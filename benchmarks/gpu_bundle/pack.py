@@ -20,6 +20,7 @@ import numpy as np
 import baton
 from baton.ir.dialect import SCHEMAS
 from baton.runtime import Model
+from baton.runtime.manifest import GpuManifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 from baton.support.files import write_atomically
@@ -111,16 +112,18 @@ def timed_models() -> Iterator[Timed]:
         yield Timed(name, baton.compile(path, mixed_precision=True, **options), inputs)
 
 
-def _without_weights(model: Model) -> Model:
+def _without_weights(model: Model) -> tuple[Model, dict[str, tuple[int, str]]]:
+    """Also gives the size and the dtype of each weight that it leaves out, by position."""
     (plan,) = model._plans
-    pairs = enumerate(zip(plan.weights, plan.manifest["weight_dtypes"], strict=True))
+    assert isinstance(plan.manifest, GpuManifest)
+    pairs = enumerate(zip(plan.weights, plan.manifest.weight_dtypes, strict=True))
     drawn = {
-        str(i): w.size
+        str(i): (w.size, dtype)
         for i, (w, dtype) in pairs
         if w.size > _MOST_KEPT_BYTES and dtype.startswith("float")
     }
     arrays = [w.data[: 0 if str(i) in drawn else None] for i, w in enumerate(plan.weights)]
-    return Model([Plan(plan.manifest | {"drawn": drawn}, plan.code, WeightStore().add(arrays))])
+    return Model([Plan(plan.manifest, plan.code, WeightStore().add(arrays))]), drawn
 
 
 class _Writer:
@@ -147,6 +150,10 @@ class _Writer:
             artifact = self.add(f"artifacts/{name}.baton", path.read_bytes())
         return {"name": name, "artifact": artifact, "inputs": self.arrays(inputs)}
 
+    def timed(self, timed: Timed) -> dict[str, Any]:
+        model, drawn = _without_weights(timed.model)
+        return self.entry(f"timed-{timed.name}", model, timed.inputs) | {"drawn": drawn}
+
     def case(self, case: Case) -> dict[str, Any]:
         tolerances = {
             name: case.tolerance or programs.TOLERANCES.get(array.dtype.name, 0)
@@ -172,9 +179,7 @@ def write_bundle(path: Path, cases: Iterable[Case], models: Iterable[Timed]) -> 
             writer.add(script, (HERE / script).read_bytes())
         index = {
             "cases": [writer.case(case) for case in cases],
-            "timed": [
-                writer.entry(f"timed-{m.name}", _without_weights(m.model), m.inputs) for m in models
-            ],
+            "timed": [writer.timed(each) for each in models],
         }
         writer.add("index.json", json.dumps(index, indent=1).encode())
 

@@ -1,6 +1,7 @@
 """Programs in C and C++ that use Baton's libraries, the example among them."""
 
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -120,7 +121,7 @@ def test_a_library_finds_the_features_that_python_does(tmp_path, monkeypatch):
 
     def demanding(*arguments):
         (plan,) = compile_plans(*arguments)
-        plan.manifest["features"] = [*host_features(), absent]
+        plan.manifest = replace(plan.manifest, features=(*host_features(), absent))
         return [plan]
 
     monkeypatch.setattr(export, "_compile_plans", demanding)

@@ -30,7 +30,7 @@ def test_the_artifact_opens_whole():
         [(1, 4), (2,)],
         [(300, 4), (2,)],
     ]
-    assert {plan.manifest["target"] for plan in plans} == {"llvm -mcpu=x86-64"}
+    assert {plan.manifest.target for plan in plans} == {"llvm -mcpu=x86-64"}
     assert set(plans[0].weights) & set(plans[1].weights)
 
 

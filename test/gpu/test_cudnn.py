@@ -83,8 +83,8 @@ def test_a_plan_has_the_region_and_generated_kernels():
     model = baton.compile(
         trace(body, DATA)[0], target="cuda", offload="cudnn", mixed_precision=True
     )
-    (region,) = model._plans[0].manifest["regions"].values()
-    assert (region["backend"], region["description"]["dtype"]) == ("cudnn", "float16")
+    (region,) = model._plans[0].manifest.regions.values()
+    assert (region.backend, region.description["dtype"]) == ("cudnn", "float16")
     assert len(schedules_of(model)) == 3
 
 
@@ -93,8 +93,8 @@ def test_an_onnx_convolution_of_halves_is_one_region(constants):
     operands = [each.astype("float16") for each in (DATA, KERNEL, BIAS.ravel())]
     source, _ = one_node("Conv", operands[: 3 - constants], operands[3 - constants :])
     model = baton.compile(source, target="cuda", offload="cudnn")
-    (region,) = model._plans[0].manifest["regions"].values()
-    assert (region["description"]["dtype"], len(region["description"]["slots"])) == ("float16", 3)
+    (region,) = model._plans[0].manifest.regions.values()
+    assert (region.description["dtype"], len(region.description["slots"])) == ("float16", 3)
 
 
 def test_the_emulator_refuses_regions():
@@ -131,13 +131,13 @@ def test_cudnn_finds_the_same_shape_of_result(monkeypatch, layout, kernel_layout
     attrs |= {"padding": (1, 4, 1, 4), "strides": (2, 3), "dilation": (3, 1)}
     module, _ = trace(lambda x, w: conv(x, w, **attrs), *(random(*s, dtype=dtype) for s in shapes))
     model = baton.compile(module, target="cuda", offload="cudnn")
-    (region,) = model._plans[0].manifest["regions"].values()
+    (region,) = model._plans[0].manifest.regions.values()
 
-    made = convolution.Convolution(region["description"])
+    made = convolution.Convolution(region.description)
     found = [ctypes.c_int() for _ in "NCHW"]
     arguments = made._window, made._data, made._weights, *map(ctypes.byref, found)
     made._cudnn.call("cudnnGetConvolution2dForwardOutputDim", *arguments)
-    assert [each.value for each in found] == region["description"]["shapes"][2] == [2, 10, 10, 12]
+    assert [each.value for each in found] == region.description["shapes"][2] == [2, 10, 10, 12]
 
 
 def c_kind(declaration):

@@ -3,6 +3,7 @@
 import errno
 import os
 import struct
+from dataclasses import replace
 
 import pytest
 
@@ -69,7 +70,7 @@ def test_damage(artifact, tmp_path, damage, reason):
 )
 def test_a_manifest_with_a_wrong_field(artifact, tmp_path, change, reason):
     [plan] = format_.read_artifact(artifact)
-    plan.manifest |= change
+    plan.manifest = replace(plan.manifest, **change)
     format_.write_artifact([plan], path := tmp_path / "bad.baton")
     with pytest.raises(ArtifactError, match=f"bad.baton is damaged: .*{reason}"):
         load(path)
@@ -96,7 +97,7 @@ def test_a_feature_or_an_architecture_that_this_machine_lacks(artifact, tmp_path
         ({"architecture": "riscv64"}, "compiled for riscv64"),
     ):
         model = load(artifact)
-        model._plans[0].manifest |= change
+        model._plans[0].manifest = replace(model._plans[0].manifest, **change)
         model.save(tmp_path / "other.baton")
         with pytest.raises(ArtifactError, match=f"other.baton: .*{reason}"):
             load(tmp_path / "other.baton")

@@ -2,6 +2,7 @@
 
 import platform
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -116,7 +117,7 @@ def test_a_stored_artifact_is_not_refused_for_sse4a_that_it_does_not_use(tmp_pat
     graph = parse("g (float[2] x) => (float[2] y) { y = Neg(x) }")
     baton.compile(graph, target="llvm -mcpu=x86-64").save(path := tmp_path / "model.baton")
     (plan,) = read_artifact(path)
-    plan.manifest["features"] = ["sse4a"]
+    plan.manifest = replace(plan.manifest, features=("sse4a",))
     write_artifact([plan], path)
     assert load(path).run({"x": np.float32([1, -2])})["y"].tolist() == [-1, 2]
 

@@ -210,7 +210,7 @@ def test_the_cuda_provider_compiles_for_the_gpu(monkeypatch):
     with warnings.catch_warnings(action="ignore"):
         session = InferenceSession(data, providers=["TensorrtExecutionProvider", CUDA, CPU])
     assert session.get_providers() == baton.runtime.get_available_providers() == [CUDA, CPU]
-    assert session._model._plans[0].manifest["device"] == "cuda"
+    assert session._model._plans[0].manifest.device == "cuda"
     session.set_providers([CPU])
     x = random(3, 64)
     assert_all_close(session.run(None, {"x": x}), [layer_result(x)])

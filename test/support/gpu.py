@@ -31,8 +31,8 @@ def ptx_of(model):
 
 def schedules_of(model):
     """The name of each launch, in the plan's order."""
-    steps = model._plans[0].manifest["steps"]
-    return [name for step in steps for name in step["schedule"].split(", ")]
+    steps = model._plans[0].manifest.steps
+    return [name for step in steps for name in step.schedule.split(", ")]
 
 
 @functools.cache
@@ -81,6 +81,6 @@ def build_stand_in(folder):
 def teach_stand_in(folder, module, **options):
     """Lets the stand-in run the PTX of this module."""
     (plan,) = emulate(module, **options)._plans
-    for first, *_ in plan.manifest["modules"]:
+    for first, *_ in plan.manifest.modules:
         if not (path := Path(folder, first)).exists():
             path.write_bytes(plan.code)

@@ -66,8 +66,8 @@ def require_machine_for(target):
 
 def schedules(model, name=None):
     """Those of the kernels that come from the program `name`, or of all."""
-    steps = model._plans[0].manifest["steps"]
-    return "; ".join(step["schedule"] for step in steps if name is None or name in step["nodes"])
+    steps = model._plans[0].manifest.steps
+    return "; ".join(step.schedule for step in steps if name is None or name in step.nodes)
 
 
 def run_in_dirty_memory(model, inputs, threads):

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -23,10 +24,11 @@ def run():
     plan = compile_graph(module, Options(HOST))
 
     def run(shorter=None, **changes):
-        manifest = plan.manifest | changes
+        manifest = replace(plan.manifest, **changes)
         if shorter:
-            manifest[shorter] = [manifest[shorter][0] | {"shape": [63]}]
-        given = {"x0": inputs["x0"][: manifest["inputs"][0]["shape"][0]]}
+            (info,) = getattr(manifest, shorter)
+            manifest = replace(manifest, **{shorter: (replace(info, shape=(63,)),)})
+        given = {"x0": inputs["x0"][: manifest.inputs[0].shape[0]]}
         return run_guarded(Plan(manifest, plan.code, plan.weights), given, threads=3)["y0"]
 
     return run

@@ -71,9 +71,9 @@ def test_a_kernel_of_our_own_is_timed_with_cold_weights():
     task.program = replace(task.program, cold_bytes=1 << 17)
     measure, inputs = create_measure_batch(task, patient()), inputs_of(task, [1])
     (built,) = measure.builder.build(inputs)
-    steps = [each.manifest["steps"] for each in (built.candidate, built.reference)]
-    assert [SET_UP in step["nodes"] for step in steps[0]] == [True, True, False]
-    assert steps[0][0]["bytes"] >= 1 << 17 and built.candidate.code != built.reference.code
+    steps = [each.manifest.steps for each in (built.candidate, built.reference)]
+    assert [SET_UP in step.nodes for step in steps[0]] == [True, True, False]
+    assert steps[0][0].bytes >= 1 << 17 and built.candidate.code != built.reference.code
     assert measure.runner.run(inputs, [built])[0].error_no == 0
 
 

@@ -16,7 +16,7 @@ def run(schedule, tensors, *arrays):
     """The outputs, and the name of each phase."""
     plan = compile_program(program_of_template(tensors, schedule, "llvm")).plan()
     outputs = Model([plan], 3).run({f"x{i}": array for i, array in enumerate(arrays)})
-    return list(outputs.values()), plan.manifest["steps"][-1]["schedule"].split(", ")
+    return list(outputs.values()), plan.manifest.steps[-1].schedule.split(", ")
 
 
 def product(a, b):

@@ -28,7 +28,7 @@ def kernel_times(tuned):
     """The second kernel takes nine times as long as the first, and `tuned` of that when tuned."""
 
     def times(models, _inputs, _seconds):
-        kernels = [step["kernel"] for step in models[0]._plans[0].manifest["steps"]]
+        kernels = [step.kernel for step in models[0]._plans[0].manifest.steps]
         return [Counter(dict(zip(kernels, (1000, 9000 * x), strict=True))) for x in (1, tuned)][
             : len(models)
         ]

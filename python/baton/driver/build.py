@@ -17,6 +17,7 @@ from baton.passes.codegen.plan.planner import PLAN, WEIGHTS
 from baton.passes.host.registry import pass_name
 from baton.passes.partition.offload import describe_placement
 from baton.passes.settings import ENTRY
+from baton.runtime.manifest import read_manifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 
@@ -75,4 +76,4 @@ def build_plan(
             for kernels, ptx in zip(manifest["modules"], code.split(b"\0"), strict=False):
                 watcher.assembled(f"{kernels[0]}.ptx", ptx)
     options.progress("", 0, 0)
-    return Plan(manifest, code, weights)
+    return Plan(read_manifest(manifest), code, weights)

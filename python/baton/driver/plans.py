@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,8 @@ def plan_for(
     start = time.monotonic()
     with applying_log(options):
         plan = build_plan(source.to_module(shapes, values), values, options, store)
-    plan.manifest["constants"] = list(source.constant_names)
-    plan.manifest["defaults"] = [each.name for each in source.defaults]
+    constants, defaults = tuple(source.constant_names), tuple(x.name for x in source.defaults)
+    plan.manifest = replace(plan.manifest, constants=constants, defaults=defaults)
     if path and time.monotonic() - start > _WORTH_KEEPING_SECONDS:
         with contextlib.suppress(OSError, OutputError):
             make_folder_for(path)

@@ -28,7 +28,7 @@ class _Recipe:
 
     @staticmethod
     def of(plan: Plan) -> "_Recipe":
-        return _Recipe(plan.inputs, tuple(sorted(plan.manifest["values"].items())))
+        return _Recipe(plan.inputs, tuple(sorted(plan.manifest.values.items())))
 
     def arguments(self) -> tuple[Shapes, dict[str, np.ndarray]]:
         shapes: dict[str, Any] = {info.name: info.shape for info in self.inputs}

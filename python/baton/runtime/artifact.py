@@ -6,16 +6,19 @@ import struct
 import weakref
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from baton.errors import ArtifactError
-from baton.runtime.manifest import find_fault
+from baton.runtime.manifest import check_one_model, read_manifest
 from baton.runtime.memory import aligned
 from baton.runtime.plan import Plan
+from baton.runtime.records import RecordError, read_record, write_record
 from baton.runtime.weights import Weight, bring_in
 from baton.support.file_kinds import HEAD_BYTES, describe_other
 from baton.support.files import write_atomically
@@ -31,6 +34,27 @@ _MOST_EAGER_BYTES = 32 << 20
 _CHUNK = 1 << 20
 
 
+@dataclass(frozen=True)
+class _Blob:
+    offset: int
+    size: int
+    crc32: int
+
+
+@dataclass(frozen=True)
+class _BlobNumbers:
+    """A plan's blobs. These fields are stored beside those of its manifest."""
+
+    code: int
+    weights: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class _Contents:
+    blobs: tuple[_Blob, ...]
+    plans: tuple[dict[str, Any], ...]
+
+
 def write_artifact(
     plans: Sequence[Plan], path: Path, *, is_durable: bool = True, is_private: bool = False
 ) -> None:
@@ -42,13 +66,14 @@ def write_artifact(
 
     table, offset = [], 0
     for data, checksum in blobs:
-        table.append({"offset": offset, "size": len(data), "crc32": checksum})
+        table.append(_Blob(offset, len(data), checksum))
         offset = aligned(offset + len(data))
-    entries = [
-        plan.manifest | {"code": len(numbers) + i, "weights": [numbers[w] for w in plan.weights]}
+    entries = tuple(
+        write_record(plan.manifest)
+        | write_record(_BlobNumbers(len(numbers) + i, tuple(numbers[w] for w in plan.weights)))
         for i, plan in enumerate(plans)
-    ]
-    manifest = json.dumps({"blobs": table, "plans": entries}, sort_keys=True).encode()
+    )
+    manifest = json.dumps(write_record(_Contents(tuple(table), entries)), sort_keys=True).encode()
     header = _HEADER.pack(MAGIC, VERSION, zlib.crc32(manifest), len(manifest))
     with write_atomically(path, is_durable=is_durable, is_private=is_private) as file:
         for data in (memoryview(header + manifest), *(data for data, _ in blobs[:-1])):
@@ -59,21 +84,32 @@ def write_artifact(
 
 def read_artifact(path: Path) -> list[Plan]:
     file = _File(path)
-    manifest = file.read_manifest()
-    if fault := find_fault(manifest):
-        raise file.damaged(fault)
-    blobs = [file.blob(each["offset"], each["size"], each["crc32"]) for each in manifest["blobs"]]
-    plans = [
-        Plan(
-            {key: value for key, value in entry.items() if key not in ("code", "weights")},
-            blobs[entry["code"]].data.tobytes(),
-            [blobs[number] for number in entry["weights"]],
-        )
-        for entry in manifest["plans"]
-    ]
+    try:
+        plans = _read_plans(file)
+    except RecordError as error:
+        raise file.damaged(str(error)) from None
     if file.size <= _MOST_EAGER_BYTES:
         bring_in([weight for plan in plans for weight in plan.weights])
     return plans
+
+
+def _read_plans(file: "_File") -> list[Plan]:
+    contents = read_record(_Contents, file.read_json(), "manifest")
+    if any(b.offset < a.offset + a.size for a, b in pairwise(contents.blobs)):
+        raise RecordError("its blobs overlap")
+    blobs = [file.blob(each.offset, each.size, each.crc32) for each in contents.blobs]
+    plans: dict[int, Plan] = {}
+    for position, entry in enumerate(contents.plans):
+        place = f"manifest.plans[{position}]"
+        manifest, numbers = read_manifest(entry, place), read_record(_BlobNumbers, entry, place)
+        if max([numbers.code, *numbers.weights]) >= len(blobs):
+            raise RecordError("a plan names a blob that it lacks")
+        if numbers.code in plans:
+            raise RecordError("two plans have the same code")
+        code = blobs[numbers.code].data.tobytes()
+        plans[numbers.code] = Plan(manifest, code, [blobs[each] for each in numbers.weights])
+    check_one_model([plan.manifest for plan in plans.values()])
+    return list(plans.values())
 
 
 class _File:
@@ -94,7 +130,7 @@ class _File:
     def damaged(self, reason: str) -> ArtifactError:
         return ArtifactError(f"{self.path} is damaged: {reason}")
 
-    def read_manifest(self) -> Any:
+    def read_json(self) -> Any:
         if not self.head or not MAGIC.startswith(self.head[: len(MAGIC)]):
             reason = describe_other(self.head, "artifact") or "it does not start as one does"
             raise ArtifactError(f"{self.path} is not a Baton artifact: {reason}")

@@ -12,6 +12,7 @@ import numpy as np
 from baton.errors import InputError
 from baton.runtime.library import Library
 from baton.runtime.machine import check_machine
+from baton.runtime.manifest import CpuManifest
 from baton.runtime.memory import Recycler, allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
@@ -24,10 +25,12 @@ class CpuRunner:
     """Each run that is under way has a session to itself, so any thread may call `run`."""
 
     def __init__(self, plan: Plan, threads: int) -> None:
-        check_machine(plan.manifest["architecture"], plan.manifest["features"], plan.code)
+        manifest = plan.manifest
+        assert isinstance(manifest, CpuManifest)
+        check_machine(manifest.architecture, manifest.features, plan.code)
         self._plan, self._threads = plan, threads
         self._library = Library(plan.code)
-        self._regions = [LoadedRegion(each, threads) for each in plan.manifest.get("regions", ())]
+        self._regions = [LoadedRegion(each, threads) for each in manifest.regions]
         self._idle: list[Session] = []
 
     def run(
@@ -57,9 +60,10 @@ class Session:
     def __init__(self, plan: Plan, library: Library, threads: int, regions: RegionCalls) -> None:
         self._regions = regions
         manifest, self._plan, self.process = plan.manifest, plan, os.getpid()
+        assert isinstance(manifest, CpuManifest)
         bring_in(plan.weights)
-        self.arena = allocate(manifest["arena_bytes"])
-        self._state = allocate(manifest["session_bytes"] + threads * manifest["thread_bytes"])
+        self.arena = allocate(manifest.arena_bytes)
+        self._state = allocate(manifest.session_bytes + threads * manifest.thread_bytes)
         self._address, self._arena_address = self._state.ctypes.data, self.arena.ctypes.data
 
         self._places = {info.name: _places_for(info) for info in plan.outputs}
@@ -76,7 +80,7 @@ class Session:
         # Python's shutdown must not free the state, which the workers read until they are stopped.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._state))
         weakref.finalize(self, _stop, library, self._state, self.process).atexit = False
-        start(self._address, threads, manifest["thread_bytes"])
+        start(self._address, threads, manifest.thread_bytes)
 
     def run(self, arrays: Sequence[np.ndarray], times: np.ndarray | None) -> list[np.ndarray]:
         infos = self._plan.outputs
@@ -89,7 +93,7 @@ class Session:
             if code := self._run(self._address, self._arena_address, self._pointers):
                 self._signals.raise_pending()
                 self._regions.raise_failure(code)
-                raise InputError(self._plan.manifest["errors"][code - 1])
+                raise InputError(self._plan.manifest.errors[code - 1])
             return list(map(_collect, infos, outputs))
         finally:
             self._release(self._address)

@@ -1,104 +1,125 @@
-"""What an artifact's manifest must hold. docs/formats.md says what the fields mean."""
+"""The manifest: what the runtime knows of a plan. docs/formats.md says what each field means."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
+from baton.runtime.records import RecordError, read_record
+from baton.runtime.signature import TensorInfo, show_shape
 from baton.support.limits import MOST_AXES
 
-_DTYPES = {"bool", "bfloat16", "float16", "float32", "float64"}
-_DTYPES |= {f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
 
-# A form is a type, a set of strings, a list of one form, a dict of forms, or a tuple of choices.
-# `int` is a count. Fields that are not listed are ignored, so later releases may add some.
-_INPUT: dict[str, Any] = {"name": str, "dtype": _DTYPES, "shape": [int]}
-_OUTPUT = _INPUT | {"shape": [(int, type(None))]}
-_STEP = {
-    "kernel": str,
-    "nodes": [str],
-    "result": str,
-    "schedule": str,
-    "operations": (int, float),
-    "bytes": (int, float),
-}
-_PLAN = {
-    "code": int,
-    "weights": [int],
-    "inputs": [_INPUT],
-    "outputs": [_OUTPUT],
-    "values": dict,
-    "device": str,
-    "arena_bytes": int,
-    "errors": [str],
-    "steps": [_STEP],
-}
-_OPTIONAL = {"defaults": [str], "constants": [str]}
-_MANIFEST = {"blobs": [{"offset": int, "size": int, "crc32": int}], "plans": [_PLAN]}
+@dataclass(frozen=True)
+class Step:
+    """One call of a kernel. `operations` counts its definition's, though Winograd saves some."""
 
-_MACHINE: dict[str, Any] = {"architecture": str, "features": [str]}
-_REGION = {"name": str, "backend": str, "addresses": int, "description": object}
-_KERNELS: dict[str, Any] = {
-    "modules": [[str]],
-    "regions": dict,
-    "program": {"registers": list, "results": [int], "instructions": [list]},
-}
-_BY_DEVICE = {
-    "cpu": _MACHINE | {"session_bytes": int, "thread_bytes": int, "regions": [_REGION]},
-    "cuda": _KERNELS | {"capability": int},
-    "cuda-emulator": _KERNELS | _MACHINE,
-}
+    kernel: str
+    nodes: tuple[str, ...]
+    result: str
+    schedule: str
+    operations: int | float
+    bytes: int | float
 
 
-def find_fault(manifest: Any) -> str | None:
-    """What is wrong with the manifest, if anything is."""
-    if fault := _misfit(manifest, _MANIFEST, "manifest"):
-        return fault
-    end = 0
-    for blob in manifest["blobs"]:
-        if blob["offset"] < end:
-            return "its blobs overlap"
-        end = blob["offset"] + blob["size"]
-    plans, interfaces = manifest["plans"], set()
-    dtypes: dict[str, str] = {}
-    for plan in plans:
-        present = {key: form for key, form in _OPTIONAL.items() if key in plan}
-        if fault := _misfit(plan, _BY_DEVICE.get(plan["device"], {}) | present, "plan"):
-            return fault
-        if max([plan["code"], *plan["weights"]]) >= len(manifest["blobs"]):
-            return "a plan names a blob that it lacks"
-        sides = plan["inputs"], plan["outputs"]
-        if any(len(tensor["shape"]) > MOST_AXES for side in sides for tensor in side):
-            return f"a tensor has more than {MOST_AXES} axes"
-        if any(len({tensor["name"] for tensor in side}) < len(side) for side in sides):
-            return "two inputs, or two outputs, have the same name"
-        defaults = frozenset(plan.get("defaults", ()))
-        shared = [x for x in plan["inputs"] if x["name"] not in defaults], plan["outputs"]
-        tensors = (tuple((x["name"], x["dtype"]) for x in side) for side in shared)
-        interfaces.add((defaults, *tensors))
-        if any(dtypes.setdefault(x["name"], x["dtype"]) != x["dtype"] for x in plan["inputs"]):
-            return "its plans differ in their inputs"
-    if len({plan["code"] for plan in plans}) < len(plans):
-        return "two plans have the same code"
+@dataclass(frozen=True)
+class RegionInfo:
+    """An offloaded region. A plan for a CPU ends with `error_code` if the region fails."""
+
+    name: str
+    backend: str
+    addresses: int
+    description: Any
+    error_code: int | None = None
+
+
+@dataclass(frozen=True)
+class HostProgram:
+    """A GPU plan's launches. `registers` has first values, and `results` those it returns."""
+
+    registers: list[Any]
+    instructions: tuple[list[Any], ...]
+    results: tuple[int, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """The fields that a plan has on every device."""
+
+    device: str
+    target: str = ""
+    inputs: tuple[TensorInfo, ...]
+    outputs: tuple[TensorInfo, ...]
+    values: dict[str, str]
+    defaults: tuple[str, ...] = ()
+    constants: tuple[str, ...] | None = None
+    arena_bytes: int
+    errors: tuple[str, ...]
+    steps: tuple[Step, ...]
+
+    @property
+    def required(self) -> tuple[TensorInfo, ...]:
+        """The inputs, without those that replace a default."""
+        defaults = set(self.defaults)
+        return tuple(info for info in self.inputs if info.name not in defaults)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CpuManifest(Manifest):
+    architecture: str
+    features: tuple[str, ...]
+    session_bytes: int
+    thread_bytes: int
+    regions: tuple[RegionInfo, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpuManifest(Manifest):
+    modules: tuple[tuple[str, ...], ...]
+    program: HostProgram
+    regions: dict[str, RegionInfo]
+    weight_dtypes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class CudaManifest(GpuManifest):
+    capability: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class EmulatorManifest(GpuManifest):
+    architecture: str
+    features: tuple[str, ...]
+
+
+_BY_DEVICE = {"cpu": CpuManifest, "cuda": CudaManifest, "cuda-emulator": EmulatorManifest}
+
+
+def read_manifest(stored: dict[str, Any], place: str = "plan") -> Manifest:
+    """The manifest that `write_record` has stored. A fault raises a `RecordError`."""
+    manifest = read_record(_BY_DEVICE.get(str(stored.get("device")), Manifest), stored, place)
+    for infos, extents in ((manifest.inputs, int), (manifest.outputs, int | None)):
+        if len({info.name for info in infos}) < len(infos):
+            raise RecordError("two inputs, or two outputs, have the same name")
+        for info in infos:
+            if info.shape is None or not all(isinstance(each, extents) for each in info.shape):
+                raise RecordError(f"a tensor's shape cannot be {show_shape(info.shape)!r:.40}")
+            if len(info.shape) > MOST_AXES:
+                raise RecordError(f"a tensor has more than {MOST_AXES} axes")
+    return manifest
+
+
+def check_one_model(manifests: Sequence[Manifest]) -> None:
+    """Raises a `RecordError` unless the plans agree on their tensors' names and dtypes."""
+    inputs = {(info.name, info.dtype) for each in manifests for info in each.inputs}
+    if len(dict(inputs)) < len(inputs):
+        raise RecordError("its plans differ in their inputs")
+    interfaces = {
+        (
+            frozenset(each.defaults),
+            tuple(info.name for info in each.required),
+            tuple((info.name, info.dtype) for info in each.outputs),
+        )
+        for each in manifests
+    }
     if len(interfaces) != 1:
-        return "it has no plan, or plans that differ in their inputs or outputs"
-    return None
-
-
-def _misfit(value: Any, form: Any, place: str) -> str | None:
-    if isinstance(form, dict) and isinstance(value, dict):
-        if missing := [key for key in form if key not in value]:
-            return f"{place}.{missing[0]} is missing"
-        faults = (_misfit(value[key], part, f"{place}.{key}") for key, part in form.items())
-    elif isinstance(form, list) and isinstance(value, list):
-        faults = (_misfit(each, form[0], f"{place}[{i}]") for i, each in enumerate(value))
-    else:
-        return None if _fits(value, form) else f"{place} cannot be {value!r:.40}"
-    return next(filter(None, faults), None)
-
-
-def _fits(value: Any, form: Any) -> bool:
-    if isinstance(form, tuple):
-        return any(_fits(value, choice) for choice in form)
-    if isinstance(form, set):
-        return isinstance(value, str) and value in form
-    if form is int:
-        return type(value) is int and 0 <= value < 2**63
-    return isinstance(form, type) and isinstance(value, form)
+        raise RecordError("it has no plan, or plans that differ in their inputs or outputs")

@@ -13,6 +13,7 @@ from baton.runtime.artifact import MAGIC, read_artifact, write_artifact
 from baton.runtime.cpu import CpuRunner
 from baton.runtime.library import memory_file
 from baton.runtime.machine import thread_count
+from baton.runtime.manifest import Step
 from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
 from baton.runtime.signature import TensorInfo, conform_inputs, fed_among
 from baton.support.files import refuse_overwriting
@@ -36,14 +37,14 @@ class Model:
         self.threads = thread_count(threads)
         self._plans = list(plans)
         self._runners: dict[Plan, Runner] = {}
-        self._inputs = join_tensors([plan.required for plan in plans])
+        self._inputs = join_tensors([plan.manifest.required for plan in plans])
         fed: dict[str, list[list[TensorInfo]]] = {}
         for plan in plans:
             for info in plan.inputs:
-                if info not in plan.required:
+                if info.name in plan.manifest.defaults:
                     fed.setdefault(info.name, []).append([info])
         self._defaults = tuple(join_tensors(variants)[0] for variants in fed.values())
-        names = plans[0].manifest.get("defaults", ()) if plans else ()
+        names = plans[0].manifest.defaults if plans else ()
         self._frozen = frozenset(names) - fed.keys()
 
     @property
@@ -76,12 +77,12 @@ class Model:
     def _plans_to_save(self) -> Sequence[Plan]:
         return self._plans
 
-    def _time_steps(self, inputs: Mapping[str, Any]) -> tuple[list[dict[str, Any]], np.ndarray]:
+    def _time_steps(self, inputs: Mapping[str, Any]) -> tuple[Sequence[Step], np.ndarray]:
         """Runs once, and gives the plan's steps with the nanoseconds that each took."""
         plan, arrays = self._prepare(inputs)
-        times = np.zeros(len(plan.manifest["steps"]), np.int64)
+        times = np.zeros(len(plan.manifest.steps), np.int64)
         self._runner(plan, arrays).run(arrays, times)
-        return plan.manifest["steps"], times
+        return plan.manifest.steps, times
 
     def _wanted(self, names: Collection[str]) -> Sequence[TensorInfo]:
         """The inputs of a run that is given these names."""
@@ -105,7 +106,7 @@ class Model:
         raise misfit(arrays, self._plans)
 
     def _runner(self, plan: Plan, arrays: Sequence[Any] = ()) -> Runner:
-        device = plan.manifest["device"]
+        device = plan.manifest.device
         for info, array in zip(plan.inputs, arrays, strict=False):
             if device != "cuda" and not isinstance(array, np.ndarray):
                 raise InputError(f"the input {info.name!r} is on a GPU, but the model is not")
@@ -121,14 +122,14 @@ def misfit(arrays: Mapping[str, np.ndarray], plans: Sequence[Plan]) -> InputErro
     shapes = {name: array.shape for name, array in arrays.items()}
     for plan in plans:
         if shapes == {info.name: info.shape for info in plan.inputs}:
-            fixed = ", ".join(map(repr, plan.manifest["values"]))
+            fixed = ", ".join(map(repr, plan.manifest.values))
             return InputError(f"the model is compiled for other values of {fixed}")
     given = show_shapes([TensorInfo(name, x.dtype, x.shape) for name, x in arrays.items()])
     return InputError(f"the model is not compiled for {given}, but for {show_plans(plans)}")
 
 
 def _start_runner(plan: Plan, threads: int) -> Runner:
-    if (device := plan.manifest["device"]) == "cpu":
+    if (device := plan.manifest.device) == "cpu":
         return CpuRunner(plan, threads)
     from baton.runtime.gpu.runner import DEVICES, GpuRunner
 

@@ -2,40 +2,33 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
+from baton.runtime.manifest import Manifest
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.runtime.weights import Weight
 
 
 @dataclass(eq=False)
 class Plan:
-    """docs/formats.md lists the manifest's fields. For a CPU, `code` is a shared library."""
+    """For a CPU, `code` is a shared library."""
 
-    manifest: dict[str, Any]
+    manifest: Manifest
     code: bytes
     weights: Sequence[Weight]
 
-    @cached_property
+    @property
     def inputs(self) -> tuple[TensorInfo, ...]:
-        return tuple(map(TensorInfo.from_json, self.manifest["inputs"]))
+        return self.manifest.inputs
 
-    @cached_property
+    @property
     def outputs(self) -> tuple[TensorInfo, ...]:
-        return tuple(map(TensorInfo.from_json, self.manifest["outputs"]))
-
-    @cached_property
-    def required(self) -> tuple[TensorInfo, ...]:
-        """Its inputs, without those that replace a default."""
-        defaults = set(self.manifest.get("defaults", ()))
-        return tuple(info for info in self.inputs if info.name not in defaults)
+        return self.manifest.outputs
 
     def fits(self, arrays: Mapping[str, np.ndarray]) -> bool:
         """An input that decides a shape must also have the value that was compiled in."""
-        values = self.manifest["values"]
+        values = self.manifest.values
         return len(arrays) == len(self.inputs) and all(
             (array := arrays.get(info.name)) is not None
             and array.shape == info.shape

@@ -1,26 +1,26 @@
 """The offloaded regions of a plan, made ready to run by their back ends."""
 
 import ctypes
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Sequence
 from typing import Any
 
 from baton.errors import BackendError
 from baton.offload import Entry, NativeEntry, find_backend
 from baton.offload.registry import blaming
+from baton.runtime.manifest import RegionInfo
 
 _NO_REASON = "its native code reported a failure"
 
 
 class LoadedRegion:
-    """Shared by all sessions. `record` is the region's part of the manifest."""
+    """Shared by all sessions."""
 
-    def __init__(self, record: Mapping[str, Any], threads: int) -> None:
-        self.name, self.backend = record["name"], record["backend"]
-        self.address_count: int = record["addresses"]
-        self.error_code: int | None = record.get("error_code")  # of a plan in which it failed
+    def __init__(self, info: RegionInfo, threads: int) -> None:
+        self.name, self.backend = info.name, info.backend
+        self.address_count, self.error_code = info.addresses, info.error_code
         backend = find_backend(self.backend)
         with blaming(self.backend, f"load {self.name}"):
-            self._make_entry = backend.load(record["description"], threads)
+            self._make_entry = backend.load(info.description, threads)
 
     def make_entry(self) -> Entry:
         with blaming(self.backend, f"load {self.name}"):

@@ -11,7 +11,6 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.runtime import dlpack
-from baton.runtime.dtypes import dtype_named
 
 # DLPack's numbers for CUDA's device memory and its managed memory.
 _DLPACK_GPUS = (2, 13)
@@ -24,10 +23,6 @@ class TensorInfo:
     name: str
     dtype: np.dtype
     shape: tuple[int | str | None, ...] | None
-
-    @staticmethod
-    def from_json(entry: Mapping[str, Any]) -> TensorInfo:
-        return TensorInfo(entry["name"], dtype_named(entry["dtype"]), tuple(entry["shape"]))
 
     def accepts(self, shape: Sequence[int]) -> bool:
         if self.shape is None:

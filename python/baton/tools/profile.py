@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from baton.runtime import Model
+from baton.runtime.manifest import Step
 from baton.tools.peak import Peak, measure_peak
 from baton.tools.text import printable
 from baton.tools.timing import time_runs
@@ -18,15 +19,9 @@ _NODES_WIDTH = 60
 
 
 @dataclass(frozen=True)
-class Call:
-    """One call of a kernel. `operations` counts its definition's, though Winograd saves some."""
+class Call(Step):
+    """A step with its measured time."""
 
-    kernel: str
-    nodes: Sequence[str]
-    result: str
-    schedule: str
-    operations: int
-    bytes: int
     nanoseconds: float
 
 
@@ -109,5 +104,5 @@ def profile(model: Model, inputs: Mapping[str, Any], runs: int | None = None) ->
     steps, _ = model._time_steps(inputs)
     time_runs(lambda: samples.append(model._time_steps(inputs)[1]), runs)
     times = np.median(samples[1:], axis=0).tolist()
-    calls = [Call(**step, nanoseconds=time) for step, time in zip(steps, times, strict=True)]
+    calls = [Call(**vars(step), nanoseconds=ns) for step, ns in zip(steps, times, strict=True)]
     return Profile(calls, measure_peak(model.threads), model.threads)

@@ -55,9 +55,9 @@ def time_kernels(models: Sequence[Model], inputs: Inputs, seconds: float) -> lis
     for model, runs in zip(models, zip(*samples[1:], strict=True), strict=True):
         found.append(times := Counter[str]())
         for step, median in zip(
-            _plan(model, inputs).manifest["steps"], np.median(runs, 0), strict=True
+            _plan(model, inputs).manifest.steps, np.median(runs, 0), strict=True
         ):
-            times[step["kernel"]] += int(median)
+            times[step.kernel] += int(median)
     return found
 
 
@@ -159,10 +159,10 @@ class _Tuning:
             if not self.job.runs_elsewhere:
                 raise
             self.can_run, times = False, Counter()
-            for step in plan.manifest["steps"]:
-                times[step["kernel"]] += step["operations"] + step["bytes"]
+            for step in plan.manifest.steps:
+                times[step.kernel] += step.operations + step.bytes
 
-        footprint = sum(weight.size for weight in plan.weights) + plan.manifest["arena_bytes"]
+        footprint = sum(weight.size for weight in plan.weights) + plan.manifest.arena_bytes
         contests, shares = [], self._by_workload(times)
         for workload, task in self.collector.tasks.items():
             task.program = replace(task.program, cold_bytes=min(footprint, _MOST_COLD_BYTES))

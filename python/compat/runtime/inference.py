@@ -81,11 +81,11 @@ class InferenceSession:
         threads = thread_count(self._options.intra_op_num_threads or None)
         if model := _load_if_artifact(self._source, threads):
             manifest = model._plans[0].manifest
-            read_session_options(self._options, manifest.get("constants", ()), ())
-            if "constants" not in manifest and is_theirs(self._options, "SessionOptions"):
+            read_session_options(self._options, manifest.constants or (), ())
+            if manifest.constants is None and is_theirs(self._options, "SessionOptions"):
                 warnings.warn(_NO_NAMES, stacklevel=3)
             outputs, metadata = list(model.outputs.values()), ModelMetadata()
-            provider = CUDA if manifest["device"] == "cuda" else CPU
+            provider = CUDA if manifest.device == "cuda" else CPU
         else:
             from baton.runtime.inference_compiler import compile_onnx
 

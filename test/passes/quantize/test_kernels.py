@@ -35,7 +35,7 @@ def exact_schedules(body, *arrays, **options):
     module, inputs = trace(body, *arrays)
     model = baton.compile(module, **options)
     assert_same_outputs(model.run(inputs), interpret(module, inputs))
-    return " ".join(step["schedule"] for step in model._time_steps(inputs)[0])
+    return " ".join(step.schedule for step in model._time_steps(inputs)[0])
 
 
 def test_matrix_products_with_ragged_edges():

@@ -77,8 +77,8 @@ def _compile_plans(source: Source, options: Options, variants: Sequence[Shapes])
         )
     relocatable, store = replace(options, is_relocatable=True), WeightStore()
     plans = [plan_for(source, shapes, {}, relocatable, store) for shapes in variants or [{}]]
-    if regions := [region for plan in plans for region in plan.manifest["regions"]]:
-        raise _offloaded(regions[0]["backend"])
+    if regions := [region for plan in plans for region in plan.manifest.regions]:
+        raise _offloaded(regions[0].backend)
     return plans
 
 

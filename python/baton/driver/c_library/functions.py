@@ -65,7 +65,7 @@ class Interface:
         self.pool_offset = self.arena_offset + aligned(self._most("arena_bytes"), _PAGE)
 
     def _most(self, key: str) -> int:
-        return max(plan.manifest[key] for plan in self.plans)
+        return max(getattr(plan.manifest, key) for plan in self.plans)
 
     def emit(self, prefix: str) -> None:
         pointer, integer = pointer_type(), number_type(INT32)
@@ -96,7 +96,7 @@ class Interface:
         problem = f"the number of threads must be from 1 to {MOST_THREADS}, or 0 for the default"
         result.require((asked >= 0) & (asked <= MOST_THREADS), problem)
         manifest = self.plans[0].manifest
-        check_features(self.c, result, manifest["architecture"], manifest["features"])
+        check_features(self.c, result, manifest.architecture, manifest.features)
         threads = select(asked > 0, asked, default_threads(self.c))
         size = threads * self._most("thread_bytes") + self.pool_offset + HEADER_BYTES
         with result.if_sound():
@@ -181,7 +181,7 @@ class Interface:
         with result.if_sound():
             arena = session.start + self.arena_offset
             code = c.number(INT64, entry_name(position), pool, arena, pointers.start)
-            messages = c.constants.table(list(map(c.constants.text, plan.manifest["errors"])))
+            messages = c.constants.table(list(map(c.constants.text, plan.manifest.errors)))
             with when(code > 0):
                 result.set((messages.pointer + (code - 1).to_index(0) * 8).load_pointer(0))
         for output in made:

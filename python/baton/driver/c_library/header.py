@@ -56,7 +56,7 @@ def make_header(prefix: str, plans: Sequence[Plan]) -> str:
     dtypes = (f"  BATON_{name.upper()} = {number}" for number, name in enumerate(DTYPES, start=1))
     return Template(files(__package__).joinpath("library.h.in").read_text()).substitute(
         prefix=prefix,
-        target=_escaped(plans[0].manifest["target"]),
+        target=_escaped(plans[0].manifest.target),
         tensors="\n".join(f"// {line}".rstrip() for line in tables),
         most_axes=MOST_AXES,
         dtypes=",\n".join(dtypes),

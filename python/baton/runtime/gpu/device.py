@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from baton.errors import DeviceError
+from baton.runtime.manifest import GpuManifest
 from baton.runtime.weights import Weight
 
 
@@ -75,7 +76,7 @@ class Device(ABC):
         return contextlib.nullcontext()
 
     @abstractmethod
-    def load(self, manifest: Mapping[str, Any], code: bytes) -> Mapping[str, Any]:
+    def load(self, manifest: GpuManifest, code: bytes) -> Mapping[str, Any]:
         """The kernels by name. Each keeps its code loaded."""
 
     @abstractmethod

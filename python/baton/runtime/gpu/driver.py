@@ -13,6 +13,7 @@ import numpy as np
 
 from baton.errors import DeviceError
 from baton.runtime.gpu.device import Device, pack_arguments
+from baton.runtime.manifest import CudaManifest, GpuManifest
 
 ORDINAL = 0
 """CUDA_VISIBLE_DEVICES decides which GPU that is."""
@@ -106,14 +107,15 @@ class CudaDevice(Device):
         finally:
             self._api.cuCtxPopCurrent()
 
-    def load(self, manifest: Mapping[str, Any], code: bytes) -> Mapping[str, Any]:
-        if self.capability < manifest["capability"]:
+    def load(self, manifest: GpuManifest, code: bytes) -> Mapping[str, Any]:
+        assert isinstance(manifest, CudaManifest)
+        if self.capability < manifest.capability:
             raise DeviceError(
-                f"the model is compiled for sm_{manifest['capability']}, but this GPU "
+                f"the model is compiled for sm_{manifest.capability}, but this GPU "
                 f"({self.name}) is sm_{self.capability}, which is older"
             )
         kernels = {}
-        for names, text in zip(manifest["modules"], code.split(b"\0")[:-1], strict=True):
+        for names, text in zip(manifest.modules, code.split(b"\0")[:-1], strict=True):
             module = _Handle(self, self.call("cuModuleLoadData", text + b"\0"), "cuModuleUnload")
             for name in names:
                 function = self.call("cuModuleGetFunction", module.value, name.encode())

@@ -13,6 +13,7 @@ from baton.errors import DeviceError
 from baton.runtime.gpu.device import Device, pack_arguments
 from baton.runtime.library import Library
 from baton.runtime.machine import check_machine
+from baton.runtime.manifest import EmulatorManifest, GpuManifest
 from baton.runtime.memory import allocate
 
 LAUNCH, ENTRY_SUFFIX = "emulate_launch", "_entry"
@@ -34,13 +35,14 @@ class EmulatedDevice(Device):
         super().__init__()
         self._blocks: dict[int, np.ndarray] = {}
 
-    def load(self, manifest: Mapping[str, Any], code: bytes) -> Mapping[str, Any]:
-        check_machine(manifest["architecture"], manifest["features"])
+    def load(self, manifest: GpuManifest, code: bytes) -> Mapping[str, Any]:
+        assert isinstance(manifest, EmulatorManifest)
+        check_machine(manifest.architecture, manifest.features)
         library = Library(code)
         launch = library.function(LAUNCH, c_char_p, c_void_p, c_int64, c_int64, c_void_p)
         return {
             name: _Kernel(name, library, launch, library.function(name + ENTRY_SUFFIX, None))
-            for names in manifest["modules"]
+            for names in manifest.modules
             for name in names
         }
 

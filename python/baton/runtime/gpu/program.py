@@ -12,6 +12,7 @@ import numpy as np
 from baton.errors import DeviceError, InputError
 from baton.runtime.gpu.device import Device
 from baton.runtime.gpu.heap import Heap
+from baton.runtime.manifest import GpuManifest
 
 type Instruction = Sequence[Any]
 
@@ -59,13 +60,11 @@ ARITHMETIC = _SIGNED | _UNSIGNED
 class Program:
     """`registers` starts with the address of the status word, in which kernels report a check."""
 
-    def __init__(
-        self, manifest: Mapping[str, Any], device: Device, kernels: Mapping[str, Any]
-    ) -> None:
-        self._device, self._kernels, self._errors = device, kernels, manifest["errors"]
-        program = manifest["program"]
-        self._initial, self._results = program["registers"], program["results"]
-        self._instructions = program["instructions"]
+    def __init__(self, manifest: GpuManifest, device: Device, kernels: Mapping[str, Any]) -> None:
+        self._device, self._kernels, self._errors = device, kernels, manifest.errors
+        program = manifest.program
+        self._initial, self._results = program.registers, program.results
+        self._instructions = program.instructions
         self.needs_host = any(name in _DECIDING for name, *_ in self._instructions)
         self.has_checks = any(0 in operands for _, _, operands, *_ in _walk(self._instructions))
         self.regions: dict[str, Callable[[Sequence[int]], None]] = {}

@@ -18,6 +18,7 @@ from baton.runtime.gpu.device import Device, Memory
 from baton.runtime.gpu.driver import open_gpu
 from baton.runtime.gpu.emulator import open_emulator
 from baton.runtime.gpu.program import Program
+from baton.runtime.manifest import GpuManifest
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion
 from baton.runtime.signature import TensorInfo
@@ -47,20 +48,21 @@ class GpuRunner:
 
     def __init__(self, plan: Plan) -> None:
         manifest, self._plan, self.uses_graph = plan.manifest, plan, True
-        self.device = device = DEVICES[manifest["device"]]()
+        assert isinstance(manifest, GpuManifest)
+        self.device = device = DEVICES[manifest.device]()
         self._graphs: dict[tuple[int, ...], tuple[Callable[[], None], list[int]]] = {}
         self._staging: dict[int, Memory] = {}
         self._spares = [deque[Memory](maxlen=_MOST_SPARE_OUTPUTS) for _ in plan.outputs]
         with device.use():
             self._program = Program(manifest, device, device.load(manifest, plan.code))
-            for symbol, record in manifest["regions"].items():
-                region = LoadedRegion(record, threads=1)
+            for symbol, info in manifest.regions.items():
+                region = LoadedRegion(info, threads=1)
                 self._program.regions[symbol] = partial(
                     _run_region, region, region.make_entry(), device
                 )
             bring_in(plan.weights)
             self._weights = [device.weight(weight) for weight in plan.weights]
-            self._status, self._arena = Memory(device, 8), Memory(device, manifest["arena_bytes"])
+            self._status, self._arena = Memory(device, 8), Memory(device, manifest.arena_bytes)
 
     def run(self, arrays: Sequence[Any], times: np.ndarray | None = None) -> list[Any]:
         if times is not None:

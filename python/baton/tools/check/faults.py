@@ -119,8 +119,8 @@ def _first_wrong_step(run: Run, case: Case, tolerance: float | None) -> Case | N
 
 def _name_kernels(case: Case, options: Options) -> str:
     try:
-        steps = compile_graph(case.module, options).manifest["steps"]
+        steps = compile_graph(case.module, options).manifest.steps
     except Exception:
         return "the back end"
-    kernels = dict.fromkeys(f"{step['kernel']} ({step['schedule']})" for step in steps)
+    kernels = dict.fromkeys(f"{step.kernel} ({step.schedule})" for step in steps)
     return f"the kernel{'s' * (len(kernels) > 1)} {_listed([*kernels])}" if kernels else "the plan"

@@ -15,6 +15,7 @@ from baton.runtime import Model
 from baton.runtime.cpu import Session
 from baton.runtime.library import Library
 from baton.runtime.machine import check_machine
+from baton.runtime.manifest import CpuManifest, EmulatorManifest
 from baton.runtime.memory import allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
@@ -33,8 +34,9 @@ class StrayWriteError(CompileError):
 class _GuardedSession(Session):
     def __init__(self, plan: Plan, threads: int) -> None:
         manifest = plan.manifest
-        check_machine(manifest["architecture"], manifest["features"])
-        regions = [LoadedRegion(each, threads) for each in manifest.get("regions", ())]
+        assert isinstance(manifest, CpuManifest)
+        check_machine(manifest.architecture, manifest.features)
+        regions = [LoadedRegion(each, threads) for each in manifest.regions]
         super().__init__(plan, Library(plan.code), threads, RegionCalls(regions))
         self._guarded: dict[str, np.ndarray] = {}
         self.arena = self._guard("the arena", self.arena)
@@ -72,12 +74,13 @@ def run_guarded(plan: Plan, inputs: Arrays, threads: int) -> dict[str, np.ndarra
     """Code that crashes raises a `CrashError`."""
     run = partial(_run, plan, inputs, threads)
     # Neither a GPU's driver nor a library's threads survive a fork.
-    can_fork = plan.manifest["device"] != "cuda" and not plan.manifest.get("regions")
+    manifest = plan.manifest
+    can_fork = isinstance(manifest, CpuManifest | EmulatorManifest) and not manifest.regions
     return isolated(run) if can_fork else run()
 
 
 def _run(plan: Plan, inputs: Arrays, threads: int) -> dict[str, np.ndarray]:
-    if plan.manifest["device"] != "cpu":
+    if plan.manifest.device != "cpu":
         return Model([plan], threads).run(inputs)
     outputs = _GuardedSession(plan, threads).run_once(list(conform_inputs(inputs, plan.inputs)))
     return {info.name: output for info, output in zip(plan.outputs, outputs, strict=True)}

@@ -21,6 +21,7 @@ from baton.passes.codegen.kernels.calls import CalledKernel
 from baton.passes.codegen.kernels.outline import KERNEL, defining_op, is_tensor
 from baton.passes.linalg.compute import compute, total
 from baton.passes.linalg.tensor import Tensor, table, tensor_type
+from baton.runtime.manifest import Manifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 from baton.te.building import to_module
@@ -55,7 +56,7 @@ class Program:
 class Compiled:
     """A plan in a form that can be pickled."""
 
-    manifest: dict[str, Any]
+    manifest: Manifest
     code: bytes
     weights: Sequence[np.ndarray]
 

@@ -96,7 +96,7 @@ def building[T](
 
 def run_trial(candidate: Compiled, reference: Compiled, timing: Timing) -> Times:
     run: Callable[[], Times] = partial(_check_and_time, candidate, reference, timing)
-    if candidate.manifest["device"] == "cuda":
+    if candidate.manifest.device == "cuda":
         run = partial(in_new_interpreter, run)
     with _failing_as(MeasureErrorNo.RUNTIME_DEVICE, MeasureErrorNo.RUN_TIMEOUT):
         return isolated(run, timing.timeout)
@@ -129,7 +129,7 @@ def _check_and_time(candidate: Compiled, reference: Compiled, timing: Timing) ->
 
 def _seconds(model: Model, inputs: Mapping[str, np.ndarray]) -> float:
     steps, times = model._time_steps(inputs)
-    own = (t for step, t in zip(steps, times.tolist(), strict=True) if SET_UP not in step["nodes"])
+    own = (t for step, t in zip(steps, times.tolist(), strict=True) if SET_UP not in step.nodes)
     return max(sum(own), 1) / 1e9
 
 

@@ -35,7 +35,8 @@ def test_templates(group, emulated_runner, tmp_path):
     files = [tmp_path / str(slot) for slot in range(len(buffers))]
     for buffer, file in zip(buffers, files, strict=True):
         file.write_bytes(buffer.tobytes())
-    sizes = (str(plan.manifest[f"{part}_bytes"]) for part in ("arena", "session", "thread"))
+    manifest = plan.manifest
+    sizes = map(str, (manifest.arena_bytes, manifest.session_bytes, manifest.thread_bytes))
     in_toolchain(*emulated_runner, library, *sizes, *files)
 
     outputs = zip(files[len(inputs) :], expected, strict=False)

@@ -71,8 +71,8 @@ def test_a_chain_needs_room_for_two_links():
         return x
 
     (plan,) = baton.compile(trace(chain, random(64, 16))[0], opt_level=0)._plans
-    assert plan.manifest["arena_bytes"] == 2 * 64 * 16 * 4
-    assert len({step["kernel"] for step in plan.manifest["steps"]}) == 1
+    assert plan.manifest.arena_bytes == 2 * 64 * 16 * 4
+    assert len({step.kernel for step in plan.manifest.steps}) == 1
 
 
 def test_a_failed_check_ends_a_loop():
@@ -94,8 +94,8 @@ def test_control_flow_with_open_inputs():
 
 def test_a_lookup_counts_only_the_rows_that_it_reads():
     module, _ = trace(lambda table, rows: ops.take(table, rows, axis=0), X, np.int64([4, 1]))
-    (step,) = baton.compile(module)._plans[0].manifest["steps"]
-    assert step["bytes"] == 2 * (2 * 50 * 4) + 2 * 8
+    (step,) = baton.compile(module)._plans[0].manifest.steps
+    assert step.bytes == 2 * (2 * 50 * 4) + 2 * 8
 
 
 def test_a_plan_that_is_too_long_to_optimize():

@@ -89,7 +89,7 @@ def test_a_convolution_to_one_channel_stores_no_products(channels):
         random(1, 60, 70, channels),
     )
     model = baton.compile(module)
-    assert model._plans[0].manifest["arena_bytes"] < 2 * inputs["x0"].nbytes
+    assert model._plans[0].manifest.arena_bytes < 2 * inputs["x0"].nbytes
     np.testing.assert_allclose(model.run(inputs)["y0"], interpret(module, inputs)["y0"], atol=1e-3)
 
 
@@ -100,7 +100,7 @@ def test_a_broadcast_operand_is_packed_once():
     module, inputs = trace(product, random(50, 4, 64), random(1, 64, 64))
     model = baton.compile(module)
     assert "matmul" in schedules(model)
-    assert model._plans[0].manifest["arena_bytes"] <= 2 * inputs["x1"].nbytes
+    assert model._plans[0].manifest.arena_bytes <= 2 * inputs["x1"].nbytes
     np.testing.assert_allclose(model.run(inputs)["y0"], interpret(module, inputs)["y0"], atol=1e-4)
 
 
