@@ -3,9 +3,7 @@
 Names load on first use, so that running a compiled model never loads the compiler.
 """
 
-import importlib
-import importlib.util
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from baton.errors import (
     ArtifactError,
@@ -19,23 +17,13 @@ from baton.errors import (
     TVMError,
     UnsupportedError,
 )
+from baton.support.discovery import lazy_names as _lazy_names
 from baton.support.installation import explain_missing_compiler as _explain_missing_compiler
 
 if TYPE_CHECKING:
     from baton.driver import compile, compile_library
 
 __version__ = "0.1.0"
-
-_HOMES = {
-    **dict.fromkeys(("compile", "compile_library"), "driver"),
-    "Model": "runtime",
-    # What Relay's users find at the top of TVM.
-    "IRModule": "ir",
-    "build": "te.building",
-    **dict.fromkeys(("cpu", "cuda", "device"), "runtime"),
-    **dict.fromkeys(("context", "gpu"), "relay.legacy"),
-    **dict.fromkeys(("get_global_func", "register_func"), "global_functions"),
-}
 
 __all__ = [
     "ArtifactError",
@@ -53,12 +41,9 @@ __all__ = [
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if not name.startswith("_") and importlib.util.find_spec(f"{__name__}.{name}"):
-        return importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
+__getattr__ = _lazy_names(
+    __name__,
+    {"compile": "baton.driver", "compile_library": "baton.driver", "Model": "baton.runtime"},
+)
 
 _explain_missing_compiler()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import shlex
+import warnings
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -102,6 +103,11 @@ class Target:
 
     def __repr__(self) -> str:
         return " ".join([self.kind.name, *map(self._option, self.attrs)])
+
+
+def create(target: Any, host: Any = None) -> Target:
+    warnings.warn("target.create is the old name of Target", DeprecationWarning, stacklevel=2)
+    return Target(target, host)
 
 
 def cuda(model: str = "unknown", arch: str | None = None) -> Target:

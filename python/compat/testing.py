@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.runtime.ndarray import Device, device
+from baton.nd import Device, device
 
 __all__ = [
     "assert_allclose",

@@ -156,6 +156,10 @@ class IRModule:
     def functions(self) -> dict[GlobalVar, Function]:
         return {self._globals[name]: self[name] for name in self._functions}
 
+    @property
+    def entry_func(self) -> GlobalVar:
+        return self.get_global_var(ENTRY)
+
     def functions_items(self) -> list[tuple[GlobalVar, Function]]:
         return [(key, self[key]) for key in self.get_global_vars()]
 

@@ -12,7 +12,7 @@ import numpy as np
 from baton.errors import ModelError
 from baton.expr.types import TensorType, Type, TypeVar, scalar_type
 from baton.expr.values import Array, Attrs, DictAttrs, Span, dtype_name
-from baton.runtime.ndarray import NDArray, array
+from baton.runtime.ndarray import NDArray
 
 if TYPE_CHECKING:
     from baton.expr.module import IRModule
@@ -170,7 +170,7 @@ class Constant(Expr):
     data: NDArray
 
     def __init__(self, data: NDArray, span: Span | None = None) -> None:
-        self._set(data=data if isinstance(data, NDArray) else array(data), span=span)
+        self._set(data=data if isinstance(data, NDArray) else NDArray.copy_of(data), span=span)
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         return Constant(self.data, self.span)

@@ -1,18 +1,16 @@
-"""Relay's arrays and devices. An array always lives on the host; a run copies it to its GPU."""
+"""The array that a constant expression holds. It lives on the host, whatever its device."""
 
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Sequence
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from baton.errors import InputError, OptionError
-
-_DEVICE_TYPES = {"cpu": 1, "llvm": 1, "c": 1, "cuda": 2, "gpu": 2, "nvptx": 2}
+from baton.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -31,28 +29,6 @@ class Device:
         return f"{'cpu' if self.device_type == 1 else 'cuda'}({self.device_id})"
 
 
-def device(dev_type: Any, dev_id: int = 0) -> Device:
-    """The device for a name such as "cpu", a target, or a DLPack number."""
-    if isinstance(dev_type, Device):
-        return dev_type
-    number = dev_type if isinstance(dev_type, int) else _DEVICE_TYPES.get(_kind(dev_type))
-    if number not in (1, 2):
-        raise OptionError(f"unknown device {dev_type!r}: Baton has cpu and cuda")
-    return Device(number, dev_id)
-
-
-def cpu(dev_id: int = 0) -> Device:
-    return device("cpu", dev_id)
-
-
-def cuda(dev_id: int = 0) -> Device:
-    return device("cuda", dev_id)
-
-
-def _kind(target: object) -> str:
-    return str(target).strip().partition(" ")[0]
-
-
 def _count_gpus() -> int:
     try:
         driver = ctypes.CDLL("libcuda.so.1")
@@ -64,11 +40,23 @@ def _count_gpus() -> int:
 
 
 class NDArray:
-    """Owns the NumPy array that it is given. `array` makes one from a copy."""
+    """Owns the NumPy array that it is given."""
 
     def __init__(self, data: np.ndarray, device: Device | None = None) -> None:
         self._data = data
-        self.device = device or cpu()
+        self.device = device or Device(1)
+
+    @staticmethod
+    def copy_of(source: Any, device: Device | None = None) -> NDArray:
+        data = np.array(source, order="C")
+        if data.dtype.kind in "OSU":
+            raise InputError(f"an NDArray holds numbers, not {data.dtype}")
+        return NDArray(data, device)
+
+    @property
+    def ctx(self) -> Device:
+        """The older name of `device`."""
+        return self.device
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -81,6 +69,10 @@ class NDArray:
     def numpy(self) -> np.ndarray:
         return self._data.copy()
 
+    def asnumpy(self) -> np.ndarray:
+        warnings.warn("asnumpy is the old name of numpy", DeprecationWarning, stacklevel=2)
+        return self.numpy()
+
     def copyfrom(self, source_array: Any) -> NDArray:
         source = np.asarray(source_array)
         if source.shape != self.shape:
@@ -89,7 +81,7 @@ class NDArray:
         return self
 
     def copyto(self, target: NDArray | Device) -> NDArray:
-        return target.copyfrom(self) if isinstance(target, NDArray) else array(self, target)
+        return target.copyfrom(self) if isinstance(target, NDArray) else self.copy_of(self, target)
 
     def same_as(self, other: object) -> bool:
         return self is other
@@ -102,16 +94,3 @@ class NDArray:
 
     def __repr__(self) -> str:
         return f"<baton.nd.NDArray shape={self.shape}, {self.device}>\n{self._data!r}"
-
-
-def array(arr: Any, device: Device | None = None) -> NDArray:
-    data = np.array(arr, order="C")
-    if data.dtype.kind in "OSU":
-        raise InputError(f"an NDArray holds numbers, not {data.dtype}")
-    return NDArray(data, device)
-
-
-def empty(
-    shape: Sequence[int], dtype: DTypeLike = "float32", device: Device | None = None
-) -> NDArray:
-    return NDArray(np.zeros(shape, dtype), device)

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from baton.errors import InputError
+from baton.nd import Device, NDArray, empty
 from baton.runtime.module import Module, load_param_dict
-from baton.runtime.ndarray import Device, NDArray, empty
 
 __all__ = ["BenchmarkResult", "GraphModule", "create"]
 
@@ -150,6 +150,8 @@ class GraphModule:
         raise InputError(f"the model has no input {key!r}; it has {', '.join(map(repr, names))}")
 
 
-def create(graph_json_str: str, libmod: Module, device: Device) -> GraphModule:
+def create(
+    graph_json_str: str, libmod: Module, device: Device | None = None, *, ctx: Device | None = None
+) -> GraphModule:
     """`libmod` holds the whole model, so the graph's JSON is not read."""
-    return GraphModule(libmod["default"](device))
+    return GraphModule(libmod["default"](device or ctx))

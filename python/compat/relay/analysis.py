@@ -4,10 +4,11 @@ import math
 from collections import Counter
 from collections.abc import Callable
 from enum import IntEnum
+from functools import partial
 from typing import Any
 
 from baton.errors import ModelError
-from baton.expr.equality import structural_equal
+from baton.expr.equality import assert_structural_equal, structural_equal, structural_hash
 from baton.expr.inference import infer_expression
 from baton.expr.module import IRModule
 from baton.expr.nodes import Constant, Expr, GlobalVar, Let, Tuple, Var
@@ -29,6 +30,9 @@ __all__ = [
     "Feature",
     "all_type_vars",
     "all_vars",
+    "alpha_equal",
+    "assert_alpha_equal",
+    "assert_graph_equal",
     "bound_type_vars",
     "bound_vars",
     "check_basic_block_normal_form",
@@ -37,10 +41,17 @@ __all__ = [
     "free_type_vars",
     "free_vars",
     "get_total_mac_number",
+    "graph_equal",
     "list_op_freqs",
     "post_order_visit",
+    "structural_hash",
     "well_formed",
 ]
+
+# The older names of the equalities.
+alpha_equal, assert_alpha_equal = structural_equal, assert_structural_equal
+graph_equal = partial(structural_equal, map_free_vars=True)
+assert_graph_equal = partial(assert_structural_equal, map_free_vars=True)
 
 
 class Feature(IntEnum):

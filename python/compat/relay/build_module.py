@@ -20,14 +20,16 @@ from baton.passes.language.normal_forms import to_graph_normal_form
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 from baton.passes.linalg.implementations import has_implementations
 from baton.relay import transform
-from baton.relay.transform.graph import fusion_options
-from baton.relay.transform.table import users_attributes
+from baton.relay.executors import EXECUTORS
 from baton.runtime.module import Module
 from baton.runtime.ndarray import Device
 from baton.target import Target
 from baton.transform import PassContext, Sequential
+from baton.transform.builtin.graph import fusion_options
+from baton.transform.builtin.table import users_attributes
+from baton.transform.context import build_config
 
-__all__ = ["bind_params_by_name", "build", "create_executor", "optimize"]
+__all__ = ["bind_params_by_name", "build", "build_config", "create_executor", "optimize"]
 
 
 class ExecutorFactoryModule(Module):
@@ -238,12 +240,12 @@ def create_executor(
     device: Device | None = None,
     target: Any = "llvm",
     params: Mapping[str, Any] | None = None,
+    *,
+    ctx: Device | None = None,
 ) -> Any:
     """`debug` interprets. `graph`, `vm` and `aot` compile; `vm` does so for each input shape."""
-    from baton.relay.executors import EXECUTORS  # which build on this module
-
     if kind not in EXECUTORS:
         raise OptionError(f"unknown executor {kind!r}; there are {', '.join(EXECUTORS)}")
     mod = IRModule() if mod is None else _with_params(mod, params)
     target = _as_target(target)
-    return EXECUTORS[kind](mod, device, target)
+    return EXECUTORS[kind](mod, device or ctx, target, lambda each: build(each, target).model)

@@ -16,8 +16,8 @@ from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import flatten
 from baton.ir.interpreter import Cell, Closure, Interpreter
 from baton.ir.module import ENTRY
-from baton.relay.build_module import build
 from baton.relay.ty import is_dynamic
+from baton.runtime import Model
 from baton.runtime.ndarray import Device, NDArray
 from baton.target import Target
 
@@ -29,10 +29,19 @@ class DynamicShapeError(UnsupportedError, ValueError):
 
 
 class Executor:
-    def __init__(self, mod: IRModule, device: Device | None, target: Target) -> None:
+    """Evaluates expressions in `mod`. `build` compiles a module for `target`."""
+
+    def __init__(
+        self,
+        mod: IRModule,
+        device: Device | None,
+        target: Target,
+        build: Callable[[IRModule], Model],
+    ) -> None:
         self.mod = mod
         self.device = device
         self.target = target
+        self._build = build
 
     def evaluate(self, expr: Expr | None = None, binds: Mapping[Var, Any] | None = None) -> Any:
         """A callable for a function, a GlobalVar or None (`main`); otherwise the value."""
@@ -119,7 +128,7 @@ class GraphExecutor(Executor):
         return self._compile(mod)
 
     def _compile(self, mod: IRModule) -> Runner:
-        model = build(mod, self.target).model
+        model = self._build(mod)
         names = list(model.inputs)
 
         def nest(type_: Type, leaves: Iterator[np.ndarray]) -> Any:

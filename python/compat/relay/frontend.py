@@ -7,7 +7,7 @@ from baton.errors import UnsupportedError
 from baton.expr.module import IRModule
 from baton.expr.values import Any as OpenExtent
 from baton.frontend.onnx import OnnxModel
-from baton.runtime.ndarray import array
+from baton.nd import array
 
 __all__ = ["from_onnx"]
 

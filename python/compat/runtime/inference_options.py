@@ -9,13 +9,13 @@ from enum import IntEnum
 from typing import Any
 
 from baton.errors import InputError, OptionError, UnsupportedError
+from baton.nd import cuda
 from baton.runtime.inference_probes import (
     FreeAxis,
     is_theirs,
     probe_run_options,
     probe_session_options,
 )
-from baton.runtime.ndarray import cuda
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 

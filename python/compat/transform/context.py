@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
 from baton.errors import OptionError
 from baton.instrument import PassInstrument
+from baton.nd import Device
 
 _CONFIGS: dict[str, type] = {
     "relay.FuseOps.max_depth": int,
@@ -104,6 +106,18 @@ class PassContext:
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={value!r}" for name, value in vars(self).items())
         return f"PassContext({fields})"
+
+
+def build_config(
+    opt_level: int = 2, *args: Any, fallback_device: Any = None, **kwargs: Any
+) -> PassContext:
+    """A `PassContext` of `required_pass`, `disabled_pass` and `trace`, after a fallback device."""
+    message = "relay.build_config is the old name of transform.PassContext"
+    warnings.warn(message, DeprecationWarning, stacklevel=2)
+    if args and isinstance(args[0], Device | int | str):
+        args = args[1:]
+    named = dict(zip(("required_pass", "disabled_pass", "trace"), args, strict=False))
+    return PassContext(opt_level, **named, **kwargs)
 
 
 def _names(what: str, names: Iterable[str] | None) -> list[str]:

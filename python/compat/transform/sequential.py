@@ -1,11 +1,13 @@
 """`Sequential`: passes in a row, filtered by the context, each after its prerequisites."""
 
-import importlib
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from baton.errors import OptionError, UnsupportedError
 from baton.expr.module import IRModule
+from baton.expr.nodes import Expr, Function
 from baton.expr.values import Array
+from baton.ir.module import ENTRY
 from baton.transform.context import PassContext
 from baton.transform.passes import BUILT_IN, Pass, PassInfo, Pipeline
 
@@ -50,6 +52,14 @@ class Sequential(Pass):
             return f"Sequential([{', '.join(each.info.name for each in self.passes)}])"
 
 
+def OptimizeOnExpr(expr: Expr, passes: Pass | Iterable[Pass]) -> Any:
+    """The older way to run passes on one expression, at level 3."""
+    members = [passes] if isinstance(passes, Pass) else passes
+    with PassContext(opt_level=3):
+        main = Sequential(members)(IRModule.from_expr(expr).typed())[ENTRY]
+    return main if isinstance(expr, Function) else main.body
+
+
 def _keeps_no_module(step: Pass) -> bool:
     if isinstance(step, Sequential):
         return all(map(_keeps_no_module, step.passes))
@@ -63,7 +73,6 @@ def _is_enabled(info: PassInfo, ctx: PassContext) -> bool:
 
 
 def _built_in(name: str) -> Pass:
-    importlib.import_module("baton.relay.transform")  # which fills the table
     if name not in BUILT_IN:
         raise OptionError(f"a pass requires {name!r}, which is not a built-in pass")
     return BUILT_IN[name]()

@@ -1,5 +1,5 @@
 """Checks that the compiler keeps a program's results, and finds where it does not."""
 
-from baton.tools.check.instrument import MismatchError, PassCheckInstrument
+from baton.support.discovery import lazy_names as _lazy_names
 
-__all__ = ["MismatchError", "PassCheckInstrument"]
+__getattr__ = _lazy_names(__name__)

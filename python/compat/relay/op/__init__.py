@@ -1,7 +1,5 @@
 """A builder for each operator of the dialect, as in `relay.op.add` and `relay.op.nn.conv2d`."""
 
-import importlib
-import importlib.util
 import sys
 from types import ModuleType
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 from baton.relay.op import op
 from baton.relay.op.builders import BUILDERS
 from baton.relay.op.op import *  # noqa: F403
+from baton.support.discovery import lazy_names as _lazy_names
 
 __all__ = list(op.__all__)
 
@@ -41,8 +40,4 @@ tensor = transform = reduce = algorithm = sys.modules[__name__]
 for _name in ("tensor", "transform", "reduce", "algorithm"):
     sys.modules[f"{__name__}.{_name}"] = sys.modules[__name__]
 
-
-def __getattr__(name: str) -> Any:
-    if name.isidentifier() and importlib.util.find_spec(f"{__name__}.{name}"):
-        return importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+__getattr__ = _lazy_names(__name__)

@@ -9,7 +9,7 @@ from baton.errors import ModelError
 from baton.expr.nodes import Constant, Expr, Tuple, TupleWrapper, const
 from baton.expr.operators import Op, call_operator
 from baton.ir.dialect import OpSchema
-from baton.relay.transform.graph import FoldConstantExpr
+from baton.transform.builtin.graph import FoldConstantExpr
 
 BUILDERS: dict[str, Callable[..., Any]] = {}
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.expr.nodes import Function
+from baton.nd import cpu
 from baton.passes.language.functions import typed_function
 from baton.relay import build_module
 from baton.relay.transform import gradient
-from baton.runtime.ndarray import cpu
 from baton.testing import enabled_targets
 
 

@@ -12,9 +12,10 @@ from baton.passes.partition.annotate_target import annotate_target
 from baton.passes.partition.inline_compiler_functions import inline_compiler_functions
 from baton.passes.partition.merge_compiler_regions import merge_compiler_regions
 from baton.passes.partition.merge_composite import as_entries, merge_composite, merge_composites
-from baton.relay.transform.table import TYPES, built_in
-from baton.transform import Pass, PassContext, PassInfo, Sequential
-from baton.transform.passes import ExprPass, FunctionPass, InferType
+from baton.transform.builtin.table import TYPES, built_in
+from baton.transform.context import PassContext
+from baton.transform.passes import ExprPass, FunctionPass, InferType, Pass, PassInfo
+from baton.transform.sequential import Sequential
 
 __all__ = [
     "AnnotateTarget",

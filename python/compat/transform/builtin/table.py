@@ -5,8 +5,7 @@ from typing import Any
 
 from baton.expr.operators import Op
 from baton.passes import format_pass
-from baton.transform import Pass, PassInfo
-from baton.transform.passes import BUILT_IN, DialectPass
+from baton.transform.passes import BUILT_IN, DialectPass, Pass, PassInfo
 
 TYPES = ("InferType",)
 

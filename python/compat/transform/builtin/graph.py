@@ -7,10 +7,11 @@ from baton.expr.module import IRModule
 from baton.expr.nodes import Expr, Function
 from baton.ir.module import ENTRY
 from baton.passes import format_pass, run_pipeline
-from baton.relay.transform.table import TYPES, built_in, dialect_pass, users_attributes
 from baton.target import Target
-from baton.transform import Pass, PassContext, PassInfo, Sequential
-from baton.transform.passes import DialectPass
+from baton.transform.builtin.table import TYPES, built_in, dialect_pass, users_attributes
+from baton.transform.context import PassContext
+from baton.transform.passes import DialectPass, Pass, PassInfo
+from baton.transform.sequential import Sequential
 
 __all__ = [
     "BackwardFoldScaleAxis",

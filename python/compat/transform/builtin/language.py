@@ -14,9 +14,9 @@ from baton.passes.language.inline import inline_globals
 from baton.passes.language.lambda_lift import lift_lambdas
 from baton.passes.language.partial_evaluate import partially_evaluate
 from baton.passes.language.remove_unused_functions import remove_unused_functions
-from baton.relay.transform.table import TYPES, built_in
-from baton.transform import Pass, PassContext, PassInfo
-from baton.transform.passes import BUILT_IN, ExprPass, FunctionPass
+from baton.transform.builtin.table import TYPES, built_in
+from baton.transform.context import PassContext
+from baton.transform.passes import BUILT_IN, ExprPass, FunctionPass, Pass, PassInfo
 
 __all__ = [
     "DeadCodeElimination",

@@ -18,10 +18,10 @@ from baton.ir.dialect import Node
 from baton.passes import format_pass
 from baton.passes.graph.layout.call import Call
 from baton.passes.host.callbacks import temporary_callback
-from baton.relay.transform.table import TYPES, built_in, users_attributes
 from baton.target import Target
-from baton.transform import Pass, PassContext, PassInfo
-from baton.transform.passes import DialectPass
+from baton.transform.builtin.table import TYPES, built_in, users_attributes
+from baton.transform.context import PassContext
+from baton.transform.passes import DialectPass, Pass, PassInfo
 
 __all__ = ["AlterOpLayout", "ConvertLayout", "EliminateCommonSubexpr", "LayoutConfig", "Legalize"]
 

@@ -7,9 +7,9 @@ from baton.passes.gradient.first_order import first_order_gradient, first_order_
 from baton.passes.gradient.higher_order import higher_order_gradient
 from baton.passes.language.functions import typed_function
 from baton.passes.language.lazy_gradient_init import lazy_gradient_init
-from baton.relay.transform.table import built_in
-from baton.transform import Pass, PassContext, PassInfo
-from baton.transform.passes import ExprPass, FunctionPass
+from baton.transform.builtin.table import built_in
+from baton.transform.context import PassContext
+from baton.transform.passes import ExprPass, FunctionPass, Pass, PassInfo
 
 __all__ = ["FirstOrderGradient", "LazyGradientInit", "gradient"]
 
