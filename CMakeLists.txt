@@ -1,4 +1,4 @@
-# Builds one library, baton/_native: both a Python module and a plugin for mlir-opt.
+# Builds baton/_native, which is both a Python module and a plugin for mlir-opt, and the runtime's C.
 cmake_minimum_required(VERSION 3.26)
 
 # The toolchain is the environment under the Python that runs the build. build_hooks.py checks it.
@@ -67,6 +67,29 @@ target_link_libraries(_native PRIVATE Python::Python pybind11::headers ${CMAKE_D
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
 target_compile_options(_native PRIVATE -Wall -Wno-attributes)
 target_precompile_headers(_native PRIVATE "${RELAY}/MLIRHeaders.h")
+
+# The runtime's C is built for every target, so that compiling a model takes only a linker.
+set(RUNTIME "${PROJECT_SOURCE_DIR}/python/baton/runtime/c")
+file(GLOB RUNTIME_FILES CONFIGURE_DEPENDS "${RUNTIME}/*")
+# Outline atomics would need libgcc.
+set(FLAGS_aarch64 -mno-outline-atomics)
+function(runtime_object name)
+  foreach(architecture x86_64 aarch64)
+    set(object "${PROJECT_BINARY_DIR}/${name}-${architecture}.o")
+    add_custom_command(
+      OUTPUT "${object}"
+      COMMAND "${TOOLCHAIN}/bin/clang-19" --no-default-config --target=${architecture}-linux-gnu
+              -std=gnu23 -O2 -Wall -Wextra -fPIC -ffreestanding -nostdlibinc ${FLAGS_${architecture}}
+              -nostdlib -r "--ld-path=${TOOLCHAIN}/bin/ld.lld" ${ARGN} -o "${object}"
+      WORKING_DIRECTORY "${RUNTIME}"
+      DEPENDS ${RUNTIME_FILES}
+      VERBATIM)
+    add_custom_target(${name}-${architecture} ALL DEPENDS "${object}")
+    install(FILES "${object}" DESTINATION baton)
+  endforeach()
+endfunction()
+runtime_object(runtime pool.c services.c)
+runtime_object(library library.c machine.c)
 
 install(TARGETS _native DESTINATION baton)
 install(FILES "${PROJECT_BINARY_DIR}/ops.json" DESTINATION baton)

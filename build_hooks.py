@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 TOOLCHAIN_FILES = (
+    "bin/clang-19",
     "bin/g++",
     "bin/ld.lld",
     "bin/llvm-tblgen",
