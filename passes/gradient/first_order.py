@@ -8,8 +8,7 @@ from typing import Any
 
 from baton.errors import UnsupportedError
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Tuple, TupleGetItem, Var
 from baton.expr.printer import describe
 from baton.expr.types import TupleType, Type
 from baton.ir.dialect.types import flatten

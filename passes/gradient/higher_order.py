@@ -17,6 +17,7 @@ from baton.expr.nodes import (
     Function,
     GlobalVar,
     If,
+    Op,
     RefCreate,
     RefRead,
     RefWrite,
@@ -24,7 +25,7 @@ from baton.expr.nodes import (
     TupleGetItem,
     Var,
 )
-from baton.expr.operators import Op, operator_name
+from baton.expr.operators import operator_name
 from baton.expr.types import FuncType, RefType, TensorType, TupleType, Type
 from baton.expr.variables import free_vars
 from baton.ir.module import ENTRY

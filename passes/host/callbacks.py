@@ -9,7 +9,7 @@ from baton.errors import OptionError
 
 type Callback = Callable[..., Any]
 
-_CALLBACKS: dict[str, Callback] = {}
+CALLBACKS: dict[str, Callback] = {}
 _numbers = itertools.count()
 
 
@@ -17,7 +17,7 @@ def register_callback[F: Callback](name: str) -> Callable[[F], F]:
     """Register a function, so that an option can name it: `relay-cse{fskip=NAME}`."""
 
     def register(function: F) -> F:
-        _CALLBACKS[name] = function
+        CALLBACKS[name] = function
         return function
 
     return register
@@ -27,17 +27,17 @@ def register_callback[F: Callback](name: str) -> Callable[[F], F]:
 def temporary_callback(function: Callback) -> Iterator[str]:
     """A new name, which stands for `function` until the block ends."""
     name = f"callback-{next(_numbers)}"
-    _CALLBACKS[name] = function
+    CALLBACKS[name] = function
     try:
         yield name
     finally:
-        del _CALLBACKS[name]
+        del CALLBACKS[name]
 
 
 def find_callback(name: str | None) -> Callback:
     """The function of this name. Without a name, one that always answers None."""
     if name is None:
         return lambda *_: None
-    if name not in _CALLBACKS:
+    if name not in CALLBACKS:
         raise OptionError(f"no callback is registered as {name!r}; see register_callback")
-    return _CALLBACKS[name]
+    return CALLBACKS[name]

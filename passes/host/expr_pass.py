@@ -10,6 +10,7 @@ from baton.errors import CompileError
 from baton.expr.module import IRModule
 from baton.expr.origins import OUTPUT_NAMES, Origins
 from baton.ir.module import functions
+from baton.ir.native import forget_ops
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -48,7 +49,7 @@ def rewrite_as_exprs(rewriter: Rewriter, transform: Callable[[IRModule], IRModul
             _keep_visibility(root, after)
             _replace_ops(rewriter, root.regions[0].blocks[0], after.body)
     finally:
-        root.context._clear_live_operations_inside(after.operation)
+        forget_ops(after)
 
 
 def public_functions(root: ir.Operation) -> list[str]:

@@ -11,7 +11,7 @@ from mlir.dialects import func
 from baton.ir.dialect import Node, users
 from baton.ir.dialect.node import PREFIX
 from baton.ir.module import functions
-from baton.ir.native import native
+from baton.ir.native import forget_ops, native
 
 type Op = Node | ir.Operation | ir.OpView
 
@@ -35,8 +35,8 @@ class Rewriter:
 
     def __exit__(self, *_: object) -> None:
         # Later passes erase ops behind the bindings' back, and the addresses get reused.
-        for op in (self.root, self._graveyard.operation):
-            self.root.context._clear_live_operations_inside(op)
+        forget_ops(self.root)
+        forget_ops(self._graveyard)
         del self._graveyard
 
     def functions(self) -> list[func.FuncOp]:

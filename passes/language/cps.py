@@ -8,8 +8,7 @@ from typing import Any
 
 from baton.errors import ModelError, UnsupportedError
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Expr, Function, GlobalVar, If, Let, Var
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Expr, Function, GlobalVar, If, Let, Op, Var
 from baton.expr.types import FuncType, Type, TypeVar, walk_type
 from baton.expr.unifier import replace_type_vars
 from baton.ir.module import ENTRY

@@ -10,12 +10,12 @@ from baton.expr.nodes import (
     Function,
     GlobalVar,
     Let,
+    Op,
     RefRead,
     RefWrite,
     Tuple,
     Var,
 )
-from baton.expr.operators import Op
 from baton.expr.traversal import post_order
 
 # A fact says that evaluating a node is impure, or that calling its value is.

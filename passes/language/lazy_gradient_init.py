@@ -17,13 +17,14 @@ from baton.expr.nodes import (
     GlobalVar,
     If,
     Let,
+    Op,
     Tuple,
     TupleGetItem,
     Var,
     const,
     is_primitive,
 )
-from baton.expr.operators import Op, call_operator
+from baton.expr.operators import call_operator
 from baton.expr.traversal import post_order, rewrite
 from baton.expr.types import (
     FuncType,

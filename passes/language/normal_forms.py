@@ -8,13 +8,13 @@ from baton.expr.nodes import (
     Function,
     GlobalVar,
     Let,
+    Op,
     RefCreate,
     RefRead,
     RefWrite,
     Tuple,
     Var,
 )
-from baton.expr.operators import Op
 from baton.expr.scopes import Scope, Scopes
 from baton.expr.traversal import children_outside_primitives, post_order
 from baton.expr.variables import bind_once

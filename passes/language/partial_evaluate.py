@@ -22,6 +22,7 @@ from baton.expr.nodes import (
     Function,
     GlobalVar,
     If,
+    Op,
     RefCreate,
     RefRead,
     RefWrite,
@@ -31,7 +32,6 @@ from baton.expr.nodes import (
     is_primitive,
 )
 from baton.expr.operator_types import apply_operator
-from baton.expr.operators import Op
 from baton.expr.traversal import post_order, rewrite
 from baton.expr.types import TupleType, Type
 from baton.expr.unifier import type_arguments

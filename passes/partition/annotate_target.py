@@ -8,8 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Expr, Function, If, Let, Var
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Expr, Function, If, Let, Op, Var
 from baton.expr.traversal import post_order
 from baton.offload.registry import find_backend, has_backend
 from baton.passes.host.expr_pass import register_expr_pass

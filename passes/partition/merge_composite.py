@@ -9,8 +9,7 @@ from typing import Any
 from baton.errors import OptionError
 from baton.expr.inference import infer_expression
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Constant, Expr, Function, Tuple, TupleGetItem, TupleWrapper
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Constant, Expr, Function, Op, Tuple, TupleGetItem, TupleWrapper
 from baton.expr.patterns.rewriting import partition
 from baton.expr.traversal import post_order
 from baton.ir.patterns import language as p

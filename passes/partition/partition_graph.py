@@ -11,8 +11,8 @@ from baton.expr.module import IRModule
 from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
 from baton.expr.traversal import post_order, rewrite
 from baton.expr.types import TupleType
-from baton.global_functions import get_global_func
 from baton.ir.module import ENTRY
+from baton.passes.host.callbacks import CALLBACKS
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.partition.annotations import (
     BEGIN,
@@ -188,7 +188,7 @@ class _Outliner:
         is_single = len(outputs) == 1
         body, result = (fields[0], types[0]) if is_single else (Tuple(fields), TupleType(types))
         function, target = Function(draft.arguments, body, result), draft.region.target
-        if optimize := get_global_func(f"relay.ext.{target}.optimize", allow_missing=True):
+        if optimize := CALLBACKS.get(f"relay.ext.{target}.optimize"):
             function = optimize(IRModule.from_expr(function).typed())[ENTRY]
 
         name = self._name(draft.region)

@@ -1,12 +1,11 @@
-"""A table of functions by name, through which Relay's users plug in hooks and back ends."""
+"""TVM's names for the table of callbacks, through which its users plug in hooks and back ends."""
 
 from collections.abc import Callable
 from typing import Any
 
 from baton.errors import OptionError
 from baton.offload.registry import find_backend, has_backend
-
-_FUNCTIONS: dict[str, Callable[..., Any]] = {}
+from baton.passes.host.callbacks import CALLBACKS
 
 
 def register_func(func_name: Any, f: Any = None, override: bool = False) -> Any:
@@ -15,16 +14,16 @@ def register_func(func_name: Any, f: Any = None, override: bool = False) -> Any:
         return register_func(func_name.__name__, func_name, override)
 
     def register(function: Callable[..., Any]) -> Callable[..., Any]:
-        if func_name in _FUNCTIONS and not override:
+        if func_name in CALLBACKS and not override:
             raise OptionError(f"a function is already registered as {func_name!r}")
-        _FUNCTIONS[func_name] = function
+        CALLBACKS[func_name] = function
         return function
 
     return register if f is None else register(f)
 
 
 def get_global_func(name: str, allow_missing: bool = False) -> Callable[..., Any] | None:
-    found = _FUNCTIONS.get(name) or _code_generator(name)
+    found = CALLBACKS.get(name) or _code_generator(name)
     if found is None and not allow_missing:
         raise OptionError(f"no function is registered as {name!r}")
     return found

@@ -5,7 +5,8 @@ import pytest
 
 import baton
 from baton import relay
-from baton.expr.operators import Op, call_operator
+from baton.expr.nodes import Op
+from baton.expr.operators import call_operator
 from baton.ir.dialect.types import flatten
 from baton.passes.gradient.backward import leaf, leaves
 from baton.passes.language.normal_forms import graph_normal_form

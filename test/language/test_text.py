@@ -8,7 +8,8 @@ import pytest
 import baton
 from baton import relay
 from baton.cli import main as cli
-from baton.expr.operators import Op, call_operator
+from baton.expr.nodes import Op
+from baton.expr.operators import call_operator
 from baton.ir import assert_structural_equal
 from baton.parser import ParseError
 from support.language import HEADER, module, random_program, run

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from baton.errors import UnsupportedError
-from baton.expr.nodes import Call, Constant, Expr, Tuple, const
-from baton.expr.operators import Op, call_operator
+from baton.expr.nodes import Call, Constant, Expr, Op, Tuple, const
+from baton.expr.operators import call_operator
 
 GRADIENT = "FPrimalGradient"
 """The attribute of an operator that holds its rule, as `f(call, g)`."""

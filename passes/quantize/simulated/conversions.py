@@ -5,8 +5,8 @@ from typing import Any
 
 from baton.errors import ModelError
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Constant, Expr, Function, Tuple, TupleGetItem, Var
-from baton.expr.operators import Op, operator_name
+from baton.expr.nodes import Call, Constant, Expr, Function, Op, Tuple, TupleGetItem, Var
+from baton.expr.operators import operator_name
 from baton.expr.traversal import post_order, rewrite
 from baton.ir.module import ENTRY
 

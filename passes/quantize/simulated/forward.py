@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem
-from baton.expr.operators import Op, call_operator, operator_name
+from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Tuple, TupleGetItem
+from baton.expr.operators import call_operator, operator_name
 from baton.expr.traversal import children_outside_primitives, post_order
 
 

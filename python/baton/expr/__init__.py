@@ -1,1 +1,3 @@
 """Relay's expressions: a front end to the dialect, and a view of it that loses nothing."""
+
+from baton.expr import patterns, printer  # noqa: F401  (they register with the layers below them)

@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Tuple, TupleGetItem, Var
 from baton.expr.printer import describe
 from baton.expr.traversal import written_children
 from baton.expr.types import IncompleteType, Type, walk_type

@@ -20,6 +20,7 @@ from baton.expr.nodes import (
     Id,
     If,
     Let,
+    Op,
     RefCreate,
     RefRead,
     RefWrite,
@@ -28,7 +29,6 @@ from baton.expr.nodes import (
     Var,
     typed,
 )
-from baton.expr.operators import Op
 from baton.expr.origins import Origins, attrs_from_dialect, encode
 from baton.expr.type_conversion import TYPE_PARAMS, TypeConverter
 from baton.expr.types import FuncType, TupleType, Type

@@ -14,6 +14,7 @@ from baton.expr.nodes import (
     GlobalVar,
     If,
     Let,
+    Op,
     RefCreate,
     RefRead,
     RefWrite,
@@ -23,7 +24,6 @@ from baton.expr.nodes import (
     typed,
 )
 from baton.expr.operator_types import deduce_operands, result_type
-from baton.expr.operators import Op
 from baton.expr.printer import describe
 from baton.expr.traversal import post_order
 from baton.expr.types import (

@@ -14,7 +14,7 @@ from baton.expr.from_dialect import module_from_dialect
 from baton.expr.inference import infer_functions, infer_types
 from baton.expr.nodes import Expr, Function, GlobalVar, types_on_demand
 from baton.expr.origins import Origins
-from baton.expr.printer import astext, pretty_print
+from baton.expr.printer import astext
 from baton.expr.to_dialect import module_to_dialect
 from baton.expr.values import Array, DictAttrs
 from baton.expr.variables import free_vars
@@ -219,7 +219,7 @@ class IRModule:
         return astext(self, show_meta_data, annotate)
 
     def __repr__(self) -> str:
-        return pretty_print(self)
+        return astext(self, is_bare=True)
 
 
 class MissingFunctionError(ModelError, ValueError):

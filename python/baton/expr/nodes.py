@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
@@ -9,9 +10,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from baton.errors import ModelError
+from baton.errors import ModelError, OptionError, UnsupportedError
 from baton.expr.types import TensorType, Type, TypeVar, scalar_type
 from baton.expr.values import Array, Attrs, DictAttrs, Span, dtype_name
+from baton.ir.dialect.schema import SCHEMAS, OpSchema
 from baton.runtime.ndarray import NDArray
 
 if TYPE_CHECKING:
@@ -23,6 +25,13 @@ types_on_demand: ContextVar[Callable[[Expr], Type | None]] = ContextVar(
 )
 """Asked for the type of an untyped node. Older passes count on their input being typed."""
 
+# In Relay these two are kinds of expression.
+_NOT_OPERATORS = ("tuple", "tuple_get_item")
+
+# Relay names this one by its whole Python path.
+_IN_RELAY = {"annotation.simulated_quantize": "relay.op.annotation.simulated_quantize"}
+_IN_DIALECT = {long: short for short, long in _IN_RELAY.items()}
+
 
 class UntypedError(ModelError, ValueError):
     """A type was read before inference."""
@@ -32,15 +41,15 @@ def _infix(name: str, reflected: bool = False) -> Callable[[Expr, Any], Call]:
     def apply(self: Expr, other: Any) -> Call:
         if not isinstance(other, Expr):
             raise TypeError(f"convert {other!r} to an expression first, as with relay.const")
-        return _call(name, (other, self) if reflected else (self, other))
+        return Call(Op.get(name), (other, self) if reflected else (self, other))
 
     return apply
 
 
-def _call(name: str, args: Sequence[Expr], **attrs: Any) -> Call:
-    from baton.expr.operators import call_operator  # which builds on this module
-
-    return call_operator(name, args, attrs)
+@functools.singledispatch
+def to_text(expr: object, **options: Any) -> str:
+    """An expression in the text format. The printer knows every kind of node, and registers."""
+    raise TypeError(f"expected a Relay expression, but found {type(expr).__name__}")
 
 
 class Expr:
@@ -82,19 +91,15 @@ class Expr:
         return self is other
 
     def astype(self, dtype: Any) -> Call:
-        return _call("cast", [self], dtype=dtype)
+        return Call(Op.get("cast"), [self], {"dtype": dtype_name(dtype)})
 
     def astext(
         self, show_meta_data: bool = True, annotate: Callable[[Expr], str] | None = None
     ) -> str:
-        from baton.expr.printer import astext
-
-        return astext(self, show_meta_data, annotate)
+        return to_text(self, show_meta_data=show_meta_data, annotate=annotate)
 
     def __repr__(self) -> str:
-        from baton.expr.printer import pretty_print
-
-        return pretty_print(self)
+        return to_text(self, is_bare=True)
 
     def __deepcopy__(self, memo: object) -> Expr:
         return self
@@ -103,7 +108,7 @@ class Expr:
         return Call(self, args)
 
     def __neg__(self) -> Call:
-        return _call("negative", [self])
+        return Op.get("negative")(self)
 
     __add__, __radd__ = _infix("add"), _infix("add", True)
     __sub__, __rsub__ = _infix("subtract"), _infix("subtract", True)
@@ -174,6 +179,74 @@ class Constant(Expr):
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         return Constant(self.data, self.span)
+
+
+class Op(Expr):
+    """There is one for each name. It holds a table of attributes, such as users' hooks."""
+
+    hook = "op"
+    name: str
+    schema: OpSchema
+
+    def __init__(self, schema: OpSchema) -> None:
+        self._set(name=_IN_RELAY.get(schema.name, schema.name), schema=schema)
+        self._built_in = {"TOpPattern": schema.pattern, "TOpIsStateful": schema.stateful}
+        self._registered: dict[str, tuple[int, Any]] = {}
+
+    @staticmethod
+    def get(op_name: str) -> Op:
+        op_name = _IN_DIALECT.get(op_name, op_name)
+        if op_name not in _OPS:
+            raise UnsupportedError(f"there is no operator {op_name!r}")
+        return _OPS[op_name]
+
+    @staticmethod
+    def list_op_names() -> list[str]:
+        return list(_OPS)
+
+    @property
+    def description(self) -> str:
+        return self.schema.summary
+
+    @property
+    def num_inputs(self) -> int:
+        return len(self.schema.operands)
+
+    def get_attr(self, attr_name: str) -> Any:
+        if attr_name in self._registered:
+            return self._registered[attr_name][1]
+        return self._built_in.get(attr_name)
+
+    def has_attr(self, attr_name: str) -> bool:
+        return self.get_attr(attr_name) is not None
+
+    def is_overridden(self, attr_name: str) -> bool:
+        return self.get_attr(attr_name) != self._built_in.get(attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, plevel: int = 10) -> None:
+        """The value of the highest level wins. Two of the same level are an error."""
+        level = self._registered[attr_name][0] if attr_name in self._registered else plevel - 1
+        if level == plevel:
+            raise OptionError(f"{attr_name} of {self.name} is already set at level {plevel}")
+        if plevel > level:
+            self._registered[attr_name] = plevel, value
+
+    def set_default_attr(self, attr_name: str, value: Any) -> None:
+        """A value that any level overrides, and that `reset_attr` brings back."""
+        self._built_in[attr_name] = value
+
+    def reset_attr(self, attr_name: str) -> None:
+        self._registered.pop(attr_name, None)
+
+    def __reduce__(self) -> Any:
+        return Op.get, (self.name,)
+
+
+_OPS = {
+    name: Op(schema)
+    for name, schema in SCHEMAS.items()
+    if schema.operator and name not in _NOT_OPERATORS
+}
 
 
 class Call(Expr):

@@ -1,4 +1,4 @@
-"""The dialect's operators as expressions, with Relay's conveniences for their attributes."""
+"""Calls of the dialect's operators, with Relay's conveniences for their attributes."""
 
 from __future__ import annotations
 
@@ -9,88 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from baton.errors import ModelError, OptionError, UnsupportedError
-from baton.expr.nodes import Call, Constant, Expr
+from baton.errors import ModelError, UnsupportedError
+from baton.expr.nodes import Call, Constant, Expr, Op
 from baton.expr.values import Attrs, dtype_name
-from baton.ir.dialect.schema import SCHEMAS, AttributeSchema, OpSchema
-
-# In Relay these two are kinds of expression.
-_NOT_OPERATORS = ("tuple", "tuple_get_item")
-
-# Relay names this one by its whole Python path.
-_IN_RELAY = {"annotation.simulated_quantize": "relay.op.annotation.simulated_quantize"}
-_IN_DIALECT = {long: short for short, long in _IN_RELAY.items()}
+from baton.ir.dialect.schema import AttributeSchema
 
 # One number in these stands for one along each spatial axis.
 _PER_AXIS = ("strides", "dilation", "kernel_size", "pool_size", "output_padding", "output_size")
-
-
-class Op(Expr):
-    """There is one for each name. It holds a table of attributes, such as users' hooks."""
-
-    hook = "op"
-    name: str
-    schema: OpSchema
-
-    def __init__(self, schema: OpSchema) -> None:
-        self._set(name=_IN_RELAY.get(schema.name, schema.name), schema=schema)
-        self._built_in = {"TOpPattern": schema.pattern, "TOpIsStateful": schema.stateful}
-        self._registered: dict[str, tuple[int, Any]] = {}
-
-    @staticmethod
-    def get(op_name: str) -> Op:
-        op_name = _IN_DIALECT.get(op_name, op_name)
-        if op_name not in _OPS:
-            raise UnsupportedError(f"there is no operator {op_name!r}")
-        return _OPS[op_name]
-
-    @staticmethod
-    def list_op_names() -> list[str]:
-        return list(_OPS)
-
-    @property
-    def description(self) -> str:
-        return self.schema.summary
-
-    @property
-    def num_inputs(self) -> int:
-        return len(self.schema.operands)
-
-    def get_attr(self, attr_name: str) -> Any:
-        if attr_name in self._registered:
-            return self._registered[attr_name][1]
-        return self._built_in.get(attr_name)
-
-    def has_attr(self, attr_name: str) -> bool:
-        return self.get_attr(attr_name) is not None
-
-    def is_overridden(self, attr_name: str) -> bool:
-        return self.get_attr(attr_name) != self._built_in.get(attr_name)
-
-    def set_attr(self, attr_name: str, value: Any, plevel: int = 10) -> None:
-        """The value of the highest level wins. Two of the same level are an error."""
-        level = self._registered[attr_name][0] if attr_name in self._registered else plevel - 1
-        if level == plevel:
-            raise OptionError(f"{attr_name} of {self.name} is already set at level {plevel}")
-        if plevel > level:
-            self._registered[attr_name] = plevel, value
-
-    def set_default_attr(self, attr_name: str, value: Any) -> None:
-        """A value that any level overrides, and that `reset_attr` brings back."""
-        self._built_in[attr_name] = value
-
-    def reset_attr(self, attr_name: str) -> None:
-        self._registered.pop(attr_name, None)
-
-    def __reduce__(self) -> Any:
-        return Op.get, (self.name,)
-
-
-_OPS = {
-    name: Op(schema)
-    for name, schema in SCHEMAS.items()
-    if schema.operator and name not in _NOT_OPERATORS
-}
 
 
 def register_op_attr(op_name: str, attr_key: str, value: Any = None, level: int = 10) -> Any:

@@ -21,14 +21,15 @@ from baton.expr.nodes import (
     GlobalVar,
     If,
     Let,
+    Op,
     RefCreate,
     RefRead,
     RefWrite,
     Tuple,
     TupleGetItem,
     Var,
+    to_text,
 )
-from baton.expr.operators import Op
 from baton.expr.scopes import Scope, Scopes
 from baton.expr.types import FuncType, Type, TypeVar, map_type, show_type_params
 from baton.expr.variables import free_vars
@@ -45,15 +46,17 @@ _RESERVED_TYPE = re.compile(r"_|bool|(u?int|b?float)\d*")
 _REF_FORMS = {RefCreate: "ref", RefRead: "ref_read", RefWrite: "ref_write"}
 
 
-def pretty_print(root: Expr | IRModule) -> str:
-    """The text without its header and its constants' data."""
-    return _Printer(None).print(root)
-
-
+@to_text.register(Expr)
 def astext(
-    root: Expr | IRModule, show_meta_data: bool, annotate: Callable[[Expr], str] | None
+    root: Expr | IRModule,
+    show_meta_data: bool = False,
+    annotate: Callable[[Expr], str] | None = None,
+    is_bare: bool = False,
 ) -> str:
+    """The program as text. Bare text has no header, and no mention of the constants' data."""
     printer = _Printer(annotate)
+    if is_bare:
+        return printer.print(root)
     text = f"{HEADER}\n{printer.print(root)}"
     if not printer.constants:
         return text

@@ -18,6 +18,7 @@ from baton.expr.nodes import (
     GlobalVar,
     If,
     Let,
+    Op,
     RefCreate,
     RefRead,
     RefWrite,
@@ -26,7 +27,6 @@ from baton.expr.nodes import (
     Var,
     is_primitive,
 )
-from baton.expr.operators import Op
 from baton.expr.origins import Origins, attrs_to_dialect, encode
 from baton.expr.scopes import Scope, Scopes
 from baton.expr.type_conversion import TYPE_PARAMS, TypeConverter

@@ -1,4 +1,7 @@
-"""Loads Baton's native library, and makes the dialect known to every later `ir.Context()`."""
+"""Loads Baton's native library, and makes the dialect known to every later `ir.Context()`.
+
+It is the only module that uses the internals of MLIR's bindings.
+"""
 
 import ctypes
 import sys
@@ -18,15 +21,19 @@ native.register_dialect(_mlir_libs.get_dialect_registry())
 sys.modules.setdefault("mlir.dialects.relay", ModuleType("mlir.dialects.relay"))
 
 
-def _forget_ops(module: ir.Module) -> None:
-    """The bindings know an op by its address. A handle that outlived its module would, when it
-    is collected, invalidate the handle of whichever op has that address by then."""
-    module.context._clear_live_operations_inside(module.operation)
+def forget_ops(root: ir.Module | ir.Operation) -> None:
+    """Drop the bindings' handles to the ops inside `root`. Call it before those are erased.
+
+    The bindings know an op by its address. A handle that outlived its op would, when it is
+    collected, invalidate the handle of whichever op has that address by then.
+    """
+    root.context._clear_live_operations_inside(root.operation)
 
 
-ir.Module.__del__ = _forget_ops
+# pybind11 never calls a `__del__`, so the native library patches the class's `tp_dealloc`.
+ir.Module.__del__ = forget_ops
 native.enable_module_finalizer(ir.Module)
 
 PLUGIN_PATH = Path(native.__file__)
 
-__all__ = ["PLUGIN_PATH", "native"]
+__all__ = ["PLUGIN_PATH", "forget_ops", "native"]

@@ -11,10 +11,10 @@ from baton.offload.backend import Backend
 ENTRY_POINTS = "baton.backends"
 """The group in which another package names its subclass of `Backend`."""
 
+# All that running a model needs. `baton.passes.offload` extends these.
 _BUILT_IN = {
-    "cudnn": "baton.offload.cudnn:Cudnn",
-    "dnnl": "baton.offload.dnnl:OneDnn",
-    "tensorrt": "baton.offload.tensorrt:TensorRt",
+    "cudnn": "baton.offload.cudnn:CudnnRuntime",
+    "dnnl": "baton.offload.dnnl:OneDnnRuntime",
 }
 
 _backends: dict[str, Backend] = {}
@@ -24,6 +24,12 @@ def register_backend[B: type[Backend]](backend: B) -> B:
     """A decorator that makes a subclass of `Backend` known to this process, by its `name`."""
     _backends[backend.name] = backend()
     return backend
+
+
+def extend_backend[B: type[Backend]](backend: B) -> B:
+    """Register a back end in place of its base class, unless a user's has taken the name."""
+    is_free = backend.name not in _backends or type(_backends[backend.name]) in backend.__bases__
+    return register_backend(backend) if is_free else backend
 
 
 def has_backend(name: str) -> bool:

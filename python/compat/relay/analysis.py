@@ -11,8 +11,8 @@ from baton.errors import ModelError
 from baton.expr.equality import assert_structural_equal, structural_equal, structural_hash
 from baton.expr.inference import infer_expression
 from baton.expr.module import IRModule
-from baton.expr.nodes import Constant, Expr, GlobalVar, Let, Tuple, Var
-from baton.expr.operators import Op, operator_name
+from baton.expr.nodes import Constant, Expr, GlobalVar, Let, Op, Tuple, Var
+from baton.expr.operators import operator_name
 from baton.expr.traversal import children_outside_primitives, post_order
 from baton.expr.variables import (
     all_type_vars,

@@ -7,8 +7,7 @@ from typing import Any
 from baton.errors import BatonError
 from baton.expr.equality import structural_equal
 from baton.expr.inference import infer_expression
-from baton.expr.nodes import Call, Expr, Function, TupleGetItem, TupleWrapper
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Expr, Function, Op, TupleGetItem, TupleWrapper
 from baton.expr.traversal import post_order, written_children
 from baton.expr.types import TensorType, Type
 from baton.expr.values import dtype_name

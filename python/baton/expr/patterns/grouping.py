@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Var
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Var
 from baton.expr.patterns.expressions import ExprGraph
 from baton.expr.traversal import post_order
 from baton.expr.variables import binders

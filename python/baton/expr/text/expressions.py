@@ -14,6 +14,7 @@ from baton.expr.nodes import (
     GlobalVar,
     If,
     Let,
+    Op,
     RefCreate,
     RefRead,
     RefWrite,
@@ -22,7 +23,7 @@ from baton.expr.nodes import (
     Var,
     const,
 )
-from baton.expr.operators import Op, call_operator
+from baton.expr.operators import call_operator
 from baton.expr.text.source import Source
 from baton.expr.text.types import TypeReader
 from baton.expr.text.values import ValueReader

@@ -23,6 +23,7 @@ from baton.frontend.onnx.weights import Weights, numpy_dtype
 from baton.ir.dialect import Shape, TensorSpec
 from baton.ir.dialect.types import is_supported, to_type
 from baton.ir.module import ENTRY, building, finish_function, start_function
+from baton.ir.native import forget_ops
 from baton.support.limits import check_shape
 
 
@@ -256,7 +257,7 @@ def _erase_unused(block: ir.Block) -> None:
     """Converters build some values, such as extents and optional results, that go unused."""
     for op in reversed([each.operation for each in block][:-1]):
         if not any(next(iter(result.uses), None) for result in op.results):
-            op.context._clear_live_operations_inside(op)
+            forget_ops(op)
             op.erase()
             continue
         for region in op.regions:

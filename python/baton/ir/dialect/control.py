@@ -8,7 +8,7 @@ from mlir import ir
 from baton.errors import ModelError
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import DYNAMIC, Spec, TensorSpec, from_type, to_type
-from baton.ir.native import native
+from baton.ir.native import forget_ops, native
 
 
 def build_if(
@@ -58,7 +58,7 @@ def _region_op(name: str, operand: ir.Value, result: ir.Type) -> Iterator[ir.Ope
     try:
         yield op
     except BaseException:
-        op.context._clear_live_operations_inside(op)
+        forget_ops(op)
         op.erase()
         raise
     # The callbacks may have put values that the regions use after the op.

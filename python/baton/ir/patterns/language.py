@@ -9,6 +9,9 @@ from typing import Any
 from baton.errors import UnsupportedError
 from baton.ir.dialect.schema import SCHEMAS
 
+ON_EXPRESSIONS: dict[str, Callable[..., Any]] = {}
+"""What patterns do with Relay's expressions. `baton.expr`, which builds on this, fills it in."""
+
 
 def _infix(name: str) -> Callable[[DFPattern, DFPattern], CallPattern]:
     return lambda self, other: is_op(name)(self, other)
@@ -63,13 +66,9 @@ class DFPattern:
     def dominates(self, parent: DFPattern, path: DFPattern | None = None) -> DominatorPattern:
         return DominatorPattern(parent, path or wildcard(), self)
 
-    # These two load the code for expressions, which passes on the dialect do without.
-
     def match(self, expr: Any) -> bool:
         """Whether the root of the expression matches."""
-        from baton.expr.patterns.expressions import match
-
-        return match(self, expr)
+        return ON_EXPRESSIONS["match"](self, expr)
 
     def partition(
         self,
@@ -78,9 +77,7 @@ class DFPattern:
         check: Callable[[Any], object] = lambda _: True,
     ) -> Any:
         """The expression, with each match that passes `check` in a function of its own."""
-        from baton.expr.patterns.rewriting import partition
-
-        return partition(self, expr, attrs, check)
+        return ON_EXPRESSIONS["partition"](self, expr, attrs, check)
 
     def same_as(self, other: object) -> bool:
         return self is other
@@ -127,9 +124,7 @@ class OperatorPattern(ExprPattern):
 
     @property
     def expr(self) -> Any:
-        from baton.expr.operators import Op
-
-        return Op.get(self.name)
+        return ON_EXPRESSIONS["operator"](self.name)
 
     def __repr__(self) -> str:
         return f"is_op({self.name!r})"

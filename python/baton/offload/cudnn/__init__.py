@@ -1,6 +1,6 @@
 """The back end for cuDNN: a convolution, perhaps with a bias and a ReLU, in each region."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from baton.errors import BackendError
@@ -10,7 +10,7 @@ from baton.offload.cudnn.library import load_library
 from baton.offload.region import Region
 
 
-class Cudnn(Backend):
+class CudnnRuntime(Backend):
     name, device, merges_regions = "cudnn", "cuda", False
 
     def is_installed(self) -> bool:
@@ -19,12 +19,6 @@ class Cudnn(Backend):
         except BackendError:
             return False
         return True
-
-    def patterns(self) -> Sequence[tuple[Any, ...]]:
-        # That imports the compiler, which running a model must not.
-        from baton.offload.cudnn.patterns import pattern_table
-
-        return pattern_table()
 
     def compile(self, region: Region) -> CompiledRegion:
         return describe(region)

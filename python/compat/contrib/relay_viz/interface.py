@@ -4,8 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Tuple, TupleGetItem, Var
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Tuple, TupleGetItem, Var
 from baton.expr.types import TensorType
 
 UNKNOWN_TYPE = "unknown"

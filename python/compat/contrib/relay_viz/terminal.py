@@ -16,8 +16,7 @@ from baton.contrib.relay_viz.interface import (
     VizParser,
     parsed,
 )
-from baton.expr.nodes import Call, Expr, Function, GlobalVar, If, Let
-from baton.expr.operators import Op
+from baton.expr.nodes import Call, Expr, Function, GlobalVar, If, Let, Op
 from baton.support.files import write_atomically
 from baton.tools.text import printable
 

@@ -6,8 +6,8 @@ from inspect import Parameter, Signature
 from typing import Any
 
 from baton.errors import ModelError
-from baton.expr.nodes import Constant, Expr, Tuple, TupleWrapper, const
-from baton.expr.operators import Op, call_operator
+from baton.expr.nodes import Constant, Expr, Op, Tuple, TupleWrapper, const
+from baton.expr.operators import call_operator
 from baton.ir.dialect import OpSchema
 from baton.transform.builtin.graph import FoldConstantExpr
 

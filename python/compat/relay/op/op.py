@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from baton.expr.operators import Op, register_op_attr
+from baton.expr.nodes import Op
+from baton.expr.operators import register_op_attr
 from baton.ir.dialect import Pattern as OpPattern
 
 __all__ = [

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from baton.expr.operators import Op
+from baton.expr.nodes import Op
 
 
 class TempOpAttr:

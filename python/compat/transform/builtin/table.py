@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from baton.expr.operators import Op
+from baton.expr.nodes import Op
 from baton.passes import format_pass
 from baton.transform.passes import BUILT_IN, DialectPass, Pass, PassInfo
 

@@ -1,21 +1,15 @@
 """Partitioning for TensorRT. Baton builds no engines, so what remains offloaded cannot compile."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from baton.errors import OptionError
 from baton.expr.module import IRModule
-from baton.expr.nodes import Expr, TupleGetItem
+from baton.expr.nodes import Expr, TupleGetItem, Var
 from baton.expr.operators import operator_name
 from baton.expr.traversal import rewrite
 from baton.ir.module import ENTRY
-from baton.offload import find_backend
-from baton.offload.tensorrt import (
-    get_tensorrt_remove_no_mac_subgraphs,
-    get_tensorrt_target,
-    get_tensorrt_use_implicit_batch_mode,
-    is_valid_subgraph,
-)
+from baton.passes.offload.tensorrt import TensorRt
 from baton.passes.partition.annotations import each_function
 from baton.passes.partition.offload import prune_regions
 from baton.relay import transform
@@ -42,8 +36,35 @@ _CHANNELS_FIRST = {
 }
 
 
+def get_tensorrt_target() -> Target:
+    """The current target if it is for TensorRT, or else one with the default options."""
+    current = Target.current()
+    return current if current and current.kind.name == "tensorrt" else Target("tensorrt")
+
+
+def get_tensorrt_use_implicit_batch_mode() -> bool:
+    return bool(get_tensorrt_target().attrs.get("use_implicit_batch", True))
+
+
+def get_tensorrt_remove_no_mac_subgraphs() -> bool:
+    return bool(get_tensorrt_target().attrs.get("remove_no_mac_subgraphs", False))
+
+
+def _backend() -> TensorRt:
+    """The back end with the options of the current target."""
+    backend = TensorRt()
+    backend.has_implicit_batch = get_tensorrt_use_implicit_batch_mode()
+    backend.needs_intensive_work = get_tensorrt_remove_no_mac_subgraphs()
+    return backend
+
+
+def is_valid_subgraph(params: Sequence[Var], body: Expr) -> bool:
+    """Whether a region meets the two conditions that the current target may ask for."""
+    return _backend().is_valid(params, body)
+
+
 def pattern_table() -> list[tuple[Any, ...]]:
-    return list(find_backend("tensorrt").patterns())
+    return list(_backend().patterns())
 
 
 def partition_for_tensorrt(
@@ -55,13 +76,15 @@ def partition_for_tensorrt(
         raise OptionError(f"expected a tensorrt target, but found {target}")
     if params:
         mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params))
+    with target:
+        table = pattern_table()
     passes = [
         transform.InferType(),
         ExprPass(PassInfo(0, "RemoveDropoutPass"), _remove_dropout, ""),
         transform.RemoveUnusedFunctions(),
         transform.ConvertLayout(_CHANNELS_FIRST),
         transform.FoldConstant(),
-        transform.MergeComposite(pattern_table()),
+        transform.MergeComposite(table),
         transform.AnnotateTarget("tensorrt"),
         transform.MergeCompilerRegions(),
         transform.PartitionGraph(),
@@ -73,7 +96,7 @@ def partition_for_tensorrt(
 
 def prune_tensorrt_subgraphs(mod: IRModule) -> IRModule:
     """Inline each function for TensorRT that fails `is_valid_subgraph`."""
-    return prune_regions(mod, find_backend("tensorrt")).typed()
+    return prune_regions(mod, _backend()).typed()
 
 
 def _remove_dropout(mod: IRModule) -> IRModule:

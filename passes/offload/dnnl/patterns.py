@@ -11,8 +11,8 @@ from baton.expr.traversal import post_order
 from baton.expr.types import TensorType, TupleType
 from baton.ir.dialect.types import flatten
 from baton.ir.patterns import DFPattern, is_constant, is_op, is_tuple_get_item, wildcard
-from baton.offload.dnnl import rules
 from baton.offload.region import Operation, Tensor
+from baton.passes.offload.dnnl import rules
 
 _ANCHORS = (*rules.CONVOLUTIONS, *rules.PRODUCTS)
 _REAL_WORK = {*_ANCHORS, *rules.POOLS, "nn.batch_norm"} - {"mean"}

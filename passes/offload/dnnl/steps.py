@@ -13,9 +13,9 @@ import numpy as np
 
 from baton.errors import UnsupportedError
 from baton.offload.backend import CompiledRegion
-from baton.offload.dnnl import rules
-from baton.offload.dnnl.rules import channels_first
 from baton.offload.region import Operation, Region, Tensor
+from baton.passes.offload.dnnl import rules
+from baton.passes.offload.dnnl.rules import channels_first
 
 type Step = dict[str, Any]
 type Order = Sequence[int] | None

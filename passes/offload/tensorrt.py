@@ -12,16 +12,19 @@ from baton.ir.dialect import DYNAMIC, SCHEMAS, TensorSpec
 from baton.ir.patterns import is_op, is_tuple, is_tuple_get_item
 from baton.offload.backend import Backend
 from baton.offload.region import Region
-from baton.target import Target
+from baton.offload.registry import extend_backend
 
 _CONVOLUTIONS = [f"nn.conv{rank}d{kind}" for rank in "123" for kind in ("", "_transpose")]
 _REDUCTIONS = ["sum", "prod", "max", "min", "mean"]
 _COMPUTE_INTENSIVE = {*_CONVOLUTIONS, *_REDUCTIONS, "nn.dense", "nn.batch_matmul"}
 
 
+@extend_backend
 class TensorRt(Backend):
     name = "tensorrt"
     device = "cuda"
+    has_implicit_batch = True  # so TensorRT cannot see the first axis
+    needs_intensive_work = False  # whether a region must have a product, convolution or reduction
 
     def is_installed(self) -> bool:
         return False
@@ -30,16 +33,35 @@ class TensorRt(Backend):
         """Each operator is a composite, together with the tuple that it takes or gives."""
         normalized = is_op("nn.batch_norm")(None)
         special = {
-            "nn.batch_norm": is_tuple_get_item(normalized.where(_is_supported), 0),
-            "concatenate": is_op("concatenate")(is_tuple(None)).where(_is_supported),
+            "nn.batch_norm": is_tuple_get_item(normalized.where(self._can_run), 0),
+            "concatenate": is_op("concatenate")(is_tuple(None)).where(self._can_run),
         }
         return [
-            (f"tensorrt.{name}", special.get(name) or is_op(name)(None).where(_is_supported))
-            for name in _RULES
+            (f"tensorrt.{name}", special.get(name) or is_op(name)(None).where(self._can_run))
+            for name in _RULES | _BATCH_RULES
         ]
 
     def keeps(self, function: Any) -> bool:
-        return is_valid_subgraph(function.params, function.body)
+        return self.is_valid(function.params, function.body)
+
+    def is_valid(self, params: Sequence[Var], body: Expr) -> bool:
+        """Whether a region meets the conditions that the two options ask for."""
+        if self.has_implicit_batch:
+            types = (each.type_annotation or each.checked_type for each in params)
+            shapes = [spec.shape for type_ in types for spec in _specs(type_)]
+            if () in shapes or len({shape[0] for shape in shapes} - {DYNAMIC}) > 1:
+                return False
+        if self.needs_intensive_work:
+            return not _COMPUTE_INTENSIVE.isdisjoint(map(operator_name, post_order(body)))
+        return True
+
+    def _can_run(self, call: Call) -> bool:
+        """TensorRT takes floats, and no unknown extent but the batch."""
+        specs = [spec for each in (call, *call.args) for spec in _specs(each.checked_type)]
+        are_floats = all(spec.dtype.name in ("float32", "float16") for spec in specs)
+        are_known = all(DYNAMIC not in spec.shape[1:] for spec in specs)
+        rules = [_RULES, _BATCH_RULES] if self.has_implicit_batch else [_RULES]
+        return are_floats and are_known and all(x.get(call.op.name, _always)(call) for x in rules)
 
     def compile(self, region: Region) -> NoReturn:
         raise UnsupportedError(
@@ -48,42 +70,8 @@ class TensorRt(Backend):
         )
 
 
-def get_tensorrt_target() -> Target:
-    """The current target if it is for TensorRT, or else one with the default options."""
-    current = Target.current()
-    return current if current and current.kind.name == "tensorrt" else Target("tensorrt")
-
-
-def get_tensorrt_use_implicit_batch_mode() -> bool:
-    return bool(get_tensorrt_target().attrs.get("use_implicit_batch", True))
-
-
-def get_tensorrt_remove_no_mac_subgraphs() -> bool:
-    return bool(get_tensorrt_target().attrs.get("remove_no_mac_subgraphs", False))
-
-
-def is_valid_subgraph(params: Sequence[Var], body: Expr) -> bool:
-    """Whether a region meets the two conditions that the current target may ask for."""
-    if get_tensorrt_use_implicit_batch_mode():
-        types = (each.type_annotation or each.checked_type for each in params)
-        shapes = [spec.shape for type_ in types for spec in _specs(type_)]
-        if () in shapes or len({shape[0] for shape in shapes} - {DYNAMIC}) > 1:
-            return False
-    if get_tensorrt_remove_no_mac_subgraphs():
-        return not _COMPUTE_INTENSIVE.isdisjoint(map(operator_name, post_order(body)))
-    return True
-
-
 def _specs(type_: Type) -> Iterator[TensorSpec]:
     return (part.spec for part in walk_type(type_) if isinstance(part, TensorType))
-
-
-def _is_supported(call: Call) -> bool:
-    """TensorRT takes floats, and no unknown extent but the batch."""
-    specs = [spec for each in (call, *call.args) for spec in _specs(each.checked_type)]
-    are_floats = all(spec.dtype.name in ("float32", "float16") for spec in specs)
-    are_known = all(DYNAMIC not in spec.shape[1:] for spec in specs)
-    return are_floats and are_known and _RULES[call.op.name](call)
 
 
 def _shape(expr: Expr) -> tuple[int, ...]:
@@ -91,9 +79,8 @@ def _shape(expr: Expr) -> tuple[int, ...]:
 
 
 def _spares_batch(call: Call, *axes: int) -> bool:
-    """With an implicit batch, TensorRT cannot see the first axis."""
     rank = len(_shape(call.args[0]))
-    return not get_tensorrt_use_implicit_batch_mode() or all(a not in (0, -rank) for a in axes)
+    return all(a not in (0, -rank) for a in axes)
 
 
 def _is_channels_first(call: Call) -> bool:
@@ -117,7 +104,7 @@ def _pool(call: Call) -> bool:
 
 def _reduction(call: Call) -> bool:
     axes, rank = call.attrs.axis, len(_shape(call.args[0]))
-    return not call.attrs.exclude and _spares_batch(call, *(range(rank) if axes is None else axes))
+    return _spares_batch(call, *(range(rank) if axes is None else axes))
 
 
 def _along_axis(call: Call) -> bool:
@@ -125,8 +112,7 @@ def _along_axis(call: Call) -> bool:
 
 
 def _keeps_batch(call: Call) -> bool:
-    before, after = _shape(call.args[0]), _shape(call)
-    return not get_tensorrt_use_implicit_batch_mode() or before[:1] == after[:1]
+    return _shape(call.args[0])[:1] == _shape(call)[:1]
 
 
 def _transpose(call: Call) -> bool:
@@ -153,11 +139,16 @@ _RULES: dict[str, Callable[[Call], bool]] = {
     **dict.fromkeys(_CONVOLUTIONS, _convolution),
     **dict.fromkeys(["nn.dense", "nn.batch_matmul", *_ELEMENTWISE], _always),
     **dict.fromkeys([*_POOLS, "nn.global_max_pool2d", "nn.global_avg_pool2d"], _pool),
+    **dict.fromkeys(_REDUCTIONS, lambda call: not call.attrs.exclude),
+    "nn.pad": _zero_padding,
+}
+
+# The further conditions under an implicit batch.
+_BATCH_RULES: dict[str, Callable[[Call], bool]] = {
     **dict.fromkeys(_REDUCTIONS, _reduction),
     **dict.fromkeys(["nn.softmax", "nn.batch_norm", "nn.layer_norm"], _along_axis),
     **dict.fromkeys(["concatenate", "split"], _along_axis),
     **dict.fromkeys(["reshape", "squeeze", "expand_dims", "nn.batch_flatten"], _keeps_batch),
     "strided_slice": _keeps_batch,
     "transpose": _transpose,
-    "nn.pad": _zero_padding,
 }

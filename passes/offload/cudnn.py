@@ -8,7 +8,9 @@ from baton.expr.nodes import Call, Constant, Expr
 from baton.expr.operators import operator_name
 from baton.ir.dialect import TensorSpec
 from baton.ir.patterns import DFPattern, is_op, wildcard
+from baton.offload.cudnn import CudnnRuntime
 from baton.offload.cudnn.convolution import DATA_TYPES, KERNEL_LAYOUTS, spread_padding
+from baton.offload.registry import extend_backend
 
 # cuDNN counts a tensor's elements in 32 bits.
 _MOST_ELEMENTS = 2**31 - 1
@@ -88,3 +90,8 @@ def _adds_bias(call: Call) -> bool:
             if (1,) * (len(shape) - _spec(bias).rank) + _spec(bias).shape == wanted:
                 return True
     return False
+
+
+@extend_backend
+class Cudnn(CudnnRuntime):
+    patterns = staticmethod(pattern_table)

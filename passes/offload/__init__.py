@@ -1,0 +1,1 @@
+"""What each built-in back end takes from a graph. `baton.offload` has the halves that run it."""
