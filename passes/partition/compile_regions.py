@@ -4,7 +4,6 @@ That function takes flat tensors, and then the back end's constants, which are w
 others. It is one step of the plan.
 """
 
-import json
 import math
 from collections.abc import Iterator
 from typing import Any
@@ -22,6 +21,7 @@ from baton.ir.native import native
 from baton.offload import Operation, Region, Tensor, find_backend
 from baton.offload.registry import blaming
 from baton.passes.codegen.kernels.outline import require_module
+from baton.passes.codegen.kernels.records import REGION_INFO, set_record
 from baton.passes.graph.matching import CONVOLUTIONS, with_type
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
@@ -29,9 +29,6 @@ from baton.passes.host.rewriter import Rewriter
 from baton.passes.partition.read_region import read_region
 
 COMPILER = "relay.Compiler"
-
-REGION = "baton.region"
-"""On a region's function: its record for the plan and the manifest, as JSON."""
 
 
 @register_pass("relay-compile-regions", dialects=["func"])
@@ -48,16 +45,6 @@ def compile_regions(rewriter: Rewriter) -> None:
             name = op.attributes[symbol].value if symbol in op.attributes else "region"
             _replace_body(rewriter, op.operation, name)
             inline_block(rewriter, Node(op), op.regions[0].blocks[0], *op.operands)
-
-
-def take_region_records(rewriter: Rewriter) -> dict[str, dict[str, Any]]:
-    """Erase the regions' functions, and give their records by the functions' names."""
-    records = {}
-    for op in native.find_ops(rewriter.root, "func.func", ["func.func"]):
-        if REGION in op.attributes:
-            records[op.attributes["sym_name"].value] = json.loads(op.attributes[REGION].value)
-            rewriter.erase(op)
-    return records
 
 
 def _replace_body(rewriter: Rewriter, holder: ir.Operation, name: str) -> None:
@@ -101,20 +88,18 @@ def _call(rewriter: Rewriter, name: str, region: Region, inputs: list[ir.Value])
         compiled = backend.compile(region)
         constants = [np.asarray(each) for each in compiled.constants]
         tensors: list[Any] = [*region.inputs, *constants, *region.outputs]
-        record = json.dumps(
-            {
-                "name": region.name,
-                "backend": name,
-                "device": backend.device,
-                "description": compiled.description,
-                "addresses": len(tensors) + 1,
-                "working_bytes": int(compiled.workspace_bytes),
-                # For the profiler.
-                "schedule": f"offloaded to {name}",
-                "operations": sum(map(_arithmetic, region.operators)),
-                "bytes": sum(math.prod(each.shape) * each.dtype.itemsize for each in tensors),
-            }
-        )
+        record = {
+            "name": region.name,
+            "backend": name,
+            "device": backend.device,
+            "description": compiled.description,
+            "addresses": len(tensors) + 1,
+            "working_bytes": int(compiled.workspace_bytes),
+            # For the profiler.
+            "schedule": f"offloaded to {name}",
+            "operations": sum(map(_arithmetic, region.operators)),
+            "bytes": sum(math.prod(each.shape) * each.dtype.itemsize for each in tensors),
+        }
         operands = [*inputs, *map(ops.constant, constants)]
     types = [to_type(TensorSpec(each.shape, each.dtype)) for each in region.outputs]
     signature = [each.type for each in operands], types
@@ -122,7 +107,8 @@ def _call(rewriter: Rewriter, name: str, region: Region, inputs: list[ir.Value])
     module = rewriter.root.regions[0].blocks[0]
     symbol = f"{region.name}.{len(module.operations)}"
     declared = func.FuncOp(symbol, signature, visibility="private", ip=ir.InsertionPoint(module))
-    declared.attributes[REGION] = ir.StringAttr.get(record)
+    with blaming(name, f"compile {region.name}"):
+        set_record(declared, REGION_INFO, record)
     return list(func.CallOp(declared, operands).results)
 
 

@@ -182,12 +182,24 @@ def test_modules_that_cannot_be_compiled(message):
     [
         "relay-to-linalg,linalg-fuse-elementwise-ops,cse",
         "relay-fuse,relay-to-linalg,relay-outline-kernels",
+        "relay-fuse,relay-to-linalg,canonicalize",
+        "relay-fuse,relay-to-linalg,relay-kernels-to-scf",
+        "relay-fuse,relay-to-linalg,relay-outline-kernels,relay-kernels-to-scf",
     ],
 )
 def test_a_module_that_is_partly_lowered(pipeline):
     module, inputs = trace(lambda x: ops.nn.softmax(ops.abs(ops.nn.dense(x, x))), random(5, 3))
     expected = interpret(module, inputs)
     run_pipeline(module, pipeline)
+    assert_same_outputs(baton.compile(module).run(inputs), expected)
+
+
+@pytest.mark.parametrize("last", ["canonicalize", "relay-kernels-to-scf"])
+@pytest.mark.parametrize("shape", [(7,), (3, 7)])
+def test_a_procedure_that_other_passes_have_changed(last, shape):
+    module, inputs = trace(lambda x: ops.cumsum(x, axis=-1), random(*shape))
+    expected = interpret(module, inputs)
+    run_pipeline(module, f"relay-to-linalg,{last}")
     assert_same_outputs(baton.compile(module).run(inputs), expected)
 
 

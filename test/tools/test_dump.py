@@ -35,6 +35,16 @@ def test_each_stage_and_the_assembly_are_kept(dump):
     assert (folder / "00-imported.mlir").stat().st_size < 5000, "large weights are left out"
 
 
+@pytest.mark.parametrize("target", ["llvm", "cuda"])
+def test_each_kernel_has_a_listing(dump, target):
+    folder, _, _ = dump("--target", target)
+    (listing,) = folder.glob("kernel_*.txt")
+    arrays, _, rest = listing.read_text().partition("stages\n")
+    assert "arg0: float32[2, 600]" in arrays and "constant" in arrays and "result" in arrays
+    assert "t0 = generic over k < [600] (math.fma) of arg0[i0, k0], arg1[i1, k0]" in rest
+    assert "reduces t0, stores t0" in rest and "launches\n  nest0: " in rest and "Config(" in rest
+
+
 @pytest.mark.parametrize(
     ("phase", "present", "absent"),
     [

@@ -29,6 +29,7 @@ from baton.passes.codegen.kernels.calls import (
     launcher_name,
     slot_type,
 )
+from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.codegen.kernels.stages import Array, Procedure
@@ -58,7 +59,8 @@ class _Generator:
 
     def emit(self) -> None:
         for position, phase in enumerate(self.phases):
-            with self.symbols.define(f"{self.name}_{position}", task_inputs()) as arguments:
+            name = f"{self.name}_{position}"
+            with self.symbols.define(name, task_inputs(), part_of=self.name) as arguments:
                 values, first, stop, scratch = arguments
                 record = Fields(Pointer(scratch) + -RECORD_BYTES)
                 task = self._task(Fields(Pointer(values)), Pointer(scratch))
@@ -70,7 +72,7 @@ class _Generator:
                 meter_loops(scratch.owner.owner.operation, record)
 
         types = [pointer_type(), pointer_type(), *map(slot_type, self.slots)]
-        with self.symbols.define(launcher_name(self.name), types) as arguments:
+        with self.symbols.define(launcher_name(self.name), types, part_of=self.name) as arguments:
             values = Fields(stack_slots(len(arguments)))
             for slot, argument in enumerate(arguments):
                 values[slot] = Pointer(argument)
@@ -119,6 +121,7 @@ class _Generator:
             "working_bytes": self.workspace.shared_bytes,
             "scratch_bytes": self.workspace.private_bytes,
             "schedule": ", ".join(phase.name for phase in self.phases),
+            "listing": list_kernel(self.kernel, self.nests, self.phases),
         }
 
 

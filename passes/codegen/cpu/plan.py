@@ -21,14 +21,14 @@ from baton.passes.codegen.cpu.session import HEADER_BYTES, RECORD_BYTES, Fields,
 from baton.passes.codegen.emit import Idx, Number, when
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import inside, number_type
-from baton.passes.codegen.kernels.calls import launcher_name, take_summaries
+from baton.passes.codegen.kernels.calls import launcher_name
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
+from baton.passes.codegen.kernels.records import KERNEL_INFO, REGION_INFO, take_records
 from baton.passes.codegen.kernels.symbols import GENERATED, ModuleSymbols, call_function
 from baton.passes.codegen.plan.planner import Buffer, Planner, interface_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.partition.compile_regions import take_region_records
 
 # LLVM's time grows with the square of a block's length, and a list of calls gains little by it.
 _MOST_OPTIMIZED_STEPS = 500
@@ -108,7 +108,7 @@ def plan_cpu(rewriter: Rewriter) -> None:
     """Place every tensor in one arena, and call the kernels on those places."""
     require_module(rewriter)
     programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
-    summaries = take_summaries(rewriter) | take_region_records(rewriter)
+    summaries = take_records(rewriter, KERNEL_INFO) | take_records(rewriter, REGION_INFO)
     symbols = ModuleSymbols(rewriter.root)
     for function in programs:
         with rewriter.at(function):

@@ -34,6 +34,9 @@ class Phase:
     jobs: Idx
     work: float
     emit: Callable[[Task, Position, Idx], None]
+    configs: Sequence[object] = ()
+    nests: Sequence[Nest] = ()
+    """The template's configs, and the nests that this helps to compute, for the listing."""
 
 
 @dataclass

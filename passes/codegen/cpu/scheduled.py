@@ -26,7 +26,7 @@ from baton.passes.codegen.emit.scope import inside, integer_attribute, perform
 from baton.passes.codegen.kernels.calls import CalledKernel
 from baton.passes.codegen.kernels.stages import Array
 from baton.passes.codegen.kernels.steps import Position
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
+from baton.passes.codegen.kernels.symbols import PART_OF, ModuleSymbols
 from baton.passes.host.manager import run_pipeline
 from baton.passes.linalg.kernels import HANDLE, SCHEDULE, schedule_text
 
@@ -108,6 +108,7 @@ def scheduled_phases(
 
     lowered = ir.Module.parse(str(module))
     for op in list(lowered.body):
+        op.attributes[PART_OF] = ir.StringAttr.get(called.name)
         symbols.module.regions[0].blocks[0].append(op)
     work = sum(array.most_bytes for array in arrays)
     return [

@@ -147,6 +147,6 @@ def strip_phase(
     phases = [phase for each in variants[tuple(strips.largest)].values() for phase in each]
     work = sum(bounds(phase.jobs)[1] * phase.work for phase in phases)
     name = " + ".join(dict.fromkeys(phase.name for phase in phases))
-    return Phase(
-        f"strips({name})", math.prod(tiling.count for tiling in strips.tilings), work, emit
-    )
+    jobs = math.prod(tiling.count for tiling in strips.tilings)
+    configs = [f"strips of {strips.largest}", *(each for x in phases for each in x.configs)]
+    return Phase(f"strips({name})", jobs, work, emit, configs, strips.nests)

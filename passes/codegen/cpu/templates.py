@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from baton.passes.codegen.cpu.elementwise import elementwise
@@ -84,12 +85,13 @@ def _whole_phases(workspace: Workspace, nests: Sequence[Nest]) -> list[Phase]:
             if output not in workspace.kernel.results:
                 workspace.reserve(output, is_private=False)
         if isinstance(nest.root, Procedure):
-            phases.append(procedure(nest.root))
+            own = [procedure(nest.root)]
         elif is_regular(nest.anchor or nest.root):
             extents = [extent for extent in nest.shape if isinstance(extent, int)]
-            phases += _schedule(workspace, nest, extents, is_private=False)
-        elif 0 not in nest.shape:
-            phases.append(plain(nest))
+            own = _schedule(workspace, nest, extents, is_private=False)
+        else:
+            own = [] if 0 in nest.shape else [plain(nest)]
+        phases += [replace(phase, nests=[nest]) for phase in own]
     return phases
 
 

@@ -78,7 +78,8 @@ class _Sliding:
         self.row_axis = self._sliding_axis()
         default = WindowConfig(min(room, self._best_positions(workspace.target)))
         knobs = partial(window_knobs, workspace.target, stage, extents, self.row_axis is not None)
-        room = choose_config(workspace.target, default, knobs).positions
+        self.config = choose_config(workspace.target, default, knobs)
+        room = self.config.positions
         if self.row_axis is None:
             self.rows = Tiling.of((1, 1))
             vectors = room
@@ -158,7 +159,8 @@ class _Sliding:
 
         jobs = math.prod(outer) * split.count
         work = math.prod(self.extents) * (math.prod(self.taps) + 2) / self.width / jobs
-        return Phase("window" if self.row_axis is not None else "reduction", jobs, work, emit)
+        name = "window" if self.row_axis is not None else "reduction"
+        return Phase(name, jobs, work, emit, [self.config])
 
     def _next_line(self, task: Task, rows: Sequence[Position]) -> Iterator[Stream]:
         """What the tile below this one will read anew. The hardware cannot foresee its order."""

@@ -252,10 +252,11 @@ class Winograd:
         tile_work = 4 * self.points * self.channels / self.lanes
         panel_work = self.points * self.channels * blocks.largest * self.config.tile.panel / 2
         if self.config.is_fused:
-            return [Phase(name, groups * blocks.count, panel_work * columns.count, fused)]
+            work = panel_work * columns.count
+            return [Phase(name, groups * blocks.count, work, fused, [self.config])]
         return [
             Phase("input transform", groups * self.tiles, tile_work, inputs),
-            Phase(name, groups * blocks.count * columns.count, panel_work, panels),
+            Phase(name, groups * blocks.count * columns.count, panel_work, panels, [self.config]),
         ]
 
     def _corner(self, tile: Idx) -> tuple[Idx, Idx, Idx]:

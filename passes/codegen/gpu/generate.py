@@ -27,6 +27,7 @@ from baton.passes.codegen.gpu.schedule import Launch, Thread, Workspace
 from baton.passes.codegen.gpu.templates import schedule_kernel
 from baton.passes.codegen.gpu.threads import identity
 from baton.passes.codegen.kernels.calls import Signature, called_kernels, launcher_name, slot_type
+from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, carrier, pointer_type
 from baton.passes.codegen.kernels.stages import Array, Procedure
@@ -145,8 +146,11 @@ class _Generator:
         return ir.DictAttr.get({f"llvm.{name}": value for name, value in promises.items()})
 
     def summary(self) -> dict[str, Any]:
-        schedule = ", ".join(launch.name for launch in self.launches)
-        return {"working_bytes": self.workspace.reserved_bytes, "schedule": schedule}
+        return {
+            "working_bytes": self.workspace.reserved_bytes,
+            "schedule": ", ".join(launch.name for launch in self.launches),
+            "listing": list_kernel(self.workspace.kernel, self.nests, self.launches),
+        }
 
 
 def _as_index(value: ir.Value) -> ir.Value:

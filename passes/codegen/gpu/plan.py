@@ -15,14 +15,14 @@ from baton.passes.codegen.emit import Idx, Number, number
 from baton.passes.codegen.emit.scope import inside
 from baton.passes.codegen.gpu import services
 from baton.passes.codegen.gpu.generate import DIALECTS
-from baton.passes.codegen.kernels.calls import launcher_name, take_summaries
+from baton.passes.codegen.kernels.calls import launcher_name
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
+from baton.passes.codegen.kernels.records import KERNEL_INFO, REGION_INFO, take_records
 from baton.passes.codegen.kernels.symbols import GENERATED, ModuleSymbols, call_function
 from baton.passes.codegen.plan.planner import Buffer, Planner, interface_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.partition.compile_regions import take_region_records
 
 _FIRST_PORT = 2
 
@@ -78,8 +78,8 @@ def plan_gpu(rewriter: Rewriter) -> None:
     """Place every tensor in one arena on the GPU, and launch the kernels on those places."""
     require_module(rewriter)
     programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
-    regions = take_region_records(rewriter)
-    summaries, symbols = take_summaries(rewriter) | regions, ModuleSymbols(rewriter.root)
+    regions = take_records(rewriter, REGION_INFO)
+    summaries, symbols = take_records(rewriter, KERNEL_INFO) | regions, ModuleSymbols(rewriter.root)
     for function in programs:
         with rewriter.at(function):
             interface = interface_of(function)
@@ -90,4 +90,5 @@ def plan_gpu(rewriter: Rewriter) -> None:
                 func.ReturnOp(returned := planner.emit(entry))
             types = ([value.type for value in side] for side in (entry.arguments, returned))
             run.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
-            planner.describe(run, interface | {"regions": regions})
+            listed = [record | {"function": name} for name, record in regions.items()]
+            planner.describe(run, interface | {"regions": listed})

@@ -31,6 +31,9 @@ class Launch:
     emit: Callable[[Thread], None]
     holds_tiles: bool = False
     """Whether its sums fill many registers."""
+    configs: Sequence[object] = ()
+    nests: Sequence[Nest] = ()
+    """The template's configs, and the nests that this helps to compute, for the listing."""
 
 
 @dataclass

@@ -36,8 +36,8 @@ def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Launch]]:
     first = 0
     while first < len(nests):
         count, more = _schedule_next(workspace, nests[first:])
+        launches += [replace(launch, nests=nests[first : first + count]) for launch in more]
         first += count
-        launches += more
         for output in nests[first - 1].root.outputs:
             if output not in workspace.kernel.results:
                 workspace.reserve(output)
@@ -78,18 +78,23 @@ def _schedule_next(workspace: Workspace, nests: Sequence[Nest]) -> tuple[int, li
             workspace, nests, count
         )
         if is_possible and (rows := find_rows(nests[:count])):
-            return count, [by_rows(workspace, rows, rows_config(workspace, rows))]
+            teams = rows_config(workspace, rows)
+            return count, [replace(by_rows(workspace, rows, teams), configs=[teams])]
     if is_regular(nest.root) and (axis := find_crossing_axis(nest)) is not None:
         return 1, [transposing(nest, axis)]
-    return 1, [elementwise(nest, elementwise_config(workspace, nest))]
+    config = elementwise_config(workspace, nest)
+    return 1, [replace(elementwise(nest, config), configs=[config])]
 
 
 def _tiled(workspace: Workspace, nest: Nest) -> list[Launch]:
     if isinstance(nest.anchor, Attention):
-        return [attending(workspace, nest, nest.anchor, attention_config(workspace, nest.anchor))]
+        queries = attention_config(workspace, nest.anchor)
+        return [replace(attending(workspace, nest, nest.anchor, queries), configs=[queries])]
     product = tiled_product(nest.anchor)
     assert product
-    return Matmul(workspace, nest, product, matmul_config(workspace, product)).launches
+    config = matmul_config(workspace, product)
+    first, *rest = Matmul(workspace, nest, product, config).launches
+    return [replace(first, configs=[config]), *rest]
 
 
 def _are_private(workspace: Workspace, nests: Sequence[Nest], count: int) -> bool:

@@ -1,6 +1,5 @@
 """What a kernel's calls pass to it, once a back end has rearranged its constants."""
 
-import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -21,13 +20,11 @@ from baton.passes.codegen.kernels.outline import defining_op, kernel_functions
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.pointers import pointer_type
 from baton.passes.codegen.kernels.reader import read_kernel
+from baton.passes.codegen.kernels.records import KERNEL_INFO, Record, set_record
 from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Procedure, Stage
 from baton.passes.codegen.kernels.steps import Apply, Position
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.linalg.kernels_to_scf import kernels_from_scf
-
-SUMMARY = "baton.summary"
-"""On a kernel's declaration, as JSON: its memory needs, and what a profile says of it."""
 
 
 def launcher_name(kernel: str) -> str:
@@ -165,7 +162,7 @@ class CalledKernel:
                 kernel.constants[array] = list(map(read_elements, values))
         return kernel
 
-    def declare(self, rewriter: Rewriter, signature: Signature, summary: dict[str, Any]) -> None:
+    def declare(self, rewriter: Rewriter, signature: Signature, summary: Record) -> None:
         """Leave only a declaration, whose calls pass what `signature` wants."""
         announce_kernel(self)
         function = self.function
@@ -181,7 +178,7 @@ class CalledKernel:
             types = [operand.type for operand in self.calls[0].operands], function.type.results
             function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
         summary = summary | signature.costs() | {"overwritable": signature.overwritable()}
-        function.attributes[SUMMARY] = ir.StringAttr.get(json.dumps(summary))
+        set_record(function, KERNEL_INFO, summary)
 
 
 def called_kernels(rewriter: Rewriter) -> Iterator[CalledKernel]:
@@ -192,14 +189,3 @@ def called_kernels(rewriter: Rewriter) -> Iterator[CalledKernel]:
             calls[call.attributes["callee"].value].append(call.operation)
     for name, function in kernel_functions(rewriter.root).items():
         yield CalledKernel(name, function, calls[name])
-
-
-def take_summaries(rewriter: Rewriter) -> dict[str, Any]:
-    """Erases the kernels' declarations."""
-    summaries = {}
-    for kernel in native.find_ops(rewriter.root, "func.func", ["func.func"]):
-        if SUMMARY in kernel.attributes:
-            summary = json.loads(kernel.attributes[SUMMARY].value)
-            summaries[kernel.attributes["sym_name"].value] = summary
-            rewriter.erase(kernel)
-    return summaries

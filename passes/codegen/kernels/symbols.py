@@ -13,6 +13,9 @@ from baton.passes.codegen.emit.scope import inside
 GENERATED = "baton.generated"
 """Marks the functions that a back end has emitted."""
 
+PART_OF = "baton.part_of"
+"""On each function of a CPU kernel: the kernel's name. They are compiled to one object file."""
+
 ERRORS = "baton.errors"
 """On the module: the messages of its run-time checks. The first has the code 1."""
 
@@ -53,11 +56,18 @@ class ModuleSymbols:
 
     @contextmanager
     def define(
-        self, name: str, inputs: Sequence[ir.Type], *, is_public: bool = False
+        self,
+        name: str,
+        inputs: Sequence[ir.Type],
+        *,
+        is_public: bool = False,
+        part_of: str | None = None,
     ) -> Iterator[list[ir.Value]]:
         """Emit the body of a new function without results, given its arguments."""
         function = self.declare(name, inputs)
         function.attributes[GENERATED] = ir.UnitAttr.get()
+        if part_of:
+            function.attributes[PART_OF] = ir.StringAttr.get(part_of)
         if is_public:
             del function.attributes["sym_visibility"]
         with inside(block := function.add_entry_block(), isolated=True):

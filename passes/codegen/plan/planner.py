@@ -1,6 +1,5 @@
 """Turns a function on tensors into calls of its kernels on places in one arena."""
 
-import json
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,14 +19,25 @@ from baton.passes.codegen.emit.numbers import BOOL
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.codegen.kernels.outline import defining_op, is_tensor
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
+from baton.passes.codegen.kernels.records import PLAN_INFO, Record, get_record, set_record
 from baton.passes.codegen.kernels.symbols import ModuleSymbols
 from baton.passes.codegen.plan.arena import aligned, base_of, byte_size, plan_arena
 from baton.passes.codegen.plan.heap import holder_of, holders_inside, is_open, last_uses
 from baton.passes.host.rewriter import located
 from baton.passes.linalg.signature import declared_specs
 
-PLAN, WEIGHTS = "baton.plan", "baton.weights"
-"""On each function: what its caller must know, as JSON, and the weights that it takes."""
+WEIGHTS = "baton.weights"
+"""On a plan: the weights that it takes, in order."""
+
+
+def read_plan(function: ir.Operation) -> Record:
+    """The fields of the manifest that planning decides, in the form that an artifact stores."""
+    if not (plan := get_record(function, PLAN_INFO)):
+        raise UnsupportedError(f"@{function.attributes['sym_name'].value} is not a plan")
+    # Only a CPU has a session. A GPU's plan calls its regions by name, not by position.
+    if "session_bytes" not in plan and isinstance(plan["regions"], list):
+        plan["regions"] = {region.pop("function"): region for region in plan["regions"]}
+    return plan
 
 
 @dataclass(frozen=True)
@@ -126,7 +136,7 @@ class Planner(ABC):
     def describe(self, function: func.FuncOp, manifest: dict[str, Any]) -> None:
         """Leave on the emitted function what its caller must know."""
         known = {"arena_bytes": self.arena.size, "errors": self.symbols.errors, "steps": self.steps}
-        function.attributes[PLAN] = ir.StringAttr.get(json.dumps(manifest | known))
+        set_record(function, PLAN_INFO, manifest | known)
         function.attributes[WEIGHTS] = ir.ArrayAttr.get(list(self.weights))
 
     def _emit_block(self, block: ir.Block) -> tuple[list[ir.Value], list[ir.Value]]:

@@ -1,6 +1,5 @@
 """Compiles one module, with fixed shapes, into a plan."""
 
-import json
 from collections.abc import Mapping
 
 import numpy as np
@@ -13,7 +12,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import read_elements
 from baton.ir.native import native
 from baton.passes import pipelines, run_pipeline
-from baton.passes.codegen.plan.planner import PLAN, WEIGHTS
+from baton.passes.codegen.plan.planner import WEIGHTS, read_plan
 from baton.passes.host.registry import pass_name
 from baton.passes.partition.offload import describe_placement
 from baton.passes.settings import ENTRY
@@ -51,14 +50,14 @@ def build_plan(
     """Uses `module` up. `values` are those of the inputs that it was specialised on."""
     run_phases(module, options)
     watcher = options.watcher
-    attributes = ir.SymbolTable(module.operation)[ENTRY].attributes
-    manifest = json.loads(attributes[PLAN].value) | {
+    entry = ir.SymbolTable(module.operation)[ENTRY]
+    manifest = read_plan(entry) | {
         "target": str(options.target),
         "values": {name: value.tobytes().hex() for name, value in values.items()},
     }
-    arrays = [read_elements(elements) for elements in attributes[WEIGHTS]]
+    arrays = [read_elements(elements) for elements in entry.attributes[WEIGHTS]]
     weights = store.add(arrays)
-    del attributes[WEIGHTS]
+    del entry.attributes[WEIGHTS]
     if options.target.kind == "llvm":
         manifest |= {"device": "cpu"} | describe_machine(options.target)
         units = translate(module)

@@ -1,6 +1,5 @@
 """From a module in the LLVM dialect to a shared library. Kernels compile in parallel, and once."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,8 @@ from baton.driver.stamps import plugin_stamp
 from baton.driver.workspace import Workspace
 from baton.ir.native import native
 from baton.ir.target import Target
+from baton.passes.codegen.kernels.records import PLAN_INFO
+from baton.passes.codegen.kernels.symbols import PART_OF
 from baton.passes.settings import ENTRY
 from baton.runtime.machine import thread_count
 
@@ -28,8 +29,10 @@ def translate(module: ir.Module) -> dict[str, str]:
     for function in native.find_ops(module.operation, "llvm.func", ["llvm.func"]):
         if len(function.regions[0].blocks):
             name = function.attributes["sym_name"].value
-            unit = re.match(rf"kernel_[0-9a-f]+|{ENTRY}$", name)
-            groups[unit[0] if unit else "runtime"].append(name)
+            if PART_OF in function.attributes:
+                groups[function.attributes[PART_OF].value].append(name)
+            else:
+                groups[name if PLAN_INFO in function.attributes else "runtime"].append(name)
     return dict(zip(groups, native.translate(module.operation, list(groups.values())), strict=True))
 
 

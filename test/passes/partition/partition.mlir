@@ -55,4 +55,4 @@ func.func @main(%x: tensor<2x4xf32>, %w: tensor<4x4xf32>) -> tensor<2x4xf32> {
 // COMPILE: relay.exp
 // COMPILE-NEXT: relay.add
 // COMPILE-NOT: relay.nn.dense
-// COMPILE: func.func private @tvmgen_default_dnnl_main_0.{{[0-9]+}}({{.*}}baton.region
+// COMPILE: func.func private @tvmgen_default_dnnl_main_0.{{[0-9]+}}({{.*}}baton.region_info = {
