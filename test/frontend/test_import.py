@@ -8,11 +8,12 @@ from onnx import helper, numpy_helper
 import baton
 from baton import onnx_backend, relay
 from baton.errors import InputError
-from baton.frontend.onnx import Input, OnnxModel
+from baton.frontend.onnx import OnnxModel
 from baton.ir.dialect import shape_of
 from baton.ir.interpreter import interpret
 from baton.ir.module import entry_function, input_names, output_names, parse_module
 from baton.ir.native import native
+from baton.runtime.signature import TensorInfo
 from support.onnx_models import (
     assert_all_close,
     assert_like_onnxruntime,
@@ -42,7 +43,7 @@ def imported_ops(model, inputs):
 
 def test_the_interface_keeps_names():
     source = OnnxModel.load(parse(HEADS))
-    assert source.inputs[0] == Input("x", np.dtype("float32"), ("batch", "length", 8))
+    assert source.inputs[0] == TensorInfo("x", np.dtype("float32"), ("batch", "length", 8))
     assert (source.output_names, source.shape_inputs) == (("y",), ())
 
 

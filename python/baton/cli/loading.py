@@ -164,12 +164,12 @@ def import_model(
     arguments: argparse.Namespace, *, needs_inputs: bool
 ) -> tuple["ir.Module", dict[str, np.ndarray]]:
     """The model before any pass, with the shapes of its inputs, and those inputs."""
-    from baton.driver.sources import describe, open_source
+    from baton.driver.sources import open_source
 
     refuse_artifact(arguments.model)
     source, shapes, inputs = open_source(arguments.model), single_shapes(arguments), {}
     if arguments.inputs:
-        inputs = read_arrays(arguments.inputs, lambda x: describe(source.feeding(x).inputs))
+        inputs = read_arrays(arguments.inputs, lambda x: source.feeding(x).inputs)
         source = source.feeding(inputs)
         asked, shapes = shapes, {name: array.shape for name, array in inputs.items()}
         if not asked.items() <= shapes.items():

@@ -9,10 +9,11 @@ from typing import Any
 from baton.driver.c_library import export_library
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
-from baton.driver.sources import Shapes, Source, check_shapes, open_source
+from baton.driver.sources import Source, open_source
 from baton.driver.specializing import SpecializingModel
 from baton.driver.tuning import open_log
 from baton.errors import OptionError
+from baton.frontend.shapes import Shapes, check_shapes
 from baton.ir.target import Target
 from baton.runtime import Model
 from baton.runtime.machine import thread_count
@@ -92,7 +93,7 @@ def compile_source(
     source: Source, options: Options, variants: Sequence[Shapes], threads: int | None
 ) -> Model:
     for shapes in variants:
-        check_shapes(source, shapes)
+        check_shapes(source.inputs, shapes)
     if source.shape_inputs or (not variants and _has_open_axes(source)):
         return SpecializingModel(source, options, threads)
     if source.defaults:

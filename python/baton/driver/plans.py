@@ -11,10 +11,11 @@ import numpy as np
 from baton.driver.build import build_plan
 from baton.driver.cache import cache_path, make_folder_for, make_private, mark_used, trim
 from baton.driver.options import Options
-from baton.driver.sources import Shapes, Source, describe
+from baton.driver.sources import Source
 from baton.driver.stamps import compiler_stamp
 from baton.driver.tuning import applying_log
 from baton.errors import ArtifactError, OutputError
+from baton.frontend.shapes import Shapes
 from baton.passes import pipelines
 from baton.runtime.artifact import read_artifact, write_artifact
 from baton.runtime.plan import Plan
@@ -61,5 +62,5 @@ def _cache_entry(
     target = options.target
     machine = target, target.cache_bytes(1), target.cache_bytes(2)
     recipe = pipelines.passes(options), options.is_relocatable
-    model = digest, describe(source.inputs)
+    model = digest, source.inputs
     return cache_path("models", compiler_stamp(), model, given, recipe, machine)

@@ -10,6 +10,7 @@ from mlir import ir
 
 from baton.errors import InputError, ModelError
 from baton.frontend.mlir_files import read_module
+from baton.frontend.shapes import Shapes, resolve_shapes
 from baton.ir.dialect import DYNAMIC, Node, TensorSpec
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type, to_type
@@ -20,10 +21,7 @@ from baton.ir.target import HOST
 from baton.passes import pipelines, run_pipeline
 from baton.passes.linalg.signature import named_leaves
 from baton.passes.settings import Settings
-from baton.runtime.signature import TensorInfo, show_shape
-from baton.support.limits import check_shape
-
-type Shapes = Mapping[str, Sequence[int]]
+from baton.runtime.signature import TensorInfo
 
 _MLIR_SUFFIXES = (".mlir", ".mlirbc")
 _RELAY_SUFFIX = ".relay"
@@ -31,12 +29,11 @@ _RELAY_SUFFIX = ".relay"
 
 class Source(Protocol):
     @property
-    def inputs(self) -> Sequence[Any]:
-        """Records with a `name`, a `dtype` and a `shape`, as a `TensorInfo` has."""
+    def inputs(self) -> Sequence[TensorInfo]: ...
 
     @property
-    def defaults(self) -> Sequence[Any]:
-        """Such records for the constants that a caller may replace."""
+    def defaults(self) -> Sequence[TensorInfo]:
+        """The constants that a caller may replace."""
 
     @property
     def constant_names(self) -> Sequence[str]:
@@ -103,23 +100,6 @@ def files_of(model: Path) -> Sequence[Path]:
     return read_model(model.absolute())[1].paths
 
 
-def describe(tensors: Sequence[Any]) -> tuple[TensorInfo, ...]:
-    """A source's inputs or defaults, in the runtime's terms."""
-    return tuple(TensorInfo(each.name, each.dtype, each.shape) for each in tensors)
-
-
-def check_shapes(source: Source, shapes: Shapes) -> None:
-    known = {info.name: info for info in describe(source.inputs)}
-    for name, shape in shapes.items():
-        if name not in known:
-            listed = ", ".join(map(repr, known))
-            raise InputError(f"the model has no input {name!r}; it has {listed}")
-        if not known[name].accepts(shape) or min(shape, default=0) < 0:
-            declared, given = show_shape(known[name].shape), show_shape(shape)
-            raise InputError(f"the input {name!r} has the shape {declared}, not {given}")
-        check_shape(shape, f"the input {name!r}")
-
-
 class MlirSource:
     shape_inputs = defaults = constant_names = ()
     digest = None
@@ -148,7 +128,7 @@ class MlirSource:
         return self
 
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
-        specs = self._resolve(shapes)
+        specs = resolve_shapes(self.inputs, shapes)
         if all(specs[info.name].shape == info.shape for info in self.inputs):
             return clone_module(self._module)
         module = clone_module(self._module)
@@ -158,16 +138,6 @@ class MlirSource:
             _refine(entry_function(module), specs)
         check_limits(module)
         return module
-
-    def _resolve(self, shapes: Shapes) -> dict[str, TensorSpec]:
-        check_shapes(self, shapes)
-        known = {info.name: info for info in self.inputs}
-        chosen: dict[str, Any] = {
-            name: tuple(shapes.get(name, info.shape or ())) for name, info in known.items()
-        }
-        if flags := [f"--shape {name}={show_shape(s)}" for name, s in chosen.items() if None in s]:
-            raise InputError(f"the model has open axes; give numbers for them in {' '.join(flags)}")
-        return {name: TensorSpec(shape, known[name].dtype) for name, shape in chosen.items()}
 
 
 def _refine(function: Any, specs: Mapping[str, TensorSpec]) -> None:

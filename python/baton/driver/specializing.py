@@ -8,8 +8,9 @@ import numpy as np
 
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
-from baton.driver.sources import Shapes, Source, describe
+from baton.driver.sources import Source
 from baton.errors import InputError
+from baton.frontend.shapes import Shapes
 from baton.runtime import Model, TensorInfo
 from baton.runtime.locks import ProcessLock
 from baton.runtime.model import misfit
@@ -54,8 +55,8 @@ class SpecializingModel(Model):
         super().__init__(self._fixed, threads)
         self._sources = source.paths
         if not fixed:
-            self._inputs = describe(source.inputs)
-        self._defaults, self._frozen = describe(source.defaults), frozenset()
+            self._inputs = tuple(source.inputs)
+        self._defaults, self._frozen = tuple(source.defaults), frozenset()
         self._served = dict.fromkeys(map(_Recipe.of, self._fixed))
         self._choosing, self._compiling = ProcessLock(), ProcessLock()
 

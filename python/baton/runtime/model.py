@@ -11,11 +11,12 @@ import numpy as np
 from baton.errors import ArtifactError, InputError
 from baton.runtime.artifact import MAGIC, read_artifact, write_artifact
 from baton.runtime.cpu import CpuRunner
+from baton.runtime.inputs import conform_inputs, fed_among
 from baton.runtime.library import memory_file
 from baton.runtime.machine import thread_count
 from baton.runtime.manifest import Step
 from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
-from baton.runtime.signature import TensorInfo, conform_inputs, fed_among
+from baton.runtime.signature import TensorInfo
 from baton.support.files import refuse_overwriting
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ _COMPILER_MODULES = frozenset(
     f"baton.{name}"
     for name in (
         *("autotvm", "driver", "frontend", "onnx_backend", "parser", "passes", "relay", "te"),
-        *("tir", "transform", "contrib.relay_viz"),
+        *("tir", "transform", "contrib.relay_viz", "runtime.inference_compiler"),
         *("ir.dialect", "expr", "ir.meaning", "ir.native"),
     )
 )

@@ -8,7 +8,8 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.runtime import TensorInfo
-from baton.runtime.signature import check_names, check_shape_of, conform_inputs, show_shape
+from baton.runtime.inputs import check_names, check_shape_of, conform_inputs
+from baton.runtime.signature import show_shape
 from baton.support.files import write_atomically
 from baton.support.limits import check_shape
 from baton.tools.array_files import UNNAMED, StoredArray, open_arrays

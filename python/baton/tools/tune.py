@@ -16,8 +16,8 @@ from baton.autotvm.record import append_rows
 from baton.autotvm.task.kernels import Collector
 from baton.driver.api import compile_with
 from baton.driver.options import Options
-from baton.driver.sources import Shapes
 from baton.errors import ArtifactError, DeviceError
+from baton.frontend.shapes import Shapes
 from baton.passes.codegen.kernels.configs import relay_target, watching
 from baton.runtime import Model
 from baton.runtime.plan import Plan

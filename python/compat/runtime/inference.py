@@ -55,6 +55,18 @@ class ModelMetadata:
     version: int = 0
     custom_metadata_map: dict[str, str] = field(default_factory=dict)
 
+    @staticmethod
+    def of(proto: Any) -> "ModelMetadata":
+        return ModelMetadata(
+            proto.producer_name,
+            proto.graph.name,
+            proto.graph.doc_string,
+            proto.domain,
+            proto.doc_string,
+            proto.model_version,
+            {entry.key: entry.value for entry in proto.metadata_props},
+        )
+
 
 class InferenceSession:
     """Takes an artifact or, where the compiler is installed, an ONNX model: a path, or the bytes.
@@ -89,9 +101,10 @@ class InferenceSession:
         else:
             from baton.runtime.inference_compiler import compile_onnx
 
-            model, outputs, metadata = compile_onnx(
+            model, outputs, proto = compile_onnx(
                 self._source, self._options, threads, on_gpu=provider == CUDA
             )
+            metadata = ModelMetadata.of(proto)
         self._model, self._metadata, self._provider = model, metadata, provider
         self._inputs, self._outputs = list(model.inputs.values()), outputs
         self._defaults = list(model.optional_inputs.values())

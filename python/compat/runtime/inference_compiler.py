@@ -1,6 +1,7 @@
 """Compiles an ONNX model for `InferenceSession`, which must describe it before any run."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,11 @@ from google.protobuf.message import DecodeError
 from baton.driver.api import compile_source
 from baton.driver.options import Options
 from baton.errors import ModelError
-from baton.frontend.onnx import Input, OnnxModel
+from baton.frontend.onnx import OnnxModel
 from baton.frontend.onnx.model import declared_shape
 from baton.frontend.onnx.weights import numpy_dtype
 from baton.ir.target import Target
 from baton.runtime import Model, TensorInfo
-from baton.runtime.inference import ModelMetadata
 from baton.runtime.inference_options import read_session_options
 from baton.runtime.inference_probes import FreeAxis
 from baton.support.file_kinds import describe_other
@@ -24,8 +24,8 @@ from baton.support.file_kinds import describe_other
 
 def compile_onnx(
     given: bytes | Path, session_options: Any, threads: int, *, on_gpu: bool
-) -> tuple[Model, list[TensorInfo], ModelMetadata]:
-    """The model, its outputs, and what it says of itself."""
+) -> tuple[Model, list[TensorInfo], onnx.ModelProto]:
+    """The model, its outputs, and the graph that it was compiled from."""
     source = OnnxModel.load(_parse(given) if isinstance(given, bytes) else given)
     proto, axes = source.proto, _free_axes(source.proto)
     labels = list(dict.fromkeys(axes.values()))
@@ -37,16 +37,7 @@ def compile_onnx(
     model = compile_source(source, options, [], threads)
     named = {axis.name: extent for axis, extent in extents.items()}
     outputs = [_merge(each, model.outputs[each.name], named) for each in proto.graph.output]
-    metadata = ModelMetadata(
-        proto.producer_name,
-        proto.graph.name,
-        proto.graph.doc_string,
-        proto.domain,
-        proto.doc_string,
-        proto.model_version,
-        {entry.key: entry.value for entry in proto.metadata_props},
-    )
-    return model, outputs, metadata
+    return model, outputs, proto
 
 
 def _parse(data: bytes) -> onnx.ModelProto:
@@ -68,11 +59,11 @@ def _free_axes(proto: onnx.ModelProto) -> dict[tuple[str, int], FreeAxis]:
     }
 
 
-def _fix_axes(tensor: Input, fixed: Mapping[tuple[str, int], int]) -> Input:
+def _fix_axes(tensor: TensorInfo, fixed: Mapping[tuple[str, int], int]) -> TensorInfo:
     if tensor.shape is None:
         return tensor
     shape = (fixed.get((tensor.name, i), extent) for i, extent in enumerate(tensor.shape))
-    return tensor._replace(shape=tuple(shape))
+    return replace(tensor, shape=tuple(shape))
 
 
 def _gpu_target() -> str:

@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from baton.driver.api import compile_with
-    from baton.driver.sources import describe, open_source
+    from baton.driver.sources import open_source
     from baton.ir.module import write_module
     from baton.tools.array_files import open_arrays
     from baton.tools.quantize.quantizer import Quantizer
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
         source = source.feeding(stored)
     if source.shape_inputs:
         raise UnsupportedError(f"the values of the input {source.shape_inputs[0]!r} decide a shape")
-    samples = Samples(arguments.calibration, describe(source.inputs), shapes)
+    samples = Samples(arguments.calibration, source.inputs, shapes)
 
     module = source.to_module(shapes | samples.shapes, {})
     quantizer = Quantizer(module, samples, arguments.keep_float, options, arguments.threads)

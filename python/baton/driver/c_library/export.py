@@ -16,9 +16,10 @@ from baton.driver.c_library.header import make_header, prefix_for
 from baton.driver.linking import generate_code, link_shared, translate
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
-from baton.driver.sources import Shapes, Source, open_source
+from baton.driver.sources import Source, open_source
 from baton.driver.workspace import Workspace
 from baton.errors import OptionError, UnsupportedError
+from baton.frontend.shapes import Shapes
 from baton.ir.module import parse_module
 from baton.ir.target import Target
 from baton.passes import pipelines, run_pipeline

@@ -6,9 +6,8 @@ import functools
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
 import onnx
 from onnx.defs import OpSchema
 
@@ -21,14 +20,6 @@ type Opsets = Mapping[str, int]
 type Initializer = onnx.TensorProto | onnx.SparseTensorProto
 
 _NESTED = "subgraphs or functions"
-
-
-class Input(NamedTuple):
-    """An open extent has its name, or None. `shape` is None if even the rank is open."""
-
-    name: str
-    dtype: np.dtype
-    shape: tuple[int | str | None, ...] | None
 
 
 @dataclass(eq=False)

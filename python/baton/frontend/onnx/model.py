@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,17 +14,18 @@ from mlir import ir
 
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx import converters  # noqa: F401
-from baton.frontend.onnx.graph import GraphReader, Input, opsets_of
+from baton.frontend.onnx.graph import GraphReader, opsets_of
 from baton.frontend.onnx.importer import Importer
 from baton.frontend.onnx.reader import read_model
 from baton.frontend.onnx.survey import check_support, find_shape_inputs
 from baton.frontend.onnx.tensor import Tensor
 from baton.frontend.onnx.weights import Weights, numpy_dtype
-from baton.ir.dialect import Shape, TensorSpec
+from baton.frontend.shapes import Shapes, resolve_shapes
+from baton.ir.dialect import TensorSpec
 from baton.ir.dialect.types import is_supported, to_type
 from baton.ir.module import ENTRY, building, finish_function, start_function
 from baton.ir.native import forget_ops
-from baton.support.limits import check_shape
+from baton.runtime.signature import TensorInfo
 
 
 class OnnxModel:
@@ -108,13 +109,13 @@ class OnnxModel:
         with _naming(self._path):
             initializers = self._graph.initializers.items()
             arrays = {name: self._weights.read(each) for name, each in initializers if name in used}
-        candidates = [Input(name, array.dtype, ()) for name, array in arrays.items()]
+        candidates = [TensorInfo(name, array.dtype, ()) for name, array in arrays.items()]
         static = find_shape_inputs(self._graph, candidates)
         return {name: array for name, array in arrays.items() if name not in static}
 
     def to_module(
         self,
-        shapes: Mapping[str, Sequence[int]] | None = None,
+        shapes: Shapes | None = None,
         values: Mapping[str, np.ndarray] | None = None,
         parameters: Mapping[str, np.ndarray] | None = None,
     ) -> ir.Module:
@@ -125,7 +126,7 @@ class OnnxModel:
         values = {name: np.array(value) for name, value in (values or {}).items()}
         given = {name: value.shape for name, value in values.items()}
         with _naming(self._path):
-            specs = _resolve_shapes(self.inputs, {**given, **(shapes or {})})
+            specs = resolve_shapes(self.inputs, {**given, **(shapes or {})})
         if missing := [name for name in self.shape_inputs if name not in values]:
             raise InputError(
                 f"the value of {_listed(missing)} decides a shape, so the model can only be "
@@ -162,7 +163,7 @@ def _listed(names: Collection[str]) -> str:
     return ", ".join(map(repr, names))
 
 
-def _read_input(info: onnx.ValueInfoProto) -> Input:
+def _read_input(info: onnx.ValueInfoProto) -> TensorInfo:
     kind = info.type.WhichOneof("value")
     if kind is None:
         raise ModelError(f"the input {info.name!r} has no type")
@@ -172,10 +173,10 @@ def _read_input(info: onnx.ValueInfoProto) -> Input:
     tensor = info.type.tensor_type
     dtype = numpy_dtype(tensor.elem_type)
     _check_dtype(f"the input {info.name!r}", dtype)
-    return Input(info.name, dtype, declared_shape(tensor))
+    return TensorInfo(info.name, dtype, declared_shape(tensor))
 
 
-def _read_defaults(proto: onnx.ModelProto, initializers: Collection[str]) -> Iterator[Input]:
+def _read_defaults(proto: onnx.ModelProto, initializers: Collection[str]) -> Iterator[TensorInfo]:
     # Before version 4, every initializer had to be listed as an input.
     if proto.ir_version >= onnx.IR_VERSION_2019_1_22:
         for name, info in {each.name: each for each in proto.graph.input}.items():
@@ -208,49 +209,6 @@ def _output_value(name: str, value: object) -> ir.Value:
         raise UnsupportedError(f"the output {name!r} has an unsupported type: {kind}")
     _check_dtype(f"the output {name!r}", value.dtype)
     return value.value
-
-
-def _resolve_shapes(
-    inputs: Sequence[Input], shapes: Mapping[str, Sequence[int]]
-) -> dict[str, TensorSpec]:
-    """An input that is not in `shapes` takes its named extents from those that are."""
-    names = [each.name for each in inputs]
-    if unknown := [name for name in shapes if name not in names]:
-        raise InputError(f"the model has no input {_listed(unknown)}; it has {_listed(names)}")
-    named: dict[int | str | None, int] = {}
-    for each in inputs:
-        if each.name in shapes:
-            _check_fit(each, tuple(shapes[each.name]))
-            named |= zip(each.shape or (), shapes[each.name], strict=False)
-    named.pop(None, None)
-
-    specs, still_open = {}, []
-    for each in inputs:
-        declared = [named.get(extent, extent) for extent in each.shape or ()]
-        extents = shapes.get(each.name, declared)
-        shape = tuple(int(x) for x in extents if x is not None and not isinstance(x, str))
-        if len(shape) != len(extents) or (each.shape is None and each.name not in shapes):
-            still_open.append(f"{each.name}={'...' if each.shape is None else _show(declared)}")
-        check_shape(shape, f"the input {each.name!r}")
-        specs[each.name] = TensorSpec(shape, each.dtype)
-    if still_open:
-        flags = " ".join(f"--shape {each}" for each in still_open)
-        raise InputError(f"the model has open axes; give numbers for them in {flags}")
-    return specs
-
-
-def _check_fit(declared: Input, shape: Shape) -> None:
-    wanted = (None,) * len(shape) if declared.shape is None else declared.shape
-    pairs = zip(wanted, shape, strict=False)
-    if len(wanted) != len(shape) or any(b < 0 or (isinstance(a, int) and a != b) for a, b in pairs):
-        raise InputError(
-            f"the input {declared.name!r} has the shape {_show(wanted)}, not {_show(shape)}"
-        )
-
-
-def _show(shape: Sequence[int | str | None]) -> str:
-    extents = ("?" if x is None else f"<{x}>" if isinstance(x, str) else str(x) for x in shape)
-    return "x".join(extents) or "()"
 
 
 def _erase_unused(block: ir.Block) -> None:

@@ -6,13 +6,14 @@ from collections.abc import Mapping, MutableMapping, Sequence
 import onnx
 
 from baton.errors import UnsupportedError
-from baton.frontend.onnx.graph import Graph, Input, Node
+from baton.frontend.onnx.graph import Graph, Node
 from baton.frontend.onnx.table import (
     CONVERTERS,
     NEEDED_BY_FUNCTIONS,
     STATIC_INPUTS_OF_FUNCTIONS,
     find_converter,
 )
+from baton.runtime.signature import TensorInfo
 
 # A shape or a list of attribute values is this short. Anything longer is data.
 _MOST_STATIC_ELEMENTS = 64
@@ -79,7 +80,7 @@ def check_support(graph: Graph) -> None:
     obstacles.raise_if_any()
 
 
-def find_shape_inputs(graph: Graph, inputs: Sequence[Input]) -> tuple[str, ...]:
+def find_shape_inputs(graph: Graph, inputs: Sequence[TensorInfo]) -> tuple[str, ...]:
     """The inputs whose values decide a shape or an attribute.
 
     A shape that also depends on real data, such as a count of tokens, is left to run time:
@@ -91,7 +92,7 @@ def find_shape_inputs(graph: Graph, inputs: Sequence[Input]) -> tuple[str, ...]:
     return tuple(each.name for i, each in enumerate(inputs) if tracer.deciding >> i & 1)
 
 
-def _is_short(value: Input) -> bool:
+def _is_short(value: TensorInfo) -> bool:
     if value.shape is None:
         return value.dtype.kind == "i"
     if len(value.shape) != 1:

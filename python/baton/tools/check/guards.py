@@ -13,13 +13,14 @@ from baton.ir.comparison import Arrays
 from baton.passes.codegen.cpu.session import HEADER_BYTES, RECORD_BYTES
 from baton.runtime import Model
 from baton.runtime.cpu import Session
+from baton.runtime.inputs import conform_inputs
 from baton.runtime.library import Library
 from baton.runtime.machine import check_machine
 from baton.runtime.manifest import CpuManifest, EmulatorManifest
 from baton.runtime.memory import allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
-from baton.runtime.signature import TensorInfo, conform_inputs
+from baton.runtime.signature import TensorInfo
 from baton.support.isolation import isolated
 
 # Both are NaN as floats of any width. They differ, so that copying one over the other shows.

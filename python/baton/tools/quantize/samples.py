@@ -8,7 +8,8 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.runtime import TensorInfo
-from baton.runtime.signature import conform_inputs, show_shape
+from baton.runtime.inputs import conform_inputs
+from baton.runtime.signature import show_shape
 from baton.tools.array_files import UNNAMED, StoredArray, open_arrays
 
 type Batch = dict[str, np.ndarray]

@@ -15,7 +15,7 @@ from baton.expr.module import IRModule
 from baton.instrument import PassInstrument
 from baton.ir.comparison import Arrays
 from baton.ir.module import clone_module
-from baton.runtime.signature import conform_inputs
+from baton.runtime.inputs import conform_inputs
 from baton.tools.arrays import random_arrays
 from baton.tools.check.cases import Case
 from baton.tools.check.faults import Fault, blame_pass
