@@ -14,7 +14,7 @@ import baton
 from baton import autotvm
 from baton.driver.options import Options
 from baton.ir.target import HOST
-from baton.tools.tune import TIMING, TUNERS, Job, tune
+from baton.tools.tune.model import TIMING, TUNERS, Job, tune
 from baton.tuning.space import ConfigSpace
 
 

@@ -17,6 +17,12 @@ _FOLD_CONSTANT = format_pass("relay-fold-constant", max_growth=16 << 20)
 _INLINE = "inline{default-pipeline=}"
 
 
+def _configured(name: str, settings: Settings, *options: str) -> str:
+    """A pass with the target, and with those of these settings that are not None."""
+    values = {option: getattr(settings, option) for option in ("target", *options)}
+    return format_pass(name, **{key: value for key, value in values.items() if value is not None})
+
+
 def _input(settings: Settings) -> Iterator[str]:
     """Reduces the program to dataflow, branches and loops, with no calls."""
     if settings.entry:
@@ -72,7 +78,7 @@ def _optimize(settings: Settings) -> Iterator[str]:
         yield format_pass("relay-store-integers", target=settings.target)
         yield "relay-cse"
     if settings.opt_level >= 3:
-        yield format_pass("relay-alter-layout", target=settings.target)
+        yield _configured("relay-alter-layout", settings, "implementations")
         # These two cancel the transforms that meet a transpose, and fold those of weights.
         yield "relay-simplify-expr"
         yield _FOLD_CONSTANT
@@ -92,7 +98,7 @@ def _linalg(settings: Settings) -> Iterator[str]:
         # Not sooner, so that errors name the function as its author did.
         yield format_pass("relay-keep-entry", name=settings.entry)
     yield from ("relay-compile-regions", _INLINE)
-    yield format_pass("relay-to-linalg", target=settings.target)
+    yield _configured("relay-to-linalg", settings, "implementations")
 
 
 def _kernels(settings: Settings) -> Iterator[str]:
@@ -102,11 +108,11 @@ def _kernels(settings: Settings) -> Iterator[str]:
 
 def _loops(settings: Settings) -> Iterator[str]:
     """Gives each kernel the loops of a template."""
-    target = settings.target
-    if target.kind == "llvm":
-        yield format_pass("relay-generate-cpu", target=target, strict_math=settings.strict_math)
+    tuning = "tuning_log", "configs", "on_kernel"
+    if settings.target.kind == "llvm":
+        yield _configured("relay-generate-cpu", settings, "strict_math", *tuning)
     else:
-        yield format_pass("relay-generate-gpu", target=target, tf32=settings.tf32)
+        yield _configured("relay-generate-gpu", settings, "tf32", *tuning)
 
 
 def _plan(settings: Settings) -> Iterator[str]:
@@ -182,9 +188,12 @@ def compile_(
     mixed_precision: bool = False,
     tf32: bool = False,
     stop_after: str = "llvm",
+    tuning_log: str | None = None,
 ) -> list[str]:
     """Run all that `baton compile` does, or its phases up to `stop-after`."""
-    settings = Settings(target, opt_level, strict_math, offload, mixed_precision, tf32)
+    settings = Settings(
+        target, opt_level, strict_math, offload, mixed_precision, tf32, tuning_log=tuning_log
+    )
     return passes(settings, last=stop_after)
 
 
@@ -212,28 +221,36 @@ def _lower(settings: Settings, last: str) -> list[str]:
 
 
 @register_pipeline("relay-to-llvm")
-def to_llvm(*, target: Target = HOST, strict_math: bool = False) -> list[str]:
+def to_llvm(
+    *, target: Target = HOST, strict_math: bool = False, tuning_log: str | None = None
+) -> list[str]:
     """Lower any relay IR to the LLVM dialect: kernels, a thread pool, and a plan that runs them."""
     if target.kind != "llvm":
         raise OptionError(f"the CPU back end needs an llvm target, not {target}")
-    return _lower(Settings(target, strict_math=strict_math, entry=None), "llvm")
+    return _lower(
+        Settings(target, strict_math=strict_math, entry=None, tuning_log=tuning_log), "llvm"
+    )
 
 
-def _lower_for_gpu(target: Target, tf32: bool, last: str) -> list[str]:
+def _lower_for_gpu(target: Target, tf32: bool, tuning_log: str | None, last: str) -> list[str]:
     capability_of(target)
-    return _lower(Settings(target, tf32=tf32, entry=None), last)
+    return _lower(Settings(target, tf32=tf32, entry=None, tuning_log=tuning_log), last)
 
 
 @register_pipeline("relay-to-gpu")
-def to_gpu(*, target: Target = CUDA, tf32: bool = False) -> list[str]:
+def to_gpu(
+    *, target: Target = CUDA, tf32: bool = False, tuning_log: str | None = None
+) -> list[str]:
     """Lower any relay IR to the gpu dialect: kernels, and a plan that launches them."""
-    return _lower_for_gpu(target, tf32, "plan")
+    return _lower_for_gpu(target, tf32, tuning_log, "plan")
 
 
 @register_pipeline("relay-to-nvvm")
-def to_nvvm(*, target: Target = CUDA, tf32: bool = False) -> list[str]:
+def to_nvvm(
+    *, target: Target = CUDA, tf32: bool = False, tuning_log: str | None = None
+) -> list[str]:
     """Lower any relay IR to kernels in the NVVM dialect. The plan stays as it is."""
-    return _lower_for_gpu(target, tf32, "llvm")
+    return _lower_for_gpu(target, tf32, tuning_log, "llvm")
 
 
 def before_quantizing() -> list[str]:

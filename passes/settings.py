@@ -1,16 +1,20 @@
 """The settings of a compile: all that decides which passes run, and with which options."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, fields
 
 from baton.errors import OptionError
 from baton.ir.target import Target
 from baton.offload import find_backend
 from baton.passes.codegen.gpu.machine import capability_of
+from baton.passes.host.callbacks import Callback
 
 ENTRY = "baton_run"
 """The symbol under which the runtime finds a plan."""
 
 _DEVICES = {"llvm": "cpu", "cuda": "cuda"}
+
+# Marks a field that a pipeline's text can only refer to: a back end, a file or a function.
+_EXTERNAL = {"external": True}
 
 
 @dataclass(frozen=True)
@@ -18,12 +22,22 @@ class Settings:
     target: Target
     opt_level: int = 3
     strict_math: bool = False
-    offload: str | None = None  # a back end's name
+    offload: str | None = field(default=None, metadata=_EXTERNAL)  # a back end's name
     mixed_precision: bool = False
     tf32: bool = False
     emulate: bool = False
     entry: str | None = ENTRY
     """The entry function's name once it is compiled. With None, every function is compiled."""
+    # These four are options of `relay-generate-cpu` and `relay-to-linalg`, which describe them.
+    tuning_log: str | None = field(default=None, metadata=_EXTERNAL)
+    configs: Callback | None = field(default=None, metadata=_EXTERNAL)
+    on_kernel: Callback | None = field(default=None, metadata=_EXTERNAL)
+    implementations: Callback | None = field(default=None, metadata=_EXTERNAL)
+
+    @property
+    def is_repeatable(self) -> bool:
+        """Whether the pipeline's text holds all that decides the result, which can be cached."""
+        return all(getattr(self, each.name) is None for each in fields(self) if each.metadata)
 
     def __post_init__(self) -> None:
         if self.opt_level not in range(4):

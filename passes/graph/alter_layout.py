@@ -10,36 +10,39 @@ from baton.ir.target import HOST, Target
 from baton.passes.graph.layout.call import Call
 from baton.passes.graph.layout.engine import change_layouts
 from baton.passes.graph.matching import CONVOLUTIONS
-from baton.passes.host.callbacks import find_callback
+from baton.passes.host.callbacks import Callback, find_callback
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.linalg.implementations import has_implementations, implementation_of
 
 
-def _channels_last(node: Node, target: Target) -> Call | None:
+def _channels_last(node: Node, target: Target, implementations: Callback) -> Call | None:
     if node.name not in CONVOLUTIONS:
         return None
-    if has_implementations():
-        # A user's template was chosen, and perhaps tuned, for the layout that the call has now.
-        constants = [producer(operand, "constant") is not None for operand in node.operands]
-        if implementation_of(node, constants, target):
-            return None
+    # A user's template was chosen, and perhaps tuned, for the layout that the call has now.
+    constants = [producer(operand, "constant") is not None for operand in node.operands]
+    if implementations(node, constants, target):
+        return None
     space = spatial_axes(len(node.attrs.strides))
     return Call.of(node, data_layout=f"N{space}C", kernel_layout=f"{space}IO", out_layout="")
 
 
 @register_pass("relay-alter-layout")
 def alter_layout(
-    rewriter: Rewriter, *, target: Target | None = HOST, hook: str | None = None
+    rewriter: Rewriter,
+    *,
+    target: Target | None = HOST,
+    hook: str | None = None,
+    implementations: str | None = None,
 ) -> None:
     """Store tensors as the target's kernels want them.
 
     The callback `hook` is asked first for each operator, and may answer with a `Call`. With
     `target=none`, only its answers count, and the other ops follow by exactly Relay's rules.
+    A call that `implementations` would lower, as in `relay-to-linalg`, keeps its layout.
     """
-    ask = find_callback(hook)
+    ask, offered = find_callback(hook), find_callback(implementations)
 
     def choose(node: Node) -> Call | None:
-        return ask(node) or (_channels_last(node, target) if target else None)
+        return ask(node) or (_channels_last(node, target, offered) if target else None)
 
     change_layouts(rewriter, choose, extended=target is not None)

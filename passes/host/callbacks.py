@@ -1,16 +1,15 @@
 """Functions as pass options. A pipeline string is text, so it carries a function's name."""
 
-import itertools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any
+from weakref import WeakValueDictionary
 
 from baton.errors import OptionError
 
 type Callback = Callable[..., Any]
 
 CALLBACKS: dict[str, Callback] = {}
-_numbers = itertools.count()
+_UNNAMED = WeakValueDictionary[str, Callback]()
 
 
 def register_callback[F: Callback](name: str) -> Callable[[F], F]:
@@ -23,21 +22,16 @@ def register_callback[F: Callback](name: str) -> Callable[[F], F]:
     return register
 
 
-@contextmanager
-def temporary_callback(function: Callback) -> Iterator[str]:
-    """A new name, which stands for `function` until the block ends."""
-    name = f"callback-{next(_numbers)}"
-    CALLBACKS[name] = function
-    try:
-        yield name
-    finally:
-        del CALLBACKS[name]
+def callback_name(function: Callback) -> str:
+    """A name that stands for `function` as long as the caller keeps the function alive."""
+    _UNNAMED[name := f"callback-{id(function)}"] = function
+    return name
 
 
 def find_callback(name: str | None) -> Callback:
     """The function of this name. Without a name, one that always answers None."""
     if name is None:
         return lambda *_: None
-    if name not in CALLBACKS:
+    if (function := CALLBACKS.get(name, _UNNAMED.get(name))) is None:
         raise OptionError(f"no callback is registered as {name!r}; see register_callback")
-    return CALLBACKS[name]
+    return function

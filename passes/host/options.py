@@ -8,6 +8,7 @@ from typing import Any
 
 from baton.errors import OptionError
 from baton.ir.target import Target
+from baton.passes.host.callbacks import callback_name
 
 _NONE = "none"
 _FLAGS = {"": True, "true": True, "1": True, "false": False, "0": False}
@@ -61,6 +62,8 @@ class Option:
 def option_text(value: Any) -> str:
     if value is None or value == ():
         return _NONE
+    if callable(value):
+        return callback_name(value)
     if isinstance(value, bool):
         return str(value).lower()
     return ",".join(value) if isinstance(value, tuple | list) else str(value)

@@ -20,10 +20,10 @@ from baton.ir.module import functions
 from baton.ir.native import native
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
+from baton.passes.host.callbacks import Callback, find_callback
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter, located
 from baton.passes.linalg.compute import compute, convert
-from baton.passes.linalg.implementations import implementation_of
 from baton.passes.linalg.kernels import as_one_kernel
 from baton.passes.linalg.registry import LOWERINGS, OVERRIDES, Lowered
 from baton.passes.linalg.signature import (
@@ -43,7 +43,8 @@ _FEWEST_FILLED = 1024
 
 
 class _FunctionLowering:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, implementations: Callback) -> None:
+        self.implementations = implementations
         self.target, self.lowerings = target, LOWERINGS | OVERRIDES[target.kind]
         self.values: dict[ir.Value, Lowered] = {}
         self.is_in_kernel = False
@@ -94,7 +95,7 @@ class _FunctionLowering:
             return self.lower_block(node.op.regions[0].blocks[0], operands)[0]
         constants = [isinstance(each, Tensor) and each.data is not None for each in operands]
         try:
-            lower = implementation_of(node, constants, self.target) or self.lowerings[node.name]
+            lower = self.implementations(node, constants, self.target) or self.lowerings[node.name]
             return _conform(lower(node, *operands), spec)
         except UnsupportedError as error:
             raise UnsupportedError(f"{node.op.name}: {error}") from None
@@ -178,14 +179,21 @@ def _check_supported(nodes: Sequence[Node]) -> None:
 
 
 @register_pass("relay-to-linalg", dialects=DIALECTS)
-def to_linalg(rewriter: Rewriter, *, target: Target = HOST) -> None:
-    """Lower the relay dialect, fused or not, to linalg on tensors."""
+def to_linalg(
+    rewriter: Rewriter, *, target: Target = HOST, implementations: str | None = None
+) -> None:
+    """Lower the relay dialect, fused or not, to linalg on tensors.
+
+    The callback `implementations(node, constants, target)` may answer with a lowering to use in
+    place of Baton's. `constants` says which operands are constant.
+    """
+    offered = find_callback(implementations)
     _check_supported([Node(op) for op in native.find_ops(rewriter.root, PREFIX, [])])
     for function in functions(rewriter.root):
         if native.find_ops(function.operation, PREFIX, []) or not is_flat(function):
             if len(function.body.blocks) > 1:
                 raise UnsupportedError("a function with several blocks cannot be lowered")
-            _FunctionLowering(target).lower_function(function, rewriter)
+            _FunctionLowering(target, offered).lower_function(function, rewriter)
     for op in native.find_ops(rewriter.root, "func.func", ["func.func"]):
         if op.opview.is_external and not is_flat(op.opview):
             flatten_signature(op.opview)

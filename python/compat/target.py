@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 import warnings
 from collections.abc import Mapping
 from contextvars import ContextVar
@@ -10,14 +9,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from baton.errors import OptionError, UnsupportedError
+from baton.tuning.target_text import (
+    CODE_OPTIONS,
+    as_list,
+    compiler_text,
+    join_target,
+    keys_of,
+    split_target,
+)
 
-_KEYS = {
-    "llvm": ["cpu"],
-    "c": ["cpu"],
-    **{kind: [kind, "gpu"] for kind in ("cuda", "metal", "opencl", "rocm", "vulkan")},
-    **{kind: [] for kind in ("tensorrt", "ext_dev")},
-}
-_CODE_OPTIONS = {"llvm": ("mtriple", "mcpu", "mattr"), "cuda": ("arch",)}
 _MOST_ARGUMENTS = {"opencl": 128, "metal": 31}
 
 _entered: ContextVar[tuple[Target, ...]] = ContextVar("entered_targets", default=())
@@ -35,10 +35,11 @@ class Target:
     """`Target("llvm -mcpu=skylake")`. Options that do not steer Baton are kept in `attrs`."""
 
     def __init__(self, target: Target | str | Mapping[str, Any], host: Any = None) -> None:
-        options = dict(target) if isinstance(target, Mapping) else _parse(str(target))
-        kind = options.pop("kind", "")
-        if kind not in _KEYS:
-            raise OptionError(f"unknown target {target!r}; Baton compiles for llvm and cuda")
+        if isinstance(target, Mapping):
+            options = dict(target)
+            kind, _ = split_target(str(options.pop("kind", "")))
+        else:
+            kind, options = split_target(str(target))
         host = host or options.pop("host", None) or getattr(target, "host", None)
         self.kind = TargetKind(kind)
         self.attrs = options
@@ -60,12 +61,11 @@ class Target:
 
     @property
     def keys(self) -> list[str]:
-        given = _listed(self.attrs.get("keys")) or _listed(self.attrs.get("device"))
-        return list(dict.fromkeys([*given, *_KEYS[self.kind.name]]))
+        return keys_of(self.kind.name, self.attrs)
 
     @property
     def libs(self) -> list[str]:
-        return _listed(self.attrs.get("libs"))
+        return as_list(self.attrs.get("libs"))
 
     @property
     def model(self) -> str:
@@ -86,23 +86,17 @@ class Target:
 
     @property
     def can_compile(self) -> bool:
-        return self.kind.name in _CODE_OPTIONS
+        return self.kind.name in CODE_OPTIONS
 
     @property
     def compiler_text(self) -> str:
         """The target as `baton.compile` and the passes take it."""
         if not self.can_compile:
             raise UnsupportedError(f"Baton compiles for llvm and cuda, not for {self.kind}")
-        names = [name for name in _CODE_OPTIONS[self.kind.name] if name in self.attrs]
-        return " ".join([self.kind.name, *map(self._option, names)])
-
-    def _option(self, name: str) -> str:
-        value = self.attrs[name]
-        text = ",".join(value) if isinstance(value, list | tuple) else str(value)
-        return f"-{name}={shlex.quote(text)}"
+        return compiler_text(self.kind.name, self.attrs)
 
     def __repr__(self) -> str:
-        return " ".join([self.kind.name, *map(self._option, self.attrs)])
+        return join_target(self.kind.name, self.attrs)
 
 
 def create(target: Any, host: Any = None) -> Target:
@@ -112,20 +106,3 @@ def create(target: Any, host: Any = None) -> Target:
 
 def cuda(model: str = "unknown", arch: str | None = None) -> Target:
     return Target({"kind": "cuda", "model": model} | ({"arch": arch} if arch else {}))
-
-
-def _listed(value: Any) -> list[str]:
-    return value.split(",") if isinstance(value, str) else list(value or ())
-
-
-def _parse(text: str) -> dict[str, Any]:
-    kind, *words = shlex.split(text) or [""]
-    options: dict[str, Any] = {"kind": kind}
-    for word in words:
-        if not word.startswith("-"):
-            raise OptionError(f"in the target {text!r}, {word!r} is not an option")
-        name, has_value, value = word.lstrip("-").partition("=")
-        flags = {"true": True, "false": False}
-        parsed = int(value) if value.isdecimal() else flags.get(value.lower(), value)
-        options[name] = parsed if has_value else True
-    return options

@@ -12,7 +12,6 @@ from baton.errors import ArtifactError, InputError
 from baton.runtime import Model, TensorInfo
 from baton.runtime.artifact import read_artifact
 from baton.runtime.memory import aligned
-from baton.target import Target
 from baton.tools.arrays import read_arrays
 from baton.tuning.history import History
 from baton.tuning.log import format_row, parse_row, read_rows
@@ -81,7 +80,7 @@ def test_tuning_log(tmp_path, examples):
         for row in rows:
             assert parse_row(format_row(row)).cost == row.cost
             for history in History(rows * 2), History(rows, keeps_all=True):
-                history.query(Target("llvm"), row.workload)
+                history.best_config("llvm", row.workload)
             space = ConfigSpace()
             for name, *_ in row.config.to_json_dict()["entity"]:
                 space.define_knob(name, [1, 2])

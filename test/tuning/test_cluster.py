@@ -21,12 +21,12 @@ import baton
 from baton import autotvm
 from baton.autotvm import MeasureErrorNo, MeasureInput
 from baton.autotvm.measure import create_measure_batch
-from baton.autotvm.measure.cluster import Worker, choose_workers, describe_worker
 from baton.cli import main
 from baton.driver.cache import cache_path
 from baton.errors import DeviceError, OptionError
 from baton.ir.module import write_module
 from baton.ir.target import HOST, Target
+from baton.tools.tune.cluster import Worker, choose_workers, describe_worker
 from support.tuning import dense_network, matmul_task
 
 WORKER = """

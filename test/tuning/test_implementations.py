@@ -71,6 +71,12 @@ def test_a_config_for_an_older_template_is_skipped(tmp_path):
         log.write_text(log.read_text().replace('"columns"', '"renamed"'))
         with autotvm.apply_history_best(log), pytest.warns(UserWarning, match="older template"):
             assert not is_scheduled()
+    with (
+        our_dense(plevel=11),
+        autotvm.apply_history_best(log),
+        pytest.warns(UserWarning, match="older template|nothing is tuned"),
+    ):
+        assert is_scheduled()
 
 
 @autotvm.register_topi_compute("test/pointwise")

@@ -4,18 +4,20 @@ import os
 import signal
 import time
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from baton import OptionError, UnsupportedError, autotvm
 from baton.autotvm import MeasureErrorNo, MeasureInput
-from baton.autotvm.measure import create_measure_batch, local, trials
-from baton.autotvm.measure.programs import SET_UP, Compiled
-from baton.autotvm.measure.protocol import TrialError
-from baton.autotvm.measure.trials import Times, Timing, check_outputs
+from baton.autotvm.measure import create_measure_batch
 from baton.support.isolation import in_new_interpreter
-from support.tuning import FAULTS, dense_network
+from baton.tools.tune import local, trials
+from baton.tools.tune.programs import SET_UP, Compiled
+from baton.tools.tune.trials import Times, Timing, check_outputs
+from baton.tuning.measure import TrialError
+from support.tuning import FAULTS, dense_network, faulty, fresh_name
 
 
 def inputs_of(task, indices):
@@ -62,7 +64,16 @@ def test_a_run_that_hangs_or_crashes(monkeypatch, run, timeout, code):
 
 
 def test_a_template_can_tell_that_it_builds_a_trial():
-    assert trials.building(lambda: autotvm.GLOBAL_SCOPE.in_tuning, timeout=300)
+    @autotvm.template(name := fresh_name())
+    def refuses_trials():
+        if autotvm.GLOBAL_SCOPE.in_tuning:
+            raise ValueError("in a trial")
+        return faulty()
+
+    task = autotvm.task.create(name, (), "llvm")
+    for make in (task.reference, partial(task.candidate, task.config_space.get(0))):
+        with pytest.raises(TrialError, match="in a trial"):
+            trials.building(make, timeout=300)
     assert not autotvm.GLOBAL_SCOPE.in_tuning
 
 

@@ -1,6 +1,9 @@
 """Baton's own templates under a context or a log."""
 
 import random as chance
+import re
+import subprocess
+from dataclasses import replace
 from functools import partial
 
 import pytest
@@ -8,13 +11,15 @@ import pytest
 import baton
 from baton import autotvm, relay
 from baton.autotvm.task import extract_from_program
-from baton.driver.options import Options
+from baton.driver.api import compile_with
+from baton.driver.build import run_phases
+from baton.driver.options import Options, with_contexts
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
-from baton.ir.target import HOST
-from baton.passes.codegen.kernels.configs import watching
-from baton.tuning.dispatch import asking_first
-from baton.tuning.history import Pinned
+from baton.ir.module import clone_module, write_module
+from baton.ir.target import HOST, Target
+from baton.passes import format_pass, run_pipeline
+from baton.tuning.history import open_log
 from support.gpu import EMULATED
 from support.kernels import HASWELL, Program, combine, differences, require_machine_for, schedules
 from support.programs import assert_close
@@ -58,14 +63,14 @@ CPU = {"target": HASWELL}
 def test_any_config_gives_the_right_answer(programs, options, rounds):
     require_machine_for(HASWELL)
     (module, inputs), choices = combine(programs), []
-    with watching(lambda _, made: choices.extend(made)):
-        default = baton.compile(module, **options)
+    options = Options(**options | {"target": Target.parse(options["target"])})
+    watched = replace(options, on_kernel=lambda _, made: choices.extend(made))
+    default = compile_with(module, watched, [], None)
     assert len(choices) >= len(PROGRAMS)
     wanted, draw = interpret(module, inputs).values(), chance.Random(0).randrange
     for _ in range(rounds):
         configs = {each.workload: each.space.get(draw(1, len(each.space))) for each in choices}
-        with asking_first(Pinned(configs)):
-            model = baton.compile(module, **options)
+        model = compile_with(module, replace(options, configs=configs.get), [], None)
         assert model._plans[0].code != default._plans[0].code
         assert not list(differences(programs, model.run(inputs).values(), wanted)), configs
 
@@ -94,7 +99,51 @@ def test_each_way_to_apply_a_log(one_vector, tmp_path):
     assert takes_one_vector(baton.compile(MOD, tuning_log=log))
     with autotvm.apply_history_best(log):
         assert takes_one_vector(relay.build(MOD, "llvm").model)
+        assert takes_one_vector(baton.compile(MOD))
     assert not takes_one_vector(baton.compile(MOD))
+
+
+def test_a_plan_that_is_compiled_later_is_tuned_as_it_was_asked_for(one_vector, tmp_path):
+    log = write_log(tmp_path / "log", [one_vector])
+    main = MOD["main"]
+    x = relay.var("x", shape=(relay.Any(), 16))
+    open_rows = baton.IRModule.from_expr(relay.bind(main.body, {main.params[0]: x}))
+    logged, untuned = baton.compile(open_rows, tuning_log=log), baton.compile(open_rows)
+    with autotvm.apply_history_best(log):
+        entered = baton.compile(open_rows)
+        assert not takes_one_vector(untuned)
+    log.unlink()
+    assert takes_one_vector(logged) and takes_one_vector(entered)
+
+
+def stock_driver(module, pipeline, folder):
+    write_module(module, path := folder / "model.mlir")
+    command = ["baton-opt", path, f"--pass-pipeline=builtin.module({pipeline})"]
+    return code_of(subprocess.run(command, capture_output=True, text=True, check=True).stdout)
+
+
+def code_of(text):
+    """Without the weights, whose names differ from one context to the next."""
+    return re.sub(r"dense_resource<.*?>", "", text.partition("{-#")[0]).strip()
+
+
+@pytest.mark.parametrize("target", [HOST, Target.parse("cuda")], ids=str)
+def test_mlir_opt_reproduces_a_tuned_build(target, tmp_path):
+    task = extract_from_program(MOD, {}, str(target))[0]
+    log = write_log(tmp_path / "a log", [record(task, len(task.config_space) - 1, 1.0)])
+    built = []
+    for configs in (None, open_log(log, target)):
+        module = clone_module(MOD.to_mlir())
+        run_phases(module, Options(target, configs=configs))
+        built.append(code_of(str(module)))
+    pipeline = format_pass("relay-compile", target=target, tuning_log=log)
+    assert built[0] != built[1] == stock_driver(MOD.to_mlir(), pipeline, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["relay-to-llvm", "relay-to-gpu", "relay-to-nvvm"])
+def test_each_lowering_pipeline_reads_its_log(name, tmp_path):
+    with pytest.raises(baton.InputError, match="cannot read"):
+        run_pipeline(clone_module(MOD.to_mlir()), format_pass(name, tuning_log=tmp_path / "absent"))
 
 
 def test_point_0_is_the_cost_model(task):
@@ -122,15 +171,15 @@ def test_a_record_that_does_not_fit_is_skipped(one_vector, tmp_path, old, new, r
 
 
 def test_nothing_tuned_meets_the_cache_of_plans(task):
-    assert Options(HOST).is_repeatable
-    assert not Options(HOST, tuning=autotvm.apply_history_best(None)).is_repeatable
+    assert with_contexts(Options(HOST)).is_repeatable
+    assert not Options(HOST, tuning_log="log").is_repeatable
     for context in (
         autotvm.apply_history_best(None),
         autotvm.register_implementation("add", print),
     ):
         with context:
-            assert not Options(HOST).is_repeatable
+            assert not with_contexts(Options(HOST)).is_repeatable
     autotvm.DispatchContext.current.update(task.target, task.workload, task.config_space.get(1))
-    assert not Options(HOST).is_repeatable
+    assert not with_contexts(Options(HOST)).is_repeatable
     autotvm.task.clear_fallback_cache(task.target, task.workload)
-    assert Options(HOST).is_repeatable
+    assert with_contexts(Options(HOST)).is_repeatable

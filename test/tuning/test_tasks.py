@@ -7,7 +7,6 @@ import pytest
 import baton
 from baton import autotvm, relay, te, tir
 from baton.autotvm import task
-from baton.passes.codegen.kernels.configs import watching
 from baton.target import Target
 from support.programs import random
 from support.tuning import dense_network, fresh_name, matmul, matmul_task
@@ -135,7 +134,6 @@ def test_the_tasks_are_those_that_a_build_asks_for():
     scores = relay.nn.softmax(relay.nn.batch_matmul(q, k))
     mod = baton.IRModule.from_expr(relay.nn.batch_matmul(scores, v, transpose_b=False))
     tasks = task.extract_from_program(mod, None, "llvm", ops=[relay.op.get("nn.batch_matmul")])
-    choices = []
-    with baton.transform.PassContext(opt_level=3), watching(lambda _, made: choices.extend(made)):
+    with baton.transform.PassContext(opt_level=3), autotvm.FallbackContext() as asked:
         relay.build(mod, "llvm")
-    assert tasks and {each.workload for each in tasks} == {each.workload for each in choices}
+    assert tasks and {each.workload for each in tasks} == {workload for _, workload in asked.memory}

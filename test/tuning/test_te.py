@@ -5,9 +5,10 @@ import pytest
 
 import baton
 from baton import BatonError, InputError, ModelError, UnsupportedError, autotvm, te
-from baton.autotvm.measure.programs import compile_program, program_of_template
 from baton.autotvm.task.space import InstantiationError
+from baton.autotvm.task.task import program_of_template
 from baton.runtime import Model
+from baton.tools.tune.programs import compile_program
 from support.programs import assert_close, random
 from support.tuning import matmul, matmul_task, record
 

@@ -13,7 +13,7 @@ from baton.driver.options import Options
 from baton.ir.dialect import ops
 from baton.ir.module import write_module
 from baton.ir.target import HOST
-from baton.tools.tune import Job, tune
+from baton.tools.tune.model import Job, tune
 from support.programs import random, trace
 from support.tuning import dense_network, made_up, record, write_log
 

@@ -29,6 +29,7 @@ from baton.passes.codegen.kernels.calls import (
     launcher_name,
     slot_type,
 )
+from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type, stack_slots
@@ -126,8 +127,20 @@ class _Generator:
 
 
 @register_pass("relay-generate-cpu", dialects=DIALECTS)
-def generate_cpu(rewriter: Rewriter, *, target: Target = HOST, strict_math: bool = False) -> None:
-    """Generate vector code for each outlined kernel, and the thread pool that runs it."""
+def generate_cpu(
+    rewriter: Rewriter,
+    *,
+    target: Target = HOST,
+    strict_math: bool = False,
+    tuning_log: str | None = None,
+    configs: str | None = None,
+    on_kernel: str | None = None,
+) -> None:
+    """Generate vector code for each outlined kernel, and the thread pool that runs it.
+
+    A template takes its config from the file `tuning-log`, or else from the callback
+    `configs(workload)`, or else from its cost model. `on_kernel(kernel, choices)` is told which.
+    """
     require_module(rewriter)
     if target.kind != "llvm":
         raise OptionError(f"the CPU back end needs an llvm target, not {target}")
@@ -135,9 +148,11 @@ def generate_cpu(rewriter: Rewriter, *, target: Target = HOST, strict_math: bool
     Pool(symbols, target).emit()
     emit_services(symbols)
     emit_interrupts(symbols)
+    chooser = ConfigChooser(target, tuning_log, configs, on_kernel)
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):
-            workspace = Workspace(called.read(), target, strict_math)
+            workspace = Workspace(called.read(), target, chooser, strict_math)
             generator = _Generator(symbols, called, workspace)
             generator.emit()
+        chooser.announce(called)
         called.declare(rewriter, generator.signature, generator.summary())

@@ -29,7 +29,6 @@ from baton.passes.codegen.emit import (
 from baton.passes.codegen.emit.index import greatest, stride_along, symbols_of
 from baton.passes.codegen.emit.scope import remembered
 from baton.passes.codegen.kernels.axes import merged_axes, replaced, strides_along, unmerged
-from baton.passes.codegen.kernels.configs import choose_config
 from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product
@@ -106,7 +105,7 @@ class Matmul:
 
         vectors = ceil_div(self.breadth, self.lanes)
         knobs = partial(matmul_knobs, workspace.target, product, extents, self.height, vectors)
-        self.config = choose_config(workspace.target, self._default_config(), knobs)
+        self.config = workspace.chooser.choose(self._default_config(), knobs)
         self.rows = Tiling.evenly(self.height, self.config.tile.rows)
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
 

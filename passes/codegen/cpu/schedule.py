@@ -13,6 +13,7 @@ from baton.passes.codegen.emit import Idx
 from baton.passes.codegen.emit.index import offset_of, symbols_of
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.kernels.calls import Preparations
+from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.lanes import in_lane
 from baton.passes.codegen.kernels.nests import NestEvaluator
 from baton.passes.codegen.kernels.placement import Nest
@@ -44,6 +45,7 @@ class Workspace(Preparations):
     """The memory that a kernel's templates ask for."""
 
     target: Target
+    chooser: ConfigChooser
     strict_math: bool
     shared: dict[Array, int] = field(default_factory=dict)
     shared_bytes: int = 0

@@ -29,7 +29,6 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.codegen.emit.index import bounds, stride_along, substitute, symbols_of
 from baton.passes.codegen.kernels.axes import last_long_axis, replaced
-from baton.passes.codegen.kernels.configs import choose_config
 from baton.passes.codegen.kernels.lanes import lane_of
 from baton.passes.codegen.kernels.placement import Nest, through_moves
 from baton.passes.codegen.kernels.stages import Generic, Pad
@@ -78,7 +77,7 @@ class _Sliding:
         self.row_axis = self._sliding_axis()
         default = WindowConfig(min(room, self._best_positions(workspace.target)))
         knobs = partial(window_knobs, workspace.target, stage, extents, self.row_axis is not None)
-        self.config = choose_config(workspace.target, default, knobs)
+        self.config = workspace.chooser.choose(default, knobs)
         room = self.config.positions
         if self.row_axis is None:
             self.rows = Tiling.of((1, 1))

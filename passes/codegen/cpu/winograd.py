@@ -40,7 +40,6 @@ from baton.passes.codegen.emit import (
     within,
 )
 from baton.passes.codegen.emit.numbers import BOOL, FLOAT32
-from baton.passes.codegen.kernels.configs import choose_config
 from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product, gather
@@ -162,7 +161,7 @@ def _config(workspace: Workspace, convolution: Convolution) -> WinogradConfig:
     tiles = math.prod(convolution.grid(min(METHODS)))
     vectors = ceil_div(convolution.outputs, workspace.lanes(FLOAT32))
     knobs = partial(winograd_knobs, workspace.target, convolution.product, tiles, vectors)
-    return choose_config(workspace.target, default_config(workspace, convolution), knobs)
+    return workspace.chooser.choose(default_config(workspace, convolution), knobs)
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from baton.passes.codegen.gpu.schedule import Launch, Thread, Workspace
 from baton.passes.codegen.gpu.templates import schedule_kernel
 from baton.passes.codegen.gpu.threads import identity
 from baton.passes.codegen.kernels.calls import Signature, called_kernels, launcher_name, slot_type
+from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, carrier, pointer_type
@@ -165,17 +166,30 @@ def _launch(callee: ir.Attribute, launch: Launch, operands: Sequence[ir.Value]) 
 
 
 @register_pass("relay-generate-gpu", dialects=DIALECTS)
-def generate_gpu(rewriter: Rewriter, *, target: Target = CUDA, tf32: bool = False) -> None:
+def generate_gpu(
+    rewriter: Rewriter,
+    *,
+    target: Target = CUDA,
+    tf32: bool = False,
+    tuning_log: str | None = None,
+    configs: str | None = None,
+    on_kernel: str | None = None,
+) -> None:
     """Generate the gpu dialect for each outlined kernel, and a function that launches it.
 
     With `tf32`, products of float32 run on tensor cores, which round each factor to 11 bits.
+    The options for tuning are those of `relay-generate-cpu`.
     """
     require_module(rewriter)
     capability_of(target)
     rewriter.root.attributes["gpu.container_module"] = ir.UnitAttr.get()
     symbols = ModuleSymbols(rewriter.root)
+    chooser = ConfigChooser(target, tuning_log, configs, on_kernel)
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):
-            generator = _Generator(symbols, called.name, Workspace(called.read(), target, tf32))
+            generator = _Generator(
+                symbols, called.name, Workspace(called.read(), target, chooser, tf32)
+            )
             generator.emit()
+        chooser.announce(called)
         called.declare(rewriter, generator.signature, generator.summary())

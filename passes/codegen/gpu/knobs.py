@@ -7,12 +7,7 @@ from baton.passes.codegen.gpu.matmul import MatmulConfig, choose_core, default_m
 from baton.passes.codegen.gpu.rows import Rows, RowsConfig, default_rows
 from baton.passes.codegen.gpu.schedule import Workspace
 from baton.passes.codegen.gpu.threads import WARP, Teams
-from baton.passes.codegen.kernels.configs import (
-    Tunable,
-    choose_config,
-    describe_stage,
-    product_name,
-)
+from baton.passes.codegen.kernels.configs import Tunable, describe_stage, product_name
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.product import Product
@@ -30,12 +25,11 @@ def matmul_config(workspace: Workspace, product: Product) -> MatmulConfig:
         problem = (*describe_stage(stage, stage.shape), cores[0].name)
         return Tunable(product_name(product), problem, {"tile": tiles, "splits": splits})
 
-    return choose_config(workspace.target, default_matmul(workspace, product), describe)
+    return workspace.chooser.choose(default_matmul(workspace, product), describe)
 
 
 def attention_config(workspace: Workspace, stage: Attention) -> AttentionConfig:
-    return choose_config(
-        workspace.target,
+    return workspace.chooser.choose(
         default_attention(stage),
         lambda: Tunable("attention", describe_stage(stage, stage.shape), {"queries": (32, 64)}),
     )
@@ -52,7 +46,7 @@ def rows_config(workspace: Workspace, rows: Rows) -> RowsConfig:
         problem = tuple(rows.shape), rows.length, len(rows.nests), interleave
         return Tunable("rows", problem, {"teams": teams})
 
-    return choose_config(workspace.target, default, describe)
+    return workspace.chooser.choose(default, describe)
 
 
 def elementwise_config(workspace: Workspace, nest: Nest) -> ElementwiseConfig:
@@ -61,8 +55,6 @@ def elementwise_config(workspace: Workspace, nest: Nest) -> ElementwiseConfig:
         # Memory alone limits a nest that has no reduction.
         return default
     knobs = {"threads": _THREADS, "lanes": divisors(default.lanes)}
-    return choose_config(
-        workspace.target,
-        default,
-        lambda: Tunable("window", describe_stage(stage, stage.shape), knobs),
+    return workspace.chooser.choose(
+        default, lambda: Tunable("window", describe_stage(stage, stage.shape), knobs)
     )

@@ -14,6 +14,7 @@ from baton.passes.codegen.emit import Idx
 from baton.passes.codegen.gpu.machine import GpuMachine
 from baton.passes.codegen.gpu.memory import VECTOR_BYTES, Shared
 from baton.passes.codegen.kernels.calls import Preparations
+from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.nests import NestEvaluator
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Array, Read, indices_of
@@ -41,6 +42,7 @@ class Workspace(Preparations):
     """With `tf32`, products of float32 may round their factors to 11 bits, for tensor cores."""
 
     target: Target
+    chooser: ConfigChooser
     tf32: bool = False
     reserved: dict[Array, int] = field(default_factory=dict)
     reserved_bytes: int = 0

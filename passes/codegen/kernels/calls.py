@@ -15,7 +15,6 @@ from baton.ir.native import native
 from baton.passes.codegen.emit.index import Symbol, terms_of
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import create, number_type
-from baton.passes.codegen.kernels.configs import announce_kernel
 from baton.passes.codegen.kernels.outline import defining_op, kernel_functions
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.pointers import pointer_type
@@ -164,7 +163,6 @@ class CalledKernel:
 
     def declare(self, rewriter: Rewriter, signature: Signature, summary: Record) -> None:
         """Leave only a declaration, whose calls pass what `signature` wants."""
-        announce_kernel(self)
         function = self.function
         for call in self.calls:
             old = list(call.operands)

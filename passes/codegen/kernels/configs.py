@@ -1,20 +1,18 @@
-"""The one way in which a template gets its config: from a dispatch context, or its cost model."""
+"""The one way in which a template gets its config: from a log, a callback or its cost model."""
 
 import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, is_dataclass, replace
 from typing import Any
 
 from baton.ir.target import Target
+from baton.passes.codegen.kernels.calls import CalledKernel
 from baton.passes.codegen.kernels.placement import through_moves
 from baton.passes.codegen.kernels.product import Product
 from baton.passes.codegen.kernels.stages import Generic
-from baton.target import Target as RelayTarget
-from baton.tuning.dispatch import Workload, is_dispatching, query
-from baton.tuning.history import REVISION, machine_of
-from baton.tuning.space import ConfigSpace
+from baton.passes.host.callbacks import find_callback
+from baton.tuning.history import REVISION, machine_of, open_log
+from baton.tuning.space import ConfigSpace, Workload
 
 
 @dataclass(frozen=True)
@@ -29,75 +27,52 @@ class Tunable:
 
 @dataclass(frozen=True)
 class Choice:
-    """Point 0 of the space is the cost model's. `index` is the one that a context gave."""
+    """Point 0 of the space is the cost model's. `index` is the tuned one, if there is one."""
 
     workload: Workload
     space: ConfigSpace
     index: int | None
 
 
-type Watcher = Callable[[Any, Sequence[Choice]], None]
-"""Called with each `CalledKernel`, while it still has its body, and the choices made for it."""
+class ConfigChooser:
+    """Gives the templates of one run of a pass their configs. The arguments are its options."""
 
-_watching: ContextVar[tuple[tuple[Watcher, ...], list[Choice]] | None] = ContextVar(
-    "watching", default=None
-)
+    def __init__(
+        self, target: Target, tuning_log: str | None, configs: str | None, on_kernel: str | None
+    ) -> None:
+        self._target, self._is_tuning = target, bool(tuning_log or configs or on_kernel)
+        self._log = open_log(tuning_log, target)
+        self._configs, self._on_kernel = find_callback(configs), find_callback(on_kernel)
+        self._choices: list[Choice] = []
 
+    def choose(self, default: Any, describe: Callable[[], Tunable]) -> Any:
+        """The tuned config, or else `default`, which is a frozen dataclass."""
+        if not self._is_tuning:
+            return default
+        tunable, space = describe(), ConfigSpace()
+        space.code_hash = REVISION
+        options = {
+            field: list(dict.fromkeys([getattr(default, field), *values]))
+            for field, values in tunable.knobs.items()
+        }
+        for field, values in options.items():
+            space.define_knob(field, map(_plain, values))
+        if len(space) == 1:
+            return default
 
-@contextmanager
-def watching(watcher: Watcher, *, alone: bool = False) -> Iterator[None]:
-    outer = () if alone or not (state := _watching.get()) else state[0]
-    token = _watching.set(((*outer, watcher), []))
-    try:
-        yield
-    finally:
-        _watching.reset(token)
+        name = f"{tunable.name}.{_SUFFIXES[self._target.kind]}"
+        workload, index = (name, machine_of(self._target), *tunable.problem), None
+        given = (self._log and self._log(workload)) or self._configs(workload)
+        if given and not given.is_fallback and (index := space.find(given)) is None:
+            warnings.warn(f"skipped a config for an older template of {name}", stacklevel=2)
+        self._choices.append(Choice(workload, space, index))
+        picks = zip(options.items(), space.point2knob(index or 0), strict=True)
+        return replace(default, **{field: values[pick] for (field, values), pick in picks})
 
-
-def is_watched() -> bool:
-    return _watching.get() is not None
-
-
-def announce_kernel(called: Any) -> None:
-    if state := _watching.get():
-        watchers, choices = state
-        for watcher in watchers:
-            watcher(called, list(choices))
-        choices.clear()
-
-
-def relay_target(target: Target) -> RelayTarget:
-    """The entered target, if it is this one, since it may also name a model and keys."""
-    entered = RelayTarget.current()
-    is_same = entered and entered.can_compile and entered.compiler_text == target.text
-    return entered if entered and is_same else RelayTarget(target.text)
-
-
-def choose_config(target: Target, default: Any, describe: Callable[[], Tunable]) -> Any:
-    """`default` is a frozen dataclass. Unless something is being tuned, that is all there is."""
-    state = _watching.get()
-    if not state and not is_dispatching():
-        return default
-    tunable, space = describe(), ConfigSpace()
-    space.code_hash = REVISION
-    options = {
-        field: list(dict.fromkeys([getattr(default, field), *values]))
-        for field, values in tunable.knobs.items()
-    }
-    for field, values in options.items():
-        space.define_knob(field, map(_plain, values))
-    if len(space) == 1:
-        return default
-
-    workload = (f"{tunable.name}.{_SUFFIXES[target.kind]}", machine_of(target), *tunable.problem)
-    given = query(relay_target(target), workload)
-    index = None if given.is_fallback else space.find(given)
-    if index is None and not given.is_fallback:
-        warnings.warn(f"skipped a config for an older template of {workload[0]}", stacklevel=2)
-    if state:
-        state[1].append(Choice(workload, space, index))
-    picks = zip(options.items(), space.point2knob(index or 0), strict=True)
-    return replace(default, **{field: values[pick] for (field, values), pick in picks})
+    def announce(self, called: CalledKernel) -> None:
+        """Shows `on_kernel` a kernel that still has its body, and the choices made for it."""
+        choices, self._choices = self._choices, []
+        self._on_kernel(called, choices)
 
 
 _SUFFIXES = {"llvm": "cpu", "cuda": "cuda"}

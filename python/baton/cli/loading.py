@@ -41,8 +41,8 @@ def wipe_progress() -> None:
 
 def options_from(arguments: argparse.Namespace) -> "Options":
     from baton.driver.options import Options
-    from baton.driver.tuning import open_log
     from baton.ir.target import Target
+    from baton.tuning.history import open_log
 
     target = Target.parse(arguments.target)
     return Options(
@@ -56,7 +56,7 @@ def options_from(arguments: argparse.Namespace) -> "Options":
         emulate=arguments.emulate,
         report=arguments.report,
         watcher=getattr(arguments, "watcher", None),
-        tuning=open_log(arguments.tuning_log),
+        configs=open_log(arguments.tuning_log, target),
     )
 
 

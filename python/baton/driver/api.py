@@ -7,17 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from baton.driver.c_library import export_library
-from baton.driver.options import Options
+from baton.driver.options import Options, with_contexts
 from baton.driver.plans import plan_for
 from baton.driver.sources import Source, open_source
 from baton.driver.specializing import SpecializingModel
-from baton.driver.tuning import open_log
 from baton.errors import OptionError
 from baton.frontend.shapes import Shapes, check_shapes
 from baton.ir.target import Target
 from baton.runtime import Model
 from baton.runtime.machine import thread_count
 from baton.runtime.weights import WeightStore
+from baton.tuning.history import open_log
 
 
 def compile(
@@ -43,17 +43,18 @@ def compile(
     `mixed_precision` stores weights and most results as float16. For a cuda target, `tf32` lets
     tensor cores multiply float32, and `emulate` compiles for the emulator in place of a GPU.
     """
+    target = Target.parse(str(target))
     options = Options(
-        Target.parse(str(target)),
+        target,
         opt_level,
         strict_math,
         offload=offload,
         mixed_precision=mixed_precision,
         tf32=tf32,
         emulate=emulate,
-        tuning=open_log(tuning_log),
+        configs=open_log(tuning_log, target),
     )
-    return compile_with(model, options, _as_variants(shapes), threads)
+    return compile_with(model, with_contexts(options), _as_variants(shapes), threads)
 
 
 def compile_library(
@@ -71,14 +72,15 @@ def compile_library(
 
     The model and the options are as for `compile`, but `shapes` must fix every open axis.
     """
+    target = Target.parse(str(target))
     options = Options(
-        Target.parse(str(target)),
+        target,
         opt_level,
         strict_math,
         mixed_precision=mixed_precision,
-        tuning=open_log(tuning_log),
+        configs=open_log(tuning_log, target),
     )
-    return export_library(model, Path(path), options, _as_variants(shapes))
+    return export_library(model, Path(path), with_contexts(options), _as_variants(shapes))
 
 
 def compile_with(

@@ -6,11 +6,9 @@ from typing import Protocol
 
 from mlir import ir
 
-from baton.passes.codegen.kernels.configs import is_watched
-from baton.passes.linalg.implementations import has_implementations
+from baton.ir.target import Target
+from baton.passes.host.callbacks import Callback
 from baton.passes.settings import Settings
-from baton.tuning.dispatch import is_dispatching
-from baton.tuning.history import History
 
 type Progress = Callable[[str, int, int], None]
 """Called with what is about to be done, how many steps are done, and how many there are."""
@@ -37,11 +35,20 @@ class Options(Settings):
     progress: Progress = no_progress
     report: Callable[[str], None] | None = None  # is told what was offloaded or tuned
     watcher: Watcher | None = None
-    tuning: History | None = None
     is_relocatable: bool = False  # whether a plan's code is an object file, to be linked later
 
-    @property
-    def is_repeatable(self) -> bool:
-        """Whether the pipeline's text is all that decides the result, which can then be cached."""
-        is_tuning = self.tuning or is_dispatching() or is_watched() or has_implementations()
-        return self.watcher is None and self.offload is None and not is_tuning
+
+CONTEXT_READERS: list[Callable[[Options], Options]] = []
+"""Each turns the contexts that a user has entered into settings. `baton.autotvm` adds one."""
+
+
+def with_contexts(options: Options) -> Options:
+    """For a public entry point to call once. Nothing below one reads a context."""
+    for read in CONTEXT_READERS:
+        options = read(options)
+    return options
+
+
+def users_implementations(target: str) -> Callback | None:
+    """The setting `implementations` of a compile that would begin now."""
+    return with_contexts(Options(Target.parse(target))).implementations

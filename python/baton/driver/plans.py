@@ -13,7 +13,7 @@ from baton.driver.cache import cache_path, make_folder_for, make_private, mark_u
 from baton.driver.options import Options
 from baton.driver.sources import Source
 from baton.driver.stamps import compiler_stamp
-from baton.driver.tuning import applying_log
+from baton.driver.tuning import TunedKernels
 from baton.errors import ArtifactError, OutputError
 from baton.frontend.shapes import Shapes
 from baton.passes import pipelines
@@ -41,8 +41,11 @@ def plan_for(
             mark_used(path)
             return plan
     start = time.monotonic()
-    with applying_log(options):
-        plan = build_plan(source.to_module(shapes, values), values, options, store)
+    if options.configs and options.report:
+        options = replace(options, on_kernel=TunedKernels())
+    plan = build_plan(source.to_module(shapes, values), values, options, store)
+    if options.configs and options.report:
+        options.report(str(options.on_kernel))
     constants, defaults = tuple(source.constant_names), tuple(x.name for x in source.defaults)
     plan.manifest = replace(plan.manifest, constants=constants, defaults=defaults)
     if path and time.monotonic() - start > _WORTH_KEEPING_SECONDS:
@@ -56,7 +59,8 @@ def plan_for(
 def _cache_entry(
     source: Source, shapes: Shapes, values: Mapping[str, np.ndarray], options: Options
 ) -> Path | None:
-    if not options.is_repeatable or not (digest := source.digest):
+    # A watcher has to be shown a compile.
+    if options.watcher or not options.is_repeatable or not (digest := source.digest):
         return None
     given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
     target = options.target

@@ -1,1 +1,1 @@
-"""What passes need of tuning: spaces of configs, the contexts that pick one, and logs."""
+"""Spaces of configs, logs, and the search. `baton.tools.tune` builds and times the candidates."""

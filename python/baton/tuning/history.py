@@ -1,16 +1,18 @@
-"""The contexts that answer with the best that a log has, or with given configs."""
+"""The best config that a log has for each workload and target."""
 
+import os
 import warnings
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
-from baton.errors import BatonError, OptionError
-from baton.ir.target import Target as CompilerTarget
-from baton.target import Target
-from baton.tuning.dispatch import DispatchContext, Workload
-from baton.tuning.log import Row
-from baton.tuning.space import ConfigSpace, FallbackConfigEntity
+from baton.errors import OptionError
+from baton.ir.target import Target
+from baton.tuning.log import Row, read_rows
+from baton.tuning.space import ConfigEntity, Configs, Workload
+from baton.tuning.target_text import Label, compiler_text, labels_of, split_target
 
 REVISION = "baton-1"
 """The `code_hash` of Baton's own templates. Raise it when a knob comes to mean something else."""
@@ -22,7 +24,7 @@ record has been confirmed, and replaces all before it."""
 _MACHINE = "MACHINE"
 
 
-def machine_of(target: CompilerTarget) -> tuple[Any, ...]:
+def machine_of(target: Target) -> tuple[Any, ...]:
     """The first argument of each workload of Baton's own, since `llvm` means any CPU."""
     vector_bits = [8 * target.vector_bytes] if target.kind == "llvm" else []
     return (_MACHINE, target.cpu, *vector_bits)
@@ -32,22 +34,11 @@ def is_own(workload: Workload) -> bool:
     return len(workload) > 1 and isinstance(workload[1], tuple) and workload[1][:1] == (_MACHINE,)
 
 
-def _machine_here(target: Target) -> tuple[Any, ...] | None:
+def _machine_here(target: str) -> tuple[Any, ...] | None:
     try:
-        return machine_of(CompilerTarget.parse(target.compiler_text))
-    except BatonError:
+        return machine_of(Target.parse(compiler_text(*split_target(target))))
+    except OptionError:
         return None
-
-
-def _labels(target: Target) -> list[tuple[str, str]]:
-    """What a target is looked up by, in order."""
-    model = [("model", target.model)] * (target.model != "unknown")
-    return [*model, *(("key", key) for key in target.keys)]
-
-
-def is_for(recorded: Any, target: Any) -> bool:
-    """Whether a record that was made for one target would be looked up for the other."""
-    return not set(_labels(Target(recorded))).isdisjoint(_labels(Target(target)))
 
 
 def usable_rows(rows: Iterable[Row]) -> list[Row]:
@@ -65,32 +56,19 @@ def usable_rows(rows: Iterable[Row]) -> list[Row]:
     return kept
 
 
-class Pinned(DispatchContext):
-    """Answers with these configs, and with a fallback for every other workload."""
-
-    def __init__(self, configs: Mapping[Workload, ConfigSpace] | None = None) -> None:
-        super().__init__()
-        self._configs = dict(configs or {})
-
-    def _query_inside(self, target: Any, workload: Workload) -> ConfigSpace:
-        return self._configs.setdefault(workload, FallbackConfigEntity())
-
-
-class History(DispatchContext):
+class History:
     def __init__(self, rows: Iterable[Row] = (), *, keeps_all: bool = False) -> None:
         """With `keeps_all`, even the records that are of no use on this machine count."""
-        super().__init__()
         self._keeps_all = keeps_all
-        self._best: dict[tuple[tuple[str, str], Workload], Row] = {}
-        self._updated: dict[tuple[tuple[str, str], Workload], Any] = {}
-        self._origins = Counter[tuple[Any, tuple[tuple[str, str], ...]]]()
+        self._best: dict[tuple[Label, Workload], Row] = {}
+        self._origins = Counter[tuple[Any, tuple[Label, ...]]]()
         self._checked: set[str] = set()
         self.add(rows)
 
     def add(self, rows: Iterable[Row]) -> None:
         for row in rows if self._keeps_all else usable_rows(rows):
-            labels, stage = _labels(row.target), row.kwargs.get(STAGE)
-            self._origins[row.workload[1] if is_own(row.workload) else None, tuple(labels)] += 1
+            labels, stage = labels_of(row.target), row.kwargs.get(STAGE)
+            self._origins[row.workload[1] if is_own(row.workload) else None, labels] += 1
             if row.result.error_no or stage == TRIAL:
                 continue
             for key in ((label, row.workload) for label in labels):
@@ -100,12 +78,12 @@ class History(DispatchContext):
     def best_rows(self) -> list[Row]:
         return list({id(row): row for row in self._best.values()}.values())
 
-    def check_target(self, target: Target) -> None:
+    def check_target(self, target: str) -> None:
         """Warns, once, of the records that are of no use to it."""
-        if str(target) in self._checked:
+        if target in self._checked:
             return
-        self._checked.add(str(target))
-        own, machines = set(_labels(target)), (None, _machine_here(target))
+        self._checked.add(target)
+        own, machines = set(labels_of(target)), (None, _machine_here(target))
         count = sum(
             count
             for (machine, labels), count in self._origins.items()
@@ -114,17 +92,20 @@ class History(DispatchContext):
         if count:
             warnings.warn(f"skipped {count} tuning record(s) for another target", stacklevel=2)
 
-    def _query_inside(self, target: Any, workload: Workload) -> Any:
-        if target is None:
-            raise OptionError("a tuning log needs a target; enter one with `with Target(...)`")
-        self.check_target(target := Target(target))
-        for key in ((label, workload) for label in _labels(target)):
-            if key in self._updated:
-                return self._updated[key]
-            if row := self._best.get(key):
+    def best_config(self, target: str, workload: Workload) -> ConfigEntity | None:
+        for label in labels_of(target):
+            if row := self._best.get((label, workload)):
                 row.config.cost = row.cost
                 return row.config
         return None
 
-    def update(self, target: Any, workload: Workload, cfg: Any) -> None:
-        self._updated.update({(label, workload): cfg for label in _labels(Target(target))})
+
+def open_log(path: str | os.PathLike[str] | None, target: Target) -> Configs | None:
+    """The configs that a log has for `target`. The file is read once, now."""
+    if path is None:
+        return None
+    if not isinstance(path, str | os.PathLike):
+        raise OptionError(f"tuning_log must be a path, not {path!r}")
+    history = History(read_rows(Path(path)))
+    history.check_target(str(target))
+    return partial(history.best_config, str(target))

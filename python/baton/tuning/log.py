@@ -3,6 +3,7 @@
 import io
 import json
 import math
+import os
 import re
 import warnings
 from collections import Counter
@@ -13,12 +14,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import baton
-from baton.errors import BatonError, InputError
+from baton.errors import BatonError, InputError, OutputError
 from baton.support.file_kinds import describe_other
 from baton.support.files import read_bytes
-from baton.target import Target
-from baton.tuning.dispatch import Workload
-from baton.tuning.space import ConfigEntity, as_tuples
+from baton.tuning.space import ConfigEntity, Workload, as_tuples
+from baton.tuning.target_text import labels_of
 
 VERSION = 0.2
 """Of AutoTVM's format, whose keys a line has and no others."""
@@ -41,7 +41,7 @@ class MeasureResult(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
-    target: Target
+    target: str
     workload: Workload
     kwargs: dict[str, Any]
     config: ConfigEntity
@@ -61,7 +61,7 @@ def format_row(row: Row) -> str:
     costs, error_no, all_cost, timestamp = row.result
     name, *args = row.workload
     fields = {
-        "input": [str(row.target), name, args, row.kwargs],
+        "input": [row.target, name, args, row.kwargs],
         "config": row.config.to_json_dict(),
         "result": [[_FAILED_COST] if error_no else costs, error_no, all_cost, timestamp],
         "version": VERSION,
@@ -95,10 +95,8 @@ def _to_row(fields: dict[str, Any]) -> Row:
     hash(workload)
     if any(tag != "ot" and not isinstance(x, list) for _, tag, x in fields["config"]["entity"]):
         raise ValueError("a split, an order or an annotation is not a list")
-    row = Row(Target(str(target)), workload, dict(kwargs), config, result)
-    if not all(isinstance(row.target.attrs.get(key, ""), str) for key in ("keys", "device")):
-        raise ValueError("its target's keys are not names")
-    return row
+    labels_of(str(target))  # raises if the target is malformed
+    return Row(str(target), workload, dict(kwargs), config, result)
 
 
 def parse_rows(lines: Iterable[str], source: object) -> Iterator[Row]:
@@ -135,6 +133,22 @@ def _is_like_a_record(line: str) -> bool:
 
 def read_rows(path: Path) -> Iterator[Row]:
     return parse_rows(_read_lines(path), path)
+
+
+def append_rows(path: Path, rows: Iterable[Row]) -> None:
+    """They are on the disk when this returns, and never run on from a torn line."""
+    data = "".join(f"{format_row(row)}\n" for row in rows).encode()
+    try:
+        with path.open("a+b") as file:
+            if data and (size := file.seek(0, os.SEEK_END)):
+                file.seek(size - 1)
+                data = data if file.read(1) == b"\n" else b"\n" + data
+            file.write(data)
+            file.flush()
+            if path.is_file():
+                os.fsync(file.fileno())
+    except OSError as error:
+        raise OutputError(f"cannot write {path}: {error.strerror or error}") from None
 
 
 def newer_lines(path: Path) -> list[str]:

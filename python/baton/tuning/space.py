@@ -22,6 +22,12 @@ from baton.tuning.knobs import (
     value_of,
 )
 
+type Workload = tuple[Any, ...]
+"""A task's name, and then its arguments."""
+
+type Configs = Callable[[Workload], ConfigSpace | None]
+"""Gives a workload's config. None, or a fallback, leaves the choice to the template."""
+
 
 class InstantiationError(BatonError, ValueError):
     """A template cannot be built with this config."""

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import baton
+from baton.driver.options import users_implementations
 from baton.errors import ModelError, OptionError
 from baton.expr.module import IRModule
 from baton.expr.nodes import Call, Constant, Expr, Function, Let, Tuple, TupleGetItem, Var
@@ -18,7 +19,6 @@ from baton.ir.module import ENTRY
 from baton.passes.language.first_order_form import first_order_form, needs_evaluation
 from baton.passes.language.normal_forms import to_graph_normal_form
 from baton.passes.language.remove_unused_functions import remove_unused_functions
-from baton.passes.linalg.implementations import has_implementations
 from baton.relay import transform
 from baton.relay.executors import EXECUTORS
 from baton.runtime.module import Module
@@ -203,7 +203,7 @@ def steers_passes(ctx: PassContext, target: Target) -> bool:
         or ctx.opt_level < 1
         or fusion_options(ctx, target)
         # A template must meet the same calls that its tasks were extracted from.
-        or has_implementations()
+        or users_implementations(target.compiler_text)
         or users_attributes("FTVMLegalize")
         or users_attributes("FTVMAlterOpLayout")
     )

@@ -7,7 +7,7 @@ import numpy as np
 from mlir import ir
 
 from baton.driver.build import build_plan
-from baton.driver.options import Options
+from baton.driver.options import Options, with_contexts
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.ir.module import building, finish_function, start_function
 from baton.ir.target import Target as CompilerTarget
@@ -53,7 +53,7 @@ def build(
     The schedule is called `inputs`, and there is a `name`, as in TVM.
     """
     text = Target(target or Target.current() or "llvm").compiler_text
-    options = Options(CompilerTarget.parse(text), opt_level=0)
+    options = with_contexts(Options(CompilerTarget.parse(text), opt_level=0))
     model = Model([build_plan(to_module(args, inputs, text), {}, options, WeightStore())], None)
 
     def call(*arrays: Any) -> None:

@@ -4,7 +4,7 @@ import pytest
 from baton.errors import ModelError, OptionError
 from baton.ir.dialect import build, build_if, ops
 from baton.passes.graph.layout.call import Call
-from baton.passes.host.callbacks import register_callback, temporary_callback
+from baton.passes.host.callbacks import callback_name, register_callback
 from support.graphs import after, counts, formula, nodes
 from support.programs import random
 
@@ -202,14 +202,13 @@ def test_a_hook_may_build_operands_and_leave_scraps():
         data, weight = node.operands
         return Call(node.name, [data, ops.copy(weight)], {"data_layout": "NHWC"})
 
-    with temporary_callback(hook) as name:
-        module = after(f"{OWN}{{hook={name}}}", ops.nn.conv2d, IMAGE, KERNEL)
+    module = after(f"{OWN}{{hook={callback_name(hook)}}}", ops.nn.conv2d, IMAGE, KERNEL)
     assert counts(module) == {"layout_transform": 2, "copy": 1, "nn.conv2d": 1}
 
 
 def test_a_hook_must_keep_the_type():
-    with (
-        temporary_callback(lambda node: Call.of(node, strides=(2, 2))) as name,
-        pytest.raises(ModelError, match="but its replacement gives"),
-    ):
-        after(f"{OWN}{{hook={name}}}", ops.nn.conv2d, IMAGE, KERNEL)
+    def hook(node):
+        return Call.of(node, strides=(2, 2))
+
+    with pytest.raises(ModelError, match="but its replacement gives"):
+        after(f"{OWN}{{hook={callback_name(hook)}}}", ops.nn.conv2d, IMAGE, KERNEL)

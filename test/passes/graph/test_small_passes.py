@@ -6,7 +6,7 @@ import pytest
 from baton.errors import ModelError
 from baton.ir.dialect import build_if, constant_value, ops
 from baton.passes import run_pipeline
-from baton.passes.host.callbacks import temporary_callback
+from baton.passes.host.callbacks import callback_name
 from support.graphs import after, counts, formula, nodes
 from support.programs import random, trace
 
@@ -99,8 +99,11 @@ def test_fskip():
     def body(x):
         return ops.exp(x), ops.exp(x), ops.tanh(x), ops.tanh(x)
 
-    with temporary_callback(lambda node: node.name == "exp") as name:
-        assert counts(after(f"relay-cse{{fskip={name}}}", body, DATA)) == {"exp": 2, "tanh": 1}
+    def fskip(node):
+        return node.name == "exp"
+
+    name = callback_name(fskip)
+    assert counts(after(f"relay-cse{{fskip={name}}}", body, DATA)) == {"exp": 2, "tanh": 1}
 
 
 def test_legalize():
@@ -110,16 +113,15 @@ def test_legalize():
             return None
         return ops.add(node.operands[0], ops.negative(node.operands[1]))
 
-    with temporary_callback(hook) as name:
-        module = after(
-            f"relay-legalize{{hook={name}}}", lambda x: ops.subtract(x, ops.exp(x)), DATA
-        )
+    name = callback_name(hook)
+    module = after(f"relay-legalize{{hook={name}}}", lambda x: ops.subtract(x, ops.exp(x)), DATA)
     assert counts(module) == {"add": 1, "negative": 1, "exp": 1}
 
 
 @pytest.mark.parametrize("hook", [lambda node: ops.transpose(*node.operands), lambda node: 3])
 def test_legalize_checks_what_the_hook_gives(hook):
-    with temporary_callback(hook) as name, pytest.raises(ModelError, match=r"relay\.exp"):
+    name = callback_name(hook)
+    with pytest.raises(ModelError, match=r"relay\.exp"):
         after(f"relay-legalize{{hook={name}}}", ops.exp, DATA)
 
 

@@ -63,8 +63,9 @@ def _status_line() -> Callable[[str], None]:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from baton import autotvm
-    from baton.tools.tune import TIMING, Job, tune
+    from baton.tools.tune.cluster import ClusterRunner
+    from baton.tools.tune.local import LocalBuilder, LocalRunner
+    from baton.tools.tune.model import TIMING, Job, tune
 
     refuse_artifact(arguments.model)
     guard_inputs(arguments, arguments.log)
@@ -75,9 +76,9 @@ def run(arguments: argparse.Namespace) -> int:
     options, show = replace(options_from(arguments), report=None), _status_line()
     timing = {"timeout": arguments.timeout, "threads": arguments.threads} | TIMING
     with contextlib.ExitStack() as stack:
-        runner = autotvm.LocalRunner(**timing)
+        runner = LocalRunner(**timing)
         if address := arguments.scheduler:
-            cluster = autotvm.ClusterRunner(address, build_timeout=arguments.timeout, **timing)
+            cluster = ClusterRunner(address, build_timeout=arguments.timeout, **timing)
             runner = stack.enter_context(cluster)
         job = Job(
             arguments.model,
@@ -85,7 +86,7 @@ def run(arguments: argparse.Namespace) -> int:
             arguments.log,
             arguments.budget,
             lambda model: inputs_for(model, arguments),
-            autotvm.measure_option(autotvm.LocalBuilder(arguments.timeout), runner),
+            {"builder": LocalBuilder(arguments.timeout), "runner": runner},
             shapes=flags.single_shapes(arguments),
             threads=arguments.threads,
             tuner=arguments.tuner,

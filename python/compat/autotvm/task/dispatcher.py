@@ -1,36 +1,131 @@
-"""The dispatch contexts that users enter."""
+"""Dispatch contexts, which say what config a template gets for a workload."""
 
+from __future__ import annotations
+
+import functools
+import io
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
-from baton.tuning.dispatch import (
-    DispatchContext,
-    FallbackContext,
-    Workload,
-    clear_fallback_cache,
-)
+from baton.errors import OptionError
+from baton.target import Target
 from baton.tuning.history import History
-from baton.tuning.log import Row
-from baton.tuning.space import FallbackConfigEntity
-
-__all__ = [
-    "ApplyConfig",
-    "ApplyFixedConfig",
-    "ApplyGraphBest",
-    "ApplyHistoryBest",
-    "DispatchContext",
-    "FallbackContext",
-    "clear_fallback_cache",
-]
+from baton.tuning.log import Row, parse_rows, read_rows
+from baton.tuning.measure import MeasureInput, to_row
+from baton.tuning.space import Configs, ConfigSpace, FallbackConfigEntity, Workload
+from baton.tuning.target_text import Label, labels_of
 
 _WINNING_COST, _LOSING_COST = 1e-6, 1e5
 
 
-def _rows_of(records: Any) -> Iterator[Row]:
-    from baton.autotvm.record import rows_of  # whose records hold tasks, which need contexts
+class DispatchContext:
+    """They nest by `with`, for the whole process."""
 
-    return rows_of(records)
+    current: ClassVar[DispatchContext]
+
+    def __init__(self) -> None:
+        self._old_ctx: DispatchContext | None = getattr(DispatchContext, "current", None)
+
+    def query(self, target: Any, workload: Workload) -> Any:
+        found = self._query_inside(target, workload)
+        if found is None and self._old_ctx is not None:
+            return self._old_ctx.query(target, workload)
+        return found
+
+    def _query_inside(self, target: Any, workload: Workload) -> Any:
+        """A config, or None to ask the enclosing context."""
+        raise NotImplementedError
+
+    def update(self, target: Any, workload: Workload, cfg: Any) -> None:
+        """Override the answer for one workload."""
+        raise NotImplementedError
+
+    def __enter__(self) -> Self:
+        self._old_ctx, DispatchContext.current = DispatchContext.current, self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        assert self._old_ctx is not None
+        DispatchContext.current = self._old_ctx
+
+
+class FallbackContext(DispatchContext):
+    """The root. Given its answer, Baton's own templates follow their cost models."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.memory: dict[tuple[str, Workload], ConfigSpace] = {}
+
+    def _query_inside(self, target: Any, workload: Workload) -> ConfigSpace:
+        return self.memory.setdefault((str(target), workload), FallbackConfigEntity())
+
+    def update(self, target: Any, workload: Workload, cfg: ConfigSpace) -> None:
+        self.memory[str(target), workload] = cfg
+
+    def clear_cache(self, target: Any, workload: Workload) -> None:
+        self.memory.pop((str(target), workload), None)
+
+
+_ROOT = DispatchContext.current = FallbackContext()
+
+# A user's template has no parameter for these, and they must not reach other threads' compiles.
+_answers: ContextVar[Configs | None] = ContextVar("answers", default=None)
+
+
+@contextmanager
+def answering(configs: Configs) -> Iterator[None]:
+    """On this thread alone, users' templates get their configs from `configs`."""
+    token = _answers.set(configs)
+    try:
+        yield
+    finally:
+        _answers.reset(token)
+
+
+def config_for(workload: Workload) -> Any:
+    """The config of a user's template."""
+    if configs := _answers.get():
+        return configs(workload)
+    return DispatchContext.current.query(Target.current(), workload)
+
+
+def fallbacks() -> Configs:
+    """A fresh fallback for each workload, which its compute and its schedule share."""
+    return functools.cache(lambda _: FallbackConfigEntity())
+
+
+def is_dispatching() -> bool:
+    """Whether any answer may be other than a fallback."""
+    configs = list(_ROOT.memory.values())
+    return DispatchContext.current is not _ROOT or not all(each.is_fallback for each in configs)
+
+
+def clear_fallback_cache(target: Any, workload: Workload) -> None:
+    context: DispatchContext | None = DispatchContext.current
+    while context is not None:
+        if isinstance(context, FallbackContext):
+            context.clear_cache(target, workload)
+        context = context._old_ctx
+
+
+def rows_of(records: Any) -> Iterator[Row]:
+    """From a path, an open file, a pair, None, or any collection of those."""
+    if isinstance(records, str | os.PathLike):
+        yield from read_rows(Path(records))
+    elif isinstance(records, io.IOBase):
+        yield from parse_rows(records, getattr(records, "name", "the log"))  # type: ignore[arg-type]
+    elif isinstance(records, tuple | list) and records and isinstance(records[0], MeasureInput):
+        yield to_row(*records)
+    elif isinstance(records, Iterable):
+        for each in records:
+            yield from rows_of(each)
+    elif records is not None:
+        raise OptionError(f"expected a log or its records, but found {type(records).__name__}")
 
 
 class ApplyConfig(DispatchContext):
@@ -49,14 +144,26 @@ class ApplyConfig(DispatchContext):
         self.workload, self._config = workload, cfg
 
 
-class ApplyHistoryBest(History):
+class ApplyHistoryBest(DispatchContext, History):
     """Takes a path, an open file, `(input, result)` pairs, a list of those, or None."""
 
     def __init__(self, records: Any) -> None:
-        super().__init__(_rows_of(records))
+        super().__init__()
+        History.__init__(self, rows_of(records))
+        self._updated: dict[tuple[Label, Workload], Any] = {}
 
     def load(self, records: Any) -> None:
-        self.add(_rows_of(records))
+        self.add(rows_of(records))
+
+    def _query_inside(self, target: Any, workload: Workload) -> Any:
+        if target is None:
+            raise OptionError("a tuning log needs a target; enter one with `with Target(...)`")
+        self.check_target(text := str(Target(target)))
+        updated = (self._updated.get((label, workload)) for label in labels_of(text))
+        return next(filter(None, updated), None) or self.best_config(text, workload)
+
+    def update(self, target: Any, workload: Workload, cfg: Any) -> None:
+        self._updated |= {(label, workload): cfg for label in labels_of(str(Target(target)))}
 
 
 class ApplyGraphBest(DispatchContext):
@@ -64,7 +171,7 @@ class ApplyGraphBest(DispatchContext):
 
     def __init__(self, records: Any) -> None:
         super().__init__()
-        self._waiting = deque(_rows_of(records))
+        self._waiting = deque(rows_of(records))
         self._known: dict[tuple[str, Workload], Any] = {}
 
     def _query_inside(self, target: Any, workload: Workload) -> Any:

@@ -1,4 +1,4 @@
-"""Tasks for Baton's own templates. Each holds a kernel in which its template was met."""
+"""Finds the tasks of Baton's own templates for one call of an operator."""
 
 import functools
 from collections.abc import Sequence
@@ -7,49 +7,13 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from baton.autotvm.measure.programs import Program, program_of_kernel
-from baton.autotvm.task.task import Task
 from baton.driver.options import Options
-from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, TensorSpec, ops
 from baton.ir.dialect.types import from_type
 from baton.ir.module import ENTRY, building, finish_function, start_function
 from baton.ir.target import Target
 from baton.passes import format_pass, pipelines, run_pipeline
-from baton.passes.codegen.kernels.calls import CalledKernel, operations_of
-from baton.passes.codegen.kernels.configs import Choice, relay_target, watching
-from baton.tuning.dispatch import Workload, asking_first
-from baton.tuning.history import Pinned
-from baton.tuning.space import ConfigSpace
-
-
-class KernelTask(Task):
-    def __init__(self, choice: Choice, program: Program, target: Target, flop: int) -> None:
-        super().__init__(choice.workload[0], choice.workload[1:])
-        self.config_space, self.program = choice.space, program
-        self.target, self.flop, self.default_index = relay_target(target), flop, 0
-
-    def instantiate(self, config: ConfigSpace) -> Any:
-        raise UnsupportedError(f"{self.name} emits its loops itself, so it has no te.Schedule")
-
-
-class Collector:
-    """A watcher, which gathers the tasks of the kernels that are generated."""
-
-    def __init__(self, options: Options) -> None:
-        self.options = options
-        self.tasks: dict[Workload, KernelTask] = {}
-        self.workloads: dict[str, list[Workload]] = {}
-        """By the name of the kernel."""
-
-    def __call__(self, called: CalledKernel, choices: Sequence[Choice]) -> None:
-        if not choices or not (program := program_of_kernel(called, self.options)):
-            return
-        self.workloads[called.name] = list(dict.fromkeys(each.workload for each in choices))
-        flop = sum(map(operations_of, called.read().stages))
-        for choice in choices:
-            task = KernelTask(choice, program, self.options.target, flop)
-            self.tasks.setdefault(choice.workload, task)
+from baton.tools.tune.tasks import Collector, KernelTask
 
 
 def tasks_of_call(
@@ -86,9 +50,9 @@ def _tasks_of_call(
         finish_function(function, [("y", op.result)])
 
     layout = [format_pass("relay-alter-layout", target=target), "relay-fold-constant"]
-    generating = pipelines.passes(Options(target), "linalg", "loops")
-    with asking_first(Pinned()), watching(collector := Collector(Options(target)), alone=True):
-        run_pipeline(module, ",".join([*layout * alters_layout, *generating]))
+    collector = Collector(Options(target))
+    generating = pipelines.passes(Options(target, on_kernel=collector), "linalg", "loops")
+    run_pipeline(module, ",".join([*layout * alters_layout, *generating]))
     return list(collector.tasks.values())
 
 

@@ -6,7 +6,9 @@ from typing import Any
 
 from mlir import ir
 
+from baton.autotvm.task.dispatcher import fallbacks
 from baton.autotvm.task.task import Task, TaskExtractEnv, create
+from baton.driver.options import Options, with_contexts
 from baton.expr.module import IRModule
 from baton.expr.nodes import Function
 from baton.ir.module import ENTRY, clone_module
@@ -17,8 +19,6 @@ from baton.passes.settings import Settings
 from baton.relay.build_module import bind_params_by_name, optimize, steers_passes
 from baton.target import Target
 from baton.transform import PassContext
-from baton.tuning.dispatch import asking_first
-from baton.tuning.history import Pinned
 
 type Params = Mapping[str, Any] | None
 
@@ -42,9 +42,11 @@ def extract_from_multiple_program(
     modules = [_as_built(*pair, target, machine) for pair in zip(mods, params, strict=True)]
     env = TaskExtractEnv.get()
     env.reset(ops)
-    with env, target, asking_first(Pinned()):
+    with env, target:
+        tracing = with_contexts(Options(machine, configs=fallbacks())).implementations
+        lowering = format_pass("relay-to-linalg", target=machine, implementations=tracing)
         for module in modules:
-            run_pipeline(module, format_pass("relay-to-linalg", target=machine))
+            run_pipeline(module, lowering)
     return [create(name, args, target, target_host) for name, args in env.get_tasks()]
 
 

@@ -1,8 +1,7 @@
-"""A task: one template, with its arguments and a target."""
+"""Tasks for users' templates, and the registry of those templates."""
 
 from __future__ import annotations
 
-import copy
 import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -11,14 +10,20 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from baton import te
-from baton.autotvm.task.dispatcher import ApplyConfig
-from baton.errors import BatonError, ModelError, OptionError
+from baton.autotvm.env import GLOBAL_SCOPE
+from baton.autotvm.task.dispatcher import ApplyConfig, DispatchContext, config_for
+from baton.errors import BatonError, ModelError, OptionError, UnsupportedError
 from baton.expr.values import Array, FloatImm, IntImm, StringImm
+from baton.ir.module import functions
 from baton.target import Target
+from baton.te.building import to_module
 from baton.te.tensor import producers_first
-from baton.tuning.dispatch import DispatchContext, Workload, query
+from baton.tools.tune.programs import Program
+from baton.tools.tune.tasks import KernelTask
 from baton.tuning.history import is_own
-from baton.tuning.space import ConfigSpace, FallbackConfigEntity, as_tuples
+from baton.tuning.measure import MeasureErrorNo, TrialError
+from baton.tuning.space import ConfigSpace, FallbackConfigEntity, InstantiationError, Workload
+from baton.tuning.task import Task as SearchedTask
 
 _TENSOR = "TENSOR"
 
@@ -72,20 +77,13 @@ def as_tensors(given: Any) -> list[te.Tensor]:
     return tensors
 
 
-class Task:
+class Task(SearchedTask):
     """Get one from `create` or `extract_from_program`."""
 
-    def __init__(self, name: str, args: Iterable[Any]) -> None:
-        self.name, self.args = name, as_tuples(serialize_args(args))
-        self.kwargs: dict[str, Any] = {}
-        self.config_space: Any = None
-        self.flop: float = 0
-        self.target: Any = None
-        self.target_host: Any = None
+    target_host: Any = None
 
-    @property
-    def workload(self) -> Workload:
-        return (self.name, *self.args)
+    def __init__(self, name: str, args: Iterable[Any]) -> None:
+        super().__init__(name, serialize_args(args))
 
     def instantiate(self, config: ConfigSpace) -> tuple[Any, list[te.Tensor]]:
         """The schedule, and the inputs and outputs. `config.valid()` then says if it is usable."""
@@ -116,8 +114,37 @@ class Task:
         self.instantiate(fallback := FallbackConfigEntity())
         return self.config_space.find(fallback) or 0
 
-    def __repr__(self) -> str:
-        return f"Task(func_name={self.name}, args={self.args}, target={self.target})"
+    def candidate(self, config: ConfigSpace) -> Program:
+        GLOBAL_SCOPE.in_tuning = True  # only in the builder's child process
+        try:
+            schedule, tensors = self.instantiate(config)
+        except InstantiationError as error:
+            raise TrialError(MeasureErrorNo.INSTANTIATION_ERROR, str(error)) from None
+        if not config.valid():
+            raise TrialError(MeasureErrorNo.INSTANTIATION_ERROR, "; ".join(config.errors))
+        return program_of_template(tensors, schedule, self.target.compiler_text)
+
+    def reference(self) -> Program:
+        """The fallback without its schedule, which may be what is wrong."""
+        GLOBAL_SCOPE.in_tuning = True
+        _, tensors = self.instantiate(FallbackConfigEntity())
+        return program_of_template(tensors, None, self.target.compiler_text)
+
+
+class _OwnTask(KernelTask, Task):
+    """A copy of one of Baton's own tasks, with the interface of AutoTVM's."""
+
+    def __init__(self, task: KernelTask) -> None:
+        vars(self).update(vars(task))
+
+    def instantiate(self, config: ConfigSpace) -> Any:
+        raise UnsupportedError(f"{self.name} emits its loops itself, so it has no te.Schedule")
+
+
+def program_of_template(tensors: Sequence[te.Tensor], schedule: Any, target: str) -> Program:
+    (function,) = functions(module := to_module(tensors, schedule, target))
+    with module.context:
+        return Program(function.operation.get_asm(use_local_scope=True), target)
 
 
 def create(task_name: str, args: Iterable[Any], target: Any, target_host: Any = None) -> Task:
@@ -126,7 +153,7 @@ def create(task_name: str, args: Iterable[Any], target: Any, target_host: Any = 
     if is_own(task.workload):
         if not (found := TaskExtractEnv.kernels.get(task.workload)):
             raise OptionError(f"{task_name} is one of Baton's own; extract it from a program")
-        task = copy.copy(found)
+        task = _OwnTask(found)
     task.target, task.target_host = Target(target, target_host), target_host
     if task.config_space is None:
         task.config_space = ConfigSpace()
@@ -141,7 +168,7 @@ def template(task_name: str, func: Callable[..., Any] | None = None) -> Any:
         @functools.wraps(function)
         def wrapper(*args: Any, **kwargs: Any) -> Any:
             assert not kwargs, "a template takes no keyword arguments"
-            with ApplyConfig(query(Target.current(), args_to_workload(args, task_name))):
+            with ApplyConfig(config_for(args_to_workload(args, task_name))):
                 return function(*args)
 
         register_role(task_name, "template", function)
@@ -159,7 +186,7 @@ class TaskExtractEnv:
     """While it is entered, it collects the tasks that are called for."""
 
     current: ClassVar[TaskExtractEnv | None] = None
-    kernels: ClassVar[dict[Workload, Task]] = {}
+    kernels: ClassVar[dict[Workload, KernelTask]] = {}
     """Baton's own tasks, each of which holds a kernel that its workload alone does not give."""
 
     def __init__(self, allow_duplicate: bool = False) -> None:
@@ -201,7 +228,7 @@ class TaskExtractEnv:
         if self.allow_duplicate or key not in self.task_collection:
             self.task_collection.append(key)
 
-    def add_kernel(self, task: Task) -> None:
+    def add_kernel(self, task: KernelTask) -> None:
         self.kernels[task.workload] = task
         self.add_task(task.name, task.args)
 

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 from baton import te
+from baton.autotvm.task.dispatcher import config_for
 from baton.autotvm.task.task import TaskExtractEnv, args_to_workload, as_tensors, register_role
 from baton.errors import BatonError
-from baton.target import Target
 from baton.te.tensor import producers_first
-from baton.tuning.dispatch import Workload, query
+from baton.tuning.space import Workload
 
 __all__ = ["TaskExtractEnv", "get_workload", "register_topi_compute", "register_topi_schedule"]
 
@@ -24,7 +24,7 @@ def register_topi_compute(task_name: str, func: Callable[..., Any] | None = None
             if tracer := TaskExtractEnv.tracer():
                 tracer.add_task(task_name, args)
             workload = args_to_workload(args, task_name)
-            result = function(query(Target.current(), workload), *args)
+            result = function(config_for(workload), *args)
             for tensor in as_tensors(result):
                 if not isinstance(tensor.op, te.ComputeOp):
                     raise BatonError(f"{task_name} must give the result of a te.compute")
@@ -45,7 +45,7 @@ def register_topi_schedule(task_name: str, func: Callable[..., Any] | None = Non
         def wrapper(outs: Any, *args: Any, **kwargs: Any) -> Any:
             if (workload := get_workload(outs, task_name)) is None:
                 raise BatonError(f"cannot find the workload of {task_name} among these outputs")
-            return function(query(Target.current(), workload), outs, *args, **kwargs)
+            return function(config_for(workload), outs, *args, **kwargs)
 
         register_role(task_name, "schedule", wrapper)
         return wrapper

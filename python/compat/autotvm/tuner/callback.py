@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from baton.autotvm.measure import MeasureInput, MeasureResult
-from baton.autotvm.record import append_rows, check_protocol, encode, to_row
-from baton.autotvm.tuner.tuner import Callback, flops_of
+from baton.autotvm.record import check_protocol, encode
 from baton.errors import OptionError
+from baton.tuning.log import MeasureResult, append_rows
+from baton.tuning.measure import MeasureInput, to_row
+from baton.tuning.search.tuner import Callback, flops_of
 
 _SCALES = {"": 1, "k": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15}
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from mlir import ir
 
+from baton.driver.options import users_implementations
 from baton.errors import ModelError
 from baton.expr.nodes import Expr, TupleWrapper
 from baton.expr.operators import operator_name
@@ -17,7 +18,6 @@ from baton.expr.view import ExprView
 from baton.ir.dialect import Node
 from baton.passes import format_pass
 from baton.passes.graph.layout.call import Call
-from baton.passes.host.callbacks import temporary_callback
 from baton.target import Target
 from baton.transform.builtin.table import TYPES, built_in, users_attributes
 from baton.transform.context import PassContext
@@ -46,13 +46,14 @@ class LayoutConfig:
 
 @contextmanager
 def _with_callback(name: str, key: str, ask: Callable[..., Any], **options: Any) -> Iterator[str]:
-    with temporary_callback(partial(ask, ExprView())) as callback:
-        yield format_pass(name, **options, **{key: callback})
+    # The callbacks' names hold for as long as this frame keeps the functions alive.
+    options[key] = partial(ask, ExprView())
+    yield format_pass(name, **options)
 
 
 def _with_hooks(name: str, attribute: str, ask: Callable[..., Any], **options: Any) -> Text:
     """Pipeline text that has `ask(hook, view, node, ...)` called for the operators with a hook."""
-    if not (hooks := users_attributes(attribute)):
+    if not (hooks := users_attributes(attribute)) and not any(map(callable, options.values())):
         return format_pass(name, **options)
 
     def dispatch(view: ExprView, node: Node, *rest: Any) -> Any:
@@ -114,7 +115,10 @@ def AlterOpLayout() -> Pass:
     def text(_: PassContext) -> Text:
         current = Target.current()
         target = current.compiler_text if current and current.can_compile else None
-        return _with_hooks("relay-alter-layout", "FTVMAlterOpLayout", _relayout, target=target)
+        options: dict[str, Any] = {"target": target}
+        if target and (implementations := users_implementations(target)):
+            options["implementations"] = implementations
+        return _with_hooks("relay-alter-layout", "FTVMAlterOpLayout", _relayout, **options)
 
     return DialectPass(PassInfo(3, "AlterOpLayout", TYPES), text)
 

@@ -10,29 +10,29 @@ from typing import Any
 
 import numpy as np
 
-from baton.autotvm import tuner as tuners
-from baton.autotvm.campaign import Campaign, Contest
-from baton.autotvm.record import append_rows
-from baton.autotvm.task.kernels import Collector
 from baton.driver.api import compile_with
 from baton.driver.options import Options
 from baton.errors import ArtifactError, DeviceError
 from baton.frontend.shapes import Shapes
-from baton.passes.codegen.kernels.configs import relay_target, watching
 from baton.runtime import Model
 from baton.runtime.plan import Plan
 from baton.tools.timing import time_runs
-from baton.tuning.dispatch import Workload, asking_first
-from baton.tuning.history import History, Pinned, usable_rows
-from baton.tuning.log import read_rows
-from baton.tuning.space import ConfigSpace
+from baton.tools.tune.tasks import Collector
+from baton.tuning.campaign import Campaign, Contest
+from baton.tuning.history import History, usable_rows
+from baton.tuning.log import append_rows, read_rows
+from baton.tuning.search.by_index import GridSearchTuner, RandomTuner
+from baton.tuning.search.droplet import DropletTuner
+from baton.tuning.search.genetic import GATuner
+from baton.tuning.search.model_based import XGBTuner
+from baton.tuning.space import ConfigSpace, Workload
 
 TUNERS: dict[str, Callable[[Any], Any]] = {
-    "descent": tuners.DropletTuner,
-    "grid": tuners.GridSearchTuner,
-    "random": tuners.RandomTuner,
-    "genetic": partial(tuners.GATuner, pop_size=8, mutation_prob=0.3),
-    "xgboost": partial(tuners.XGBTuner, plan_size=8),
+    "descent": DropletTuner,
+    "grid": GridSearchTuner,
+    "random": RandomTuner,
+    "genetic": partial(GATuner, pop_size=8, mutation_prob=0.3),
+    "xgboost": partial(XGBTuner, plan_size=8),
 }
 
 TIMING: dict[str, Any] = {"number": 5, "repeat": 3, "min_repeat_ms": 15, "cooldown_interval": 0}
@@ -122,11 +122,10 @@ class _Tuning:
         # A log that cannot be written should not have to wait for a compile.
         append_rows(job.log, [])
         self.rows = usable_rows(read_rows(job.log))
-        History(self.rows).check_target(relay_target(job.options.target))
-        with watching(collector := Collector(job.options)):
-            self.default, self.inputs = self._compile({})
+        History(self.rows).check_target(str(job.options.target))
+        self.collector = collector = Collector(job.options)
+        self.default, self.inputs = self._compile({}, collector)
         self.compile_seconds = job.clock() - self.begun
-        self.collector = collector
         for task in collector.tasks.values():
             task.default_index = job.start(task.config_space)
         if any(starts := {w: task.default_index for w, task in collector.tasks.items()}.values()):
@@ -134,15 +133,15 @@ class _Tuning:
         self.can_run = True
         self.campaign = Campaign(self._contests(), job.log, job.measure_option, job.clock)
 
-    def _compile(self, indices: Mapping[Workload, int]) -> tuple[Model, Inputs]:
+    def _compile(
+        self, indices: Mapping[Workload, int], collector: Collector | None = None
+    ) -> tuple[Model, Inputs]:
         job = self.job
         configs = {w: self.collector.tasks[w].config_space.get(i) for w, i in indices.items()}
-        with asking_first(Pinned(configs)):
-            model = compile_with(
-                job.model, job.options, [job.shapes] if job.shapes else [], job.threads
-            )
-            # A model with open axes compiles only once it knows its inputs.
-            _plan(model, inputs := job.make_inputs(model))
+        options = replace(job.options, configs=configs.get, on_kernel=collector)
+        model = compile_with(job.model, options, [job.shapes] if job.shapes else [], job.threads)
+        # A model with open axes compiles only once it knows its inputs.
+        _plan(model, inputs := job.make_inputs(model))
         return model, inputs
 
     def _by_workload(self, times: KernelTimes) -> Counter[Workload]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from baton.autotvm.tuner.tuner import Search
 from baton.errors import BatonError, OptionError
 from baton.tuning.knobs import value_of
+from baton.tuning.search.tuner import Search
 
 _OBJECTIVES = {"reg": "reg:squarederror", "rank": "rank:pairwise", "rank-binary": "rank:pairwise"}
 _RANKED_POINTS = 4096

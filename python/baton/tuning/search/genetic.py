@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from baton.autotvm.tuner.tuner import Search
 from baton.errors import OptionError
+from baton.tuning.search.tuner import Search
 
 # After this many children that were all tried before, the population has nothing new to give.
 _MOST_ATTEMPTS = 256

@@ -9,7 +9,6 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import func
 
-from baton import te
 from baton.driver.build import build_plan
 from baton.driver.options import Options
 from baton.ir.dialect import TensorSpec, read_elements, spec_of
@@ -24,10 +23,7 @@ from baton.passes.linalg.tensor import Tensor, table, tensor_type
 from baton.runtime.manifest import Manifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
-from baton.te.building import to_module
-from baton.tuning.dispatch import Workload, asking_first
-from baton.tuning.history import Pinned
-from baton.tuning.space import ConfigEntity
+from baton.tuning.space import ConfigEntity, Workload
 
 SET_UP = "set-up"
 """Names the steps that only bring the caches into the state that they have inside the model."""
@@ -96,20 +92,15 @@ def program_of_kernel(called: CalledKernel, options: Options) -> Program | None:
     return Program(text, str(options.target), flags, constants)
 
 
-def program_of_template(tensors: Sequence[te.Tensor], schedule: Any, target: str) -> Program:
-    (function,) = functions(module := to_module(tensors, schedule, target))
-    with module.context:
-        return Program(function.operation.get_asm(use_local_scope=True), target)
-
-
 def compile_program(program: Program) -> Compiled:
     module = parse_module(program.text)
     with module.context, ir.Location.unknown(), ir.InsertionPoint(module.body):
         _add_entry(functions(module)[0], program)
     flags: Any = program.flags
-    options = Options(Target.parse(program.target), opt_level=0, **flags)
-    with asking_first(Pinned(program.configs)):
-        plan = build_plan(module, {}, options, WeightStore())
+    options = Options(
+        Target.parse(program.target), opt_level=0, configs=program.configs.get, **flags
+    )
+    plan = build_plan(module, {}, options, WeightStore())
     return Compiled(plan.manifest, plan.code, [weight.data for weight in plan.weights])
 
 

@@ -7,10 +7,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from baton.autotvm.measure import MeasureInput, MeasureResult, create_measure_batch
-from baton.autotvm.measure.protocol import Record
-from baton.tuning.history import is_for
+from baton.tuning.log import MeasureResult
+from baton.tuning.measure import MeasureBatch, MeasureInput, Record
 from baton.tuning.space import ConfigEntity, ConfigSpace
+from baton.tuning.target_text import labels_of
 
 type Callback = Callable[[Tuner, Sequence[MeasureInput], Sequence[MeasureResult]], None]
 
@@ -55,7 +55,7 @@ class Tuner:
         si_prefix: str = "G",
     ) -> None:
         """Stops after `n_trial` trials, or `early_stopping` trials after the best."""
-        measure = create_measure_batch(self.task, measure_option)
+        measure = MeasureBatch(self.task, measure_option)
         self.n_trial, self.early_stopping, self.si_prefix = n_trial, early_stopping, si_prefix
         done = through_best = 0
         self.trials_left = min(n_trial, early_stopping or n_trial) if self.has_next() else 0
@@ -111,10 +111,10 @@ class Search(Tuner):
             self.learn(given.config.index, result)
 
     def load_history(self, data_set: Iterable[Record]) -> None:
+        labels = set(labels_of(str(self.task.target)))
         for given, result in data_set:
-            is_same = given.task.workload == self.task.workload and is_for(
-                given.target, self.task.target
-            )
+            is_for_target = not labels.isdisjoint(labels_of(str(given.target)))
+            is_same = is_for_target and given.task.workload == self.task.workload
             if is_same and (index := self.space.find(given.config)) is not None:
                 self.learn(index, result)
 

@@ -5,27 +5,17 @@ import statistics
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from baton.autotvm.env import GLOBAL_SCOPE
-from baton.autotvm.measure.programs import (
-    FILLER,
-    SET_UP,
-    Compiled,
-    Program,
-    program_of_template,
-    sample,
-)
-from baton.autotvm.measure.protocol import MeasureErrorNo, TrialError
 from baton.errors import BatonError
 from baton.ir.comparison import compare, tolerance_of
 from baton.runtime import Model
 from baton.support.isolation import OverdueError, in_new_interpreter, isolated
-from baton.tuning.space import ConfigSpace, FallbackConfigEntity, InstantiationError
+from baton.tools.tune.programs import FILLER, SET_UP, Compiled, sample
+from baton.tuning.measure import MeasureErrorNo, TrialError
 
 # One kernel rounds only once, so bfloat16 needs no more room than float16.
 _LOOSEST = 2e-2
@@ -50,26 +40,6 @@ class Times:
     reference: list[float]
 
 
-def candidate_program(task: Any, config: ConfigSpace) -> Program:
-    if program := getattr(task, "program", None):
-        return replace(program, configs={task.workload: config})
-    try:
-        schedule, tensors = task.instantiate(config)
-    except InstantiationError as error:
-        raise TrialError(MeasureErrorNo.INSTANTIATION_ERROR, str(error)) from None
-    if not config.valid():
-        raise TrialError(MeasureErrorNo.INSTANTIATION_ERROR, "; ".join(config.errors))
-    return program_of_template(tensors, schedule, task.target.compiler_text)
-
-
-def reference_program(task: Any) -> Program:
-    """The default. A user's goes without its schedule, which may be what is wrong."""
-    if hasattr(task, "program"):
-        return candidate_program(task, task.config_space.get(task.default_index))
-    _, tensors = task.instantiate(FallbackConfigEntity())
-    return program_of_template(tensors, None, task.target.compiler_text)
-
-
 @contextlib.contextmanager
 def _failing_as(failure: MeasureErrorNo, lateness: MeasureErrorNo) -> Iterator[None]:
     try:
@@ -86,12 +56,8 @@ def _failing_as(failure: MeasureErrorNo, lateness: MeasureErrorNo) -> Iterator[N
 def building[T](
     function: Callable[[], T], timeout: float, cancelled: threading.Event | None = None
 ) -> T:
-    def in_tuning() -> T:
-        GLOBAL_SCOPE.in_tuning = True  # only in the child
-        return function()
-
     with _failing_as(MeasureErrorNo.COMPILE_HOST, MeasureErrorNo.BUILD_TIMEOUT):
-        return isolated(in_tuning, timeout, cancelled)
+        return isolated(function, timeout, cancelled)
 
 
 def run_trial(candidate: Compiled, reference: Compiled, timing: Timing) -> Times:

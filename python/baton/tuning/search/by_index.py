@@ -4,8 +4,8 @@ import itertools
 from collections.abc import Iterable
 from typing import Any
 
-from baton.autotvm.tuner.tuner import Search
 from baton.errors import OptionError
+from baton.tuning.search.tuner import Search
 
 
 class _RangeTuner(Search):

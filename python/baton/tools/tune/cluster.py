@@ -13,18 +13,19 @@ from functools import partial
 from typing import Any, Self
 
 import baton
-from baton.autotvm.measure.local import BuildResult, LocalRunner
-from baton.autotvm.measure.programs import compile_program
-from baton.autotvm.measure.protocol import MeasureErrorNo, MeasureInput, TrialError
-from baton.autotvm.measure.trials import Times, Timing, building, run_trial
 from baton.driver.cache import cache_path
-from baton.errors import BatonError, DeviceError, OptionError, UnsupportedError
+from baton.errors import BatonError, DeviceError, OptionError
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.gpu.machine import capability_of
 from baton.runtime.features import host_features
 from baton.support.isolation import in_new_interpreter
+from baton.tools.tune.local import BuildResult, LocalRunner
+from baton.tools.tune.programs import compile_program
+from baton.tools.tune.trials import Times, Timing, building, run_trial
 from baton.tuning.history import machine_of
 from baton.tuning.log import MeasureResult
+from baton.tuning.measure import MeasureErrorNo, MeasureInput, TrialError
+from baton.tuning.target_text import compiler_text, split_target
 
 _POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 10
@@ -146,7 +147,8 @@ class ClusterRunner(LocalRunner):
             raise DeviceError(f"the scheduler is lost: {error}") from None
 
     def _find_workers(self) -> None:
-        target, alive = Target.parse(self.task.target.compiler_text), self._alive()
+        target = Target.parse(compiler_text(*split_target(str(self.task.target))))
+        alive = self._alive()
         if new := [address for address in alive if (address, target.kind) not in self._described]:
             answers = self._client.run(describe_worker, target.kind, workers=new, on_error="return")
             self._described |= {(address, target.kind): each for address, each in answers.items()}
@@ -210,10 +212,3 @@ class ClusterRunner(LocalRunner):
             raise TrialError(MeasureErrorNo.RUN_TIMEOUT, f"the worker {address} does not answer")
         finally:
             future.cancel()
-
-
-class RPCRunner:
-    def __init__(self, *_: Any, **__: Any) -> None:
-        raise UnsupportedError(
-            "Baton has no RPC; ClusterRunner(address) measures on other machines"
-        )

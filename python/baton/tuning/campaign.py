@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from baton.autotvm.measure import MeasureErrorNo, MeasureInput, MeasureResult, create_measure_batch
-from baton.autotvm.record import append_rows, to_row
-from baton.autotvm.tuner.tuner import Search
 from baton.tuning.history import FINAL, STAGE, TRIAL
-from baton.tuning.log import Row
+from baton.tuning.log import MeasureResult, Row, append_rows
+from baton.tuning.measure import MeasureBatch, MeasureErrorNo, MeasureInput, to_row
+from baton.tuning.search.tuner import Search
 
 CLEAR_MARGIN = 0.03
 """By how much a config must beat the default, every time, to take its place."""
@@ -113,7 +112,7 @@ class Campaign:
         if not open_:
             return False
         contest, start = min(open_, key=lambda each: (each.spent + 1) / each.share), self.clock()
-        measure = create_measure_batch(contest.task, self.option)
+        measure = MeasureBatch(contest.task, self.option)
         configs = contest.tuner.next_batch(measure.n_parallel)
         self._measure(contest, [config.index for config in configs])
         if contest.cost(contest.default) == float("inf"):
@@ -127,7 +126,7 @@ class Campaign:
 
     def _measure(self, contest: Contest, indices: Sequence[int]) -> list[MeasureResult]:
         inputs = [self._input(contest, index) for index in indices]
-        results = create_measure_batch(contest.task, self.option)(inputs)
+        results = MeasureBatch(contest.task, self.option)(inputs)
         append_rows(self.log, (_row(*pair, TRIAL) for pair in zip(inputs, results, strict=True)))
         for index, result in zip(indices, results, strict=True):
             contest.learn(index, result)

@@ -6,9 +6,9 @@ import statistics
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from baton.autotvm.tuner.tuner import Search
 from baton.errors import OptionError
 from baton.tuning.log import MeasureResult
+from baton.tuning.search.tuner import Search
 
 
 class DropletTuner(Search):

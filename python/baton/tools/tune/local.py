@@ -8,18 +8,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
-from baton.autotvm.measure.programs import Program, compile_program
-from baton.autotvm.measure.protocol import Builder, MeasureInput, Runner, TrialError
-from baton.autotvm.measure.trials import (
-    Times,
-    Timing,
-    building,
-    candidate_program,
-    reference_program,
-    run_trial,
-)
 from baton.errors import OptionError
+from baton.tools.tune.programs import Program, compile_program
+from baton.tools.tune.trials import Times, Timing, building, run_trial
 from baton.tuning.log import MeasureResult
+from baton.tuning.measure import Builder, MeasureInput, Runner, TrialError
 
 _MOST_KEPT_BYTES = 512 << 20
 _FLUSHED_BYTES = 64 << 20
@@ -35,7 +28,10 @@ class BuildResult:
 
 
 class LocalBuilder(Builder):
-    """Builds `n_parallel` candidates at a time. It forks, whatever `do_fork` says."""
+    """Builds `n_parallel` candidates at a time. It forks, whatever `do_fork` says.
+
+    It takes each `Program` from the task's `candidate(config)` and `reference()`.
+    """
 
     def __init__(
         self,
@@ -62,7 +58,7 @@ class LocalBuilder(Builder):
             return [error.result(time.monotonic() - start)] * len(measure_inputs)
 
         def build_one(each: MeasureInput) -> Any:
-            begun, make = time.monotonic(), partial(candidate_program, each.task, each.config)
+            begun, make = time.monotonic(), partial(each.task.candidate, each.config)
             try:
                 built = building(partial(self._finish, make), self.timeout, cancelled)
             except TrialError as error:
@@ -87,7 +83,7 @@ class LocalBuilder(Builder):
             kept = (getattr(each, "weights", ()) for each in self._references.values())
             if sum(weight.nbytes for weights in kept for weight in weights) > _MOST_KEPT_BYTES:
                 self._references.clear()
-            make = partial(self._finish, partial(reference_program, task))
+            make = partial(self._finish, task.reference)
             self._references[key] = building(make, self.timeout)
         return self._references[key]
 
@@ -141,30 +137,3 @@ class LocalRunner(Runner):
         pairs = zip(times.candidate, times.reference, strict=True)
         costs = tuple(baseline * own / other for own, other in pairs)
         return MeasureResult(costs, 0, time.monotonic() - start, time.time())
-
-
-def measure_option(builder: Any, runner: Any) -> dict[str, Any]:
-    """Each is an object, or "local" for the usual one."""
-    for given in (builder, runner):
-        if isinstance(given, str) and given != "local":
-            raise OptionError(f"a builder or a runner is an object or 'local', not {given!r}")
-    return {
-        "builder": LocalBuilder() if builder == "local" else builder,
-        "runner": LocalRunner() if runner == "local" else runner,
-    }
-
-
-class MeasureBatch:
-    """Call it with inputs of its task, best `n_parallel` at a time, to get their results."""
-
-    def __init__(self, task: Any, option: dict[str, Any]) -> None:
-        self.builder, self.runner = option["builder"], option["runner"]
-        self.runner.set_task(task)
-        self.builder.set_task(task, self.runner.get_build_kwargs())
-        self.n_parallel: int = max(self.builder.n_parallel, self.runner.n_parallel)
-
-    def __call__(self, measure_inputs: Sequence[MeasureInput]) -> list[MeasureResult]:
-        return self.runner.run(measure_inputs, self.builder.build(measure_inputs))
-
-
-create_measure_batch = MeasureBatch

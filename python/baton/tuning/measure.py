@@ -6,8 +6,8 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from baton.runtime.machine import thread_count
-from baton.tuning.dispatch import Workload
-from baton.tuning.log import MeasureResult
+from baton.tuning.log import MeasureResult, Row
+from baton.tuning.space import Workload
 
 
 class MeasureInput(NamedTuple):
@@ -17,6 +17,10 @@ class MeasureInput(NamedTuple):
 
 
 type Record = tuple[MeasureInput, MeasureResult]
+
+
+def to_row(given: MeasureInput, result: MeasureResult) -> Row:
+    return Row(str(given.target), given.task.workload, given.task.kwargs, given.config, result)
 
 
 class MeasureErrorNo(IntEnum):
@@ -67,3 +71,16 @@ class Runner:
         self, measure_inputs: Sequence[MeasureInput], build_results: Sequence[Any]
     ) -> list[MeasureResult]:
         raise NotImplementedError
+
+
+class MeasureBatch:
+    """Call it with inputs of its task, best `n_parallel` at a time, to get their results."""
+
+    def __init__(self, task: Any, option: dict[str, Any]) -> None:
+        self.builder, self.runner = option["builder"], option["runner"]
+        self.runner.set_task(task)
+        self.builder.set_task(task, self.runner.get_build_kwargs())
+        self.n_parallel: int = max(self.builder.n_parallel, self.runner.n_parallel)
+
+    def __call__(self, measure_inputs: Sequence[MeasureInput]) -> list[MeasureResult]:
+        return self.runner.run(measure_inputs, self.builder.build(measure_inputs))

@@ -1,0 +1,1 @@
+"""`baton tune`: the part of tuning that compiles and runs."""

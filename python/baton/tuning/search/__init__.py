@@ -1,0 +1,1 @@
+"""Ways to search a task's configs. Each starts from the default."""
