@@ -224,7 +224,7 @@ def _lower(settings: Settings, last: str) -> list[str]:
 def to_llvm(
     *, target: Target = HOST, strict_math: bool = False, tuning_log: str | None = None
 ) -> list[str]:
-    """Lower any relay IR to the LLVM dialect: kernels, a thread pool, and a plan that runs them."""
+    """Lower any relay IR to the LLVM dialect: kernels, and a plan that runs them on threads."""
     if target.kind != "llvm":
         raise OptionError(f"the CPU back end needs an llvm target, not {target}")
     return _lower(

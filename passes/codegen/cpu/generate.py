@@ -11,12 +11,16 @@ from typing import Any
 
 from baton.errors import OptionError
 from baton.ir.target import HOST, Target
-from baton.passes.codegen.cpu.interrupts import emit_interrupts, meter_loops
+from baton.passes.codegen.cpu.interrupts import meter_loops
 from baton.passes.codegen.cpu.machine import CpuMachine
-from baton.passes.codegen.cpu.pool import Pool, run_in_parallel, task_inputs
 from baton.passes.codegen.cpu.schedule import Task, Workspace
 from baton.passes.codegen.cpu.scheduled import schedule_of, scheduled_phases
-from baton.passes.codegen.cpu.services import copy, emit_services
+from baton.passes.codegen.cpu.services import (
+    call_runtime,
+    declare_runtime,
+    run_in_parallel,
+    task_inputs,
+)
 from baton.passes.codegen.cpu.session import RECORD_BYTES, Fields, Header
 from baton.passes.codegen.cpu.templates import schedule_kernel
 from baton.passes.codegen.emit import Number, bounds, loop
@@ -83,9 +87,8 @@ class _Generator:
         pointers = self._bind(values)
         for stage in (nest.root for nest in self.nests if isinstance(nest.root, Procedure)):
             for output, source in stage.copies.items():
-                copy(
-                    session, pointers[output], pointers[source], source.size * source.dtype.itemsize
-                )
+                size = source.size * source.dtype.itemsize
+                call_runtime("baton_copy", session, pointers[output], pointers[source], size)
         for position, phase in enumerate(self.phases):
             grain = math.ceil(_CYCLES_PER_LOT / max(phase.work, 1))
             run_in_parallel(session, f"{self.name}_{position}", values.start, phase.jobs, grain)
@@ -136,7 +139,7 @@ def generate_cpu(
     configs: str | None = None,
     on_kernel: str | None = None,
 ) -> None:
-    """Generate vector code for each outlined kernel, and the thread pool that runs it.
+    """Generate vector code for each outlined kernel, and a launcher that runs it on threads.
 
     A template takes its config from the file `tuning-log`, or else from the callback
     `configs(workload)`, or else from its cost model. `on_kernel(kernel, choices)` is told which.
@@ -145,9 +148,7 @@ def generate_cpu(
     if target.kind != "llvm":
         raise OptionError(f"the CPU back end needs an llvm target, not {target}")
     symbols = ModuleSymbols(rewriter.root)
-    Pool(symbols, target).emit()
-    emit_services(symbols)
-    emit_interrupts(symbols)
+    declare_runtime(symbols)
     chooser = ConfigChooser(target, tuning_log, configs, on_kernel)
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):

@@ -13,10 +13,9 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.ir.module import functions
-from baton.passes.codegen.cpu import services
 from baton.passes.codegen.cpu.generate import DIALECTS
-from baton.passes.codegen.cpu.interrupts import poll
 from baton.passes.codegen.cpu.regions import RegionCaller
+from baton.passes.codegen.cpu.services import call_runtime, is_sound
 from baton.passes.codegen.cpu.session import HEADER_BYTES, RECORD_BYTES, Fields, Header
 from baton.passes.codegen.emit import Idx, Number, when
 from baton.passes.codegen.emit.numbers import INT64
@@ -39,8 +38,7 @@ class _Planner(Planner):
         self.session, self.pointers = session, pointers
         self.ports = len(self.body.arguments) + len(self.results)
         self.regions = RegionCaller(self.symbols, self.summaries, session, pointers, self.ports)
-        session[Header.ERROR] = session[Header.NEXT_POLL] = 0
-        services.tick(session, services.NO_STEP)
+        call_runtime("baton_begin", session)
         self.emit_body(arena)
 
     def port(self, slot: int) -> Pointer:
@@ -53,30 +51,30 @@ class _Planner(Planner):
     def launch(self, kernel: str, arguments: Sequence[ir.Value]) -> None:
         if kernel in self.regions.records:
             self.regions.call(kernel, arguments)
-            poll(self.session)
+            call_runtime("baton_poll", self.session)
         else:
             call_function(launcher_name(kernel), [self.session.start.value, *arguments])
-        services.tick(self.session, len(self.steps))
+        call_runtime("baton_tick", self.session, len(self.steps))
 
     def copy(self, destination: Pointer, source: Pointer, size: Idx) -> None:
-        services.copy(self.session, destination, source, size)
+        call_runtime("baton_copy", self.session, destination, source, size)
 
     def allocate(self, size: Idx) -> Pointer:
-        return services.allocate(self.session, size)
+        return Pointer(*call_runtime("baton_allocate", self.session, size))
 
     def reuse(self, old: Pointer, size: Idx) -> Pointer:
-        return services.reuse(self.session, old, size)
+        return Pointer(*call_runtime("baton_reuse", self.session, old, size))
 
     def count_references(self, memory: Pointer, change: int) -> None:
-        services.count_references(self.session, memory, change)
+        call_runtime("baton_count", self.session, memory, change)
 
     def check(self, condition: Number, message: str) -> None:
-        with when(~condition & services.is_sound(self.session)):
+        with when(~condition & is_sound(self.session)):
             self.session[Header.ERROR] = self.symbols.error_code(message)
 
     def goes_on(self, holds: Number) -> Number:
-        poll(self.session)
-        return holds & services.is_sound(self.session)
+        call_runtime("baton_poll", self.session)
+        return holds & is_sound(self.session)
 
 
 def _plan_function(

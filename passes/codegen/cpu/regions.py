@@ -6,12 +6,9 @@ from typing import Any
 from mlir import ir
 
 from baton.errors import UnsupportedError
-from baton.passes.codegen.cpu import services
-from baton.passes.codegen.cpu.session import Fields, Header
-from baton.passes.codegen.emit import Number, compare, when
-from baton.passes.codegen.emit.numbers import INT64
-from baton.passes.codegen.emit.scope import create, number_type
-from baton.passes.codegen.kernels.pointers import Pointer, pointer_type, stack_slots
+from baton.passes.codegen.cpu.services import call_runtime
+from baton.passes.codegen.cpu.session import Fields
+from baton.passes.codegen.kernels.pointers import Pointer, stack_slots
 from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 
@@ -39,16 +36,8 @@ class RegionCaller:
             self._addresses = Fields(stack_slots(longest))
 
     def call(self, name: str, arguments: Sequence[ir.Value]) -> None:
-        session, (workspace, *tensors) = self._session, arguments
-        with when(services.is_sound(session)):
-            for field, address in enumerate((*tensors, workspace)):
-                self._addresses[field] = Pointer(address)
-            type_ = ir.FunctionType.get([pointer_type()], [number_type(INT64)])
-            entry = self._pointers.pointer(self._slots[name]).value
-            callee = create("builtin.unrealized_conversion_cast", type_, entry)
-            session.post(Header.IS_AWAY, 1)
-            addresses = self._addresses.start.value
-            status = create("func.call_indirect", number_type(INT64), callee, addresses)
-            session.post(Header.IS_AWAY, 0)
-            with when(compare("!=", Number.of(status), 0)):
-                session[Header.ERROR] = self.records[name]["error_code"]
+        workspace, *tensors = arguments
+        for field, address in enumerate((*tensors, workspace)):
+            self._addresses[field] = Pointer(address)
+        entry, code = self._pointers.pointer(self._slots[name]), self.records[name]["error_code"]
+        call_runtime("baton_call_region", self._session, entry, self._addresses.start, code)

@@ -20,6 +20,7 @@ ERRORS = "baton.errors"
 """On the module: the messages of its run-time checks. The first has the code 1."""
 
 NO_MEMORY = "there is no memory for a tensor whose size depends on the data"
+"""Always the first message, since the runtime's C reports it by the code 1."""
 
 
 class ModuleSymbols:
@@ -44,32 +45,28 @@ class ModuleSymbols:
             self.module.attributes[ERRORS] = ir.ArrayAttr.get(messages)
         return self.errors.index(message) + 1
 
-    def declare(
-        self, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()
-    ) -> func.FuncOp:
+    def reserve(self, name: str) -> None:
         """A user's function of this name, such as @free, becomes @free_."""
         if name in self._programs:
             rename_function(self.module, self._programs.pop(name), name + "_")
             self._programs = {each.name.value: each for each in self._programs.values()}
+
+    def declare(
+        self, name: str, inputs: Sequence[ir.Type], results: Sequence[ir.Type] = ()
+    ) -> func.FuncOp:
+        self.reserve(name)
         with ir.InsertionPoint(self.module.regions[0].blocks[0]):
             return func.FuncOp(name, (list(inputs), list(results)), visibility="private")
 
     @contextmanager
     def define(
-        self,
-        name: str,
-        inputs: Sequence[ir.Type],
-        *,
-        is_public: bool = False,
-        part_of: str | None = None,
+        self, name: str, inputs: Sequence[ir.Type], *, part_of: str | None = None
     ) -> Iterator[list[ir.Value]]:
         """Emit the body of a new function without results, given its arguments."""
         function = self.declare(name, inputs)
         function.attributes[GENERATED] = ir.UnitAttr.get()
         if part_of:
             function.attributes[PART_OF] = ir.StringAttr.get(part_of)
-        if is_public:
-            del function.attributes["sym_visibility"]
         with inside(block := function.add_entry_block(), isolated=True):
             yield list(block.arguments)
             func.ReturnOp([])

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import batched
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +14,20 @@ from baton.driver.cache import cache_path, cached_bytes
 from baton.driver.options import Options, Progress
 from baton.driver.stamps import plugin_stamp
 from baton.driver.workspace import Workspace
-from baton.ir.native import native
+from baton.ir.native import PLUGIN_PATH, native
 from baton.ir.target import Target
+from baton.passes.codegen.cpu.services import ENTRY_POINTS
 from baton.passes.codegen.kernels.records import PLAN_INFO
 from baton.passes.codegen.kernels.symbols import PART_OF
 from baton.passes.settings import ENTRY
 from baton.runtime.machine import thread_count
 
-_EXPORTED = (ENTRY, "baton_start", "baton_stop", "baton_release", "baton_time_steps", "baton_watch")
+# An object stays open until it is linked, since its file has no name.
+_MOST_OPEN_OBJECTS = 100
 
 
 def translate(module: ir.Module) -> dict[str, str]:
-    """LLVM IR for each kernel, for the plan, and for the code that every library shares."""
+    """LLVM IR for each kernel, for the plan, and for any helpers that the kernels share."""
     groups = defaultdict(list)
     for function in native.find_ops(module.operation, "llvm.func", ["llvm.func"]):
         if len(function.regions[0].blocks):
@@ -32,7 +35,7 @@ def translate(module: ir.Module) -> dict[str, str]:
             if PART_OF in function.attributes:
                 groups[function.attributes[PART_OF].value].append(name)
             else:
-                groups[name if PLAN_INFO in function.attributes else "runtime"].append(name)
+                groups[name if PLAN_INFO in function.attributes else "helpers"].append(name)
     return dict(zip(groups, native.translate(module.operation, list(groups.values())), strict=True))
 
 
@@ -49,7 +52,15 @@ def describe_machine(target: Target) -> dict[str, Any]:
 
 def build_code(units: dict[str, str], options: Options) -> bytes:
     objects = generate_all(units.values(), options.target, options.progress)
-    return _merge(objects) if options.is_relocatable else link(objects, _EXPORTED)
+    if options.is_relocatable:
+        return _merge(objects)
+    runtime = prebuilt_object("runtime", options.target).read_bytes()
+    return link([*objects, runtime], (ENTRY, *ENTRY_POINTS))
+
+
+def prebuilt_object(name: str, target: Target) -> Path:
+    """The C of runtime/c, as CMake has built it. `name` is "runtime" or "library"."""
+    return PLUGIN_PATH.with_name(f"{name}-{target.architecture}.o")
 
 
 def generate_all(units: Iterable[str], target: Target, progress: Progress) -> list[bytes]:
@@ -65,7 +76,7 @@ def generate_all(units: Iterable[str], target: Target, progress: Progress) -> li
 
 def link(objects: Sequence[bytes], exported: Sequence[str]) -> bytes:
     with Workspace() as workspace:
-        return link_shared(workspace, exported, *_as_archive(workspace, objects)).read_bytes()
+        return link_shared(workspace, exported, _response_file(workspace, objects)).read_bytes()
 
 
 def link_shared(workspace: Workspace, exported: Sequence[str], *arguments: str | Path) -> Path:
@@ -76,18 +87,16 @@ def link_shared(workspace: Workspace, exported: Sequence[str], *arguments: str |
 
 def _merge(objects: Sequence[bytes]) -> bytes:
     with Workspace() as workspace:
-        return _run_linker(workspace, "-r", *_as_archive(workspace, objects)).read_bytes()
+        return _run_linker(workspace, "-r", _response_file(workspace, objects)).read_bytes()
 
 
 def _run_linker(workspace: Workspace, *arguments: str | Path) -> Path:
     return workspace.run("ld.lld", "--threads=1", *arguments, "-o", "-")
 
 
-def _as_archive(workspace: Workspace, objects: Sequence[bytes]) -> tuple[str, Path]:
-    """The linker's arguments for all of them. There may be more than a process can hold open."""
-    parts = [b"!<arch>\n"]
-    for position, code in enumerate(objects):
-        # A member's name; its date, owner, group and mode; and its size.
-        header = f"{f'{position}.o/':16}{0:<12}{0:<6}{0:<6}{644:<8}{len(code):<10}`\n"
-        parts += header.encode(), code, b"\n" * (len(code) % 2)
-    return "--whole-archive", workspace.write(parts)
+def _response_file(workspace: Workspace, objects: Sequence[bytes]) -> str:
+    """The linker's argument for all the objects. If they are many, some are merged first."""
+    while len(objects) > _MOST_OPEN_OBJECTS:
+        objects = [_merge(batch) for batch in batched(objects, _MOST_OPEN_OBJECTS)]
+    lines = [f"{workspace.write([code])}\n".encode() for code in objects]
+    return f"@{workspace.write(lines)}"

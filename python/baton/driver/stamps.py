@@ -27,7 +27,8 @@ def compiler_stamp() -> tuple[object, ...]:
         for pattern in ("*.py", "*.c")
         for file in folder.rglob(pattern)
     )
-    return plugin_stamp(), *sorted(sources)
+    objects = map(_hash_file, sorted(PLUGIN_PATH.parent.glob("*.o")))
+    return plugin_stamp(), *objects, *sorted(sources)
 
 
 def _hash_file(path: Path) -> str:

@@ -7,31 +7,24 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mlir import ir
-
-from baton.driver.c_library.calls import Calls
-from baton.driver.c_library.constants import Constants
-from baton.driver.c_library.functions import FUNCTIONS, Interface, entry_name
 from baton.driver.c_library.header import make_header, prefix_for
-from baton.driver.linking import generate_code, link_shared, translate
+from baton.driver.c_library.table import ModelTable, entry_name
+from baton.driver.linking import link_shared, prebuilt_object
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
 from baton.driver.sources import Source, open_source
 from baton.driver.workspace import Workspace
 from baton.errors import OptionError, UnsupportedError
 from baton.frontend.shapes import Shapes
-from baton.ir.module import parse_module
 from baton.ir.target import Target
-from baton.passes import pipelines, run_pipeline
-from baton.passes.codegen.cpu.pool import START, STOP
-from baton.passes.codegen.cpu.services import RELEASE
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
 from baton.passes.settings import ENTRY
+from baton.runtime.manifest import CpuManifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 from baton.support.files import refuse_overwriting, write_atomically
 
 _SUFFIX = re.compile(r"\.so(\.\d+)*\Z")
+_FUNCTIONS = ("input", "output", "create", "run", "destroy")
 
 # musl answers to these names too.
 _SYSTEM_LIBRARIES = ("libm.so.6", "libpthread.so.0", "libc.so.6")
@@ -78,8 +71,9 @@ def _compile_plans(source: Source, options: Options, variants: Sequence[Shapes])
         )
     relocatable, store = replace(options, is_relocatable=True), WeightStore()
     plans = [plan_for(source, shapes, {}, relocatable, store) for shapes in variants or [{}]]
-    if regions := [region for plan in plans for region in plan.manifest.regions]:
-        raise _offloaded(regions[0].backend)
+    for manifest in (plan.manifest for plan in plans):
+        if isinstance(manifest, CpuManifest) and manifest.regions:
+            raise _offloaded(manifest.regions[0].backend)
     return plans
 
 
@@ -92,31 +86,20 @@ def _offloaded(backend: str) -> UnsupportedError:
 def _link(
     workspace: Workspace, name: str, prefix: str, plans: Sequence[Plan], target: Target
 ) -> Path:
-    constants = Constants()
-    functions = workspace.write([_compile_functions(prefix, plans, constants, target)])
-    weights = workspace.write(constants.weight_file_parts())
+    table = ModelTable(plans)
+    weights = workspace.write(table.weight_file_parts())
+    renamings = (f"--redefine-sym=library_{each}={prefix}_{each}" for each in _FUNCTIONS)
     return link_shared(
         workspace,
-        [f"{prefix}_{function}" for function in FUNCTIONS],
+        [f"{prefix}_{function}" for function in _FUNCTIONS],
         f"--soname={name}",
         # First, so that gigabytes of weights do not come between the code and its own constants.
-        _assemble(workspace, constants.assembly(weights), target),
-        functions,
+        _assemble(workspace, table.assembly(weights), target),
+        workspace.run("llvm-objcopy", *renamings, prebuilt_object("library", target), "-"),
+        prebuilt_object("runtime", target),
         *(_set_apart(workspace, plan, position) for position, plan in enumerate(plans)),
         *_stand_ins(workspace, target),
     )
-
-
-def _compile_functions(
-    prefix: str, plans: Sequence[Plan], constants: Constants, target: Target
-) -> bytes:
-    module = parse_module(Constants.DECLARATION)
-    with module.context, ir.Location.unknown():
-        Interface(Calls(ModuleSymbols(module.operation), constants), plans).emit(prefix)
-    run_pipeline(module, ",".join(pipelines.passes(Options(target), "llvm")))
-    (text,) = translate(module).values()
-    # For the oldest CPU, since it is this code that refuses one that is too old.
-    return generate_code(Target.parse(f"llvm -mtriple={target.triple}"), text)
 
 
 def _assemble(workspace: Workspace, text: str, target: Target) -> Path:
@@ -125,10 +108,8 @@ def _assemble(workspace: Workspace, text: str, target: Target) -> Path:
 
 
 def _set_apart(workspace: Workspace, plan: Plan, position: int) -> Path:
-    """Every plan defines the same names. The first one's pool serves them all."""
-    kept = [ENTRY, START, STOP, RELEASE] if position == 0 else [ENTRY]
-    flags = [f"--keep-global-symbol={name}" for name in kept]
-    flags.append(f"--redefine-sym={ENTRY}={entry_name(position)}")
+    """Plans may define the same names, so each keeps only its entry global, under a new name."""
+    flags = f"--keep-global-symbol={ENTRY}", f"--redefine-sym={ENTRY}={entry_name(position)}"
     return workspace.run("llvm-objcopy", *flags, workspace.write([plan.code]), "-")
 
 

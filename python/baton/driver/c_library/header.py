@@ -10,7 +10,8 @@ from baton.errors import UnsupportedError
 from baton.runtime.plan import Plan
 from baton.runtime.signature import TensorInfo, show_shape
 
-# Programs hold the numbers of these, so a new one goes last.
+# Programs hold the numbers of these, so a new one goes last. The numbers start at 1, so that a
+# tensor that is all zeros has no dtype.
 DTYPES = (
     *("float32", "float64", "float16", "bfloat16", "bool"),
     *("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"),
@@ -19,20 +20,12 @@ MOST_AXES = 16
 
 # A `baton_tensor`, after the pointer to its name: the data, the dtype, the rank and the shape.
 _TENSOR_TAIL = struct.Struct(f"<qii{MOST_AXES}q")
-TENSOR_BYTES = 8 + _TENSOR_TAIL.size
-DATA_SLOT, SHAPE_SLOT = 1, 3
-DTYPE_WORD, RANK_WORD = 4, 5  # in words of four bytes
 
 
 def prefix_for(stem: str) -> str:
     """`baton_tiny_bert` for `libtiny-bert`. Bare, `libtimer` would define `timer_create`."""
     words = re.findall(r"[A-Za-z0-9]+|[^\x00-\x7f]", stem.removeprefix("lib")) or ["model"]
     return "_".join(["baton", *(each if each.isascii() else f"u{ord(each):x}" for each in words)])
-
-
-def dtype_number(info: TensorInfo) -> int:
-    """They start at 1, so that a tensor that is all zeros has no dtype."""
-    return DTYPES.index(info.dtype.name) + 1
 
 
 def pack_tensor(info: TensorInfo) -> bytes:
@@ -43,7 +36,7 @@ def pack_tensor(info: TensorInfo) -> bytes:
             f"{info.name!r} has {len(shape)} axes, and a C library's tensors may have {MOST_AXES}"
         )
     rank, padding = -1 if info.shape is None else len(shape), [0] * (MOST_AXES - len(shape))
-    return _TENSOR_TAIL.pack(0, dtype_number(info), rank, *shape, *padding)
+    return _TENSOR_TAIL.pack(0, DTYPES.index(info.dtype.name) + 1, rank, *shape, *padding)
 
 
 def make_header(prefix: str, plans: Sequence[Plan]) -> str:

@@ -5,7 +5,7 @@
 !wide = tensor<4xf64>
 
 // CHECK-DAG: define i64 @main(ptr %0, ptr %1, ptr %2)
-// CHECK-DAG: define void @baton_start(
+// CHECK-DAG: declare void @baton_parallel(
 // CHECK-DAG: fmul <{{[0-9]+}} x float>
 func.func @main(%x: !t) -> !t {
   %0 = func.call @helper(%x) : (!t) -> !t
