@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from baton.passes.codegen.cpu.schedule import Task
+from baton.passes.codegen.cpu.launch import CpuThread
 from baton.passes.codegen.emit import Number
 from baton.passes.codegen.kernels.placement import Nest, without_reshapes
 from baton.passes.codegen.kernels.stages import Generic, Read, Stage, indices_of
@@ -15,20 +15,20 @@ class Accumulators:
         self.nest, self.anchor = nest, nest.anchor
         self.bias = _find_bias(nest, nest.anchor)
 
-    def start(self, task: Task, index: Position, lanes: int) -> list[Number]:
+    def start(self, thread: CpuThread, index: Position, lanes: int) -> list[Number]:
         if not self.bias:
-            return task.starts(self.anchor, lanes)
+            return thread.starts(self.anchor, lanes)
         addition, read = self.bias
-        return [task.read(read.array, read.at(addition.bind(index)).index).broadcast(lanes)]
+        return [thread.read(read.array, read.at(addition.bind(index)).index).broadcast(lanes)]
 
-    def finish(self, task: Task, index: Position, sums: Sequence[Number]) -> None:
+    def finish(self, thread: CpuThread, index: Position, sums: Sequence[Number]) -> None:
         if not self.bias:
-            task.finish(self.nest, index, sums)
+            thread.finish(self.nest, index, sums)
         elif (addition := self.bias[0]) is self.nest.root:
-            task.storage[addition.outputs[0]].store(index, sums[0])
+            thread.storage[addition.outputs[0]].store(index, sums[0])
         else:
-            with task.supplying({addition.outputs[0]: lambda: sums[0]}):
-                task.finish(self.nest, index, sums)
+            with thread.supplying({addition.outputs[0]: lambda: sums[0]}):
+                thread.finish(self.nest, index, sums)
 
 
 def _find_bias(nest: Nest, anchor: Generic) -> tuple[Generic, Read] | None:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, delinearize, loops
 from baton.passes.codegen.kernels.axes import merged_axes, unmerged
@@ -14,7 +14,7 @@ from baton.passes.codegen.kernels.steps import Position
 _JOB_ELEMENTS = 1024
 
 
-def elementwise(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> Phase:
+def elementwise(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> CpuLaunch:
     root = nest.root
     reads = [*nest.reads, Read(root.outputs[0], indices_of(root.symbols))]
     runs = merged_axes(reads, root.symbols, extents) or [[]]
@@ -27,14 +27,14 @@ def elementwise(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> Pha
     while outer and pieces.count == 1 and math.prod(inner) * length < _JOB_ELEMENTS // 8:
         inner.insert(0, outer.pop())
 
-    def emit(task: Task, origin: Position, job: Idx) -> None:
+    def emit(thread: CpuThread, origin: Position, job: Idx) -> None:
         *leading, piece = delinearize(job, [*outer, pieces.count])
         for first, size in pieces.at(piece):
             with loops(inner) as row:
                 for start, lanes in Tiling.by_size(size, width).each():
-                    along = first + start + task.lane(lanes)
+                    along = first + start + thread.lane(lanes)
                     index = unmerged(runs, extents, [*leading, *row, along])
-                    task.finish(nest, shifted(origin, index))
+                    thread.finish(nest, shifted(origin, index))
 
     work = math.prod(inner) * pieces.largest * (1 + len(nest.reads)) / 2
-    return Phase("elementwise", math.prod(outer) * pieces.count, work, emit)
+    return CpuLaunch("elementwise", math.prod(outer) * pieces.count, work, emit)

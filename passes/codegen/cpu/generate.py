@@ -1,6 +1,6 @@
 """Generates vector code for each kernel, and rearranges its constant operands to suit.
 
-A kernel becomes a function for each phase, and a launcher that runs them on the pool. The
+A kernel becomes a function for each launch, and a launcher that runs them on the pool. The
 launcher takes the session, working memory, the call's operands and then its results, each tensor
 as a pointer followed by its open extents. The kernel itself stays as a declaration, for the plan.
 """
@@ -12,17 +12,17 @@ from typing import Any
 from baton.errors import OptionError
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.cpu.interrupts import meter_loops
+from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.machine import CpuMachine
-from baton.passes.codegen.cpu.schedule import Task, Workspace
-from baton.passes.codegen.cpu.scheduled import schedule_of, scheduled_phases
 from baton.passes.codegen.cpu.services import (
     call_runtime,
     declare_runtime,
+    launch_inputs,
     run_in_parallel,
-    task_inputs,
 )
 from baton.passes.codegen.cpu.session import RECORD_BYTES, Fields, Header
-from baton.passes.codegen.cpu.templates import schedule_kernel
+from baton.passes.codegen.cpu.templates import choose_launches
+from baton.passes.codegen.cpu.user_schedule import schedule_of, scheduled_launches
 from baton.passes.codegen.emit import Number, bounds, loop
 from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.index import Symbol
@@ -50,30 +50,32 @@ _CYCLES_PER_LOT = 6000
 
 
 class _Generator:
-    def __init__(self, symbols: ModuleSymbols, called: CalledKernel, workspace: Workspace) -> None:
+    def __init__(
+        self, symbols: ModuleSymbols, called: CalledKernel, workspace: CpuWorkspace
+    ) -> None:
         self.symbols, self.name, self.workspace = symbols, called.name, workspace
         self.kernel = workspace.kernel
-        self.nests, self.phases = (
-            ([], scheduled_phases(symbols, called, workspace, schedule))
+        self.nests, self.launches = (
+            ([], scheduled_launches(symbols, called, workspace, schedule))
             if (schedule := schedule_of(called))
-            else schedule_kernel(workspace)
+            else choose_launches(workspace)
         )
 
         self.signature = Signature(workspace, self.nests)
         self.slots = self.signature.slots
 
     def emit(self) -> None:
-        for position, phase in enumerate(self.phases):
+        for position, launch in enumerate(self.launches):
             name = f"{self.name}_{position}"
-            with self.symbols.define(name, task_inputs(), part_of=self.name) as arguments:
+            with self.symbols.define(name, launch_inputs(), part_of=self.name) as arguments:
                 values, first, stop, scratch = arguments
                 record = Fields(Pointer(scratch) + -RECORD_BYTES)
-                task = self._task(Fields(Pointer(values)), Pointer(scratch))
-                last = bounds(phase.jobs)[1]
+                thread = self._thread(Fields(Pointer(values)), Pointer(scratch))
+                last = bounds(launch.jobs)[1]
                 with loop(
                     Number.of(stop).to_index(0, last), start=Number.of(first).to_index(0, last)
                 ) as job:
-                    phase.emit(task, (), job)
+                    launch.emit(thread, (), job)
                 meter_loops(scratch.owner.owner.operation, record)
 
         types = [pointer_type(), pointer_type(), *map(slot_type, self.slots)]
@@ -89,9 +91,9 @@ class _Generator:
             for output, source in stage.copies.items():
                 size = source.size * source.dtype.itemsize
                 call_runtime("baton_copy", session, pointers[output], pointers[source], size)
-        for position, phase in enumerate(self.phases):
-            grain = math.ceil(_CYCLES_PER_LOT / max(phase.work, 1))
-            run_in_parallel(session, f"{self.name}_{position}", values.start, phase.jobs, grain)
+        for position, launch in enumerate(self.launches):
+            grain = math.ceil(_CYCLES_PER_LOT / max(launch.work, 1))
+            run_in_parallel(session, f"{self.name}_{position}", values.start, launch.jobs, grain)
 
     def _bind(self, values: Fields) -> dict[Array, Pointer]:
         """Load the arguments. Each symbol stands for its own until the next function binds it."""
@@ -104,7 +106,7 @@ class _Generator:
                 parameter.emit = partial(index_value, values[slot].to_index())
         return pointers
 
-    def _task(self, values: Fields, scratch: Pointer) -> Task:
+    def _thread(self, values: Fields, scratch: Pointer) -> CpuThread:
         pointers = self._bind(values)
         pointers |= {
             a: (scratch + offset).of(a.dtype) for a, offset in self.workspace.private.items()
@@ -113,19 +115,19 @@ class _Generator:
         def fail(code: int) -> None:
             Fields(values.pointer(0)).post(Header.ERROR, code)
 
-        task = Task(CpuMachine(self.workspace.target, self.symbols, fail), pointers)
+        thread = CpuThread(CpuMachine(self.workspace.target, self.symbols, fail), pointers)
         for slot, parameter in enumerate(self.slots, start=2):
             if isinstance(parameter, tuple):
                 register, dtype = parameter
-                task.numbers[register] = values.start.slot(slot, dtype).load()
-        return task
+                thread.numbers[register] = values.start.slot(slot, dtype).load()
+        return thread
 
     def summary(self) -> dict[str, Any]:
         return {
             "working_bytes": self.workspace.shared_bytes,
             "scratch_bytes": self.workspace.private_bytes,
-            "schedule": ", ".join(phase.name for phase in self.phases),
-            "listing": list_kernel(self.kernel, self.nests, self.phases),
+            "schedule": ", ".join(launch.name for launch in self.launches),
+            "listing": list_kernel(self.kernel, self.nests, self.launches),
         }
 
 
@@ -152,7 +154,7 @@ def generate_cpu(
     chooser = ConfigChooser(target, tuning_log, configs, on_kernel)
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):
-            workspace = Workspace(called.read(), target, chooser, strict_math)
+            workspace = CpuWorkspace(called.read(), target, chooser, strict_math)
             generator = _Generator(symbols, called, workspace)
             generator.emit()
         chooser.announce(called)

@@ -13,10 +13,10 @@ from functools import partial
 import numpy as np
 
 from baton.passes.codegen.cpu.dot_products import DotProduct, choose_dot_product, reinterpreted
+from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.matmul import Matmul, MatmulConfig, Tile, tests_padding
 from baton.passes.codegen.cpu.panels import Panels
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows
-from baton.passes.codegen.cpu.schedule import Task, Workspace, shifted
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.emit import (
     Idx,
@@ -60,7 +60,7 @@ class Grouping:
         return least(step * self.dot.group, self.length - self.dot.group)
 
 
-def match_grouping(workspace: Workspace, product: Product) -> Grouping | None:
+def match_grouping(workspace: CpuWorkspace, product: Product) -> Grouping | None:
     """How to run `product` with the target's dot products, if they serve."""
     dtypes = factor_dtypes(product)
     if not dtypes or not (dot := choose_dot_product(workspace.target, *dtypes)):
@@ -114,14 +114,14 @@ class GroupedPanels(Panels):
         groups = np.ascontiguousarray(runs.reshape(-1, group, self.breadth).swapaxes(1, 2))
         return groups.view(self.dtype).reshape(*batch, self.steps, self.breadth)
 
-    def element(self, task: Task, index: Position, step: Idx) -> Number:
+    def element(self, thread: CpuThread, index: Position, step: Idx) -> Number:
         grouping, group = self.grouping, self.grouping.dot.group
         run, within = delinearize(step, [self.steps // grouping.steps, grouping.steps])
         size = grouping.dtypes[1].itemsize
         parts = []
         for position in range(group):
             along = grouping.first(within) + position
-            part = super().element(task, index, run * grouping.length + along)
+            part = super().element(thread, index, run * grouping.length + along)
             part = select(less(along, within * group), 0, part)
             parts.append(part.bitcast(f"u{size}").astype(self.dtype) << (8 * size * position))
         return sum(parts[1:], start=parts[0])
@@ -132,7 +132,7 @@ class IntegerMatmul(Matmul):
 
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: CpuWorkspace,
         nest: Nest,
         product: Product,
         extents: Sequence[int],
@@ -141,9 +141,9 @@ class IntegerMatmul(Matmul):
     ) -> None:
         self.grouping = grouping
         super().__init__(workspace, nest, product, extents, is_private)
-        *packing, last = self.phases
+        *packing, last = self.launches
         name, work = f"{last.name} {grouping.dot.name}", last.work / grouping.dot.group
-        self.phases = [*packing, replace(last, name=name, work=work)]
+        self.launches = [*packing, replace(last, name=name, work=work)]
 
     def _default_config(self) -> MatmulConfig:
         config, target = super()._default_config(), self.workspace.target
@@ -163,23 +163,23 @@ class IntegerMatmul(Matmul):
     def _depth_runs(self) -> list[list[int]]:
         return self.grouping.runs
 
-    def _emit_tile(self, task: Task, tile: Tile, streams: Sequence[Stream]) -> None:
+    def _emit_tile(self, thread: CpuThread, tile: Tile, streams: Sequence[Stream]) -> None:
         grouping, dot, axis = self.grouping, self.grouping.dot, self.product.column
-        vectors = task.vectors(tile.column, tile.width, self.lanes)
+        vectors = thread.vectors(tile.column, tile.width, self.lanes)
         rows = [shifted(tile.origin, index) for index in tile.rows]
         points = [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
         taps = [math.prod(self.product.depths[a] for a in run) for run in self.depth_runs[:-1]]
-        task.prefetch_ends(self.nest, points)
+        thread.prefetch_ends(self.nest, points)
 
         def run_of_steps(tap: Position, state: list[Number]) -> list[Number]:
             start = unmerged(self.depth_runs, self.product.depths, [*tap, 0])
-            lefts = [self._left_run(task, row, start) for row in rows]
+            lefts = [self._left_run(thread, row, start) for row in rows]
 
             def step(k: Idx, sums: list[Number]) -> list[Number]:
                 rights = self._right_groups(
-                    task, tile, linearize([*tap, k], [*taps, grouping.steps])
+                    thread, tile, linearize([*tap, k], [*taps, grouping.steps])
                 )
-                groups = map(partial(self._left_group, task, grouping.first(k)), lefts)
+                groups = map(partial(self._left_group, thread, grouping.first(k)), lefts)
                 pairs = ((left, right) for left in groups for right in rights)
                 return [dot.add_to(total, *pair) for total, pair in zip(sums, pairs, strict=True)]
 
@@ -188,26 +188,26 @@ class IntegerMatmul(Matmul):
             return step(whole, state) if rest else state
 
         # A panel has whole vectors, so the sums do too until they are finished.
-        totals = fold_nest(taps, task.starts(self.stage, self.lanes) * len(points), run_of_steps)
+        totals = fold_nest(taps, thread.starts(self.stage, self.lanes) * len(points), run_of_steps)
         for point, total, (_, lanes) in zip(points, totals, vectors * len(rows), strict=True):
-            task.finish(self.nest, point, [_first_lanes(total, lanes)])
+            thread.finish(self.nest, point, [_first_lanes(total, lanes)])
 
-    def _left_run(self, task: Task, index: Position, inner: Position) -> Pointer:
+    def _left_run(self, thread: CpuThread, index: Position, inner: Position) -> Pointer:
         if self.zeros:
-            return self._padded_row(task, index, inner)
+            return self._padded_row(thread, index, inner)
         values = self.stage.bind(index) | dict(zip(self.stage.inner, inner, strict=True))
         read = self.left.at(values)
-        memory = task.memory(read.array)
+        memory = thread.memory(read.array)
         return memory.pointer + memory.offset(read.index)
 
-    def _left_group(self, task: Task, first: Idx, run: Pointer) -> Number:
+    def _left_group(self, thread: CpuThread, first: Idx, run: Pointer) -> Number:
         dot = self.grouping.dot
-        group = run.load(first + task.lane(dot.group)).bitcast(self.grouping.dtypes[0])
+        group = run.load(first + thread.lane(dot.group)).bitcast(self.grouping.dtypes[0])
         return reinterpreted(dot.widened(group), INT32).broadcast(self.lanes)
 
-    def _right_groups(self, task: Task, tile: Tile, step: Idx) -> list[Number]:
+    def _right_groups(self, thread: CpuThread, tile: Tile, step: Idx) -> list[Number]:
         whole = replace(tile, width=ceil_div(tile.width, self.lanes) * self.lanes)
-        words = (load() for load in self._panel_row(task, whole, step))
+        words = (load() for load in self._panel_row(thread, whole, step))
         return [self.grouping.dot.widened(reinterpreted(x, self.grouping.dtypes[1])) for x in words]
 
 

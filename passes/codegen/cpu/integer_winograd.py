@@ -16,8 +16,8 @@ from baton.passes.codegen.cpu.dot_products import (
     reinterpreted,
 )
 from baton.passes.codegen.cpu.integer_matmul import GroupedPanels, Grouping, factor_dtypes
+from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows
-from baton.passes.codegen.cpu.schedule import Task, Workspace
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.cpu.winograd import (
@@ -67,7 +67,7 @@ def suits_integer_winograd(target: Target, channels: int, grid: tuple[int, int, 
     return is_deep and tiles >= _FEWEST_TILES and min(height, width) > 1
 
 
-def match_integer_winograd(workspace: Workspace, product: Product) -> Convolution | None:
+def match_integer_winograd(workspace: CpuWorkspace, product: Product) -> Convolution | None:
     dtypes = factor_dtypes(product)
     if not dtypes or dtypes[0].itemsize != 1 or dtypes[1] != INT8:
         return None
@@ -77,7 +77,7 @@ def match_integer_winograd(workspace: Workspace, product: Product) -> Convolutio
 
 
 class IntegerWinograd(Winograd):
-    def __init__(self, workspace: Workspace, nest: Nest, convolution: Convolution) -> None:
+    def __init__(self, workspace: CpuWorkspace, nest: Nest, convolution: Convolution) -> None:
         product, target = convolution.product, workspace.target
         dtypes, dot = factor_dtypes(product), choose_dot_product(target, INT16, INT16)
         assert dtypes and dot
@@ -111,47 +111,47 @@ class IntegerWinograd(Winograd):
         self.pad = product.left.array.producer
         fill = self.pad.value if isinstance(self.pad, Pad) else 0
         self.zeros = workspace.padding(self.channels, fill, INT8)
-        self.phases = [replace(x, name=f"{x.name} int16") for x in self._phases()]
+        self.launches = [replace(x, name=f"{x.name} int16") for x in self._launches()]
 
-    def _transform_input(self, task: Task, group: Idx, tile: Idx, slot: Idx) -> None:
+    def _transform_input(self, thread: CpuThread, group: Idx, tile: Idx, slot: Idx) -> None:
         (image, top, left), span = self._corner(tile), range(self.method.span)
         channel = group * self.channels
         pixels = [
-            [self._pixel(task, (image, top + i, left + j, channel)) for i in span] for j in span
+            [self._pixel(thread, (image, top + i, left + j, channel)) for i in span] for j in span
         ]
-        destination = task.pointers[self.inputs] + slot * self.channels
+        destination = thread.pointers[self.inputs] + slot * self.channels
         for start, lanes in Tiling.by_size(self.channels, 2 * self.lanes).each():
-            along = start + task.lane(lanes)
+            along = start + thread.lane(lanes)
             columns = [[x.load(along).bitcast(self.dtype).astype(INT16) for x in c] for c in pixels]
-            rows = self._both_axes(task, self.method.transform_input, columns.__getitem__)
+            rows = self._both_axes(thread, self.method.transform_input, columns.__getitem__)
             for point, value in enumerate(value for row in rows for value in row):
                 destination.store(point * self.point_stride + along, value)
 
-    def _panel(self, task: Task, block: Block, column: Idx, width: int) -> None:
+    def _panel(self, thread: CpuThread, block: Block, column: Idx, width: int) -> None:
         span, rows = self.method.span, Tiling.evenly(block.count, self.config.tile.rows)
-        vectors = task.vectors(0, ceil_div(width, self.lanes) * self.lanes, self.lanes)
-        filters = self.panels.start(task, (), (0, 0, 0, block.group), column)
+        vectors = thread.vectors(0, ceil_div(width, self.lanes) * self.lanes, self.lanes)
+        filters = self.panels.start(thread, (), (0, 0, 0, block.group), column)
         following = Stream(filters + self.panels.size, self.panels.size)
         with loop(span) as i:
             for line in range(span):
                 with when(within(i - line, 1)):
-                    self._transform_filters(task, filters, line, vectors)
+                    self._transform_filters(thread, filters, line, vectors)
             with loop(span) as j, loop(rows.count) as number:
                 ahead = following.within((i, j, number), (span, span, rows.count))
                 point = i * span + j
                 for row, height in rows.at(number):
                     offset = point * self.point_stride + (block.slot + row) * self.channels
-                    left = task.pointers[self.inputs] + offset
-                    sums = self._multiply_pairs(task, left, j, height, vectors, ahead)
+                    left = thread.pointers[self.inputs] + offset
+                    sums = self._multiply_pairs(thread, left, j, height, vectors, ahead)
                     places = ((row + k, point, at) for k in range(height) for at, _ in vectors)
                     for place, total in zip(places, sums, strict=True):
-                        task.memory(self.sums).store(place, total)
+                        thread.memory(self.sums).store(place, total)
         with loop(block.count) as tile:
             for start, lanes in Tiling.by_size(width, self.lanes).each():
-                self._transform_output(task, block, tile, column, start + task.lane(lanes))
+                self._transform_output(thread, block, tile, column, start + thread.lane(lanes))
 
     def _transform_filters(
-        self, task: Task, filters: Pointer, row: int, vectors: list[tuple[Idx, int]]
+        self, thread: CpuThread, filters: Pointer, row: int, vectors: list[tuple[Idx, int]]
     ) -> None:
         shape = (3, 3, self.channels // 2, self.width)
         with loop(self.channels // 2) as pair:
@@ -165,11 +165,11 @@ class IntegerWinograd(Winograd):
                 line = [_filter(taps[3 * j : 3 * j + 3], row) for j in range(3)]
                 for j in range(self.method.span):
                     value = reinterpreted(_filter(line, j), INT32)
-                    task.memory(self.weights).store((j, pair, along), value)
+                    thread.memory(self.weights).store((j, pair, along), value)
 
     def _multiply_pairs(
         self,
-        task: Task,
+        thread: CpuThread,
         left: Pointer,
         matrix: Idx,
         height: int,
@@ -177,7 +177,7 @@ class IntegerWinograd(Winograd):
         following: Stream,
     ) -> list[Number]:
         def step(k: Idx, sums: list[Number]) -> list[Number]:
-            weights = [task.memory(self.weights).load((matrix, k, along)) for along, _ in vectors]
+            weights = [thread.memory(self.weights).load((matrix, k, along)) for along, _ in vectors]
             words = (left.of(INT32).load(i * self.channels // 2 + k) for i in range(height))
             pairs = ((word.broadcast(self.lanes), weight) for word in words for weight in weights)
             return [self.dot.add_to(total, *pair) for total, pair in zip(sums, pairs, strict=True)]

@@ -11,9 +11,9 @@ from functools import partial
 
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.knobs import matmul_knobs
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.panels import Panels, is_packable
 from baton.passes.codegen.cpu.registers import RegisterTile, choose_tile, tile_cycles
-from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace, shifted
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.cpu.tiling import Tiling, narrowed
 from baton.passes.codegen.emit import (
@@ -84,7 +84,7 @@ def tests_padding(product: Product) -> bool:
 class Matmul:
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: CpuWorkspace,
         nest: Nest,
         product: Product,
         extents: Sequence[int],
@@ -115,7 +115,7 @@ class Matmul:
             pad = product.padding[0]
             self.zeros = workspace.padding(product.depths[-1], pad.value, pad.source.dtype)
         self.depth_runs = self._depth_runs()
-        self.phases = [*(self.panels.phases if self.panels else ()), self._multiply()]
+        self.launches = [*(self.panels.launches if self.panels else ()), self._multiply()]
 
     def _is_loaded(self, array: Array) -> bool:
         return any(read.array is array for read in self.nest.reads)
@@ -163,12 +163,12 @@ class Matmul:
         reads = [self.left] if self.panels else [self.left, self.right]
         return merged_axes(reads, self.stage.inner, depths) or [[]]
 
-    def _multiply(self) -> Phase:
+    def _multiply(self) -> CpuLaunch:
         outer = [self.extents[axis] for axis in self.outer_axes]
         blocks = Tiling.evenly(self.rows.count, self.config.block_tiles or 1)
         split = [blocks.count, self.columns.count] if self.config.block_tiles else [self.rows.count]
 
-        def by_panel(task: Task, origin: Position, job: Idx) -> None:
+        def by_panel(thread: CpuThread, origin: Position, job: Idx) -> None:
             *leading, block, panel = delinearize(job, [*outer, *split])
             larger, size = blocks.runs[0]
             first, stop = (i * size - greatest(i - larger, 0) for i in (block, block + 1))
@@ -176,40 +176,40 @@ class Matmul:
                 with loop(stop, start=first) as number:
                     for row, height in self.rows.at(number):
                         tile = Tile(origin, self._rows(leading, row, height), column, width)
-                        ahead = self._next_panels(task, tile, number - first, blocks.runs[-1][1])
-                        self._emit_tile(task, tile, ahead)
+                        ahead = self._next_panels(thread, tile, number - first, blocks.runs[-1][1])
+                        self._emit_tile(thread, tile, ahead)
 
-        def by_row(task: Task, origin: Position, job: Idx) -> None:
+        def by_row(thread: CpuThread, origin: Position, job: Idx) -> None:
             *leading, number = delinearize(job, [*outer, *split])
             for row, height in self.rows.at(number):
                 for column, width in self.columns.each():
                     tile = Tile(origin, self._rows(leading, row, height), column, width)
-                    self._emit_tile(task, tile, self._next_rows(task, tile))
+                    self._emit_tile(thread, tile, self._next_rows(thread, tile))
 
         cycles = tile_cycles(self.config.tile, self.height, ceil_div(self.breadth, self.lanes))
         work = cycles * (self.product.depth + 4) / math.prod(split)
         name = f"matmul {self.rows.largest}x{self.columns.largest}"
         emit = by_panel if self.config.block_tiles else by_row
-        return Phase(name, math.prod([*outer, *split]), work, emit, [self.config])
+        return CpuLaunch(name, math.prod([*outer, *split]), work, emit, [self.config])
 
     def _rows(self, leading: Sequence[Idx], first: Idx, count: int) -> list[Position]:
         runs = [*([axis] for axis in self.outer_axes), self.row_axes]
         return [unmerged(runs, self.extents, [*leading, first + i]) for i in range(count)]
 
-    def _next_panels(self, task: Task, tile: Tile, number: Idx, count: int) -> list[Stream]:
+    def _next_panels(self, thread: CpuThread, tile: Tile, number: Idx, count: int) -> list[Stream]:
         """The tiles of a block share the fetching of the panels that come after theirs."""
         if not self.panels or count < 2 or self.is_private:
             return []
         span = self.config.tile.panels * self.panels.size
-        start = self.panels.start(task, tile.origin, tile.rows[0], tile.column)
+        start = self.panels.start(thread, tile.origin, tile.rows[0], tile.column)
         return [Stream(start + span, span, (number,), (count,))]
 
-    def _next_rows(self, task: Task, tile: Tile) -> list[Stream]:
+    def _next_rows(self, thread: CpuThread, tile: Tile) -> list[Stream]:
         """The tiles of a row share the fetching of the left operand's next rows, if it is far."""
         if (
             not self.row_axes
             or self.row_axes != self._even_row_axes()
-            or not task.is_far(self.left.array)
+            or not thread.is_far(self.left.array)
         ):
             return []
         (stride,) = strides_along([self.left], self.stage.symbols[self.row_axes[-1]])
@@ -218,17 +218,17 @@ class Matmul:
         inner = dict.fromkeys(self.stage.inner, 0)
         first = self.left.at(self.stage.bind(shifted(tile.origin, tile.rows[0])) | inner)
         span, number = len(tile.rows) * stride, tile.column // self.columns.largest
-        start = task.pointers[first.array] + first.offset
+        start = thread.pointers[first.array] + first.offset
         return [Stream(start + span, span, (number,), (self.columns.count,))]
 
-    def _emit_tile(self, task: Task, tile: Tile, streams: Sequence[Stream]) -> None:
-        axis, vectors = self.product.column, task.vectors(tile.column, tile.width, self.lanes)
+    def _emit_tile(self, thread: CpuThread, tile: Tile, streams: Sequence[Stream]) -> None:
+        axis, vectors = self.product.column, thread.vectors(tile.column, tile.width, self.lanes)
         rows = [shifted(tile.origin, index) for index in tile.rows]
         points = [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
         *taps, length = (math.prod(self.product.depths[a] for a in run) for run in self.depth_runs)
         ahead = len(rows) if self.product.depth < _DEPTH_OF_A_FETCH else 0
         for down in self.row_axes[-1:]:
-            task.prefetch_ends(self.nest, [replaced(p, down, p[down] + ahead) for p in points])
+            thread.prefetch_ends(self.nest, [replaced(p, down, p[down] + ahead) for p in points])
 
         is_long = is_float_sum(self.stage) and self.product.depth > LONGEST_SUM
         piece = min(length, _PIECE_STEPS) if is_long else length
@@ -240,10 +240,10 @@ class Matmul:
             def inner(k: Idx) -> Position:
                 return unmerged(self.depth_runs, self.product.depths, [*tap, k])
 
-            lefts = [self._padded_row(task, row, inner(0)) for row in rows if self.zeros]
+            lefts = [self._padded_row(thread, row, inner(0)) for row in rows if self.zeros]
 
             def step(k: Idx, sums: list[Number]) -> list[Number]:
-                rights = self._panel_row(task, tile, linearize([*tap, k], [*taps, length]))
+                rights = self._panel_row(thread, tile, linearize([*tap, k], [*taps, length]))
                 following: list[Number] = []
                 for number, (point, partial_sum) in enumerate(zip(points, sums, strict=True)):
                     i, j = divmod(number, len(vectors))
@@ -252,7 +252,7 @@ class Matmul:
                         loaded[self.product.right] = rights[j]
                     if lefts:
                         loaded[self.product.left] = partial(_load_once, lefts[i], k)
-                    following += task.step(self.stage, point, inner(k), [partial_sum], loaded)
+                    following += thread.step(self.stage, point, inner(k), [partial_sum], loaded)
                 return following
 
             def run(first: Idx, count: int) -> list[Number]:
@@ -267,29 +267,29 @@ class Matmul:
             )
 
         widths = [lanes for _ in rows for _, lanes in vectors]
-        starts = [self.sums.start(task, *pair)[0] for pair in zip(points, widths, strict=True)]
+        starts = [self.sums.start(thread, *pair)[0] for pair in zip(points, widths, strict=True)]
         totals = fold_reduction(self.stage, counts, starts, run_of_steps, piece)
         for point, total in zip(points, totals, strict=True):
-            self.sums.finish(task, point, [total])
+            self.sums.finish(thread, point, [total])
 
-    def _panel_row(self, task: Task, tile: Tile, step: Idx) -> list[Callable[[], Number]]:
+    def _panel_row(self, thread: CpuThread, tile: Tile, step: Idx) -> list[Callable[[], Number]]:
         """What loads each vector of the right operand for one step."""
         if not (panels := self.panels):
             return []
-        start = panels.start(task, tile.origin, tile.rows[0], tile.column)
+        start = panels.start(thread, tile.origin, tile.rows[0], tile.column)
         places = (
-            divmod(along, panels.width) for along, _ in task.vectors(0, tile.width, self.lanes)
+            divmod(along, panels.width) for along, _ in thread.vectors(0, tile.width, self.lanes)
         )
         offsets = (panel * panels.size + step * panels.width + within for panel, within in places)
         return [partial(_load_once, start, offset) for offset in offsets]
 
-    def _padded_row(self, task: Task, index: Position, inner: Position) -> Pointer:
+    def _padded_row(self, thread: CpuThread, index: Position, inner: Position) -> Pointer:
         assert self.product.padding and self.zeros
         pad, read = self.product.padding
         read = read.at(self.stage.bind(index) | dict(zip(self.stage.inner, inner, strict=True)))
         offset = linearize(pad.source_index(read.index), pad.source.shape)
-        start = task.pointers[without_reshapes(pad.source)] + offset
-        return start.or_else(task.is_inside(pad, read.index), task.pointers[self.zeros])
+        start = thread.pointers[without_reshapes(pad.source)] + offset
+        return start.or_else(thread.is_inside(pad, read.index), thread.pointers[self.zeros])
 
 
 def _load_once(pointer: Pointer, offset: Idx) -> Number:

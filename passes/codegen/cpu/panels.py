@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, Number, ceil_div, delinearize, linearize, loop
 from baton.passes.codegen.kernels.axes import replaced
@@ -17,14 +17,14 @@ from baton.passes.codegen.kernels.steps import Position
 
 
 class Panels:
-    """The array is [batch..., panel, step, column]. `phases` fill it, unless it is constant.
+    """The array is [batch..., panel, step, column]. `launches` fill it, unless it is constant.
 
     `source` is where the operand's elements come from, and `extents` the box of the result.
     """
 
     def __init__(
         self,
-        workspace: Workspace,
+        workspace: CpuWorkspace,
         product: Product,
         source: Read,
         extents: Sequence[int],
@@ -41,11 +41,13 @@ class Panels:
         if self.is_constant:
             pack = partial(self._pack, source)
             self.array = workspace.prepare(shape, self.dtype, source.array, pack, product.stage)
-            self.phases = []
+            self.launches = []
         else:
             array = Array(shape, self.dtype)
             self.array = workspace.reserve(array, is_private=is_private)
-            self.phases = [Phase("packing", math.prod(shape[:-2]), self.size, self._copy_panel)]
+            self.launches = [
+                CpuLaunch("packing", math.prod(shape[:-2]), self.size, self._copy_panel)
+            ]
 
     @property
     def steps(self) -> int:
@@ -55,11 +57,11 @@ class Panels:
     def dtype(self) -> np.dtype:
         return self.product.right.array.dtype
 
-    def start(self, task: Task, origin: Position, index: Position, column: Idx) -> Pointer:
+    def start(self, thread: CpuThread, origin: Position, index: Position, column: Idx) -> Pointer:
         """The panel that starts at `column`, for the result at `index` within the box."""
         index = shifted(origin, index) if self.is_constant else index
         position = (*(index[axis] for axis in self.product.batch), column // self.width, 0, 0)
-        return task.pointers[self.array] + linearize(position, self.array.shape)
+        return thread.pointers[self.array] + linearize(position, self.array.shape)
 
     def matrices(self, source: Read, data: np.ndarray) -> np.ndarray:
         """A constant operand as [batch..., step..., column]."""
@@ -67,12 +69,12 @@ class Panels:
         batch = [stage.symbols[axis] for axis in self.product.batch]
         return gather(data, source, [*batch, *stage.inner, stage.symbols[self.product.column]])
 
-    def element(self, task: Task, index: Position, step: Idx) -> Number:
+    def element(self, thread: CpuThread, index: Position, step: Idx) -> Number:
         """What a panel holds at this step for the result at `index`."""
         product, stage = self.product, self.product.stage
         inner = dict(zip(stage.inner, delinearize(step, product.depths), strict=True))
         read = product.right.at(stage.bind(index) | inner)
-        return task.read(read.array, read.index)
+        return thread.read(read.array, read.index)
 
     def _pack(self, source: Read, data: np.ndarray) -> np.ndarray:
         matrices, rank = self.matrices(source, data), len(self.product.batch)
@@ -85,16 +87,16 @@ class Panels:
             by_step[..., whole, :rest] = matrices[..., end:]
         return panels
 
-    def _copy_panel(self, task: Task, origin: Position, job: Idx) -> None:
-        product, stage, memory = self.product, self.product.stage, task.memory(self.array)
+    def _copy_panel(self, thread: CpuThread, origin: Position, job: Idx) -> None:
+        product, stage, memory = self.product, self.product.stage, thread.memory(self.array)
         *batch, panel = delinearize(job, self.array.shape[:-2])
         along_batch = dict(zip(product.batch, batch, strict=True))
         index = shifted(origin, [along_batch.get(axis, 0) for axis in range(len(stage.shape))])
         for start, size in Tiling.by_size(self.breadth, self.width).at(panel):
             with loop(self.steps) as k:
-                for along, _ in task.vectors(0, size, self.lanes):
+                for along, _ in thread.vectors(0, size, self.lanes):
                     point = replaced(index, product.column, index[product.column] + start + along)
-                    memory.store((*batch, panel, k, along), self.element(task, point, k))
+                    memory.store((*batch, panel, k, along), self.element(thread, point, k))
 
 
 def is_packable(product: Product, source: Read, extents: Sequence[int]) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, Number, delinearize, fold
 from baton.passes.codegen.kernels.axes import (
@@ -27,7 +27,7 @@ _ACCUMULATORS = 4
 _BLOCK_STEPS = 128
 
 
-def suits_rows(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> bool:
+def suits_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> bool:
     """Whether vectors do better along the reduction than along the result."""
     anchor = nest.anchor
     if not anchor or neutral_value(anchor) is None or anchor.shape != nest.root.shape:
@@ -46,15 +46,17 @@ def suits_rows(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> bool
     return extents[axis] < width // 2 or not is_contiguous
 
 
-def along_rows(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> Phase:
+def along_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> CpuLaunch:
     assert nest.anchor
     reduction = _RowReduction(nest, nest.anchor, workspace.lanes(nest.anchor.outputs[0].dtype))
 
-    def emit(task: Task, origin: Position, job: Idx) -> None:
+    def emit(thread: CpuThread, origin: Position, job: Idx) -> None:
         index = shifted(origin, delinearize(job, extents))
-        task.finish(nest, index, [reduction.emit(task, index)])
+        thread.finish(nest, index, [reduction.emit(thread, index)])
 
-    return Phase("row reduction", math.prod(extents), 20 + math.prod(reduction.lengths) / 4, emit)
+    return CpuLaunch(
+        "row reduction", math.prod(extents), 20 + math.prod(reduction.lengths) / 4, emit
+    )
 
 
 class _RowReduction:
@@ -64,31 +66,31 @@ class _RowReduction:
         self.runs = merged_axes(inner_reads(nest, stage), stage.inner, self.lengths)
         *self.outer, self.length = (math.prod(self.lengths[a] for a in run) for run in self.runs)
 
-    def emit(self, task: Task, index: Position) -> Number:
+    def emit(self, thread: CpuThread, index: Position) -> Number:
         def add_row(outer: Position, state: list[Number]) -> list[Number]:
-            return [task.combine(self.stage, state[0], self._row(task, index, outer))]
+            return [thread.combine(self.stage, state[0], self._row(thread, index, outer))]
 
-        return fold_reduction(self.stage, self.outer, task.starts(self.stage, 1), add_row)[0]
+        return fold_reduction(self.stage, self.outer, thread.starts(self.stage, 1), add_row)[0]
 
-    def _row(self, task: Task, index: Position, outer: Position) -> Number:
+    def _row(self, thread: CpuThread, index: Position, outer: Position) -> Number:
         stride = _ACCUMULATORS * self.width
 
         def advance(start: Idx, size: int, sums: Sequence[Number]) -> list[Number]:
             inner = [
                 unmerged(self.runs, self.lengths, [*outer, along])
-                for along, _ in task.vectors(start, size, self.width)
+                for along, _ in thread.vectors(start, size, self.width)
             ]
             pairs = zip(inner, sums, strict=False)
-            advanced = [task.step(self.stage, index, k, [total])[0] for k, total in pairs]
+            advanced = [thread.step(self.stage, index, k, [total])[0] for k, total in pairs]
             return [*advanced, *sums[len(inner) :]]
 
         def block(start: Idx, size: int) -> Number:
             steps, rest = divmod(size, stride)
-            sums = [self._neutral(task, self.width)] * min(_ACCUMULATORS, size // self.width)
+            sums = [self._neutral(thread, self.width)] * min(_ACCUMULATORS, size // self.width)
             sums = fold(steps, sums, lambda i, sums: advance(start + i * stride, stride, sums))
             sums = advance(start + steps * stride, rest - rest % self.width, sums)
             while len(sums) > 1:
-                sums = [*sums[2:], task.combine(self.stage, *sums[:2])]
+                sums = [*sums[2:], thread.combine(self.stage, *sums[:2])]
             return sums[0]
 
         whole, tail = divmod(self.length, self.width)
@@ -97,25 +99,25 @@ class _RowReduction:
             self.stage,
             [count - 1],
             [block(0, size)],
-            lambda i, state: [task.combine(self.stage, state[0], block((i[0] + 1) * size, size))],
+            lambda i, state: [thread.combine(self.stage, state[0], block((i[0] + 1) * size, size))],
         )
         for _, rest in last:
-            total = task.combine(self.stage, total, block(count * size, rest))
-        total = self._across_lanes(task, total)
+            total = thread.combine(self.stage, total, block(count * size, rest))
+        total = self._across_lanes(thread, total)
         for position in range(self.length - tail, self.length):
-            (total,) = task.step(
+            (total,) = thread.step(
                 self.stage, index, unmerged(self.runs, self.lengths, [*outer, position]), [total]
             )
         return total
 
-    def _neutral(self, task: Task, lanes: int) -> Number:
+    def _neutral(self, thread: CpuThread, lanes: int) -> Number:
         value = neutral_value(self.stage)
         assert value is not None
-        return task.machine.constant(value, self.stage.outputs[0].dtype).broadcast(lanes)
+        return thread.machine.constant(value, self.stage.outputs[0].dtype).broadcast(lanes)
 
-    def _across_lanes(self, task: Task, vector: Number) -> Number:
+    def _across_lanes(self, thread: CpuThread, vector: Number) -> Number:
         while vector.lanes > 2:
             half = vector.lanes // 2
             low, high = (shuffle(vector, vector, range(i, i + half)) for i in (0, half))
-            vector = task.combine(self.stage, low, high)
-        return task.combine(self.stage, extract(vector, 0), extract(vector, 1))
+            vector = thread.combine(self.stage, low, high)
+        return thread.combine(self.stage, extract(vector, 0), extract(vector, 1))

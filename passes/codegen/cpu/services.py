@@ -49,16 +49,16 @@ def call_runtime(name: str, state: Fields, *arguments: Pointer | Operand) -> lis
     return call_function(name, values, ir.Type.parse(_SIGNATURES[name]).results)
 
 
-def task_inputs() -> list[ir.Type]:
-    """A phase's function takes its arguments, a range of jobs, and the thread's scratch memory."""
+def launch_inputs() -> list[ir.Type]:
+    """A launch's function takes its arguments, a range of jobs, and the thread's scratch memory."""
     return [pointer_type(), number_type(INT64), number_type(INT64), pointer_type()]
 
 
 def run_in_parallel(
-    session: Fields, phase: str, arguments: Pointer, jobs: Operand, grain: int
+    session: Fields, launch: str, arguments: Pointer, jobs: Operand, grain: int
 ) -> None:
-    type_ = ir.FunctionType.get(task_inputs(), [])
-    function = create("func.constant", type_, value=ir.FlatSymbolRefAttr.get(phase))
+    type_ = ir.FunctionType.get(launch_inputs(), [])
+    function = create("func.constant", type_, value=ir.FlatSymbolRefAttr.get(launch))
     address = Pointer(create("builtin.unrealized_conversion_cast", pointer_type(), function))
     call_runtime("baton_parallel", session, address, arguments, jobs, grain)
 

@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, bounds, delinearize, loop
 from baton.passes.codegen.kernels.axes import Axes, last_long_axis, trace_axis
@@ -48,7 +48,7 @@ def _extents(nest: Nest) -> list[int]:
     return [int(symbol.high) + 1 for symbol in nest.root.symbols]
 
 
-def find_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
+def find_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None:
     """Strips for all of `nests`, of which only the last may give a result of the kernel."""
     if any(output in workspace.kernel.results for n in nests[:-1] for output in n.root.outputs):
         return None
@@ -82,7 +82,7 @@ def find_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
     return strips if needed <= workspace.target.cache_bytes(2) else None
 
 
-def _sizes(workspace: Workspace, nests: Sequence[Nest], axes: Sequence[Axes]) -> list[int]:
+def _sizes(workspace: CpuWorkspace, nests: Sequence[Nest], axes: Sequence[Axes]) -> list[int]:
     """One element along each shared axis, but for whole vectors and enough rows of a product."""
     lanes = workspace.lanes(nests[-1].root.outputs[0].dtype)
     products = {n: p for n in nests if n.anchor and (p := match_product(n.anchor))}
@@ -104,10 +104,12 @@ def _sizes(workspace: Workspace, nests: Sequence[Nest], axes: Sequence[Axes]) ->
     return sizes[::-1]
 
 
-def strip_phase(
-    workspace: Workspace, strips: Strips, schedule: Callable[[Nest, Sequence[int]], list[Phase]]
-) -> Phase:
-    """`schedule` gives the phases of a nest for a box of these extents."""
+def strip_launch(
+    workspace: CpuWorkspace,
+    strips: Strips,
+    schedule: Callable[[Nest, Sequence[int]], list[CpuLaunch]],
+) -> CpuLaunch:
+    """`schedule` gives the launches of a nest for a box of these extents."""
     held = {
         output: workspace.reserve(
             Array(tuple(strips.extents(nest, strips.largest)), output.dtype), is_private=True
@@ -120,33 +122,33 @@ def strip_phase(
         for sizes in itertools.product(*([size for _, size in t.runs] for t in strips.tilings))
     }
 
-    def emit_strip(task: Task, starts: Sequence[Idx], sizes: tuple[int, ...]) -> None:
-        for nest, phases in variants[sizes].items():
+    def emit_strip(thread: CpuThread, starts: Sequence[Idx], sizes: tuple[int, ...]) -> None:
+        for nest, launches in variants[sizes].items():
             origin: list[Idx] = [0] * len(nest.shape)
             for axis, start in zip(strips.axes, starts, strict=True):
                 origin[axis[nest]] = start
             for output in held.keys() & nest.root.outputs:
                 box = held[output]
-                task.storage[output] = Memory(task.pointers[box], box.shape, origin)
-            for phase in phases:
-                with loop(phase.jobs) as job:
-                    phase.emit(task, tuple(origin), job)
+                thread.storage[output] = Memory(thread.pointers[box], box.shape, origin)
+            for launch in launches:
+                with loop(launch.jobs) as job:
+                    launch.emit(thread, tuple(origin), job)
 
-    def emit(task: Task, _origin: Position, job: Idx) -> None:
+    def emit(thread: CpuThread, _origin: Position, job: Idx) -> None:
         tiles = delinearize(job, [tiling.count for tiling in strips.tilings])
 
         def descend(starts: tuple[Idx, ...], sizes: tuple[int, ...]) -> None:
             if len(sizes) == len(tiles):
-                emit_strip(task, starts, sizes)
+                emit_strip(thread, starts, sizes)
                 return
             for start, size in strips.tilings[len(sizes)].at(tiles[len(sizes)]):
                 descend((*starts, start), (*sizes, size))
 
         descend((), ())
 
-    phases = [phase for each in variants[tuple(strips.largest)].values() for phase in each]
-    work = sum(bounds(phase.jobs)[1] * phase.work for phase in phases)
-    name = " + ".join(dict.fromkeys(phase.name for phase in phases))
+    launches = [launch for each in variants[tuple(strips.largest)].values() for launch in each]
+    work = sum(bounds(launch.jobs)[1] * launch.work for launch in launches)
+    name = " + ".join(dict.fromkeys(launch.name for launch in launches))
     jobs = math.prod(tiling.count for tiling in strips.tilings)
-    configs = [f"strips of {strips.largest}", *(each for x in phases for each in x.configs)]
-    return Phase(f"strips({name})", jobs, work, emit, configs, strips.nests)
+    configs = [f"strips of {strips.largest}", *(each for x in launches for each in x.configs)]
+    return CpuLaunch(f"strips({name})", jobs, work, emit, configs, strips.nests)

@@ -8,11 +8,11 @@ from functools import partial
 from baton.passes.codegen.cpu.elementwise import elementwise
 from baton.passes.codegen.cpu.integer_matmul import IntegerMatmul, match_grouping
 from baton.passes.codegen.cpu.integer_winograd import IntegerWinograd, match_integer_winograd
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuWorkspace
 from baton.passes.codegen.cpu.matmul import Matmul, tests_padding
 from baton.passes.codegen.cpu.plain import plain, procedure
 from baton.passes.codegen.cpu.reductions import along_rows, suits_rows
-from baton.passes.codegen.cpu.schedule import Phase, Workspace
-from baton.passes.codegen.cpu.strips import Strips, find_strips, strip_phase
+from baton.passes.codegen.cpu.strips import Strips, find_strips, strip_launch
 from baton.passes.codegen.cpu.transposes import find_transpose, transposing
 from baton.passes.codegen.cpu.windows import sliding
 from baton.passes.codegen.cpu.winograd import Winograd, match_winograd
@@ -24,16 +24,16 @@ from baton.passes.codegen.kernels.stages import Array, Generic, Procedure
 _MOST_STRIP_NESTS = 16
 
 
-def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Phase]]:
-    """The kernel's nests, and the phases that run them, one after the other."""
+def choose_launches(workspace: CpuWorkspace) -> tuple[list[Nest], list[CpuLaunch]]:
+    """The kernel's nests, and the launches that run them, one after the other."""
     nests = place(workspace.kernel, partial(_needs_in_memory, workspace))
     if not (strips := _best_strips(workspace, nests)):
-        return nests, _whole_phases(workspace, nests)
-    fused = strip_phase(workspace, strips, partial(_schedule, workspace, is_private=True))
-    return nests, [*_whole_phases(workspace, nests[: -len(strips.nests)]), fused]
+        return nests, _whole_launches(workspace, nests)
+    fused = strip_launch(workspace, strips, partial(_launches_for, workspace, is_private=True))
+    return nests, [*_whole_launches(workspace, nests[: -len(strips.nests)]), fused]
 
 
-def _best_strips(workspace: Workspace, nests: Sequence[Nest]) -> Strips | None:
+def _best_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None:
     """For as many of the last nests as will go, less any small first one that shares fewer axes."""
     best = None
     for first in range(max(len(nests) - _MOST_STRIP_NESTS, 0), len(nests) - 1):
@@ -53,18 +53,18 @@ def _product(stage: Generic | None) -> Product | None:
     return product if product and not product.has_overlapping_columns else None
 
 
-def _is_winograd(workspace: Workspace, product: Product) -> bool:
+def _is_winograd(workspace: CpuWorkspace, product: Product) -> bool:
     return bool(match_winograd(workspace, product) or match_integer_winograd(workspace, product))
 
 
-def _fits_strips(workspace: Workspace, nest: Nest) -> bool:
+def _fits_strips(workspace: CpuWorkspace, nest: Nest) -> bool:
     if isinstance(nest.root, Procedure) or not is_regular(nest.anchor or nest.root):
         return False
     product = _product(nest.anchor)
     return not product or not (_is_winograd(workspace, product) or tests_padding(product))
 
 
-def _needs_in_memory(workspace: Workspace, stage: Generic) -> set[Array]:
+def _needs_in_memory(workspace: CpuWorkspace, stage: Generic) -> set[Array]:
     if not (product := _product(stage)):
         # With its padding stored, a convolution to one channel can load whole vectors anywhere.
         windowed = match_product(stage) if is_regular(stage) else None
@@ -78,8 +78,8 @@ def _needs_in_memory(workspace: Workspace, stage: Generic) -> set[Array]:
     return {through_moves(product.left).array}
 
 
-def _whole_phases(workspace: Workspace, nests: Sequence[Nest]) -> list[Phase]:
-    phases = []
+def _whole_launches(workspace: CpuWorkspace, nests: Sequence[Nest]) -> list[CpuLaunch]:
+    launches = []
     for nest in nests:
         for output in nest.root.outputs:
             if output not in workspace.kernel.results:
@@ -88,31 +88,31 @@ def _whole_phases(workspace: Workspace, nests: Sequence[Nest]) -> list[Phase]:
             own = [procedure(nest.root)]
         elif is_regular(nest.anchor or nest.root):
             extents = [extent for extent in nest.shape if isinstance(extent, int)]
-            own = _schedule(workspace, nest, extents, is_private=False)
+            own = _launches_for(workspace, nest, extents, is_private=False)
         else:
             own = [] if 0 in nest.shape else [plain(nest)]
-        phases += [replace(phase, nests=[nest]) for phase in own]
-    return phases
+        launches += [replace(launch, nests=[nest]) for launch in own]
+    return launches
 
 
-def _schedule(
-    workspace: Workspace, nest: Nest, extents: Sequence[int], is_private: bool
-) -> list[Phase]:
+def _launches_for(
+    workspace: CpuWorkspace, nest: Nest, extents: Sequence[int], is_private: bool
+) -> list[CpuLaunch]:
     if not nest.anchor:
         if transpose := find_transpose(nest, extents):
             return [transposing(nest, extents, *transpose)]
         return [elementwise(workspace, nest, extents)]
     product = _product(nest.anchor)
     if product and (convolution := match_winograd(workspace, product)):
-        return Winograd(workspace, nest, convolution).phases
+        return Winograd(workspace, nest, convolution).launches
     if product and (convolution := match_integer_winograd(workspace, product)):
-        return IntegerWinograd(workspace, nest, convolution).phases
+        return IntegerWinograd(workspace, nest, convolution).launches
     if suits_rows(workspace, nest, extents) and not (product and _reuses_panels(product, extents)):
         return [along_rows(workspace, nest, extents)]
     if product and (grouping := match_grouping(workspace, product)):
-        return IntegerMatmul(workspace, nest, product, extents, is_private, grouping).phases
+        return IntegerMatmul(workspace, nest, product, extents, is_private, grouping).launches
     if product:
-        return Matmul(workspace, nest, product, extents, is_private).phases
+        return Matmul(workspace, nest, product, extents, is_private).launches
     return [sliding(workspace, nest, extents)]
 
 

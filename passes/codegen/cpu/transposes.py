@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from baton.passes.codegen.cpu.schedule import Phase, Task, shifted
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, Number, delinearize, loop
 from baton.passes.codegen.emit.numbers import BOOL
@@ -48,12 +48,12 @@ def turned(vectors: Sequence[Number]) -> list[Number]:
     return rows
 
 
-def transposing(nest: Nest, extents: Sequence[int], read: Read, down: int) -> Phase:
+def transposing(nest: Nest, extents: Sequence[int], read: Read, down: int) -> CpuLaunch:
     across = last_long_axis(extents)
     heights, widths = (Tiling.by_size(extents[axis], _JOB_SIDE) for axis in (down, across))
     outer = [1 if axis in (down, across) else extent for axis, extent in enumerate(extents)]
 
-    def tile(task: Task, corner: Position, height: int, width: int) -> None:
+    def tile(thread: CpuThread, corner: Position, height: int, width: int) -> None:
         def at(i: Idx, j: Idx) -> Position:
             return replaced(replaced(corner, down, corner[down] + i), across, corner[across] + j)
 
@@ -61,16 +61,16 @@ def transposing(nest: Nest, extents: Sequence[int], read: Read, down: int) -> Ph
             return read.at(nest.root.bind(at(i, j))).index
 
         if height == width == _SIDE:
-            columns = [task.read(read.array, source(task.lane(_SIDE), j)) for j in range(_SIDE)]
+            columns = [thread.read(read.array, source(thread.lane(_SIDE), j)) for j in range(_SIDE)]
             for i, row in enumerate(turned(columns)):
-                task.assume(read.array, source(i, task.lane(_SIDE)), row)
+                thread.assume(read.array, source(i, thread.lane(_SIDE)), row)
             for i in range(_SIDE):
-                task.finish(nest, at(i, task.lane(_SIDE)))
+                thread.finish(nest, at(i, thread.lane(_SIDE)))
         else:
             with loop(height) as row_number:
-                task.finish(nest, at(row_number, task.lane(width)))
+                thread.finish(nest, at(row_number, thread.lane(width)))
 
-    def emit(task: Task, origin: Position, job: Idx) -> None:
+    def emit(thread: CpuThread, origin: Position, job: Idx) -> None:
         *leading, block_row, block_column = delinearize(job, [*outer, heights.count, widths.count])
         index = shifted(origin, leading)
         for top, rows in heights.at(block_row):
@@ -79,8 +79,11 @@ def transposing(nest: Nest, extents: Sequence[int], read: Read, down: int) -> Ph
                     for j, width in Tiling.by_size(columns, _SIDE).each():
                         corner = replaced(index, down, index[down] + top + i)
                         tile(
-                            task, replaced(corner, across, index[across] + left + j), height, width
+                            thread,
+                            replaced(corner, across, index[across] + left + j),
+                            height,
+                            width,
                         )
 
     jobs = math.prod(outer) * heights.count * widths.count
-    return Phase("transpose", jobs, heights.largest * widths.largest / 2, emit)
+    return CpuLaunch("transpose", jobs, heights.largest * widths.largest / 2, emit)

@@ -15,7 +15,7 @@ import numpy as np
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.knobs import window_knobs
-from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace, shifted
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.streams import Stream
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import (
@@ -49,14 +49,14 @@ class WindowConfig:
     """How many vectors a tile sums at a time."""
 
 
-def sliding(workspace: Workspace, nest: Nest, extents: Sequence[int]) -> Phase:
+def sliding(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> CpuLaunch:
     assert nest.anchor
-    return _Sliding(workspace, nest, nest.anchor, extents).phase()
+    return _Sliding(workspace, nest, nest.anchor, extents).launch()
 
 
 class _Sliding:
     def __init__(
-        self, workspace: Workspace, nest: Nest, stage: Generic, extents: Sequence[int]
+        self, workspace: CpuWorkspace, nest: Nest, stage: Generic, extents: Sequence[int]
     ) -> None:
         self.nest, self.stage, self.extents = nest, stage, extents
         self.sums = Accumulators(nest)
@@ -134,7 +134,7 @@ class _Sliding:
             was_alone = is_alone
         return Tiling.of(*((count, size) for count, size in runs))
 
-    def phase(self) -> Phase:
+    def launch(self) -> CpuLaunch:
         outer = list(self.extents)
         for axis in (self.row_axis, self.axis):
             if axis is not None and outer:
@@ -142,32 +142,32 @@ class _Sliding:
         # Jobs split whichever of the two tiled axes is the outer one.
         split = self.rows if self.row_axis is not None else self.columns
 
-        def emit(task: Task, origin: Position, job: Idx) -> None:
+        def emit(thread: CpuThread, origin: Position, job: Idx) -> None:
             *leading, tile = delinearize(job, [*outer, split.count])
             index = shifted(origin, leading)
             for start, size in split.at(tile):
                 if self.row_axis is None:
-                    self._tile(task, [index], start, size)
+                    self._tile(thread, [index], start, size)
                     continue
                 first = index[self.row_axis] + start
                 rows = [replaced(index, self.row_axis, first + row) for row in range(size)]
                 for column, width in self.columns.each():
-                    for stream in self._next_line(task, rows):
+                    for stream in self._next_line(thread, rows):
                         stream.within([column // self.width], [self.columns.count]).fetch_share()
-                    self._tile(task, rows, column, width)
+                    self._tile(thread, rows, column, width)
 
         jobs = math.prod(outer) * split.count
         work = math.prod(self.extents) * (math.prod(self.taps) + 2) / self.width / jobs
         name = "window" if self.row_axis is not None else "reduction"
-        return Phase(name, jobs, work, emit, [self.config])
+        return CpuLaunch(name, jobs, work, emit, [self.config])
 
-    def _next_line(self, task: Task, rows: Sequence[Position]) -> Iterator[Stream]:
+    def _next_line(self, thread: CpuThread, rows: Sequence[Position]) -> Iterator[Stream]:
         """What the tile below this one will read anew. The hardware cannot foresee its order."""
         stage, axis = self.stage, self.row_axis
         if not axis or len(self.taps) < 2 or self.nest.root.shape != stage.shape:
             return
         symbols = self.nest.root.symbols
-        for read in filter(lambda read: task.is_far(read.array), self.nest.reads):
+        for read in filter(lambda read: thread.is_far(read.array), self.nest.reads):
             down, across, tap = (
                 stride_along(read.offset, symbol)
                 for symbol in (symbols[axis - 1], symbols[axis], stage.inner[0])
@@ -175,23 +175,23 @@ class _Sliding:
             if not (down and across and tap and 0 < across <= tap <= down):
                 continue
             corner = self.nest.root.bind(rows[0]) | dict.fromkeys(stage.inner, 0)
-            start = task.pointers[read.array] + read.at(corner).offset
+            start = thread.pointers[read.array] + read.at(corner).offset
             for line in range(self.taps[0])[-(down // tap) :]:
                 yield Stream(start + (down + line * tap), len(rows) * across)
 
-    def _tile(self, task: Task, rows: Sequence[Position], column: Idx, size: int) -> None:
+    def _tile(self, thread: CpuThread, rows: Sequence[Position], column: Idx, size: int) -> None:
         points = [
             (replaced(row, self.axis, row[self.axis] + along) if row else (), lanes)
             for row in rows
-            for along, lanes in task.vectors(column, size, self.width)
+            for along, lanes in thread.vectors(column, size, self.width)
         ]
         count = len(self.stage.outputs)
-        sums = self._reduce(task, points)
+        sums = self._reduce(thread, points)
         for position, (index, _) in enumerate(points):
-            self.sums.finish(task, index, sums[position * count : (position + 1) * count])
+            self.sums.finish(thread, index, sums[position * count : (position + 1) * count])
 
-    def _reduce(self, task: Task, points: Sequence[Point]) -> list[Number]:
-        starts = [start for point in points for start in self.sums.start(task, *point)]
+    def _reduce(self, thread: CpuThread, points: Sequence[Point]) -> list[Number]:
+        starts = [start for point in points for start in self.sums.start(thread, *point)]
         long = [axis for axis, extent in enumerate(self.taps) if extent != 1]
         unrolled = long[-1] if long and 0 < self.taps[long[-1]] <= _MOST_UNROLLED_TAPS else None
         looped = [1 if axis == unrolled else extent for axis, extent in enumerate(self.taps)]
@@ -202,13 +202,13 @@ class _Sliding:
             return [replaced(outer, unrolled, k) for k in range(self.taps[unrolled])]
 
         def step(outer: Position, state: list[Number]) -> list[Number]:
-            steps = partial(self._steps, task, points, line(outer), state)
-            return self._guarded(task, self._shared_borders(points, line(outer)), steps)
+            steps = partial(self._steps, thread, points, line(outer), state)
+            return self._guarded(thread, self._shared_borders(points, line(outer)), steps)
 
         if 0 < math.prod(self.taps) <= _MOST_TAPS_IN_LINE:
             lines = list(map(line, np.ndindex(*looped)))
             return self._in_line(
-                task, points, lines, starts, lambda: fold_nest(looped, starts, step)
+                thread, points, lines, starts, lambda: fold_nest(looped, starts, step)
             )
 
         terms = 1 if unrolled is None else self.taps[unrolled]
@@ -216,7 +216,7 @@ class _Sliding:
 
     def _in_line(
         self,
-        task: Task,
+        thread: CpuThread,
         points: Sequence[Point],
         lines: Sequence[Sequence[Position]],
         starts: list[Number],
@@ -228,23 +228,27 @@ class _Sliding:
         def inside() -> list[Number]:
             with ExitStack() as facts:
                 for index, extent in borders:
-                    facts.enter_context(task.knowing(index, extent, True))
+                    facts.enter_context(thread.knowing(index, extent, True))
                 state = starts
                 for line in lines:
-                    state = self._steps(task, points, line, state)
+                    state = self._steps(thread, points, line, state)
                 return state
 
         return choose_all(all_of(*(within(*border) for border in borders)), inside, at_border)
 
     def _steps(
-        self, task: Task, points: Sequence[Point], taps: Sequence[Position], state: Sequence[Number]
+        self,
+        thread: CpuThread,
+        points: Sequence[Point],
+        taps: Sequence[Position],
+        state: Sequence[Number],
     ) -> list[Number]:
         count = len(self.stage.outputs)
         following: list[Number] = []
         for position, (index, _) in enumerate(points):
             sums = state[position * count : (position + 1) * count]
             for tap in taps:
-                sums = task.step(self.stage, index, tap, sums)
+                sums = thread.step(self.stage, index, tap, sums)
             following += sums
         return following
 
@@ -266,14 +270,17 @@ class _Sliding:
         return shared
 
     def _guarded(
-        self, task: Task, borders: Sequence[tuple[Idx, Idx]], steps: Callable[[], list[Number]]
+        self,
+        thread: CpuThread,
+        borders: Sequence[tuple[Idx, Idx]],
+        steps: Callable[[], list[Number]],
     ) -> list[Number]:
         if not borders:
             return steps()
         (index, extent), *others = borders
 
         def knowing(is_within: bool) -> list[Number]:
-            with task.knowing(index, extent, is_within):
-                return self._guarded(task, others, steps) if is_within else steps()
+            with thread.knowing(index, extent, is_within):
+                return self._guarded(thread, others, steps) if is_within else steps()
 
         return choose_all(within(index, extent), lambda: knowing(True), lambda: knowing(False))

@@ -17,8 +17,8 @@ from functools import partial
 import numpy as np
 
 from baton.passes.codegen.cpu.knobs import winograd_knobs
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, slowdown, tile_cycles
-from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.cpu.winograd_limits import MOST_CHANNELS, suits_filters, suits_tile
@@ -110,7 +110,7 @@ def match_convolution(product: Product) -> Convolution | None:
     return Convolution(product, weights, batch, height, width, math.prod(groups), inputs, outputs)
 
 
-def match_winograd(workspace: Workspace, product: Product) -> Convolution | None:
+def match_winograd(workspace: CpuWorkspace, product: Product) -> Convolution | None:
     """The convolution, if `product` is one that Winograd's method makes faster and keeps right."""
     dtypes = {product.stage.outputs[0].dtype, product.left.array.dtype, product.right.array.dtype}
     if workspace.strict_math or dtypes != {FLOAT32} or not (found := match_convolution(product)):
@@ -123,12 +123,12 @@ def match_winograd(workspace: Workspace, product: Product) -> Convolution | None
     return found if all(suits_filters(found.filters(each)) for each in weights) else None
 
 
-def _register_tile(workspace: Workspace) -> RegisterTile:
+def _register_tile(workspace: CpuWorkspace) -> RegisterTile:
     panel = workspace.target.vector_registers // 8
     return RegisterTile(most_rows(workspace.target, panel), panel)
 
 
-def _cycles(workspace: Workspace, convolution: Convolution, size: int) -> float:
+def _cycles(workspace: CpuWorkspace, convolution: Convolution, size: int) -> float:
     """For one group, with tiles of this size. A size of 1 is the direct method."""
     inputs, outputs, lanes = convolution.inputs, convolution.outputs, workspace.lanes(FLOAT32)
     tiles, points, vectors = (
@@ -144,7 +144,7 @@ def _cycles(workspace: Workspace, convolution: Convolution, size: int) -> float:
     return max(factor * products, streaming) + factor * transforms * (size > 1)
 
 
-def default_config(workspace: Workspace, convolution: Convolution) -> WinogradConfig:
+def default_config(workspace: CpuWorkspace, convolution: Convolution) -> WinogradConfig:
     size = min(METHODS, key=partial(_cycles, workspace, convolution))
     tile, tiles = _register_tile(workspace), math.prod(convolution.grid(size))
     cache = workspace.target.cache_bytes(2)
@@ -157,7 +157,7 @@ def default_config(workspace: Workspace, convolution: Convolution) -> WinogradCo
     return WinogradConfig(size, tile, block if is_fused else tiles, is_fused)
 
 
-def _config(workspace: Workspace, convolution: Convolution) -> WinogradConfig:
+def _config(workspace: CpuWorkspace, convolution: Convolution) -> WinogradConfig:
     tiles = math.prod(convolution.grid(min(METHODS)))
     vectors = ceil_div(convolution.outputs, workspace.lanes(FLOAT32))
     knobs = partial(winograd_knobs, workspace.target, convolution.product, tiles, vectors)
@@ -175,7 +175,7 @@ class Block:
 
 
 class Winograd:
-    def __init__(self, workspace: Workspace, nest: Nest, convolution: Convolution) -> None:
+    def __init__(self, workspace: CpuWorkspace, nest: Nest, convolution: Convolution) -> None:
         self.nest, self.convolution = nest, convolution
         self.config = config = _config(workspace, convolution)
         self.method = METHODS[config.size]
@@ -200,7 +200,7 @@ class Winograd:
         self.pad = convolution.product.left.array.producer
         fill = self.pad.value if isinstance(self.pad, Pad) else 0
         self.zeros = workspace.padding(self.channels, fill, FLOAT32)
-        self.phases = self._phases()
+        self.launches = self._launches()
 
     def _blocks(self) -> Tiling:
         """An even number of blocks where there are several, since cores come in pairs."""
@@ -208,7 +208,7 @@ class Winograd:
         blocks += blocks > 1 and blocks * self.convolution.groups % 2
         return Tiling.evenly(self.tiles, ceil_div(self.tiles, blocks))
 
-    def _prepare_panels(self, workspace: Workspace, transform: np.ndarray) -> Array:
+    def _prepare_panels(self, workspace: CpuWorkspace, transform: np.ndarray) -> Array:
         """The weights as [group, panel, point, input, output]. `transform` maps taps to points."""
         convolution = self.convolution
         shape = (convolution.groups, self.columns.count, len(transform), self.channels, self.width)
@@ -224,27 +224,30 @@ class Winograd:
         source = convolution.weights.array
         return workspace.prepare(shape, FLOAT32, source, pack, convolution.product.stage)
 
-    def _phases(self) -> list[Phase]:
+    def _launches(self) -> list[CpuLaunch]:
         groups, blocks, columns = self.convolution.groups, self.blocks, self.columns
 
-        def fused(task: Task, _origin: Position, job: Idx) -> None:
+        def fused(thread: CpuThread, _origin: Position, job: Idx) -> None:
             group, block = delinearize(job, [groups, blocks.count])
             for first, count in blocks.at(block):
                 with loop(count) as tile:
-                    self._transform_input(task, group, first + tile, tile)
+                    self._transform_input(thread, group, first + tile, tile)
                 for column, width in columns.each():
-                    self._panel(task, Block(group, first, count, 0), column, width)
+                    self._panel(thread, Block(group, first, count, 0), column, width)
 
-        def inputs(task: Task, _origin: Position, job: Idx) -> None:
+        def inputs(thread: CpuThread, _origin: Position, job: Idx) -> None:
             group, tile = delinearize(job, [groups, self.tiles])
-            self._transform_input(task, group, tile, job)
+            self._transform_input(thread, group, tile, job)
 
-        def panels(task: Task, _origin: Position, job: Idx) -> None:
+        def panels(thread: CpuThread, _origin: Position, job: Idx) -> None:
             group, block, panel = delinearize(job, [groups, blocks.count, columns.count])
             for first, count in blocks.at(block):
                 for column, width in columns.at(panel):
                     self._panel(
-                        task, Block(group, first, count, group * self.tiles + first), column, width
+                        thread,
+                        Block(group, first, count, group * self.tiles + first),
+                        column,
+                        width,
                     )
 
         name = f"winograd F({self.method.size},3)"
@@ -252,10 +255,12 @@ class Winograd:
         panel_work = self.points * self.channels * blocks.largest * self.config.tile.panel / 2
         if self.config.is_fused:
             work = panel_work * columns.count
-            return [Phase(name, groups * blocks.count, work, fused, [self.config])]
+            return [CpuLaunch(name, groups * blocks.count, work, fused, [self.config])]
         return [
-            Phase("input transform", groups * self.tiles, tile_work, inputs),
-            Phase(name, groups * blocks.count * columns.count, panel_work, panels, [self.config]),
+            CpuLaunch("input transform", groups * self.tiles, tile_work, inputs),
+            CpuLaunch(
+                name, groups * blocks.count * columns.count, panel_work, panels, [self.config]
+            ),
         ]
 
     def _corner(self, tile: Idx) -> tuple[Idx, Idx, Idx]:
@@ -267,82 +272,82 @@ class Winograd:
         return all_of(less(row, self.convolution.height), less(column, self.convolution.width))
 
     def _both_axes(
-        self, task: Task, transform: Transform, column: Callable[[int], Line]
+        self, thread: CpuThread, transform: Transform, column: Callable[[int], Line]
     ) -> Iterator[Line]:
         """The rows of a transformed tile, one at a time, so that few values are alive at once."""
-        multiply_add = task.machine.multiply_add
+        multiply_add = thread.machine.multiply_add
         columns = [transform(column(j), multiply_add) for j in range(self.method.span)]
         return (transform(row, multiply_add) for row in zip(*columns, strict=True))
 
-    def _pixel(self, task: Task, index: Position) -> Pointer:
+    def _pixel(self, thread: CpuThread, index: Position) -> Pointer:
         """The last tiles hang over the edge, and read padding there too."""
         array = self.convolution.product.left.array
         if isinstance(self.pad, Pad):
             array, index = self.pad.source, self.pad.source_index(index)
-        start = task.pointers[without_reshapes(array)] + linearize(index, array.shape)
+        start = thread.pointers[without_reshapes(array)] + linearize(index, array.shape)
         is_inside = all_of(*map(within, index[:3], array.shape))
-        return start.or_else(is_inside, task.pointers[self.zeros])
+        return start.or_else(is_inside, thread.pointers[self.zeros])
 
-    def _transform_input(self, task: Task, group: Idx, tile: Idx, slot: Idx) -> None:
+    def _transform_input(self, thread: CpuThread, group: Idx, tile: Idx, slot: Idx) -> None:
         (image, top, left), span = self._corner(tile), range(self.method.span)
         channel = group * self.channels
         pixels = [
-            [self._pixel(task, (image, top + i, left + j, channel)) for i in span] for j in span
+            [self._pixel(thread, (image, top + i, left + j, channel)) for i in span] for j in span
         ]
         outputs = range(self.method.size)
         exists = [[self._exists(top + i, left + j) for i in outputs] for j in outputs]
-        suits = suits_tile(task, pixels, exists, self.channels, self.lanes)
-        task.pointers[self.is_direct].store(slot, ~suits)
-        destination = task.pointers[self.inputs] + slot * self.channels
+        suits = suits_tile(thread, pixels, exists, self.channels, self.lanes)
+        thread.pointers[self.is_direct].store(slot, ~suits)
+        destination = thread.pointers[self.inputs] + slot * self.channels
         for start, lanes in Tiling.by_size(self.channels, self.lanes).each():
-            along = start + task.lane(lanes)
+            along = start + thread.lane(lanes)
             column = partial(_load_column, pixels, along)
-            rows = self._both_axes(task, self.method.transform_input, column)
+            rows = self._both_axes(thread, self.method.transform_input, column)
             for point, value in enumerate(value for row in rows for value in row):
                 destination.store(point * self.point_stride + along, value)
 
-    def _panel(self, task: Task, block: Block, column: Idx, width: int) -> None:
+    def _panel(self, thread: CpuThread, block: Block, column: Idx, width: int) -> None:
         rows, vectors = (
             Tiling.evenly(block.count, self.config.tile.rows),
-            task.vectors(0, width, self.lanes),
+            thread.vectors(0, width, self.lanes),
         )
         matrix_size = self.channels * self.width
         with loop(self.points) as point, loop(rows.count) as number:
             matrix = (block.group, column // self.width, point, 0, 0)
-            right = task.pointers[self.weights] + linearize(matrix, self.weights.shape)
+            right = thread.pointers[self.weights] + linearize(matrix, self.weights.shape)
             following = Stream(right + matrix_size, matrix_size, (number,), (rows.count,))
             for row, height in rows.at(number):
                 offset = point * self.point_stride + (block.slot + row) * self.channels
                 sums = self._multiply(
-                    task, task.pointers[self.inputs] + offset, right, height, width, following
+                    thread, thread.pointers[self.inputs] + offset, right, height, width, following
                 )
                 places = ((row + i, point, along) for i in range(height) for along, _ in vectors)
                 for place, total in zip(places, sums, strict=True):
-                    task.memory(self.sums).store(place, total)
+                    thread.memory(self.sums).store(place, total)
         with loop(block.count) as tile:
-            is_direct = task.pointers[self.is_direct].load(block.slot + tile)
+            is_direct = thread.pointers[self.is_direct].load(block.slot + tile)
             with when(~is_direct):
                 for start, lanes in Tiling.by_size(width, self.lanes).each():
-                    self._transform_output(task, block, tile, column, start + task.lane(lanes))
+                    self._transform_output(thread, block, tile, column, start + thread.lane(lanes))
             with when(is_direct):
-                self._convolve_directly(task, block, tile, column, width)
+                self._convolve_directly(thread, block, tile, column, width)
 
     def _convolve_directly(
-        self, task: Task, block: Block, tile: Idx, column: Idx, width: int
+        self, thread: CpuThread, block: Block, tile: Idx, column: Idx, width: int
     ) -> None:
         """One tile of one panel by the convolution's definition, a row of outputs at a time."""
         (image, top, left), size = self._corner(block.first + tile), self.method.size
-        memory, vectors = task.memory(self.sums), task.vectors(0, width, self.lanes)
+        memory, vectors = thread.memory(self.sums), thread.vectors(0, width, self.lanes)
         panel = (block.group, column // self.width)
 
         def add_tap(row: Idx, tap: Position, sums: list[Number]) -> list[Number]:
             corners = ((image, row + tap[0], left + j + tap[1]) for j in range(size))
-            pixels = [self._pixel(task, (*at, block.group * self.channels)) for at in corners]
+            pixels = [self._pixel(thread, (*at, block.group * self.channels)) for at in corners]
 
             def step(k: Idx, sums: list[Number]) -> list[Number]:
                 place = (*panel, linearize(tap, (3, 3)), k)
-                weights = [task.memory(self.plain_weights).load((*place, a)) for a, _ in vectors]
-                return _add_products(task, [pixel.load(k) for pixel in pixels], weights, sums)
+                weights = [thread.memory(self.plain_weights).load((*place, a)) for a, _ in vectors]
+                return _add_products(thread, [pixel.load(k) for pixel in pixels], weights, sums)
 
             return fold(self.channels, sums, step)
 
@@ -355,49 +360,55 @@ class Winograd:
         # The sums pass through memory, so that the epilogue's code is emitted just once more.
         with loops((size, size)) as (i, j), when(self._exists(top + i, left + j)):
             for start, lanes in Tiling.by_size(width, self.lanes).each():
-                along = start + task.lane(lanes)
+                along = start + thread.lane(lanes)
                 index = (image, top + i, left + j, *self._channel(block, column + along))
-                task.finish(self.nest, index, [memory.load((tile, i * size + j, along))])
+                thread.finish(self.nest, index, [memory.load((tile, i * size + j, along))])
 
     def _channel(self, block: Block, output: Idx) -> Position:
         """The result's index along its channels, which have an axis for the group if need be."""
         return (block.group, output)[-(len(self.nest.shape) - 3) :]
 
     def _multiply(
-        self, task: Task, left: Pointer, right: Pointer, height: int, width: int, following: Stream
+        self,
+        thread: CpuThread,
+        left: Pointer,
+        right: Pointer,
+        height: int,
+        width: int,
+        following: Stream,
     ) -> list[Number]:
-        vectors = task.vectors(0, width, self.lanes)
+        vectors = thread.vectors(0, width, self.lanes)
 
         def step(k: Idx, sums: list[Number]) -> list[Number]:
             weights = [right.load(k * self.width + along) for along, _ in vectors]
             elements = (left.load(i * self.channels + k) for i in range(height))
-            return _add_products(task, elements, weights, sums)
+            return _add_products(thread, elements, weights, sums)
 
         zeros = [constant(0, FLOAT32, lanes) for _ in range(height) for _, lanes in vectors]
         return unrolled_fold(self.channels, zeros, step, [following])
 
     def _transform_output(
-        self, task: Task, block: Block, tile: Idx, column: Idx, along: Idx
+        self, thread: CpuThread, block: Block, tile: Idx, column: Idx, along: Idx
     ) -> None:
         (image, top, left), span = self._corner(block.first + tile), self.method.span
         channel = self._channel(block, column + along)
 
         def sums(j: int) -> Line:
-            return [task.memory(self.sums).load((tile, i * span + j, along)) for i in range(span)]
+            return [thread.memory(self.sums).load((tile, i * span + j, along)) for i in range(span)]
 
-        for i, row in enumerate(self._both_axes(task, self.method.transform_output, sums)):
+        for i, row in enumerate(self._both_axes(thread, self.method.transform_output, sums)):
             with when(less(top + i, self.convolution.height)):
                 for j, total in enumerate(row):
                     with when(less(left + j, self.convolution.width)):
-                        task.finish(self.nest, (image, top + i, left + j, *channel), [total])
+                        thread.finish(self.nest, (image, top + i, left + j, *channel), [total])
 
 
 def _add_products(
-    task: Task, elements: Iterable[Number], weights: Sequence[Number], sums: Sequence[Number]
+    thread: CpuThread, elements: Iterable[Number], weights: Sequence[Number], sums: Sequence[Number]
 ) -> list[Number]:
     """Adds each element times each vector of weights to a sum of its own."""
     pairs = ((element, weight) for element in elements for weight in weights)
-    return [task.machine.multiply_add(*pair, s) for pair, s in zip(pairs, sums, strict=True)]
+    return [thread.machine.multiply_add(*pair, s) for pair, s in zip(pairs, sums, strict=True)]
 
 
 def _load_column(pixels: Sequence[Sequence[Pointer]], along: Idx, j: int) -> Line:

@@ -66,7 +66,7 @@ def _has_repetitive_filter(filters: np.ndarray) -> bool:
 
 
 def suits_tile(
-    task: NestEvaluator,
+    thread: NestEvaluator,
     pixels: Sequence[Sequence[Pointer]],
     exists: Sequence[Sequence[Condition]],
     channels: int,
@@ -76,7 +76,7 @@ def suits_tile(
 
     `exists` says which of the tile's outputs are inside the result.
     """
-    peaks = [_peaks(task, line, channels, lanes) for line in pixels]
+    peaks = [_peaks(thread, line, channels, lanes) for line in pixels]
     if len(exists) == 2:
         # F(2,3) takes each output from its own window alone.
         largest = smallest = reduce_lanes("maxsi", _largest([p for line in peaks for p in line]))
@@ -106,13 +106,13 @@ def _slide(lines: Sequence[Sequence[Number]]) -> list[list[Number]]:
 
 
 def _peaks(
-    task: NestEvaluator, pixels: Sequence[Pointer], channels: int, lanes: int
+    thread: NestEvaluator, pixels: Sequence[Pointer], channels: int, lanes: int
 ) -> list[Number]:
     """For each pixel, a vector whose largest lane is the largest magnitude among its channels."""
 
     def step(vector: Idx, peaks: list[Number]) -> list[Number]:
         # The last vector may overlap the one before, which changes no maximum.
-        along = least(vector * lanes, channels - lanes) + task.lane(lanes)
+        along = least(vector * lanes, channels - lanes) + thread.lane(lanes)
         pairs = zip(pixels, peaks, strict=True)
         return [maximum(peak, abs(pixel.load(along)).bitcast(INT32)) for pixel, peak in pairs]
 

@@ -34,10 +34,10 @@ from baton.passes.codegen.emit import (
 from baton.passes.codegen.emit.index import symbols_of
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.gpu.cores import Core, Tile
+from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace, known, power_of_two
 from baton.passes.codegen.gpu.machine import PROCESSORS
 from baton.passes.codegen.gpu.matmul import choose_core, conversions, to_core
 from baton.passes.codegen.gpu.memory import Shared
-from baton.passes.codegen.gpu.schedule import Launch, Thread, Workspace, known, power_of_two
 from baton.passes.codegen.gpu.threads import Teams, barrier
 from baton.passes.codegen.gpu.tiles import Matrix, accumulate, each_sum, matrix_of, part_of
 from baton.passes.codegen.kernels import halves
@@ -184,8 +184,8 @@ def default_attention(stage: Attention) -> AttentionConfig:
 
 
 def attending(
-    workspace: Workspace, nest: Nest, stage: Attention, config: AttentionConfig
-) -> Launch:
+    workspace: GpuWorkspace, nest: Nest, stage: Attention, config: AttentionConfig
+) -> GpuLaunch:
     *heads, queries, width = known(stage.shape)
     scoring, mixing = (
         choose_core(workspace, stage.products, Tile(config.queries, columns, _THREADS))
@@ -193,11 +193,11 @@ def attending(
     )
     grid = [*heads, ceil_div(queries, config.queries)]
 
-    def emit(thread: Thread) -> None:
+    def emit(thread: GpuThread) -> None:
         *head, block = delinearize(thread.block, grid)
         _Block(workspace, thread, stage, scoring, mixing, head, block * config.queries).emit(nest)
 
-    return Launch(
+    return GpuLaunch(
         f"attention {scoring.name} {config.queries}",
         math.prod(grid),
         _THREADS,
@@ -212,8 +212,8 @@ class _Block:
 
     def __init__(
         self,
-        workspace: Workspace,
-        thread: Thread,
+        workspace: GpuWorkspace,
+        thread: GpuThread,
         stage: Attention,
         scoring: Core,
         mixing: Core,
@@ -274,9 +274,7 @@ class _Block:
 
         def read_at(first: Idx, second: Idx) -> Read:
             index = [*self.head, *({along: first, deep: second}.get(i, 0) for i in range(4))]
-            return factor.read.at(
-                dict(zip((*stage.symbols, *stage.inner), index, strict=True))
-            )
+            return factor.read.at(dict(zip((*stage.symbols, *stage.inner), index, strict=True)))
 
         cast = partial(to_core, self.thread, self.scoring, chain)
         return matrix_of(self.thread, extent, depth, read_at, cast, self.allows_vectors)

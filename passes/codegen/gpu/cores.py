@@ -15,8 +15,8 @@ from baton.passes.codegen.emit import Idx, Number, compare, fold, select
 from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.numbers import FLOAT32, INT32
 from baton.passes.codegen.emit.scope import create, integer_attribute, number_type
+from baton.passes.codegen.gpu.launch import GpuThread
 from baton.passes.codegen.gpu.memory import VECTOR_BYTES, Shared
-from baton.passes.codegen.gpu.schedule import Thread
 from baton.passes.codegen.gpu.threads import WARP
 from baton.passes.codegen.kernels.lanes import extract, shuffle
 
@@ -63,7 +63,7 @@ class Core(Protocol):
         """The row and the first column of each sum that a thread holds."""
 
     def multiply(
-        self, thread: Thread, left: Place, right: Place, sums: list[Number]
+        self, thread: GpuThread, left: Place, right: Place, sums: list[Number]
     ) -> list[Number]: ...
 
 
@@ -100,7 +100,7 @@ class PlainCore:
         return [(row + i, column) for row in rows for i in range(self.lanes) for column in columns]
 
     def multiply(
-        self, thread: Thread, left: Place, right: Place, sums: list[Number]
+        self, thread: GpuThread, left: Place, right: Place, sums: list[Number]
     ) -> list[Number]:
         rows, columns = self._corners(thread.number)
 
@@ -163,7 +163,7 @@ class TensorCore:
         return [(top + row + group, left + member * 8) for row in range(0, self.height, 8)]
 
     def multiply(
-        self, thread: Thread, left: Place, right: Place, sums: list[Number]
+        self, thread: GpuThread, left: Place, right: Place, sums: list[Number]
     ) -> list[Number]:
         (top, first), (quarter, line) = self._corner(thread.number), divmod(thread.number % WARP, 8)
         pairs = [[shuffle(row, row, (j, j + 1)).value for j in range(0, 8, 2)] for row in sums]

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from baton.passes.codegen.emit import Idx, Number, ceil_div, delinearize, less, when
+from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace, accesses, known
 from baton.passes.codegen.gpu.memory import widest_vector
-from baton.passes.codegen.gpu.schedule import Launch, Thread, Workspace, accesses, known
 from baton.passes.codegen.gpu.threads import WARP
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest
@@ -25,7 +25,7 @@ class ElementwiseConfig:
     lanes: int
 
 
-def default_elementwise(workspace: Workspace, nest: Nest) -> ElementwiseConfig:
+def default_elementwise(workspace: GpuWorkspace, nest: Nest) -> ElementwiseConfig:
     if not is_regular(nest.anchor or nest.root):
         return ElementwiseConfig(128, 1)
     size = math.prod(known(nest.shape))
@@ -34,8 +34,8 @@ def default_elementwise(workspace: Workspace, nest: Nest) -> ElementwiseConfig:
     return ElementwiseConfig(min(128, ceil_div(size // lanes, WARP) * WARP), lanes)
 
 
-def elementwise(nest: Nest, config: ElementwiseConfig) -> Launch:
-    def emit(thread: Thread, position: Idx) -> None:
+def elementwise(nest: Nest, config: ElementwiseConfig) -> GpuLaunch:
+    def emit(thread: GpuThread, position: Idx) -> None:
         index = delinearize(position * config.lanes + thread.lane(config.lanes), nest.shape)
         sums = _reduce(thread, nest.anchor, index, config.lanes) if nest.anchor else []
         thread.finish(nest, index, sums)
@@ -45,22 +45,22 @@ def elementwise(nest: Nest, config: ElementwiseConfig) -> Launch:
     return one_thread_each(f"{name} x{config.lanes}", count, config.threads, emit)
 
 
-def procedure(stage: Procedure) -> Launch:
+def procedure(stage: Procedure) -> GpuLaunch:
     return one_thread_each("procedure", stage.jobs, WARP, lambda t, job: t.run_job(stage, job))
 
 
 def one_thread_each(
-    name: str, count: Idx, threads: int, job: Callable[[Thread, Idx], None]
-) -> Launch:
-    def emit(thread: Thread) -> None:
+    name: str, count: Idx, threads: int, job: Callable[[GpuThread, Idx], None]
+) -> GpuLaunch:
+    def emit(thread: GpuThread) -> None:
         position = thread.block * threads + thread.number
         with when(less(position, count)):
             job(thread, position)
 
-    return Launch(name, ceil_div(count, threads), threads, emit)
+    return GpuLaunch(name, ceil_div(count, threads), threads, emit)
 
 
-def _reduce(thread: Thread, stage: Generic, index: Position, lanes: int) -> list[Number]:
+def _reduce(thread: GpuThread, stage: Generic, index: Position, lanes: int) -> list[Number]:
     sums = thread.starts(stage, lanes)
     if not is_regular(stage) or math.prod(known(stage.extents)) > _MOST_UNROLLED:
         return fold_reduction(

@@ -21,10 +21,10 @@ from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import inside, integer_attribute, perform, with_regions
 from baton.passes.codegen.gpu import services
 from baton.passes.codegen.gpu.functions import Libdevice
+from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace
 from baton.passes.codegen.gpu.machine import CUDA, GpuMachine, capability_of
 from baton.passes.codegen.gpu.memory import SHARED_BYTES, VECTOR_BYTES, Global
-from baton.passes.codegen.gpu.schedule import Launch, Thread, Workspace
-from baton.passes.codegen.gpu.templates import schedule_kernel
+from baton.passes.codegen.gpu.templates import choose_launches
 from baton.passes.codegen.gpu.threads import identity
 from baton.passes.codegen.kernels.calls import Signature, called_kernels, launcher_name, slot_type
 from baton.passes.codegen.kernels.configs import ConfigChooser
@@ -43,9 +43,9 @@ _MOST_ARGUMENTS = 4096 // 8
 
 
 class _Generator:
-    def __init__(self, symbols: ModuleSymbols, name: str, workspace: Workspace) -> None:
+    def __init__(self, symbols: ModuleSymbols, name: str, workspace: GpuWorkspace) -> None:
         self.symbols, self.name, self.workspace = symbols, name, workspace
-        self.nests, self.launches = schedule_kernel(workspace)
+        self.nests, self.launches = choose_launches(workspace)
         self.signature = Signature(workspace, self.nests)
         self.status = Array((), INT64)
         self.slots = [self.status, *workspace.reserved, *self.signature.slots]
@@ -83,7 +83,7 @@ class _Generator:
                 size = source.size * source.dtype.itemsize
                 services.copy(self.symbols, pointers[output], pointers[source], size)
 
-    def _emit_function(self, name: str, launch: Launch) -> list[int]:
+    def _emit_function(self, name: str, launch: GpuLaunch) -> list[int]:
         """Gives the slots that the function takes."""
         function, (body,) = with_regions("gpu.func", [], [], [*map(slot_type, self.slots)])
         arguments = list(body.arguments)
@@ -115,7 +115,9 @@ class _Generator:
             function.attributes[key] = attribute
         return kept
 
-    def _start_thread(self, body: ir.Block, launch: Launch, values: Sequence[ir.Value]) -> Thread:
+    def _start_thread(
+        self, body: ir.Block, launch: GpuLaunch, values: Sequence[ir.Value]
+    ) -> GpuThread:
         pointers = self._bind(values)
 
         def fail(code: int) -> None:
@@ -123,7 +125,7 @@ class _Generator:
                 pointers[self.status].store(0, number(code))
 
         blocks = min(bounds(launch.blocks)[1], MOST_BLOCKS)
-        thread = Thread(
+        thread = GpuThread(
             GpuMachine(self.workspace.target, self.symbols, self.libdevice, fail),
             body,
             identity("block_id", blocks),
@@ -158,7 +160,7 @@ def _as_index(value: ir.Value) -> ir.Value:
     return index_value(Number.of(value).to_index())
 
 
-def _launch(callee: ir.Attribute, launch: Launch, operands: Sequence[ir.Value]) -> None:
+def _launch(callee: ir.Attribute, launch: GpuLaunch, operands: Sequence[ir.Value]) -> None:
     sizes: list[Idx] = [launch.blocks, 1, 1, launch.threads, 1, 1]
     segments = ir.DenseI32ArrayAttr.get([0, *[1] * len(sizes), 0, 0, 0, 0, len(operands), 0])
     values = [*map(index_value, sizes), *operands]
@@ -188,7 +190,7 @@ def generate_gpu(
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):
             generator = _Generator(
-                symbols, called.name, Workspace(called.read(), target, chooser, tf32)
+                symbols, called.name, GpuWorkspace(called.read(), target, chooser, tf32)
             )
             generator.emit()
         chooser.announce(called)

@@ -3,9 +3,9 @@
 from baton.passes.codegen.emit import ceil_div
 from baton.passes.codegen.gpu.attention import Attention, AttentionConfig, default_attention
 from baton.passes.codegen.gpu.elementwise import ElementwiseConfig, default_elementwise
+from baton.passes.codegen.gpu.launch import GpuWorkspace
 from baton.passes.codegen.gpu.matmul import MatmulConfig, choose_core, default_matmul, usable_tiles
 from baton.passes.codegen.gpu.rows import Rows, RowsConfig, default_rows
-from baton.passes.codegen.gpu.schedule import Workspace
 from baton.passes.codegen.gpu.threads import WARP, Teams
 from baton.passes.codegen.kernels.configs import Tunable, describe_stage, product_name
 from baton.passes.codegen.kernels.nests import is_regular
@@ -16,7 +16,7 @@ from baton.tuning.knobs import divisors
 _THREADS = (64, 128, 256)
 
 
-def matmul_config(workspace: Workspace, product: Product) -> MatmulConfig:
+def matmul_config(workspace: GpuWorkspace, product: Product) -> MatmulConfig:
     def describe() -> Tunable:
         stage, tiles = product.stage, usable_tiles(workspace, product)
         cores = [choose_core(workspace, stage, tile) for tile in tiles]
@@ -28,14 +28,14 @@ def matmul_config(workspace: Workspace, product: Product) -> MatmulConfig:
     return workspace.chooser.choose(default_matmul(workspace, product), describe)
 
 
-def attention_config(workspace: Workspace, stage: Attention) -> AttentionConfig:
+def attention_config(workspace: GpuWorkspace, stage: Attention) -> AttentionConfig:
     return workspace.chooser.choose(
         default_attention(stage),
         lambda: Tunable("attention", describe_stage(stage, stage.shape), {"queries": (32, 64)}),
     )
 
 
-def rows_config(workspace: Workspace, rows: Rows) -> RowsConfig:
+def rows_config(workspace: GpuWorkspace, rows: Rows) -> RowsConfig:
     default = default_rows(rows)
 
     def describe() -> Tunable:
@@ -49,7 +49,7 @@ def rows_config(workspace: Workspace, rows: Rows) -> RowsConfig:
     return workspace.chooser.choose(default, describe)
 
 
-def elementwise_config(workspace: Workspace, nest: Nest) -> ElementwiseConfig:
+def elementwise_config(workspace: GpuWorkspace, nest: Nest) -> ElementwiseConfig:
     default = default_elementwise(workspace, nest)
     if not (stage := nest.anchor) or not is_regular(stage):
         # Memory alone limits a nest that has no reduction.

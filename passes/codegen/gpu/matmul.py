@@ -15,8 +15,8 @@ from baton.passes.codegen.emit import Idx, Number, ceil_div, delinearize
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.gpu.cores import Core, PlainCore, TensorCore, Tile
 from baton.passes.codegen.gpu.elementwise import one_thread_each
+from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace, known
 from baton.passes.codegen.gpu.machine import PROCESSORS, capability_of
-from baton.passes.codegen.gpu.schedule import Launch, Thread, Workspace, known
 from baton.passes.codegen.gpu.tiles import accumulate, each_sum, matrix_of
 from baton.passes.codegen.kernels.axes import strides_along
 from baton.passes.codegen.kernels.nests import is_regular
@@ -93,7 +93,7 @@ def _extents(product: Product) -> tuple[int, int]:
     return math.prod(shape[axis] for axis in product.rows), shape[product.column]
 
 
-def choose_core(workspace: Workspace, stage: Generic, tile: Tile) -> Core:
+def choose_core(workspace: GpuWorkspace, stage: Generic, tile: Tile) -> Core:
     dtype, chains = stage.outputs[0].dtype, conversions(stage) or {}
     if dtype == FLOAT32 and capability_of(workspace.target) >= 80:
         are_plain = all(len(chain) <= 1 for chain in chains.values())
@@ -106,20 +106,20 @@ def choose_core(workspace: Workspace, stage: Generic, tile: Tile) -> Core:
     return PlainCore(tile, dtype)
 
 
-def to_core(thread: Thread, core: Core, chain: Sequence[Apply], element: Number) -> Number:
+def to_core(thread: GpuThread, core: Core, chain: Sequence[Apply], element: Number) -> Number:
     if core.dtype == _FLOAT16:
         return element
     return reduce(lambda value, step: thread.machine.apply(step, [value]), chain, element)
 
 
-def usable_tiles(workspace: Workspace, product: Product) -> list[Tile]:
+def usable_tiles(workspace: GpuWorkspace, product: Product) -> list[Tile]:
     """Wider sums, and addresses for one element at a time, leave fewer registers."""
     is_wide = product.stage.outputs[0].dtype.itemsize > 4
     is_heavy = is_wide or product.depths[-1] % 4 or not workspace.allows_vectors
     return [tile for tile in TILES if not is_heavy or tile.rows + tile.columns <= 128]
 
 
-def default_matmul(workspace: Workspace, product: Product) -> MatmulConfig:
+def default_matmul(workspace: GpuWorkspace, product: Product) -> MatmulConfig:
     """The cheapest by a model in which a block's step costs its products and its loads."""
     rows, columns = _extents(product)
     batch = math.prod(known(product.stage.shape)) // (rows * columns)
@@ -142,7 +142,7 @@ def default_matmul(workspace: Workspace, product: Product) -> MatmulConfig:
 
 class Matmul:
     def __init__(
-        self, workspace: Workspace, nest: Nest, product: Product, config: MatmulConfig
+        self, workspace: GpuWorkspace, nest: Nest, product: Product, config: MatmulConfig
     ) -> None:
         self.workspace, self.nest, self.product, self.config = workspace, nest, product, config
         self.stage, self.extents = product.stage, known(product.stage.shape)
@@ -161,7 +161,7 @@ class Matmul:
         ]
         name = f"matmul {self.core.name} {tile.rows}x{tile.columns}"
         self.launches = [
-            Launch(name, math.prod(self.grid), tile.threads, self._emit, holds_tiles=True)
+            GpuLaunch(name, math.prod(self.grid), tile.threads, self._emit, holds_tiles=True)
         ]
         self.parts = None
         if config.splits > 1:
@@ -198,7 +198,7 @@ class Matmul:
         axes = (*product.batch, *product.rows, product.column)
         return tuple(along for _, along in sorted(zip(axes, (*batch, *rows, column), strict=True)))
 
-    def _emit(self, thread: Thread) -> None:
+    def _emit(self, thread: GpuThread) -> None:
         product, core, stage = self.product, self.core, self.stage
         *batch, split, down, across = delinearize(thread.block, self.grid)
         corner = down * core.tile.rows, across * core.tile.columns
@@ -242,7 +242,7 @@ class Matmul:
             else:
                 thread.finish(self.nest, index, [total])
 
-    def _add_parts(self, thread: Thread, position: Idx) -> None:
+    def _add_parts(self, thread: GpuThread, position: Idx) -> None:
         assert self.parts
         index, parts = delinearize(position, self.extents), thread.storage[self.parts]
         start = thread.starts(self.stage, 1)

@@ -24,16 +24,16 @@ from baton.passes.codegen.emit import (
     less,
     when,
 )
-from baton.passes.codegen.gpu.machine import PROCESSORS
-from baton.passes.codegen.gpu.memory import widest_vector
-from baton.passes.codegen.gpu.schedule import (
-    Launch,
-    Thread,
-    Workspace,
+from baton.passes.codegen.gpu.launch import (
+    GpuLaunch,
+    GpuThread,
+    GpuWorkspace,
     accesses,
     known,
     power_of_two,
 )
+from baton.passes.codegen.gpu.machine import PROCESSORS
+from baton.passes.codegen.gpu.memory import widest_vector
 from baton.passes.codegen.gpu.threads import WARP, Teams
 from baton.passes.codegen.kernels.axes import Axes, inner_reads, strides_along, trace_axis
 from baton.passes.codegen.kernels.lanes import extract
@@ -138,11 +138,13 @@ def default_rows(rows: Rows) -> RowsConfig:
     return RowsConfig(Teams(max(128 // size, 1), size))
 
 
-def by_rows(workspace: Workspace, rows: Rows, config: RowsConfig) -> Launch:
+def by_rows(workspace: GpuWorkspace, rows: Rows, config: RowsConfig) -> GpuLaunch:
     teams = config.teams
     blocks = ceil_div(math.prod(rows.shape), teams.count)
     name = f"rows of {teams.size} threads"
-    return Launch(name, blocks, teams.threads, lambda t: _Member(workspace, rows, teams, t).emit())
+    return GpuLaunch(
+        name, blocks, teams.threads, lambda t: _Member(workspace, rows, teams, t).emit()
+    )
 
 
 def _giving(value: Number) -> Callable[[], Number]:
@@ -150,7 +152,9 @@ def _giving(value: Number) -> Callable[[], Number]:
 
 
 class _Member:
-    def __init__(self, workspace: Workspace, rows: Rows, teams: Teams, thread: Thread) -> None:
+    def __init__(
+        self, workspace: GpuWorkspace, rows: Rows, teams: Teams, thread: GpuThread
+    ) -> None:
         self.workspace, self.rows, self.teams, self.thread = workspace, rows, teams, thread
         team, self.member = teams.place_of(thread.number)
         row, count = thread.block * teams.count + team, math.prod(rows.shape)

@@ -13,9 +13,9 @@ from baton.passes.codegen.gpu.knobs import (
     matmul_config,
     rows_config,
 )
+from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace
 from baton.passes.codegen.gpu.matmul import Matmul, tiled_product
 from baton.passes.codegen.gpu.rows import by_rows, find_rows
-from baton.passes.codegen.gpu.schedule import Launch, Thread, Workspace
 from baton.passes.codegen.gpu.transposes import find_crossing_axis, transposing
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest, place, through_moves, without_reshapes
@@ -28,14 +28,14 @@ _MOST_FUSED_NESTS = 12
 _MOST_FUSED_STAGES = 64
 
 
-def schedule_kernel(workspace: Workspace) -> tuple[list[Nest], list[Launch]]:
+def choose_launches(workspace: GpuWorkspace) -> tuple[list[Nest], list[GpuLaunch]]:
     """The kernel's nests, and the launches that run them, one after the other."""
     gather_attention(workspace.kernel)
     nests = place(workspace.kernel, _needs_in_memory)
-    launches: list[Launch] = []
+    launches: list[GpuLaunch] = []
     first = 0
     while first < len(nests):
-        count, more = _schedule_next(workspace, nests[first:])
+        count, more = _next_launches(workspace, nests[first:])
         launches += [replace(launch, nests=nests[first : first + count]) for launch in more]
         first += count
         for output in nests[first - 1].root.outputs:
@@ -60,7 +60,7 @@ def _is_tiled(nest: Nest) -> bool:
     return isinstance(nest.anchor, Attention) or tiled_product(nest.anchor) is not None
 
 
-def _schedule_next(workspace: Workspace, nests: Sequence[Nest]) -> tuple[int, list[Launch]]:
+def _next_launches(workspace: GpuWorkspace, nests: Sequence[Nest]) -> tuple[int, list[GpuLaunch]]:
     """How many of the nests run together, and in which launches. The last one's result is kept."""
     nest = nests[0]
     if isinstance(nest.root, Procedure):
@@ -86,7 +86,7 @@ def _schedule_next(workspace: Workspace, nests: Sequence[Nest]) -> tuple[int, li
     return 1, [replace(elementwise(nest, config), configs=[config])]
 
 
-def _tiled(workspace: Workspace, nest: Nest) -> list[Launch]:
+def _tiled(workspace: GpuWorkspace, nest: Nest) -> list[GpuLaunch]:
     if isinstance(nest.anchor, Attention):
         queries = attention_config(workspace, nest.anchor)
         return [replace(attending(workspace, nest, nest.anchor, queries), configs=[queries])]
@@ -97,7 +97,7 @@ def _tiled(workspace: Workspace, nest: Nest) -> list[Launch]:
     return [replace(first, configs=[config]), *rest]
 
 
-def _are_private(workspace: Workspace, nests: Sequence[Nest], count: int) -> bool:
+def _are_private(workspace: GpuWorkspace, nests: Sequence[Nest], count: int) -> bool:
     """Whether, of the first `count` nests, only the last gives something that others need."""
     needed = {*workspace.kernel.results, *(r.array for nest in nests[count:] for r in nest.reads)}
     inner = (output for nest in nests[: count - 1] for output in nest.root.outputs)
@@ -122,7 +122,7 @@ def _reordering_read(producer: Nest, reader: Nest) -> Read | None:
 class _Forwarded:
     """Storage that keeps nothing: each element goes straight on to the nest that reads it."""
 
-    thread: Thread
+    thread: GpuThread
     reader: Nest
     read: Read
 
@@ -136,8 +136,8 @@ class _Forwarded:
             self.thread.finish(self.reader, own)
 
 
-def _forwarding(launch: Launch, reader: Nest, read: Read) -> Launch:
-    def emit(thread: Thread) -> None:
+def _forwarding(launch: GpuLaunch, reader: Nest, read: Read) -> GpuLaunch:
+    def emit(thread: GpuThread) -> None:
         thread.storage[read.array] = _Forwarded(thread, reader, read)
         launch.emit(thread)
 

@@ -22,8 +22,8 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.codegen.emit.index import Symbol, stride_along
 from baton.passes.codegen.gpu.cores import Core, Place
+from baton.passes.codegen.gpu.launch import GpuThread
 from baton.passes.codegen.gpu.memory import VECTOR_BYTES, widest_vector
-from baton.passes.codegen.gpu.schedule import Thread
 from baton.passes.codegen.gpu.threads import barrier
 from baton.passes.codegen.kernels.lanes import extract, shuffle
 from baton.passes.codegen.kernels.placement import through_moves
@@ -47,7 +47,7 @@ class Matrix:
 
 
 def matrix_of(
-    thread: Thread,
+    thread: GpuThread,
     extent: int,
     depth: int,
     read_at: Callable[[Idx, Idx], Read],
@@ -76,7 +76,7 @@ class _Stream:
     """One operand's way from wherever it lies, through registers, into shared memory."""
 
     def __init__(
-        self, thread: Thread, core: Core, matrix: Matrix, first: Idx, room: int, is_right: bool
+        self, thread: GpuThread, core: Core, matrix: Matrix, first: Idx, room: int, is_right: bool
     ) -> None:
         self.thread, self.core, self.matrix, self.first = thread, core, matrix, first
         self.is_right, self.size = is_right, core.size(room)
@@ -127,7 +127,7 @@ def _kept(position: Idx, extent: int, lanes: int) -> Idx:
 
 
 def accumulate(
-    thread: Thread,
+    thread: GpuThread,
     core: Core,
     operands: tuple[Matrix, Matrix],
     corner: tuple[Idx, Idx],
@@ -174,7 +174,7 @@ def accumulate(
 
 
 def each_sum(
-    thread: Thread,
+    thread: GpuThread,
     core: Core,
     sums: list[Number],
     corner: tuple[Idx, Idx],

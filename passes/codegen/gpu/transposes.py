@@ -14,7 +14,7 @@ from baton.passes.codegen.emit import (
     loop,
     when,
 )
-from baton.passes.codegen.gpu.schedule import Launch, Thread, known
+from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, known
 from baton.passes.codegen.gpu.threads import WARP, barrier
 from baton.passes.codegen.kernels.axes import last_long_axis, replaced, strides_along
 from baton.passes.codegen.kernels.placement import Nest
@@ -37,12 +37,12 @@ def find_crossing_axis(nest: Nest) -> int | None:
     return next((axis for axis in crossing if extents[axis] >= _SHORTEST), None)
 
 
-def transposing(nest: Nest, down: int) -> Launch:
+def transposing(nest: Nest, down: int) -> GpuLaunch:
     extents, (output,) = known(nest.shape), nest.root.outputs
     across = last_long_axis(extents)
     tiles = [ceil_div(n, WARP) if a in (down, across) else n for a, n in enumerate(extents)]
 
-    def emit(thread: Thread) -> None:
+    def emit(thread: GpuThread) -> None:
         corner = delinearize(thread.block, tiles)
         warp, lane = divmod(thread.number, WARP)
         # With one more element in a row, a column's elements lie in different banks.
@@ -65,4 +65,4 @@ def transposing(nest: Nest, down: int) -> Launch:
             with when(exists(at(i, j))):
                 thread.storage[output].store(at(i, j), tile.load(i * (WARP + 1) + j))
 
-    return Launch("transpose", math.prod(tiles), WARP * _WARPS, emit)
+    return GpuLaunch("transpose", math.prod(tiles), WARP * _WARPS, emit)

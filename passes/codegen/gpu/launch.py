@@ -23,13 +23,13 @@ from baton.passes.codegen.plan.arena import aligned
 
 
 @dataclass(frozen=True)
-class Launch:
+class GpuLaunch:
     """`emit(thread)` emits what each of the `threads` threads of each block does."""
 
     name: str
     blocks: Idx
     threads: int
-    emit: Callable[[Thread], None]
+    emit: Callable[[GpuThread], None]
     holds_tiles: bool = False
     """Whether its sums fill many registers."""
     configs: Sequence[object] = ()
@@ -38,7 +38,7 @@ class Launch:
 
 
 @dataclass
-class Workspace(Preparations):
+class GpuWorkspace(Preparations):
     """With `tf32`, products of float32 may round their factors to 11 bits, for tensor cores."""
 
     target: Target
@@ -69,7 +69,7 @@ class Workspace(Preparations):
         return not any(array.dtype.kind in "iu" and array.dtype.itemsize < 4 for array in arrays)
 
 
-class Thread(NestEvaluator):
+class GpuThread(NestEvaluator):
     """The evaluator inside a `gpu.func`. `number` is the thread's within `block`."""
 
     machine: GpuMachine

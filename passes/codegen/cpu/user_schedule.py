@@ -1,8 +1,8 @@
 """Runs a kernel as its own transform-dialect schedule says, in place of a template.
 
 Upstream passes do the work, in a context apart: the schedule, bufferization, and the lowering to
-the LLVM dialect. Each outermost `scf.forall` becomes a phase whose jobs are its iterations, and
-what lies between two of them becomes a phase of one job.
+the LLVM dialect. Each outermost `scf.forall` becomes a launch whose jobs are its iterations, and
+what lies between two of them becomes a launch of one job.
 """
 
 import itertools
@@ -19,7 +19,7 @@ from baton.ir.dialect import users
 from baton.ir.dialect.types import element_dtype
 from baton.ir.module import describe_failure, functions, parse_module
 from baton.ir.native import native
-from baton.passes.codegen.cpu.schedule import Phase, Task, Workspace
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.emit import Idx, delinearize, number
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.scope import inside, integer_attribute, perform
@@ -83,9 +83,9 @@ def schedule_of(called: CalledKernel) -> str | None:
     return next((op.attributes[SCHEDULE].value for op in ops), None)
 
 
-def scheduled_phases(
-    symbols: ModuleSymbols, called: CalledKernel, workspace: Workspace, schedule: str
-) -> list[Phase]:
+def scheduled_launches(
+    symbols: ModuleSymbols, called: CalledKernel, workspace: CpuWorkspace, schedule: str
+) -> list[CpuLaunch]:
     module = parse_module(called.function.operation.get_asm(use_local_scope=True))
     with module.context, ir.Location.unknown():
         _inline_region(module)
@@ -97,7 +97,7 @@ def scheduled_phases(
         operands = [each for each in kernel.parameters if isinstance(each, Array)]
         arrays = [*operands, *kernel.results, *_take_buffers(function, workspace)]
         _allow_contraction(function)
-        jobs = _split_into_phases(function, called.name)
+        jobs = _split_into_launches(function, called.name)
         run_pipeline(module, "canonicalize")
         if all(map(_has_more_sums_than_terms, _named(module, "vector.multi_reduction"))):
             run_pipeline(module, _SUM_WHOLE_VECTORS)
@@ -112,13 +112,15 @@ def scheduled_phases(
         symbols.module.regions[0].blocks[0].append(op)
     work = sum(array.most_bytes for array in arrays)
     return [
-        Phase("scheduled", count, work / count, partial(_call, name, arrays))
+        CpuLaunch("scheduled", count, work / count, partial(_call, name, arrays))
         for name, count in jobs.items()
     ]
 
 
-def _call(name: str, arrays: Sequence[Array], task: Task, _origin: Position, job: Idx) -> None:
-    operands = [*(task.pointers[array].value for array in arrays), number(job).value]
+def _call(
+    name: str, arrays: Sequence[Array], thread: CpuThread, _origin: Position, job: Idx
+) -> None:
+    operands = [*(thread.pointers[array].value for array in arrays), number(job).value]
     perform("llvm.call", *operands, callee=ir.FlatSymbolRefAttr.get(name))
 
 
@@ -166,7 +168,7 @@ def _add_argument(function: ir.OpView, type_: ir.Type) -> ir.Value:
     return function.entry_block.add_argument(type_, ir.Location.current)
 
 
-def _take_buffers(function: ir.OpView, workspace: Workspace) -> list[Array]:
+def _take_buffers(function: ir.OpView, workspace: CpuWorkspace) -> list[Array]:
     """Makes each allocation an argument, in the kernel's working memory, and each copy a loop."""
     arrays = []
     for op in _named(function, "memref.alloc"):
@@ -192,23 +194,23 @@ def _allow_contraction(function: ir.OpView) -> None:
 
 
 def _actions(function: ir.OpView) -> list[list[ir.Operation]]:
-    """The outermost ops that may write, in a list for each phase."""
+    """The outermost ops that may write, in a list for each launch."""
     *ops, _ = (op.operation for op in function.entry_block)
     acting = [op for op in ops if len(op.regions) or not len(op.results)]
     runs = itertools.groupby(acting, lambda op: id(op) if op.name == "scf.forall" else 0)
     return [list(run) for _, run in runs]
 
 
-def _split_into_phases(function: ir.OpView, stem: str) -> dict[str, int]:
-    """Replaces the function by one for each phase, and gives their names and numbers of jobs."""
+def _split_into_launches(function: ir.OpView, stem: str) -> dict[str, int]:
+    """Replaces the function by one for each launch, and gives their names and numbers of jobs."""
     _add_argument(function, ir.IndexType.get())
     jobs = {}
-    for phase in range(len(_actions(function))):
+    for launch in range(len(_actions(function))):
         copy = function.operation.clone(ir.InsertionPoint(function)).operation.opview
-        name = f"{stem}_part{phase}"
+        name = f"{stem}_part{launch}"
         copy.attributes["sym_name"] = ir.StringAttr.get(name)
         actions = _actions(copy)
-        own = actions.pop(phase)[0]
+        own = actions.pop(launch)[0]
         for op in reversed([op for run in actions for op in run]):
             if not any(map(users, op.results)):
                 op.erase()

@@ -24,24 +24,24 @@ from baton.passes.codegen.plan.arena import ALIGNMENT, aligned
 
 
 @dataclass(frozen=True)
-class Phase:
+class CpuLaunch:
     """Jobs that may run at the same time. `work` is roughly the cycles that one takes.
 
-    `emit(task, origin, job)` emits a job. The template was made for a box of the nest's space,
+    `emit(thread, origin, job)` emits a job. The template was made for a box of the nest's space,
     and `origin` is where that box starts.
     """
 
     name: str
     jobs: Idx
     work: float
-    emit: Callable[[Task, Position, Idx], None]
+    emit: Callable[[CpuThread, Position, Idx], None]
     configs: Sequence[object] = ()
     nests: Sequence[Nest] = ()
     """The template's configs, and the nests that this helps to compute, for the listing."""
 
 
 @dataclass
-class Workspace(Preparations):
+class CpuWorkspace(Preparations):
     """The memory that a kernel's templates ask for."""
 
     target: Target
@@ -73,8 +73,8 @@ class Workspace(Preparations):
         return self.target.vector_bytes // max(dtype.itemsize, FLOAT32.itemsize)
 
 
-class Task(NestEvaluator):
-    """The evaluator inside the function that runs a phase's jobs."""
+class CpuThread(NestEvaluator):
+    """The evaluator inside the function that runs a launch's jobs."""
 
     machine: CpuMachine
 
