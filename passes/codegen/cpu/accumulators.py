@@ -6,7 +6,7 @@ from baton.passes.codegen.cpu.launch import CpuThread
 from baton.passes.codegen.emit import Number
 from baton.passes.codegen.kernels.placement import Nest, without_reshapes
 from baton.passes.codegen.kernels.stages import Generic, Read, Stage, indices_of
-from baton.passes.codegen.kernels.steps import Apply, Position
+from baton.passes.codegen.kernels.statements import Apply, Position
 
 
 class Accumulators:
@@ -37,7 +37,7 @@ def _find_bias(nest: Nest, anchor: Generic) -> tuple[Generic, Read] | None:
     readers = _readers(nest, anchor) if is_sum else []
     if len(readers) != 1 or not isinstance(addition := readers[0], Generic):
         return None
-    *loads, last = addition.body.steps
+    *loads, last = addition.body.statements
     own = Read(anchor.outputs[0], indices_of(addition.symbols))
     if not isinstance(last, Apply) or last.name != "arith.addf" or len(loads) != 2:
         return None

@@ -9,7 +9,7 @@ from baton.passes.codegen.emit import Idx, delinearize, loops
 from baton.passes.codegen.kernels.axes import merged_axes, unmerged
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Read, indices_of
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 _JOB_ELEMENTS = 1024
 

@@ -36,7 +36,7 @@ from baton.passes.codegen.kernels.placement import Nest, through_moves
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product
 from baton.passes.codegen.kernels.stages import Read
-from baton.passes.codegen.kernels.steps import Apply, Load, Position
+from baton.passes.codegen.kernels.statements import Apply, Load, Position
 
 _KINDS = {"arith.extsi": "i", "arith.extui": "u"}
 
@@ -81,12 +81,12 @@ def match_grouping(workspace: CpuWorkspace, product: Product) -> Grouping | None
 def factor_dtypes(product: Product) -> tuple[np.dtype, np.dtype] | None:
     """The factors' own dtypes, if the body only extends them to int32, multiplies and adds."""
     body, found = product.stage.body, {}
-    steps = [step for step in body.steps if isinstance(step, Apply)]
-    for step in steps:
-        if step.name in _KINDS and isinstance(load := body.step_of(step.operands[0]), Load):
-            dtype = np.dtype(f"{_KINDS[step.name]}{load.array.dtype.itemsize}")
+    applied = [each for each in body.statements if isinstance(each, Apply)]
+    for each in applied:
+        if each.name in _KINDS and isinstance(load := body.statement_of(each.operands[0]), Load):
+            dtype = np.dtype(f"{_KINDS[each.name]}{load.array.dtype.itemsize}")
             found[Read(load.array, load.index)] = dtype
-    is_plain = len(steps) == 4 and len(found) == 2 and product.stage.outputs[0].dtype == INT32
+    is_plain = len(applied) == 4 and len(found) == 2 and product.stage.outputs[0].dtype == INT32
     return (found[product.left], found[product.right]) if is_plain else None
 
 

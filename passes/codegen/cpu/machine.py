@@ -1,4 +1,4 @@
-"""How a CPU does each arithmetic step, where the plain op would be slow or is missing."""
+"""How a CPU does each arithmetic statement, where the plain op would be slow or is missing."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,7 +11,7 @@ from baton.passes.codegen.kernels.arithmetic import (
     call_by_lane,
     extreme_by_selects,
 )
-from baton.passes.codegen.kernels.steps import Apply
+from baton.passes.codegen.kernels.statements import Apply
 from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 _IN_C_LIBRARY = {
@@ -35,9 +35,9 @@ class CpuMachine(Arithmetic):
         a, b, c = unify(left, right, addend)
         return a * b + c
 
-    def substitute(self, step: Apply, operands: Sequence[Number]) -> Number | None:
-        if step.name in EXTREMES and self.target.architecture == "x86_64":
-            return extreme_by_selects(EXTREMES[step.name], *operands)
-        if step.name in _IN_C_LIBRARY:
-            return call_by_lane(self.symbols.call_external, step.name, operands)
+    def substitute(self, statement: Apply, operands: Sequence[Number]) -> Number | None:
+        if statement.name in EXTREMES and self.target.architecture == "x86_64":
+            return extreme_by_selects(EXTREMES[statement.name], *operands)
+        if statement.name in _IN_C_LIBRARY:
+            return call_by_lane(self.symbols.call_external, statement.name, operands)
         return None

@@ -33,7 +33,7 @@ from baton.passes.codegen.kernels.placement import Nest, through_moves, without_
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product
 from baton.passes.codegen.kernels.stages import Array, Read
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction, is_float_sum
 from baton.passes.linalg.axes import LONGEST_SUM
 

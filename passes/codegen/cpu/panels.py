@@ -13,7 +13,7 @@ from baton.passes.codegen.kernels.axes import replaced
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product, gather
 from baton.passes.codegen.kernels.stages import Array, Read
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 
 class Panels:

@@ -6,7 +6,7 @@ from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread
 from baton.passes.codegen.emit import Idx, delinearize, loops
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Procedure
-from baton.passes.codegen.kernels.steps import For, Position, While
+from baton.passes.codegen.kernels.statements import For, Position, While
 from baton.passes.codegen.kernels.sums import fold_reduction
 
 _UNKNOWN_LOOP = 64

@@ -17,7 +17,7 @@ from baton.passes.codegen.kernels.lanes import extract, shuffle
 from baton.passes.codegen.kernels.nests import neutral_value
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Generic
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction
 
 # Enough independent sums to hide an addition's latency.

@@ -17,7 +17,7 @@ from baton.passes.codegen.kernels.placement import Nest, through_moves
 from baton.passes.codegen.kernels.pointers import Memory
 from baton.passes.codegen.kernels.product import match_product
 from baton.passes.codegen.kernels.stages import Array, Procedure
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 # With fewer strips than this, threads would go idle unless there is little to do anyway.
 _FEWEST_STRIPS = 8

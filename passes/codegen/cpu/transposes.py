@@ -11,7 +11,7 @@ from baton.passes.codegen.kernels.axes import last_long_axis, replaced, strides_
 from baton.passes.codegen.kernels.lanes import shuffle
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Read
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 _SIDE = 8
 

@@ -25,7 +25,7 @@ from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.scope import inside, integer_attribute, perform
 from baton.passes.codegen.kernels.calls import CalledKernel
 from baton.passes.codegen.kernels.stages import Array
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.symbols import PART_OF, ModuleSymbols
 from baton.passes.host.manager import run_pipeline
 from baton.passes.linalg.kernels import HANDLE, SCHEDULE, schedule_text

@@ -32,7 +32,7 @@ from baton.passes.codegen.kernels.axes import last_long_axis, replaced
 from baton.passes.codegen.kernels.lanes import lane_of
 from baton.passes.codegen.kernels.placement import Nest, through_moves
 from baton.passes.codegen.kernels.stages import Generic, Pad
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction
 
 _MOST_UNROLLED_TAPS = 7

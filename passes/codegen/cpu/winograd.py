@@ -44,7 +44,7 @@ from baton.passes.codegen.kernels.placement import Nest, through_moves, without_
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product, gather
 from baton.passes.codegen.kernels.stages import Array, Pad, Read, indices_of
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_sums
 
 # What a core gets from main memory in a cycle. Large weights come from there on every run.

@@ -45,7 +45,7 @@ from baton.passes.codegen.kernels.lanes import extract
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Generic, Kernel, Read, indices_of
-from baton.passes.codegen.kernels.steps import Body
+from baton.passes.codegen.kernels.statements import Body
 from baton.passes.linalg.axes import LONGEST_SUM
 from baton.passes.linalg.compute import compute, contract, largest, total
 from baton.passes.linalg.registry import lowering

@@ -12,7 +12,7 @@ from baton.passes.codegen.gpu.threads import WARP
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Generic, Procedure
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction
 
 # A window this small is unrolled, so that all its loads are under way at once.

@@ -18,7 +18,7 @@ from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.nests import NestEvaluator
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Array, Read, indices_of
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.plan.arena import aligned
 
 

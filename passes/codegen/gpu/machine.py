@@ -1,4 +1,4 @@
-"""The GPUs that code is generated for, and how one does each arithmetic step."""
+"""The GPUs that code is generated for, and how one does each arithmetic statement."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,7 +13,7 @@ from baton.passes.codegen.kernels.arithmetic import (
     call_by_lane,
     extreme_by_selects,
 )
-from baton.passes.codegen.kernels.steps import Apply
+from baton.passes.codegen.kernels.statements import Apply
 from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 CUDA = Target.parse("cuda -arch=sm_80")
@@ -60,9 +60,9 @@ class GpuMachine(Arithmetic):
     def maximum(self, a: Number, b: Number) -> Number:
         return maximum(a, b) if self.has_extremes else extreme_by_selects(">", a, b)
 
-    def substitute(self, step: Apply, operands: Sequence[Number]) -> Number | None:
-        if step.name in EXTREMES and not (self.has_extremes and step.dtype == FLOAT32):
-            return extreme_by_selects(EXTREMES[step.name], *operands)
-        if step.name in _NOT_LOWERED:
-            return call_by_lane(self.libdevice.call, step.name, operands)
+    def substitute(self, statement: Apply, operands: Sequence[Number]) -> Number | None:
+        if statement.name in EXTREMES and not (self.has_extremes and statement.dtype == FLOAT32):
+            return extreme_by_selects(EXTREMES[statement.name], *operands)
+        if statement.name in _NOT_LOWERED:
+            return call_by_lane(self.libdevice.call, statement.name, operands)
         return None

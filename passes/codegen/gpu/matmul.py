@@ -23,7 +23,7 @@ from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest, through_moves
 from baton.passes.codegen.kernels.product import Product, gather, match_product
 from baton.passes.codegen.kernels.stages import Array, Generic, Read
-from baton.passes.codegen.kernels.steps import Apply, Load, Position
+from baton.passes.codegen.kernels.statements import Apply, Load, Position
 from baton.passes.codegen.kernels.sums import fold_reduction
 
 TILES = (
@@ -61,16 +61,16 @@ def conversions(stage: Generic) -> dict[Read, list[Apply]] | None:
     body, last = stage.body, stage.combiner
     assert last
     if last.name == "arith.addi":
-        last = next(s for s in map(body.step_of, last.operands) if isinstance(s, Apply))
+        last = next(s for s in map(body.statement_of, last.operands) if isinstance(s, Apply))
     found = {}
-    for step in map(body.step_of, last.operands[:2]):
+    for statement in map(body.statement_of, last.operands[:2]):
         chain: list[Apply] = []
-        while isinstance(step, Apply) and step.name.startswith(_CONVERSIONS):
-            chain.insert(0, step)
-            step = body.step_of(step.operands[0])
-        if not isinstance(step, Load):
+        while isinstance(statement, Apply) and statement.name.startswith(_CONVERSIONS):
+            chain.insert(0, statement)
+            statement = body.statement_of(statement.operands[0])
+        if not isinstance(statement, Load):
             return None
-        found[Read(step.array, step.index)] = chain
+        found[Read(statement.array, statement.index)] = chain
     return found
 
 
@@ -109,7 +109,7 @@ def choose_core(workspace: GpuWorkspace, stage: Generic, tile: Tile) -> Core:
 def to_core(thread: GpuThread, core: Core, chain: Sequence[Apply], element: Number) -> Number:
     if core.dtype == _FLOAT16:
         return element
-    return reduce(lambda value, step: thread.machine.apply(step, [value]), chain, element)
+    return reduce(lambda value, cast: thread.machine.apply(cast, [value]), chain, element)
 
 
 def usable_tiles(workspace: GpuWorkspace, product: Product) -> list[Tile]:

@@ -15,7 +15,7 @@ from baton.passes.codegen.emit.scope import create, number_type, perform
 from baton.passes.codegen.kernels.lanes import Lane, assemble, extract, in_lane, lane_of
 from baton.passes.codegen.kernels.pointers import BYTE, Pointer, carrier
 from baton.passes.codegen.kernels.stages import Read
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 VECTOR_BYTES = 16
 """The widest load. Every array starts at a multiple of it."""

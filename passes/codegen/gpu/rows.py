@@ -40,7 +40,7 @@ from baton.passes.codegen.kernels.lanes import extract
 from baton.passes.codegen.kernels.nests import is_regular, neutral_value
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Generic, Procedure, Read, loop_symbols
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction
 
 _MOST_UNROLLED = 4

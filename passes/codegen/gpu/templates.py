@@ -20,7 +20,7 @@ from baton.passes.codegen.gpu.transposes import find_crossing_axis, transposing
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest, place, through_moves, without_reshapes
 from baton.passes.codegen.kernels.stages import Array, Generic, Pad, Procedure, Read, indices_of
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 _MOST_FUSED_NESTS = 12
 

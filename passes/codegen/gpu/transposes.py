@@ -18,7 +18,7 @@ from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, known
 from baton.passes.codegen.gpu.threads import WARP, barrier
 from baton.passes.codegen.kernels.axes import last_long_axis, replaced, strides_along
 from baton.passes.codegen.kernels.placement import Nest
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 _WARPS = 8
 _SHORTEST = 8

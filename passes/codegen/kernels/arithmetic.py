@@ -15,7 +15,7 @@ from baton.passes.codegen.kernels.lanes import assemble, extract
 from baton.passes.codegen.kernels.outline import defining_op
 from baton.passes.codegen.kernels.pointers import carrier
 from baton.passes.codegen.kernels.polynomials import FUNCTIONS, Polynomials
-from baton.passes.codegen.kernels.steps import Apply
+from baton.passes.codegen.kernels.statements import Apply
 from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 EXTREMES = {"arith.maximumf": ">", "arith.minimumf": "<"}
@@ -34,8 +34,8 @@ class Arithmetic:
     def multiply_add(self, left: Operand, right: Operand, addend: Operand) -> Number:
         return fma(left, right, addend)
 
-    def substitute(self, step: Apply, operands: Sequence[Number]) -> Number | None:
-        """The step's result by other means, where the plain op would be slow or is missing."""
+    def substitute(self, statement: Apply, operands: Sequence[Number]) -> Number | None:
+        """The statement's result by other means, where the plain op would be slow or is missing."""
         return None
 
     def constant(self, value: float, dtype: np.dtype) -> Number:
@@ -47,38 +47,41 @@ class Arithmetic:
         with when(~condition):
             self.fail(self.symbols.error_code(message))
 
-    def apply(self, step: Apply, operands: Sequence[Number]) -> Number:
-        name, first = step.name, operands[0]
-        if carrier(step.dtype) != step.dtype or carrier(step.operand_dtype) != step.operand_dtype:
-            return self._apply_to_halves(step, operands)
+    def apply(self, statement: Apply, operands: Sequence[Number]) -> Number:
+        name, first = statement.name, operands[0]
+        if (
+            carrier(statement.dtype) != statement.dtype
+            or carrier(statement.operand_dtype) != statement.operand_dtype
+        ):
+            return self._apply_to_halves(statement, operands)
         if name == "math.fma":
             return self.multiply_add(*operands)
-        if name in FUNCTIONS and step.dtype == FLOAT32:
+        if name in FUNCTIONS and statement.dtype == FLOAT32:
             return getattr(self.polynomials, name.removeprefix("math."))(first)
         if name == "math.powf" and (exponent := _literal(operands[1])) in (1, 2, 3, 4):
             return math.prod([first] * (int(exponent) - 1), start=first)
-        if (result := self.substitute(step, operands)) is not None:
+        if (result := self.substitute(statement, operands)) is not None:
             return result
 
         lanes = max(operand.lanes for operand in operands)
         values = (operand.broadcast(lanes).value for operand in operands)
-        value = create(name, number_type(step.dtype, lanes), *values, **step.attributes)
-        return Number(value, step.dtype, lanes)
+        value = create(name, number_type(statement.dtype, lanes), *values, **statement.attributes)
+        return Number(value, statement.dtype, lanes)
 
-    def _apply_to_halves(self, step: Apply, operands: Sequence[Number]) -> Number:
-        if step.name == "arith.bitcast":
+    def _apply_to_halves(self, statement: Apply, operands: Sequence[Number]) -> Number:
+        if statement.name == "arith.bitcast":
             return operands[0]
-        if step.name == "arith.select":
+        if statement.name == "arith.select":
             return select(*operands)
-        source, dtype = step.operand_dtype, step.dtype
+        source, dtype = statement.operand_dtype, statement.dtype
         if carrier(source) != source:
             operands = [halves.widen(operand, source, self.converts_halves) for operand in operands]
         wide = FLOAT32 if carrier(dtype) != dtype else dtype
-        if step.name in ("arith.extf", "arith.truncf"):
+        if statement.name in ("arith.extf", "arith.truncf"):
             result = operands[0].astype(wide)
         else:
             result = self.apply(
-                replace(step, dtype=wide, operand_dtype=operands[0].dtype), operands
+                replace(statement, dtype=wide, operand_dtype=operands[0].dtype), operands
             )
         return result if wide == dtype else halves.narrow(result, dtype, self.converts_halves)
 

@@ -6,7 +6,7 @@ from baton.passes.codegen.emit import Idx, delinearize
 from baton.passes.codegen.emit.index import Symbol, stride_along, symbols_of
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Generic, Read
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 type Axes = dict[Nest, int]  # one shared axis, as it is numbered in each nest
 

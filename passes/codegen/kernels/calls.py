@@ -21,7 +21,7 @@ from baton.passes.codegen.kernels.pointers import pointer_type
 from baton.passes.codegen.kernels.reader import read_kernel
 from baton.passes.codegen.kernels.records import KERNEL_INFO, Record, set_record
 from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Procedure, Stage
-from baton.passes.codegen.kernels.steps import Apply, Position
+from baton.passes.codegen.kernels.statements import Apply, Position
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.linalg.kernels_to_scf import kernels_from_scf
 
@@ -118,7 +118,7 @@ class Signature:
         if not isinstance(array.size, int):
             return 0
         readers = [s for s in self.kernel.stages for read in s.reads if read.array is array]
-        counts = list(map(_steps_of, readers))
+        counts = list(map(_iterations_of, readers))
         return min(array.size, sum(counts)) if counts and all(counts) else array.size
 
 
@@ -128,7 +128,7 @@ def slot_type(parameter: Any) -> ir.Type:
     return number_type(INT64 if isinstance(parameter, Symbol) else parameter[1])
 
 
-def _steps_of(stage: Stage) -> int:
+def _iterations_of(stage: Stage) -> int:
     """How often a stage's body runs, or 0 if that is not known."""
     count = math.prod((*stage.shape, *stage.extents)) if isinstance(stage, Generic) else 0
     return count if isinstance(count, int) else 0
@@ -138,8 +138,8 @@ def operations_of(stage: Stage) -> int:
     """The arithmetic that a stage's definition calls for. A schedule may get by with less."""
     if not isinstance(stage, Generic):
         return 0
-    return _steps_of(stage) * sum(
-        1 + (step.name == "math.fma") for step in stage.body.walk() if isinstance(step, Apply)
+    return _iterations_of(stage) * sum(
+        1 + (each.name == "math.fma") for each in stage.body.walk() if isinstance(each, Apply)
     )
 
 

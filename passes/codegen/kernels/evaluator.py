@@ -27,7 +27,7 @@ from baton.passes.codegen.emit import (
 from baton.passes.codegen.emit.index import Symbol, substitute
 from baton.passes.codegen.emit.numbers import BOOL
 from baton.passes.codegen.emit.scope import remembered
-from baton.passes.codegen.kernels import steps
+from baton.passes.codegen.kernels import statements
 from baton.passes.codegen.kernels.lanes import (
     Lane,
     Scattered,
@@ -40,7 +40,7 @@ from baton.passes.codegen.kernels.lanes import (
     reduce_lanes,
 )
 from baton.passes.codegen.kernels.stages import Array, Generic, Pad, Procedure, Read, Reshape
-from baton.passes.codegen.kernels.steps import Body, Position, Register
+from baton.passes.codegen.kernels.statements import Body, Position, Register
 
 
 class Storage(Protocol):
@@ -54,7 +54,7 @@ class Machine(Protocol):
 
     def constant(self, value: float, dtype: np.dtype) -> Number: ...
 
-    def apply(self, step: steps.Apply, operands: Sequence[Number]) -> Number: ...
+    def apply(self, statement: statements.Apply, operands: Sequence[Number]) -> Number: ...
 
     def check(self, condition: Number, message: str) -> None: ...
 
@@ -193,79 +193,85 @@ class Evaluator:
 
     def _run(self, body: Body, frame: _Frame, arguments: Sequence[Number]) -> list[Number]:
         frame.numbers.update(zip(body.parameters, arguments, strict=True))
-        for step in body.steps:
-            if isinstance(step, steps.If | steps.For | steps.While):
-                frame.numbers.update(zip(step.results, self._control(step, frame), strict=True))
+        for statement in body.statements:
+            if isinstance(statement, statements.If | statements.For | statements.While):
+                frame.numbers.update(
+                    zip(statement.results, self._control(statement, frame), strict=True)
+                )
             else:
-                self._perform(step, frame)
+                self._perform(statement, frame)
         return [frame.number(result) for result in body.results]
 
-    def _perform(self, step: steps.Step, frame: _Frame) -> None:
-        match step:
-            case steps.Apply(result, "arith.andi", (a, b)) if step.dtype == BOOL:
+    def _perform(self, statement: statements.Statement, frame: _Frame) -> None:
+        match statement:
+            case statements.Apply(result, "arith.andi", (a, b)) if statement.dtype == BOOL:
                 frame.numbers[result] = all_of(frame.numbers[a], frame.numbers[b])
-            case steps.Apply(result, _, operands):
-                frame.numbers[result] = self.machine.apply(step, [*map(frame.number, operands)])
-            case steps.Constant(result, value, dtype):
+            case statements.Apply(result, _, operands):
+                frame.numbers[result] = self.machine.apply(
+                    statement, [*map(frame.number, operands)]
+                )
+            case statements.Constant(result, value, dtype):
                 frame.numbers[result] = self.machine.constant(value, dtype)
-            case steps.Load(result, array, index) if Read(array, index) in frame.loaded:
+            case statements.Load(result, array, index) if Read(array, index) in frame.loaded:
                 frame.numbers[result] = frame.loaded[Read(array, index)]()
-            case steps.Load(result, array, index):
+            case statements.Load(result, array, index):
                 # What a procedure is writing may change between two reads.
                 is_changing = isinstance(array.producer, Procedure)
                 load = self.storage[array].load if is_changing else lambda i: self.read(array, i)
                 frame.numbers[result] = load(tuple(map(frame.index, index)))
-            case steps.Store(source, array, index):
+            case statements.Store(source, array, index):
                 self.storage[array].store(tuple(map(frame.index, index)), frame.number(source))
-            case steps.Less(result, left, right):
+            case statements.Less(result, left, right):
                 frame.numbers[result] = lanes_less(frame.index(left), frame.index(right))
-            case steps.FromIndex(result, index):
+            case statements.FromIndex(result, index):
                 frame.numbers[result] = index_number(frame.index(index))
-            case steps.ToIndex(symbol, source):
+            case statements.ToIndex(symbol, source):
                 position = frame.number(source)
                 if frame.lane and position.lanes > 1:
                     frame.indices[symbol] = Scattered(position, frame.lane).index
                 else:
                     frame.indices[symbol] = position.to_index()
-            case steps.Check(condition, message):
+            case statements.Check(condition, message):
                 holds = frame.number(condition)
                 self.machine.check(
                     reduce_lanes("and", holds) if holds.lanes > 1 else holds, message
                 )
 
-    def _control(self, step: steps.If | steps.For | steps.While, frame: _Frame) -> list[Number]:
+    def _control(
+        self, statement: statements.If | statements.For | statements.While, frame: _Frame
+    ) -> list[Number]:
         def run(body: Body, state: Sequence[Number] = ()) -> list[Number]:
             return self._run(
                 body, _Frame(dict(frame.numbers), dict(frame.indices), frame.lane), state
             )
 
         def one_lane(position: Idx) -> list[Number]:
-            return self._control(step, frame.in_lane(position))
+            return self._control(statement, frame.in_lane(position))
 
-        if isinstance(step, steps.If):
-            condition = frame.numbers[step.condition]
-            then, otherwise = lambda: run(step.then), lambda: run(step.otherwise)
-            return self._branch(condition, then, otherwise, one_lane, step.dtypes)
+        if isinstance(statement, statements.If):
+            condition = frame.numbers[statement.condition]
+            then, otherwise = lambda: run(statement.then), lambda: run(statement.otherwise)
+            return self._branch(condition, then, otherwise, one_lane, statement.dtypes)
 
-        initial = [frame.number(register) for register in step.initial]
-        if isinstance(step, steps.While):
+        initial = [frame.number(register) for register in statement.initial]
+        if isinstance(statement, statements.While):
             if frame.lane:
                 return _by_lane(frame.lane.count, initial, one_lane)
             return repeat_while(
-                initial, lambda s: run(step.test, s)[0], lambda s: run(step.body, s)
+                initial, lambda s: run(statement.test, s)[0], lambda s: run(statement.body, s)
             )
 
-        start, stop = frame.index(step.start), frame.index(step.stop)
+        start, stop = frame.index(statement.start), frame.index(statement.stop)
         if lane := lane_of(start, stop):
             return _by_lane(lane.count, initial, one_lane)
 
         def iteration(position: Idx, state: list[Number]) -> list[Number]:
-            frame.indices[step.symbol] = position
-            return run(step.body, state)
+            frame.indices[statement.symbol] = position
+            return run(statement.body, state)
 
         count = frame.lane.count if frame.lane else 1
         results = fold(stop, [each.broadcast(count) for each in initial], iteration, start=start)
-        frame.indices.pop(step.symbol, None)
+        frame.indices.pop(statement.symbol, None)
         return results
 
 

@@ -87,11 +87,11 @@ def index_number(index: Idx) -> Number:
 
     def make() -> ir.Value:
         type_ = number_type(INT64, lane.count)
-        steps = ir.DenseElementsAttr.get(np.arange(lane.count, dtype=INT64) * stride, type=type_)
-        return create("arith.constant", type_, value=steps)
+        offsets = ir.DenseElementsAttr.get(np.arange(lane.count, dtype=INT64) * stride, type=type_)
+        return create("arith.constant", type_, value=offsets)
 
-    steps = Number(remembered(("steps", lane.count, stride), make), INT64, lane.count)
-    return steps + in_lane(index, 0)
+    offsets = Number(remembered(("offsets", lane.count, stride), make), INT64, lane.count)
+    return offsets + in_lane(index, 0)
 
 
 def lanes_less(left: Idx, right: Idx) -> Condition:

@@ -6,7 +6,7 @@ from typing import Protocol
 from baton.passes.codegen.emit.index import Idx, Operation, Symbol, offset_of, terms_of
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Stage
-from baton.passes.codegen.kernels.steps import Apply
+from baton.passes.codegen.kernels.statements import Apply
 
 _FUNCTIONS = {"*": "mul", "//": "div", "%": "mod"}
 

@@ -10,7 +10,7 @@ from baton.passes.codegen.kernels.evaluator import Evaluator, Machine
 from baton.passes.codegen.kernels.lanes import Lane
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Generic, Stage
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 
 def is_regular(stage: Stage) -> bool:
@@ -22,17 +22,17 @@ def is_regular(stage: Stage) -> bool:
 
 def neutral_value(stage: Generic) -> float | None:
     """The value that changes nothing, if the steps may be taken in any order."""
-    if not (step := stage.combiner):
+    if not (combiner := stage.combiner):
         return None
-    lowest, highest = value_range(step.dtype)
+    lowest, highest = value_range(combiner.dtype)
     neutrals = {
         **dict.fromkeys(("math.fma", "arith.addf", "arith.addi", "arith.ori", "arith.maxui"), 0),
         **dict.fromkeys(("arith.mulf", "arith.muli"), 1),
-        **dict.fromkeys(("arith.andi", "arith.minui"), 1 if step.dtype == BOOL else -1),
+        **dict.fromkeys(("arith.andi", "arith.minui"), 1 if combiner.dtype == BOOL else -1),
         **dict.fromkeys(("arith.maximumf", "arith.maxsi"), lowest),
         **dict.fromkeys(("arith.minimumf", "arith.minsi"), highest),
     }
-    return neutrals.get(step.name)
+    return neutrals.get(combiner.name)
 
 
 class NestEvaluator(Evaluator):
@@ -61,8 +61,9 @@ class NestEvaluator(Evaluator):
 
     def combine(self, stage: Generic, a: Number, b: Number) -> Number:
         """Joins two partial results of a reduction that has a neutral value."""
-        step = stage.combiner
-        assert step
+        combiner = stage.combiner
+        assert combiner
         return self.machine.apply(
-            replace(step, name="arith.addf") if step.name == "math.fma" else step, [a, b]
+            replace(combiner, name="arith.addf") if combiner.name == "math.fma" else combiner,
+            [a, b],
         )

@@ -22,7 +22,7 @@ from baton.passes.codegen.kernels.stages import (
     indices_of,
     is_reduction,
 )
-from baton.passes.codegen.kernels.steps import Apply, Constant, Load, Position, ToIndex
+from baton.passes.codegen.kernels.statements import Apply, Constant, Load, Position, ToIndex
 
 # Evaluation recurses along a chain of stages, and repeats a stage for each index it is read at.
 _LONGEST_CHAIN = 48
@@ -151,7 +151,7 @@ def _can_inline(stage: Stage, uses: list[_Use]) -> bool:
     if not all(read.is_certain for read in stage.reads) and any(map(_is_across, uses)):
         # Its branches would be taken one lane at a time.
         return False
-    if len(uses) > 1 and any(isinstance(step, ToIndex) for step in stage.body.walk()):
+    if len(uses) > 1 and any(isinstance(statement, ToIndex) for statement in stage.body.walk()):
         # Its reads would look alike from every use, so a chain of such stages could grow unseen.
         return False
     if sum(use.count for use in uses) <= _most(stage.outputs[0].size):
@@ -187,8 +187,8 @@ def _is_epilogue(use: _Use) -> bool:
 
 def _is_cheap(stage: Generic) -> bool:
     return all(
-        step.name.startswith(_CHEAP)
-        if isinstance(step, Apply)
-        else isinstance(step, Constant | Load)
-        for step in stage.body.steps
+        statement.name.startswith(_CHEAP)
+        if isinstance(statement, Apply)
+        else isinstance(statement, Constant | Load)
+        for statement in stage.body.statements
     ) and not any(is_reduction(without_reshapes(read.array).producer) for read in stage.reads)

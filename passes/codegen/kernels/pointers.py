@@ -19,7 +19,7 @@ from baton.passes.codegen.emit.scope import (
     remembered,
 )
 from baton.passes.codegen.kernels.lanes import assemble, extract, in_lane, lane_of
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 
 BYTE = np.dtype(np.int8)
 _GIVEN_AT_RUN_TIME = -(2**31)

@@ -20,7 +20,7 @@ from baton.passes.codegen.emit.index import (
 from baton.passes.codegen.kernels.axes import last_long_axis
 from baton.passes.codegen.kernels.placement import through_moves
 from baton.passes.codegen.kernels.stages import Generic, Pad, Read
-from baton.passes.codegen.kernels.steps import Apply, Constant, Load
+from baton.passes.codegen.kernels.statements import Apply, Constant, Load
 
 
 @dataclass(frozen=True)
@@ -68,10 +68,10 @@ class Product:
 
 def match_product(stage: Generic) -> Product | None:
     last = stage.combiner
-    is_plain = all(isinstance(step, Load | Apply | Constant) for step in stage.body.steps)
+    is_plain = all(isinstance(each, Load | Apply | Constant) for each in stage.body.statements)
     if not last or not is_plain or len(stage.reads) != 2 or not stage.shape:
         return None
-    terms = [stage.body.step_of(register) for register in last.operands]
+    terms = [stage.body.statement_of(register) for register in last.operands]
     multiplies = any(isinstance(term, Apply) and term.name == "arith.muli" for term in terms)
     if last.name != "math.fma" and not (last.name == "arith.addi" and multiplies):
         return None
@@ -93,9 +93,9 @@ def match_product(stage: Generic) -> Product | None:
 def gather(data: np.ndarray, read: Read, symbols: Sequence[Symbol]) -> np.ndarray:
     """What `read` gives of `data` for every value of the symbols, with an axis for each."""
     shape = [int(symbol.high) + 1 for symbol in symbols]
-    steps = dict(terms_of(read.offset))
-    if set(steps) <= set(symbols) and data.flags.c_contiguous:
-        strides = [steps.get(symbol, 0) * data.itemsize for symbol in symbols]
+    factors = dict(terms_of(read.offset))
+    if set(factors) <= set(symbols) and data.flags.c_contiguous:
+        strides = [factors.get(symbol, 0) * data.itemsize for symbol in symbols]
         start = data.reshape(-1)[offset_of(read.offset) :]
         return np.lib.stride_tricks.as_strided(start, shape, strides, writeable=False)
     grid = dict(zip(symbols, np.indices(shape, sparse=True), strict=True))

@@ -1,4 +1,4 @@
-"""Reads a kernel's function into stages and steps."""
+"""Reads a kernel's function into stages and statements."""
 
 import itertools
 import math
@@ -15,7 +15,7 @@ from baton.ir.dialect import DYNAMIC, dtype_of, shape_of, users
 from baton.ir.dialect.types import element_dtype
 from baton.passes.codegen.emit.index import Idx, Symbol, bounds, greatest, least
 from baton.passes.codegen.emit.numbers import INT64
-from baton.passes.codegen.kernels import steps
+from baton.passes.codegen.kernels import statements
 from baton.passes.codegen.kernels.outline import defining_op, is_tensor
 from baton.passes.codegen.kernels.stages import (
     Array,
@@ -26,7 +26,7 @@ from baton.passes.codegen.kernels.stages import (
     Reshape,
     indices_of,
 )
-from baton.passes.codegen.kernels.steps import Body, Position, Register
+from baton.passes.codegen.kernels.statements import Body, Position, Register
 
 _INDEX_ARITHMETIC: dict[str, Callable[[Any, Any], Idx]] = {
     "arith.addi": operator.add,
@@ -166,8 +166,8 @@ class _Reader:
         for argument, array, map_ in zip(arguments[:count], arrays, maps, strict=False):
             if any(True for _ in argument.uses):
                 index = tuple(map(self._affine, map_.results))
-                body.steps.append(steps.Load(self._define(argument), array, index))
-        stage.set_body(self._read_steps(block, body))
+                body.statements.append(statements.Load(self._define(argument), array, index))
+        stage.set_body(self._read_statements(block, body))
         return stage
 
     def _affine(self, expression: ir.AffineExpr) -> Idx:
@@ -202,9 +202,9 @@ class _Reader:
                 stage.jobs = self._index(inner.operands[1])
                 stage.symbols = [Symbol(0, bounds(stage.jobs)[1] - 1)]
                 self.indices[block.arguments[0]] = stage.symbols[0].index
-                self._read_steps(block, body)
+                self._read_statements(block, body)
             elif inner.name not in ("bufferization.to_tensor", "baton.yield"):
-                self._read_step(inner, body)
+                self._read_statement(inner, body)
         stage.set_body(body)
         return stage
 
@@ -221,15 +221,17 @@ class _Reader:
             return self.registers[value]
         result = next(self.numbers)
         if _is_index(value):
-            body.steps.append(steps.FromIndex(result, self._index(value)))
+            body.statements.append(statements.FromIndex(result, self._index(value)))
         else:
-            body.steps.append(steps.Constant(result, _literal(value), element_dtype(value.type)))
+            body.statements.append(
+                statements.Constant(result, _literal(value), element_dtype(value.type))
+            )
         return result
 
-    def _read_steps(self, block: ir.Block, body: Body) -> Body:
+    def _read_statements(self, block: ir.Block, body: Body) -> Body:
         *ops, terminator = _ops(block)
         for op in ops:
-            self._read_step(op, body)
+            self._read_statement(op, body)
         body.results = tuple(self._register(value, body) for value in terminator.operands)
         return body
 
@@ -237,9 +239,11 @@ class _Reader:
         if not len(region.blocks):
             return Body()
         block = region.blocks[0]
-        return self._read_steps(block, Body(tuple(map(self._define, list(block.arguments)[skip:]))))
+        return self._read_statements(
+            block, Body(tuple(map(self._define, list(block.arguments)[skip:])))
+        )
 
-    def _read_step(self, op: ir.Operation, body: Body) -> None:
+    def _read_statement(self, op: ir.Operation, body: Body) -> None:
         operands = list(op.operands)
         if op.name == "arith.constant":
             return
@@ -247,12 +251,12 @@ class _Reader:
             self.indices[op.result] = self.loops[op.attributes["dim"].value]
         elif op.name in _INDEX_ARITHMETIC and _is_index(op.result):
             self.indices[op.result] = _INDEX_ARITHMETIC[op.name](*map(self._index, operands))
-        elif step := self._make_step(op, operands, body):
-            body.steps.append(step)
+        elif statement := self._make_statement(op, operands, body):
+            body.statements.append(statement)
 
-    def _make_step(
+    def _make_statement(
         self, op: ir.Operation, operands: list[ir.Value], body: Body
-    ) -> steps.Step | None:
+    ) -> statements.Statement | None:
         def registers(values: Sequence[ir.Value]) -> tuple[Register, ...]:
             return tuple(self._register(value, body) for value in values)
 
@@ -262,18 +266,20 @@ class _Reader:
         match op.name:
             case "tensor.extract" | "memref.load":
                 index = tuple(map(self._index, operands[1:]))
-                return steps.Load(self._define(op.result), self.arrays[operands[0]], index)
+                return statements.Load(self._define(op.result), self.arrays[operands[0]], index)
             case "memref.store":
                 index = tuple(map(self._index, operands[2:]))
-                return steps.Store(
+                return statements.Store(
                     self._register(operands[0], body), self.arrays[operands[1]], index
                 )
             case "cf.assert":
-                return steps.Check(self._register(operands[0], body), op.attributes["msg"].value)
+                return statements.Check(
+                    self._register(operands[0], body), op.attributes["msg"].value
+                )
             case "scf.if":
                 dtypes = tuple(element_dtype(result.type) for result in op.results)
                 then, otherwise = map(self._read_region, op.regions)
-                return steps.If(
+                return statements.If(
                     results(), dtypes, self._register(operands[0], body), then, otherwise
                 )
             case "scf.for":
@@ -283,16 +289,18 @@ class _Reader:
                 symbol = Symbol(bounds(start)[0], bounds(stop)[1] - 1)
                 self.indices[op.regions[0].blocks[0].arguments[0]] = symbol.index
                 inner = self._read_region(op.regions[0], skip=1)
-                return steps.For(results(), symbol, start, stop, registers(operands[3:]), inner)
+                return statements.For(
+                    results(), symbol, start, stop, registers(operands[3:]), inner
+                )
             case "scf.while":
                 test, inner = map(self._read_region, op.regions)
-                return steps.While(results(), registers(operands), test, inner)
+                return statements.While(results(), registers(operands), test, inner)
             case "arith.cmpi" if (
                 _is_index(operands[0]) and op.attributes["predicate"].value == _SIGNED_LESS
             ):
-                return steps.Less(*results(), *map(self._index, operands))
+                return statements.Less(*results(), *map(self._index, operands))
             case "arith.index_cast" if _is_index(operands[0]):
-                return steps.FromIndex(self._define(op.result), self._index(operands[0]))
+                return statements.FromIndex(self._define(op.result), self._index(operands[0]))
             case "arith.index_cast":
                 return self._to_index(op.result, *registers(operands))
         if not op.name.startswith(("arith.", "math.")) or len(op.results) != 1:
@@ -302,16 +310,18 @@ class _Reader:
         )
         result = next(self.numbers)
         dtypes = _dtype(op.result), _dtype(operands[0])
-        body.steps.append(steps.Apply(result, op.name, registers(operands), attributes, *dtypes))
+        body.statements.append(
+            statements.Apply(result, op.name, registers(operands), attributes, *dtypes)
+        )
         if _is_index(op.result):
             return self._to_index(op.result, result)
         self.registers[op.result] = result
         return None
 
-    def _to_index(self, value: ir.Value, source: Register) -> steps.Step:
+    def _to_index(self, value: ir.Value, source: Register) -> statements.Statement:
         symbol = Symbol(-math.inf, math.inf)
         self.indices[value] = symbol.index
-        return steps.ToIndex(symbol, source)
+        return statements.ToIndex(symbol, source)
 
 
 def _dtype(value: ir.Value) -> np.dtype:

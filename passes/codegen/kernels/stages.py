@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from baton.passes.codegen.emit.index import Idx, Symbol, bounds, delinearize, linearize, substitute
-from baton.passes.codegen.kernels.steps import Apply, Body, Load, Position, Register
+from baton.passes.codegen.kernels.statements import Apply, Body, Load, Position, Register
 
 
 @dataclass(eq=False)
@@ -106,14 +106,14 @@ class Pad(Stage):
 
 
 def _reads_of(body: Body) -> list[Read]:
-    certain = {id(step) for step in body.steps}
-    loads = (step for step in body.walk() if isinstance(step, Load))
+    certain = {id(statement) for statement in body.statements}
+    loads = (statement for statement in body.walk() if isinstance(statement, Load))
     return list(dict.fromkeys(Read(s.array, s.index, id(s) in certain) for s in loads))
 
 
 def _without_round_trip(body: Body) -> Body:
     """Lowerings read a half float as float32, so moving one looks like two conversions."""
-    match body.steps:
+    match body.statements:
         case [Load() as load, Apply(name="arith.extf"), Apply(name="arith.truncf") as back] if (
             back.dtype == load.array.dtype and body.results == (back.result,)
         ):
@@ -149,18 +149,20 @@ class Generic(Stage):
 
     @property
     def is_move(self) -> bool:
-        steps = self.body.steps
-        is_one_load = len(steps) == 1 and isinstance(steps[0], Load)
+        statements = self.body.statements
+        is_one_load = len(statements) == 1 and isinstance(statements[0], Load)
         return (
-            is_one_load and not self.extents and self.body.step_of(self.body.results[0]) is not None
+            is_one_load
+            and not self.extents
+            and self.body.statement_of(self.body.results[0]) is not None
         )
 
     @cached_property
     def combiner(self) -> Apply | None:
-        """The one step that updates the one accumulator, if nothing else reads that."""
+        """The one statement that updates the one accumulator, if nothing else reads that."""
         if len(self.outputs) != 1 or not self.extents:
             return None
-        (accumulator,), last = self.body.parameters, self.body.step_of(self.body.results[0])
+        (accumulator,), last = self.body.parameters, self.body.statement_of(self.body.results[0])
         if not isinstance(last, Apply) or accumulator not in last.operands:
             return None
         if last.name == "math.fma" and last.operands[2] != accumulator:
@@ -168,8 +170,8 @@ class Generic(Stage):
         return last if list(self._registers_read()).count(accumulator) == 1 else None
 
     def _registers_read(self) -> Iterator[Register]:
-        for step in self.body.walk():
-            for name, value in vars(step).items():
+        for statement in self.body.walk():
+            for name, value in vars(statement).items():
                 if name in ("operands", "initial"):
                     yield from value
                 elif name in ("source", "condition"):

@@ -19,7 +19,7 @@ from baton.passes.codegen.emit import (
     least,
 )
 from baton.passes.codegen.kernels.stages import Generic
-from baton.passes.codegen.kernels.steps import Position
+from baton.passes.codegen.kernels.statements import Position
 from baton.passes.linalg.axes import LONGEST_SUM
 
 _BLOCK_TERMS = 256

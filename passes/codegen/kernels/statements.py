@@ -1,7 +1,7 @@
 """The scalar code of a stage, as Python values that can be emitted again at any index.
 
-A register is an `int` that names a number. Arithmetic on indices leaves no steps: it lives in the
-symbolic indices that the other steps hold.
+A register is an `int` that names a number. Arithmetic on indices leaves no statements: it lives in the
+symbolic indices that the other statements hold.
 """
 
 from __future__ import annotations
@@ -108,23 +108,25 @@ class While:
     body: Body
 
 
-type Step = Constant | Apply | Load | Store | ToIndex | FromIndex | Less | Check | If | For | While
+type Statement = (
+    Constant | Apply | Load | Store | ToIndex | FromIndex | Less | Check | If | For | While
+)
 
 
 @dataclass
 class Body:
     parameters: tuple[Register, ...] = ()
-    steps: list[Step] = field(default_factory=list)
+    statements: list[Statement] = field(default_factory=list)
     results: tuple[Register, ...] = ()
 
-    def walk(self) -> Iterator[Step]:
-        """Every step, those in branches and loops too."""
-        for step in self.steps:
-            yield step
-            for inner in vars(step).values():
+    def walk(self) -> Iterator[Statement]:
+        """Every statement, those in branches and loops too."""
+        for statement in self.statements:
+            yield statement
+            for inner in vars(statement).values():
                 if isinstance(inner, Body):
                     yield from inner.walk()
 
-    def step_of(self, register: Register) -> Step | None:
-        """The step, outside any branch or loop, that sets `register`."""
-        return next((s for s in self.steps if getattr(s, "result", None) == register), None)
+    def statement_of(self, register: Register) -> Statement | None:
+        """The statement, outside any branch or loop, that sets `register`."""
+        return next((s for s in self.statements if getattr(s, "result", None) == register), None)
