@@ -34,11 +34,11 @@ from baton.passes.codegen.kernels.calls import (
     slot_type,
 )
 from baton.passes.codegen.kernels.configs import ConfigChooser
+from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.codegen.kernels.stages import Array, Procedure
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -51,12 +51,12 @@ _CYCLES_PER_LOT = 6000
 
 class _Generator:
     def __init__(
-        self, symbols: ModuleSymbols, called: CalledKernel, workspace: CpuWorkspace
+        self, generated: GeneratedModule, called: CalledKernel, workspace: CpuWorkspace
     ) -> None:
-        self.symbols, self.name, self.workspace = symbols, called.name, workspace
+        self.generated, self.name, self.workspace = generated, called.name, workspace
         self.kernel = workspace.kernel
         self.nests, self.launches = (
-            ([], scheduled_launches(symbols, called, workspace, schedule))
+            ([], scheduled_launches(generated, called, workspace, schedule))
             if (schedule := schedule_of(called))
             else choose_launches(workspace)
         )
@@ -67,7 +67,7 @@ class _Generator:
     def emit(self) -> None:
         for position, launch in enumerate(self.launches):
             name = f"{self.name}_{position}"
-            with self.symbols.define(name, launch_inputs(), part_of=self.name) as arguments:
+            with self.generated.define(name, launch_inputs(), part_of=self.name) as arguments:
                 values, first, stop, scratch = arguments
                 record = Fields(Pointer(scratch) + -RECORD_BYTES)
                 thread = self._thread(Fields(Pointer(values)), Pointer(scratch))
@@ -79,7 +79,7 @@ class _Generator:
                 meter_loops(scratch.owner.owner.operation, record)
 
         types = [pointer_type(), pointer_type(), *map(slot_type, self.slots)]
-        with self.symbols.define(launcher_name(self.name), types, part_of=self.name) as arguments:
+        with self.generated.define(launcher_name(self.name), types, part_of=self.name) as arguments:
             values = Fields(stack_slots(len(arguments)))
             for slot, argument in enumerate(arguments):
                 values[slot] = Pointer(argument)
@@ -115,7 +115,7 @@ class _Generator:
         def fail(code: int) -> None:
             Fields(values.pointer(0)).post(Header.ERROR, code)
 
-        thread = CpuThread(CpuMachine(self.workspace.target, self.symbols, fail), pointers)
+        thread = CpuThread(CpuMachine(self.workspace.target, self.generated, fail), pointers)
         for slot, parameter in enumerate(self.slots, start=2):
             if isinstance(parameter, tuple):
                 register, dtype = parameter
@@ -149,13 +149,13 @@ def generate_cpu(
     require_module(rewriter)
     if target.kind != "llvm":
         raise OptionError(f"the CPU back end needs an llvm target, not {target}")
-    symbols = ModuleSymbols(rewriter.root)
-    declare_runtime(symbols)
+    generated = GeneratedModule(rewriter.root)
+    declare_runtime(generated)
     chooser = ConfigChooser(target, tuning_log, configs, on_kernel)
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):
             workspace = CpuWorkspace(called.read(), target, chooser, strict_math)
-            generator = _Generator(symbols, called, workspace)
+            generator = _Generator(generated, called, workspace)
             generator.emit()
         chooser.announce(called)
         called.declare(rewriter, generator.signature, generator.summary())

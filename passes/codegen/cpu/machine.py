@@ -11,8 +11,8 @@ from baton.passes.codegen.kernels.arithmetic import (
     call_by_lane,
     extreme_by_selects,
 )
+from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.statements import Apply
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 _IN_C_LIBRARY = {
     f"math.{name}"
@@ -24,8 +24,10 @@ _IN_C_LIBRARY = {
 
 
 class CpuMachine(Arithmetic):
-    def __init__(self, target: Target, symbols: ModuleSymbols, fail: Callable[[int], None]) -> None:
-        super().__init__(symbols, fail)
+    def __init__(
+        self, target: Target, generated: GeneratedModule, fail: Callable[[int], None]
+    ) -> None:
+        super().__init__(generated, fail)
         self.target = target
         self.converts_halves = target.architecture == "aarch64" or "f16c" in target.features
 
@@ -39,5 +41,5 @@ class CpuMachine(Arithmetic):
         if statement.name in EXTREMES and self.target.architecture == "x86_64":
             return extreme_by_selects(EXTREMES[statement.name], *operands)
         if statement.name in _IN_C_LIBRARY:
-            return call_by_lane(self.symbols.call_external, statement.name, operands)
+            return call_by_lane(self.generated.call_external, statement.name, operands)
         return None

@@ -21,10 +21,10 @@ from baton.passes.codegen.emit import Idx, Number, when
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import inside, number_type
 from baton.passes.codegen.kernels.calls import launcher_name
+from baton.passes.codegen.kernels.generated_module import GENERATED, GeneratedModule, call_function
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
 from baton.passes.codegen.kernels.records import KERNEL_INFO, REGION_INFO, take_records
-from baton.passes.codegen.kernels.symbols import GENERATED, ModuleSymbols, call_function
 from baton.passes.codegen.plan.planner import Buffer, Planner, interface_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -37,7 +37,7 @@ class _Planner(Planner):
     def emit(self, session: Fields, arena: Pointer, pointers: Fields) -> None:
         self.session, self.pointers = session, pointers
         self.ports = len(self.body.arguments) + len(self.results)
-        self.regions = RegionCaller(self.symbols, self.summaries, session, pointers, self.ports)
+        self.regions = RegionCaller(self.generated, self.summaries, session, pointers, self.ports)
         call_runtime("baton_begin", session)
         self.emit_body(arena)
 
@@ -70,7 +70,7 @@ class _Planner(Planner):
 
     def check(self, condition: Number, message: str) -> None:
         with when(~condition & is_sound(self.session)):
-            self.session[Header.ERROR] = self.symbols.error_code(message)
+            self.session[Header.ERROR] = self.generated.error_code(message)
 
     def goes_on(self, holds: Number) -> Number:
         call_runtime("baton_poll", self.session)
@@ -78,10 +78,10 @@ class _Planner(Planner):
 
 
 def _plan_function(
-    rewriter: Rewriter, symbols: ModuleSymbols, summaries: dict[str, Any], function: func.FuncOp
+    rewriter: Rewriter, generated: GeneratedModule, summaries: dict[str, Any], function: func.FuncOp
 ) -> None:
     interface = interface_of(function)
-    planner = _Planner(symbols, summaries, rewriter.take_body(function.body))
+    planner = _Planner(generated, summaries, rewriter.take_body(function.body))
     run = func.FuncOp(function.name.value, ([pointer_type()] * 3, [number_type(INT64)]))
     rewriter.erase(function)
     with inside(block := run.add_entry_block(), isolated=True):
@@ -107,7 +107,7 @@ def plan_cpu(rewriter: Rewriter) -> None:
     require_module(rewriter)
     programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
     summaries = take_records(rewriter, KERNEL_INFO) | take_records(rewriter, REGION_INFO)
-    symbols = ModuleSymbols(rewriter.root)
+    generated = GeneratedModule(rewriter.root)
     for function in programs:
         with rewriter.at(function):
-            _plan_function(rewriter, symbols, summaries, function)
+            _plan_function(rewriter, generated, summaries, function)

@@ -8,8 +8,8 @@ from mlir import ir
 from baton.errors import UnsupportedError
 from baton.passes.codegen.cpu.services import call_runtime
 from baton.passes.codegen.cpu.session import Fields
+from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.pointers import Pointer, stack_slots
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 
 class RegionCaller:
@@ -17,7 +17,7 @@ class RegionCaller:
 
     def __init__(
         self,
-        symbols: ModuleSymbols,
+        generated: GeneratedModule,
         summaries: Mapping[str, Any],
         session: Fields,
         pointers: Fields,
@@ -30,7 +30,7 @@ class RegionCaller:
             what = f"{record['name']}, which is offloaded to {record['backend']},"
             if record["device"] != "cpu":
                 raise UnsupportedError(f"{what} needs a {record['device']} target")
-            record["error_code"] = symbols.error_code(f"{what} has failed")
+            record["error_code"] = generated.error_code(f"{what} has failed")
         if self.records:
             longest = max(record["addresses"] for record in self.records.values())
             self._addresses = Fields(stack_slots(longest))

@@ -6,8 +6,8 @@ from baton.passes.codegen.cpu.session import Fields, Header
 from baton.passes.codegen.emit import Number, Operand, compare, number
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import create, number_type
+from baton.passes.codegen.kernels.generated_module import GeneratedModule, call_function
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
-from baton.passes.codegen.kernels.symbols import ModuleSymbols, call_function
 
 ENTRY_POINTS = ("baton_start", "baton_stop", "baton_release", "baton_time_steps", "baton_watch")
 """The runtime's functions that the caller of a plan uses."""
@@ -31,13 +31,13 @@ _SIGNATURES = {
 }
 
 
-def declare_runtime(symbols: ModuleSymbols) -> None:
+def declare_runtime(generated: GeneratedModule) -> None:
     """Also renames any of the user's functions that would clash with the runtime's object."""
     for name in (*ENTRY_POINTS, *LIBC_IMPORTS):
-        symbols.reserve(name)
+        generated.reserve(name)
     for name, text in _SIGNATURES.items():
         signature = ir.Type.parse(text)
-        function = symbols.declare(name, signature.inputs, signature.results)
+        function = generated.declare(name, signature.inputs, signature.results)
         if name == "baton_refuel":
             # Otherwise kernels would keep their values on the stack, for the sake of this call.
             function.attributes["passthrough"] = ir.ArrayAttr.get([ir.StringAttr.get("cold")])

@@ -24,9 +24,9 @@ from baton.passes.codegen.emit import Idx, delinearize, number
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.scope import inside, integer_attribute, perform
 from baton.passes.codegen.kernels.calls import CalledKernel
+from baton.passes.codegen.kernels.generated_module import PART_OF, GeneratedModule
 from baton.passes.codegen.kernels.stages import Array
 from baton.passes.codegen.kernels.statements import Position
-from baton.passes.codegen.kernels.symbols import PART_OF, ModuleSymbols
 from baton.passes.host.manager import run_pipeline
 from baton.passes.linalg.kernels import HANDLE, SCHEDULE, schedule_text
 
@@ -84,7 +84,7 @@ def schedule_of(called: CalledKernel) -> str | None:
 
 
 def scheduled_launches(
-    symbols: ModuleSymbols, called: CalledKernel, workspace: CpuWorkspace, schedule: str
+    generated: GeneratedModule, called: CalledKernel, workspace: CpuWorkspace, schedule: str
 ) -> list[CpuLaunch]:
     module = parse_module(called.function.operation.get_asm(use_local_scope=True))
     with module.context, ir.Location.unknown():
@@ -109,7 +109,7 @@ def scheduled_launches(
     lowered = ir.Module.parse(str(module))
     for op in list(lowered.body):
         op.attributes[PART_OF] = ir.StringAttr.get(called.name)
-        symbols.module.regions[0].blocks[0].append(op)
+        generated.module.regions[0].blocks[0].append(op)
     work = sum(array.most_bytes for array in arrays)
     return [
         CpuLaunch("scheduled", count, work / count, partial(_call, name, arrays))

@@ -28,11 +28,11 @@ from baton.passes.codegen.gpu.templates import choose_launches
 from baton.passes.codegen.gpu.threads import identity
 from baton.passes.codegen.kernels.calls import Signature, called_kernels, launcher_name, slot_type
 from baton.passes.codegen.kernels.configs import ConfigChooser
+from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, carrier, pointer_type
 from baton.passes.codegen.kernels.stages import Array, Procedure
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.runtime.gpu.program import MOST_BLOCKS
@@ -43,8 +43,8 @@ _MOST_ARGUMENTS = 4096 // 8
 
 
 class _Generator:
-    def __init__(self, symbols: ModuleSymbols, name: str, workspace: GpuWorkspace) -> None:
-        self.symbols, self.name, self.workspace = symbols, name, workspace
+    def __init__(self, generated: GeneratedModule, name: str, workspace: GpuWorkspace) -> None:
+        self.generated, self.name, self.workspace = generated, name, workspace
         self.nests, self.launches = choose_launches(workspace)
         self.signature = Signature(workspace, self.nests)
         self.status = Array((), INT64)
@@ -59,7 +59,7 @@ class _Generator:
             perform("gpu.module_end")
 
         types = [pointer_type(), pointer_type(), *map(slot_type, self.signature.slots)]
-        with self.symbols.define(launcher_name(self.name), types) as (status, working, *rest):
+        with self.generated.define(launcher_name(self.name), types) as (status, working, *rest):
             places = (Pointer(working) + offset for offset in self.workspace.reserved.values())
             values = [status, *(pointer.value for pointer in places), *rest]
             self._copy_starts(self._bind(values))
@@ -81,7 +81,7 @@ class _Generator:
         for stage in (nest.root for nest in self.nests if isinstance(nest.root, Procedure)):
             for output, source in stage.copies.items():
                 size = source.size * source.dtype.itemsize
-                services.copy(self.symbols, pointers[output], pointers[source], size)
+                services.copy(self.generated, pointers[output], pointers[source], size)
 
     def _emit_function(self, name: str, launch: GpuLaunch) -> list[int]:
         """Gives the slots that the function takes."""
@@ -126,7 +126,7 @@ class _Generator:
 
         blocks = min(bounds(launch.blocks)[1], MOST_BLOCKS)
         thread = GpuThread(
-            GpuMachine(self.workspace.target, self.symbols, self.libdevice, fail),
+            GpuMachine(self.workspace.target, self.generated, self.libdevice, fail),
             body,
             identity("block_id", blocks),
             identity("thread_id", launch.threads),
@@ -185,12 +185,12 @@ def generate_gpu(
     require_module(rewriter)
     capability_of(target)
     rewriter.root.attributes["gpu.container_module"] = ir.UnitAttr.get()
-    symbols = ModuleSymbols(rewriter.root)
+    generated = GeneratedModule(rewriter.root)
     chooser = ConfigChooser(target, tuning_log, configs, on_kernel)
     for called in called_kernels(rewriter):
         with rewriter.at(called.function):
             generator = _Generator(
-                symbols, called.name, GpuWorkspace(called.read(), target, chooser, tf32)
+                generated, called.name, GpuWorkspace(called.read(), target, chooser, tf32)
             )
             generator.emit()
         chooser.announce(called)

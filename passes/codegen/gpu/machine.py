@@ -13,8 +13,8 @@ from baton.passes.codegen.kernels.arithmetic import (
     call_by_lane,
     extreme_by_selects,
 )
+from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.statements import Apply
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 CUDA = Target.parse("cuda -arch=sm_80")
 
@@ -44,11 +44,11 @@ class GpuMachine(Arithmetic):
     def __init__(
         self,
         target: Target,
-        symbols: ModuleSymbols,
+        generated: GeneratedModule,
         libdevice: Libdevice,
         fail: Callable[[int], None],
     ) -> None:
-        super().__init__(symbols, fail)
+        super().__init__(generated, fail)
         self.libdevice = libdevice
         self.has_extremes = capability_of(target) >= 80
 

@@ -16,10 +16,10 @@ from baton.passes.codegen.emit.scope import inside
 from baton.passes.codegen.gpu import services
 from baton.passes.codegen.gpu.generate import DIALECTS
 from baton.passes.codegen.kernels.calls import launcher_name
+from baton.passes.codegen.kernels.generated_module import GENERATED, GeneratedModule, call_function
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
 from baton.passes.codegen.kernels.records import KERNEL_INFO, REGION_INFO, take_records
-from baton.passes.codegen.kernels.symbols import GENERATED, ModuleSymbols, call_function
 from baton.passes.codegen.plan.planner import Buffer, Planner, interface_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -47,26 +47,26 @@ class _Planner(Planner):
         if "backend" not in (record := self.summaries[kernel]):
             call_function(launcher_name(kernel), [self.entry.arguments[0], *arguments])
         elif record["device"] == "cuda":
-            services.run_region(self.symbols, kernel, [*arguments[1:], arguments[0]])
+            services.run_region(self.generated, kernel, [*arguments[1:], arguments[0]])
         else:
             raise UnsupportedError(
                 f"{kernel}, which is offloaded to {record['backend']}, needs an llvm target"
             )
 
     def copy(self, destination: Pointer, source: Pointer, size: Idx) -> None:
-        services.copy(self.symbols, destination, source, size)
+        services.copy(self.generated, destination, source, size)
 
     def allocate(self, size: Idx) -> Pointer:
-        return services.allocate(self.symbols, size)
+        return services.allocate(self.generated, size)
 
     def reuse(self, old: Pointer, size: Idx) -> Pointer:
-        return services.reuse(self.symbols, old, size)
+        return services.reuse(self.generated, old, size)
 
     def count_references(self, memory: Pointer, change: int) -> None:
-        services.count_references(self.symbols, memory, change)
+        services.count_references(self.generated, memory, change)
 
     def check(self, condition: Number, message: str) -> None:
-        services.check(self.symbols, condition, message)
+        services.check(self.generated, condition, message)
 
     def goes_on(self, holds: Number) -> Number:
         # The runtime looks at the status word whenever it reads from the GPU, as a test does.
@@ -79,11 +79,14 @@ def plan_gpu(rewriter: Rewriter) -> None:
     require_module(rewriter)
     programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
     regions = take_records(rewriter, REGION_INFO)
-    summaries, symbols = take_records(rewriter, KERNEL_INFO) | regions, ModuleSymbols(rewriter.root)
+    summaries, generated = (
+        take_records(rewriter, KERNEL_INFO) | regions,
+        GeneratedModule(rewriter.root),
+    )
     for function in programs:
         with rewriter.at(function):
             interface = interface_of(function)
-            planner = _Planner(symbols, summaries, rewriter.take_body(function.body))
+            planner = _Planner(generated, summaries, rewriter.take_body(function.body))
             run = func.FuncOp(function.name.value, ([pointer_type()] * _FIRST_PORT, []))
             rewriter.erase(function)
             with inside(entry := run.add_entry_block(), isolated=True):

@@ -11,12 +11,12 @@ from baton.passes.codegen.emit import Number, Operand, compare, constant, fma, s
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.emit.scope import create, number_type
 from baton.passes.codegen.kernels import halves
+from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.lanes import assemble, extract
 from baton.passes.codegen.kernels.outline import defining_op
 from baton.passes.codegen.kernels.pointers import carrier
 from baton.passes.codegen.kernels.polynomials import FUNCTIONS, Polynomials
 from baton.passes.codegen.kernels.statements import Apply
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
 
 EXTREMES = {"arith.maximumf": ">", "arith.minimumf": "<"}
 
@@ -27,8 +27,8 @@ class Arithmetic:
     converts_halves = True
     """Whether there are instructions that convert between float16 and float32."""
 
-    def __init__(self, symbols: ModuleSymbols, fail: Callable[[int], None]) -> None:
-        self.symbols, self.fail = symbols, fail
+    def __init__(self, generated: GeneratedModule, fail: Callable[[int], None]) -> None:
+        self.generated, self.fail = generated, fail
         self.polynomials = Polynomials(self.multiply_add)
 
     def multiply_add(self, left: Operand, right: Operand, addend: Operand) -> Number:
@@ -45,7 +45,7 @@ class Arithmetic:
 
     def check(self, condition: Number, message: str) -> None:
         with when(~condition):
-            self.fail(self.symbols.error_code(message))
+            self.fail(self.generated.error_code(message))
 
     def apply(self, statement: Apply, operands: Sequence[Number]) -> Number:
         name, first = statement.name, operands[0]

@@ -17,10 +17,10 @@ from baton.passes.codegen.emit import Idx, Number, linearize, number
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.numbers import BOOL
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
+from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.outline import defining_op, is_tensor
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
 from baton.passes.codegen.kernels.records import PLAN_INFO, Record, get_record, set_record
-from baton.passes.codegen.kernels.symbols import ModuleSymbols
 from baton.passes.codegen.plan.arena import aligned, base_of, byte_size, plan_arena
 from baton.passes.codegen.plan.heap import holder_of, holders_inside, is_open, last_uses
 from baton.passes.host.rewriter import located
@@ -63,8 +63,10 @@ def _last(block: ir.Block) -> ir.Operation:
 
 
 class Planner(ABC):
-    def __init__(self, symbols: ModuleSymbols, summaries: dict[str, Any], body: ir.Block) -> None:
-        self.symbols, self.summaries, self.body = symbols, summaries, body
+    def __init__(
+        self, generated: GeneratedModule, summaries: dict[str, Any], body: ir.Block
+    ) -> None:
+        self.generated, self.summaries, self.body = generated, summaries, body
         self.buffers: dict[ir.Value, Buffer] = {}
         self.weights: dict[ir.Attribute, int] = {}
         self.steps: list[dict[str, Any]] = []
@@ -135,7 +137,11 @@ class Planner(ABC):
 
     def describe(self, function: func.FuncOp, manifest: dict[str, Any]) -> None:
         """Leave on the emitted function what its caller must know."""
-        known = {"arena_bytes": self.arena.size, "errors": self.symbols.errors, "steps": self.steps}
+        known = {
+            "arena_bytes": self.arena.size,
+            "errors": self.generated.errors,
+            "steps": self.steps,
+        }
         set_record(function, PLAN_INFO, manifest | known)
         function.attributes[WEIGHTS] = ir.ArrayAttr.get(list(self.weights))
 

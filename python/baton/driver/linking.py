@@ -17,8 +17,8 @@ from baton.driver.workspace import Workspace
 from baton.ir.native import PLUGIN_PATH, native
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.services import ENTRY_POINTS
+from baton.passes.codegen.kernels.generated_module import PART_OF
 from baton.passes.codegen.kernels.records import PLAN_INFO
-from baton.passes.codegen.kernels.symbols import PART_OF
 from baton.passes.settings import ENTRY
 from baton.runtime.machine import thread_count
 

@@ -23,7 +23,7 @@ NO_MEMORY = "there is no memory for a tensor whose size depends on the data"
 """Always the first message, since the runtime's C reports it by the code 1."""
 
 
-class ModuleSymbols:
+class GeneratedModule:
     def __init__(self, module: ir.Operation) -> None:
         self.module = module
         found = [each.opview for each in native.find_ops(module, "func.func", ["func.func"])]
