@@ -12,7 +12,7 @@ import baton.passes.codegen.gpu.emulation as emulation
 from baton.driver.cache import cache_path, cached_bytes
 from baton.driver.linking import describe_machine, generate_all, generate_code, link
 from baton.driver.options import Options
-from baton.driver.workspace import Workspace
+from baton.driver.scratch_files import ScratchFiles
 from baton.errors import CompileError
 from baton.ir.native import native
 from baton.ir.target import HOST, Target
@@ -62,9 +62,9 @@ def _generate_ptx(target: Target, text: str) -> bytes:
     declarations = (line for line in text.splitlines() if line.startswith("declare"))
     if any(f"@{LIBDEVICE_PREFIX}" in line for line in declarations):
         flags = ["-S", "--only-needed", "--internalize", "--suppress-warnings"]
-        with Workspace() as workspace:
-            files = workspace.write([text.encode()]), _find_libdevice()
-            text = workspace.run("llvm-link", *flags, *files, "-o", "-").read_text()
+        with ScratchFiles() as scratch:
+            files = scratch.write([text.encode()]), _find_libdevice()
+            text = scratch.run("llvm-link", *flags, *files, "-o", "-").read_text()
     return generate_code(target, text, as_assembly=True)
 
 
@@ -81,9 +81,9 @@ def _emulator() -> bytes:
     source = Path(emulation.__file__).with_name("emulator.c")
 
     def make() -> bytes:
-        with Workspace() as workspace:
-            output = workspace.write([])
-            workspace.run("gcc", "-O2", "-fPIC", "-pipe", "-c", source, "-o", output)
+        with ScratchFiles() as scratch:
+            output = scratch.write([])
+            scratch.run("gcc", "-O2", "-fPIC", "-pipe", "-c", source, "-o", output)
             return output.read_bytes()
 
     return cached_bytes(cache_path("kernels", HOST.triple, source.read_text()), make)

@@ -12,8 +12,8 @@ from mlir import ir
 
 from baton.driver.cache import cache_path, cached_bytes
 from baton.driver.options import Options, Progress
+from baton.driver.scratch_files import ScratchFiles
 from baton.driver.stamps import plugin_stamp
-from baton.driver.workspace import Workspace
 from baton.ir.native import PLUGIN_PATH, native
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.services import ENTRY_POINTS
@@ -75,28 +75,28 @@ def generate_all(units: Iterable[str], target: Target, progress: Progress) -> li
 
 
 def link(objects: Sequence[bytes], exported: Sequence[str]) -> bytes:
-    with Workspace() as workspace:
-        return link_shared(workspace, exported, _response_file(workspace, objects)).read_bytes()
+    with ScratchFiles() as scratch:
+        return link_shared(scratch, exported, _response_file(scratch, objects)).read_bytes()
 
 
-def link_shared(workspace: Workspace, exported: Sequence[str], *arguments: str | Path) -> Path:
-    script = workspace.write([f"{{ global: {'; '.join(exported)}; local: *; }};".encode()])
+def link_shared(scratch: ScratchFiles, exported: Sequence[str], *arguments: str | Path) -> Path:
+    script = scratch.write([f"{{ global: {'; '.join(exported)}; local: *; }};".encode()])
     flags = "-shared", f"--version-script={script}", "-z", "noexecstack"
-    return _run_linker(workspace, *flags, *arguments)
+    return _run_linker(scratch, *flags, *arguments)
 
 
 def _merge(objects: Sequence[bytes]) -> bytes:
-    with Workspace() as workspace:
-        return _run_linker(workspace, "-r", _response_file(workspace, objects)).read_bytes()
+    with ScratchFiles() as scratch:
+        return _run_linker(scratch, "-r", _response_file(scratch, objects)).read_bytes()
 
 
-def _run_linker(workspace: Workspace, *arguments: str | Path) -> Path:
-    return workspace.run("ld.lld", "--threads=1", *arguments, "-o", "-")
+def _run_linker(scratch: ScratchFiles, *arguments: str | Path) -> Path:
+    return scratch.run("ld.lld", "--threads=1", *arguments, "-o", "-")
 
 
-def _response_file(workspace: Workspace, objects: Sequence[bytes]) -> str:
+def _response_file(scratch: ScratchFiles, objects: Sequence[bytes]) -> str:
     """The linker's argument for all the objects. If they are many, some are merged first."""
     while len(objects) > _MOST_OPEN_OBJECTS:
         objects = [_merge(batch) for batch in batched(objects, _MOST_OPEN_OBJECTS)]
-    lines = [f"{workspace.write([code])}\n".encode() for code in objects]
-    return f"@{workspace.write(lines)}"
+    lines = [f"{scratch.write([code])}\n".encode() for code in objects]
+    return f"@{scratch.write(lines)}"

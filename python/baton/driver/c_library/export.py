@@ -12,8 +12,8 @@ from baton.driver.c_library.table import ModelTable, entry_name
 from baton.driver.linking import link_shared, prebuilt_object
 from baton.driver.options import Options
 from baton.driver.plans import plan_for
+from baton.driver.scratch_files import ScratchFiles
 from baton.driver.sources import Source, open_source
-from baton.driver.workspace import Workspace
 from baton.errors import OptionError, UnsupportedError
 from baton.frontend.shapes import Shapes
 from baton.ir.target import Target
@@ -45,8 +45,8 @@ def export_library(model: Any, path: Path, options: Options, variants: Sequence[
     for output in (path, header):
         refuse_overwriting(output, source.paths)
     plans = _compile_plans(source, options, variants)
-    with Workspace() as workspace:
-        library = _link(workspace, path.name, prefix, plans, options.target)
+    with ScratchFiles() as scratch:
+        library = _link(scratch, path.name, prefix, plans, options.target)
         # Both are written before either takes its place. The library goes last, so that after a
         # kill between the two, `make` still finds it out of date.
         with library.open("rb") as linked, write_atomically(path) as file:
@@ -84,36 +84,36 @@ def _offloaded(backend: str) -> UnsupportedError:
 
 
 def _link(
-    workspace: Workspace, name: str, prefix: str, plans: Sequence[Plan], target: Target
+    scratch: ScratchFiles, name: str, prefix: str, plans: Sequence[Plan], target: Target
 ) -> Path:
     table = ModelTable(plans)
-    weights = workspace.write(table.weight_file_parts())
+    weights = scratch.write(table.weight_file_parts())
     renamings = (f"--redefine-sym=library_{each}={prefix}_{each}" for each in _FUNCTIONS)
     return link_shared(
-        workspace,
+        scratch,
         [f"{prefix}_{function}" for function in _FUNCTIONS],
         f"--soname={name}",
         # First, so that gigabytes of weights do not come between the code and its own constants.
-        _assemble(workspace, table.assembly(weights), target),
-        workspace.run("llvm-objcopy", *renamings, prebuilt_object("library", target), "-"),
+        _assemble(scratch, table.assembly(weights), target),
+        scratch.run("llvm-objcopy", *renamings, prebuilt_object("library", target), "-"),
         prebuilt_object("runtime", target),
-        *(_set_apart(workspace, plan, position) for position, plan in enumerate(plans)),
-        *_stand_ins(workspace, target),
+        *(_set_apart(scratch, plan, position) for position, plan in enumerate(plans)),
+        *_stand_ins(scratch, target),
     )
 
 
-def _assemble(workspace: Workspace, text: str, target: Target) -> Path:
-    source = workspace.write([text.encode()])
-    return workspace.run("llvm-mc", f"--triple={target.triple}", "--filetype=obj", source)
+def _assemble(scratch: ScratchFiles, text: str, target: Target) -> Path:
+    source = scratch.write([text.encode()])
+    return scratch.run("llvm-mc", f"--triple={target.triple}", "--filetype=obj", source)
 
 
-def _set_apart(workspace: Workspace, plan: Plan, position: int) -> Path:
+def _set_apart(scratch: ScratchFiles, plan: Plan, position: int) -> Path:
     """Plans may define the same names, so each keeps only its entry global, under a new name."""
     flags = f"--keep-global-symbol={ENTRY}", f"--redefine-sym={ENTRY}={entry_name(position)}"
-    return workspace.run("llvm-objcopy", *flags, workspace.write([plan.code]), "-")
+    return scratch.run("llvm-objcopy", *flags, scratch.write([plan.code]), "-")
 
 
-def _stand_ins(workspace: Workspace, target: Target) -> list[Path]:
+def _stand_ins(scratch: ScratchFiles, target: Target) -> list[Path]:
     """Empty libraries with the system's names, so that ours asks for those, with no sysroot."""
-    empty = _assemble(workspace, "", target)
-    return [link_shared(workspace, ["*"], f"--soname={name}", empty) for name in _SYSTEM_LIBRARIES]
+    empty = _assemble(scratch, "", target)
+    return [link_shared(scratch, ["*"], f"--soname={name}", empty) for name in _SYSTEM_LIBRARIES]
