@@ -26,7 +26,7 @@ _MAIN_MEMORY = (1, 3, 11)  # plain, and pinned by CUDA or ROCm
 _MAJOR_VERSION = 1
 
 
-class Tensor(ctypes.Structure):
+class DLTensor(ctypes.Structure):
     """`DLTensor`, with which a `DLManagedTensor` starts."""
 
     _fields_ = (
@@ -63,7 +63,7 @@ class _Versioned(ctypes.Structure):
         ("manager", c_void_p),
         ("deleter", c_void_p),
         ("flags", c_uint64),
-        ("tensor", Tensor),
+        ("tensor", DLTensor),
     )
 
 
@@ -79,10 +79,10 @@ def is_tensor(value: object) -> bool:
     return hasattr(value, "__dlpack__") or type(value).__name__ == "PyCapsule"
 
 
-def tensor_in(capsule: object) -> Tensor:
+def tensor_in(capsule: object) -> DLTensor:
     """The capsule keeps its name, and so still owns the tensor, which it releases when it goes."""
     if _is_named(capsule, b"dltensor"):
-        return Tensor.from_address(_open(capsule, b"dltensor"))
+        return DLTensor.from_address(_open(capsule, b"dltensor"))
     if not _is_named(capsule, b"dltensor_versioned"):
         raise BufferError("it is not a DLPack capsule, or has been used up")
     managed = _Versioned.from_address(_open(capsule, b"dltensor_versioned"))

@@ -19,7 +19,7 @@ _NODES_WIDTH = 60
 
 
 @dataclass(frozen=True)
-class Call(Step):
+class TimedStep(Step):
     """A step with its measured time."""
 
     nanoseconds: float
@@ -27,7 +27,7 @@ class Call(Step):
 
 @dataclass(frozen=True)
 class Profile:
-    calls: Sequence[Call]
+    calls: Sequence[TimedStep]
     peak: Peak
     threads: int
 
@@ -35,7 +35,7 @@ class Profile:
     def nanoseconds(self) -> float:
         return sum(call.nanoseconds for call in self.calls)
 
-    def rates(self, calls: Sequence[Call]) -> dict[str, float]:
+    def rates(self, calls: Sequence[TimedStep]) -> dict[str, float]:
         """The fraction of peak is that of arithmetic or of memory, whichever is the higher."""
         time = max(sum(call.nanoseconds for call in calls), 1)
         gflops = sum(call.operations for call in calls) / time
@@ -58,7 +58,7 @@ class Profile:
             "kernels": [asdict(call) | self.rates([call]) for call in self.calls],
         }
 
-    def by_kernel(self) -> list[list[Call]]:
+    def by_kernel(self) -> list[list[TimedStep]]:
         """The calls of each kernel, the slowest kernel first."""
         ordered = sorted(self.calls, key=lambda call: call.kernel)
         groups = [list(calls) for _, calls in itertools.groupby(ordered, lambda call: call.kernel)]
@@ -104,5 +104,5 @@ def profile(model: Model, inputs: Mapping[str, Any], runs: int | None = None) ->
     steps, _ = model._time_steps(inputs)
     time_runs(lambda: samples.append(model._time_steps(inputs)[1]), runs)
     times = np.median(samples[1:], axis=0).tolist()
-    calls = [Call(**vars(step), nanoseconds=ns) for step, ns in zip(steps, times, strict=True)]
+    calls = [TimedStep(**vars(step), nanoseconds=ns) for step, ns in zip(steps, times, strict=True)]
     return Profile(calls, measure_peak(model.threads), model.threads)

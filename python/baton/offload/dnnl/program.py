@@ -43,7 +43,7 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Call:
+class PrimitiveCall:
     primitive: Handle
     places: dict[Role, Place]
     repair: Repair | None = None
@@ -54,8 +54,8 @@ class Program:
 
     def __init__(self, description: Step, threads: int) -> None:
         self.threads = threads
-        self.preparations: list[Call] = []
-        self.calls: list[Call] = []
+        self.preparations: list[PrimitiveCall] = []
+        self.calls: list[PrimitiveCall] = []
         self._shapes = description["shapes"]
         # Each tensor's copies, with the axes of the tensor itself and not of a view.
         self._places: dict[int, list[Place]] = {}
@@ -289,7 +289,7 @@ def _plan(kind: str, step: Step, *arguments: Any) -> Handle:
     return Handle("primitive_desc", creator, api.engine(), *arguments, _attributes(step))
 
 
-def _call(plan: Handle, places: dict[Role, Place], repair: Repair | None = None) -> Call:
+def _call(plan: Handle, places: dict[Role, Place], repair: Repair | None = None) -> PrimitiveCall:
     if (scratch := Layout.chosen(plan, Role.SCRATCHPAD, ())).bytes:
         places = places | {Role.SCRATCHPAD: Place(Buffer(scratch.bytes), scratch)}
-    return Call(Handle("primitive", "primitive_create", plan), places, repair)
+    return PrimitiveCall(Handle("primitive", "primitive_create", plan), places, repair)

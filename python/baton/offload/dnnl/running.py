@@ -9,7 +9,7 @@ import numpy as np
 from baton.offload.backend import Entry, view
 from baton.offload.dnnl import api
 from baton.offload.dnnl.api import Argument, Handle, Role
-from baton.offload.dnnl.program import Buffer, Call, Place, Program
+from baton.offload.dnnl.program import Buffer, Place, PrimitiveCall, Program
 from baton.runtime.locks import ProcessLock
 from baton.runtime.memory import aligned, allocate
 
@@ -52,7 +52,7 @@ class Executable:
 class _Runner:
     """One session's memory, and the primitives that work on it."""
 
-    def __init__(self, calls: Sequence[Call], constants: Mapping[Buffer, int]) -> None:
+    def __init__(self, calls: Sequence[PrimitiveCall], constants: Mapping[Buffer, int]) -> None:
         passing = {key: span for key, span in _lifetimes(calls).items() if key not in constants}
         self._memory, own = _lay_out(passing)
         self._addresses = {**constants, **own}
@@ -98,7 +98,7 @@ class _Runner:
 class _Launch:
     """A primitive with its arguments, ready to be passed."""
 
-    def __init__(self, call: Call, stream: Handle, tensors: Mapping[Role, Handle]) -> None:
+    def __init__(self, call: PrimitiveCall, stream: Handle, tensors: Mapping[Role, Handle]) -> None:
         self.call, self._source, self._stream = call, tensors[Role.SOURCE], stream
         given = [Argument(role, tensor.address) for role, tensor in tensors.items()]
         array = (Argument * len(given))(*given)
@@ -114,7 +114,7 @@ class _Launch:
         api.call("stream_wait", self._stream)
 
 
-def _lifetimes(calls: Sequence[Call]) -> dict[Buffer, tuple[int, int]]:
+def _lifetimes(calls: Sequence[PrimitiveCall]) -> dict[Buffer, tuple[int, int]]:
     """The first and the last call that use each of the back end's own buffers."""
     found: dict[Buffer, tuple[int, int]] = {}
     for time, call in enumerate(calls):
