@@ -34,6 +34,16 @@ class Choice:
     index: int | None
 
 
+def describe_choices(kernels: Sequence[Sequence[Choice]]) -> str:
+    """Says how many of these kernels, each given by its choices, took a tuned config."""
+    indices = [[choice.index for choice in choices] for choices in kernels if choices]
+    tuned = sum(any(index is not None for index in each) for each in indices)
+    return (
+        f"{tuned} of {len(indices)} tunable kernels took a tuned config "
+        f"({sum(map(any, indices))} other than the default)"
+    )
+
+
 class ConfigChooser:
     """Gives the templates of one run of a pass their configs. The arguments are its options."""
 

@@ -52,10 +52,6 @@ class Pointer:
     def address(self) -> Number:
         return Number(create("llvm.ptrtoint", number_type(INT64), self.value), INT64)
 
-    @property
-    def is_null(self) -> Number:
-        return compare("==", self.address, 0)
-
     def __add__(self, offset: Idx) -> Pointer:
         if offset == 0:
             return self

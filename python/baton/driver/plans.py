@@ -2,7 +2,7 @@
 
 import contextlib
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +13,10 @@ from baton.driver.cache import cache_path, make_folder_for, make_private, mark_u
 from baton.driver.options import Options
 from baton.driver.sources import Source
 from baton.driver.stamps import compiler_stamp
-from baton.driver.tuning import TunedKernels
 from baton.errors import ArtifactError, OutputError
 from baton.frontend.shapes import Shapes
 from baton.passes import pipelines
+from baton.passes.codegen.kernels.configs import Choice, describe_choices
 from baton.runtime.artifact import read_artifact, write_artifact
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
@@ -41,11 +41,12 @@ def plan_for(
             mark_used(path)
             return plan
     start = time.monotonic()
-    if options.configs and options.report:
-        options = replace(options, on_kernel=TunedKernels())
+    kernels: list[Sequence[Choice]] = []
+    if report := options.report if options.configs else None:
+        options = replace(options, on_kernel=lambda _, choices: kernels.append(choices))
     plan = build_plan(source.to_module(shapes, values), values, options, store)
-    if options.configs and options.report:
-        options.report(str(options.on_kernel))
+    if report:
+        report(describe_choices(kernels))
     constants, defaults = tuple(source.constant_names), tuple(x.name for x in source.defaults)
     plan.manifest = replace(plan.manifest, constants=constants, defaults=defaults)
     if path and time.monotonic() - start > _WORTH_KEEPING_SECONDS:
