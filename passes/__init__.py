@@ -1,4 +1,5 @@
 """Baton's passes. Importing this package registers them, and the relay dialect, with MLIR."""
+# ruff: noqa: F401
 
 from baton.passes.host.loading import load_user_passes
 from baton.passes.host.manager import run_pipeline
@@ -8,12 +9,3 @@ from baton.support.discovery import import_submodules
 
 import_submodules(__name__)
 load_user_passes()
-
-__all__ = [
-    "PASSES",
-    "Rewriter",
-    "format_pass",
-    "register_pass",
-    "register_pipeline",
-    "run_pipeline",
-]

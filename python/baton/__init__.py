@@ -18,12 +18,11 @@ from baton.errors import (
     UnsupportedError,
 )
 from baton.support.discovery import lazy_names as _lazy_names
+from baton.support.installation import VERSION as __version__  # noqa: F401
 from baton.support.installation import explain_missing_compiler as _explain_missing_compiler
 
 if TYPE_CHECKING:
     from baton.driver import compile, compile_library
-
-__version__ = "0.1.0"
 
 __all__ = [
     "ArtifactError",

@@ -10,6 +10,7 @@ from baton.relay import transform
 from baton.relay.testing import create_workload, ctx_list
 from support.expressions import function, tensors
 from support.programs import assert_close, random
+from support.small_models import output_of, start_python
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning")
 
@@ -81,3 +82,18 @@ def test_running():
     module.set_input(x=a, **params)
     module.run()
     assert_close(module.get_output(0).asnumpy(), -a)
+
+
+def test_old_spellings_do_not_wait_for_relay_to_be_imported():
+    code = """
+import sys, baton
+array = baton.nd.array([1], ctx=baton.context("llvm"))
+assert array.asnumpy() == 1 and array.ctx == baton.runtime.cpu() and baton.nd.gpu
+assert baton.target.create and baton.IRModule.entry_func
+needy = baton.transform.module_pass(lambda mod, ctx: mod, 0, "needy", ["FoldConstant"])
+print(baton.transform.Sequential([needy]), "baton.relay" in sys.modules)
+"""
+    assert output_of(start_python(code)).split() == [
+        "builtin.module(relay-fold-constant,needy)",
+        "False",
+    ]

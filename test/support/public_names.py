@@ -6,15 +6,16 @@ import importlib
 import inspect
 from pathlib import Path
 
+from baton.aliases import HOMES
 from baton.cli.main import make_parser
 from baton.ir.dialect import SCHEMAS
 from baton.passes import PASSES
 
 STORED = Path(__file__).parents[1] / "project/public_names.txt"
 
+# These carry TVM's or ONNX Runtime's names, and all that they export is promised.
 MODULES = """
-    errors runtime onnx_backend offload passes tools.check
-    ir ir.dialect ir.patterns transform instrument target nd parser error testing tir te
+    runtime onnx_backend ir transform instrument target nd parser error testing tir te
     relay relay.analysis relay.backend relay.build_module relay.dataflow_pattern relay.frontend
     relay.nn relay.annotation relay.op relay.op.contrib relay.op.contrib.cudnn
     relay.op.contrib.dnnl relay.op.contrib.tensorrt relay.quantize relay.testing relay.transform
@@ -22,13 +23,33 @@ MODULES = """
     autotvm autotvm.callback autotvm.measure autotvm.record autotvm.task autotvm.tuner
 """.split()  # noqa: SIM905
 
+# Of Baton's own modules and classes, only what the manual and the examples show is promised.
+SHOWN = {
+    "errors": "ArtifactError BackendError BatonError DeviceError InputError ModelError "
+    "UnsupportedError",
+    "frontend.onnx": "OnnxModel",
+    "ir.dialect": "Node build_if build_while constant_value ops producer users",
+    "ir.interpreter": "interpret",
+    "ir.patterns": "dominates is_constant is_op is_tuple is_tuple_get_item match wildcard",
+    "offload": "Backend CompiledRegion Operation Region Tensor register_backend view",
+    "passes": "Rewriter register_pass run_pipeline",
+    "passes.host.callbacks": "register_callback",
+    "tools.check": "MismatchError PassCheckInstrument",
+    "tools.timing": "time_runs",
+}
+SHOWN_MEMBERS = {
+    "baton.frontend.onnx.OnnxModel": "load to_module",
+    "baton.ir.dialect.Node": "attrs operands result spec",
+    "baton.passes.Rewriter": "at erase nodes replace set_operand",
+}
+
 # Attributes that Baton's modules share with each other, and that users should leave alone.
 INTERNAL = """
     answering_types edited_as_mlir typed with_function children rebuild with_children hook is_closed
     is_overridden schema set_default_attr key parts with_parts of from_json accepts can_compile
     compiler_text best_rows check_target add_kernel kernels tracer wants default_index at_random
     best_points is_new learn proposals shuffled loops walk is_empty FilePath append_rows rows_of
-    check_protocol to_record to_row
+    check_protocol to_record to_row copy_of candidate reference best_config
 """.split()  # noqa: SIM905
 
 
@@ -69,6 +90,8 @@ def _members(name, cls, seen):
     yield from (f"{name} is a {seen[base]}" for base in cls.__bases__ if base in seen)
     inherited = {member for base in bases[1:] if base in seen for member in dir(base)}
     names = {n for base in bases for n in (*vars(base), *inspect.get_annotations(base))}
+    if name in SHOWN_MEMBERS:
+        names = set(SHOWN_MEMBERS[name].split())
     for member in names - inherited:
         if not member.startswith("_") and member not in INTERNAL:
             value = getattr(cls, member, None)
@@ -76,8 +99,10 @@ def _members(name, cls, seen):
 
 
 def _exported(module):
-    if hasattr(module, "__all__"):
+    if "__all__" in vars(module):
         return module.__all__
+    if module.__name__ in HOMES:
+        return [name for name in module.__all__ if not inspect.ismodule(getattr(module, name))]
     values = {name: getattr(module, name) for name in dir(module) if not name.startswith("_")}
     # A module that defines names imports others only to use them.
     ours = [name for name, value in values.items() if _is_ours(value)]
@@ -87,9 +112,11 @@ def _exported(module):
 
 def python_names():
     baton, seen = importlib.import_module("baton"), {}
-    modules = {"baton": [*baton.__all__, *baton._HOMES]}
+    modules = {"baton": [*baton.__all__, "Model", *" ".join(HOMES["baton"].values()).split()]}
     for name in (f"baton.{each}" for each in MODULES):
         modules[name] = _exported(_resolve(name))
+    modules |= {f"baton.{name}": shown.split() for name, shown in SHOWN.items()}
+    modules["baton.runtime"].append("__version__")
     for module, names in modules.items():
         for name in (f"{module}.{each}" for each in sorted({*names} - {*INTERNAL})):
             value = _resolve(name)

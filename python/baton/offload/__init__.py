@@ -2,20 +2,8 @@
 
 It needs only NumPy, since the runtime imports it too. See docs/offload.md.
 """
+# ruff: noqa: F401
 
 from baton.offload.backend import Backend, CompiledRegion, Entry, NativeEntry, view
 from baton.offload.region import Operation, Region, Tensor
 from baton.offload.registry import find_backend, register_backend
-
-__all__ = [
-    "Backend",
-    "CompiledRegion",
-    "Entry",
-    "NativeEntry",
-    "Operation",
-    "Region",
-    "Tensor",
-    "find_backend",
-    "register_backend",
-    "view",
-]

@@ -6,14 +6,16 @@ from pathlib import Path
 
 from baton.errors import BatonError
 
+VERSION = "0.1.0"
+
 REMEDY = "`./dev install PREFIX` in a clone of Baton makes an environment that has it"
 
-# The ways into the compiler. Some of `baton.ir` needs no MLIR, and back ends use that to run.
+# The ways into the compiler. The runtime-only wheel leaves most of them out.
 _COMPILER_MODULES = frozenset(
     f"baton.{name}"
     for name in (
         *("autotvm", "driver", "frontend", "onnx_backend", "parser", "passes", "relay", "te"),
-        *("tir", "transform", "contrib.relay_viz", "runtime.inference_compiler"),
+        *("tir", "transform", "tuning", "contrib.relay_viz", "runtime.inference_compiler"),
         *("ir.dialect", "expr", "ir.meaning", "ir.native"),
     )
 )

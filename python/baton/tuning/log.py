@@ -13,8 +13,8 @@ from operator import index
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import baton
 from baton.errors import BatonError, InputError, OutputError
+from baton.support import installation
 from baton.support.file_kinds import describe_other
 from baton.support.files import read_bytes
 from baton.tuning.space import ConfigEntity, Workload, as_tuples
@@ -65,7 +65,7 @@ def format_row(row: Row) -> str:
         "config": row.config.to_json_dict(),
         "result": [[_FAILED_COST] if error_no else costs, error_no, all_cost, timestamp],
         "version": VERSION,
-        "tvm_version": f"baton {baton.__version__}, log format {FORMAT}",
+        "tvm_version": f"baton {installation.VERSION}, log format {FORMAT}",
     }
     return json.dumps(fields, default=lambda array: array.tolist())
 

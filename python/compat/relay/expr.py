@@ -1,4 +1,5 @@
 """Relay's expressions."""
+# ruff: noqa: F401
 
 from baton.expr.nodes import (
     Call,
@@ -22,24 +23,3 @@ from baton.expr.nodes import (
 from baton.expr.variables import bind
 
 RelayExpr = ExprWithOp = Expr
-
-__all__ = [
-    "Call",
-    "Constant",
-    "Expr",
-    "Function",
-    "GlobalVar",
-    "Id",
-    "If",
-    "Let",
-    "RefCreate",
-    "RefRead",
-    "RefWrite",
-    "Tuple",
-    "TupleGetItem",
-    "TupleWrapper",
-    "Var",
-    "bind",
-    "const",
-    "var",
-]

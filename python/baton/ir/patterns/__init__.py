@@ -6,6 +6,7 @@ This module has what a pass on the dialect needs, and loads none of the code for
     if found := match(x * is_op("sigmoid")(x), node.result):
         data = found[x]
 """
+# ruff: noqa: F401
 
 from baton.ir.patterns.language import (
     DFPattern,
@@ -17,14 +18,3 @@ from baton.ir.patterns.language import (
     wildcard,
 )
 from baton.ir.patterns.values import match
-
-__all__ = [
-    "DFPattern",
-    "dominates",
-    "is_constant",
-    "is_op",
-    "is_tuple",
-    "is_tuple_get_item",
-    "match",
-    "wildcard",
-]
