@@ -10,23 +10,25 @@ from baton.ir.dialect.types import accumulator_dtype
 from baton.passes.codegen.emit import Number, call, compare, select
 from baton.passes.linalg.compute import compute, contract, largest, reshape, total
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import IRTensor, Position
 
 
-def _transposed(tensor: Tensor) -> Tensor:
+def _transposed(tensor: IRTensor) -> IRTensor:
     tensor = reshape(tensor, (1,) * (4 - tensor.rank) + tensor.shape)
     *outer, rows, columns = tensor.shape
     return compute((*outer, columns, rows), tensor.dtype, lambda i: tensor[*i[:2], i[3], i[2]])
 
 
 @lowering("nn.attention")
-def attention(node: Node, query: Tensor, key: Tensor, value: Tensor, *masks: Tensor) -> Tensor:
+def attention(
+    node: Node, query: IRTensor, key: IRTensor, value: IRTensor, *masks: IRTensor
+) -> IRTensor:
     (*heads, queries, depth), (keys, width) = query.shape, value.shape[2:]
     dtype, attrs = accumulator_dtype(query.dtype), node.attrs
     by_key, by_query = (*heads, keys, queries), (*heads, queries)
     masks = tuple(map(_transposed, masks))
 
-    def of_query(tensor: Tensor, i: Position) -> Number:
+    def of_query(tensor: IRTensor, i: Position) -> Number:
         return tensor[*i[:2], i[3]]
 
     def masked(i: Position) -> Number:

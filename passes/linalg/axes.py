@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from baton.ir.dialect.types import accumulator_dtype, is_float
 from baton.passes.codegen.emit import Idx, Number, ceil_div, choose, least, less, select
 from baton.passes.linalg.compute import total
-from baton.passes.linalg.tensor import Extents, Position, Tensor, static_shape
+from baton.passes.linalg.tensor import Extents, IRTensor, Position, static_shape
 
 type Term = Callable[[Position], Number]
 
@@ -39,12 +39,12 @@ def sum_dtype(dtype: np.dtype) -> np.dtype:
 
 
 def reduce_over(
-    reduction: Callable[..., Tensor],
+    reduction: Callable[..., IRTensor],
     shape: Extents,
     dtype: DTypeLike,
     axes: Sequence[int],
     term: Term,
-) -> Tensor:
+) -> IRTensor:
     """`total`, `largest` or their like over `axes` of `shape`, which stay with extent 1."""
     extents = [shape[axis] for axis in axes]
     return reduction(
@@ -52,7 +52,7 @@ def reduce_over(
     )
 
 
-def sum_over(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) -> Tensor:
+def sum_over(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) -> IRTensor:
     """The sum over `axes`, which rise, and which stay with extent 1."""
     terms = count(shape, axes)
     if not is_float(np.dtype(dtype)) or not isinstance(terms, int) or terms <= LONGEST_SUM:
@@ -61,7 +61,7 @@ def sum_over(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) 
     return sum_over(blocks.shape, dtype, axes, blocks.__getitem__)
 
 
-def _sum_blocks(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) -> Tensor:
+def _sum_blocks(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) -> IRTensor:
     """Sums over as many inner axes as fit in a block, and over pieces of the next one."""
     room, outer, inner = LONGEST_SUM, list(axes), list[int]()
     while (extent := static_shape(shape[outer[-1]])[0]) <= room:

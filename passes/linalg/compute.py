@@ -28,22 +28,24 @@ from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.scope import create, inside, perform
 from baton.passes.linalg.checks import require, require_equal
 from baton.passes.linalg.generic import build_generic, empty, filled
-from baton.passes.linalg.tensor import Extents, Position, Tensor, tensor_type
+from baton.passes.linalg.tensor import Extents, IRTensor, Position, tensor_type
 
 
-def compute(shape: Sequence[Idx], dtype: DTypeLike, body: Callable[[Position], Operand]) -> Tensor:
+def compute(
+    shape: Sequence[Idx], dtype: DTypeLike, body: Callable[[Position], Operand]
+) -> IRTensor:
     """The tensor whose element at `i` is `body(i)`, converted to `dtype`."""
     output = empty(shape, np.dtype(dtype))
     return build_generic([output], (), lambda i, _k, _current: [body(i)])[0]
 
 
-def elementwise(dtype: DTypeLike, body: Callable[..., Operand], *tensors: Tensor) -> Tensor:
+def elementwise(dtype: DTypeLike, body: Callable[..., Operand], *tensors: IRTensor) -> IRTensor:
     """`body` of each set of elements that broadcasting brings together."""
     shape = broadcast_shape(*tensors)
     return compute(shape, dtype, lambda i: body(*(tensor.broadcast_at(i) for tensor in tensors)))
 
 
-def convert(tensor: Tensor, dtype: DTypeLike) -> Tensor:
+def convert(tensor: IRTensor, dtype: DTypeLike) -> IRTensor:
     return tensor if tensor.dtype == dtype else compute(tensor.shape, dtype, tensor.__getitem__)
 
 
@@ -52,7 +54,7 @@ def reduce_many(
     starts: Sequence[tuple[DTypeLike, float]],
     extents: Sequence[Idx],
     step: Callable[[Position, Position, list[Number]], Sequence[Operand]],
-) -> list[Tensor]:
+) -> list[IRTensor]:
     """For each `i`: from each (dtype, start), `state = step(i, k, state)` for `k` in `extents`.
 
     The steps run in order, except that a back end may reorder a plain sum, product, maximum or
@@ -70,7 +72,7 @@ def reduce(
     extents: Sequence[Idx],
     start: float,
     step: Callable[[Position, Position, Number], Operand],
-) -> Tensor:
+) -> IRTensor:
     """`reduce_many` with one accumulator. For a half float, it and the result are float32."""
     starts = [(accumulator_dtype(np.dtype(dtype)), start)]
     return reduce_many(shape, starts, extents, lambda i, k, state: [step(i, k, *state)])[0]
@@ -81,7 +83,7 @@ def total(
     dtype: DTypeLike,
     extents: Sequence[Idx],
     term: Callable[[Position, Position], Number],
-) -> Tensor:
+) -> IRTensor:
     """The sum of `term(i, k)` over `k`."""
     return reduce(shape, dtype, extents, 0, lambda i, k, s: s + term(i, k).astype(s.dtype))
 
@@ -91,7 +93,7 @@ def largest(
     dtype: DTypeLike,
     extents: Sequence[Idx],
     term: Callable[[Position, Position], Number],
-) -> Tensor:
+) -> IRTensor:
     """The maximum of `term(i, k)` over `k`."""
     lowest, _ = value_range(np.dtype(dtype))
     return reduce(shape, dtype, extents, lowest, lambda i, k, best: maximum(best, term(i, k)))
@@ -102,7 +104,7 @@ def contract(
     dtype: DTypeLike,
     extents: Sequence[Idx],
     factors: Callable[[Position, Position], tuple[Number, Number]],
-) -> Tensor:
+) -> IRTensor:
     """The sum over `k` of the product of `factors(i, k)`, each first converted to `dtype`."""
 
     def step(i: Position, k: Position, partial: Number) -> Number:
@@ -115,7 +117,7 @@ def contract(
     return convert(reduce(shape, dtype, extents, 0, step), dtype)
 
 
-def reshape(tensor: Tensor, shape: Sequence[Idx]) -> Tensor:
+def reshape(tensor: IRTensor, shape: Sequence[Idx]) -> IRTensor:
     """The same elements in the same order. It costs nothing."""
     if tuple(shape) == tensor.shape:
         return tensor
@@ -125,10 +127,10 @@ def reshape(tensor: Tensor, shape: Sequence[Idx]) -> Tensor:
     extents = create("tensor.from_elements", shape_type, *map(index_value, shape))
     value = create("tensor.reshape", result_type, tensor.value, extents)
     data = None if tensor.data is None else tensor.data.reshape(result_type.shape)
-    return Tensor(value, tuple(shape), tensor.dtype, data)
+    return IRTensor(value, tuple(shape), tensor.dtype, data)
 
 
-def pad(tensor: Tensor, widths: Sequence[tuple[int, int]], value: float) -> Tensor:
+def pad(tensor: IRTensor, widths: Sequence[tuple[int, int]], value: float) -> IRTensor:
     """`value` before and after each axis, by amounts that are not negative."""
     if not any(map(any, widths)):
         return tensor
@@ -137,10 +139,10 @@ def pad(tensor: Tensor, widths: Sequence[tuple[int, int]], value: float) -> Tens
     op = tensor_dialect.PadOp(tensor_type(shape, tensor.dtype), tensor.value, [], [], lows, highs)
     with inside(op.region.blocks.append(*[ir.IndexType.get()] * tensor.rank), isolated=True):
         perform("tensor.yield", number(value, tensor.dtype).value)
-    return Tensor(op.result, shape, tensor.dtype)
+    return IRTensor(op.result, shape, tensor.dtype)
 
 
-def broadcast_shape(*tensors: Tensor) -> Extents:
+def broadcast_shape(*tensors: IRTensor) -> Extents:
     rank = max(tensor.rank for tensor in tensors)
     padded = [(1,) * (rank - tensor.rank) + tensor.shape for tensor in tensors]
     return tuple(map(_broadcast_extent, zip(*padded, strict=True)))

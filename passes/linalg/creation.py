@@ -9,27 +9,27 @@ from baton.passes.codegen.emit import number
 from baton.passes.linalg.axes import piecewise
 from baton.passes.linalg.compute import compute
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Tensor, table
+from baton.passes.linalg.tensor import IRTensor, table
 
 
 @lowering("zeros", "ones", "zeros_like", "ones_like")
-def zeros_or_ones(node: Node, like: Tensor | None = None) -> Tensor:
+def zeros_or_ones(node: Node, like: IRTensor | None = None) -> IRTensor:
     value = int(node.name.startswith("ones"))
     return compute(like.shape if like else node.spec.shape, node.spec.dtype, lambda _: value)
 
 
 @lowering("full")
-def full(node: Node, value: Tensor) -> Tensor:
+def full(node: Node, value: IRTensor) -> IRTensor:
     return compute(node.spec.shape, node.spec.dtype, lambda _: value[()])
 
 
 @lowering("full_like")
-def full_like(node: Node, like: Tensor, value: Tensor) -> Tensor:
+def full_like(node: Node, like: IRTensor, value: IRTensor) -> IRTensor:
     return compute(like.shape, like.dtype, lambda _: value[()])
 
 
 @lowering("shape_of")
-def shape_of(node: Node, data: Tensor) -> Tensor:
+def shape_of(node: Node, data: IRTensor) -> IRTensor:
     if all(isinstance(extent, int) for extent in data.shape):
         return table(np.array(data.shape, np.int64))
     axes = range(data.rank)
@@ -39,5 +39,5 @@ def shape_of(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("ndarray_size")
-def ndarray_size(node: Node, data: Tensor) -> Tensor:
+def ndarray_size(node: Node, data: IRTensor) -> IRTensor:
     return compute((), np.int64, lambda _: math.prod(data.shape))

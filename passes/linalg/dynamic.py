@@ -24,7 +24,7 @@ from baton.passes.linalg.compute import compute, reshape, total
 from baton.passes.linalg.expansion import broadcast_to
 from baton.passes.linalg.procedure import Buffer, procedure
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import IRTensor, Position
 
 # Far more than any memory holds, and far from where a size in bytes overflows.
 _MOST_ELEMENTS = 2**48
@@ -35,7 +35,7 @@ def _extent(count: Callable[[], Number]) -> Idx:
 
 
 @lowering("argwhere")
-def argwhere(node: Node, condition: Tensor) -> Tensor:
+def argwhere(node: Node, condition: IRTensor) -> IRTensor:
     def is_set(i: Position) -> Number:
         return compare("!=", condition[i], 0)
 
@@ -67,7 +67,7 @@ def _count_steps(start: Number, stop: Number, step: Number) -> Number:
 
 
 @lowering("arange")
-def arange(node: Node, start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
+def arange(node: Node, start: IRTensor, stop: IRTensor, step: IRTensor) -> IRTensor:
     def count() -> Number:
         steps = _count_steps(start[()], stop[()], step[()])
         require(fits := steps <= _MOST_ELEMENTS, "the range has too many elements")
@@ -79,7 +79,7 @@ def arange(node: Node, start: Tensor, stop: Tensor, step: Tensor) -> Tensor:
     return compute((_extent(count),), start.dtype, element)
 
 
-def _read_shape(node: Node, shape: Tensor, size: Idx | None = None) -> Sequence[Idx]:
+def _read_shape(node: Node, shape: IRTensor, size: Idx | None = None) -> Sequence[Idx]:
     """With a `size`, a -1 stands for what is left of it."""
 
     def read(axis: int) -> Number:
@@ -102,10 +102,10 @@ def _read_shape(node: Node, shape: Tensor, size: Idx | None = None) -> Sequence[
 
 
 @lowering("dyn.reshape")
-def dynamic_reshape(node: Node, data: Tensor, shape: Tensor) -> Tensor:
+def dynamic_reshape(node: Node, data: IRTensor, shape: IRTensor) -> IRTensor:
     return reshape(data, _read_shape(node, shape, math.prod(data.shape)))
 
 
 @lowering("dyn.broadcast_to")
-def dynamic_broadcast(node: Node, data: Tensor, shape: Tensor) -> Tensor:
+def dynamic_broadcast(node: Node, data: IRTensor, shape: IRTensor) -> IRTensor:
     return broadcast_to(data, _read_shape(node, shape))

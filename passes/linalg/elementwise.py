@@ -12,7 +12,7 @@ from baton.passes.linalg import arithmetic
 from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, convert, elementwise
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import IRTensor, Position
 
 # A float raised to one of these is a product, which is far cheaper than a call of `pow`.
 _SMALL_EXPONENTS = (1, 2, 3, 4)
@@ -69,20 +69,20 @@ _BY_ZERO = "an integer is divided by zero"
 
 
 @lowering(*FUNCTIONS)
-def function(node: Node, *operands: Tensor) -> Tensor:
+def function(node: Node, *operands: IRTensor) -> IRTensor:
     return elementwise(node.spec.dtype, FUNCTIONS[node.name], *operands)
 
 
-def _may_be_integer_zero(tensor: Tensor) -> bool:
+def _may_be_integer_zero(tensor: IRTensor) -> bool:
     return not is_float(tensor.dtype) and (tensor.data is None or not tensor.data.all())
 
 
-def _may_be_negative(tensor: Tensor) -> bool:
+def _may_be_negative(tensor: IRTensor) -> bool:
     return tensor.dtype.kind == "i" and (tensor.data is None or bool((tensor.data < 0).any()))
 
 
 @lowering(*_DIVISIONS)
-def division(node: Node, dividend: Tensor, divisor: Tensor) -> Tensor:
+def division(node: Node, dividend: IRTensor, divisor: IRTensor) -> IRTensor:
     def divided(a: Number, b: Number) -> Number:
         if _may_be_integer_zero(divisor):
             require(compare("!=", b, 0), _BY_ZERO)
@@ -92,7 +92,7 @@ def division(node: Node, dividend: Tensor, divisor: Tensor) -> Tensor:
 
 
 @lowering("power")
-def power(node: Node, base: Tensor, exponent: Tensor) -> Tensor:
+def power(node: Node, base: IRTensor, exponent: IRTensor) -> IRTensor:
     def raised(x: Number, y: Number) -> Number:
         if (known := exponent.splat) is not None and known in _SMALL_EXPONENTS:
             return reduce(operator.mul, [x] * int(known))
@@ -104,7 +104,7 @@ def power(node: Node, base: Tensor, exponent: Tensor) -> Tensor:
 
 
 @lowering("nn.gelu")
-def gelu(node: Node, data: Tensor) -> Tensor:
+def gelu(node: Node, data: IRTensor) -> IRTensor:
     def odd_part(x: Number) -> Number:
         if node.attrs.approximate == "tanh":
             return call("math.tanh", x * math.sqrt(2 / math.pi) * (1 + 0.044715 * x * x))
@@ -114,34 +114,34 @@ def gelu(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("nn.leaky_relu")
-def leaky_relu(node: Node, data: Tensor) -> Tensor:
+def leaky_relu(node: Node, data: IRTensor) -> IRTensor:
     return elementwise(data.dtype, lambda x: select(x > 0, x, x * node.attrs.alpha), data)
 
 
 @lowering("clip")
-def clip(node: Node, data: Tensor) -> Tensor:
+def clip(node: Node, data: IRTensor) -> IRTensor:
     low, high = (clamp_to_range(x, data.dtype) for x in (node.attrs.a_min, node.attrs.a_max))
     return elementwise(data.dtype, lambda x: minimum(maximum(x, low), high), data)
 
 
 @lowering("cast", "cast_like")
-def cast(node: Node, data: Tensor, *_: Tensor) -> Tensor:
+def cast(node: Node, data: IRTensor, *_: IRTensor) -> IRTensor:
     return convert(data, node.spec.dtype)
 
 
 @lowering("reinterpret")
-def reinterpret(node: Node, data: Tensor) -> Tensor:
+def reinterpret(node: Node, data: IRTensor) -> IRTensor:
     dtype = node.spec.dtype
     return compute(data.shape, dtype, lambda i: data.stored(i).bitcast(dtype))
 
 
 @lowering("nn.bias_add")
-def bias_add(node: Node, data: Tensor, bias: Tensor) -> Tensor:
+def bias_add(node: Node, data: IRTensor, bias: IRTensor) -> IRTensor:
     return compute(data.shape, data.dtype, lambda i: data[i] + bias[i[node.attrs.axis]])
 
 
 @lowering("nn.prelu")
-def prelu(node: Node, data: Tensor, alpha: Tensor) -> Tensor:
+def prelu(node: Node, data: IRTensor, alpha: IRTensor) -> IRTensor:
     def element(i: Position) -> Number:
         x = data[i]
         return select(x > 0, x, x * alpha[i[node.attrs.axis]])

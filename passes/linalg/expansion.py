@@ -28,11 +28,11 @@ from baton.passes.linalg.checks import require, require_equal
 from baton.passes.linalg.compute import compute, pad, reshape
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.slicing import section
-from baton.passes.linalg.tensor import Position, Tensor, static_shape, table
+from baton.passes.linalg.tensor import IRTensor, Position, static_shape, table
 
 
 @lowering("repeat")
-def repeat(node: Node, data: Tensor) -> Tensor:
+def repeat(node: Node, data: IRTensor) -> IRTensor:
     axis, repeats = node.attrs.axis, node.attrs.repeats
     shape = replaced(data.shape, [axis], [data.shape[axis] * repeats])
     return compute(
@@ -41,7 +41,7 @@ def repeat(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("tile")
-def tile(node: Node, data: Tensor) -> Tensor:
+def tile(node: Node, data: IRTensor) -> IRTensor:
     rank = node.spec.rank
     reps = (1,) * (rank - len(node.attrs.reps)) + node.attrs.reps
     data = reshape(data, (1,) * (rank - data.rank) + data.shape)
@@ -51,11 +51,11 @@ def tile(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("broadcast_to", "broadcast_to_like")
-def broadcast(node: Node, data: Tensor, like: Tensor | None = None) -> Tensor:
+def broadcast(node: Node, data: IRTensor, like: IRTensor | None = None) -> IRTensor:
     return broadcast_to(data, like.shape if like else node.spec.shape)
 
 
-def broadcast_to(data: Tensor, shape: Sequence[Idx]) -> Tensor:
+def broadcast_to(data: IRTensor, shape: Sequence[Idx]) -> IRTensor:
     for old, new in zip(reversed(data.shape), reversed(shape), strict=False):
         require_equal((old - 1) * (old - new), 0, "shapes do not broadcast")
     return compute(shape, data.dtype, data.broadcast_at)
@@ -78,7 +78,7 @@ def _pad_source(along: Idx, extent: Idx, widths: tuple[int, int], mode: str) -> 
 
 
 @lowering("nn.pad")
-def lower_pad(node: Node, data: Tensor, value: Tensor) -> Tensor:
+def lower_pad(node: Node, data: IRTensor, value: IRTensor) -> IRTensor:
     for axis, (before, after) in enumerate(node.attrs.pad_width):
         kept = data.shape[axis] + min(before, 0) + min(after, 0)
         require(less(-1, kept), "an axis is cropped by more than its extent")
@@ -102,7 +102,7 @@ def lower_pad(node: Node, data: Tensor, value: Tensor) -> Tensor:
     return compute(shape, data.dtype, element)
 
 
-def _upsampled(node: Node, data: Tensor, axis: str) -> Tensor:
+def _upsampled(node: Node, data: IRTensor, axis: str) -> IRTensor:
     """`data` scaled along H or W."""
     layout, attrs = Layout.parse(node.attrs.layout), node.attrs
     extents = layout.extents(data.shape)
@@ -138,12 +138,12 @@ def _upsampled(node: Node, data: Tensor, axis: str) -> Tensor:
 
 
 @lowering("nn.upsampling")
-def upsampling(node: Node, data: Tensor) -> Tensor:
+def upsampling(node: Node, data: IRTensor) -> IRTensor:
     return _upsampled(node, _upsampled(node, data, "W"), "H")
 
 
 @lowering("one_hot")
-def one_hot(node: Node, indices: Tensor, on: Tensor, off: Tensor) -> Tensor:
+def one_hot(node: Node, indices: IRTensor, on: IRTensor, off: IRTensor) -> IRTensor:
     axis, dtype = node.attrs.axis % (indices.rank + 1), node.spec.dtype
 
     def element(i: Position) -> Number:

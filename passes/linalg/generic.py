@@ -17,8 +17,8 @@ from baton.passes.codegen.emit.scope import (
     with_regions,
 )
 from baton.passes.linalg.tensor import (
+    IRTensor,
     Position,
-    Tensor,
     dynamic_extents,
     operand_reader,
     tensor_type,
@@ -27,17 +27,19 @@ from baton.passes.linalg.tensor import (
 type Body = Callable[[Position, Position, list[Number]], Sequence[Operand]]
 
 
-def empty(shape: Sequence[Idx], dtype: np.dtype) -> Tensor:
+def empty(shape: Sequence[Idx], dtype: np.dtype) -> IRTensor:
     value = create("tensor.empty", tensor_type(shape, dtype), *dynamic_extents(shape))
-    return Tensor(value, tuple(shape), dtype)
+    return IRTensor(value, tuple(shape), dtype)
 
 
-def filled(shape: Sequence[Idx], dtype: np.dtype, value: float) -> Tensor:
+def filled(shape: Sequence[Idx], dtype: np.dtype, value: float) -> IRTensor:
     start = empty(shape, dtype)
-    return Tensor(linalg.fill(number(value, dtype).value, outs=[start.value]), start.shape, dtype)
+    return IRTensor(linalg.fill(number(value, dtype).value, outs=[start.value]), start.shape, dtype)
 
 
-def build_generic(outputs: Sequence[Tensor], extents: Sequence[Idx], body: Body) -> list[Tensor]:
+def build_generic(
+    outputs: Sequence[IRTensor], extents: Sequence[Idx], body: Body
+) -> list[IRTensor]:
     """`body(i, k, accumulators)` gives the outputs at `i`, for each `k` within `extents`."""
     return _Builder(outputs, extents).build(body)
 
@@ -45,7 +47,7 @@ def build_generic(outputs: Sequence[Tensor], extents: Sequence[Idx], body: Body)
 class _Builder:
     """Runs the body first, since only that tells which operands the op has."""
 
-    def __init__(self, outputs: Sequence[Tensor], extents: Sequence[Idx]) -> None:
+    def __init__(self, outputs: Sequence[IRTensor], extents: Sequence[Idx]) -> None:
         self.outputs = outputs
         self.rank = outputs[0].rank
         self.extents = [*outputs[0].shape, *extents]
@@ -62,7 +64,7 @@ class _Builder:
 
         return Symbol(0, bounds(extent)[1] - 1, emit)
 
-    def build(self, body: Body) -> list[Tensor]:
+    def build(self, body: Body) -> list[IRTensor]:
         self._run(body)
         self._bound_reduction_loops()
         # The accumulators' arguments had to exist from the start, but belong at the end.
@@ -84,7 +86,7 @@ class _Builder:
         self.block.append_to(op.regions[0])
         self.draft.erase()
         pairs = zip(op.results, self.outputs, strict=True)
-        return [Tensor(result, output.shape, output.dtype) for result, output in pairs]
+        return [IRTensor(result, output.shape, output.dtype) for result, output in pairs]
 
     def _run(self, body: Body) -> None:
         loops = zip(self.symbols, self.extents, strict=True)
@@ -100,13 +102,13 @@ class _Builder:
         finally:
             operand_reader.reset(token)
 
-    def _read(self, tensor: Tensor, index: Position) -> ir.Value | None:
+    def _read(self, tensor: IRTensor, index: Position) -> ir.Value | None:
         is_unconditional = ir.InsertionPoint.current.block == self.block
         if not is_unconditional or not all(map(self._fits_map, index, tensor.shape)):
             return None
         return self._operand(tensor, index)
 
-    def _operand(self, tensor: Tensor, index: Position) -> ir.Value:
+    def _operand(self, tensor: IRTensor, index: Position) -> ir.Value:
         key = tensor.value, index
         if key not in self.inputs:
             type_ = number_type(tensor.dtype)

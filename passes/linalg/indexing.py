@@ -28,7 +28,7 @@ from baton.passes.linalg.checks import checked_index, require, require_equal
 from baton.passes.linalg.compute import compute
 from baton.passes.linalg.procedure import Buffer, procedure
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Position, Tensor, static_shape
+from baton.passes.linalg.tensor import IRTensor, Position, static_shape
 
 # A few updates go straight into the result, so that a loop can make them in place.
 _LONGEST_SUM_OF_HALVES = 4
@@ -41,27 +41,27 @@ _COMBINATIONS: dict[str, Callable[[Number, Number], Number]] = {
 }
 
 
-def _check_elements(data: Tensor, indices: Tensor, axis: int) -> Condition:
+def _check_elements(data: IRTensor, indices: IRTensor, axis: int) -> Condition:
     """Whether each position of the indices has a row of the data, with something in it."""
     pairs = zip(replaced(indices.shape, [axis], [1]), data.shape, strict=True)
     return all_of(*(less(wanted, extent + 1) for wanted, extent in pairs))
 
 
-def _check_slices(data: Tensor, indices: Tensor, batch: int) -> Condition:
+def _check_slices(data: IRTensor, indices: IRTensor, batch: int) -> Condition:
     """Whether the batch axes exist in the data, and no indexed axis is empty."""
     [count] = static_shape(indices.shape[0])
     needed = [*indices.shape[1 : 1 + batch], *[1] * count]
     return all_of(*(less(n, extent + 1) for n, extent in zip(needed, data.shape, strict=False)))
 
 
-def _coordinates(indices: Tensor, at: Position, extents: Sequence[Idx]) -> list[Idx]:
+def _coordinates(indices: IRTensor, at: Position, extents: Sequence[Idx]) -> list[Idx]:
     [count] = static_shape(indices.shape[0])
     return [checked_index(indices[which, *at], extents[which]) for which in range(count)]
 
 
 def _gather(
-    shape: Sequence[Idx], data: Tensor, fits: Condition, source: Callable[[Position], Position]
-) -> Tensor:
+    shape: Sequence[Idx], data: IRTensor, fits: Condition, source: Callable[[Position], Position]
+) -> IRTensor:
     def element(i: Position) -> Number:
         require(fits, "an index is out of range")
         return choose(
@@ -72,7 +72,7 @@ def _gather(
 
 
 @lowering("gather")
-def gather(node: Node, data: Tensor, indices: Tensor) -> Tensor:
+def gather(node: Node, data: IRTensor, indices: IRTensor) -> IRTensor:
     axis = node.attrs.axis
 
     def source(i: Position) -> Position:
@@ -82,7 +82,7 @@ def gather(node: Node, data: Tensor, indices: Tensor) -> Tensor:
 
 
 @lowering("gather_nd")
-def gather_nd(node: Node, data: Tensor, indices: Tensor) -> Tensor:
+def gather_nd(node: Node, data: IRTensor, indices: IRTensor) -> IRTensor:
     batch, outer = node.attrs.batch_dims, indices.rank - 1
     [count] = static_shape(indices.shape[0])
 
@@ -93,7 +93,7 @@ def gather_nd(node: Node, data: Tensor, indices: Tensor) -> Tensor:
     return _gather(shape, data, _check_slices(data, indices, batch), source)
 
 
-def _has_shape(updates: Tensor, shape: Sequence[Idx]) -> Condition:
+def _has_shape(updates: IRTensor, shape: Sequence[Idx]) -> Condition:
     for found, wanted in zip(updates.shape, shape, strict=True):
         require_equal(found, wanted, "the updates do not fit the indices")
     return all_of(
@@ -105,7 +105,7 @@ type _Visit = Callable[[Position, Callable[[Position, Number], None]], None]
 """Given a job, calls the function with the place and the value of each of its updates, in order."""
 
 
-def _scatter(data: Tensor, how: str, count: Idx, jobs: Sequence[Idx], visit: _Visit) -> Tensor:
+def _scatter(data: IRTensor, how: str, count: Idx, jobs: Sequence[Idx], visit: _Visit) -> IRTensor:
     """A copy of `data` with the updates. An element gets `count` of them at most."""
 
     def update(buffer: Buffer, position: Position, value: Number) -> None:
@@ -131,7 +131,7 @@ def _scatter(data: Tensor, how: str, count: Idx, jobs: Sequence[Idx], visit: _Vi
 
 
 @lowering("scatter_elements")
-def scatter_elements(node: Node, data: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+def scatter_elements(node: Node, data: IRTensor, indices: IRTensor, updates: IRTensor) -> IRTensor:
     axis = node.attrs.axis
     fits = all_of(_check_elements(data, indices, axis), _has_shape(updates, indices.shape))
 
@@ -149,8 +149,8 @@ def scatter_elements(node: Node, data: Tensor, indices: Tensor, updates: Tensor)
 
 @lowering("scatter_nd")
 def scatter_nd(
-    node: Node, data: Tensor, indices: Tensor, updates: Tensor, *, by_element: bool = False
-) -> Tensor:
+    node: Node, data: IRTensor, indices: IRTensor, updates: IRTensor, *, by_element: bool = False
+) -> IRTensor:
     """The slices go in order. With `by_element`, each position within them is a job."""
     outer, inner = indices.shape[1:], data.shape[static_shape(indices.shape[0])[0] :]
     fits = all_of(_check_slices(data, indices, 0), _has_shape(updates, (*outer, *inner)))

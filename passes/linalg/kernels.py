@@ -9,7 +9,7 @@ from baton.ir.dialect.types import flatten
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.linalg.procedure import PROCEDURE
 from baton.passes.linalg.registry import Lowered
-from baton.passes.linalg.tensor import Tensor
+from baton.passes.linalg.tensor import IRTensor
 
 KERNEL = "baton.kernel"
 
@@ -72,7 +72,7 @@ def _seal(block: ir.Block, result: Lowered, schedule: str | None) -> Lowered:
     outer = dict(zip(escaping, kernel.results, strict=True))
 
     def rename(part: Lowered) -> Lowered:
-        if isinstance(part, Tensor):
+        if isinstance(part, IRTensor):
             return replace(part, value=outer.get(part.value, part.value))
         return tuple(map(rename, part))
 

@@ -5,14 +5,16 @@ from baton.passes.codegen.emit import Idx, Number
 from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.compute import contract
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import IRTensor, Position
 
 
 def _swapped[T](items: tuple[T, ...], swap: bool) -> tuple[T, ...]:
     return (*items[:-2], items[-1], items[-2]) if swap else items
 
 
-def _product(node: Node, a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
+def _product(
+    node: Node, a: IRTensor, b: IRTensor, transpose_a: bool, transpose_b: bool
+) -> IRTensor:
     *rows, depth = _swapped(a.shape, transpose_a)
     *batches, other_depth, columns = _swapped(b.shape, transpose_b)
     require_equal(depth, other_depth, "the operands' inner extents differ")
@@ -31,10 +33,10 @@ def _product(node: Node, a: Tensor, b: Tensor, transpose_a: bool, transpose_b: b
 
 
 @lowering("nn.dense")
-def dense(node: Node, data: Tensor, weight: Tensor) -> Tensor:
+def dense(node: Node, data: IRTensor, weight: IRTensor) -> IRTensor:
     return _product(node, data, weight, transpose_a=False, transpose_b=True)
 
 
 @lowering("nn.matmul", "nn.batch_matmul")
-def matmul(node: Node, a: Tensor, b: Tensor) -> Tensor:
+def matmul(node: Node, a: IRTensor, b: IRTensor) -> IRTensor:
     return _product(node, a, b, node.attrs.transpose_a, node.attrs.transpose_b)

@@ -9,11 +9,11 @@ from baton.passes.codegen.emit import Number, call, maximum, select
 from baton.passes.linalg.axes import Term, count, reduce_over, replaced, sum_over
 from baton.passes.linalg.compute import compute, elementwise, largest, reshape
 from baton.passes.linalg.registry import Lowered, lowering
-from baton.passes.linalg.tensor import Position, Tensor, static_shape
+from baton.passes.linalg.tensor import IRTensor, Position, static_shape
 
 
 @lowering("nn.softmax", "nn.log_softmax")
-def softmax(node: Node, x: Tensor) -> Tensor:
+def softmax(node: Node, x: IRTensor) -> IRTensor:
     axes = [node.attrs.axis % x.rank]
     peaks = reduce_over(largest, x.shape, x.dtype, axes, x.__getitem__)
 
@@ -36,17 +36,17 @@ def softmax(node: Node, x: Tensor) -> Tensor:
     return compute(x.shape, x.dtype, lambda i: shifted(i) - logarithms.broadcast_at(i))
 
 
-def _per_row(sums: Tensor, function: Callable[[Number], Number]) -> Term:
+def _per_row(sums: IRTensor, function: Callable[[Number], Number]) -> Term:
     """A function of each sum, in a stage of its own so that it is worked out once for a row."""
     return elementwise(sums.dtype, function, sums).broadcast_at
 
 
-def _mean(x: Tensor, axes: Sequence[int], term: Term) -> Term:
+def _mean(x: IRTensor, axes: Sequence[int], term: Term) -> Term:
     sums = sum_over(x.shape, x.dtype, axes, term)
     return _per_row(sums, lambda total: total / count(x.shape, axes))
 
 
-def _inverse_rms(x: Tensor, axes: Sequence[int], term: Term, epsilon: float) -> Term:
+def _inverse_rms(x: IRTensor, axes: Sequence[int], term: Term, epsilon: float) -> Term:
     sums = sum_over(x.shape, x.dtype, axes, _squared(term))
     return _per_row(sums, lambda total: _rsqrt(total / count(x.shape, axes) + epsilon))
 
@@ -63,7 +63,7 @@ def _rsqrt(x: Number) -> Number:
     return 1 / call("math.sqrt", x)
 
 
-def _standardized(x: Tensor, axes: Sequence[int], epsilon: float) -> Term:
+def _standardized(x: IRTensor, axes: Sequence[int], epsilon: float) -> Term:
     def shifted(i: Position) -> Number:
         # Measured from one of the values, a large mean loses nothing to rounding.
         return x[i] - x[replaced(i, axes, [0] * len(axes))]
@@ -76,7 +76,7 @@ def _standardized(x: Tensor, axes: Sequence[int], epsilon: float) -> Term:
     return lambda i: deviation(i) * factor(i)
 
 
-def _affine(node: Node, x: Tensor, normal: Term, gamma: Tensor, beta: Tensor) -> Tensor:
+def _affine(node: Node, x: IRTensor, normal: Term, gamma: IRTensor, beta: IRTensor) -> IRTensor:
     def element(i: Position) -> Number:
         channel = i[node.attrs.axis]
         scaled = normal(i) * gamma[channel] if node.attrs.scale else normal(i)
@@ -87,7 +87,7 @@ def _affine(node: Node, x: Tensor, normal: Term, gamma: Tensor, beta: Tensor) ->
 
 @lowering("nn.batch_norm")
 def batch_norm(
-    node: Node, x: Tensor, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor
+    node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor, mean: IRTensor, variance: IRTensor
 ) -> Lowered:
     factors = elementwise(
         accumulator_dtype(x.dtype), lambda v: _rsqrt(v + node.attrs.epsilon), variance
@@ -101,19 +101,19 @@ def batch_norm(
 
 
 @lowering("nn.layer_norm")
-def layer_norm(node: Node, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+def layer_norm(node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor) -> IRTensor:
     normal = _standardized(x, [node.attrs.axis % x.rank], node.attrs.epsilon)
     return _affine(node, x, normal, gamma, beta)
 
 
 @lowering("nn.instance_norm")
-def instance_norm(node: Node, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+def instance_norm(node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor) -> IRTensor:
     axes = [axis for axis in range(1, x.rank) if axis != node.attrs.axis % x.rank]
     return _affine(node, x, _standardized(x, axes, node.attrs.epsilon), gamma, beta)
 
 
 @lowering("nn.group_norm")
-def group_norm(node: Node, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
+def group_norm(node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor) -> IRTensor:
     axis, groups = node.attrs.axis % x.rank, node.attrs.num_groups
     size = static_shape(x.shape[axis])[0] // groups
     grouped = reshape(x, (*x.shape[:axis], groups, size, *x.shape[axis + 1 :]))
@@ -123,19 +123,19 @@ def group_norm(node: Node, x: Tensor, gamma: Tensor, beta: Tensor) -> Tensor:
 
 
 @lowering("nn.rms_norm")
-def rms_norm(node: Node, x: Tensor, gamma: Tensor) -> Tensor:
+def rms_norm(node: Node, x: IRTensor, gamma: IRTensor) -> IRTensor:
     axis = node.attrs.axis % x.rank
     factor = _inverse_rms(x, [axis], x.__getitem__, node.attrs.epsilon)
     return compute(x.shape, x.dtype, lambda i: x[i] * factor(i) * gamma[i[axis]])
 
 
 @lowering("nn.l2_normalize")
-def l2_normalize(node: Node, x: Tensor) -> Tensor:
+def l2_normalize(node: Node, x: IRTensor) -> IRTensor:
     squares = sum_over(x.shape, x.dtype, reduced_axes(node), _squared(x.__getitem__))
     factor = _per_row(squares, lambda total: _rsqrt(maximum(total, node.attrs.eps)))
     return compute(x.shape, x.dtype, lambda i: x[i] * factor(i))
 
 
 @lowering("nn.dropout")
-def dropout(node: Node, x: Tensor) -> Lowered:
+def dropout(node: Node, x: IRTensor) -> Lowered:
     return x, compute(x.shape, x.dtype, lambda _: 1)

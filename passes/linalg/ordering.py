@@ -27,7 +27,7 @@ from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.compute import compute, convert, reshape
 from baton.passes.linalg.procedure import Buffer, procedure
 from baton.passes.linalg.registry import Lowered, lowering
-from baton.passes.linalg.tensor import Extents, Position, Tensor
+from baton.passes.linalg.tensor import Extents, IRTensor, Position
 
 
 def clamped(position: Number, extent: Idx) -> Idx:
@@ -46,7 +46,7 @@ def precedes(node: Node, a: Number, b: Number) -> Number:
 
 
 @lowering("argsort")
-def argsort(node: Node, data: Tensor) -> Tensor:
+def argsort(node: Node, data: IRTensor) -> IRTensor:
     """A merge sort from the bottom up, which is stable and never worse than n log n."""
     axis, count = node.attrs.axis, data.shape[node.attrs.axis]
 
@@ -82,7 +82,7 @@ def argsort(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("topk")
-def top_k(node: Node, data: Tensor) -> Lowered:
+def top_k(node: Node, data: IRTensor) -> Lowered:
     """Keeps the best so far in a heap with the worst on top, so most elements cost one test."""
     axis, extent = node.attrs.axis, data.shape[node.attrs.axis]
     shape = top_shape(node, data)
@@ -128,12 +128,12 @@ def top_k(node: Node, data: Tensor) -> Lowered:
     return top_result(node, data, indices)
 
 
-def top_shape(node: Node, data: Tensor) -> Extents:
+def top_shape(node: Node, data: IRTensor) -> Extents:
     axis, k = node.attrs.axis, node.attrs.k
     return replaced(data.shape, [axis], [least(data.shape[axis], k)]) if k >= 1 else data.shape
 
 
-def top_result(node: Node, data: Tensor, indices: Tensor) -> Lowered:
+def top_result(node: Node, data: IRTensor, indices: IRTensor) -> Lowered:
     axis = node.attrs.axis
 
     def value(i: Position) -> Number:
@@ -146,7 +146,7 @@ def top_result(node: Node, data: Tensor, indices: Tensor) -> Lowered:
 
 
 @lowering("cumsum", "cumprod")
-def accumulate(node: Node, data: Tensor) -> Tensor:
+def accumulate(node: Node, data: IRTensor) -> IRTensor:
     is_sum, axis = node.name == "cumsum", node.attrs.axis or 0
     if node.attrs.axis is None:
         data = reshape(data, (math.prod(data.shape),))
@@ -176,8 +176,8 @@ def _overlap(a: list[Number], b: list[Number], threshold: Number) -> Number:
 
 @lowering("vision.suppress_overlaps")
 def suppress_overlaps(
-    node: Node, boxes: Tensor, eligible: Tensor, limit: Tensor, threshold: Tensor
-) -> Tensor:
+    node: Node, boxes: IRTensor, eligible: IRTensor, limit: IRTensor, threshold: IRTensor
+) -> IRTensor:
     for found, wanted in zip(boxes.shape, (*eligible.shape, 4), strict=True):
         require_equal(found, wanted, "the boxes do not fit their flags")
     *rows, count = eligible.shape

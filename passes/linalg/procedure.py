@@ -16,7 +16,7 @@ from baton.ir.dialect.types import accumulator_dtype
 from baton.passes.codegen.emit import Idx, Number, Operand, bounds, delinearize, number
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.scope import create, inside, number_type, perform, with_regions
-from baton.passes.linalg.tensor import Extents, Position, Tensor, dynamic_extents, tensor_type
+from baton.passes.linalg.tensor import Extents, IRTensor, Position, dynamic_extents, tensor_type
 
 PROCEDURE = "baton.procedure"
 
@@ -42,10 +42,10 @@ def _positions(index: Idx | Position) -> list[ir.Value]:
 
 
 def procedure(
-    outputs: Sequence[Tensor | tuple[Sequence[Idx], DTypeLike]],
+    outputs: Sequence[IRTensor | tuple[Sequence[Idx], DTypeLike]],
     jobs: Sequence[Idx],
     body: Callable[..., None],
-) -> list[Tensor]:
+) -> list[IRTensor]:
     """Run `body(job, *buffers)` for each index `job` within `jobs`, and give the buffers.
 
     An output is a tensor, of which its buffer starts as a copy, or a shape and a dtype, and then
@@ -53,7 +53,7 @@ def procedure(
     """
     specs = [
         (each.shape, each.dtype)
-        if isinstance(each, Tensor)
+        if isinstance(each, IRTensor)
         else (tuple(each[0]), np.dtype(each[1]))
         for each in outputs
     ]
@@ -62,7 +62,7 @@ def procedure(
     with inside(block):
         buffers = [_allocate(shape, dtype) for shape, dtype in specs]
         for start, buffer in zip(outputs, buffers, strict=True):
-            if isinstance(start, Tensor):
+            if isinstance(start, IRTensor):
                 _copy(start, buffer)
         _for_each_job(jobs, lambda job: body(job, *buffers))
         unit = ir.UnitAttr.get()
@@ -71,7 +71,7 @@ def procedure(
             for type_, buffer in zip(types, buffers, strict=True)
         ]
         perform("baton.yield", *results)
-    return [Tensor(result, *spec) for result, spec in zip(op.results, specs, strict=True)]
+    return [IRTensor(result, *spec) for result, spec in zip(op.results, specs, strict=True)]
 
 
 def _allocate(shape: Extents, dtype: np.dtype) -> Buffer:
@@ -80,7 +80,7 @@ def _allocate(shape: Extents, dtype: np.dtype) -> Buffer:
     return Buffer(memref.AllocOp(type_, dynamic_extents(shape), []).result, shape, dtype)
 
 
-def _copy(tensor: Tensor, buffer: Buffer) -> None:
+def _copy(tensor: IRTensor, buffer: Buffer) -> None:
     unit = ir.UnitAttr.get()
     name = "bufferization.materialize_in_destination"
     perform(name, tensor.value, buffer.value, writable=unit)

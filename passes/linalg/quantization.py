@@ -7,11 +7,11 @@ from baton.passes.codegen.emit import Number, call, maximum, minimum, select
 from baton.passes.codegen.emit.numbers import INT32, INT64
 from baton.passes.linalg.compute import elementwise
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Tensor
+from baton.passes.linalg.tensor import IRTensor
 
 
 @lowering("quantize_linear")
-def quantize(node: Node, data: Tensor, scale: Tensor, zero_point: Tensor) -> Tensor:
+def quantize(node: Node, data: IRTensor, scale: IRTensor, zero_point: IRTensor) -> IRTensor:
     limits = np.iinfo(zero_point.dtype)
 
     def element(x: Number, step: Number, zero: Number) -> Number:
@@ -28,7 +28,7 @@ def quantize(node: Node, data: Tensor, scale: Tensor, zero_point: Tensor) -> Ten
 
 
 @lowering("dequantize_linear")
-def dequantize(node: Node, data: Tensor, scale: Tensor, zero_point: Tensor) -> Tensor:
+def dequantize(node: Node, data: IRTensor, scale: IRTensor, zero_point: IRTensor) -> IRTensor:
     def element(x: Number, step: Number, zero: Number) -> Number:
         return (x.astype(INT32) - zero.astype(INT32)).astype(step.dtype) * step
 
@@ -36,7 +36,7 @@ def dequantize(node: Node, data: Tensor, scale: Tensor, zero_point: Tensor) -> T
 
 
 @lowering("fixed_point_multiply")
-def fixed_point_multiply(node: Node, data: Tensor) -> Tensor:
+def fixed_point_multiply(node: Node, data: IRTensor) -> IRTensor:
     bits = 31 - node.attrs.shift
 
     def element(x: Number) -> Number:
@@ -46,7 +46,7 @@ def fixed_point_multiply(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("annotation.simulated_quantize")
-def simulated_quantize(node: Node, data: Tensor, *scalars: Tensor) -> Tensor:
+def simulated_quantize(node: Node, data: IRTensor, *scalars: IRTensor) -> IRTensor:
     def element(x: Number, *given: Number) -> Number:
         step, low, high = (each.astype(x.dtype) for each in given)
         return call("math.round", minimum(maximum(x / step, low), high)) * step

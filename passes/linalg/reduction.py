@@ -25,21 +25,21 @@ from baton.passes.linalg.axes import collapsed, count, replaced, sum_dtype, sum_
 from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.compute import compute, reduce, reduce_many, reshape
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Position, Tensor, static_shape
+from baton.passes.linalg.tensor import IRTensor, Position, static_shape
 
 
-def shape_result(node: Node, kept: Tensor) -> Tensor:
+def shape_result(node: Node, kept: IRTensor) -> IRTensor:
     if node.attrs.keepdims:
         return kept
     axes = reduced_axes(node)
     return reshape(kept, [extent for axis, extent in enumerate(kept.shape) if axis not in axes])
 
 
-def _divided(sums: Tensor, divisor: Idx, dtype: np.dtype) -> Tensor:
+def _divided(sums: IRTensor, divisor: Idx, dtype: np.dtype) -> IRTensor:
     return compute(sums.shape, dtype, lambda i: divide(sums[i], number(divisor, sums.dtype)))
 
 
-def _fold(node: Node, data: Tensor, start: float, combine: Callable[..., Number]) -> Tensor:
+def _fold(node: Node, data: IRTensor, start: float, combine: Callable[..., Number]) -> IRTensor:
     axes = reduced_axes(node)
 
     def step(i: Position, k: Position, partial: Number) -> Number:
@@ -50,29 +50,29 @@ def _fold(node: Node, data: Tensor, start: float, combine: Callable[..., Number]
 
 
 @lowering("max", "any")
-def reduce_max(node: Node, data: Tensor) -> Tensor:
+def reduce_max(node: Node, data: IRTensor) -> IRTensor:
     return _fold(node, data, value_range(data.dtype)[0], maximum)
 
 
 @lowering("min", "all")
-def reduce_min(node: Node, data: Tensor) -> Tensor:
+def reduce_min(node: Node, data: IRTensor) -> IRTensor:
     return _fold(node, data, value_range(data.dtype)[1], minimum)
 
 
 @lowering("prod")
-def reduce_product(node: Node, data: Tensor) -> Tensor:
+def reduce_product(node: Node, data: IRTensor) -> IRTensor:
     return _fold(node, data, 1, operator.mul)
 
 
 @lowering("sum")
-def reduce_sum(node: Node, data: Tensor) -> Tensor:
+def reduce_sum(node: Node, data: IRTensor) -> IRTensor:
     return shape_result(
         node, sum_over(data.shape, data.dtype, reduced_axes(node), data.__getitem__)
     )
 
 
 @lowering("collapse_sum_to", "collapse_sum_like")
-def collapse_sum(node: Node, data: Tensor, like: Tensor | None = None) -> Tensor:
+def collapse_sum(node: Node, data: IRTensor, like: IRTensor | None = None) -> IRTensor:
     if like and node.operands[0].type == node.result.type:
         # In a gradient, unknown extents mostly turn out equal.
         for found, wanted in zip(data.shape, like.shape, strict=True):
@@ -84,14 +84,14 @@ def collapse_sum(node: Node, data: Tensor, like: Tensor | None = None) -> Tensor
 
 
 @lowering("mean")
-def mean(node: Node, data: Tensor) -> Tensor:
+def mean(node: Node, data: IRTensor) -> IRTensor:
     axes = reduced_axes(node)
     sums = sum_over(data.shape, sum_dtype(data.dtype), axes, data.__getitem__)
     return shape_result(node, _divided(sums, count(data.shape, axes), data.dtype))
 
 
 @lowering("variance")
-def variance(node: Node, data: Tensor, center: Tensor) -> Tensor:
+def variance(node: Node, data: IRTensor, center: IRTensor) -> IRTensor:
     def square(i: Position) -> Number:
         deviation = data[i] - center.broadcast_at(i)
         return deviation * deviation
@@ -103,7 +103,7 @@ def variance(node: Node, data: Tensor, center: Tensor) -> Tensor:
 
 
 @lowering("argmax", "argmin")
-def search(node: Node, data: Tensor) -> Tensor:
+def search(node: Node, data: IRTensor) -> IRTensor:
     axes, wants_last = reduced_axes(node), node.attrs.select_last_index
     extents = [data.shape[axis] for axis in axes]
     lowest, highest = value_range(data.dtype)
@@ -123,7 +123,7 @@ def search(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("nn.cross_entropy", "nn.cross_entropy_with_logits")
-def cross_entropy(node: Node, predictions: Tensor, targets: Tensor) -> Tensor:
+def cross_entropy(node: Node, predictions: IRTensor, targets: IRTensor) -> IRTensor:
     def term(i: Position) -> Number:
         x = predictions[i]
         return -(call("math.log", x) if node.name == "nn.cross_entropy" else x) * targets[i]

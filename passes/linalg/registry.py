@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from baton.passes.linalg.tensor import Tensor
+from baton.passes.linalg.tensor import IRTensor
 
-type Lowered = Tensor | tuple[Lowered, ...]
+type Lowered = IRTensor | tuple[Lowered, ...]
 type Lowering = Callable[..., Any]
 
 LOWERINGS: dict[str, Lowering] = {}

@@ -9,10 +9,10 @@ from baton.passes.codegen.emit import Idx, greatest
 from baton.passes.linalg.axes import replaced
 from baton.passes.linalg.compute import compute, reshape
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Tensor
+from baton.passes.linalg.tensor import IRTensor
 
 
-def relayout(data: Tensor, source: str, destination: str) -> Tensor:
+def relayout(data: IRTensor, source: str, destination: str) -> IRTensor:
     """`data`, which is stored as `source` says, stored as `destination` says."""
     if source == destination:
         return data
@@ -22,7 +22,7 @@ def relayout(data: Tensor, source: str, destination: str) -> Tensor:
 
 
 @lowering("reshape")
-def lower_reshape(node: Node, data: Tensor) -> Tensor:
+def lower_reshape(node: Node, data: IRTensor) -> IRTensor:
     if node.spec.is_static:
         return reshape(data, node.spec.shape)
     if min(node.attrs.newshape) < -1:
@@ -38,17 +38,17 @@ def lower_reshape(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("reshape_like")
-def reshape_like(node: Node, data: Tensor, like: Tensor) -> Tensor:
+def reshape_like(node: Node, data: IRTensor, like: IRTensor) -> IRTensor:
     return reshape(data, like.shape)
 
 
 @lowering("nn.batch_flatten")
-def batch_flatten(node: Node, data: Tensor) -> Tensor:
+def batch_flatten(node: Node, data: IRTensor) -> IRTensor:
     return reshape(data, (data.shape[0], math.prod(data.shape[1:])))
 
 
 @lowering("squeeze")
-def squeeze(node: Node, data: Tensor) -> Tensor:
+def squeeze(node: Node, data: IRTensor) -> IRTensor:
     if node.attrs.axis is None:
         return reshape(data, node.spec.shape)
     dropped = {axis % data.rank for axis in node.attrs.axis}
@@ -56,13 +56,13 @@ def squeeze(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("expand_dims")
-def expand_dims(node: Node, data: Tensor) -> Tensor:
+def expand_dims(node: Node, data: IRTensor) -> IRTensor:
     axis = node.attrs.axis % (data.rank + 1)
     return reshape(data, (*data.shape[:axis], *[1] * node.attrs.num_newaxis, *data.shape[axis:]))
 
 
 @lowering("transpose")
-def transpose(node: Node, data: Tensor) -> Tensor:
+def transpose(node: Node, data: IRTensor) -> IRTensor:
     given = range(data.rank)[::-1] if node.attrs.axes is None else node.attrs.axes
     axes = [axis % data.rank for axis in given]
     shape = [data.shape[axis] for axis in axes]
@@ -70,11 +70,11 @@ def transpose(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("reverse")
-def reverse(node: Node, data: Tensor) -> Tensor:
+def reverse(node: Node, data: IRTensor) -> IRTensor:
     axis, last = node.attrs.axis, data.shape[node.attrs.axis] - 1
     return compute(data.shape, data.dtype, lambda i: data[replaced(i, [axis], [last - i[axis]])])
 
 
 @lowering("layout_transform")
-def layout_transform(node: Node, data: Tensor) -> Tensor:
+def layout_transform(node: Node, data: IRTensor) -> IRTensor:
     return relayout(data, node.attrs.src_layout, node.attrs.dst_layout)

@@ -13,7 +13,7 @@ from baton.ir.module import NAME_ATTRIBUTE, input_names, output_names
 from baton.passes.codegen.emit.scope import create, signless
 from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.registry import Lowered
-from baton.passes.linalg.tensor import Tensor
+from baton.passes.linalg.tensor import IRTensor
 
 DTYPE_ATTRIBUTE = "relay.dtype"
 """On an argument or a result whose type has lost its sign: the dtype that users see."""
@@ -30,7 +30,7 @@ def regroup(specs: tuple[Spec, ...], values: Iterable[ir.Value]) -> tuple[Lowere
     def take(spec: Spec) -> Lowered:
         if isinstance(spec, tuple):
             return tuple(map(take, spec))
-        return Tensor.of(next(remaining), spec.dtype)
+        return IRTensor.of(next(remaining), spec.dtype)
 
     return tuple(map(take, specs))
 

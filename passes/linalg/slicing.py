@@ -26,7 +26,7 @@ from baton.passes.linalg.axes import piecewise, replaced, sum_dtype
 from baton.passes.linalg.checks import checked_index, require, require_equal
 from baton.passes.linalg.compute import compute, reshape
 from baton.passes.linalg.registry import Lowered, lowering
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import IRTensor, Position
 
 # Beyond any extent, yet safe to add to one.
 _FAR = 2**60
@@ -34,7 +34,7 @@ _FAR = 2**60
 _MOST_JOINED = 32
 
 
-def section(data: Tensor, axis: int, start: Idx, length: Idx, step: int = 1) -> Tensor:
+def section(data: IRTensor, axis: int, start: Idx, length: Idx, step: int = 1) -> IRTensor:
     """`length` positions along one axis, which must be in range."""
     if (start, length, step) == (0, data.shape[axis], 1):
         return data
@@ -42,7 +42,7 @@ def section(data: Tensor, axis: int, start: Idx, length: Idx, step: int = 1) -> 
     return compute(shape, data.dtype, lambda i: data[replaced(i, [axis], [start + i[axis] * step])])
 
 
-def _join(fields: Sequence[Tensor], axis: int) -> Tensor:
+def _join(fields: Sequence[IRTensor], axis: int) -> IRTensor:
     first = fields[0]
     for field in fields[1:]:
         for extents in zip(
@@ -65,18 +65,18 @@ def _join(fields: Sequence[Tensor], axis: int) -> Tensor:
 
 
 @lowering("concatenate")
-def concatenate(node: Node, fields: tuple[Tensor, ...]) -> Tensor:
+def concatenate(node: Node, fields: tuple[IRTensor, ...]) -> IRTensor:
     return _join(fields, node.attrs.axis)
 
 
 @lowering("stack")
-def stack(node: Node, fields: tuple[Tensor, ...]) -> Tensor:
+def stack(node: Node, fields: tuple[IRTensor, ...]) -> IRTensor:
     axis = node.attrs.axis % (fields[0].rank + 1)
     return _join([reshape(x, (*x.shape[:axis], 1, *x.shape[axis:])) for x in fields], axis)
 
 
 @lowering("split")
-def split(node: Node, data: Tensor) -> Lowered:
+def split(node: Node, data: IRTensor) -> Lowered:
     axis, how = node.attrs.axis, node.attrs.indices_or_sections
     extent = data.shape[axis]
     if isinstance(how, int):
@@ -88,7 +88,7 @@ def split(node: Node, data: Tensor) -> Lowered:
     return tuple(section(data, axis, start, greatest(stop - start, 0)) for start, stop in cuts)
 
 
-def _sliced(data: Tensor, axis: int, part: slice, limit: int | None) -> Tensor:
+def _sliced(data: IRTensor, axis: int, part: slice, limit: int | None) -> IRTensor:
     """Python's rules for a slice, on an extent that may be known only at run time."""
     extent, step = data.shape[axis], max(-_FAR, min(part.step or 1, _FAR))
     direction, lowest = (1, 0) if step > 0 else (-1, -1)
@@ -105,13 +105,13 @@ def _sliced(data: Tensor, axis: int, part: slice, limit: int | None) -> Tensor:
 
 
 @lowering("strided_slice")
-def strided_slice(node: Node, data: Tensor) -> Tensor:
+def strided_slice(node: Node, data: IRTensor) -> IRTensor:
     for axis, (part, limit) in enumerate(axis_slices(data.rank, node.attrs)):
         data = _sliced(data, axis, part, limit)
     return data
 
 
-def _position(indices: Tensor, at: Position, extent: Idx, mode: str) -> Idx:
+def _position(indices: IRTensor, at: Position, extent: Idx, mode: str) -> Idx:
     """The index at `at`, brought into range as the mode says. The extent is not 0."""
     known, only = indices.data, indices.splat
     if known is not None and known.size and isinstance(extent, int):
@@ -131,7 +131,7 @@ def _position(indices: Tensor, at: Position, extent: Idx, mode: str) -> Idx:
 
 
 @lowering("take")
-def take(node: Node, data: Tensor, indices: Tensor) -> Tensor:
+def take(node: Node, data: IRTensor, indices: IRTensor) -> IRTensor:
     batch, axis = take_axes(node)
     if node.attrs.axis is None:
         data = reshape(data, (math.prod(data.shape),))

@@ -3,17 +3,17 @@
 from baton.ir.dialect import Node, read_elements
 from baton.passes.codegen.emit.scope import create
 from baton.passes.linalg.registry import Lowered, lowering
-from baton.passes.linalg.tensor import Tensor, table
+from baton.passes.linalg.tensor import IRTensor, table
 
 
 @lowering("constant")
-def constant(node: Node) -> Tensor:
+def constant(node: Node) -> IRTensor:
     elements = node.attrs.value
     data = read_elements(elements)
     if data.dtype.kind == "u":
         return table(data)
     value = create("arith.constant", elements.type, value=elements)
-    return Tensor(value, data.shape, data.dtype, data)
+    return IRTensor(value, data.shape, data.dtype, data)
 
 
 @lowering("tuple")

@@ -22,14 +22,14 @@ type Extents = tuple[Idx, ...]
 
 type Position = tuple[Idx, ...]
 
-operand_reader: ContextVar[Callable[[Tensor, Position], ir.Value | None] | None] = ContextVar(
+operand_reader: ContextVar[Callable[[IRTensor, Position], ir.Value | None] | None] = ContextVar(
     "operand_reader", default=None
 )
 """While a `linalg.generic` is being built: turns a read into an operand, if it can be one."""
 
 
 @dataclass(frozen=True, eq=False)
-class Tensor:
+class IRTensor:
     """`dtype` keeps the sign that the IR's type has lost. `data` is a constant's."""
 
     value: ir.Value
@@ -38,12 +38,12 @@ class Tensor:
     data: np.ndarray | None = None
 
     @staticmethod
-    def of(value: ir.Value, dtype: np.dtype) -> Tensor:
+    def of(value: ir.Value, dtype: np.dtype) -> IRTensor:
         def measure(axis: int) -> Index:
             return as_index(create("tensor.dim", ir.IndexType.get(), value, index_value(axis)), 0)
 
         extents = enumerate(shape_of(value))
-        return Tensor(value, tuple(measure(i) if n == DYNAMIC else n for i, n in extents), dtype)
+        return IRTensor(value, tuple(measure(i) if n == DYNAMIC else n for i, n in extents), dtype)
 
     @property
     def rank(self) -> int:
@@ -108,9 +108,9 @@ def static_shape(*extents: Idx) -> tuple[int, ...]:
     return known
 
 
-def table(values: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
+def table(values: ArrayLike, dtype: DTypeLike | None = None) -> IRTensor:
     """A constant, such as a table that a lowering works out at compile time."""
     data = np.asarray(values, dtype)
     elements = make_elements(data.view(signless(data.dtype)))
     value = create("arith.constant", elements.type, value=elements)
-    return Tensor(value, data.shape, data.dtype, data)
+    return IRTensor(value, data.shape, data.dtype, data)

@@ -33,7 +33,7 @@ from baton.passes.linalg.signature import (
     regroup,
     to_values,
 )
-from baton.passes.linalg.tensor import Tensor, static_shape
+from baton.passes.linalg.tensor import IRTensor, static_shape
 
 DIALECTS = ("arith", "bufferization", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
 
@@ -93,7 +93,7 @@ class _FunctionLowering:
     def _lower_operator(self, node: Node, spec: Spec, operands: Sequence[Lowered]) -> Lowered:
         if node.name == "fused":
             return self.lower_block(node.op.regions[0].blocks[0], operands)[0]
-        constants = [isinstance(each, Tensor) and each.data is not None for each in operands]
+        constants = [isinstance(each, IRTensor) and each.data is not None for each in operands]
         try:
             lower = self.implementations(node, constants, self.target) or self.lowerings[node.name]
             return _conform(lower(node, *operands), spec)
@@ -107,7 +107,7 @@ class _FunctionLowering:
         call = func.CallOp(lowered_types(results), op.attributes["callee"], operands)
         return regroup(results, call.results)
 
-    def _lower_if(self, op: ir.Operation, spec: Spec, condition: Tensor) -> Lowered:
+    def _lower_if(self, op: ir.Operation, spec: Spec, condition: IRTensor) -> Lowered:
         branch, blocks = with_regions("scf.if", lowered_types(spec), [condition[()].value], [], [])
         for region, block in zip(op.regions, blocks, strict=True):
             with inside(block):
@@ -139,7 +139,7 @@ class _FunctionLowering:
 
 def _filled_in(state: Lowered) -> Lowered:
     """A loop's buffers often start as one value. A kernel writes that, so that none is a weight."""
-    if not isinstance(state, Tensor):
+    if not isinstance(state, IRTensor):
         return tuple(map(_filled_in, state))
     if state.splat is None or math.prod(static_shape(*state.shape)) < _FEWEST_FILLED:
         return state
@@ -160,7 +160,7 @@ def _conform(result: Lowered, spec: Spec) -> Lowered:
     if isinstance(spec, tuple):
         assert isinstance(result, tuple | list)
         return tuple(_conform(field, part) for field, part in zip(result, spec, strict=True))
-    assert isinstance(result, Tensor)
+    assert isinstance(result, IRTensor)
     result = convert(result, spec.dtype)
     if result.shape != spec.shape and spec.is_static:
         return regroup((spec,), to_values((result,), (spec,)))[0]

@@ -20,7 +20,7 @@ from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, contract, pad
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.shape import relayout
-from baton.passes.linalg.tensor import Position, Tensor, static_shape
+from baton.passes.linalg.tensor import IRTensor, Position, static_shape
 from baton.passes.linalg.windows import channels_last
 
 
@@ -94,8 +94,8 @@ class _Axis:
 
 
 def _convolve(
-    node: Node, padded: Tensor, weight: Tensor, axes: Sequence[_Axis], bands: Sequence[_Band]
-) -> Tensor:
+    node: Node, padded: IRTensor, weight: IRTensor, axes: Sequence[_Axis], bands: Sequence[_Band]
+) -> IRTensor:
     """One band along each axis, indexed by batch, rows, group, phases and output channel."""
     rank, kernel = len(axes), Layout.parse(node.attrs.kernel_layout)
     groups, extents = node.attrs.groups, kernel.extents(weight.shape)
@@ -115,7 +115,7 @@ def _convolve(
 
 
 @lowering("nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose")
-def transposed_convolution(node: Node, data: Tensor, weight: Tensor) -> Tensor:
+def transposed_convolution(node: Node, data: IRTensor, weight: IRTensor) -> IRTensor:
     attrs, rank = node.attrs, len(node.attrs.strides)
     space, layout = spatial_axes(rank), attrs.out_layout or attrs.data_layout
     data = relayout(data, attrs.data_layout, channels_last(rank))

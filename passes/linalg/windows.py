@@ -34,7 +34,7 @@ from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, contract, elementwise, largest, pad, reshape, total
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.shape import relayout
-from baton.passes.linalg.tensor import Position, Tensor, static_shape, table
+from baton.passes.linalg.tensor import IRTensor, Position, static_shape, table
 
 type Reader = Callable[[Idx, Sequence[Idx], Sequence[Idx], Idx], Number]
 
@@ -43,7 +43,7 @@ def channels_last(rank: int) -> str:
     return f"N{spatial_axes(rank)}C"
 
 
-def _window(data: Tensor, sizes: Sequence[int], attrs: SimpleNamespace) -> list[WindowAxis]:
+def _window(data: IRTensor, sizes: Sequence[int], attrs: SimpleNamespace) -> list[WindowAxis]:
     """Without `ceil_mode`, a window's arithmetic works on extents that are known at run time."""
     extents: Any = data.shape[1:-1]
     is_ceil = getattr(attrs, "ceil_mode", False)
@@ -53,7 +53,7 @@ def _window(data: Tensor, sizes: Sequence[int], attrs: SimpleNamespace) -> list[
     return window
 
 
-def _slide(data: Tensor, window: Sequence[WindowAxis], fill: float) -> Reader:
+def _slide(data: IRTensor, window: Sequence[WindowAxis], fill: float) -> Reader:
     """Reads padded, channels-last data by batch, output position, tap and channel."""
     widths = [(x.before, x.after + (x.overhang if x.ceil_mode else 0)) for x in window]
     padded = pad(data, [(0, 0), *widths, (0, 0)], fill)
@@ -68,7 +68,7 @@ def _slide(data: Tensor, window: Sequence[WindowAxis], fill: float) -> Reader:
 
 
 @lowering("nn.conv1d", "nn.conv2d", "nn.conv3d")
-def convolution(node: Node, data: Tensor, weight: Tensor) -> Tensor:
+def convolution(node: Node, data: IRTensor, weight: IRTensor) -> IRTensor:
     attrs, rank = node.attrs, len(node.attrs.strides)
     space, kernel = spatial_axes(rank), Layout.parse(attrs.kernel_layout)
     data = relayout(data, attrs.data_layout, channels_last(rank))
@@ -96,12 +96,12 @@ def convolution(node: Node, data: Tensor, weight: Tensor) -> Tensor:
     return relayout(result, channels_last(rank), attrs.out_layout or attrs.data_layout)
 
 
-def _pool(node: Node, data: Tensor, rank: int, pool: Callable[[Tensor], Tensor]) -> Tensor:
+def _pool(node: Node, data: IRTensor, rank: int, pool: Callable[[IRTensor], IRTensor]) -> IRTensor:
     result = pool(relayout(data, node.attrs.layout, channels_last(rank)))
     return relayout(result, channels_last(rank), node.attrs.out_layout or node.attrs.layout)
 
 
-def _pool_window(node: Node, data: Tensor) -> tuple[list[WindowAxis], tuple[Idx, ...]]:
+def _pool_window(node: Node, data: IRTensor) -> tuple[list[WindowAxis], tuple[Idx, ...]]:
     window = _window(data, node.attrs.pool_size, node.attrs)
     return window, (data.shape[0], *(axis.positions for axis in window), data.shape[-1])
 
@@ -111,8 +111,8 @@ def _mean(summed: Number, count: Operand) -> Number:
 
 
 @lowering("nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d")
-def max_pool(node: Node, data: Tensor) -> Tensor:
-    def pool(data: Tensor) -> Tensor:
+def max_pool(node: Node, data: IRTensor) -> IRTensor:
+    def pool(data: IRTensor) -> IRTensor:
         window, shape = _pool_window(node, data)
         read = _slide(data, window, value_range(data.dtype)[0])
         sizes = node.attrs.pool_size
@@ -134,8 +134,8 @@ def _counts(axis: WindowAxis, count_padding: bool) -> np.ndarray:
 
 
 @lowering("nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d")
-def avg_pool(node: Node, data: Tensor) -> Tensor:
-    def pool(data: Tensor) -> Tensor:
+def avg_pool(node: Node, data: IRTensor) -> IRTensor:
+    def pool(data: IRTensor) -> IRTensor:
         window, shape = _pool_window(node, data)
         read = _slide(data, window, 0)
         dtype, sizes = sum_dtype(data.dtype), node.attrs.pool_size
@@ -151,8 +151,8 @@ def avg_pool(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("nn.global_max_pool2d", "nn.global_avg_pool2d")
-def global_pool(node: Node, data: Tensor) -> Tensor:
-    def pool(data: Tensor) -> Tensor:
+def global_pool(node: Node, data: IRTensor) -> IRTensor:
+    def pool(data: IRTensor) -> IRTensor:
         batch, height, width, channels = data.shape
         shape, area = (batch, 1, 1, channels), (height, width)
 
@@ -168,10 +168,10 @@ def global_pool(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("nn.adaptive_avg_pool2d", "nn.adaptive_max_pool2d")
-def adaptive_pool(node: Node, data: Tensor) -> Tensor:
+def adaptive_pool(node: Node, data: IRTensor) -> IRTensor:
     result = Layout.parse(node.attrs.out_layout or node.attrs.layout).extents(node.spec.shape)
 
-    def pool(data: Tensor) -> Tensor:
+    def pool(data: IRTensor) -> IRTensor:
         axes = list(zip(static_shape(*data.shape[1:3]), (result["H"], result["W"]), strict=True))
         shape = (data.shape[0], result["H"], result["W"], data.shape[3])
         widest = [max(map(len, adaptive_windows(*axis))) for axis in axes]

@@ -49,7 +49,7 @@ from baton.passes.codegen.kernels.statements import Body
 from baton.passes.linalg.axes import LONGEST_SUM
 from baton.passes.linalg.compute import compute, contract, largest, total
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import IRTensor, Position
 
 _MARK = "baton.attention"
 """On the last stage of the lowering: whether a weight that is NaN counts as 0."""
@@ -62,7 +62,9 @@ _QUERY, _COLUMN, _KEY, _DEPTH = range(4)
 
 
 @lowering("nn.attention", kind="cuda")
-def attention(node: Node, query: Tensor, key: Tensor, value: Tensor, *masks: Tensor) -> Tensor:
+def attention(
+    node: Node, query: IRTensor, key: IRTensor, value: IRTensor, *masks: IRTensor
+) -> IRTensor:
     """The keys lie along the last axis, where a warp can share them out."""
     (*rows, depth), (keys, width) = query.shape, value.shape[2:]
     dtype, attrs = accumulator_dtype(query.dtype), node.attrs

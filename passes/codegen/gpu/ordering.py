@@ -29,7 +29,7 @@ from baton.passes.linalg import indexing, ordering, reduction
 from baton.passes.linalg.axes import collapsed, count, replaced
 from baton.passes.linalg.compute import compute, convert, reduce, reshape, total
 from baton.passes.linalg.registry import Lowered, lowering
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import IRTensor, Position
 
 # One thread soon gets through a row of this length.
 _SHORT = 16
@@ -40,7 +40,7 @@ def _is_long(extent: Idx) -> TypeGuard[int]:
 
 
 @lowering("argmax", "argmin", kind="cuda")
-def search(node: Node, data: Tensor) -> Tensor:
+def search(node: Node, data: IRTensor) -> IRTensor:
     """The best value, and then its first or last place. Both reductions may run in any order."""
     axes = reduced_axes(node)
     if not _is_long(length := count(data.shape, axes)):
@@ -62,7 +62,7 @@ def search(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("cumsum", kind="cuda")
-def running_sum(node: Node, data: Tensor) -> Tensor:
+def running_sum(node: Node, data: IRTensor) -> IRTensor:
     if node.attrs.axis is None:
         data = reshape(data, (math.prod(data.shape),))
     if not _is_long(data.shape[axis := node.attrs.axis or 0]):
@@ -70,11 +70,11 @@ def running_sum(node: Node, data: Tensor) -> Tensor:
     return _scan(convert(data, node.spec.dtype), axis, node.attrs.exclusive)
 
 
-def _scan(data: Tensor, axis: int, is_exclusive: bool) -> Tensor:
+def _scan(data: IRTensor, axis: int, is_exclusive: bool) -> IRTensor:
     """Cuts the axis into pieces. A result sums the pieces before it, and part of its own."""
     length = data.shape[axis]
 
-    def sums(extent: Idx, span: Callable[[Idx], tuple[Idx, Idx]]) -> Tensor:
+    def sums(extent: Idx, span: Callable[[Idx], tuple[Idx, Idx]]) -> IRTensor:
         def term(i: Position, k: Position) -> Number:
             piece, stop = span(i[axis])
             along = piece * _SHORT + k[0]
@@ -94,7 +94,7 @@ def _scan(data: Tensor, axis: int, is_exclusive: bool) -> Tensor:
 
 
 @lowering("argsort", kind="cuda")
-def argsort(node: Node, data: Tensor) -> Tensor:
+def argsort(node: Node, data: IRTensor) -> IRTensor:
     """A merge sort from the bottom up, with a stage for each width of the runs."""
     if not _is_long(length := data.shape[node.attrs.axis]):
         return ordering.argsort(node, data)
@@ -104,12 +104,12 @@ def argsort(node: Node, data: Tensor) -> Tensor:
     return order
 
 
-def _merge(node: Node, data: Tensor, order: Tensor, width: int) -> Tensor:
+def _merge(node: Node, data: IRTensor, order: IRTensor, width: int) -> IRTensor:
     """Each place finds by bisection how many of those before it the left run fills."""
     axis, length = node.attrs.axis, data.shape[node.attrs.axis]
 
     def element(i: Position) -> Number:
-        def along(tensor: Tensor, k: Number) -> Number:
+        def along(tensor: IRTensor, k: Number) -> Number:
             return tensor[replaced(i, [axis], [ordering.clamped(maximum(k, 0), length)])]
 
         def overtakes(right: Number, left: Number) -> Number:
@@ -136,7 +136,7 @@ def _merge(node: Node, data: Tensor, order: Tensor, width: int) -> Tensor:
 
 
 @lowering("topk", kind="cuda")
-def top_k(node: Node, data: Tensor) -> Lowered:
+def top_k(node: Node, data: IRTensor) -> Lowered:
     if not _is_long(data.shape[node.attrs.axis]):
         return ordering.top_k(node, data)
     best = compute(ordering.top_shape(node, data), INT32, argsort(node, data).__getitem__)
@@ -144,5 +144,5 @@ def top_k(node: Node, data: Tensor) -> Lowered:
 
 
 @lowering("scatter_nd", kind="cuda")
-def scatter_nd(node: Node, data: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+def scatter_nd(node: Node, data: IRTensor, indices: IRTensor, updates: IRTensor) -> IRTensor:
     return indexing.scatter_nd(node, data, indices, updates, by_element=True)

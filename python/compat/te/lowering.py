@@ -13,8 +13,8 @@ from baton.passes.codegen import emit
 from baton.passes.codegen.emit import Idx, Number
 from baton.passes.codegen.emit.scope import integer_attribute
 from baton.passes.linalg.kernels import as_one_kernel
+from baton.passes.linalg.tensor import IRTensor as Lowered
 from baton.passes.linalg.tensor import Position
-from baton.passes.linalg.tensor import Tensor as Lowered
 from baton.te.expressions import RELATIONS, Expr
 from baton.te.schedule import STAGE, Schedule
 from baton.te.tensor import ComputeOp, Tensor, producers_first

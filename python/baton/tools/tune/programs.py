@@ -19,7 +19,7 @@ from baton.passes.codegen.emit.scope import inside
 from baton.passes.codegen.kernels.calls import CalledKernel
 from baton.passes.codegen.kernels.outline import KERNEL, defining_op, is_tensor
 from baton.passes.linalg.compute import compute, total
-from baton.passes.linalg.tensor import Tensor, table, tensor_type
+from baton.passes.linalg.tensor import IRTensor, table, tensor_type
 from baton.runtime.manifest import Manifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
@@ -114,9 +114,9 @@ def _add_entry(kernel: func.FuncOp, program: Program) -> None:
         inputs[FILLER] = TensorSpec((rows, _FILLER_ROW), np.dtype(np.float32))
     entry = start_function(ENTRY, [(n, tensor_type(x.shape, x.dtype)) for n, x in inputs.items()])
     pairs = zip(inputs.items(), entry.arguments, strict=True)
-    given = {name: Tensor.of(argument, spec.dtype) for (name, spec), argument in pairs}
+    given = {name: IRTensor.of(argument, spec.dtype) for (name, spec), argument in pairs}
 
-    def operand(position: int, spec: TensorSpec) -> Tensor:
+    def operand(position: int, spec: TensorSpec) -> IRTensor:
         if position not in program.constants:
             return compute(spec.shape, spec.dtype, given[f"x{position}"].stored)
         data = program.constants[position]
