@@ -57,10 +57,10 @@ class Manifest:
     steps: tuple[Step, ...]
 
     @property
-    def required(self) -> tuple[TensorInfo, ...]:
+    def required(self) -> list[TensorInfo]:
         """The inputs, without those that replace a default."""
         defaults = set(self.defaults)
-        return tuple(info for info in self.inputs if info.name not in defaults)
+        return [info for info in self.inputs if info.name not in defaults]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,13 +113,13 @@ def check_one_model(manifests: Sequence[Manifest]) -> None:
     inputs = {(info.name, info.dtype) for each in manifests for info in each.inputs}
     if len(dict(inputs)) < len(inputs):
         raise RecordError("its plans differ in their inputs")
-    interfaces = {
-        (
-            frozenset(each.defaults),
-            tuple(info.name for info in each.required),
-            tuple((info.name, info.dtype) for info in each.outputs),
-        )
+    interfaces = [
+        (set(each.defaults), _without_shapes(each.required), _without_shapes(each.outputs))
         for each in manifests
-    }
-    if len(interfaces) != 1:
+    ]
+    if not interfaces or any(each != interfaces[0] for each in interfaces):
         raise RecordError("it has no plan, or plans that differ in their inputs or outputs")
+
+
+def _without_shapes(infos: Sequence[TensorInfo]) -> list[tuple[str, Any]]:
+    return [(info.name, info.dtype) for info in infos]

@@ -16,7 +16,7 @@ from baton.runtime.dtypes import dtype_named
 _DTYPES = {"bool", "bfloat16", "float16", "float32", "float64"}
 _DTYPES |= {f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
 
-_annotations = functools.cache(get_type_hints)
+_annotations, _fields = functools.cache(get_type_hints), functools.cache(fields)
 
 
 class RecordError(Exception):
@@ -41,12 +41,13 @@ def read_record(kind: Any, value: Any, place: str) -> Any:
     if origin is UnionType:
         return read_record(next((p for p in parts if type(value) is p), parts[0]), value, place)
     if is_dataclass(kind) and isinstance(value, dict):
-        if missing := [f for f in fields(kind) if f.name not in value and f.default is MISSING]:
+        if missing := [f for f in _fields(origin) if f.name not in value and f.default is MISSING]:
             raise RecordError(f"{place}.{missing[0].name} is missing")
         present = {name: part for name, part in _annotations(origin).items() if name in value}
         return origin(**{n: read_record(p, value[n], f"{place}.{n}") for n, p in present.items()})
     if origin is tuple and isinstance(value, list):
-        return tuple(read_record(parts[0], each, f"{place}[{i}]") for i, each in enumerate(value))
+        # Through a list: tuples made by generators pile up in CPython's free lists, load by load.
+        return tuple([read_record(parts[0], x, f"{place}[{i}]") for i, x in enumerate(value)])
     if origin is dict and isinstance(value, dict):
         return {key: read_record(parts[1], each, f"{place}.{key}") for key, each in value.items()}
     if kind is np.dtype and isinstance(value, str) and value in _DTYPES:
