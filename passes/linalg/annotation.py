@@ -1,4 +1,4 @@
-"""Identities that carry a message to a pass."""
+"""Annotation ops, which only inform other passes and lower to nothing."""
 
 from baton.ir.dialect import Node
 from baton.ir.meaning.annotation import ANNOTATIONS

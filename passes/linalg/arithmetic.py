@@ -5,7 +5,8 @@ from baton.passes.codegen.emit import Number, call, compare, fold, minimum, numb
 
 
 def divide(a: Number, b: Number) -> Number:
-    """An integer `b` of 0 gives 0, as an empty mean needs. The dividing ops check for it first."""
+    """`a / b`, without trapping. An integer divided by 0 is 0, which the mean of nothing needs. The
+    dividing ops report that case as an error before they get here."""
     if is_float(a.dtype):
         return a / b
     quotient = a / _safe_divisor(b)
@@ -19,7 +20,7 @@ def remainder(a: Number, b: Number) -> Number:
 
 
 def _safe_divisor(b: Number) -> Number:
-    """The machine traps on 0 always, and on -1 for the lowest integer. Both become 1."""
+    """`b`, with 1 in place of the divisors on which the machine may trap: 0 and -1."""
     traps = compare("==", b, 0)
     if b.dtype.kind == "i":
         traps |= compare("==", b, -1)

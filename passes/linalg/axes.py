@@ -34,7 +34,7 @@ def count(shape: Sequence[Idx], axes: Sequence[int]) -> Idx:
 
 
 def sum_dtype(dtype: np.dtype) -> np.dtype:
-    """Integers are summed in 64 bits, so that their mean does not wrap."""
+    """The dtype to sum in. Integers are summed in 64 bits, so that their mean does not wrap."""
     return np.dtype(f"{dtype.kind}8") if dtype.kind in "iu" else accumulator_dtype(dtype)
 
 
@@ -45,7 +45,7 @@ def reduce_over(
     axes: Sequence[int],
     term: Term,
 ) -> IRTensor:
-    """`total`, `largest` or their like over `axes` of `shape`, which stay with extent 1."""
+    """Applies a reduction, such as `total`, over `axes` of `shape`, keeping them as extent 1."""
     extents = [shape[axis] for axis in axes]
     return reduction(
         collapsed(shape, axes), dtype, extents, lambda i, k: term(replaced(i, axes, k))
@@ -53,7 +53,7 @@ def reduce_over(
 
 
 def sum_over(shape: Extents, dtype: DTypeLike, axes: Sequence[int], term: Term) -> IRTensor:
-    """The sum over `axes`, which rise, and which stay with extent 1."""
+    """The sum over `axes`, which must be in ascending order and are kept as extent 1."""
     terms = count(shape, axes)
     if not is_float(np.dtype(dtype)) or not isinstance(terms, int) or terms <= LONGEST_SUM:
         return reduce_over(total, shape, dtype, axes, term)

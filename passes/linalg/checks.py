@@ -10,7 +10,7 @@ from baton.passes.codegen.emit.scope import perform
 
 
 def require(condition: Condition, message: str) -> None:
-    """The kernel goes on to its end after a failure, so what follows must be safe either way."""
+    """Emits a run-time check. A kernel runs on after a failure, so later code must stay safe."""
     if condition is not True:
         place = describe_location(ir.Location.current)
         text = ir.StringAttr.get(f"{place}: {message}" if place else message)

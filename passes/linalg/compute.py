@@ -1,7 +1,7 @@
-"""What lowerings are written in. Each function adds one stage, and gives its tensor.
+"""The building blocks of lowerings. Each function adds one stage, and returns its tensor.
 
-A matrix product is `contract((m, n), dtype, (k,), lambda i, r: (a[i[0], *r], b[*r, i[1]]))`.
-Stages are cheap: a back end computes an elementwise one inside its user where it can.
+A matrix product is `contract((m, n), dtype, (k,), lambda i, r: (a[i[0], *r], b[*r, i[1]]))`. Stages
+are cheap: a back end computes an elementwise one inside its user where it can.
 """
 
 import math
@@ -40,7 +40,7 @@ def compute(
 
 
 def elementwise(dtype: DTypeLike, body: Callable[..., Operand], *tensors: IRTensor) -> IRTensor:
-    """`body` of each set of elements that broadcasting brings together."""
+    """Applies `body` to the tensors' elements, with NumPy's broadcasting."""
     shape = broadcast_shape(*tensors)
     return compute(shape, dtype, lambda i: body(*(tensor.broadcast_at(i) for tensor in tensors)))
 

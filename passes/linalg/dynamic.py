@@ -80,7 +80,7 @@ def arange(node: Node, start: IRTensor, stop: IRTensor, step: IRTensor) -> IRTen
 
 
 def _read_shape(node: Node, shape: IRTensor, size: Idx | None = None) -> Sequence[Idx]:
-    """With a `size`, a -1 stands for what is left of it."""
+    """The extents in the tensor `shape`. Given a total `size`, an extent of -1 is inferred."""
 
     def read(axis: int) -> Number:
         wanted = [

@@ -45,7 +45,7 @@ def build_generic(
 
 
 class _Builder:
-    """Runs the body first, since only that tells which operands the op has."""
+    """Builds one `linalg.generic`. It emits the body first, whose reads become the operands."""
 
     def __init__(self, outputs: Sequence[IRTensor], extents: Sequence[Idx]) -> None:
         self.outputs = outputs
@@ -116,7 +116,8 @@ class _Builder:
         return self.inputs[key]
 
     def _fits_map(self, index: Idx, extent: Idx) -> bool:
-        """Linalg takes an affine index that stays in range, and a bare loop only if it is whole."""
+        """Whether `index` can go in an indexing map: it must be affine and in range, and a bare
+        loop variable must span the whole axis."""
         if not symbols_of(index) <= set(self.symbols) or not _is_affine(index):
             return False
         for symbol, loop_extent in zip(self.symbols, self.extents, strict=True):
@@ -126,7 +127,8 @@ class _Builder:
         return 0 not in self.extents and low >= 0 and high < bounds(extent)[0]
 
     def _bound_reduction_loops(self) -> None:
-        """A loop gets its extent from an operand, so a window needs one that is only a shape."""
+        """Adds an empty operand to give reduction loops their extents, if no other operand does.
+        Linalg infers a loop's extent only from an axis that it indexes alone."""
         bare = {along for _, index in self.inputs for along in index}
         index = tuple(symbol.index for symbol in self.symbols[self.rank :])
         if not bare.issuperset(index):

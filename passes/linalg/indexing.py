@@ -42,7 +42,7 @@ _COMBINATIONS: dict[str, Callable[[Number, Number], Number]] = {
 
 
 def _check_elements(data: IRTensor, indices: IRTensor, axis: int) -> Condition:
-    """Whether each position of the indices has a row of the data, with something in it."""
+    """Whether `data` covers the indices' shape on the other axes, and `axis` is not empty."""
     pairs = zip(replaced(indices.shape, [axis], [1]), data.shape, strict=True)
     return all_of(*(less(wanted, extent + 1) for wanted, extent in pairs))
 
@@ -118,7 +118,7 @@ def _scatter(data: IRTensor, how: str, count: Idx, jobs: Sequence[Idx], visit: _
         visit(job, partial(update, result))
 
     def through_sums(job: Position, result: Buffer, sums: Buffer) -> None:
-        """Touches only the elements that are updated, however large `data` is."""
+        """Adds the updates up in `sums`, touching only the elements that they name."""
         visit(job, lambda position, _: sums.__setitem__(position, result[position]))
         visit(job, partial(update, sums))
         visit(job, lambda position, _: result.__setitem__(position, sums[position]))
@@ -151,7 +151,7 @@ def scatter_elements(node: Node, data: IRTensor, indices: IRTensor, updates: IRT
 def scatter_nd(
     node: Node, data: IRTensor, indices: IRTensor, updates: IRTensor, *, by_element: bool = False
 ) -> IRTensor:
-    """The slices go in order. With `by_element`, each position within them is a job."""
+    """Applies the slices in order. With `by_element`, each position within them is a job."""
     outer, inner = indices.shape[1:], data.shape[static_shape(indices.shape[0])[0] :]
     fits = all_of(_check_slices(data, indices, 0), _has_shape(updates, (*outer, *inner)))
 

@@ -20,7 +20,7 @@ HANDLE = "!transform.any_op"
 
 
 def schedule_text(lines: Iterable[str]) -> str:
-    """A schedule of these ops, which find the kernel under the handle `%root`."""
+    """A transform module with these lines as its body. `%root` is a handle to the kernel."""
     body = "".join(f"    {line}\n" for line in (*lines, "transform.yield"))
     return (
         "module attributes {transform.with_named_sequence} {\n"
@@ -34,10 +34,10 @@ def is_stage(op: ir.Operation) -> bool:
 
 
 def as_one_kernel(lower: Callable[[], Lowered], schedule: str | None = None) -> Lowered:
-    """Put the stages that `lower` emits in a `baton.kernel`, if there are several.
+    """Puts the stages that `lower` emits in a `baton.kernel`, if there are several.
 
-    A procedure is always a kernel of its own, as is what has a `schedule`, so stages beside one
-    stay loose.
+    They are left ungrouped if one is a procedure or a kernel with a schedule, since those are
+    always compiled alone.
     """
     draft, (block,) = with_regions(KERNEL, [], [], [])
     with inside(block):

@@ -37,7 +37,7 @@ def softmax(node: Node, x: IRTensor) -> IRTensor:
 
 
 def _per_row(sums: IRTensor, function: Callable[[Number], Number]) -> Term:
-    """A function of each sum, in a stage of its own so that it is worked out once for a row."""
+    """Applies `function` to each sum in a separate stage, so that it runs once for each row."""
     return elementwise(sums.dtype, function, sums).broadcast_at
 
 

@@ -46,10 +46,10 @@ def procedure(
     jobs: Sequence[Idx],
     body: Callable[..., None],
 ) -> list[IRTensor]:
-    """Run `body(job, *buffers)` for each index `job` within `jobs`, and give the buffers.
+    """Adds a procedure that runs `body(job, *buffers)` for each index `job` within `jobs`.
 
-    An output is a tensor, of which its buffer starts as a copy, or a shape and a dtype, and then
-    starts undefined. For working memory, add an output and ignore it.
+    An output that is given as a tensor starts as a copy of it. One that is given as a shape and a
+    dtype starts undefined. For working memory, add an output and ignore its result.
     """
     specs = [
         (each.shape, each.dtype)

@@ -13,7 +13,7 @@ from baton.passes.linalg.tensor import IRTensor
 
 
 def relayout(data: IRTensor, source: str, destination: str) -> IRTensor:
-    """`data`, which is stored as `source` says, stored as `destination` says."""
+    """Converts `data` from the layout `source` to the layout `destination`."""
     if source == destination:
         return data
     old, new = Layout.parse(source), Layout.parse(destination)

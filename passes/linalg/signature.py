@@ -24,7 +24,7 @@ def lowered_types(spec: Spec) -> list[ir.Type]:
 
 
 def regroup(specs: tuple[Spec, ...], values: Iterable[ir.Value]) -> tuple[Lowered, ...]:
-    """Flat values as tensors, nested as `specs` is."""
+    """Wraps flat IR values as tensors, in tuples that are nested like `specs`."""
     remaining = iter(values)
 
     def take(spec: Spec) -> Lowered:
@@ -36,7 +36,7 @@ def regroup(specs: tuple[Spec, ...], values: Iterable[ir.Value]) -> tuple[Lowere
 
 
 def to_values(lowered: tuple[Lowered, ...], specs: tuple[Spec, ...]) -> list[ir.Value]:
-    """Nested tensors as flat values, with exactly the extents that `specs` knows."""
+    """Flattens nested tensors to IR values, cast to exactly the shapes of `specs`."""
     values = []
     for tensor, spec in zip(flatten(lowered), flatten(specs), strict=True):
         for found, wanted in zip(tensor.shape, spec.shape, strict=True):
@@ -69,7 +69,7 @@ def flatten_signature(function: func.FuncOp) -> None:
 
 
 def named_leaves(names: Sequence[str], types: Sequence[ir.Type]) -> list[tuple[str, TensorSpec]]:
-    """The fields of a tuple called "t" become "t.0", "t.1" and so on."""
+    """The name of each tensor after flattening: a tuple "t" gives "t.0", "t.1" and so on."""
     pairs = zip(names, map(from_type, types), strict=True)
     return [leaf for name, spec in pairs for leaf in _leaves(name, spec)]
 

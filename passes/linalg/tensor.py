@@ -30,7 +30,10 @@ operand_reader: ContextVar[Callable[[IRTensor, Position], ir.Value | None] | Non
 
 @dataclass(frozen=True, eq=False)
 class IRTensor:
-    """`dtype` keeps the sign that the IR's type has lost. `data` is a constant's."""
+    """A tensor value in the IR, which a lowering indexes to read elements.
+
+    `dtype` keeps the signedness that the IR's type has lost. `data` is set for a constant.
+    """
 
     value: ir.Value
     shape: Extents
@@ -51,7 +54,7 @@ class IRTensor:
 
     @property
     def splat(self) -> float | None:
-        """The value of a constant whose elements are stored as one."""
+        """The value of every element, if this is a constant that is stored as a single value."""
         if self.data is None or not self.data.size:
             return None
         return (
@@ -101,7 +104,7 @@ def dynamic_extents(shape: Sequence[Idx]) -> list[ir.Value]:
 
 
 def static_shape(*extents: Idx) -> tuple[int, ...]:
-    """For a lowering that needs these extents at compile time."""
+    """The extents as ints. Raises an `UnsupportedError` if one is known only at run time."""
     known = tuple(extent for extent in extents if isinstance(extent, int) and extent != DYNAMIC)
     if len(known) != len(extents):
         raise UnsupportedError("this op cannot yet have an extent that is known only at run time")

@@ -138,7 +138,8 @@ class _FunctionLowering:
 
 
 def _filled_in(state: Lowered) -> Lowered:
-    """A loop's buffers often start as one value. A kernel writes that, so that none is a weight."""
+    """Replaces a loop's large splat initial values with fill stages, so that the artifact does not
+    store them as weights."""
     if not isinstance(state, IRTensor):
         return tuple(map(_filled_in, state))
     if state.splat is None or math.prod(static_shape(*state.shape)) < _FEWEST_FILLED:

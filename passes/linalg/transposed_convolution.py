@@ -26,7 +26,10 @@ from baton.passes.linalg.windows import channels_last
 
 @dataclass(frozen=True)
 class _Band:
-    """`width` phases from `phase` on. The first has these taps, and each next the taps after."""
+    """`width` consecutive phases, from `phase` on, that have equally many taps.
+
+    The taps are those of the first phase. Each later phase has the taps one further on.
+    """
 
     phase: int
     width: int
@@ -64,7 +67,7 @@ class _Axis:
 
     @property
     def padding(self) -> tuple[int, int]:
-        """What the data needs, so that each row finds a value for each tap."""
+        """The padding of the data that keeps every tap of every row in range."""
         return max(self.lag(self.size - 1) - self.first_row, 0), max(self.extra_rows, 0)
 
     def lag(self, tap: int) -> int:
@@ -72,7 +75,7 @@ class _Axis:
         return tap * self.dilation // self.stride
 
     def bands(self) -> list[_Band]:
-        """They cover every phase, in order. A band that no tap reaches has none."""
+        """The bands that cover all phases, in order. A band may have no taps."""
         period = self.stride // math.gcd(self.stride, self.dilation)
         firsts = {tap * self.dilation % self.stride: tap for tap in range(min(period, self.size))}
         bands: list[_Band] = []

@@ -44,7 +44,7 @@ def channels_last(rank: int) -> str:
 
 
 def _window(data: IRTensor, sizes: Sequence[int], attrs: SimpleNamespace) -> list[WindowAxis]:
-    """Without `ceil_mode`, a window's arithmetic works on extents that are known at run time."""
+    """The window's geometry on each spatial axis. Only `ceil_mode` needs static extents."""
     extents: Any = data.shape[1:-1]
     is_ceil = getattr(attrs, "ceil_mode", False)
     window = window_axes(static_shape(*extents) if is_ceil else extents, sizes, attrs)
@@ -54,7 +54,7 @@ def _window(data: IRTensor, sizes: Sequence[int], attrs: SimpleNamespace) -> lis
 
 
 def _slide(data: IRTensor, window: Sequence[WindowAxis], fill: float) -> Reader:
-    """Reads padded, channels-last data by batch, output position, tap and channel."""
+    """Pads channels-last data, and returns a reader by batch, output position, tap and channel."""
     widths = [(x.before, x.after + (x.overhang if x.ceil_mode else 0)) for x in window]
     padded = pad(data, [(0, 0), *widths, (0, 0)], fill)
 
@@ -185,7 +185,7 @@ def adaptive_pool(node: Node, data: IRTensor) -> IRTensor:
             return [(start, stop - start) for start, stop in bounds]
 
         def seen(i: Position, k: Position) -> Number:
-            """A window that is narrower than the widest repeats its last element."""
+            """The element at tap `k`. A window narrower than the widest repeats its last one."""
             steps = zip(windows(i), k, strict=True)
             return data[i[0], *(start + least(t, length - 1) for (start, length), t in steps), i[3]]
 

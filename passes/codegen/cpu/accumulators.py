@@ -1,4 +1,4 @@
-"""Where a tile's sums start and end. A sum that is to have a bias added starts from that bias."""
+"""The initial values and the epilogue of a tile's sums. A bias becomes their initial value."""
 
 from collections.abc import Sequence
 
@@ -32,7 +32,7 @@ class Accumulators:
 
 
 def _find_bias(nest: Nest, anchor: Generic) -> tuple[Generic, Read] | None:
-    """The stage that only adds a broadcast argument to the anchor's sum, and its read of that."""
+    """The stage that adds a bias to the anchor's sum, and its read of the bias; or None."""
     is_sum = anchor.combiner and anchor.combiner.name == "math.fma" and list(anchor.starts) == [0]
     readers = _readers(nest, anchor) if is_sum else []
     if len(readers) != 1 or not isinstance(addition := readers[0], Generic):

@@ -25,7 +25,8 @@ _PMADDWD = {
 
 @dataclass(frozen=True)
 class DotProduct:
-    """A lane holds `group` neighbours along the depth. `operand` is the intrinsic's own type."""
+    """An instruction that adds `group` products, consecutive along the depth, to each lane.
+    `operand` is the dtype that the intrinsic takes."""
 
     name: str
     intrinsic: str

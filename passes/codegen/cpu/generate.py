@@ -96,7 +96,8 @@ class _Generator:
             run_in_parallel(session, f"{self.name}_{position}", values.start, launch.jobs, grain)
 
     def _bind(self, values: Fields) -> dict[Array, Pointer]:
-        """Load the arguments. Each symbol stands for its own until the next function binds it."""
+        """Loads the launcher's arguments, binds the extents' symbols to them, and returns the
+        arrays' pointers. Each generated function must bind them anew."""
         shared = values.pointer(1)
         pointers = {a: (shared + offset).of(a.dtype) for a, offset in self.workspace.shared.items()}
         for slot, parameter in enumerate(self.slots, start=2):

@@ -43,7 +43,10 @@ _KINDS = {"arith.extsi": "i", "arith.extui": "u"}
 
 @dataclass(frozen=True)
 class Grouping:
-    """`left` is the operand as it lies in memory. Its last run of depth axes is contiguous."""
+    """How a product's depth is cut into groups for a dot-product instruction.
+
+    `left` is the operand as it is stored. Its last run of depth axes is contiguous.
+    """
 
     dot: DotProduct
     left: Read
@@ -91,7 +94,7 @@ def factor_dtypes(product: Product) -> tuple[np.dtype, np.dtype] | None:
 
 
 class GroupedPanels(Panels):
-    """Each element is a word that holds one group. Bytes stay bytes until they are loaded."""
+    """Panels whose elements are words of one group each. Bytes are widened only when loaded."""
 
     def __init__(self, grouping: Grouping, *arguments: object) -> None:
         self.grouping = grouping

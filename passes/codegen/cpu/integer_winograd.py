@@ -46,7 +46,7 @@ _FEWEST_FUSED_BLOCKS = 4
 
 
 def _filter(g: Line, point: int) -> Number:
-    """The two middle points are twice their usual size."""
+    """The filter's transform at `point`. The middle two are doubled, so that they are integers."""
     if point in (0, 3):
         return g[min(point, 2)]
     return g[0] + g[2] + g[1] if point == 1 else g[0] + g[2] - g[1]
@@ -57,7 +57,7 @@ def _output(m: Line, _: MultiplyAdd) -> Line:
 
 
 def suits_integer_winograd(target: Target, channels: int, grid: tuple[int, int, int]) -> bool:
-    """For the channels of a group, and a result of this batch, height and width."""
+    """Whether the method pays for a group's `channels` and a (batch, height, width) `grid`."""
     # Four bytes to a lane save about as much, with no transforms.
     if byte_operand(target) is not None or not choose_dot_product(target, INT16, INT16):
         return False

@@ -35,7 +35,7 @@ def matmul_knobs(
 
 
 def winograd_knobs(target: Target, product: Product, tiles: int, vectors: int) -> Tunable:
-    """`tiles` counts those of the smallest method."""
+    """The knobs of a Winograd convolution. `tiles` is the smallest method's tile count."""
     knobs: dict[str, Sequence[object]] = {
         "size": list(METHODS),
         "tile": _tiles(target, tiles, vectors, (1,)),
@@ -46,6 +46,6 @@ def winograd_knobs(target: Target, product: Product, tiles: int, vectors: int) -
 
 
 def window_knobs(target: Target, stage: Generic, extents: Sequence[int], slides: bool) -> Tunable:
-    """A window that stays where it is shares no loads, so its tile hardly matters."""
+    """The knobs of a window. One that does not slide shares no loads, so it has no choices."""
     most = target.vector_registers * 3 // 4 // len(stage.outputs) if slides else 0
     return Tunable("window", describe_stage(stage, extents), {"positions": range(1, most + 1)})

@@ -1,4 +1,4 @@
-"""What a kernel template works with, and what it gives back."""
+"""What a CPU template works with, its workspace and thread, and the launches that it returns."""
 
 from __future__ import annotations
 
@@ -25,10 +25,10 @@ from baton.passes.codegen.plan.arena import ALIGNMENT, aligned
 
 @dataclass(frozen=True)
 class CpuLaunch:
-    """Jobs that may run at the same time. `work` is roughly the cycles that one takes.
+    """One parallel loop on the thread pool. `work` is roughly the cycles that one job takes.
 
-    `emit(thread, origin, job)` emits a job. The template was made for a box of the nest's space,
-    and `origin` is where that box starts.
+    `emit(thread, origin, job)` emits a job. A launch may cover only a box-shaped part of its nest,
+    such as a strip, and `origin` is the index at which that part starts.
     """
 
     name: str
@@ -42,7 +42,7 @@ class CpuLaunch:
 
 @dataclass
 class CpuWorkspace(Preparations):
-    """The memory that a kernel's templates ask for."""
+    """What a kernel's templates share: the target, and the memory that they have reserved."""
 
     target: Target
     chooser: ConfigChooser
@@ -57,7 +57,7 @@ class CpuWorkspace(Preparations):
         return self.prepare((size,), dtype, None, lambda: np.full(size, value, dtype))
 
     def reserve(self, array: Array, *, is_private: bool) -> Array:
-        """Memory for as long as the kernel runs: one for each thread, or one for all."""
+        """Reserves memory for `array` while the kernel runs: for each thread, or shared by all."""
         assert isinstance(array.size, int)
         size = aligned(array.size * array.dtype.itemsize)
         if is_private:
@@ -69,7 +69,8 @@ class CpuWorkspace(Preparations):
         return array
 
     def lanes(self, dtype: np.dtype) -> int:
-        """Narrower types use as many lanes as float32, in which they are mostly computed."""
+        """The lanes in a vector of `dtype`. Narrow types get as many as float32, in which they are
+        mostly computed."""
         return self.target.vector_bytes // max(dtype.itemsize, FLOAT32.itemsize)
 
 
@@ -89,11 +90,11 @@ class CpuThread(NestEvaluator):
         return memory
 
     def is_far(self, array: Array) -> bool:
-        """Whether it may lie in a distant cache, perhaps another core's, and is worth fetching."""
+        """Whether the array is in memory and exceeds the L1 cache, and so is worth prefetching."""
         return array in self.pointers and array.most_bytes > self.machine.target.cache_bytes(1)
 
     def prefetch_ends(self, nest: Nest, points: Sequence[Position]) -> None:
-        """Fetch what the epilogue reads and writes at these points, which may be out of range."""
+        """Prefetches what the epilogue reads and writes at `points`, which may be out of range."""
         root = nest.root
         accesses = [
             *nest.reads,
@@ -115,7 +116,7 @@ class CpuThread(NestEvaluator):
 
 
 def shifted(origin: Position, index: Sequence[Idx]) -> Position:
-    """An empty origin is that of a whole nest."""
+    """`origin + index`, axis by axis. An empty origin counts as zero."""
     return tuple(
         first + along for first, along in zip(origin or [0] * len(index), index, strict=True)
     )

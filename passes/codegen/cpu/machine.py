@@ -1,4 +1,4 @@
-"""How a CPU does each arithmetic statement, where the plain op would be slow or is missing."""
+"""The CPU's replacements for arithmetic ops that would be slow or are missing."""
 
 from collections.abc import Callable, Sequence
 

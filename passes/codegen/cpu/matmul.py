@@ -37,13 +37,13 @@ from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction, is_float_sum
 from baton.passes.linalg.axes import LONGEST_SUM
 
-# Under this depth, finding the pixel of each row would cost too much beside the products.
+# Under this depth, computing each row's pixel address costs too much beside the products.
 _DEPTH_FOR_FLAT_ROWS = 256
 
 # Under this many channels, it is cheaper to store the padding than to test for it at each tap.
 _CHANNELS_FOR_TESTS = 16
 
-# A shallower tile is done before a fetch arrives, so it fetches for the next tile down.
+# A shallower tile ends before a prefetch arrives, so it prefetches for the next tile down.
 _DEPTH_OF_A_FETCH = 128
 
 # A panel is worth fetching only if this many tiles use it.
@@ -55,7 +55,8 @@ _PIECE_STEPS = 512
 
 @dataclass(frozen=True)
 class MatmulConfig:
-    """With `block_tiles`, a job is that many tiles down one panel; otherwise, one row of tiles."""
+    """The register tile, and the size of a job: `block_tiles` tiles down one panel, or one row of
+    tiles if that is None."""
 
     tile: RegisterTile
     block_tiles: int | None
@@ -63,7 +64,7 @@ class MatmulConfig:
 
 @dataclass(frozen=True)
 class Tile:
-    """`rows` has each row's index within the box that starts at `origin`."""
+    """One register tile of the result. `rows` has each row's index, relative to `origin`."""
 
     origin: Position
     rows: Sequence[Position]
@@ -72,7 +73,8 @@ class Tile:
 
 
 def tests_padding(product: Product) -> bool:
-    """Whether each tap reads either a run of channels or, in the padding, a row of constants."""
+    """Whether padding is handled by a test at each tap, and not stored. The tap then reads either a
+    pixel's channels or a row of constants."""
     if not product.padding or product.depths[-1] < _CHANNELS_FOR_TESTS:
         return False
     (pad, read), channel = product.padding, product.stage.inner[-1]
@@ -145,7 +147,7 @@ class Matmul:
         return MatmulConfig(tile, max(ceil_div(tiles, blocks), min(tiles, _FEWEST_BLOCK_TILES)))
 
     def _make_panels(self) -> Panels | None:
-        """None if the right operand is better read as it is."""
+        """The right operand packed as panels, or None if it is better read in place."""
         width, column = self.config.tile.panel * self.lanes, self.product.column
         is_contiguous = strides_along([self.right], self.stage.symbols[column]) == [1]
         is_near = self.rows.count <= 2 or self.is_private or self.breadth <= 4 * width
@@ -197,7 +199,7 @@ class Matmul:
         return [unmerged(runs, self.extents, [*leading, first + i]) for i in range(count)]
 
     def _next_panels(self, thread: CpuThread, tile: Tile, number: Idx, count: int) -> list[Stream]:
-        """The tiles of a block share the fetching of the panels that come after theirs."""
+        """The share of tile `number`, out of a block's `count`, in prefetching the next panels."""
         if not self.panels or count < 2 or self.is_private:
             return []
         span = self.config.tile.panels * self.panels.size
@@ -205,7 +207,8 @@ class Matmul:
         return [Stream(start + span, span, (number,), (count,))]
 
     def _next_rows(self, thread: CpuThread, tile: Tile) -> list[Stream]:
-        """The tiles of a row share the fetching of the left operand's next rows, if it is far."""
+        """The prefetch of the left operand's next rows, if it exceeds the L1 cache. The tiles of a
+        row share it."""
         if (
             not self.row_axes
             or self.row_axes != self._even_row_axes()
@@ -273,7 +276,7 @@ class Matmul:
             self.sums.finish(thread, point, [total])
 
     def _panel_row(self, thread: CpuThread, tile: Tile, step: Idx) -> list[Callable[[], Number]]:
-        """What loads each vector of the right operand for one step."""
+        """A function for each vector of the right operand at `step`, which emits its load."""
         if not (panels := self.panels):
             return []
         start = panels.start(thread, tile.origin, tile.rows[0], tile.column)

@@ -17,9 +17,10 @@ from baton.passes.codegen.kernels.statements import Position
 
 
 class Panels:
-    """The array is [batch..., panel, step, column]. `launches` fill it, unless it is constant.
+    """A packed operand, as [batch..., panel, step, column].
 
-    `source` is where the operand's elements come from, and `extents` the box of the result.
+    `launches` pack it at run time, unless it is constant. `source` is the read that gives its
+    elements, and `extents` is the shape of the part of the result that it serves.
     """
 
     def __init__(
@@ -58,7 +59,7 @@ class Panels:
         return self.product.right.array.dtype
 
     def start(self, thread: CpuThread, origin: Position, index: Position, column: Idx) -> Pointer:
-        """The panel that starts at `column`, for the result at `index` within the box."""
+        """The address of the panel that starts at `column`, for the result at `index`."""
         index = shifted(origin, index) if self.is_constant else index
         position = (*(index[axis] for axis in self.product.batch), column // self.width, 0, 0)
         return thread.pointers[self.array] + linearize(position, self.array.shape)

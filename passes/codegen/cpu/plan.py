@@ -1,9 +1,9 @@
-"""Makes each function a plan, which calls the kernels on places in one arena.
+"""Makes each function a plan, which calls the kernels on buffers in one arena.
 
-A plan takes `(session, arena, pointers)`, and gives 0 or the code of a failed check. `pointers`
+A plan takes `(session, arena, pointers)`, and returns 0 or the code of a failed check. `pointers`
 has the inputs, the outputs, the entries of any offloaded regions and the weights, in that order.
-For an output whose shape depends on data, the pointer is to where its address and then its
-extents are written.
+For an output whose shape depends on data, the pointer is to where its address and then its extents
+are written.
 """
 
 from collections.abc import Sequence

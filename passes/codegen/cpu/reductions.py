@@ -28,7 +28,7 @@ _BLOCK_STEPS = 128
 
 
 def suits_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> bool:
-    """Whether vectors do better along the reduction than along the result."""
+    """Whether to vectorise along the reduction, and not along the result's last axis."""
     anchor = nest.anchor
     if not anchor or neutral_value(anchor) is None or anchor.shape != nest.root.shape:
         return False

@@ -13,7 +13,8 @@ from baton.passes.codegen.kernels.pointers import Pointer, stack_slots
 
 
 class RegionCaller:
-    """The entries are in `pointers` from `first` on, in the order of `records`."""
+    """Emits calls of regions. Their entry points are in `pointers`, from the index `first` on, in
+    the order of `records`."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""The cost model of a register tile: so many rows of a product by so many vectors."""
+"""The cost model of a register tile: some rows of a product by some vectors of its columns."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ _MOST_ROWS = 8
 
 @dataclass(frozen=True)
 class RegisterTile:
-    """The right operand is stored in panels `panel` vectors wide. A tile spans `panels` of them."""
+    """A tile of `rows` rows. It spans `panels` panels, each `panel` vectors wide."""
 
     rows: int
     panel: int
@@ -31,18 +31,18 @@ class RegisterTile:
 
 
 def slowdown(target: Target) -> int:
-    """What the cycles below must be multiplied by, before they are weighed against memory's."""
+    """The factor on these cycle counts: 2 where 512-bit ops run at half rate, and otherwise 1."""
     return 2 if target.vector_bytes == 64 and target.cpu in _HALF_RATE else 1
 
 
 def step_cycles(rows: int, vectors: int) -> float:
-    """For one step of the sum. Loads are never quite free, even where they are not the limit."""
+    """The cycles for one reduction step of one tile. Loads add a little even when hidden."""
     loads = rows + vectors
     return max(rows * vectors / _PER_CYCLE, loads / _PER_CYCLE, _LATENCY + 0.5) + loads / 32
 
 
 def tile_cycles(tile: RegisterTile, rows: int, vectors: int) -> float:
-    """For one step of the sum, over all the tiles of a result."""
+    """The cycles for one reduction step, summed over all the tiles of a result."""
     return sum(
         down * across * step_cycles(height, width)
         for down, height in Tiling.evenly(rows, tile.rows).runs

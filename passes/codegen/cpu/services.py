@@ -64,5 +64,6 @@ def run_in_parallel(
 
 
 def is_sound(session: Fields) -> Number:
-    """Whether no run-time check has failed yet. After a failure, sizes may be invalid."""
+    """Whether no run-time check has failed yet. After a failure sizes may be invalid, so later
+    steps are skipped."""
     return compare("==", session[Header.ERROR], 0)

@@ -14,10 +14,10 @@ _MOST_UNROLLED = 12
 
 @dataclass(frozen=True)
 class Stream:
-    """`size` elements that will be wanted next, to be fetched a little at a time.
+    """A range of `size` elements to prefetch, spread over the iterations of the enclosing loops.
 
-    The loops round the inner one are at `position` within `counts`. All their iterations take
-    equal shares, so the fetch ends as they do.
+    Those loops have `counts` iterations and are at `position`. Each iteration prefetches an equal
+    share.
     """
 
     start: Pointer

@@ -49,7 +49,7 @@ def _extents(nest: Nest) -> list[int]:
 
 
 def find_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None:
-    """Strips for all of `nests`, of which only the last may give a result of the kernel."""
+    """How to run all of `nests` in strips, or None if that is impossible or would not pay."""
     if any(output in workspace.kernel.results for n in nests[:-1] for output in n.root.outputs):
         return None
     if any(isinstance(nest.root, Procedure) or nest.shape != nest.root.shape for nest in nests):
@@ -83,7 +83,7 @@ def find_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None
 
 
 def _sizes(workspace: CpuWorkspace, nests: Sequence[Nest], axes: Sequence[Axes]) -> list[int]:
-    """One element along each shared axis, but for whole vectors and enough rows of a product."""
+    """A strip's extent along each shared axis: 1, unless vectors or a product's rows need more."""
     lanes = workspace.lanes(nests[-1].root.outputs[0].dtype)
     products = {n: p for n in nests if n.anchor and (p := match_product(n.anchor))}
     largest = max(math.prod(_extents(nest)) for nest in nests)
@@ -109,7 +109,7 @@ def strip_launch(
     strips: Strips,
     schedule: Callable[[Nest, Sequence[int]], list[CpuLaunch]],
 ) -> CpuLaunch:
-    """`schedule` gives the launches of a nest for a box of these extents."""
+    """One launch whose jobs are strips. `schedule` gives a nest's launches for one strip."""
     held = {
         output: workspace.reserve(
             Array(tuple(strips.extents(nest, strips.largest)), output.dtype), is_private=True

@@ -25,7 +25,7 @@ _MOST_STRIP_NESTS = 16
 
 
 def choose_launches(workspace: CpuWorkspace) -> tuple[list[Nest], list[CpuLaunch]]:
-    """The kernel's nests, and the launches that run them, one after the other."""
+    """The kernel's nests, and the launches that run them, in order."""
     nests = place(workspace.kernel, partial(_needs_in_memory, workspace))
     if not (strips := _best_strips(workspace, nests)):
         return nests, _whole_launches(workspace, nests)
@@ -34,7 +34,10 @@ def choose_launches(workspace: CpuWorkspace) -> tuple[list[Nest], list[CpuLaunch
 
 
 def _best_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None:
-    """For as many of the last nests as will go, less any small first one that shares fewer axes."""
+    """Strips for the longest suffix of `nests` that can run that way, or None.
+
+    A shorter suffix wins if it shares more axes and the nests that it leaves out are small.
+    """
     best = None
     for first in range(max(len(nests) - _MOST_STRIP_NESTS, 0), len(nests) - 1):
         tail = nests[first:]
@@ -117,7 +120,7 @@ def _launches_for(
 
 
 def _reuses_panels(product: Product, extents: Sequence[int]) -> bool:
-    """Whether storing the right operand as panels costs nothing, or pays for itself."""
+    """Whether packing the right operand as panels is free, or is repaid by reuse."""
     rows = math.prod(extents[axis] for axis in product.rows)
     is_wide = extents[product.column] >= 4
     return is_wide and (rows > 2 or through_moves(product.right).array.is_constant)

@@ -58,7 +58,7 @@ class Tiling:
 
 
 def narrowed(position: Idx, count: int) -> Idx:
-    """`position`, where it is known to be in `range(count)`."""
+    """`position` as an index whose range is `range(count)`, which the caller guarantees."""
     if count == 1 or not isinstance(position, Index):
         return 0 if count == 1 else position
     low, high = bounds(position)

@@ -1,4 +1,4 @@
-"""Loops for a nest that reads across its operand's rows: square tiles, turned in registers."""
+"""The template for a nest that transposes its operand: square tiles, transposed in registers."""
 
 import math
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _JOB_SIDE = 8 * _SIDE
 
 
 def find_transpose(nest: Nest, extents: Sequence[int]) -> tuple[Read, int] | None:
-    """A read that is scattered along the result's last axis, and the axis that it runs along."""
+    """A read that is strided along the result's last axis, and its contiguous axis."""
     symbols, last = nest.root.symbols, last_long_axis(extents)
     if not extents or extents[last] < _SIDE:
         return None

@@ -188,13 +188,13 @@ def _take_buffers(function: ir.OpView, workspace: CpuWorkspace) -> list[Array]:
 
 
 def _allow_contraction(function: ir.OpView) -> None:
-    """Upstream vectorises a sum only if its products are apart, so they are joined afterwards."""
+    """Lets LLVM form FMAs. Upstream vectorises only separate multiplies and adds."""
     for op in (*_named(function, "arith.mulf"), *_named(function, "arith.addf")):
         op.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<contract>")
 
 
 def _actions(function: ir.OpView) -> list[list[ir.Operation]]:
-    """The outermost ops that may write, in a list for each launch."""
+    """The top-level ops that may write memory, grouped into a list for each launch."""
     *ops, _ = (op.operation for op in function.entry_block)
     acting = [op for op in ops if len(op.regions) or not len(op.results)]
     runs = itertools.groupby(acting, lambda op: id(op) if op.name == "scf.forall" else 0)
@@ -238,7 +238,7 @@ def _run_one_job(forall: ir.Operation, job: ir.Value) -> int:
 
 
 def _lower_transfers(module: ir.Module) -> None:
-    """Upstream gathers a strided vector in a loop over its lanes, which is slow unless unrolled."""
+    """Lowers vector transfers, and unrolls the loops over lanes that strided ones become."""
     for loop in _named(module, "scf.for"):
         loop.attributes[_LANES] = integer_attribute(0)
     run_pipeline(module, "convert-vector-to-scf{full-unroll}")

@@ -162,7 +162,7 @@ class _Sliding:
         return CpuLaunch(name, jobs, work, emit, [self.config])
 
     def _next_line(self, thread: CpuThread, rows: Sequence[Position]) -> Iterator[Stream]:
-        """What the tile below this one will read anew. The hardware cannot foresee its order."""
+        """Prefetches of the input row that the tile below will add. Hardware cannot predict it."""
         stage, axis = self.stage, self.row_axis
         if not axis or len(self.taps) < 2 or self.nest.root.shape != stage.shape:
             return
@@ -222,7 +222,7 @@ class _Sliding:
         starts: list[Number],
         at_border: Callable[[], list[Number]],
     ) -> list[Number]:
-        """A small window needs no loop, and just one test, where it is clear of the padding."""
+        """Emits a small window unrolled, behind one test that it is clear of the padding."""
         borders = [border for line in lines for border in self._shared_borders(points, line)]
 
         def inside() -> list[Number]:

@@ -57,7 +57,8 @@ _FEWEST_FUSED_BLOCKS = 4
 
 @dataclass(frozen=True)
 class WinogradConfig:
-    """A job is `block` tiles. If `is_fused`, it also transforms their inputs, into its cache."""
+    """The method's size and the register tile. A job is `block` tiles, and if `is_fused` it also
+    transforms their inputs, which then stay in its cache."""
 
     size: int
     tile: RegisterTile
@@ -67,7 +68,7 @@ class WinogradConfig:
 
 @dataclass(frozen=True)
 class Convolution:
-    """`inputs` and `outputs` count the channels of one group."""
+    """A 3x3 convolution of stride 1. `inputs` and `outputs` count the channels of one group."""
 
     product: Product
     weights: Read
@@ -129,7 +130,7 @@ def _register_tile(workspace: CpuWorkspace) -> RegisterTile:
 
 
 def _cycles(workspace: CpuWorkspace, convolution: Convolution, size: int) -> float:
-    """For one group, with tiles of this size. A size of 1 is the direct method."""
+    """The estimated cycles for one group, with tiles of this size. Size 1 is the direct method."""
     inputs, outputs, lanes = convolution.inputs, convolution.outputs, workspace.lanes(FLOAT32)
     tiles, points, vectors = (
         math.prod(convolution.grid(size)),
@@ -203,7 +204,7 @@ class Winograd:
         self.launches = self._launches()
 
     def _blocks(self) -> Tiling:
-        """An even number of blocks where there are several, since cores come in pairs."""
+        """Cuts the tiles into one block or an even number, since cores come in pairs."""
         blocks = ceil_div(self.tiles, self.config.block)
         blocks += blocks > 1 and blocks * self.convolution.groups % 2
         return Tiling.evenly(self.tiles, ceil_div(self.tiles, blocks))
@@ -280,7 +281,7 @@ class Winograd:
         return (transform(row, multiply_add) for row in zip(*columns, strict=True))
 
     def _pixel(self, thread: CpuThread, index: Position) -> Pointer:
-        """The last tiles hang over the edge, and read padding there too."""
+        """The address of an input pixel's channels, or of zeros if it is outside the image."""
         array = self.convolution.product.left.array
         if isinstance(self.pad, Pad):
             array, index = self.pad.source, self.pad.source_index(index)

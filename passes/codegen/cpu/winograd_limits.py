@@ -49,7 +49,7 @@ def suits_filters(filters: np.ndarray) -> bool:
 
 
 def _has_whole_filter(filters: np.ndarray) -> bool:
-    """Box and Sobel filters give exact results on whole numbers, and their users rely on it."""
+    """Whether a filter has only whole numbers. Box and Sobel filters do, and must stay exact."""
     by_output = np.moveaxis(filters, -1, -4)
     # One tap rules out nearly every trained filter, and is much quicker to read than all nine.
     centres = by_output[..., 1, 1, :]
@@ -58,7 +58,7 @@ def _has_whole_filter(filters: np.ndarray) -> bool:
 
 
 def _has_repetitive_filter(filters: np.ndarray) -> bool:
-    """Equal terms are all rounded the same way, so their errors add up and do not cancel."""
+    """Whether a filter repeats its taps across channels, so that rounding errors add up."""
     mixture = np.sqrt(np.arange(2, 11, dtype=FLOAT32))
     prints = sum(filters[..., i // 3, i % 3, :, :] * factor for i, factor in enumerate(mixture))
     distinct = 1 + np.count_nonzero(np.diff(np.sort(prints, axis=-2), axis=-2), axis=-2)
@@ -92,7 +92,7 @@ def suits_tile(
 
 
 def _bits(magnitude: float) -> int:
-    """Magnitudes are compared by their bits, which puts NaN above infinity at no cost."""
+    """A float32's bits. Comparing magnitudes by these puts NaN above infinity at no cost."""
     return int(np.float32(magnitude).view(INT32))
 
 

@@ -9,7 +9,7 @@ from baton.passes.codegen.emit.scope import create, remembered
 
 
 def as_index(value: ir.Value, low: float = -math.inf, high: float = math.inf) -> Index:
-    """A value of the type `index`, which the caller knows to be in this range."""
+    """Wraps an IR value of the type `index` as a symbolic index with the given range."""
     return Symbol(low, high, lambda: value).index
 
 

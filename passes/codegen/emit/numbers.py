@@ -52,7 +52,10 @@ def _operator(*names: str, reflected: bool = False) -> Callable[[Number, Operand
 
 
 class Number:
-    """Integer `/`, `%` and shifts are the machine's: the caller keeps their operands in range."""
+    """A scalar or a vector in the IR, with its dtype.
+
+    Integer `/`, `%` and shifts are the machine's own, so the caller keeps their operands in range.
+    """
 
     __slots__ = ("dtype", "lanes", "value")
 
@@ -192,7 +195,7 @@ def number(operand: Operand, dtype: DTypeLike = INT64, lanes: int = 1) -> Number
 
 
 def unify(*operands: Operand) -> list[Number]:
-    """The operands with one dtype and one number of lanes, which those that are numbers decide."""
+    """Converts the operands to one dtype and lane count, which the `Number`s among them decide."""
     numbers = [operand for operand in operands if isinstance(operand, Number)]
     dtypes = {each.dtype for each in numbers} or {INT64}
     if len(dtypes) > 1:
@@ -209,7 +212,7 @@ def call(name: str, *operands: Operand) -> Number:
 
 
 def compare(relation: str, left: Operand, right: Operand) -> Number:
-    """As in NumPy, `!=` is the only relation that holds for a NaN."""
+    """Compares two numbers. As in NumPy, `!=` is the only relation that holds for a NaN."""
     a, b = unify(left, right)
     name = "arith.cmpf" if is_float(a.dtype) else "arith.cmpi"
     predicate = integer_attribute(_by_kind(a.dtype, _PREDICATES[relation]))
@@ -247,7 +250,7 @@ def all_of(*conditions: Condition) -> Condition:
 
 
 def select(condition: Condition, if_true: Operand, if_false: Operand) -> Number:
-    """Both choices are computed. To guard a load, use `choose`."""
+    """Picks one of two values, which are both computed. To guard a load, use `choose`."""
     a, b = unify(if_true, if_false)
     if not isinstance(condition, Number):
         return a if condition else b
@@ -258,18 +261,18 @@ def select(condition: Condition, if_true: Operand, if_false: Operand) -> Number:
 
 
 def maximum(left: Operand, right: Operand) -> Number:
-    """NaN if either operand is."""
+    """The larger operand, or NaN if either is NaN."""
     a, b = unify(left, right)
     return call(_by_kind(a.dtype, ("arith.maximumf", "arith.maxsi", "arith.maxui")), a, b)
 
 
 def minimum(left: Operand, right: Operand) -> Number:
-    """NaN if either operand is."""
+    """The smaller operand, or NaN if either is NaN."""
     a, b = unify(left, right)
     return call(_by_kind(a.dtype, ("arith.minimumf", "arith.minsi", "arith.minui")), a, b)
 
 
 def fma(left: Operand, right: Operand, addend: Operand) -> Number:
-    """`left * right + addend`, which is how a product's sum must be written to be found fast."""
+    """`left * right + addend`. Templates recognise a matrix product only in this form."""
     a, b, c = unify(left, right, addend)
     return call("math.fma", a, b, c) if is_float(a.dtype) else a * b + c

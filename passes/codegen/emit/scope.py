@@ -15,7 +15,7 @@ _scopes: ContextVar[tuple[dict[Hashable, Any], ...]] = ContextVar("scopes", defa
 
 @contextmanager
 def inside(block: ir.Block, *, isolated: bool = False) -> Iterator[None]:
-    """Append to `block`. An isolated one cannot use the values round it."""
+    """Appends ops to `block`. If `isolated`, values remembered in outer blocks are not reused."""
     token = _scopes.set(({},) if isolated else ({}, *_scopes.get()))
     try:
         with ir.InsertionPoint(block):
@@ -26,7 +26,7 @@ def inside(block: ir.Block, *, isolated: bool = False) -> Iterator[None]:
 
 @contextmanager
 def before(op: ir.Operation) -> Iterator[None]:
-    """Insert in front of `op`, where what was remembered since may not yet exist."""
+    """Inserts ops in front of `op`, with nothing remembered, since that may be defined later."""
     token = _scopes.set(({},))
     try:
         with ir.InsertionPoint(op):
@@ -36,7 +36,7 @@ def before(op: ir.Operation) -> Iterator[None]:
 
 
 def remembered[T](key: Hashable, make: Callable[[], T]) -> T:
-    """What `make` gave for `key` in this block or one round it, or else gives now."""
+    """Calls `make` once for `key`, and reuses the result in this block and those inside it."""
     scopes = _scopes.get()
     for scope in scopes:
         if key in scope:
@@ -67,7 +67,7 @@ def with_regions(
 
 
 def signless(dtype: np.dtype) -> np.dtype:
-    """Below the relay dialect, an integer's sign is in the ops and not in its type."""
+    """The signed dtype of that width. Below the relay dialect, signedness is in the ops."""
     return np.dtype(f"i{dtype.itemsize}") if dtype.kind == "u" else dtype
 
 

@@ -65,7 +65,7 @@ _QUERY, _COLUMN, _KEY, _DEPTH = range(4)
 def attention(
     node: Node, query: IRTensor, key: IRTensor, value: IRTensor, *masks: IRTensor
 ) -> IRTensor:
-    """The keys lie along the last axis, where a warp can share them out."""
+    """Lowers attention with the keys along the last axis, where a warp can share them out."""
     (*rows, depth), (keys, width) = query.shape, value.shape[2:]
     dtype, attrs = accumulator_dtype(query.dtype), node.attrs
 
@@ -148,7 +148,7 @@ def _role_of(read: Read) -> str | None:
 
 
 def _query_and_key(products: Generic) -> list[Read]:
-    """The two reads, told apart by their axes. With one query and one key, either order is right."""
+    """The two reads, told apart by their axes. With one of each, either order is right."""
     query, key = products.symbols[2:]
     return sorted(
         products.reads,
@@ -271,7 +271,7 @@ class _Block:
         return [self.by_row.load(row) for row, _ in self.mixing.positions(self.thread.number)]
 
     def _matrix(self, factor: _Factor, extent: int, depth: int, along: int, deep: int) -> Matrix:
-        """`along` and `deep` are positions among the query, the column, the key and the depth."""
+        """A factor as a matrix. `along` and `deep` name its axes, as `_QUERY`, `_KEY` and so on."""
         stage, chain = self.stage, (conversions(factor.product) or {})[factor.original]
 
         def read_at(first: Idx, second: Idx) -> Read:
@@ -310,7 +310,8 @@ class _Block:
                 self.scores.store(offset, choose(exists, present, lambda: absent))
 
     def _weigh(self, peak: Number, weight: Number) -> tuple[Number, Number]:
-        """Turns scores into weights, and leaves for each row the scale of its earlier sums."""
+        """One step of the online softmax: turns a tile of scores into weights, and stores for each
+        row the factor that rescales its earlier sums."""
         thread, teams, exp = self.thread, self.teams, self.thread.machine.polynomials.exp
         row, member = teams.place_of(thread.number)
         start = row * self.PITCH + member * 4 + thread.lane(4)

@@ -25,7 +25,7 @@ _UNROLL = 4
 
 @dataclass(frozen=True)
 class Tile:
-    """The part of a result that one block of `threads` works out."""
+    """The part of a result that one block computes, and that block's number of threads."""
 
     rows: int
     columns: int
@@ -68,8 +68,8 @@ class Core(Protocol):
 
 
 class PlainCore:
-    """Multiply-adds. A thread holds squares of four by four, spread out so that neighbouring
-    threads load neighbouring vectors."""
+    """A core of plain multiply-adds. A thread holds 4x4 squares of sums, spread out so that
+    neighbouring threads load neighbouring vectors."""
 
     name, depth, lanes, is_depth_last = "fma", 16, 4, False
 

@@ -91,7 +91,7 @@ class _Emulation:
         invoke("emulate_check_global", [address, base, *details])
 
     def _buffer(self, name: str) -> tuple[int, int, int]:
-        """Its start within the shared memory of its own kernel, its size, and an element's."""
+        """A shared buffer's offset in its kernel's shared memory, its size and its item size."""
         if name not in self.buffers:
             type_ = ir.SymbolTable(self.module)[name].attributes["global_type"].value
             kernel = name.rpartition("_")[0]

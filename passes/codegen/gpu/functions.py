@@ -8,7 +8,7 @@ LIBDEVICE_PREFIX = "__nv_"
 
 
 def declare(name: str, signature: str) -> ir.Operation:
-    """`signature` is like `f32 (f32, i64)`."""
+    """Declares an `llvm.func`. `signature` is like `f32 (f32, i64)`."""
     attributes = {
         "sym_name": ir.StringAttr.get(name),
         "function_type": ir.TypeAttr.get(ir.Type.parse(f"!llvm.func<{signature}>")),

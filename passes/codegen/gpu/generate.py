@@ -68,7 +68,8 @@ class _Generator:
                 _launch(callee, launch, [values[slot] for slot in kept])
 
     def _bind(self, values: Sequence[ir.Value]) -> dict[Array, Pointer]:
-        """Each symbol stands for its value until the next function binds it."""
+        """Binds the extents' symbols to `values`, and returns the arrays' pointers. Each generated
+        function must bind them anew."""
         pointers = {}
         for slot, value in zip(self.slots, values, strict=True):
             if isinstance(slot, Array):
@@ -84,7 +85,7 @@ class _Generator:
                 services.copy(self.generated, pointers[output], pointers[source], size)
 
     def _emit_function(self, name: str, launch: GpuLaunch) -> list[int]:
-        """Gives the slots that the function takes."""
+        """Emits a launch's `gpu.func`, and returns the positions of the slots that it takes."""
         function, (body,) = with_regions("gpu.func", [], [], [*map(slot_type, self.slots)])
         arguments = list(body.arguments)
         with inside(body, isolated=True):
@@ -139,7 +140,8 @@ class _Generator:
         return thread
 
     def _promises(self, slot: Any) -> ir.Attribute:
-        """What lets LLVM use wide and read-only loads, and the emulator check every access."""
+        """An argument's LLVM attributes. They allow wide and read-only loads, and let the emulator
+        check every access."""
         # Any thread may write the status word.
         if not isinstance(slot, Array) or slot is self.status:
             return ir.DictAttr.get({})

@@ -1,4 +1,4 @@
-"""What a GPU template works with, and what it gives back."""
+"""What a GPU template works with, its workspace and thread, and the launches that it returns."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from baton.passes.codegen.plan.arena import aligned
 
 @dataclass(frozen=True)
 class GpuLaunch:
-    """`emit(thread)` emits what each of the `threads` threads of each block does."""
+    """One launch of `blocks` blocks of `threads` threads. `emit` emits one thread's code."""
 
     name: str
     blocks: Idx
@@ -39,7 +39,10 @@ class GpuLaunch:
 
 @dataclass
 class GpuWorkspace(Preparations):
-    """With `tf32`, products of float32 may round their factors to 11 bits, for tensor cores."""
+    """What a kernel's templates share: the target, and the memory that they have reserved.
+
+    With `tf32`, products of float32 may round their factors to 11 bits, for tensor cores.
+    """
 
     target: Target
     chooser: ConfigChooser
@@ -48,7 +51,7 @@ class GpuWorkspace(Preparations):
     reserved_bytes: int = 0
 
     def reserve(self, array: Array) -> Array:
-        """Global memory, for what one launch of the kernel hands to another."""
+        """Reserves global memory for an array that one launch of the kernel hands to another."""
         assert isinstance(array.size, int)
         self.reserved[array] = self.reserved_bytes
         self.reserved_bytes += aligned(array.size * array.dtype.itemsize)
@@ -60,7 +63,8 @@ class GpuWorkspace(Preparations):
 
     @cached_property
     def allows_vectors(self) -> bool:
-        """LLVM packs small integers into words, by rules that the emulator cannot check."""
+        """Whether the kernel may use vectors. With 8- or 16-bit integers it may not, since LLVM
+        packs those into words by rules that the emulator cannot check."""
         stages = self.kernel.stages
         arrays = [
             *(a for s in stages for a in s.outputs),
@@ -102,7 +106,7 @@ def accesses(nest: Nest, index: Position, inner: Sequence[Idx] = ()) -> list[Rea
 
 
 def known(extents: Iterable[Idx]) -> list[int]:
-    """Extents that the choice of a template has shown to be numbers."""
+    """The extents as ints. The choice of the template has already shown them to be static."""
     extents = list(extents)
     numbers = [extent for extent in extents if isinstance(extent, int)]
     assert len(numbers) == len(extents)

@@ -1,4 +1,4 @@
-"""The GPUs that code is generated for, and how one does each arithmetic statement."""
+"""The supported GPUs, and their replacements for arithmetic ops that are slow or missing."""
 
 from collections.abc import Callable, Sequence
 

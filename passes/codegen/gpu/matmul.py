@@ -50,14 +50,15 @@ _SHORTEST_PART = 256
 
 @dataclass(frozen=True)
 class MatmulConfig:
-    """With several `splits`, each block sums one part of the depth, and a second launch adds up."""
+    """A block's tile. With `splits` over 1, each block sums one part of the depth (split-K), and a
+    second launch adds the parts."""
 
     tile: Tile
     splits: int = 1
 
 
 def conversions(stage: Generic) -> dict[Read, list[Apply]] | None:
-    """What is done to each factor before it is multiplied, if that is no more than casts."""
+    """The casts applied to each factor before the product, or None if there are other ops."""
     body, last = stage.body, stage.combiner
     assert last
     if last.name == "arith.addi":
@@ -113,14 +114,14 @@ def to_core(thread: GpuThread, core: Core, chain: Sequence[Apply], element: Numb
 
 
 def usable_tiles(workspace: GpuWorkspace, product: Product) -> list[Tile]:
-    """Wider sums, and addresses for one element at a time, leave fewer registers."""
+    """The tiles that fit the registers. Wide sums and scalar loads rule out the largest."""
     is_wide = product.stage.outputs[0].dtype.itemsize > 4
     is_heavy = is_wide or product.depths[-1] % 4 or not workspace.allows_vectors
     return [tile for tile in TILES if not is_heavy or tile.rows + tile.columns <= 128]
 
 
 def default_matmul(workspace: GpuWorkspace, product: Product) -> MatmulConfig:
-    """The cheapest by a model in which a block's step costs its products and its loads."""
+    """The cheapest config, by a model that counts each block's products and loads."""
     rows, columns = _extents(product)
     batch = math.prod(known(product.stage.shape)) // (rows * columns)
 

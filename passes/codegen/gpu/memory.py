@@ -106,7 +106,7 @@ class Shared:
 
 
 def _stored(dtype: np.dtype) -> np.dtype:
-    """Tensor cores load float16 as what it is."""
+    """The element type of a shared buffer. float16 stays a float, which tensor cores need."""
     return BYTE if dtype == BOOL else dtype if dtype == np.float16 else carrier(dtype)
 
 

@@ -52,7 +52,8 @@ def _define(function: ir.Operation, instruction: str) -> None:
 
 
 def _count_in_integers(loop: ir.Operation) -> None:
-    """Once its function is in the LLVM dialect, no pass converts a block's argument of `index`."""
+    """Gives a loop an i64 counter, since no pass converts block arguments of the type `index` once
+    their function is in the LLVM dialect."""
     wide, body = ir.IntegerType.get_signless(64), loop.regions[0].blocks[0]
     with ir.InsertionPoint(loop):
         for position in range(3):

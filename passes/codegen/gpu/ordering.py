@@ -41,7 +41,7 @@ def _is_long(extent: Idx) -> TypeGuard[int]:
 
 @lowering("argmax", "argmin", kind="cuda")
 def search(node: Node, data: IRTensor) -> IRTensor:
-    """The best value, and then its first or last place. Both reductions may run in any order."""
+    """Lowers argmax and argmin to two reorderable reductions: the best value, then its position."""
     axes = reduced_axes(node)
     if not _is_long(length := count(data.shape, axes)):
         return reduction.search(node, data)
@@ -105,7 +105,7 @@ def argsort(node: Node, data: IRTensor) -> IRTensor:
 
 
 def _merge(node: Node, data: IRTensor, order: IRTensor, width: int) -> IRTensor:
-    """Each place finds by bisection how many of those before it the left run fills."""
+    """One round of the sort. Each position finds its element by binary search in two runs."""
     axis, length = node.attrs.axis, data.shape[node.attrs.axis]
 
     def element(i: Position) -> Number:

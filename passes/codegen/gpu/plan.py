@@ -1,4 +1,4 @@
-"""Makes each function a plan, which launches the kernels on places in one arena.
+"""Makes each function a plan, which launches the kernels on buffers in one arena.
 
 A plan takes the addresses of its status word, its arena, its inputs, its outputs and its weights,
 all on the GPU. For each output whose shape depends on data, it returns an address and the extents.
@@ -29,7 +29,7 @@ _FIRST_PORT = 2
 
 class _Planner(Planner):
     def emit(self, entry: ir.Block) -> list[ir.Value]:
-        """Gives what the plan returns."""
+        """Emits the plan's body, and returns the values that the plan returns."""
         self.entry, self.returned = entry, list[ir.Value]()
         self.port(len(self.body.arguments) + len(self.results) - 1)
         self.emit_body(Pointer(entry.arguments[1]))

@@ -20,7 +20,7 @@ _GRID_AND_BLOCK = 6
 
 
 def write_program(module: ir.Module, entry: str) -> dict[str, Any]:
-    """`registers` has their first values, and `results` the ones that the plan returns."""
+    """The plan as instructions, with the registers' initial values and those that it returns."""
     writer = _Writer(ir.SymbolTable(module.operation))
     block = writer.symbols[entry].entry_block
     arguments = [writer.new_register() for _ in block.arguments]

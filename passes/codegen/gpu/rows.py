@@ -54,7 +54,7 @@ _ENOUGH_THREADS = PROCESSORS * 512
 
 @dataclass(frozen=True)
 class Rows:
-    """`axes` are those that all the nests share. An index along them picks a row."""
+    """Nests that run row by row. An index along `axes`, which they all share, picks a row."""
 
     nests: Sequence[Nest]
     axes: Sequence[Axes]
@@ -73,7 +73,7 @@ class Rows:
         return [1 if a in shared else extent for a, extent in enumerate(known(nest.shape))]
 
     def spanned(self, nest: Nest) -> list[int]:
-        """What a team's members share out among them."""
+        """The extents that a team's threads divide up: the reduction's, or else the row's."""
         return known(nest.anchor.extents) if nest.anchor else self.box(nest)
 
     def index(self, nest: Nest, row: Sequence[Idx], position: Idx = 0) -> Position:
@@ -84,7 +84,7 @@ class Rows:
 
     @property
     def are_contiguous(self) -> bool:
-        """Whether the longest reduction's largest operand lies side by side along it."""
+        """Whether the longest reduction reads its largest operand contiguously."""
         nest = max(self.nests, key=lambda n: math.prod(self.spanned(n)) if n.anchor else 0)
         assert nest.anchor
         if not (reads := inner_reads(nest, nest.anchor)):
@@ -94,7 +94,7 @@ class Rows:
 
 
 def find_rows(nests: Sequence[Nest]) -> Rows | None:
-    """One launch for all of `nests`, of which only the last keeps its result."""
+    """How to run all of `nests` in one launch, storing only the last one's result; or None."""
     if not any(nest.anchor for nest in nests):
         return None
     for nest in nests:
@@ -223,7 +223,7 @@ class _Member:
         state: list[Number],
         step: Callable[[Idx, list[Number]], list[Number]],
     ) -> list[Number]:
-        """Members take the vectors of a row in turn, so that neighbours load side by side."""
+        """Folds `step` over this thread's vectors of a row, taken in turn so loads coalesce."""
         rounds, rest = divmod(math.prod(self.rows.spanned(nest)) // lanes, self.teams.size)
 
         def take(turn: Idx, member: Idx, state: list[Number]) -> list[Number]:

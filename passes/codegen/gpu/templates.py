@@ -29,7 +29,7 @@ _MOST_FUSED_STAGES = 64
 
 
 def choose_launches(workspace: GpuWorkspace) -> tuple[list[Nest], list[GpuLaunch]]:
-    """The kernel's nests, and the launches that run them, one after the other."""
+    """The kernel's nests, and the launches that run them, in order."""
     gather_attention(workspace.kernel)
     nests = place(workspace.kernel, _needs_in_memory)
     launches: list[GpuLaunch] = []
@@ -45,7 +45,7 @@ def choose_launches(workspace: GpuWorkspace) -> tuple[list[Nest], list[GpuLaunch
 
 
 def _needs_in_memory(stage: Generic) -> set[Array]:
-    """Every tile would compute its part of an operand again."""
+    """The operands of a tiled stage that must be stored, or each tile would recompute them."""
     if isinstance(stage, Attention):
         factors = stage.factors
     else:
@@ -61,7 +61,7 @@ def _is_tiled(nest: Nest) -> bool:
 
 
 def _next_launches(workspace: GpuWorkspace, nests: Sequence[Nest]) -> tuple[int, list[GpuLaunch]]:
-    """How many of the nests run together, and in which launches. The last one's result is kept."""
+    """How many of the first nests run together, and the launches that run them."""
     nest = nests[0]
     if isinstance(nest.root, Procedure):
         return 1, [procedure(nest.root)]
@@ -98,7 +98,7 @@ def _tiled(workspace: GpuWorkspace, nest: Nest) -> list[GpuLaunch]:
 
 
 def _are_private(workspace: GpuWorkspace, nests: Sequence[Nest], count: int) -> bool:
-    """Whether, of the first `count` nests, only the last gives something that others need."""
+    """Whether the first `count - 1` nests' results are used only within the first `count`."""
     needed = {*workspace.kernel.results, *(r.array for nest in nests[count:] for r in nest.reads)}
     inner = (output for nest in nests[: count - 1] for output in nest.root.outputs)
     return count <= len(nests) and needed.isdisjoint(inner)
@@ -120,7 +120,7 @@ def _reordering_read(producer: Nest, reader: Nest) -> Read | None:
 
 @dataclass(frozen=True)
 class _Forwarded:
-    """Storage that keeps nothing: each element goes straight on to the nest that reads it."""
+    """A stand-in for storage, which passes each stored element straight to the reading nest."""
 
     thread: GpuThread
     reader: Nest

@@ -1,4 +1,4 @@
-"""What the threads of a block do together: they wait for each other, and pool their values."""
+"""Cooperation between the threads of a block: barriers, shuffles and reductions."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ _UINT32, _UINT64 = np.dtype(np.uint32), np.dtype(np.uint64)
 
 
 def identity(name: str, count: float) -> Idx:
-    """`name` is "thread_id" or "block_id". Launches have one dimension."""
+    """This thread's "thread_id" or "block_id", as an index. Launches have one dimension."""
     if count == 1:
         return 0
     along_x = ir.Attribute.parse("#gpu<dim x>")
@@ -30,7 +30,10 @@ def barrier() -> None:
 
 
 def exchange(value: Number, distance: int) -> Number:
-    """The value of the thread whose number differs in the bit `distance`. A whole warp must ask."""
+    """A butterfly shuffle: `value` in the thread whose number differs in the bit `distance`.
+
+    Every thread of the warp must take part.
+    """
     dtype = value.dtype
     if dtype.itemsize == 8:
         bits = value.bitcast(_UINT64)
@@ -72,7 +75,7 @@ class Teams:
         combine: Callable[[Number, Number], Number],
         reserve: Callable[[int, np.dtype], Shared],
     ) -> Number:
-        """Gives every member the combination of its team's values. All threads must ask."""
+        """An all-reduce of `value` within each team. Every thread of the block must take part."""
         spacing = self.count if self.interleave else 1
         in_warp = min(self.size, max(WARP // spacing, 1))
         for bit in range(in_warp.bit_length() - 1):

@@ -54,7 +54,7 @@ def matrix_of(
     convert: Callable[[Number], Number],
     allows_vectors: bool,
 ) -> Matrix:
-    """Finds the direction in which the elements that `read_at` names lie side by side."""
+    """The `Matrix` that `read_at` reads, with vector loads along its contiguous axis."""
     along, k = Symbol(0, extent - 1), Symbol(0, depth - 1)
 
     def source(along: Idx, k: Idx) -> Read:
@@ -73,7 +73,7 @@ def matrix_of(
 
 
 class _Stream:
-    """One operand's way from wherever it lies, through registers, into shared memory."""
+    """The copy of one operand's tiles from global memory, through registers, to shared memory."""
 
     def __init__(
         self, thread: GpuThread, core: Core, matrix: Matrix, first: Idx, room: int, is_right: bool
@@ -105,7 +105,8 @@ class _Stream:
         return [zero.broadcast(self.lanes)] * len(self.pieces)
 
     def fetch(self, step: Idx) -> list[Number]:
-        """Past the last row, that row is repeated. Past the depth, there are zeros."""
+        """Loads this thread's part of a tile. Rows past the end repeat the last; the depth is
+        padded with zeros."""
         matrix, vectors = self.matrix, []
         across, down = (1, self.lanes) if matrix.is_depth_last else (self.lanes, 1)
         for along, within in self.pieces:
@@ -122,7 +123,7 @@ class _Stream:
 
 
 def _kept(position: Idx, extent: int, lanes: int) -> Idx:
-    """In range, and still visibly a multiple of `lanes`."""
+    """`position` clamped to the extent, in a form that is provably a multiple of `lanes`."""
     return least(position // lanes, extent // lanes - 1) * lanes
 
 
@@ -181,8 +182,10 @@ def each_sum(
     shape: tuple[int, int],
     allows_vectors: bool,
 ) -> Iterator[tuple[Idx, Idx, Number]]:
-    """The row, the columns and the value of each sum. What the caller emits for one runs only
-    if it lies within `shape`."""
+    """Yields the row, the columns and the value of each sum that the thread holds.
+
+    The code that the caller emits for one is guarded by a test that it lies within `shape`.
+    """
     lanes = (math.gcd(shape[1], core.lanes)) if allows_vectors else 1
     for (down, across), total in zip(core.positions(thread.number), sums, strict=True):
         for start in range(0, core.lanes, lanes):

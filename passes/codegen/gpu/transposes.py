@@ -1,5 +1,5 @@
-"""A nest that reads across its operand's rows. Tiles turn in shared memory, so that both the
-loads and the stores of a warp lie side by side."""
+"""The template for a nest that transposes its operand. Tiles pass through shared memory, so that
+both a warp's loads and its stores are contiguous."""
 
 import math
 
@@ -25,7 +25,7 @@ _SHORTEST = 8
 
 
 def find_crossing_axis(nest: Nest) -> int | None:
-    """The axis that the largest operand runs along, if that is not the result's last one."""
+    """The axis along which the largest operand is contiguous, unless it is the last."""
     extents, symbols = known(nest.shape), nest.root.symbols
     last = last_long_axis(extents)
     if nest.anchor or not nest.reads or not extents or extents[last] < _SHORTEST:

@@ -1,1 +1,1 @@
-"""What back ends share: kernels as functions, their stages as Python values, and memory plans."""
+"""What the back ends share: outlining kernels, reading them into stages, and emitting those."""

@@ -22,7 +22,7 @@ EXTREMES = {"arith.maximumf": ">", "arith.minimumf": "<"}
 
 
 class Arithmetic:
-    """An evaluator's machine. `fail` emits what records a failed check, given its number."""
+    """The base of each back end's `Machine`. `fail(code)` emits the report of a failed check."""
 
     converts_halves = True
     """Whether there are instructions that convert between float16 and float32."""
@@ -35,7 +35,7 @@ class Arithmetic:
         return fma(left, right, addend)
 
     def substitute(self, statement: Apply, operands: Sequence[Number]) -> Number | None:
-        """The statement's result by other means, where the plain op would be slow or is missing."""
+        """Emits the op in another way where the plain op is slow or missing; otherwise None."""
         return None
 
     def constant(self, value: float, dtype: np.dtype) -> Number:
@@ -107,7 +107,7 @@ def _literal(operand: Number) -> float | None:
 
 
 def extreme_by_selects(relation: str, a: Number, b: Number) -> Number:
-    """A maximum or minimum made of `a if a > b else b`, which passes on a NaN only from `b`."""
+    """Emits a NaN-propagating maximum or minimum from comparisons and selects."""
     for bound, other in ((a, b), (b, a)):
         if (value := _literal(bound)) is not None and not math.isnan(value):
             return select(compare(relation, bound, other), bound, other)

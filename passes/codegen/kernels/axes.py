@@ -1,4 +1,4 @@
-"""How reads step through the axes of a nest."""
+"""Analyses how a nest's reads move along its axes."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ def strides_along(reads: Sequence[Read], symbol: Symbol) -> list[int | None]:
 def merged_axes(
     reads: Sequence[Read], symbols: Sequence[Symbol], extents: Sequence[int]
 ) -> list[list[int]]:
-    """The long axes, in runs that every read steps through as if they were one axis."""
+    """Groups the axes longer than 1 into runs that every read can treat as a single axis."""
     runs: list[list[int]] = []
     for axis in (axis for axis, extent in enumerate(extents) if extent > 1):
         is_whole = extents[axis] == symbols[axis].high + 1
@@ -36,7 +36,7 @@ def merged_axes(
 def unmerged(
     runs: Sequence[Sequence[int]], extents: Sequence[int], index: Sequence[Idx]
 ) -> Position:
-    """The index along every axis, given that along each run."""
+    """Converts an index over the runs of `merged_axes` back to one over the original axes."""
     whole: list[Idx] = [0] * len(extents)
     for run, position in zip(runs, index, strict=True):
         for axis, along in zip(run, delinearize(position, [extents[a] for a in run]), strict=True):
@@ -60,7 +60,7 @@ def inner_reads(nest: Nest, anchor: Generic) -> list[Read]:
 
 
 def trace_axis(nests: Sequence[Nest], axis: int) -> Axes | None:
-    """Follows an axis of the last nest back through the others, if they share it."""
+    """The axis of each nest that corresponds to `axis` of the last; None if one has none."""
     owners = {output: nest for nest in nests for output in nest.root.outputs}
     found = {nests[-1]: axis}
     for nest in reversed(nests):

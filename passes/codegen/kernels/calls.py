@@ -1,4 +1,4 @@
-"""What a kernel's calls pass to it, once a back end has rearranged its constants."""
+"""A compiled kernel's signature, and the rewriting of its calls to match it."""
 
 import math
 from collections import Counter, defaultdict
@@ -32,9 +32,10 @@ def launcher_name(kernel: str) -> str:
 
 @dataclass(frozen=True)
 class Prepared:
-    """A constant that is worked out at compile time, from the data of the argument `source`.
+    """A constant computed at compile time from the argument `source`, such as packed weights.
 
-    Those with the same `reader` replace one read between them, as for strips of several sizes.
+    Constants with the same `reader` together replace one read of `source`. That happens when strips
+    of different sizes each pack it in their own way.
     """
 
     source: Array | None
@@ -61,7 +62,8 @@ class Preparations:
 
 
 class Signature:
-    """`slots` are a launcher's operands and results. An array's open extents follow it."""
+    """A launcher's parameters. `slots` lists the operands, each with its dynamic extents, and then
+    the prepared constants and the results."""
 
     def __init__(self, preparations: Preparations, nests: Sequence[Nest]) -> None:
         self.kernel, self.prepared = preparations.kernel, preparations.prepared
@@ -83,7 +85,7 @@ class Signature:
         self._made: dict[tuple[Array, ir.Attribute | None], ir.Attribute] = {}
 
     def operands(self, call: ir.Operation) -> list[ir.Value]:
-        """Each constant is prepared once, however many calls take it."""
+        """The new operands of `call`. A constant that several calls share is prepared once."""
         operands, prepared = list(call.operands), []
         for array, recipe in self.prepared.items():
             source = None
@@ -98,7 +100,7 @@ class Signature:
         return [*(operands[position] for position in self.kept), *prepared]
 
     def overwritable(self) -> int | None:
-        """The operand whose memory could hold the result: the kernel only updates a copy of it."""
+        """The position of the operand that the kernel could update in place, if there is one."""
         stages, results = self.kernel.stages, self.kernel.results
         last = results[0].producer if len(results) == 1 else None
         source = last.copies.get(results[0]) if isinstance(last, Procedure) else None
@@ -114,7 +116,7 @@ class Signature:
         }
 
     def _elements_touched(self, array: Array) -> int:
-        """A lookup, or a slice, reads only a part of its operand."""
+        """An estimate of the elements accessed. A gather or a slice reads only some."""
         if not isinstance(array.size, int):
             return 0
         readers = [s for s in self.kernel.stages for read in s.reads if read.array is array]
@@ -135,7 +137,7 @@ def _iterations_of(stage: Stage) -> int:
 
 
 def operations_of(stage: Stage) -> int:
-    """The arithmetic that a stage's definition calls for. A schedule may get by with less."""
+    """The stage's count of arithmetic operations, by its definition. Winograd does fewer."""
     if not isinstance(stage, Generic):
         return 0
     return _iterations_of(stage) * sum(
@@ -162,7 +164,7 @@ class CalledKernel:
         return kernel
 
     def declare(self, rewriter: Rewriter, signature: Signature, summary: Record) -> None:
-        """Leave only a declaration, whose calls pass what `signature` wants."""
+        """Reduces the kernel's function to a declaration with a record, and updates its calls."""
         function = self.function
         for call in self.calls:
             old = list(call.operands)

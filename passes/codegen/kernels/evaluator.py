@@ -1,7 +1,7 @@
 """Emits the code for elements of a kernel's arrays, as scalars or as vectors.
 
-An array that is in memory is loaded. Any other is computed on the spot from its own operands,
-which is all that fusion amounts to. A schedule only decides the loops, and what is in memory.
+An array that is in memory is loaded. Any other is computed from its operands where it is read,
+which is how stages are fused. A template decides only the loops, and what is in memory.
 """
 
 from __future__ import annotations
@@ -64,7 +64,10 @@ _NOTHING: Mapping = MappingProxyType({})
 
 @dataclass
 class _Frame:
-    """The values of one run through a body. A condition that ranges settle stays a bool."""
+    """The registers and indices of one evaluation of a body.
+
+    A condition whose value follows from the ranges of indices is kept as a Python bool.
+    """
 
     numbers: dict[Register, Condition]
     indices: dict[Symbol, Idx]
@@ -87,7 +90,7 @@ class _Frame:
 
 
 class Evaluator:
-    """`numbers` holds the kernel's scalar arguments."""
+    """Emits loads and computations of array elements. `numbers` has the scalar arguments."""
 
     def __init__(self, machine: Machine) -> None:
         self.machine = machine
@@ -98,24 +101,25 @@ class Evaluator:
 
     @contextmanager
     def supplying(self, values: dict[Array, Callable[[], Number]]) -> Iterator[None]:
-        """Answer every read of these arrays, whatever its index, as with an accumulator."""
+        """In this block, every read of one of these arrays gives the supplied value, whatever its
+        index. That is how an epilogue gets a reduction's accumulator."""
         outer, self._supplied = self._supplied, self._supplied | values
         yield
         self._supplied = outer
 
     @contextmanager
     def knowing(self, index: Idx, extent: Idx, is_within: bool) -> Iterator[None]:
-        """Let padding rely on a test of `0 <= index < extent` that the caller has made."""
+        """In this block, pads take `0 <= index < extent` to be `is_within`, with no test."""
         outer, self._facts = self._facts, self._facts | {(index, extent): is_within}
         yield
         self._facts = outer
 
     def assume(self, array: Array, index: Position, element: Number) -> None:
-        """Answer later reads of this element, for as long as `element` is in scope."""
+        """Records an element's value, so that later reads of it in this scope emit no code."""
         remembered((array, index), lambda: element)
 
     def read(self, array: Array, index: Position) -> Number:
-        """A scalar may stand for a vector whose lanes are all equal."""
+        """Loads or computes an element. The result is a scalar if all its lanes would be equal."""
         if array in self._supplied:
             return self._supplied[array]()
         if array in self.storage:
@@ -123,7 +127,7 @@ class Evaluator:
         return remembered((array, index), lambda: self.compute(array, index))
 
     def compute(self, array: Array, index: Position) -> Number:
-        """An element by its stage's own rule, even if the array has storage."""
+        """Computes an element from its stage's operands, even if the array is also in memory."""
         stage = array.producer
         if isinstance(stage, Reshape):
             return self.read(stage.source, stage.source_index(index))
@@ -140,7 +144,10 @@ class Evaluator:
         state: Sequence[Number],
         loaded: Mapping[Read, Callable[[], Number]] = _NOTHING,
     ) -> list[Number]:
-        """The accumulators after the step `inner` of a reduction. `loaded` answers some reads."""
+        """Emits the iteration `inner` of a reduction, and returns the new accumulators.
+
+        `loaded` gives the values of reads that the caller has already made.
+        """
         indices = stage.bind(index) | dict(zip(stage.inner, inner, strict=True))
         frame = _Frame(dict(self.numbers), indices, lane_of(*index, *inner), loaded)
         return self._run(stage.body, frame, state)
@@ -180,7 +187,7 @@ class Evaluator:
         one_lane: Callable[[Idx], Sequence[Number]],
         dtypes: Sequence[np.dtype],
     ) -> list[Number]:
-        """Lanes mostly agree. Where they do not, each takes its own branch in turn."""
+        """Emits an `if` on a scalar or a vector condition. Diverging lanes are run one by one."""
         if not isinstance(condition, Number) or condition.lanes == 1:
             return choose_all(condition, then, otherwise)
 

@@ -32,7 +32,7 @@ def lane_of(*indices: Idx) -> Lane | None:
 
 
 def in_lane(index: Idx, position: Idx) -> Idx:
-    """What `index` is in one lane."""
+    """The scalar index that a vector index has in the lane `position`."""
     values: dict[Symbol, Idx] = {}
     for symbol in sorted(symbols_of(index), key=lambda symbol: symbol.order):
         if isinstance(symbol, Lane):
@@ -72,7 +72,7 @@ def shuffle(first: Number, second: Number, picks: Sequence[int]) -> Number:
 
 
 def reduce_lanes(kind: str, vector: Number) -> Number:
-    """`kind` is one of the vector dialect's, such as "and"."""
+    """Reduces a vector to a scalar. `kind` is one of the vector dialect's, such as "and"."""
     attribute = ir.Attribute.parse(f"#vector.kind<{kind}>")
     value = create("vector.reduction", number_type(vector.dtype), vector.value, kind=attribute)
     return Number(value, vector.dtype)
@@ -95,7 +95,8 @@ def index_number(index: Idx) -> Number:
 
 
 def lanes_less(left: Idx, right: Idx) -> Condition:
-    """`left < right`: a bool if ranges settle it, and a scalar if all lanes must agree."""
+    """Compares indices. The result is a Python bool if their ranges decide it, a scalar if it is
+    the same in all lanes, and otherwise a vector."""
     if not (lane := lane_of(left - right)):
         return less(left - right, 0) if lane_of(left) else less(left, right)
     blocks = (left - right) // lane.count

@@ -25,7 +25,7 @@ class Launch(Protocol):
 
 
 def _index(index: Idx, names: dict[Symbol, str]) -> str:
-    """A symbol that has no name, such as an extent that is known only at run time, is `?`."""
+    """An index as text. A symbol without a name, such as a dynamic extent, is `?`."""
     terms = []
     for atom, factor in terms_of(index):
         if isinstance(atom, Operation):

@@ -1,4 +1,4 @@
-"""What the templates of every back end ask of a nest, and do with its elements."""
+"""Queries on loop nests, and the evaluator that the templates of every back end extend."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,14 +14,14 @@ from baton.passes.codegen.kernels.statements import Position
 
 
 def is_regular(stage: Stage) -> bool:
-    """Whether all its loops have extents that are known, and not zero."""
+    """Whether the stage's loops, and the arrays that it reads, have static, non-zero extents."""
     extents = [*stage.shape, *(stage.extents if isinstance(stage, Generic) else ())]
     extents += [extent for read in stage.reads for extent in read.array.shape]
     return all(isinstance(extent, int) and extent > 0 for extent in extents)
 
 
 def neutral_value(stage: Generic) -> float | None:
-    """The value that changes nothing, if the steps may be taken in any order."""
+    """The identity element of a reduction that may be reordered; None for any other stage."""
     if not (combiner := stage.combiner):
         return None
     lowest, highest = value_range(combiner.dtype)
@@ -41,7 +41,7 @@ class NestEvaluator(Evaluator):
         self._lanes: dict[int, Idx] = {1: 0}
 
     def lane(self, count: int) -> Idx:
-        """Added to an index, this makes it `count` neighbouring ones."""
+        """The offset that turns a scalar index into a vector of `count` consecutive ones."""
         return self._lanes.setdefault(count, Lane(count).index)
 
     def starts(self, stage: Generic, lanes: int) -> list[Number]:
@@ -50,7 +50,7 @@ class NestEvaluator(Evaluator):
         return [self.machine.constant(start, out.dtype).broadcast(lanes) for start, out in pairs]
 
     def finish(self, nest: Nest, index: Position, sums: Sequence[Number] = ()) -> None:
-        """Store the nest's element at `index`, given the anchor's there, if it has an anchor."""
+        """Emits the epilogue on the anchor's `sums`, and stores the element at `index`."""
         if nest.anchor is nest.root:
             for output, element in zip(nest.root.outputs, sums, strict=True):
                 self.storage[output].store(index, element)

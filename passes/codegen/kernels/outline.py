@@ -1,8 +1,8 @@
 """Makes each kernel a private function on tensors. Equal kernels become one function.
 
-A kernel is a stage, or a `baton.kernel` of several. What stays behind is the plan: calls,
-reshapes, branches, loops and arithmetic on sizes. A call's last operands are the extents of its
-results that their types leave open, so that the plan can allocate them first.
+A kernel is a single stage, or a `baton.kernel` of several. The caller keeps only calls, reshapes,
+branches, loops and arithmetic on sizes, and later becomes the plan. A call's last operands are the
+dynamic extents of its results, so that the plan can allocate those first.
 """
 
 import hashlib
@@ -43,7 +43,7 @@ def kernel_functions(root: ir.Operation) -> dict[str, func.FuncOp]:
 
 
 def _is_copied(value: ir.Value) -> bool:
-    """Whether a kernel gets its own copy of the op that gives `value`, and not an argument."""
+    """Whether the op that defines `value` is cloned into the kernel, not passed to it."""
     if defining_op(value, "arith.constant"):
         return not is_tensor(value)
     return defining_op(value, *_CHEAP) is not None
@@ -99,7 +99,7 @@ class _Outliner:
         self.names = set(kernel_functions(rewriter.root))
 
     def outline_block(self, block: ir.Block) -> None:
-        # Users come first, so that what only dead kernels use is dead by its turn.
+        # In reverse, so that erasing a dead kernel also exposes the ops that only it used.
         for op in reversed([each.operation for each in block]):
             is_used = any(map(users, op.results))
             is_kernel = op.name == KERNEL or is_stage(op)
@@ -139,7 +139,7 @@ class _Outliner:
         )
 
     def _name(self, function: func.FuncOp, operands: list[ir.Value]) -> str:
-        """Names a kernel by its content, or erases it if there is one of that name."""
+        """Names a kernel by a hash of its content. A duplicate is erased, and shares the name."""
         # A back end may rearrange constant operands, so which they are is part of the content.
         constants = [defining_op(operand, "arith.constant") is not None for operand in operands]
         content = (

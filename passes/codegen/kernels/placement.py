@@ -24,7 +24,7 @@ from baton.passes.codegen.kernels.stages import (
 )
 from baton.passes.codegen.kernels.statements import Apply, Constant, Load, Position, ToIndex
 
-# Evaluation recurses along a chain of stages, and repeats a stage for each index it is read at.
+# Limits on fusion: evaluation recurses along a chain of stages, and repeats one for each read.
 _LONGEST_CHAIN = 48
 _MOST_READS = 8
 _REPEATS = 4
@@ -34,9 +34,10 @@ _CHEAP = ("arith.add", "arith.sub", "arith.mul", "arith.neg", "arith.ext", "arit
 
 @dataclass(eq=False)
 class Nest:
-    """The loops that store `root`. `anchor` is the reduction in them, perhaps `root` itself.
+    """A loop nest, which computes the stage `root` and stores its outputs.
 
-    `reads` are of what is in memory, in terms of the root's symbols and the anchor's inner ones.
+    `anchor` is the nest's reduction, if it has one: `root` itself, or a stage whose epilogue is
+    `root`. `reads` are its loads from memory, in terms of `root.symbols` and `anchor.inner`.
     """
 
     root: Stage
@@ -45,7 +46,7 @@ class Nest:
 
     @property
     def shape(self) -> Position:
-        """What the loops run over."""
+        """The extents of the nest's parallel loops."""
         return (self.anchor or self.root).shape
 
     def root_index(self, index: Position) -> Position:
@@ -80,7 +81,7 @@ def without_reshapes(array: Array) -> Array:
 
 
 def through_moves(read: Read, stop: Callable[[Array], bool] = lambda array: False) -> Read:
-    """The same element, in the array that reshapes, transposes and slices take it from."""
+    """Traces a read back through reshapes, transposes and slices to the array behind them."""
     while (stage := read.array.producer) and stage.is_move and not stop(read.array):
         inner = stage.reads[0].at(stage.bind(read.index))
         read = Read(inner.array, inner.index, read.is_certain)
@@ -161,9 +162,10 @@ def _can_inline(stage: Stage, uses: list[_Use]) -> bool:
 
 
 def _gathers_repeatedly(stage: Stage, uses: list[_Use]) -> bool:
-    """Whether a transpose had better be done once.
+    """Whether a transposing stage is read so often that it should be stored.
 
-    A product copes with any layout, but a window, whose reads are uncertain, does not.
+    Reads by a matrix product do not count, since that handles any layout. Reads by a padded window
+    do.
     """
     long = [symbol for symbol in stage.symbols if symbol.high > 0]
     if not long or stride_along(stage.reads[0].offset, long[-1]) in (0, 1):
@@ -173,7 +175,7 @@ def _gathers_repeatedly(stage: Stage, uses: list[_Use]) -> bool:
 
 
 def _is_across(use: _Use) -> bool:
-    """Whether the reader's last axis runs along another axis than the array's last."""
+    """Whether the read is strided, not contiguous or broadcast, along the nest's last axis."""
     long = [symbol for symbol in use.nest.root.symbols if symbol.high > 0]
     return bool(long) and stride_along(use.read.offset, long[-1]) not in (0, 1, None)
 

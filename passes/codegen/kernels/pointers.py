@@ -1,4 +1,4 @@
-"""Loads and stores through raw pointers, which cost LLVM far less to see through than memrefs."""
+"""Loads and stores through raw pointers, which LLVM compiles much faster than memrefs."""
 
 from __future__ import annotations
 
@@ -30,13 +30,14 @@ def pointer_type() -> ir.Type:
 
 
 def carrier(dtype: np.dtype) -> np.dtype:
-    """Half floats travel as their bits, since LLVM would call a library to handle them."""
+    """The dtype that holds `dtype` in registers. Half floats are held as integers, since LLVM would
+    call a library to handle them."""
     return np.dtype(np.int16) if dtype.kind not in "biu" and dtype.itemsize == 2 else dtype
 
 
 @dataclass(frozen=True)
 class Pointer:
-    """Offsets count elements of `dtype`. One that mentions a lane loads or stores a vector."""
+    """A typed address. Offsets count elements, and one with a `Lane` accesses a vector."""
 
     value: ir.Value
     dtype: np.dtype = BYTE
@@ -75,7 +76,7 @@ class Pointer:
         return Pointer(value, self.dtype)
 
     def load(self, offset: Idx = 0, *, alignment: int = 0) -> Number:
-        """`alignment`, in bytes, is a promise about where a vector lies."""
+        """Loads a scalar or a vector, whose address is a multiple of `alignment` bytes."""
         lane = lane_of(offset)
         if lane and stride_along(offset, lane) != 1:
             return assemble(lane.count, lambda position: self.load(in_lane(offset, position)))
@@ -100,7 +101,7 @@ class Pointer:
         return integer_attribute(max(self.dtype.itemsize, promised))
 
     def prefetch(self, offset: Idx, *, level: int = 1, to_write: bool = False) -> None:
-        """Ask for a line to come into this level of the cache. Any address is safe."""
+        """Prefetches a cache line into the given level. Any address is safe."""
         flags = {"rw": int(to_write), "hint": 4 - level, "cache": 1}
         attributes = {name: integer_attribute(flag, 32) for name, flag in flags.items()}
         perform("llvm.intr.prefetch", (self + offset).value, **attributes)
@@ -131,7 +132,7 @@ def stack_slots(count: int) -> Pointer:
 
 @dataclass(frozen=True)
 class Memory:
-    """A row-major box of an array, whose first element has the index `origin`."""
+    """Row-major storage for a box-shaped part of an array, which starts at the index `origin`."""
 
     pointer: Pointer
     shape: Position

@@ -49,9 +49,9 @@ class Polynomials:
         )
 
     def _reduce(self, x: Number) -> tuple[Number, Number]:
-        """A small `r` and a power of two `h`, with `exp(x) = exp(r) * 2 * h`.
+        """Range reduction: a small `r` and a power of two `h`, with `exp(x) = exp(r) * 2 * h`.
 
-        With the half, a scale of 2**128 is within reach.
+        `h` is half the scale, because the largest scale, 2**128, is not a float32.
         """
         x = _clamp(x, -87.3, 89.0)
         shifted = self.multiply_add(x, 1 / math.log(2), _ROUNDER + 126)
@@ -88,7 +88,7 @@ class Polynomials:
         return self._odd_ratio(*_TANH, _clamp(x, -11.0, 11.0))
 
     def _odd_ratio(self, above: Sequence[float], below: Sequence[float], x: Number) -> Number:
-        """At the ends of its clamped range, each ratio is a little past 1."""
+        """The rational function `x * above(x**2) / below(x**2)`, clamped, as it can exceed 1."""
         square = x * x
         return _clamp(x * self._horner(above, square) / self._horner(below, square), -1.0, 1.0)
 

@@ -25,9 +25,10 @@ from baton.passes.codegen.kernels.statements import Apply, Constant, Load
 
 @dataclass(frozen=True)
 class Product:
-    """`left` does not vary along the `column` axis of the result, and `right` does.
+    """A reduction seen as a batch of matrix products.
 
-    `rows` are the axes along which `right` does not vary. The others make up the `batch`.
+    `left` is constant along the result's `column` axis, and `right` along its `rows` axes. The
+    result's other axes make up the `batch`.
     """
 
     stage: Generic
@@ -47,10 +48,10 @@ class Product:
 
     @property
     def has_overlapping_columns(self) -> bool:
-        """Whether the right operand's columns are windows on the same elements.
+        """Whether the right operand's columns are overlapping windows on one array.
 
-        So they are in a convolution to one channel, where packing would repeat the whole image
-        for every tap.
+        That is so in a convolution to one channel, where packing would copy the image for every
+        tap.
         """
         read, column = through_moves(self.right), self.stage.symbols[self.column]
         axes = (symbols_of(along) for along in read.index)
@@ -61,7 +62,7 @@ class Product:
 
     @property
     def padding(self) -> tuple[Pad, Read] | None:
-        """The padding that `left` reads, if it does, with that read."""
+        """The pad stage that `left` reads and the read of it, or None if `left` is not padded."""
         read = through_moves(self.left)
         return (pad, read) if isinstance(pad := read.array.producer, Pad) else None
 
@@ -91,7 +92,7 @@ def match_product(stage: Generic) -> Product | None:
 
 
 def gather(data: np.ndarray, read: Read, symbols: Sequence[Symbol]) -> np.ndarray:
-    """What `read` gives of `data` for every value of the symbols, with an axis for each."""
+    """Applies `read` to constant `data` for all values of `symbols`, which become the axes."""
     shape = [int(symbol.high) + 1 for symbol in symbols]
     factors = dict(terms_of(read.offset))
     if set(factors) <= set(symbols) and data.flags.c_contiguous:

@@ -41,7 +41,7 @@ _SIGNED_LESS = 2
 
 
 def read_kernel(function: func.FuncOp, constants: Sequence[bool]) -> Kernel:
-    """`constants` says which arguments are constant at every call."""
+    """The function as a `Kernel`. `constants` says which arguments are constant at every call."""
     return _Reader().read(function, constants)
 
 
@@ -56,7 +56,7 @@ def _literal(value: ir.Value) -> float:
 
 
 def _check_outputs(op: ir.OpView, maps: Sequence[ir.AffineMap], is_reduction: bool) -> None:
-    """Other passes may leave forms of linalg.generic that Baton's own lowerings never make."""
+    """Rejects forms of linalg.generic that other passes may make and no template handles."""
     loops = [ir.AffineDimExpr.get(loop) for loop in range(len(maps[-1].results))]
     if any(list(map_.results) != loops for map_ in maps):
         raise UnsupportedError("linalg.generic's first loops must be its outputs' axes, in order")
@@ -216,7 +216,8 @@ class _Reader:
         return self.indices[value] if value in self.indices else int(_literal(value))
 
     def _register(self, value: ir.Value, body: Body) -> Register:
-        """Constants are made anew at each use, since they may lie outside the stage."""
+        """The register that holds `value`. Each use of a constant gets a statement of its own,
+        since the constant may be defined outside the stage."""
         if value in self.registers:
             return self.registers[value]
         result = next(self.numbers)

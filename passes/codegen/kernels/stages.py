@@ -16,7 +16,7 @@ from baton.passes.codegen.kernels.statements import Apply, Body, Load, Position,
 
 @dataclass(eq=False)
 class Array:
-    """A tensor in a kernel. One with no producer is an argument, and `is_constant` may hold."""
+    """A tensor in a kernel: the output of `producer`, or an argument if that is None."""
 
     shape: Position
     dtype: np.dtype
@@ -34,7 +34,7 @@ class Array:
 
 @dataclass(frozen=True)
 class Read:
-    """`is_certain` is false for a read that may not happen, as under a condition."""
+    """An access to one element. It is not `is_certain` if it is conditional, as in a pad."""
 
     array: Array
     index: Position
@@ -58,7 +58,7 @@ def indices_of(symbols: Sequence[Symbol]) -> Position:
 
 
 class Stage:
-    """`symbols` stand for the index of an output element, and `reads` are in terms of them."""
+    """One op of a kernel. `symbols` index an output element, and `reads` are in terms of them."""
 
     outputs: list[Array]
     symbols: list[Symbol]
@@ -70,7 +70,7 @@ class Stage:
 
     @property
     def is_move(self) -> bool:
-        """Whether each element is simply that of the stage's one read."""
+        """Whether the stage only copies elements, as a reshape, a transpose or a slice does."""
         return False
 
     def bind(self, index: Sequence[Idx]) -> dict[Symbol, Idx]:
@@ -112,7 +112,7 @@ def _reads_of(body: Body) -> list[Read]:
 
 
 def _without_round_trip(body: Body) -> Body:
-    """Lowerings read a half float as float32, so moving one looks like two conversions."""
+    """Drops the conversions to float32 and back from a body that copies a half float."""
     match body.statements:
         case [Load() as load, Apply(name="arith.extf"), Apply(name="arith.truncf") as back] if (
             back.dtype == load.array.dtype and body.results == (back.result,)
@@ -122,7 +122,8 @@ def _without_round_trip(body: Body) -> Body:
 
 
 class Generic(Stage):
-    """A `linalg.generic`. With `extents`, it is a reduction over `inner`, from `starts`."""
+    """A `linalg.generic`. A reduction has inner loops, with the symbols `inner` and the given
+    `extents`, and its accumulators begin at `starts`."""
 
     body: Body
 
@@ -159,7 +160,7 @@ class Generic(Stage):
 
     @cached_property
     def combiner(self) -> Apply | None:
-        """The one statement that updates the one accumulator, if nothing else reads that."""
+        """The statement that updates a reduction's only accumulator, if no other reads that."""
         if len(self.outputs) != 1 or not self.extents:
             return None
         (accumulator,), last = self.body.parameters, self.body.statement_of(self.body.results[0])
@@ -201,9 +202,10 @@ def is_reduction(stage: Stage | None) -> bool:
 
 @dataclass
 class Kernel:
-    """`parameters` has, for each argument, an array, an index's symbol or a number's register.
+    """A kernel's stages, in order, with its parameters and results.
 
-    `constants` has, for each constant array, the data that the kernel's calls pass.
+    A parameter is an array for a tensor, a symbol for an index, or a register and a dtype for a
+    scalar. `constants` has, for each constant array, the data that the kernel's calls pass.
     """
 
     parameters: list[Array | Symbol | tuple[Register, np.dtype]] = field(default_factory=list)

@@ -1,7 +1,7 @@
-"""The scalar code of a stage, as Python values that can be emitted again at any index.
+"""The scalar code of a stage, as statements that can be emitted again at any index.
 
-A register is an `int` that names a number. Arithmetic on indices leaves no statements: it lives in the
-symbolic indices that the other statements hold.
+A register is an `int` that names a value. Index arithmetic has no statements: it is folded into the
+symbolic indices that loads and stores hold.
 """
 
 from __future__ import annotations
@@ -120,7 +120,7 @@ class Body:
     results: tuple[Register, ...] = ()
 
     def walk(self) -> Iterator[Statement]:
-        """Every statement, those in branches and loops too."""
+        """Every statement, including those in branches and loops."""
         for statement in self.statements:
             yield statement
             for inner in vars(statement).values():

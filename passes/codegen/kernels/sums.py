@@ -43,7 +43,7 @@ def fold_reduction(
 def fold_sums(
     shape: Sequence[Idx], state: Sequence[Number], step: Step, terms: int = 1
 ) -> list[Number]:
-    """`fold_nest` for accumulators to each of which a step only adds, `terms` times."""
+    """Like `fold_nest`, but in blocks. Each step must only add, `terms` times, to its sums."""
     steps = math.prod(bounds(extent)[1] for extent in shape)
     if not shape or (steps <= 2 * _BLOCK_TERMS and steps * terms <= LONGEST_SUM):
         return fold_nest(shape, state, step)

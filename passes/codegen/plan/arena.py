@@ -1,4 +1,4 @@
-"""Gives each of a plan's tensors a place in one arena, sharing memory where lifetimes allow."""
+"""Gives each of a plan's tensors an offset in one arena, sharing memory where lifetimes allow."""
 
 import bisect
 import math
@@ -41,10 +41,11 @@ class _Lifetime:
 
 @dataclass(frozen=True)
 class Arena:
-    """`offsets` has each tensor of a static shape that a call, a branch or a loop gives.
+    """A plan's statically allocated memory.
 
-    It also has an op that needs working memory, under the op itself. A loop's state lives in its
-    results' places, and its working memory is as large again, for when parts change places.
+    `offsets` is keyed by each static tensor that a call, a branch or a loop returns, and by each op
+    that needs working memory. A loop keeps its state at its results' offsets. Its working memory
+    has room for a second copy, for iterations that swap parts of the state.
     """
 
     size: int
@@ -54,7 +55,7 @@ class Arena:
 def plan_arena(
     block: ir.Block, elsewhere: set[ir.Value], working_bytes: Callable[[ir.Operation], int]
 ) -> Arena:
-    """Tensors in `elsewhere`, such as the program's outputs, get no place."""
+    """Lays out the arena for `block`, without the tensors in `elsewhere`, such as outputs."""
     lifetimes = _Lifetimes(elsewhere, working_bytes)
     lifetimes.walk(block)
 

@@ -1,7 +1,7 @@
-"""Finds when a plan is done with each tensor whose size depends on data.
+"""Finds the last use of each tensor whose size depends on data.
 
-Such a tensor lies on the heap, in memory whose references are counted at run time, since a branch
-or a loop may hand the same memory on under several names. Each name that is not a view holds one
+Such a tensor is on the heap, and reference-counted at run time, since a branch or a loop may pass
+the same memory on as several values. Each such value that is not a view is a *holder*: it holds one
 reference, until the last op of its own block that uses it.
 """
 
@@ -30,7 +30,7 @@ def holder_of(value: ir.Value) -> ir.Value | None:
 
 
 def holders_inside(op: ir.Operation) -> list[ir.Value | None]:
-    """Of what the op's regions use from outside."""
+    """The holder of each value that the op's regions capture, or None where it has none."""
     return list(map(holder_of, captured_values(op))) if len(op.regions) else []
 
 
@@ -41,7 +41,7 @@ def _holders_read(op: ir.Operation) -> Iterator[ir.Value | None]:
 
 
 def last_uses(block: ir.Block) -> dict[ir.Operation | None, list[ir.Value]]:
-    """The block's holders, by the op that ends their lives. Unused arguments are under None."""
+    """The block's holders, keyed by the last op that uses each. Unused arguments are under None."""
     last: dict[ir.Value, ir.Operation | None] = dict.fromkeys(filter(is_open, block.arguments))
     for op in (each.operation for each in block):
         if last:

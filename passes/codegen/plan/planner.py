@@ -1,4 +1,4 @@
-"""Turns a function on tensors into calls of its kernels on places in one arena."""
+"""Turns a function on tensors into a plan: calls of its kernels on buffers in one arena."""
 
 import math
 from abc import ABC, abstractmethod
@@ -94,22 +94,22 @@ class Planner(ABC):
 
     @abstractmethod
     def give_open(self, slot: int, buffer: Buffer) -> None:
-        """Report an output whose shape depends on data."""
+        """Emits the return of an output whose shape depends on data."""
 
     @abstractmethod
     def launch(self, kernel: str, arguments: Sequence[ir.Value]) -> None:
-        """The arguments are the kernel's working memory, and then its signature's slots."""
+        """Emits a call of a kernel, given its working memory and then its signature's slots."""
 
     @abstractmethod
     def copy(self, destination: Pointer, source: Pointer, size: Idx) -> None: ...
 
     @abstractmethod
     def allocate(self, size: Idx) -> Pointer:
-        """Memory with one reference. It lasts until it has none, or until the run is over."""
+        """Emits a heap allocation with one reference. The end of the run frees it at the latest."""
 
     @abstractmethod
     def reuse(self, old: Pointer, size: Idx) -> Pointer:
-        """A second reference to `old` if it has only one, and otherwise new memory."""
+        """Emits code that shares `old` if it has only one reference, and otherwise allocates."""
 
     @abstractmethod
     def count_references(self, memory: Pointer, change: int) -> None: ...
@@ -119,7 +119,7 @@ class Planner(ABC):
 
     @abstractmethod
     def goes_on(self, holds: Number) -> Number:
-        """Whether a loop runs again, given its own test. A failed check must end it."""
+        """A loop's condition, given its own test `holds`. It must be false after a failed check."""
 
     def emit_body(self, arena: Pointer) -> None:
         self.memory = arena
@@ -136,7 +136,7 @@ class Planner(ABC):
                 self.copy(self.port(slot), buffer.pointer, buffer.bytes)
 
     def describe(self, function: func.FuncOp, manifest: dict[str, Any]) -> None:
-        """Leave on the emitted function what its caller must know."""
+        """Attaches the plan's record and its weights to the emitted function."""
         known = {
             "arena_bytes": self.arena.size,
             "errors": self.generated.errors,
@@ -146,7 +146,7 @@ class Planner(ABC):
         function.attributes[WEIGHTS] = ir.ArrayAttr.get(list(self.weights))
 
     def _emit_block(self, block: ir.Block) -> tuple[list[ir.Value], list[ir.Value]]:
-        """Gives the terminator's operands, and the holders that last until then."""
+        """Emits a block. Returns its terminator's operands, and the holders still alive there."""
         *ops, terminator = (op.operation for op in block)
         ending = last_uses(block)
         self._drop(ending[None])
@@ -206,7 +206,8 @@ class Planner(ABC):
                 ir.InsertionPoint.current.insert(op.detach_from_parent())
 
     def _kept(self, source: ir.Value, view: ir.Value) -> Pointer:
-        """A tensor with open extents may outlive its source's place, so it is on the heap."""
+        """The memory for a view of `source`. A dynamic view of a static tensor is copied to the
+        heap, since it may outlive the source's part of the arena."""
         buffer = self.buffers[source]
         if is_open(source) or not is_open(view):
             return buffer.pointer
@@ -232,7 +233,8 @@ class Planner(ABC):
         return operand if is_state and len(users(operand)) == 1 else None
 
     def _allocate_result(self, call: ir.Operation, size: Idx, dying: Sequence[ir.Value]) -> Pointer:
-        """The call may update in place an operand that nothing else needs any more."""
+        """Memory for a dynamic result: that of an operand at its last use, if the kernel can update
+        it in place, or else a new allocation."""
         if (position := self._summary(call).get("overwritable")) is not None:
             holders = list(map(holder_of, call.operands))
             if (holder := holders[position]) in dying and holders.count(holder) == 1:
@@ -289,7 +291,10 @@ class Planner(ABC):
     def _send(
         self, values: Sequence[ir.Value], results: Sequence[ir.Value], spare: Pointer | None = None
     ) -> list[ir.Value]:
-        """With `spare`, a value that lies in another's place is first moved out of the way."""
+        """Passes `values` on to a branch's or a loop's `results`, and returns the values to yield.
+
+        A value that would be overwritten before it is copied is first moved to `spare`.
+        """
         carried, copies = [], []
         places = {self.buffers[r].pointer.value for r in results if r in self.buffers}
         for value, result in zip(values, results, strict=True):
