@@ -159,7 +159,7 @@ class _Tuning:
                 raise
             self.can_run, times = False, Counter()
             for step in plan.manifest.steps:
-                times[step.kernel] += step.operations + step.bytes
+                times[step.kernel] += int(step.operations + step.bytes)
 
         footprint = sum(weight.size for weight in plan.weights) + plan.manifest.arena_bytes
         contests, shares = [], self._by_workload(times)

@@ -74,7 +74,7 @@ def measure(
             item.milliseconds = (item.milliseconds or 0) + call.nanoseconds / 1e6
     _spread(stages)
     calls = [
-        replace(call, nodes=[name for name in call.nodes if not name.startswith(_MARK)])
+        replace(call, nodes=tuple(name for name in call.nodes if not name.startswith(_MARK)))
         for call in found.calls
     ]
     return replace(found, calls=calls)
