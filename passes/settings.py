@@ -13,8 +13,8 @@ ENTRY = "baton_run"
 
 _DEVICES = {"llvm": "cpu", "cuda": "cuda"}
 
-# Marks a field that a pipeline's text can only refer to: a back end, a file or a function.
-_EXTERNAL = {"external": True}
+# Marks a field whose content is not in the pipeline's text: a back end, a file or a function.
+EXTERNAL = {"external": True}
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,17 @@ class Settings:
     target: Target
     opt_level: int = 3
     strict_math: bool = False
-    offload: str | None = field(default=None, metadata=_EXTERNAL)  # a back end's name
+    offload: str | None = field(default=None, metadata=EXTERNAL)  # a back end's name
     mixed_precision: bool = False
     tf32: bool = False
     emulate: bool = False
     entry: str | None = ENTRY
     """The entry function's name once it is compiled. With None, every function is compiled."""
     # These four are options of `relay-generate-cpu` and `relay-to-linalg`, which describe them.
-    tuning_log: str | None = field(default=None, metadata=_EXTERNAL)
-    configs: Callback | None = field(default=None, metadata=_EXTERNAL)
-    on_kernel: Callback | None = field(default=None, metadata=_EXTERNAL)
-    implementations: Callback | None = field(default=None, metadata=_EXTERNAL)
+    tuning_log: str | None = field(default=None, metadata=EXTERNAL)
+    configs: Callback | None = field(default=None, metadata=EXTERNAL)
+    on_kernel: Callback | None = field(default=None, metadata=EXTERNAL)
+    implementations: Callback | None = field(default=None, metadata=EXTERNAL)
 
     @property
     def is_repeatable(self) -> bool:

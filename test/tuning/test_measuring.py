@@ -5,6 +5,7 @@ import signal
 import time
 from dataclasses import replace
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -57,7 +58,7 @@ def test_each_fault_is_a_failed_record():
 )
 def test_a_run_that_hangs_or_crashes(monkeypatch, run, timeout, code):
     monkeypatch.setattr(trials, "_check_and_time", run)
-    compiled = Compiled({"device": "cpu"}, b"", [])
+    compiled = Compiled(SimpleNamespace(device="cpu"), b"", [])
     with pytest.raises(TrialError) as caught:
         trials.run_trial(compiled, compiled, Timing(timeout, 1, 1, 0, 1))
     assert caught.value.args[0] == MeasureErrorNo[code]

@@ -13,7 +13,7 @@ from baton import autotvm, relay
 from baton.autotvm.task import extract_from_program
 from baton.driver.api import compile_with
 from baton.driver.build import run_phases
-from baton.driver.options import Options, with_contexts
+from baton.driver.options import Options, read_contexts
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
 from baton.ir.module import clone_module, write_module
@@ -171,15 +171,15 @@ def test_a_record_that_does_not_fit_is_skipped(one_vector, tmp_path, old, new, r
 
 
 def test_nothing_tuned_meets_the_cache_of_plans(task):
-    assert with_contexts(Options(HOST)).is_repeatable
+    assert Options(HOST, **read_contexts(HOST)).is_repeatable
     assert not Options(HOST, tuning_log="log").is_repeatable
     for context in (
         autotvm.apply_history_best(None),
         autotvm.register_implementation("add", print),
     ):
         with context:
-            assert not with_contexts(Options(HOST)).is_repeatable
+            assert not Options(HOST, **read_contexts(HOST)).is_repeatable
     autotvm.DispatchContext.current.update(task.target, task.workload, task.config_space.get(1))
-    assert not with_contexts(Options(HOST)).is_repeatable
+    assert not Options(HOST, **read_contexts(HOST)).is_repeatable
     autotvm.task.clear_fallback_cache(task.target, task.workload)
-    assert with_contexts(Options(HOST)).is_repeatable
+    assert Options(HOST, **read_contexts(HOST)).is_repeatable

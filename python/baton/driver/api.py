@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from baton.driver.c_library import export_library
-from baton.driver.options import Options, with_contexts
+from baton.driver.options import Options, read_contexts
 from baton.driver.plans import plan_for
 from baton.driver.sources import Source, open_source
 from baton.driver.specializing import SpecializingModel
@@ -52,9 +52,9 @@ def compile(
         mixed_precision=mixed_precision,
         tf32=tf32,
         emulate=emulate,
-        configs=open_log(tuning_log, target),
+        **read_contexts(target, open_log(tuning_log, target)),
     )
-    return compile_with(model, with_contexts(options), _as_variants(shapes), threads)
+    return compile_with(model, options, _as_variants(shapes), threads)
 
 
 def compile_library(
@@ -78,9 +78,9 @@ def compile_library(
         opt_level,
         strict_math,
         mixed_precision=mixed_precision,
-        configs=open_log(tuning_log, target),
+        **read_contexts(target, open_log(tuning_log, target)),
     )
-    return export_library(model, Path(path), with_contexts(options), _as_variants(shapes))
+    return export_library(model, Path(path), options, _as_variants(shapes))
 
 
 def compile_with(

@@ -1,14 +1,14 @@
 """What a compile may be asked for."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Protocol
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
 from mlir import ir
 
 from baton.ir.target import Target
 from baton.passes.host.callbacks import Callback
-from baton.passes.settings import Settings
+from baton.passes.settings import EXTERNAL, Settings
 
 type Progress = Callable[[str, int, int], None]
 """Called with what is about to be done, how many steps are done, and how many there are."""
@@ -34,21 +34,22 @@ class Options(Settings):
 
     progress: Progress = no_progress
     report: Callable[[str], None] | None = None  # is told what was offloaded or tuned
-    watcher: Watcher | None = None
+    watcher: Watcher | None = field(default=None, metadata=EXTERNAL)
+    run_optimization: Callable[[ir.Module, str], None] | None = field(
+        default=None, metadata=EXTERNAL
+    )
+    """Is given each pass that optimises or fuses the graph, to run it or to leave it out."""
     is_relocatable: bool = False  # whether a plan's code is an object file, to be linked later
 
 
-CONTEXT_READERS: list[Callable[[Options], Options]] = []
-"""Each turns the contexts that a user has entered into settings. `baton.autotvm` adds one."""
+CONTEXT_READERS: list[Callable[[Target, Callback | None], dict[str, Any]]] = []
+"""Given a compile's target and `configs`, each turns the contexts that a user has entered into
+settings. `baton.autotvm` adds one."""
 
 
-def with_contexts(options: Options) -> Options:
-    """For a public entry point to call once. Nothing below one reads a context."""
+def read_contexts(target: Target, configs: Callback | None = None) -> dict[str, Any]:
+    """Settings by name, starting from `configs`. Only a public entry point calls this, once."""
+    settings = {"configs": configs, "implementations": None}
     for read in CONTEXT_READERS:
-        options = read(options)
-    return options
-
-
-def users_implementations(target: str) -> Callback | None:
-    """The setting `implementations` of a compile that would begin now."""
-    return with_contexts(Options(Target.parse(target))).implementations
+        settings |= read(target, settings["configs"])
+    return settings

@@ -60,8 +60,7 @@ def plan_for(
 def _cache_entry(
     source: Source, shapes: Shapes, values: Mapping[str, np.ndarray], options: Options
 ) -> Path | None:
-    # A watcher has to be shown a compile.
-    if options.watcher or not options.is_repeatable or not (digest := source.digest):
+    if not options.is_repeatable or not (digest := source.digest):
         return None
     given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
     target = options.target

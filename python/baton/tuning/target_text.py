@@ -31,6 +31,8 @@ def split_target(text: str) -> tuple[str, dict[str, Any]]:
         options[name] = parsed if has_value else True
     if kind not in _KEYS:
         raise OptionError(f"unknown target {text!r}; Baton compiles for llvm and cuda")
+    if host := options.get("host"):
+        split_target(str(host))  # raises if it is malformed
     return kind, options
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from baton.autotvm.task.dispatcher import DispatchContext, answering, fallbacks,
 from baton.autotvm.task.kernels import tasks_of_call
 from baton.autotvm.task.task import TaskExtractEnv, as_tensors
 from baton.autotvm.task.topi_integration import get_workload
-from baton.driver.options import CONTEXT_READERS, Options
+from baton.driver.options import CONTEXT_READERS
 from baton.errors import ModelError, OptionError, UnsupportedError
 from baton.expr.types import TensorType, TupleType
 from baton.ir.dialect import SCHEMAS, Node, TensorSpec
@@ -169,22 +169,22 @@ class _Strategy:
         return partial(_lower, best, self.entered) if rank < (own, -_OWN_PRIORITY) else None
 
 
-def _read_contexts(options: Options) -> Options:
+def _read_contexts(target: Target, given: Configs | None) -> dict[str, Any]:
     """Turns the dispatch context, the target and the registered templates into settings."""
-    context, given, entered = DispatchContext.current, options.configs, RelayTarget.current()
+    context, entered = DispatchContext.current, RelayTarget.current()
     # The entered target may also name a model and keys, by which records are looked up.
-    if not entered or not entered.can_compile or entered.compiler_text != options.target.text:
-        entered = RelayTarget(options.target.text)
+    if not entered or not entered.can_compile or entered.compiler_text != target.text:
+        entered = RelayTarget(target.text)
 
     def configs(workload: Workload) -> Any:
         return (given and given(workload)) or context.query(entered, workload)
 
-    if is_tuned := bool(given) or is_dispatching():
-        options = replace(options, configs=configs)
-    if (tracer := TaskExtractEnv.tracer()) or _REGISTERED:
-        strategy = _Strategy(tuple(_REGISTERED), entered, configs, is_tuned, tracer)
-        options = replace(options, implementations=strategy)
-    return options
+    is_tuned, tracer = bool(given) or is_dispatching(), TaskExtractEnv.tracer()
+    strategy = _Strategy(tuple(_REGISTERED), entered, configs, is_tuned, tracer)
+    return {
+        "configs": configs if is_tuned else None,
+        "implementations": strategy if tracer or _REGISTERED else None,
+    }
 
 
 CONTEXT_READERS.append(_read_contexts)

@@ -7,12 +7,12 @@ import numpy as np
 from mlir import ir
 
 from baton.driver.build import build_plan
-from baton.driver.options import Options, with_contexts
+from baton.driver.options import Options, read_contexts
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.ir.module import building, finish_function, start_function
 from baton.ir.target import Target as CompilerTarget
 from baton.passes.codegen.emit.scope import inside
-from baton.passes.linalg.tensor import Tensor as Lowered
+from baton.passes.linalg.tensor import IRTensor as Lowered
 from baton.passes.linalg.tensor import tensor_type
 from baton.runtime import Model
 from baton.runtime.ndarray import NDArray
@@ -53,7 +53,8 @@ def build(
     The schedule is called `inputs`, and there is a `name`, as in TVM.
     """
     text = Target(target or Target.current() or "llvm").compiler_text
-    options = with_contexts(Options(CompilerTarget.parse(text), opt_level=0))
+    machine = CompilerTarget.parse(text)
+    options = Options(machine, opt_level=0, **read_contexts(machine))
     model = Model([build_plan(to_module(args, inputs, text), {}, options, WeightStore())], None)
 
     def call(*arrays: Any) -> None:

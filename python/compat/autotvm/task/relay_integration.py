@@ -8,7 +8,7 @@ from mlir import ir
 
 from baton.autotvm.task.dispatcher import fallbacks
 from baton.autotvm.task.task import Task, TaskExtractEnv, create
-from baton.driver.options import Options, with_contexts
+from baton.driver.options import read_contexts
 from baton.expr.module import IRModule
 from baton.expr.nodes import Function
 from baton.ir.module import ENTRY, clone_module
@@ -43,7 +43,7 @@ def extract_from_multiple_program(
     env = TaskExtractEnv.get()
     env.reset(ops)
     with env, target:
-        tracing = with_contexts(Options(machine, configs=fallbacks())).implementations
+        tracing = read_contexts(machine, fallbacks())["implementations"]
         lowering = format_pass("relay-to-linalg", target=machine, implementations=tracing)
         for module in modules:
             run_pipeline(module, lowering)

@@ -10,12 +10,13 @@ from typing import Any
 
 from mlir import ir
 
-from baton.driver.options import users_implementations
+from baton.driver.options import read_contexts
 from baton.errors import ModelError
 from baton.expr.nodes import Expr, TupleWrapper
 from baton.expr.operators import operator_name
 from baton.expr.view import ExprView
 from baton.ir.dialect import Node
+from baton.ir.target import Target as CompilerTarget
 from baton.passes import format_pass
 from baton.passes.graph.layout.call import Call
 from baton.target import Target
@@ -116,8 +117,8 @@ def AlterOpLayout() -> Pass:
         current = Target.current()
         target = current.compiler_text if current and current.can_compile else None
         options: dict[str, Any] = {"target": target}
-        if target and (implementations := users_implementations(target)):
-            options["implementations"] = implementations
+        if target and (users := read_contexts(CompilerTarget.parse(target))["implementations"]):
+            options["implementations"] = users
         return _with_hooks("relay-alter-layout", "FTVMAlterOpLayout", _relayout, **options)
 
     return DialectPass(PassInfo(3, "AlterOpLayout", TYPES), text)
