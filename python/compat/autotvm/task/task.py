@@ -22,7 +22,13 @@ from baton.tools.tune.programs import Program
 from baton.tools.tune.tasks import KernelTask
 from baton.tuning.history import is_own
 from baton.tuning.measure import MeasureErrorNo, TrialError
-from baton.tuning.space import ConfigSpace, FallbackConfigEntity, InstantiationError, Workload
+from baton.tuning.space import (
+    ConfigEntity,
+    ConfigSpace,
+    FallbackConfigEntity,
+    InstantiationError,
+    Workload,
+)
 from baton.tuning.task import Task as SearchedTask
 
 _TENSOR = "TENSOR"
@@ -114,7 +120,7 @@ class Task(SearchedTask):
         self.instantiate(fallback := FallbackConfigEntity())
         return self.config_space.find(fallback) or 0
 
-    def candidate(self, config: ConfigSpace) -> Program:
+    def candidate(self, config: ConfigEntity) -> Program:
         GLOBAL_SCOPE.in_tuning = True  # only in the builder's child process
         try:
             schedule, tensors = self.instantiate(config)
