@@ -9,6 +9,7 @@ from baton.relay import transform
 from baton.relay.testing import count_ops
 from baton.relay.testing.temp_op_attr import TempOpAttr
 from baton.target import Target
+from baton.tools.check import PassCheckInstrument
 from baton.transform import PassContext
 from support.expressions import (
     apply,
@@ -90,6 +91,59 @@ def test_build_shows_its_passes_to_instruments():
     with PassContext(opt_level=3, instruments=[timing]):
         relay.build(baton.IRModule.from_expr(-x), "llvm")
         assert "AlterOpLayout" in timing.render()
+
+
+@baton.instrument.pass_instrument
+class Recorder:
+    def __init__(self, vetoed=()):
+        self.vetoed, self.results = vetoed, {}
+
+    def should_run(self, mod, info):
+        return info.name not in self.vetoed
+
+    def run_after_pass(self, mod, info):
+        self.results[info.name] = mod
+
+
+def convolution_and_attention():
+    data, q = tensors(data=(1, 8, 6, 6), q=(2, 16, 8))
+    scale = relay.const(random(8, 1, 1))
+    conv = relay.nn.conv2d(data, relay.const(random(8, 8, 3, 3))) * scale
+    weights = relay.nn.softmax(relay.nn.batch_matmul(q, q))
+    attended = relay.nn.batch_matmul(weights, q, transpose_b=False)
+    return baton.IRModule.from_expr(relay.Tuple([relay.nn.relu(conv), attended]))
+
+
+def plans_built(mod, level=3, **watchers):
+    with PassContext(opt_level=level, **watchers):
+        plans = relay.build(mod, "llvm").model._plans
+    return [(x.manifest, bytes(x.code), [bytes(w.data) for w in x.weights]) for x in plans]
+
+
+@pytest.mark.parametrize("level", [0, 2, 3])
+@pytest.mark.parametrize("mod", [NORM, convolution_and_attention()], ids=["norm", "layers"])
+def test_watching_build_does_not_change_its_plans(mod, level):
+    recorder, traced = Recorder(), []
+    unwatched = plans_built(mod, level)
+    assert plans_built(mod, level, instruments=[recorder]) == unwatched
+    assert plans_built(mod, level, trace=lambda *args: traced.append(args)) == unwatched
+    assert "FuseOps" in recorder.results and traced
+
+
+def test_instruments_see_batons_passes_under_relays_names():
+    recorder, check = Recorder(), PassCheckInstrument()
+    plans_built(convolution_and_attention(), instruments=[recorder, check])
+    assert {"FoldConstant", "EliminateCommonSubexpr", "AlterOpLayout"} <= recorder.results.keys()
+    assert "nn.attention" in count_ops(recorder.results["relay-recognize-attention"]["main"])
+    assert "relay-merge-groups" in check.render() and "not checked" not in check.render()
+
+
+def test_build_leaves_out_a_pass_that_an_instrument_vetoes():
+    mod = baton.IRModule.from_expr(relay.tanh(relay.exp(x)))
+    recorder = Recorder(vetoed=["FuseOps"])
+    ((_, code, _),) = plans_built(mod, 1, instruments=[recorder])
+    assert [code] == code_of(baton.compile(mod, opt_level=0)) != code_of(baton.compile(mod))
+    assert "FuseOps" not in recorder.results
 
 
 @pytest.mark.parametrize("attribute", ["FTVMLegalize", "FTVMAlterOpLayout"])

@@ -16,7 +16,7 @@ from baton.passes.codegen.plan.planner import WEIGHTS, read_plan
 from baton.passes.host.registry import pass_name
 from baton.passes.partition.offload import describe_placement
 from baton.passes.settings import ENTRY
-from baton.runtime.manifest import read_manifest
+from baton.runtime.manifest import CudaManifest, read_manifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 
@@ -27,9 +27,10 @@ def run_phases(module: ir.Module, options: Options, last: str = "llvm") -> None:
     if options.watcher:
         options.watcher.start(module)
     for phase in pipelines.phases(last=last):
+        run = (phase in ("optimize", "fuse") and options.run_optimization) or run_pass
         for text in pipelines.PHASES[phase](options):
             options.progress(pass_name(text), done, count)
-            run_pass(module, text)
+            run(module, text)
             done += 1
             if options.watcher:
                 options.watcher.after_pass(pass_name(text), module)
@@ -51,15 +52,14 @@ def build_plan(
     run_phases(module, options)
     watcher = options.watcher
     entry = ir.SymbolTable(module.operation)[ENTRY]
-    manifest = read_plan(entry) | {
-        "target": str(options.target),
-        "values": {name: value.tobytes().hex() for name, value in values.items()},
-    }
+    record = read_plan(entry)
+    compiled_in = {name: value.tobytes().hex() for name, value in values.items()}
+    fields = record | {"target": str(options.target), "values": compiled_in}
     arrays = [read_elements(elements) for elements in entry.attributes[WEIGHTS]]
     weights = store.add(arrays)
     del entry.attributes[WEIGHTS]
     if options.target.kind == "llvm":
-        manifest |= {"device": "cpu"} | describe_machine(options.target)
+        manifest = read_manifest(fields | {"device": "cpu"} | describe_machine(options.target))
         units = translate(module)
         code = build_code(units, options)
         if watcher:
@@ -67,12 +67,13 @@ def build_plan(
                 assembly = generate_code(options.target, text, as_assembly=True)
                 watcher.assembled(f"{name}.s", assembly)
     else:
-        if options.emulate and manifest["regions"]:
+        if options.emulate and record["regions"]:
             raise UnsupportedError("the emulator cannot run a region that is offloaded")
         described, code = build_for_gpu(module, options)
-        manifest |= described | {"weight_dtypes": [array.dtype.name for array in arrays]}
-        if watcher and not options.emulate:
-            for kernels, ptx in zip(manifest["modules"], code.split(b"\0"), strict=False):
+        dtypes = [array.dtype.name for array in arrays]
+        manifest = read_manifest(fields | described | {"weight_dtypes": dtypes})
+        if watcher and isinstance(manifest, CudaManifest):
+            for kernels, ptx in zip(manifest.modules, code.split(b"\0"), strict=False):
                 watcher.assembled(f"{kernels[0]}.ptx", ptx)
     options.progress("", 0, 0)
-    return Plan(read_manifest(manifest), code, weights)
+    return Plan(manifest, code, weights)

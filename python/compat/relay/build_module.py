@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-import baton
-from baton.driver.options import users_implementations
+from baton.driver.api import compile_with
+from baton.driver.options import Options, read_contexts
 from baton.errors import ModelError, OptionError
 from baton.expr.module import IRModule
 from baton.expr.nodes import Call, Constant, Expr, Function, Let, Tuple, TupleGetItem, Var
@@ -16,11 +16,13 @@ from baton.expr.operators import operator_name
 from baton.expr.traversal import children_outside_primitives, post_order
 from baton.expr.variables import bind
 from baton.ir.module import ENTRY
+from baton.ir.target import Target as CompilerTarget
 from baton.passes.language.first_order_form import first_order_form, needs_evaluation
 from baton.passes.language.normal_forms import to_graph_normal_form
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 from baton.relay import transform
 from baton.relay.executors import EXECUTORS
+from baton.relay.watching import run_watched
 from baton.runtime.module import Module
 from baton.runtime.ndarray import Device
 from baton.target import Target
@@ -173,13 +175,15 @@ def build(
 ) -> ExecutorFactoryModule:
     """Compile `main`. Baton has one executor and one runtime, so those choices change nothing."""
     target = _as_target(target)
-    text = target.compiler_text
+    machine = CompilerTarget.parse(target.compiler_text)
     mod = _with_params(_as_dataflow(_as_module(ir_mod)), params)
     ctx = PassContext.current()
 
     def compiled(program: IRModule, opt_level: int) -> Any:
+        run = functools.partial(run_watched, ctx)
         with target:
-            return baton.compile(_with_distinct_inputs(program), target=text, opt_level=opt_level)
+            options = Options(machine, opt_level, run_optimization=run, **read_contexts(machine))
+            return compile_with(_with_distinct_inputs(program), options, [], None)
 
     def optimize_later() -> IRModule:
         with PassContext(ctx.opt_level):
@@ -194,16 +198,14 @@ def build(
 
 
 def steers_passes(ctx: PassContext, target: Target) -> bool:
-    """Whether the user watches or directs Relay's passes. If not, Baton's faster ones stand in."""
+    """Whether the user directs Relay's passes. If not, Baton's faster ones stand in."""
     return bool(
-        ctx.instruments
-        or ctx.trace
-        or ctx.disabled_pass
+        ctx.disabled_pass
         or (ctx.required_pass and ctx.opt_level < 3)
         or ctx.opt_level < 1
         or fusion_options(ctx, target)
         # A template must meet the same calls that its tasks were extracted from.
-        or users_implementations(target.compiler_text)
+        or read_contexts(CompilerTarget.parse(target.compiler_text))["implementations"]
         or users_attributes("FTVMLegalize")
         or users_attributes("FTVMAlterOpLayout")
     )
