@@ -7,7 +7,6 @@ as a pointer followed by its open extents. The kernel itself stays as a declarat
 
 import math
 from functools import partial
-from typing import Any
 
 from baton.errors import OptionError
 from baton.ir.target import HOST, Target
@@ -35,10 +34,9 @@ from baton.passes.codegen.kernels.calls import (
 )
 from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.generated_module import GeneratedModule
-from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type, stack_slots
-from baton.passes.codegen.kernels.stages import Array, Procedure
+from baton.passes.codegen.kernels.stages import Array
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -54,7 +52,6 @@ class _Generator:
         self, generated: GeneratedModule, called: CalledKernel, workspace: CpuWorkspace
     ) -> None:
         self.generated, self.name, self.workspace = generated, called.name, workspace
-        self.kernel = workspace.kernel
         self.nests, self.launches = (
             ([], scheduled_launches(generated, called, workspace, schedule))
             if (schedule := schedule_of(called))
@@ -87,10 +84,8 @@ class _Generator:
 
     def _launch(self, session: Fields, values: Fields) -> None:
         pointers = self._bind(values)
-        for stage in (nest.root for nest in self.nests if isinstance(nest.root, Procedure)):
-            for output, source in stage.copies.items():
-                size = source.size * source.dtype.itemsize
-                call_runtime("baton_copy", session, pointers[output], pointers[source], size)
+        for output, source, size in self.signature.initial_copies():
+            call_runtime("baton_copy", session, pointers[output], pointers[source], size)
         for position, launch in enumerate(self.launches):
             grain = math.ceil(_CYCLES_PER_LOT / max(launch.work, 1))
             run_in_parallel(session, f"{self.name}_{position}", values.start, launch.jobs, grain)
@@ -123,14 +118,6 @@ class _Generator:
                 thread.numbers[register] = values.start.slot(slot, dtype).load()
         return thread
 
-    def summary(self) -> dict[str, Any]:
-        return {
-            "working_bytes": self.workspace.shared_bytes,
-            "scratch_bytes": self.workspace.private_bytes,
-            "schedule": ", ".join(launch.name for launch in self.launches),
-            "listing": list_kernel(self.kernel, self.nests, self.launches),
-        }
-
 
 @register_pass("relay-generate-cpu", dialects=DIALECTS)
 def generate_cpu(
@@ -159,4 +146,5 @@ def generate_cpu(
             generator = _Generator(generated, called, workspace)
             generator.emit()
         chooser.announce(called)
-        called.declare(rewriter, generator.signature, generator.summary())
+        memory = {"working_bytes": workspace.shared_bytes, "scratch_bytes": workspace.private_bytes}
+        called.declare(rewriter, generator.signature, generator.launches, memory)

@@ -16,7 +16,7 @@ from baton.passes.codegen.kernels.calls import Preparations
 from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.lanes import in_lane
 from baton.passes.codegen.kernels.nests import NestEvaluator
-from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.placement import Launch, Nest
 from baton.passes.codegen.kernels.pointers import Memory, Pointer
 from baton.passes.codegen.kernels.stages import Array, Read, indices_of
 from baton.passes.codegen.kernels.statements import Position
@@ -24,20 +24,16 @@ from baton.passes.codegen.plan.arena import ALIGNMENT, aligned
 
 
 @dataclass(frozen=True)
-class CpuLaunch:
+class CpuLaunch(Launch):
     """One parallel loop on the thread pool. `work` is roughly the cycles that one job takes.
 
     `emit(thread, origin, job)` emits a job. A launch may cover only a box-shaped part of its nest,
     such as a strip, and `origin` is the index at which that part starts.
     """
 
-    name: str
     jobs: Idx
     work: float
     emit: Callable[[CpuThread, Position, Idx], None]
-    configs: Sequence[object] = ()
-    nests: Sequence[Nest] = ()
-    """The template's configs, and the nests that this helps to compute, for the listing."""
 
 
 @dataclass

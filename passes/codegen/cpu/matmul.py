@@ -192,7 +192,7 @@ class Matmul:
         work = cycles * (self.product.depth + 4) / math.prod(split)
         name = f"matmul {self.rows.largest}x{self.columns.largest}"
         emit = by_panel if self.config.block_tiles else by_row
-        return CpuLaunch(name, math.prod([*outer, *split]), work, emit, [self.config])
+        return CpuLaunch(name, math.prod([*outer, *split]), work, emit, configs=[self.config])
 
     def _rows(self, leading: Sequence[Idx], first: Idx, count: int) -> list[Position]:
         runs = [*([axis] for axis in self.outer_axes), self.row_axes]

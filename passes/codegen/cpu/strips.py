@@ -151,4 +151,4 @@ def strip_launch(
     name = " + ".join(dict.fromkeys(launch.name for launch in launches))
     jobs = math.prod(tiling.count for tiling in strips.tilings)
     configs = [f"strips of {strips.largest}", *(each for x in launches for each in x.configs)]
-    return CpuLaunch(f"strips({name})", jobs, work, emit, configs, strips.nests)
+    return CpuLaunch(f"strips({name})", jobs, work, emit, configs=configs, nests=strips.nests)

@@ -159,7 +159,7 @@ class _Sliding:
         jobs = math.prod(outer) * split.count
         work = math.prod(self.extents) * (math.prod(self.taps) + 2) / self.width / jobs
         name = "window" if self.row_axis is not None else "reduction"
-        return CpuLaunch(name, jobs, work, emit, [self.config])
+        return CpuLaunch(name, jobs, work, emit, configs=[self.config])
 
     def _next_line(self, thread: CpuThread, rows: Sequence[Position]) -> Iterator[Stream]:
         """Prefetches of the input row that the tile below will add. Hardware cannot predict it."""

@@ -256,11 +256,15 @@ class Winograd:
         panel_work = self.points * self.channels * blocks.largest * self.config.tile.panel / 2
         if self.config.is_fused:
             work = panel_work * columns.count
-            return [CpuLaunch(name, groups * blocks.count, work, fused, [self.config])]
+            return [CpuLaunch(name, groups * blocks.count, work, fused, configs=[self.config])]
         return [
             CpuLaunch("input transform", groups * self.tiles, tile_work, inputs),
             CpuLaunch(
-                name, groups * blocks.count * columns.count, panel_work, panels, [self.config]
+                name,
+                groups * blocks.count * columns.count,
+                panel_work,
+                panels,
+                configs=[self.config],
             ),
         ]
 

@@ -29,10 +29,9 @@ from baton.passes.codegen.gpu.threads import identity
 from baton.passes.codegen.kernels.calls import Signature, called_kernels, launcher_name, slot_type
 from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.generated_module import GeneratedModule
-from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, carrier, pointer_type
-from baton.passes.codegen.kernels.stages import Array, Procedure
+from baton.passes.codegen.kernels.stages import Array
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.runtime.gpu.program import MOST_BLOCKS
@@ -62,7 +61,9 @@ class _Generator:
         with self.generated.define(launcher_name(self.name), types) as (status, working, *rest):
             places = (Pointer(working) + offset for offset in self.workspace.reserved.values())
             values = [status, *(pointer.value for pointer in places), *rest]
-            self._copy_starts(self._bind(values))
+            pointers = self._bind(values)
+            for output, source, size in self.signature.initial_copies():
+                services.copy(self.generated, pointers[output], pointers[source], size)
             for i, (launch, kept) in enumerate(zip(self.launches, used, strict=True)):
                 callee = ir.SymbolRefAttr.get([f"{self.name}_module", f"{self.name}_{i}"])
                 _launch(callee, launch, [values[slot] for slot in kept])
@@ -77,12 +78,6 @@ class _Generator:
             elif isinstance(slot, Symbol):
                 slot.emit = partial(_as_index, value)
         return pointers
-
-    def _copy_starts(self, pointers: dict[Array, Pointer]) -> None:
-        for stage in (nest.root for nest in self.nests if isinstance(nest.root, Procedure)):
-            for output, source in stage.copies.items():
-                size = source.size * source.dtype.itemsize
-                services.copy(self.generated, pointers[output], pointers[source], size)
 
     def _emit_function(self, name: str, launch: GpuLaunch) -> list[int]:
         """Emits a launch's `gpu.func`, and returns the positions of the slots that it takes."""
@@ -150,13 +145,6 @@ class _Generator:
             promises["dereferenceable"] = integer_attribute(slot.size * slot.dtype.itemsize)
         return ir.DictAttr.get({f"llvm.{name}": value for name, value in promises.items()})
 
-    def summary(self) -> dict[str, Any]:
-        return {
-            "working_bytes": self.workspace.reserved_bytes,
-            "schedule": ", ".join(launch.name for launch in self.launches),
-            "listing": list_kernel(self.workspace.kernel, self.nests, self.launches),
-        }
-
 
 def _as_index(value: ir.Value) -> ir.Value:
     return index_value(Number.of(value).to_index())
@@ -196,4 +184,5 @@ def generate_gpu(
             )
             generator.emit()
         chooser.announce(called)
-        called.declare(rewriter, generator.signature, generator.summary())
+        memory = {"working_bytes": generator.workspace.reserved_bytes}
+        called.declare(rewriter, generator.signature, generator.launches, memory)

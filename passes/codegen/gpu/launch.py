@@ -16,25 +16,21 @@ from baton.passes.codegen.gpu.memory import VECTOR_BYTES, Shared
 from baton.passes.codegen.kernels.calls import Preparations
 from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.nests import NestEvaluator
-from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.placement import Launch, Nest
 from baton.passes.codegen.kernels.stages import Array, Read, indices_of
 from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.plan.arena import aligned
 
 
 @dataclass(frozen=True)
-class GpuLaunch:
+class GpuLaunch(Launch):
     """One launch of `blocks` blocks of `threads` threads. `emit` emits one thread's code."""
 
-    name: str
     blocks: Idx
     threads: int
     emit: Callable[[GpuThread], None]
     holds_tiles: bool = False
     """Whether its sums fill many registers."""
-    configs: Sequence[object] = ()
-    nests: Sequence[Nest] = ()
-    """The template's configs, and the nests that this helps to compute, for the listing."""
 
 
 @dataclass

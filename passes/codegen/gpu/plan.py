@@ -79,10 +79,8 @@ def plan_gpu(rewriter: Rewriter) -> None:
     require_module(rewriter)
     programs = [each for each in functions(rewriter.root) if GENERATED not in each.attributes]
     regions = take_records(rewriter, REGION_INFO)
-    summaries, generated = (
-        take_records(rewriter, KERNEL_INFO) | regions,
-        GeneratedModule(rewriter.root),
-    )
+    summaries = take_records(rewriter, KERNEL_INFO) | regions
+    generated = GeneratedModule(rewriter.root)
     for function in programs:
         with rewriter.at(function):
             interface = interface_of(function)

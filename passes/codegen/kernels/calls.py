@@ -12,11 +12,12 @@ from mlir.dialects import func
 
 from baton.ir.dialect import make_elements, read_elements, users
 from baton.ir.native import native
-from baton.passes.codegen.emit.index import Symbol, terms_of
+from baton.passes.codegen.emit.index import Idx, Symbol, terms_of
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import create, number_type
+from baton.passes.codegen.kernels.listing import list_kernel
 from baton.passes.codegen.kernels.outline import defining_op, kernel_functions
-from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.placement import Launch, Nest
 from baton.passes.codegen.kernels.pointers import pointer_type
 from baton.passes.codegen.kernels.reader import read_kernel
 from baton.passes.codegen.kernels.records import KERNEL_INFO, Record, set_record
@@ -66,7 +67,7 @@ class Signature:
     the prepared constants and the results."""
 
     def __init__(self, preparations: Preparations, nests: Sequence[Nest]) -> None:
-        self.kernel, self.prepared = preparations.kernel, preparations.prepared
+        self.kernel, self.prepared, self.nests = preparations.kernel, preparations.prepared, nests
         # An argument that is read only through what was prepared from it need not be kept.
         reads = Counter(read.array for nest in nests for read in nest.reads)
         readers = {(each.source, each.reader or array) for array, each in self.prepared.items()}
@@ -107,6 +108,12 @@ class Signature:
         operands = [self.kernel.parameters[position] for position in self.kept]
         is_read = any(read.array is source for stage in stages for read in stage.reads)
         return None if is_read or source not in operands else operands.index(source)
+
+    def initial_copies(self) -> Iterator[tuple[Array, Array, Idx]]:
+        """Each output that a procedure needs copied first, with its source and size in bytes."""
+        for stage in (nest.root for nest in self.nests if isinstance(nest.root, Procedure)):
+            for output, source in stage.copies.items():
+                yield output, source, source.size * source.dtype.itemsize
 
     def costs(self) -> dict[str, int]:
         arrays = [each for each in self.slots if isinstance(each, Array)]
@@ -163,7 +170,9 @@ class CalledKernel:
                 kernel.constants[array] = list(map(read_elements, values))
         return kernel
 
-    def declare(self, rewriter: Rewriter, signature: Signature, summary: Record) -> None:
+    def declare(
+        self, rewriter: Rewriter, signature: Signature, launches: Sequence[Launch], memory: Record
+    ) -> None:
         """Reduces the kernel's function to a declaration with a record, and updates its calls."""
         function = self.function
         for call in self.calls:
@@ -177,8 +186,11 @@ class CalledKernel:
         if self.calls:
             types = [operand.type for operand in self.calls[0].operands], function.type.results
             function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
-        summary = summary | signature.costs() | {"overwritable": signature.overwritable()}
-        set_record(function, KERNEL_INFO, summary)
+        record = memory | signature.costs()
+        record["overwritable"] = signature.overwritable()
+        record["schedule"] = ", ".join(launch.name for launch in launches)
+        record["listing"] = list_kernel(signature.kernel, signature.nests, launches)
+        set_record(function, KERNEL_INFO, record)
 
 
 def called_kernels(rewriter: Rewriter) -> Iterator[CalledKernel]:

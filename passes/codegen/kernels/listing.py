@@ -1,27 +1,13 @@
 """Describes a kernel's arrays, stages, loop nests and templates in text, for `--dump`."""
 
 from collections.abc import Iterable, Sequence
-from typing import Protocol
 
 from baton.passes.codegen.emit.index import Idx, Operation, Symbol, offset_of, terms_of
-from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.placement import Launch, Nest
 from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Stage
 from baton.passes.codegen.kernels.statements import Apply
 
 _FUNCTIONS = {"*": "mul", "//": "div", "%": "mod"}
-
-
-class Launch(Protocol):
-    """What a listing shows of either back end's launch."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def nests(self) -> Sequence[Nest]: ...
-
-    @property
-    def configs(self) -> Sequence[object]: ...
 
 
 def _index(index: Idx, names: dict[Symbol, str]) -> str:

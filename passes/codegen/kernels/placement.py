@@ -7,7 +7,7 @@ nest of its one elementwise reader, so that its sums go from registers straight 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from baton.passes.codegen.emit.index import Idx, bounds, delinearize, linearize, stride_along
@@ -51,6 +51,15 @@ class Nest:
 
     def root_index(self, index: Position) -> Position:
         return _reshaped(index, self.shape, self.root.shape)
+
+
+@dataclass(frozen=True)
+class Launch:
+    """One parallel loop of a kernel: its template's name and configs, and the nests it works on."""
+
+    name: str
+    configs: Sequence[object] = field(default=(), kw_only=True)
+    nests: Sequence[Nest] = field(default=(), kw_only=True)
 
 
 @dataclass(frozen=True)
