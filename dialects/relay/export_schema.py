@@ -14,6 +14,7 @@ PLAIN_ATTRIBUTES = {
     "F64Attr": "float",
     "I64Attr": "int",
     "I64ArrayAttr": "ints",
+    "Relay_Formulas": "formulas",
     "Relay_IntLists": "int_lists",
     "Relay_IntOrInts": "int_or_ints",
     "StrAttr": "string",

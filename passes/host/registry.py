@@ -10,6 +10,7 @@ from typing import Any
 from mlir import ir
 
 from baton.errors import BatonError
+from baton.ir.extents import analysing
 from baton.ir.native import native
 from baton.passes.host.options import option_text, options_of, quote
 from baton.passes.host.rewriter import Rewriter
@@ -40,7 +41,7 @@ class Pass(Definition):
         _keep_foreign_context(root.context)
         rewriter = Rewriter(root)
         try:
-            with root.context, root.location, rewriter:
+            with root.context, root.location, rewriter, analysing():
                 self.function(rewriter, **self.parse_options(values))
         except BaseException as error:
             location = getattr(error, "mlir_location", root.location)

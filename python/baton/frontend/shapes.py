@@ -3,11 +3,13 @@
 from collections.abc import Mapping, Sequence
 
 from baton.errors import InputError
-from baton.ir.dialect import TensorSpec
+from baton.ir.dialect import DYNAMIC, TensorSpec
+from baton.ir.sizes import Sizes, name_axes
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.support.limits import check_shape
 
 type Shapes = Mapping[str, Sequence[int]]
+type _Declared = Sequence[int | str | None]
 
 
 def check_shapes(inputs: Sequence[TensorInfo], shapes: Shapes) -> None:
@@ -23,26 +25,53 @@ def check_shapes(inputs: Sequence[TensorInfo], shapes: Shapes) -> None:
         check_shape(shape, f"the input {name!r}")
 
 
-def resolve_shapes(inputs: Sequence[TensorInfo], shapes: Shapes) -> dict[str, TensorSpec]:
-    """Each input's fixed type. One that is not in `shapes` takes named extents from the others."""
+def _declared(inputs: Sequence[TensorInfo], shapes: Shapes) -> dict[str, _Declared | None]:
+    """Each input's shape. One that is not in `shapes` takes named extents from the others."""
     check_shapes(inputs, shapes)
     named: dict[int | str | None, int] = {}
     for info in inputs:
         named |= zip(info.shape or (), shapes.get(info.name, ()), strict=False)
     named.pop(None, None)
+    found = {
+        x.name: None if x.shape is None else [named.get(n, n) for n in x.shape] for x in inputs
+    }
+    return found | {name: [*map(int, shape)] for name, shape in shapes.items()}
 
-    specs, flags = {}, []
-    for info in inputs:
-        declared = None if info.shape is None else [named.get(x, x) for x in info.shape]
-        extents = shapes.get(info.name, declared)
-        shape = tuple(int(x) for x in extents or () if x is not None and not isinstance(x, str))
-        if extents is None or len(shape) != len(extents):
-            flags.append(f"--shape {info.name}={_show(declared)}")
-        check_shape(shape, f"the input {info.name!r}")
-        specs[info.name] = TensorSpec(shape, info.dtype)
-    if flags:
-        raise InputError(f"the model has open axes; give numbers for them in {' '.join(flags)}")
-    return specs
+
+def resolve_shapes(inputs: Sequence[TensorInfo], shapes: Shapes) -> dict[str, TensorSpec]:
+    """Each input's fixed type."""
+    declared = _declared(inputs, shapes)
+    _refuse([name for name, shape in declared.items() if not _is_fixed(shape)], declared)
+    return {info.name: _spec(info, declared[info.name] or ()) for info in inputs}
+
+
+def open_shapes(
+    inputs: Sequence[TensorInfo], shapes: Shapes, hints: Shapes
+) -> tuple[dict[str, TensorSpec], Sizes]:
+    """Each input's type, with the axes that `shapes` does not fix left open, and their sizes."""
+    declared, usual = _declared(inputs, shapes), _declared(inputs, hints)
+    _refuse([name for name, shape in declared.items() if shape is None], declared)
+    sizes = name_axes([shape or () for shape in declared.values()], declared)
+    for names, shape in zip(sizes.inputs, usual.values(), strict=True):
+        for name, extent in zip(names, shape or (), strict=False):
+            if isinstance(name, str) and isinstance(extent, int):
+                sizes.symbols[name].hint = extent
+    return {info.name: _spec(info, declared[info.name] or ()) for info in inputs}, sizes
+
+
+def _is_fixed(shape: _Declared | None) -> bool:
+    return shape is not None and all(isinstance(extent, int) for extent in shape)
+
+
+def _spec(info: TensorInfo, shape: _Declared) -> TensorSpec:
+    extents = tuple(extent if isinstance(extent, int) else DYNAMIC for extent in shape)
+    check_shape(extents, f"the input {info.name!r}")
+    return TensorSpec(extents, info.dtype)
+
+
+def _refuse(names: Sequence[str], declared: Mapping[str, _Declared | None]) -> None:
+    if flags := " ".join(f"--shape {name}={_show(declared[name])}" for name in names):
+        raise InputError(f"the model has open axes; give numbers for them in {flags}")
 
 
 def _show(shape: Sequence[int | str | None] | None) -> str:

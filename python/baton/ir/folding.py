@@ -11,11 +11,12 @@ from baton.ir.dialect.types import flatten, from_type
 from baton.ir.meaning.dynamic import arange_length
 from baton.ir.meaning.elementwise import ZeroDivisorError
 from baton.ir.meaning.registry import Value, evaluate, scratch_node
+from baton.ir.meaning.sized import formula_attributes
 from baton.support.limits import MOST_FOLDED_ELEMENTS, MOST_GROWN_ELEMENTS, check_shape
 
 # Their meanings are views, so they cost nothing however large the tensor.
 _FILLS = {"full", "full_like", "ones", "ones_like", "zeros", "zeros_like"}
-_BROADCASTS = {"broadcast_to", "broadcast_to_like", "dyn.broadcast_to"}
+_BROADCASTS = {"broadcast_to", "broadcast_to_like", "dyn.broadcast_to", "sized.broadcast_to"}
 _MOVES = {"expand_dims", "reverse", "squeeze", "strided_slice", "transpose", "tuple_get_item"}
 _VIEWS = _FILLS | _BROADCASTS | _MOVES
 
@@ -55,6 +56,8 @@ def fold_by_name(name: str, attrs: Mapping[str, Any], operands: Sequence[Value])
 
 def _fold_typed(node: Node, operands: Sequence[Value]) -> Value | None:
     leaves = flatten(tuple(operands))
+    if formula_attributes(node):
+        return None
     if not _is_view(node, leaves):
         results = flatten(from_type(node.result.type))
         size = arange_length(*leaves) if node.name == "arange" else sum(x.size for x in results)

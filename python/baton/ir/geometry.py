@@ -1,5 +1,6 @@
 """What an op's attributes say about its data's axes. Meanings, lowerings and gradients share it."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from types import SimpleNamespace
@@ -8,8 +9,12 @@ import numpy as np
 
 from baton.ir.dialect import Node, shape_of, spec_of
 from baton.ir.dialect.types import flatten, from_type
+from baton.ir.index import Idx, ceil_div, clamp, greatest, least
 
 _CUBIC_COEFFICIENT = -0.5
+
+FAR = 2**60
+"""A bound of a slice that is beyond any extent, yet safe to add to one."""
 
 
 def reduced_axes(node: Node) -> tuple[int, ...]:
@@ -47,6 +52,47 @@ def slice_ranges(shape: Sequence[int], attrs: SimpleNamespace) -> list[range]:
     """The positions that `strided_slice` keeps of each axis."""
     slices = zip(shape, axis_slices(len(shape), attrs), strict=True)
     return [range(extent)[part][:limit] for extent, (part, limit) in slices]
+
+
+def slice_bounds(extent: Idx, part: slice, limit: int | None) -> tuple[Idx, Idx, int]:
+    """The start, the length and the step of a slice by Python's rules, on any extent."""
+    step = max(-FAR, min(part.step or 1, FAR))
+    direction, lowest = (1, 0) if step > 0 else (-1, -1)
+
+    def place(bound: int | None, default: int) -> Idx:
+        near = default if bound is None else max(-FAR, min(bound, FAR))
+        if abs(near) == FAR:
+            return lowest if near < 0 else extent + lowest
+        return clamp(near + extent if near < 0 else near, lowest, extent + lowest)
+
+    start, stop = place(part.start, -direction * FAR), place(part.stop, direction * FAR)
+    length = ceil_div(greatest((stop - start) * direction, 0), abs(step))
+    return start, length if limit is None else least(length, limit), step
+
+
+def reshaped(data: Sequence[Idx], newshape: Sequence[int], allowzero: bool) -> list[Idx]:
+    """The shape that `reshape` gives, with each of its special entries worked out."""
+    old, entries, shape = list(data), list(newshape), list[Idx]()
+    while entries:
+        if (entry := entries.pop(0)) == -2:
+            shape, old = shape + old, []
+            continue
+        first = old.pop(0) if old else 1
+        if entry == -3:
+            shape.append(first * old.pop(0))
+        elif entry == -4:
+            shape += fill_in([entries.pop(0), entries.pop(0)], first)
+        else:
+            shape.append(first if entry == 0 and not allowzero else entry)
+    return fill_in(shape, math.prod(data))
+
+
+def fill_in(shape: Sequence[Idx], size: Idx) -> list[Idx]:
+    """`shape`, with what is left of `size` in place of a -1."""
+    if -1 not in shape:
+        return list(shape)
+    others = math.prod(extent for extent in shape if extent != -1)
+    return [size // greatest(others, 1) if extent == -1 else extent for extent in shape]
 
 
 def split_ranges(node: Node) -> list[range]:

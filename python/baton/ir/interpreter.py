@@ -9,8 +9,12 @@ from mlir import ir
 
 from baton.errors import InputError, UnsupportedError
 from baton.ir.dialect import Node, captured_values
+from baton.ir.dialect.types import flatten
 from baton.ir.meaning import Value, evaluate
+from baton.ir.meaning.registry import evaluate_by_name
+from baton.ir.meaning.sized import formula_attributes, with_numbers
 from baton.ir.module import entry_function, functions, input_names, output_names
+from baton.ir.sizes import Sizes
 from baton.support.recursion import Recursive, run_recursive
 
 type Scope = dict[ir.Value, Any]
@@ -52,10 +56,13 @@ class Interpreter:
             each.name.value: Closure(each.entry_block, {}) for each in functions(module)
         }
         self._meaning = meaning
+        self._sizes: dict[str, int] = {}
         self._steps: dict[ir.Block, list[_Step]] = {}
 
     def call(self, function: str | Closure, arguments: Sequence[Value]) -> list[Value]:
         closure = self._global(function) if isinstance(function, str) else function
+        if isinstance(function, str) and (sizes := Sizes.of(closure.block.owner.opview)):
+            self._sizes = sizes.bind([np.shape(leaf) for leaf in flatten(tuple(arguments))])
         return run_recursive(self._apply(closure, arguments))
 
     def _global(self, name: str) -> Closure:
@@ -119,6 +126,9 @@ class Interpreter:
             result: Any = tuple(operands)
         elif node.name == "tuple_get_item":
             result = operands[0][node.attrs.index]
+        elif formula_attributes(node):
+            with op.context, op.location:
+                result = evaluate_by_name(node.name, with_numbers(node, self._sizes), operands)
         else:
             result = self._meaning(node, operands)
         return [result]

@@ -1,14 +1,27 @@
 """NumPy's vocabulary on the importer's tensors. Each function emits nothing where it can."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from baton.errors import ModelError
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, emit, size_of
+from baton.frontend.onnx.tensor import (
+    Extent,
+    Tensor,
+    apply,
+    constant,
+    current_sizes,
+    emit,
+    size_of,
+    to_extent,
+    to_formulas,
+)
 from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import accumulator_dtype, element_type, is_float
+from baton.ir.geometry import fill_in
+from baton.ir.index import Idx, ceil_div, greatest
 from baton.ir.meaning.elementwise import convert
 from baton.support.limits import MOST_FOLDED_ELEMENTS, check_items, check_shape
 
@@ -31,13 +44,12 @@ def static_extents(extents: Sequence[Extent]) -> list[int]:
 
 
 def to_vector(extents: Sequence[Extent]) -> Tensor:
-    """Extents as an int64 vector, of which the static elements stay known."""
-    numbers = np.array(static_extents(extents), np.int64)
-    is_open = [isinstance(extent, Tensor) for extent in extents]
-    if not any(is_open):
-        return constant(numbers)
+    """Extents as an int64 vector, of which all that is known stays so."""
+    known = [(to_formulas(extent) or [None])[0] for extent in extents]
+    if None not in known:
+        return Tensor(np.array(known, object), np.dtype(np.int64))
     vector = concatenate([reshape(as_tensor(extent), [1]) for extent in extents], 0)
-    vector.partial = np.ma.array(numbers, mask=is_open)
+    vector.formulas = np.array(known, object)
     return vector
 
 
@@ -94,11 +106,34 @@ def arange(count: Extent, dtype: DTypeLike = np.int64) -> Tensor:
         return cast(constant(np.arange(count)), dtype)
     if isinstance(count, int):
         check_shape([count])
+    elif known := to_formulas(count):
+        return cast(emit("sized.range", shape=[greatest(known[0], 0)])[0], dtype)
     return cast(emit("arange", constant(0), as_tensor(count), constant(1))[0], dtype)
+
+
+def count_steps(start: Idx, stop: Idx, step: int) -> Idx:
+    """The length of `range(start, stop, step)`."""
+    return ceil_div(greatest((stop - start) * (1 if step > 0 else -1), 0), abs(step))
+
+
+def _as_shape(x: Tensor, extents: Sequence[Extent]) -> list[Idx] | None:
+    """The extents as formulas, if they are, and either they or those of `x` are not all numbers."""
+    old, new = to_formulas(*x.extents), to_formulas(*extents)
+    if old is None or new is None or (x.spec.is_static and _numbers(extents) == [*extents]):
+        return None
+    sizes = current_sizes()
+    if not all(isinstance(n, int) or sizes.require_at_most(0, n) for n in new):
+        return None
+    if -1 in new and not sizes.require_at_most(1, math.prod(n for n in new if n != -1)):
+        return None
+    return fill_in([*map(sizes.simplify, new)], sizes.simplify(math.prod(old)))
 
 
 def reshape(x: Tensor, extents: Sequence[Extent]) -> Tensor:
     """One extent may be -1, for whatever is left."""
+    if (formulas := _as_shape(x, extents)) is not None:
+        is_same = formulas == to_formulas(*x.extents)
+        return x if is_same else emit("sized.reshape", x, shape=formulas)[0]
     shape = static_extents(extents)
     if shape.count(DYNAMIC) > 1 or (
         DYNAMIC in shape and 0 in shape and -1 not in _numbers(extents)
@@ -145,6 +180,9 @@ def along(vector: Tensor, axis: int, rank: int) -> Tensor:
 
 
 def broadcast_to(x: Tensor, extents: Sequence[Extent]) -> Tensor:
+    if min(_numbers(extents), default=0) >= 0 and (formulas := _as_shape(x, extents)) is not None:
+        is_same = formulas == to_formulas(*x.extents)
+        return x if is_same else emit("sized.broadcast_to", x, shape=formulas)[0]
     shape = static_extents(extents)
     if len(_numbers(extents)) < len(extents):
         return apply("dyn.broadcast_to", x, to_vector(extents), extents=shape)
@@ -160,6 +198,9 @@ def broadcast_extents(*shapes: Sequence[Extent]) -> list[Extent]:
         for axis, extent in enumerate(shape, len(result) - len(shape)):
             joint = result[axis]
             if isinstance(joint, Tensor) and isinstance(extent, Tensor):
+                if pair := to_formulas(joint, extent):
+                    result[axis] = to_extent(current_sizes().broadcast(*pair))
+                    continue
                 result[axis] = where(equal(joint, 1), extent, joint)
             elif _numbers([joint]) == [1] or _numbers([extent]) not in ([], [1]):
                 result[axis] = extent
@@ -201,6 +242,22 @@ def narrow(x: Tensor, axis: int, start: int, stop: int, step: int = 1) -> Tensor
     return apply("strided_slice", x, begin=[start], end=[stop], strides=[step], axes=[axis])
 
 
+def section(x: Tensor, axis: int, start: Extent, length: Extent, step: int = 1) -> Tensor:
+    """`length` elements along `axis`, from `start` on. They must all exist."""
+    axis = normal_axis(axis, x.rank)
+    if isinstance(start, int) and isinstance(length, int) and x.spec.shape[axis] != DYNAMIC:
+        return narrow(x, axis, start, start + length * step, step)
+    shape, known = to_formulas(*x.extents), to_formulas(start, length)
+    if shape is None or known is None:
+        return take(x, as_tensor(start) + arange(length) * step, axis)
+    if (*known, step) == (0, shape[axis], 1):
+        return x
+    begin: list[Idx] = [0] * x.rank
+    begin[axis], shape[axis] = known
+    strides = [step if each == axis else 1 for each in range(x.rank)]
+    return emit("sized.slice", x, begin=begin, shape=shape, strides=strides)[0]
+
+
 def flip(x: Tensor, axis: int) -> Tensor:
     return apply("reverse", x, axis=axis)
 
@@ -215,6 +272,10 @@ def take(x: Tensor, indices: Tensor | ArrayLike, axis: int) -> Tensor:
     indices = indices if isinstance(indices, Tensor) else constant(indices, np.int64)
     axis = normal_axis(axis, x.rank)
     extent, known = x.spec.shape[axis], indices.array
+    if (position := _position_on_open_axis(x, indices, axis)) is not None:
+        extents = x.extents
+        shape = [*extents[:axis], *indices.shape, *extents[axis + 1 :]]
+        return reshape(section(x, axis, to_extent(position), 1), shape)
     if known is None or extent == DYNAMIC or not 0 < known.size <= MOST_FOLDED_ELEMENTS:
         return apply("take", x, indices, axis=axis, mode="error")
     if not -extent <= known.min() <= known.max() < extent:
@@ -222,12 +283,25 @@ def take(x: Tensor, indices: Tensor | ArrayLike, axis: int) -> Tensor:
         return emit("take", x, indices, axis=axis, mode="error")[0]
     positions = known.astype(np.int64).reshape(-1) % extent
     steps = np.unique(np.diff(positions))
-    if x.array is None and x.partial is None and len(steps) <= 1 and 0 not in steps:
+    if x.array is None and x.formulas is None and len(steps) <= 1 and 0 not in steps:
         step = int(steps[0]) if len(steps) else 1
         sliced = narrow(x, axis, int(positions[0]), int(positions[-1]) + np.sign(step), step)
         extents = x.extents
         return reshape(sliced, [*extents[:axis], *known.shape, *extents[axis + 1 :]])
     return apply("take", x, constant(positions.reshape(known.shape)), axis=axis, mode="clip")
+
+
+def _position_on_open_axis(x: Tensor, index: Tensor, axis: int) -> Idx | None:
+    """Where a single known index points on an open axis, if a guard can keep that in range."""
+    if x.spec.shape[axis] != DYNAMIC or not index.is_folded or index.spec.size != 1:
+        return None
+    if not (known := to_formulas(index, x.extent(axis))) or not to_formulas(*x.extents):
+        return None
+    (position, extent), sizes = known, current_sizes()
+    if isinstance(position, int) and position < 0:
+        position += extent
+    fits = sizes.require_at_most(0, position) and sizes.require_at_most(position + 1, extent)
+    return position if fits else None
 
 
 def pad(

@@ -17,7 +17,8 @@ from baton.frontend.onnx.arrays import cast, reduce
 from baton.frontend.onnx.tensor import Tensor, unpack
 from baton.ir.dialect import Node, build_if, constant_value, producer, spec_of
 from baton.ir.dialect.node import PREFIX
-from baton.ir.dialect.types import flatten, from_type, is_float
+from baton.ir.dialect.types import is_float
+from baton.ir.extents import has_formulas
 from baton.ir.native import native
 
 _MUST_RUN = "onnx.must_run"
@@ -38,7 +39,7 @@ class _Need(IntEnum):
 
 def must_run(value: object) -> None:
     """Marks a node's result, as against what a converter builds and then leaves unused."""
-    if isinstance(value, Tensor) and value.array is None and (node := producer(value.value)):
+    if isinstance(value, Tensor) and not value.is_folded and (node := producer(value.value)):
         node.op.attributes[_MUST_RUN] = ir.UnitAttr.get()
 
 
@@ -117,8 +118,8 @@ def _may_fail(node: Node) -> bool:
         return any(_may_fail(Node(op)) for op in native.find_ops(node.op, PREFIX, []))
     if node.name in _NEVER_FAILING:
         return False
-    specs = [leaf for value in node.operands for leaf in flatten(from_type(value.type))]
-    is_open = node.name.startswith("dyn.") or not all(each.is_static for each in specs)
+    # Where extents are formulas, guards have been checked before the run.
+    is_open = node.name.startswith("dyn.") or not all(map(has_formulas, node.operands))
     return is_open or _checks_values(node)
 
 

@@ -20,11 +20,13 @@ from baton.frontend.onnx.reader import read_model
 from baton.frontend.onnx.survey import check_support, find_shape_inputs
 from baton.frontend.onnx.tensor import Tensor
 from baton.frontend.onnx.weights import Weights, numpy_dtype
-from baton.frontend.shapes import Shapes, resolve_shapes
+from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes
 from baton.ir.dialect import TensorSpec
 from baton.ir.dialect.types import is_supported, to_type
+from baton.ir.extents import Analysis, analysing
 from baton.ir.module import ENTRY, building, finish_function, start_function
 from baton.ir.native import forget_ops
+from baton.ir.sizes import Sizes
 from baton.runtime.signature import TensorInfo
 
 
@@ -127,22 +129,36 @@ class OnnxModel:
         given = {name: value.shape for name, value in values.items()}
         with _naming(self._path):
             specs = resolve_shapes(self.inputs, {**given, **(shapes or {})})
+        specs |= {name: TensorSpec(x.shape, x.dtype) for name, x in (parameters or {}).items()}
+        return self._import(specs, values, Sizes([]))
+
+    def to_open_module(self, shapes: Shapes, hints: Shapes) -> ir.Module:
+        """The model for every value of the axes that `shapes` leaves open."""
+        with _naming(self._path):
+            specs, sizes = open_shapes(self.inputs, shapes, hints)
+        return self._import(specs, {}, sizes)
+
+    def _import(
+        self, specs: Mapping[str, TensorSpec], values: Mapping[str, np.ndarray], sizes: Sizes
+    ) -> ir.Module:
         if missing := [name for name in self.shape_inputs if name not in values]:
             raise InputError(
                 f"the value of {_listed(missing)} decides a shape, so the model can only be "
                 "compiled when it is run, with `baton run` or `baton.compile`"
             )
-        specs |= {name: TensorSpec(x.shape, x.dtype) for name, x in (parameters or {}).items()}
         with _naming(self._path), building() as module:
             function = start_function(ENTRY, [(name, to_type(x)) for name, x in specs.items()])
             inputs = dict(zip(specs, map(Tensor, function.arguments), strict=True))
             for name in self.shape_inputs:
                 inputs[name] = Tensor(values[name].astype(specs[name].dtype))
-            with ir.InsertionPoint(function.entry_block):
+            sizes.may_guard, analysis = True, Analysis(function, sizes)
+            with ir.InsertionPoint(function.entry_block), analysing((function, analysis)):
                 results = Importer(self._weights).run_main(self._graph, inputs)
                 outputs = dict(zip(self._graph.outputs, results, strict=True))
                 named = [(name, _output_value(name, value)) for name, value in outputs.items()]
             finish_function(function, named)
+            if sizes.symbols:
+                sizes.store(function)
             _erase_unused(function.entry_block)
         return module
 

@@ -22,7 +22,7 @@ from baton.frontend.onnx.arrays import (
 )
 from baton.frontend.onnx.checks import checked
 from baton.frontend.onnx.liveness import must_run
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, unpack
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, current_analysis, unpack
 from baton.ir.dialect import DYNAMIC, TensorSpec, build_if, build_while, ops
 from baton.ir.dialect.types import to_type
 from baton.support.limits import check_items
@@ -56,7 +56,8 @@ def branch(condition: Tensor, if_true: Branch, if_false: Branch) -> Sequence[Ten
 
     def attempt(fill: Branch) -> ir.Value:
         try:
-            sound.append(_pack(fill()))
+            with current_analysis().in_region():
+                sound.append(_pack(fill()))
         except ModelError as error:
             failures.append((fill, error))
             return _pack([])
@@ -72,7 +73,8 @@ def branch(condition: Tensor, if_true: Branch, if_false: Branch) -> Sequence[Ten
     failed, cause = failures[0]
     if not sound:
         raise cause
-    results = if_false() if failed is if_true else if_true()
+    with current_analysis().in_region():
+        results = if_false() if failed is if_true else if_true()
     fits = ~condition if failed is if_true else condition
     problem = f"whose branch does not fit these shapes ({cause})"
     if not all(each.spec.is_static and each.spec.size for each in results):
@@ -107,7 +109,8 @@ def loop(
         check_items(len(rows) + 1, "iterations to unroll")
         proceed, carried, emitted = step(constant(len(rows)), carried)
         rows.append(emitted)
-    results = _build_loop(step, Iteration(proceed, carried, ()), len(rows), limit)
+    with current_analysis().in_region():
+        results = _build_loop(step, Iteration(proceed, carried, ()), len(rows), limit)
     for position, column in enumerate(zip(*rows, strict=True), len(carried)):
         results[position] = concatenate([stack(column, 0), results[position]], 0)
     return results

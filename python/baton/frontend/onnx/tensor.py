@@ -15,6 +15,12 @@ from mlir import ir
 from numpy.typing import ArrayLike, DTypeLike
 
 from baton.errors import UnsupportedError
+from baton.frontend.onnx.shape_arithmetic import (
+    MOST_FORMULAS,
+    fold_formulas,
+    is_foldable,
+    is_number,
+)
 from baton.ir.dialect import (
     DYNAMIC,
     SCHEMAS,
@@ -27,15 +33,15 @@ from baton.ir.dialect import (
     spec_of,
 )
 from baton.ir.dialect.types import flatten
+from baton.ir.extents import Analysis, analysis_of, extents_of
 from baton.ir.folding import compact, fold_by_name
+from baton.ir.index import Idx, Index
+from baton.ir.sizes import Sizes
 from baton.support.limits import check_items, check_shape
 
 type Extent = int | Tensor
-"""A number, or an int64 scalar where it depends on data."""
+"""A number, or an int64 scalar where it is known only at run time."""
 type Operand = Tensor | float | Sequence[Tensor]
-
-# Each element of their result is one of the first operand's.
-_MOVES = ("broadcast_to", "expand_dims", "reshape", "squeeze", "strided_slice", "transpose")
 
 
 def _binary(name: str, swapped: bool = False) -> Callable[[Tensor, Tensor | float], Tensor]:
@@ -43,19 +49,33 @@ def _binary(name: str, swapped: bool = False) -> Callable[[Tensor, Tensor | floa
 
 
 class Tensor:
-    """`array` is its data if that is known. Otherwise `partial` may have some of the elements:
-    that keeps the static extents of a shape such as `[?, 4]` through shape arithmetic."""
+    """`array` is its data if that is known. Otherwise `formulas` may have its elements in
+    terms of the model's sizes, as for the shape `[batch, 4]`, with None for any that data decides.
+    """
 
-    def __init__(self, source: np.ndarray | ir.Value) -> None:
-        self.array = source if isinstance(source, np.ndarray) else None
-        self.partial: np.ma.MaskedArray | None = None
+    def __init__(self, source: np.ndarray | ir.Value, dtype: np.dtype | None = None) -> None:
+        """With a `dtype`, the source is an array of formulas."""
+        self.array = self.formulas = None
         self._value: ir.Value | None = None
         self._elements: ir.Attribute | None = None
         self._place: ir.InsertionPoint | None = None
-        if self.array is None:
+        if not isinstance(source, np.ndarray):
             self._value, self.spec = source, spec_of(source)
+            return
+        self.spec = TensorSpec(source.shape, dtype or source.dtype)
+        if dtype is None:
+            self.array = source
+        elif all(map(is_number, source.flat)):
+            self.array = source.astype(dtype)
         else:
-            self.spec = TensorSpec(self.array.shape, self.array.dtype)
+            self.formulas = source
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether its elements are known, as numbers or as formulas, so that no op computes it."""
+        return self.array is not None or (
+            self.formulas is not None and None not in list(self.formulas.flat)
+        )
 
     @property
     def dtype(self) -> np.dtype:
@@ -69,12 +89,14 @@ class Tensor:
     def shape(self) -> Shape:
         """The static shape. Code that can do without one reads `extents`."""
         if not self.spec.is_static:
-            raise UnsupportedError(f"an operand whose size depends on data, {self.spec}")
+            raise UnsupportedError(f"an operand whose size is known only at run time, {self.spec}")
         return self.spec.shape
 
     def extent(self, axis: int) -> Extent:
         if self.spec.shape[axis] != DYNAMIC:
             return self.spec.shape[axis]
+        if current_sizes().is_named(formula := extents_of(self.value)[axis]):
+            return to_extent(formula)
         return apply("take", apply("shape_of", self, dtype="int64"), constant(axis % self.rank))
 
     def known_extent(self, axis: int) -> int:
@@ -110,6 +132,12 @@ class Tensor:
             if stored.shape != self.shape:
                 value = ops.broadcast_to(value, shape=self.shape)
             self._value, self._place = value, ir.InsertionPoint.current
+        elif (
+            self.is_folded
+            and self.formulas is not None
+            and self._place is not ir.InsertionPoint.current
+        ):
+            self._value, self._place = _emit_formulas(self), ir.InsertionPoint.current
         return self._value
 
     __add__, __radd__ = _binary("add"), _binary("add", swapped=True)
@@ -130,10 +158,65 @@ class Tensor:
         return apply("logical_not", self)
 
     def __bool__(self) -> bool:
-        raise UnsupportedError("a size that depends on data")
+        raise UnsupportedError("a size that is known only at run time")
 
     def __repr__(self) -> str:
         return f"<Tensor {self.spec}>"
+
+
+def _emit_formulas(tensor: Tensor) -> ir.Value:
+    """Numbers that are not whole are added afterwards."""
+    assert tensor.formulas is not None
+    elements = list(tensor.formulas.flat)
+    values = [0 if is_number(each) else each for each in elements]
+    numbers = np.array([each if is_number(each) else 0 for each in elements], tensor.dtype)
+    if tensor.dtype == np.int64:
+        return ops.sized.values(values=elements, shape=tensor.shape)
+    formulas = ops.cast(
+        ops.sized.values(values=values, shape=tensor.shape), dtype=tensor.dtype.name
+    )
+    return (
+        ops.add(formulas, ops.constant(numbers.reshape(tensor.shape)))
+        if numbers.any()
+        else formulas
+    )
+
+
+def current_analysis() -> Analysis:
+    """That of the function that is being built."""
+    return analysis_of(ir.InsertionPoint.current.block)
+
+
+def current_sizes() -> Sizes:
+    return current_analysis().sizes
+
+
+def to_extent(formula: Idx) -> Extent:
+    return (
+        formula
+        if isinstance(formula, int)
+        else Tensor(np.array(formula, object), np.dtype(np.int64))
+    )
+
+
+def to_formulas(*extents: Extent) -> list[Idx] | None:
+    """None if one of them depends on data."""
+    found = []
+    for extent in extents:
+        if isinstance(extent, Tensor) and not extent.is_folded:
+            return None
+        element = _formulas_of(extent).item() if isinstance(extent, Tensor) else extent
+        found.append(element if isinstance(element, Index) else int(element))
+    return found
+
+
+def _formulas_of(tensor: Tensor) -> np.ndarray:
+    if tensor.array is not None:
+        return tensor.array.astype(object)
+    assert tensor.formulas is not None
+    simplify = current_sizes().simplify
+    elements = [simplify(x) if isinstance(x, Index) else x for x in tensor.formulas.flat]
+    return np.array(elements, object).reshape(tensor.shape)
 
 
 def constant(data: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
@@ -158,16 +241,38 @@ def apply_for_all(name: str, *operands: Operand, **attrs: Any) -> list[Tensor]:
         arrays = _map_groups(groups, lambda each: each.array)
         if folded := _evaluate(name, arrays, attrs):
             return [Tensor(array) for array in folded]
+    found = _fold_formulas(name, groups, attrs)
+    if found and None not in list(found[0].flat):
+        return [Tensor(*found)]
     results = emit(name, *groups, **attrs)
-    if any(each.partial is not None for each in tensors):
-        return [_with_partial(name, groups, attrs, *results)] if len(results) == 1 else results
+    if found:
+        results[0].formulas = found[0]
     return results
+
+
+def _fold_formulas(
+    name: str, groups: list[Any], attrs: dict[str, Any]
+) -> tuple[np.ndarray, np.dtype] | None:
+    tensors: list[Tensor] = flatten(tuple(groups))
+    if all(each.formulas is None for each in tensors):
+        return None
+    if any(
+        x.formulas is None and (x.array is None or x.spec.size > MOST_FORMULAS) for x in tensors
+    ):
+        return None
+    if not _is_pointwise(name) and not is_foldable(name):
+        return None
+    return fold_formulas(name, attrs, _map_groups(groups, _formulas_of), [x.dtype for x in tensors])
 
 
 def emit(name: str, *operands: Tensor | tuple[Tensor, ...], **attrs: Any) -> list[Tensor]:
     """Build the op even if its operands are known."""
     values = _map_groups(operands, lambda each: each.value)
     result = build(name, *(ops.tuple(*x) if isinstance(x, tuple) else x for x in values), **attrs)
+    leaves: list[Tensor] = flatten(operands)
+    if not all(each.spec.is_static for each in leaves) or name.startswith("sized."):
+        # Now, so that the guards that it needs name this node, and simplify what follows.
+        current_analysis().visit(result, checks_static=True)
     results = unpack(result)
     for each in results:
         check_shape(each.spec.shape)
@@ -217,28 +322,6 @@ def _apply_to_compact(name: str, tensors: list[Tensor], attrs: dict[str, Any]) -
     small = [x if x.array is None else Tensor(compact(x.array)) for x in tensors]
     result = apply(name, *small, **attrs)
     return result if result.shape == shape else apply("broadcast_to", result, shape=shape)
-
-
-def _with_partial(name: str, groups: list[Any], attrs: dict[str, Any], result: Tensor) -> Tensor:
-    """`result`, with the elements that follow from the known elements of its operands."""
-    tensors = flatten(tuple(groups))
-    if any(each.array is None and each.partial is None for each in tensors):
-        return result
-    parts = _map_groups(groups, lambda x: x.partial if x.array is None else np.ma.array(x.array))
-    masks = _map_groups(parts, np.ma.getmaskarray)
-    values = _map_groups(parts, lambda part: part.filled(1))
-    if _is_pointwise(name):
-        open_ = [np.logical_or.reduce(np.broadcast_arrays(*masks))]
-    elif name in (*_MOVES, "concatenate", "take") and not any(map(np.any, masks[1:])):
-        open_ = _evaluate(name, [masks[0], *values[1:]], attrs) or []
-    else:
-        return result
-    if not open_ or not (data := _evaluate(name, values, attrs)):
-        return result
-    if not np.any(open_[0]):
-        return Tensor(data[0])
-    result.partial = np.ma.array(data[0], mask=open_[0])
-    return result
 
 
 def size_of(extents: Sequence[Extent]) -> Extent:

@@ -10,7 +10,7 @@ from baton.frontend.onnx.arrays import arange, cast, scalar, to_extents, unsquee
 from baton.frontend.onnx.converters.elementwise import ELEMENT_TYPES
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant, size_of
+from baton.frontend.onnx.tensor import Tensor, apply, constant, size_of, to_extent, to_formulas
 from baton.frontend.onnx.weights import numpy_dtype
 from baton.ir.dialect.types import is_float
 
@@ -46,6 +46,12 @@ def size(call: Call, x: Tensor) -> Tensor:
 @converter("Range", static=("start", "limit", "delta"), widen=True)
 def convert_range(call: Call, start: Tensor, limit: Tensor, delta: Tensor) -> Tensor:
     start, limit, delta = map(scalar, (start, limit, delta))
+    is_open = (start.array is None or limit.array is None) and not is_float(start.dtype)
+    match to_formulas(start, limit, delta) if is_open else None:
+        case [origin, end, int(stride)] if stride:
+            steps = arange(to_extent(arrays.count_steps(origin, end, stride)), start.dtype)
+            steps = steps if stride == 1 else steps * delta
+            return steps if origin == 0 else start + steps
     if start.array is None or limit.array is None or delta.array is None:
         return apply("arange", start, limit, delta)
     first, last, step = (each.item() for each in (start.array, limit.array, delta.array))

@@ -9,8 +9,17 @@ from baton.frontend.onnx.checks import checked
 from baton.frontend.onnx.importer import Call, Value
 from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, size_of
+from baton.frontend.onnx.tensor import (
+    Extent,
+    Tensor,
+    apply,
+    current_sizes,
+    size_of,
+    to_extent,
+    to_formulas,
+)
 from baton.ir.dialect import DYNAMIC
+from baton.ir.geometry import FAR
 
 
 @converter("Identity")
@@ -25,13 +34,13 @@ def convert_reshape(call: Call, x: Tensor, shape: Tensor) -> Tensor:
     if min(known, default=0) < -1 or known.count(-1) > 1:
         raise ModelError(f"cannot reshape {x.spec} to {known}")
     for axis, extent in enumerate(extents[: x.rank] if not call.attrs.get("allowzero") else ()):
-        if isinstance(extent, Tensor):
+        if isinstance(extent, Tensor) and not _stands_for_itself(extent, x.extent(axis)):
             is_copied = arrays.equal(extent, 0)
             extents[axis] = arrays.where(is_copied, x.extent(axis), extent)
-        elif extent == 0:
+        elif isinstance(extent, int) and extent == 0:
             extents[axis] = x.extent(axis)
     computed = [axis for axis, extent in enumerate(extents) if isinstance(extent, Tensor)]
-    if len(computed) != 1 or -1 in known:
+    if len(computed) != 1 or -1 in known or to_formulas(*extents, *x.extents):
         return reshape(x, extents)
     # `reshape` trusts a single open extent to be whatever is left, but a model's may be wrong.
     if not x.spec.is_static:
@@ -41,6 +50,12 @@ def convert_reshape(call: Call, x: Tensor, shape: Tensor) -> Tensor:
     fits = arrays.equal(wanted, result.extent(computed[0])) | arrays.equal(wanted, -1)
     must_run(checked(fits, fits, "whose shape would change the number of elements"))
     return result
+
+
+def _stands_for_itself(extent: Tensor, copied: Extent) -> bool:
+    """Whether a computed entry of Reshape's shape means the same even if it is 0, or is never 0."""
+    pair, sizes = to_formulas(extent, copied), current_sizes()
+    return pair is not None and (sizes.are_equal(*pair) or sizes.require_at_most(1, pair[0]))
 
 
 @converter("Flatten")
@@ -131,6 +146,9 @@ def _slice_axis(x: Tensor, axis: int, start: Extent, end: Extent, step: int) -> 
     first, stop = _clamp(start, extent, 0, highest), _clamp(end, extent, lowest_end, highest)
     if isinstance(first, int) and isinstance(stop, int):
         return narrow(x, axis, first, stop, step)
+    if known := to_formulas(first, stop):
+        length = to_extent(arrays.count_steps(*known, step))
+        return arrays.section(x, axis, to_extent(known[0]), length, step)
     positions = apply("arange", *map(arrays.as_tensor, (first, stop, step)))
     return arrays.take(x, positions, axis)
 
@@ -138,6 +156,8 @@ def _slice_axis(x: Tensor, axis: int, start: Extent, end: Extent, step: int) -> 
 def _clamp(bound: Extent, extent: Extent, low: int, high: Extent) -> Extent:
     if isinstance(bound, int) and isinstance(extent, int) and isinstance(high, int):
         return min(max(bound + extent if bound < 0 else bound, low), high)
+    if isinstance(bound, int) and abs(bound) >= FAR:
+        return high if bound > 0 else low
     bound = arrays.as_tensor(bound)
     return arrays.clip(arrays.where(bound < 0, bound + extent, bound), low, high)
 

@@ -8,8 +8,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from baton.ir.index import Symbol, stride_along, substitute
 from baton.passes.codegen.emit import bounds, delinearize, greatest, least, linearize
-from baton.passes.codegen.emit.index import Symbol, stride_along, substitute
 
 RANGES = ((0, 3), (0, 5), (-2, 2))
 POINTS = list(itertools.product(*(range(low, high + 1) for low, high in RANGES)))

@@ -1,0 +1,176 @@
+"""Folds ops on small tensors whose elements are formulas of the model's sizes.
+
+That is how Shape, Gather, Concat and the arithmetic round them leave no trace in the program.
+In an array of formulas, None stands for an element that depends on data.
+"""
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from baton.ir.dialect.types import flatten, is_float
+from baton.ir.folding import fold_by_name
+from baton.ir.index import Idx, Index, bounds, greatest, least, proves
+
+MOST_FORMULAS = 64
+"""A larger tensor holds data rather than extents."""
+
+# Each element of their result is one of the first operand's.
+_MOVES = (
+    *("broadcast_to", "concatenate", "expand_dims", "reshape", "reverse", "squeeze"),
+    *("strided_slice", "take", "transpose"),
+)
+
+
+def _decided(holds: bool, fails: bool) -> int | None:
+    return 1 if holds else 0 if fails else None
+
+
+def _less(a: Idx, b: Idx) -> int | None:
+    return _decided(proves(a + 1, b), proves(b, a))
+
+
+def _equal(a: Idx, b: Idx) -> int | None:
+    return _decided(a == b, proves(a + 1, b) or proves(b + 1, a))
+
+
+def _not(flag: Any) -> int | None:
+    return None if flag is None else 1 - flag
+
+
+def _floor_divide(a: Idx, b: Idx) -> Idx | None:
+    return a // b if proves(1, b) else None
+
+
+def _floor_mod(a: Idx, b: Idx) -> Idx | None:
+    return a % b if proves(1, b) else None
+
+
+def _truncating(divide: Callable[[Idx, Idx], Idx | None]) -> Callable[[Idx, Idx], Idx | None]:
+    def apply(a: Idx, b: Idx) -> Idx | None:
+        if proves(0, a):
+            return divide(a, b)
+        result = divide(-a, b) if proves(a, 0) else None
+        return None if result is None else -result
+
+    return apply
+
+
+_POINTWISE: dict[str, Callable[..., Idx | None]] = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "negative": operator.neg,
+    "abs": lambda a: greatest(a, -a),
+    "maximum": greatest,
+    "minimum": least,
+    "divide": _truncating(_floor_divide),
+    "mod": _truncating(_floor_mod),
+    "floor_divide": _floor_divide,
+    "floor_mod": _floor_mod,
+    "less": _less,
+    "greater": lambda a, b: _less(b, a),
+    "less_equal": lambda a, b: _less(a, b + 1),
+    "greater_equal": lambda a, b: _less(b, a + 1),
+    "equal": _equal,
+    "not_equal": lambda a, b: _not(_equal(a, b)),
+    **dict.fromkeys(("cast", "ceil", "copy", "floor", "round", "round_even"), lambda a: a),
+}
+_REDUCTIONS = {"sum": operator.add, "prod": operator.mul, "max": greatest, "min": least}
+
+
+def fold_formulas(
+    name: str, attrs: dict[str, Any], operands: Sequence[Any], dtypes: Sequence[np.dtype]
+) -> tuple[np.ndarray, np.dtype] | None:
+    """The op's result and its dtype, for arrays of formulas that are nested as its operands are."""
+    leaves = flatten(tuple(operands))
+    # The meaning gives the dtype, and every element that depends only on numbers.
+    numbers = [_with_ones(leaf, dtype) for leaf, dtype in zip(leaves, dtypes, strict=True)]
+    plain = fold_by_name(name, attrs, _regrouped(operands, numbers))
+    if not isinstance(plain, np.ndarray) or plain.size > MOST_FORMULAS:
+        return None
+    if name in _MOVES:
+        return _moved(name, attrs, operands, numbers), plain.dtype
+    if name in _REDUCTIONS and plain.size == 1 and None not in (items := list(leaves[0].flat)):
+        whole = [_as_formula(item) for item in items]
+        total = None if None in whole else functools.reduce(_REDUCTIONS[name], whole)
+        return np.full(plain.shape, _within(total, plain.dtype), object), plain.dtype
+    if name not in (*_POINTWISE, "where") and plain.shape != np.broadcast(*leaves).shape:
+        return None
+    result = np.empty(plain.shape, object)
+    spread = [np.broadcast_to(leaf, plain.shape) for leaf in leaves]
+    for index in np.ndindex(plain.shape):
+        result[index] = _element(name, [each[index] for each in spread], plain[index])
+    return result, plain.dtype
+
+
+def is_foldable(name: str) -> bool:
+    return name in _MOVES or name in _REDUCTIONS
+
+
+def is_number(element: object) -> bool:
+    return element is not None and not isinstance(element, Index)
+
+
+def _with_ones(formulas: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    return np.array([x if is_number(x) else 1 for x in formulas.flat], dtype).reshape(
+        formulas.shape
+    )
+
+
+def _regrouped(operands: Sequence[Any], leaves: Sequence[np.ndarray]) -> list[Any]:
+    remaining = iter(leaves)
+    return [
+        tuple(next(remaining) for _ in each) if isinstance(each, tuple) else next(remaining)
+        for each in operands
+    ]
+
+
+def _moved(
+    name: str, attrs: dict[str, Any], operands: Sequence[Any], numbers: Sequence[np.ndarray]
+) -> np.ndarray:
+    """Applies the op to the elements' positions, and then looks those up."""
+    sources, pool, positions = flatten(operands[0]), [], []
+    for source in sources:
+        positions.append(len(pool) + np.arange(source.size).reshape(source.shape))
+        pool += list(source.flat)
+    moved = fold_by_name(name, attrs, _regrouped(operands, [*positions, *numbers[len(sources) :]]))
+    assert isinstance(moved, np.ndarray)
+    is_known = all(is_number(x) for indices in operands[1:] for x in indices.flat)
+    return np.array([pool[i] if is_known else None for i in moved.flat], object).reshape(
+        moved.shape
+    )
+
+
+def _element(name: str, operands: Sequence[Any], plain: Any) -> Any:
+    if all(map(is_number, operands)):
+        return plain.item()
+    if name == "where":
+        return operands[1 if operands[0] else 2] if is_number(operands[0]) else None
+    formulas = [_as_formula(each) for each in operands]
+    if name not in _POINTWISE or None in formulas:
+        return None
+    if name == "cast" and plain.dtype == bool:
+        return _not(_equal(formulas[0], 0))
+    if name == "divide" and is_float(plain.dtype):
+        return None
+    return _within(_POINTWISE[name](*formulas), plain.dtype)
+
+
+def _as_formula(element: Any) -> Idx | None:
+    if not is_number(element):
+        return element
+    return int(element) if element % 1 == 0 else None
+
+
+def _within(formula: Idx | None, dtype: np.dtype) -> Idx | None:
+    """`formula`, if arithmetic in this dtype gives it for any real extents."""
+    if not isinstance(formula, Index):
+        return formula
+    is_wide = dtype.itemsize >= 4 and (dtype.kind != "u" or bounds(formula)[0] >= 0)
+    return (
+        formula if is_wide and abs(formula.offset) < 2**24 + 2**62 * (dtype == np.int64) else None
+    )

@@ -1,0 +1,176 @@
+"""Works out each tensor's extents from those of its operands, when they are first asked for.
+
+Nothing is stored in the IR, so nothing can go stale. An extent that no rule gives, such as one
+that depends on data, is a size of its own, which equals no other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import DYNAMIC, Spec, producer, shape_of
+from baton.ir.dialect.types import flatten, from_type
+from baton.ir.index import Idx, Size
+from baton.ir.sizes import Extents, Sizes
+
+type Rule = Callable[..., Any]
+"""`rule(sizes, node, *extents)` gives the result's, nested as a tuple is, with None for unknown."""
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(*names: str) -> Callable[[Rule], Rule]:
+    def register(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(names, function))
+        return function
+
+    return register
+
+
+class Analysis:
+    """For one function. The extents of a tuple are a list."""
+
+    def __init__(self, function: func.FuncOp, sizes: Sizes | None = None) -> None:
+        self.sizes = sizes or Sizes.of(function) or Sizes([])
+        self._known: dict[ir.Value, tuple[int, Any]] = {}
+        declared = iter(self.sizes.inputs)
+        for argument in function.arguments if self.sizes.inputs else ():
+            self._keep(argument, self._of_argument(from_type(argument.type), declared))
+
+    def __call__(self, value: ir.Value) -> Any:
+        # A loop, since a chain of ops can be longer than Python's stack.
+        pending = [value]
+        while pending:
+            if pending[-1] in self._known:
+                pending.pop()
+            elif missing := [x for x in _sources(pending[-1]) if x not in self._known]:
+                pending += missing
+            else:
+                self.visit(pending.pop())
+        age, extents = self._known[value]
+        if age < len(self.sizes.guards):
+            self._keep(value, extents := _map(self.sizes.simplify, extents))
+        return extents
+
+    def visit(self, value: ir.Value, *, checks_static: bool = False) -> None:
+        """Applies the rule of the op that gives `value`, which may add guards."""
+        node, found = producer(value), None
+        sources = list(node.operands) if node and checks_static else _sources(value)
+        if node is None or node.name == "fused":
+            found = self(sources[0]) if sources else None
+        elif node.name in RULES and len(sources) == len(node.operands):
+            found = RULES[node.name](self.sizes, node, *map(self, sources))
+        self._keep(value, _map(self.sizes.simplify, _completed(_spec(value), found)))
+
+    @contextmanager
+    def in_region(self) -> Iterator[None]:
+        """For building ops that may never run, and may be destroyed again."""
+        may_guard, count = self.sizes.may_guard, len(self._known)
+        self.sizes.may_guard = False
+        try:
+            yield
+        finally:
+            self.sizes.may_guard = may_guard
+            while len(self._known) > count:
+                self._known.popitem()
+
+    def _keep(self, value: ir.Value, extents: Any) -> None:
+        self._known[value] = len(self.sizes.guards), extents
+
+    def _of_argument(self, spec: Spec, declared: Iterator[Sequence[int | str]]) -> Any:
+        if isinstance(spec, tuple):
+            return [self._of_argument(field, declared) for field in spec]
+        return _completed(spec, self.sizes.read(next(declared)))
+
+
+def _spec(value: ir.Value) -> Spec:
+    """A function or a ref counts as an empty tuple."""
+    try:
+        return from_type(value.type)
+    except UnsupportedError:
+        return ()
+
+
+def _sources(value: ir.Value) -> list[ir.Value]:
+    """The values whose extents decide those of `value`."""
+    if all(leaf.is_static for leaf in flatten(_spec(value))):
+        return []
+    if isinstance(block := value.owner, ir.Block):
+        is_group = block.owner.operation.name == "relay.fused"
+        return [block.owner.operands[ir.BlockArgument(value).arg_number]] if is_group else []
+    if (node := producer(value)) and node.name == "fused":
+        body = node.op.regions[0].blocks[0].operations
+        return list(body[len(body) - 1].operands)
+    return node.operands if node and node.name in RULES else []
+
+
+def _completed(spec: Spec, found: Any) -> Any:
+    """The type's own numbers, then the rule's formulas, and new sizes for the rest."""
+    if isinstance(spec, tuple):
+        return [_completed(field, found[i] if found else None) for i, field in enumerate(spec)]
+    pairs = zip(spec.shape, found or [None] * spec.rank, strict=True)
+    return tuple(n if n != DYNAMIC else Size("?").index if x is None else x for n, x in pairs)
+
+
+def _map(function: Callable[[Idx], Any], extents: Any) -> Any:
+    if isinstance(extents, list):
+        return [_map(function, field) for field in extents]
+    return tuple(n if isinstance(n, int) else function(n) for n in extents)
+
+
+_analyses: ContextVar[dict[ir.Operation, Analysis]] = ContextVar("analyses")
+
+
+@contextmanager
+def analysing(*ready: tuple[func.FuncOp, Analysis]) -> Iterator[None]:
+    """Lets `extents_of` remember what it finds. No op that it has seen may be destroyed."""
+    token = _analyses.set({function.operation: analysis for function, analysis in ready})
+    try:
+        yield
+    finally:
+        _analyses.reset(token)
+
+
+def analysis_of(place: ir.Value | ir.Block) -> Analysis:
+    """That of the function that a value or a block is in."""
+    owner = place if isinstance(place, ir.Block) else place.owner
+    op = (owner.owner if isinstance(owner, ir.Block) else owner).operation
+    while op.name != "func.func":
+        op = op.parent
+    if op not in (analyses := _analyses.get()):
+        analyses[op] = Analysis(op.opview)
+    return analyses[op]
+
+
+def extents_of(tensor: ir.Value) -> Extents:
+    """Numbers where the type has them. Formulas that compare equal are equal at run time."""
+    shape = shape_of(tensor)
+    return analysis_of(tensor)(tensor) if DYNAMIC in shape else shape
+
+
+def sizes_of(value: ir.Value) -> Sizes:
+    """Those of the function that `value` is in."""
+    return analysis_of(value).sizes
+
+
+def has_formulas(value: ir.Value) -> bool:
+    """Whether its extents depend only on those of the inputs, so that an op can be given them."""
+    if all(leaf.is_static for leaf in flatten(_spec(value))):
+        return True
+    analysis, verdicts = analysis_of(value), list[bool]()
+    _map(lambda extent: verdicts.append(analysis.sizes.is_named(extent)), analysis(value))
+    return all(verdicts)
+
+
+def are_equal(near: ir.Value, a: Sequence[Idx], b: Sequence[Idx]) -> bool:
+    """Whether two shapes in the function of `near` are equal, if only because of a guard."""
+    if tuple(a) == tuple(b) or len(a) != len(b):
+        return len(a) == len(b)
+    return all(map(sizes_of(near).are_equal, a, b))

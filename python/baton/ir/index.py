@@ -1,0 +1,469 @@
+"""Symbolic indices and extents: polynomials in loop variables and sizes, with floors and extremes.
+
+They know their ranges, and simplify as they are built. With `0 <= lane < 8`, the index
+`(8 * i + lane) % 32` becomes `8 * (i % 4) + lane`, which shows that a vector load is contiguous.
+With `0 <= j < n` for a size `n` that is known only at run time, `(i * n + j) // n` becomes `i`.
+An index without variables is a plain `int`.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+type Idx = Index | int
+type Terms = tuple[tuple[Atom, int], ...]
+
+_serials = itertools.count()
+
+# A proof tries both sides of each minimum and maximum, so it must give up somewhere.
+_DEEPEST_PROOF = 12
+
+
+class Atom:
+    """What an index sums. `order` puts outer loops first, so that their terms can be hoisted."""
+
+    low: float
+    high: float
+    order: tuple[Any, ...]
+    symbols: frozenset[Symbol]
+    is_open: bool  # whether it, or its range, depends on a size
+
+    @property
+    def index(self) -> Index:
+        return Index(((self, 1),), 0)
+
+    @property
+    def factors(self) -> tuple[Atom, ...]:
+        return (self,)
+
+
+class Symbol(Atom):
+    """A variable from `low` to `high` inclusive. `emit` gives its value in the IR."""
+
+    def __init__(self, low: float, high: float, emit: Callable[[], Any] | None = None) -> None:
+        self.low, self.high, self.emit = low, max(low, high), emit
+        self.order = (next(_serials), "")
+        self.symbols = frozenset([self])
+        self.is_open = False
+
+    def __repr__(self) -> str:
+        return f"s{self.order[0]}"
+
+
+class Counter(Symbol):
+    """A loop's variable, which stays below `extent`."""
+
+    def __init__(self, extent: Idx, emit: Callable[[], Any] | None = None, low: float = 0) -> None:
+        super().__init__(low, bounds(extent)[1] - 1, emit)
+        self.extent, self.is_open = extent, is_open(extent)
+
+
+class Size(Symbol):
+    """An extent that is known only at run time. `hint` is a typical value, for cost models."""
+
+    def __init__(
+        self,
+        name: str,
+        low: float = 0,
+        high: float = math.inf,
+        hint: int = 64,
+        emit: Callable[[], Any] | None = None,
+    ) -> None:
+        super().__init__(low, high, emit)
+        self.name, self.hint, self.is_open = name, hint, True
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Operation(Atom):
+    """`kind` is one of `*`, `//`, `%`, `min` and `max`. A product's sides are single atoms."""
+
+    def __init__(self, kind: str, left: Idx, right: Idx, low: float, high: float) -> None:
+        self.kind, self.left, self.right, self.low, self.high = kind, left, right, low, high
+        self.symbols = symbols_of(left) | symbols_of(right)
+        innermost = max(symbol.order[0] for symbol in self.symbols)
+        self.order = (innermost, kind, _order(left), _order(right))
+        self._hash = hash(self.order)
+        self.is_open = is_open(left) or is_open(right)
+
+    @property
+    def factors(self) -> tuple[Atom, ...]:
+        if self.kind != "*":
+            return (self,)
+        return (*terms_of(self.left)[0][0].factors, terms_of(self.right)[0][0])
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Operation) and self.order == other.order
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __repr__(self) -> str:
+        return f"({self.left} {self.kind} {self.right})"
+
+
+class Index:
+    """`==` compares expressions. To compare values, use `emit.less` and its kin."""
+
+    __slots__ = ("offset", "terms")
+
+    def __init__(self, terms: Terms, offset: int) -> None:
+        self.terms, self.offset = terms, offset
+
+    def __add__(self, other: Idx) -> Idx:
+        if isinstance(other, int):
+            return Index(self.terms, self.offset + other)
+        if not isinstance(other, Index):
+            return NotImplemented
+        return _sum((*self.terms, *other.terms), self.offset + other.offset)
+
+    def __mul__(self, other: Idx) -> Idx:
+        if isinstance(other, Index):
+            pairs = itertools.product(self.terms, other.terms)
+            products = [(_product((*a.factors, *b.factors)), j * k) for (a, j), (b, k) in pairs]
+            return _sum(products, 0) + (self - self.offset) * other.offset + other * self.offset
+        if not isinstance(other, int):
+            return NotImplemented
+        if other == 0:
+            return 0
+        return Index(tuple((atom, k * other) for atom, k in self.terms), self.offset * other)
+
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __neg__(self) -> Idx:
+        return self * -1
+
+    def __sub__(self, other: Idx) -> Idx:
+        return self + -other
+
+    def __rsub__(self, other: int) -> Idx:
+        return -self + other
+
+    def __divmod__(self, divisor: Idx) -> tuple[Idx, Idx]:
+        return _divide(self, divisor)
+
+    def __floordiv__(self, divisor: Idx) -> Idx:
+        return _divide(self, divisor)[0]
+
+    def __mod__(self, divisor: Idx) -> Idx:
+        return _divide(self, divisor)[1]
+
+    def __rfloordiv__(self, dividend: int) -> Idx:
+        return _divide(dividend, self)[0]
+
+    def __rmod__(self, dividend: int) -> Idx:
+        return _divide(dividend, self)[1]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Index) and (self.terms, self.offset) == (other.terms, other.offset)
+
+    def __hash__(self) -> int:
+        return hash((self.terms, self.offset))
+
+    def __bool__(self) -> bool:
+        raise TypeError("an index has no truth value until run time")
+
+    def __repr__(self) -> str:
+        return " + ".join([*(f"{k} * {atom}" for atom, k in self.terms), str(self.offset)])
+
+
+def terms_of(index: Idx) -> Terms:
+    return index.terms if isinstance(index, Index) else ()
+
+
+def offset_of(index: Idx) -> int:
+    return index.offset if isinstance(index, Index) else index
+
+
+def symbols_of(*indices: Idx) -> frozenset[Symbol]:
+    return frozenset().union(*(atom.symbols for index in indices for atom, _ in terms_of(index)))
+
+
+def is_open(index: Idx) -> bool:
+    """Whether `index`, or the range of a variable in it, depends on a size."""
+    return any(atom.is_open for atom, _ in terms_of(index))
+
+
+def typical(extent: Idx) -> int:
+    """The value of `extent` when each size is at its hint. Only a cost model may rely on it."""
+    values: dict[Symbol, Idx] = {
+        symbol: int(max(symbol.low, min(getattr(symbol, "hint", 1), symbol.high)))
+        for symbol in symbols_of(extent)
+    }
+    return offset_of(substitute(extent, values))
+
+
+def bounds(index: Idx) -> tuple[float, float]:
+    """The lowest and the highest value that `index` may have."""
+    low: float = offset_of(index)
+    high = low
+    for atom, k in terms_of(index):
+        low += k * (atom.low if k > 0 else atom.high)
+        high += k * (atom.high if k > 0 else atom.low)
+    return low, high
+
+
+def stride_along(index: Idx, symbol: Symbol) -> int | None:
+    """How much `index` grows with each step of `symbol`; None if the steps are uneven."""
+    stride = 0
+    for atom, k in terms_of(index):
+        if atom is symbol:
+            stride = k
+        elif symbol in atom.symbols:
+            return None
+    return stride
+
+
+def open_stride_along(index: Idx, symbol: Symbol) -> Idx | None:
+    """As `stride_along`, for a stride that may depend on sizes."""
+    stride = _coefficient(index, symbol)
+    return None if stride is None or symbol in symbols_of(index - stride * symbol.index) else stride
+
+
+def substitute(index: Idx, values: Mapping[Symbol, Idx]) -> Idx:
+    total: Idx = offset_of(index)
+    for atom, k in terms_of(index):
+        part: Idx = atom.index
+        if isinstance(atom, Symbol):
+            part = values.get(atom, part)
+        elif isinstance(atom, Operation) and not atom.symbols.isdisjoint(values):
+            part = apply(atom.kind, substitute(atom.left, values), substitute(atom.right, values))
+        total += part * k
+    return total
+
+
+def apply(kind: str, left: Idx, right: Idx) -> Idx:
+    if kind in ("//", "%"):
+        return _divide(left, right)[kind == "%"]
+    return left * right if kind == "*" else {"min": least, "max": greatest}[kind](left, right)
+
+
+def proves(low: Idx, high: Idx) -> bool:
+    """Whether `low <= high` for all values of the variables. False means only "not proved"."""
+    return _is_nonnegative(high - low, _DEEPEST_PROOF)
+
+
+def least(a: Idx, b: Idx) -> Idx:
+    if proves(a, b):
+        return a
+    return b if proves(b, a) else _extreme("min", a, b)
+
+
+def greatest(a: Idx, b: Idx) -> Idx:
+    if proves(a, b):
+        return b
+    return a if proves(b, a) else _extreme("max", a, b)
+
+
+def _extreme(kind: str, a: Idx, b: Idx) -> Idx:
+    if is_open(a) or is_open(b):
+        # Extents are compared as formulas, so each must have just one.
+        a, b = sorted((a, b), key=lambda side: (isinstance(side, int), _order(side)))
+    return _operation(kind, a, b, *map(min if kind == "min" else max, bounds(a), bounds(b)))
+
+
+def clamp(index: Idx, low: Idx, high: Idx) -> Idx:
+    return greatest(least(index, high), low)
+
+
+def ceil_div(dividend: Any, divisor: int) -> Any:
+    return (dividend + (divisor - 1)) // divisor
+
+
+def linearize(index: Sequence[Idx], shape: Sequence[Idx]) -> Idx:
+    """The position of `index` in row-major order."""
+    position: Idx = 0
+    for along, extent in zip(index, shape, strict=True):
+        position = position * extent + along
+    return _recombine(position)
+
+
+def delinearize(position: Idx, shape: Sequence[Idx]) -> tuple[Idx, ...]:
+    """The inverse of `linearize`."""
+    index = []
+    for extent in reversed(shape[1:]):
+        position, along = _divide(position, extent) if extent != 0 else (0, 0)
+        index.append(along)
+    return (position, *reversed(index)) if shape else ()
+
+
+def _order(index: Idx) -> tuple[Any, ...]:
+    return (offset_of(index), *((atom.order, k) for atom, k in terms_of(index)))
+
+
+def _sum(terms: Iterable[tuple[Atom, int]], offset: int) -> Idx:
+    merged: dict[Atom, int] = {}
+    for atom, k in terms:
+        merged[atom] = merged.get(atom, 0) + k
+    kept = sorted(((atom, k) for atom, k in merged.items() if k), key=lambda term: term[0].order)
+    return Index(tuple(kept), offset) if kept else offset
+
+
+def _operation(kind: str, left: Idx, right: Idx, low: float, high: float) -> Idx:
+    return Index(((Operation(kind, left, right, low, high), 1),), 0)
+
+
+def _product(factors: Iterable[Atom]) -> Atom:
+    """Sorted, so that equal products are equal atoms."""
+    first, *others = sorted(factors, key=lambda atom: atom.order)
+    for other in others:
+        ends = itertools.product((first.low, first.high), (other.low, other.high))
+        corners = [a * b if a and b else 0 for a, b in ends]
+        first = Operation("*", first.index, other.index, min(corners), max(corners))
+    return first
+
+
+def _without(atom: Atom, divisor: Atom) -> Idx | None:
+    """`atom / divisor`, if all the divisor's factors are among the atom's."""
+    rest = list(atom.factors)
+    for factor in divisor.factors:
+        if factor not in rest:
+            return None
+        rest.remove(factor)
+    return _product(rest).index if rest else 1
+
+
+def _coefficient(index: Idx, factor: Atom) -> Idx | None:
+    """What multiplies `factor` in `index`. None if its square occurs."""
+    total: Idx = 0
+    for atom, k in terms_of(index):
+        if atom.factors.count(factor) > 1:
+            return None
+        if (rest := _without(atom, factor)) is not None:
+            total += rest * k
+    return total
+
+
+def _is_nonnegative(index: Idx, depth: int) -> bool:
+    """Replaces the innermost factor by its worst case, and goes on with what is left."""
+    low, high = bounds(index)
+    if low >= 0 or high < 0 or not depth or not is_open(index):
+        return low >= 0
+    factors = (factor for atom, _ in terms_of(index) for factor in atom.factors)
+    factor = max(factors, key=lambda each: (each.order[0], _nesting(each), each.order))
+    if (weight := _coefficient(index, factor)) is None:
+        return False
+    rest, depth = index - weight * factor.index, depth - 1
+    if not (rises := _is_nonnegative(weight, depth)) and not _is_nonnegative(-weight, depth):
+        return False
+
+    def holds_at(value: Idx) -> bool:
+        return _is_nonnegative(rest + weight * value, depth)
+
+    limit = factor.low if rises else factor.high
+    match factor:
+        case Counter(extent=extent) if not rises:
+            return holds_at(extent - 1)
+        case Operation(kind="min" | "max", left=left, right=right):
+            return (all if rises == (factor.kind == "min") else any)(map(holds_at, (left, right)))
+        case Operation(kind="%", left=left, right=divisor):
+            if not rises and holds_at(divisor - 1):
+                return True
+            if isinstance(divisor, int) and holds_at(left - left // divisor * divisor):
+                return True
+        case Operation(kind="//", left=left, right=int(divisor)):
+            # The whole is an integer, so it is enough that it stays above -1.
+            scaled = rest * divisor + weight * (left - (divisor - 1) * rises) + (divisor - 1)
+            if _is_nonnegative(scaled, depth):
+                return True
+    return math.isfinite(limit) and holds_at(int(limit))
+
+
+def _nesting(atom: Atom) -> int:
+    """Higher for an operation than for any in its operands, and for `%` than for its `//`."""
+    if not isinstance(atom, Operation):
+        return 0
+    inner = (_nesting(each) for side in (atom.left, atom.right) for each, _ in terms_of(side))
+    return max(inner) + 2 + (atom.kind == "%")
+
+
+def _split(index: Idx, factor: int) -> tuple[Idx, Idx]:
+    """`a` and `b` such that `index` is `factor * a + b`, and `b` has no multiple of `factor`."""
+    whole, part = divmod(offset_of(index), factor)
+    terms = terms_of(index)
+    multiples = _sum(((atom, k // factor) for atom, k in terms if k % factor == 0), whole)
+    return multiples, _sum(((atom, k) for atom, k in terms if k % factor), part)
+
+
+def _floor(value: float, divisor: int) -> float:
+    return value if math.isinf(value) else value // divisor
+
+
+def _divide(dividend: Idx, divisor: Idx) -> tuple[Idx, Idx]:
+    """The floored quotient and the remainder. The divisor must be positive."""
+    if isinstance(divisor, Index):
+        return _divide_by_formula(dividend, divisor)
+
+    whole, rest = _split(dividend, divisor)
+    low, high = (_floor(bound, divisor) for bound in bounds(rest))
+    if low == high:
+        return whole + int(low), rest - int(low) * divisor
+
+    if is_open(rest) and proves(0, rest) and proves(rest, divisor - 1):
+        return whole, rest
+
+    factors = {math.gcd(k, divisor) for _, k in terms_of(rest)} - {1}
+    for factor in sorted(factors, reverse=True):
+        coarse, fine = _split(rest, factor)
+        smallest, largest = bounds(fine)
+        if smallest >= 0 and largest < factor:
+            quotient, remainder = _divide(coarse, divisor // factor)
+            return whole + quotient, remainder * factor + fine
+
+    quotient = _operation("//", rest, divisor, low, high)
+    remainder = _operation("%", rest, divisor, 0, divisor - 1)
+    match terms_of(rest), offset_of(rest):
+        case ((Operation(kind="//", left=inner, right=int(first)), 1),), 0:
+            quotient = inner // (first * divisor)
+        case ((Operation(kind="//", left=inner, right=int(first)), 1),), more if is_open(inner):
+            quotient = (inner + more * first) // (first * divisor)
+        case ((Operation(kind="%", left=inner, right=int(first)), 1),), 0 if first % divisor == 0:
+            quotient, remainder = inner // divisor % (first // divisor), inner % divisor
+    return whole + quotient, remainder
+
+
+def _divide_by_formula(dividend: Idx, divisor: Index) -> tuple[Idx, Idx]:
+    """Long division, which is kept if what remains is provably a remainder."""
+    leading, scale = max(divisor.terms, key=lambda term: (len(term[0].factors), term[0].order))
+    quotient: Idx = 0
+    rest = dividend
+    while True:
+        parts = ((_without(atom, leading), k) for atom, k in terms_of(rest) if k % scale == 0)
+        step = sum(part * (k // scale) for part, k in parts if part is not None)
+        if step == 0:
+            break
+        quotient, rest = quotient + step, rest - step * divisor
+    for whole, part in ((quotient, rest), (quotient - 1, rest + divisor)):
+        if part == 0 or (proves(0, part) and proves(part + 1, divisor)):
+            return whole, part
+
+    if (common := math.gcd(divisor.offset, *(k for _, k in divisor.terms))) > 1:
+        coarse, fine = _divide(dividend, common)
+        quotient, remainder = _divide(coarse, divisor // common)
+        return quotient, remainder * common + fine
+    if not proves(0, rest):
+        quotient, rest = 0, dividend
+    low, high = bounds(rest)
+    quotient += _operation("//", rest, divisor, min(low, 0), max(high, 0))
+    return quotient, _operation("%", rest, divisor, 0, max(bounds(divisor)[1] - 1, 0))
+
+
+def _recombine(index: Idx) -> Idx:
+    """Undoes a division whose quotient and remainder are both there: `4 * (i // 4) + i % 4`."""
+
+    def operations(candidate: Idx) -> int:
+        factors = {factor for atom, _ in terms_of(candidate) for factor in atom.factors}
+        return sum(isinstance(factor, Operation) for factor in factors)
+
+    for atom in dict.fromkeys(factor for term, _ in terms_of(index) for factor in term.factors):
+        if isinstance(atom, Operation) and atom.kind == "%":
+            whole, divisor, weight = atom.left, atom.right, _coefficient(index, atom)
+            if weight is not None:
+                expanded = index + (whole - whole // divisor * divisor - atom.index) * weight
+                if operations(expanded) < operations(index):
+                    return _recombine(expanded)
+    return index

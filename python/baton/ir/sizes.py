@@ -1,0 +1,303 @@
+"""A function's sizes: the open extents of its inputs, and the guards that its code relies on.
+
+Every open axis has a name of its own, since exporters give one name to unequal axes. Where the
+program needs two extents to be equal, a guard says so, and is solved: from then on both are one
+formula. The function stores the names and the guards, and reading them solves the guards again.
+"""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from mlir import ir
+from mlir.dialects import func
+
+from baton.errors import InputError, ModelError
+from baton.ir.formulas import FUNCTIONS, read_formulas, write_formula, write_formulas
+from baton.ir.index import (
+    Idx,
+    Operation,
+    Size,
+    Symbol,
+    greatest,
+    least,
+    offset_of,
+    proves,
+    substitute,
+    symbols_of,
+    terms_of,
+)
+from baton.ir.module import describe_location
+
+SIZES, GUARDS, HINTS = "relay.sizes", "relay.guards", "relay.hints"
+"""On a function: each input's shape, with names for its open axes; the guards; typical values."""
+
+type Extents = tuple[Idx, ...]
+
+# Typical values where the user gives none.
+_BATCH_HINT, _LENGTH_HINT, _SIDE_HINT = 1, 128, 224
+
+
+@dataclass(frozen=True)
+class Guard:
+    """`condition` is two formulas with `==` or `<=` between them. `reason` says who needs it."""
+
+    condition: str
+    reason: str
+
+    @property
+    def parts(self) -> tuple[str, str, str]:
+        if not (found := re.fullmatch(r"([^=<]+)(==|<=)([^=<]+)", self.condition)):
+            raise ModelError(f"the guard {self.condition!r} must be like 'a == b' or 'a <= b'")
+        return found[1], found[2], found[3]
+
+    def sides(self, values: Mapping[str, Idx]) -> tuple[Idx, str, Idx]:
+        left, relation, right = self.parts
+        first, second = read_formulas(f"{left}, {right}", values)
+        return first, relation, second
+
+
+class Sizes:
+    """`inputs` has each input's shape, with a name for each open axis."""
+
+    def __init__(
+        self, inputs: Sequence[Sequence[int | str]], hints: Mapping[str, int] | None = None
+    ) -> None:
+        self.inputs = [tuple(shape) for shape in inputs]
+        self.guards: list[Guard] = []
+        self.may_guard = False
+        """Whether what is not proved may be made a guard. It must not be inside a branch."""
+        self.symbols: dict[str, Size] = {}
+        for shape in self.inputs:
+            for axis, name in enumerate(shape):
+                if isinstance(name, str) and name not in self.symbols:
+                    usual = _usual_hint(axis, shape)
+                    self.symbols[name] = Size(name, hint=(hints or {}).get(name, usual))
+        self.values: dict[str, Idx] = {name: each.index for name, each in self.symbols.items()}
+        """The formula of each name, in the sizes that no guard has solved for."""
+        self._zeros: set[Idx] = set()
+
+    @staticmethod
+    def of(function: func.FuncOp) -> Sizes | None:
+        """None if the function names no sizes."""
+        attributes = function.attributes
+        if SIZES not in attributes:
+            return None
+        try:
+            inputs = [[each.value for each in shape] for shape in attributes[SIZES]]
+            hints = {a: b.value for a, b in _pairs(attributes, HINTS)}
+            guards = [Guard(a, b.value) for a, b in _pairs(attributes, GUARDS)]
+        except (AttributeError, TypeError, ValueError):
+            raise ModelError(f"@{function.name.value} has malformed {SIZES}") from None
+        sizes = Sizes(inputs, hints)
+        for guard in guards:
+            sizes._add(guard)
+        return sizes
+
+    def store(self, function: func.FuncOp) -> None:
+        def array(entries: Iterable[Iterable[int | str]]) -> ir.Attribute:
+            return ir.ArrayAttr.get([ir.ArrayAttr.get([*map(_entry, row)]) for row in entries])
+
+        function.attributes[SIZES] = array(self.inputs)
+        function.attributes[HINTS] = array((name, x.hint) for name, x in self.symbols.items())
+        function.attributes[GUARDS] = array((x.condition, x.reason) for x in self.guards)
+
+    def read(self, entries: Iterable[int | str]) -> Extents:
+        """Numbers and the text of formulas, as an attribute has them."""
+        return read_entries(entries, self.values)
+
+    def is_named(self, formula: Idx) -> bool:
+        """Whether it depends only on the inputs' extents, and not on their data."""
+        return all(self.symbols.get(repr(each)) is each for each in symbols_of(formula))
+
+    def simplify(self, formula: Idx) -> Idx:
+        """A formula that was made earlier, in the light of all the guards so far."""
+        named = (each for each in symbols_of(formula) if self.is_named(each.index))
+        return substitute(formula, {each: self.values[repr(each)] for each in named})
+
+    def are_equal(self, a: Idx, b: Idx) -> bool:
+        difference = 0 if a == b else self.simplify(a - b)
+        return difference == 0 or difference in self._zeros
+
+    def require_equal(self, a: Idx, b: Idx) -> bool:
+        """Whether the two are now known to be equal, by a guard if one is allowed."""
+        return self.are_equal(a, b) or self._guard(a, "==", b)
+
+    def require_at_most(self, a: Idx, b: Idx) -> bool:
+        """Whether `a <= b` is now known, by a guard if one is allowed."""
+        return proves(self.simplify(a), self.simplify(b)) or self._guard(a, "<=", b)
+
+    def broadcast(self, a: Idx, b: Idx) -> Idx:
+        """The joint extent of two that are broadcast together."""
+        a, b = self.simplify(a), self.simplify(b)
+        # Where a model could well mean one of them to be 1, nothing is assumed.
+        is_assumed = not (isinstance(a, int) or isinstance(b, int) or _are_unrelated(a, b))
+        if self.are_equal(a, b) or (is_assumed and self.require_equal(a, b)):
+            return self.simplify(a)
+        return joint_extent(a, b)
+
+    def bind(self, shapes: Sequence[Sequence[int]]) -> dict[str, int]:
+        """The value of each name, for inputs of these shapes. They must meet the guards."""
+        values: dict[str, int] = {}
+        for declared, shape in zip(self.inputs, shapes, strict=True):
+            for name, extent in zip(declared, shape, strict=True):
+                if isinstance(name, str) and values.setdefault(name, extent) != extent:
+                    raise InputError(f"{name} is both {values[name]} and {extent}")
+        for guard in self.guards:
+            left, relation, right = guard.sides(values)
+            if not (left == right if relation == "==" else proves(left, right)):
+                raise InputError(f"{guard.reason} needs {guard.condition}")
+        return values
+
+    def _guard(self, a: Idx, relation: str, b: Idx) -> bool:
+        a, b = self.simplify(a), self.simplify(b)
+        is_false = proves(b + 1, a) or (relation == "==" and proves(a + 1, b))
+        if not self.may_guard or is_false or not (self.is_named(a) and self.is_named(b)):
+            return False
+        guard = Guard(
+            f"{write_formula(a)} {relation} {write_formula(b)}",
+            describe_location(ir.Location.current) or "the model",
+        )
+        if all(guard.condition != each.condition for each in self.guards):
+            self._add(guard)
+        return True
+
+    def _add(self, guard: Guard) -> None:
+        left, relation, right = guard.sides(self.values)
+        self.guards.append(guard)
+        if relation == "<=":
+            _narrow(right - left)
+        elif not self._eliminate(right - left):
+            for difference in (right - left, left - right):
+                self._zeros.add(difference)
+                _narrow(difference)
+        self.values = {name: self.simplify(value) for name, value in self.values.items()}
+        self._zeros = set(map(self.simplify, self._zeros))
+
+    def _eliminate(self, zero: Idx) -> bool:
+        """Solves `zero == 0` for a size that it has on its own. The last one named is preferred."""
+        solutions = {
+            atom: atom.index - zero * k
+            for atom, k in reversed(terms_of(zero))
+            if isinstance(atom, Size) and abs(k) == 1
+            if atom not in symbols_of(atom.index - zero * k)
+        }
+        if not solutions:
+            return False
+        # A sum of sizes keeps what is known of its sign, and a difference does not.
+        size = max(solutions, key=lambda each: proves(0, solutions[each]))
+        self.values[size.name] = solution = solutions[size]
+        _narrow(solution - int(size.low))
+        if size.high < float("inf"):
+            _narrow(int(size.high) - solution)
+        return True
+
+
+def joint_extent(a: Idx, b: Idx) -> Idx:
+    """What two extents broadcast to, provided that they do, whichever of them is 1."""
+    if a == b or b == 1 or (isinstance(a, int) and a != 1):
+        return a
+    if a == 1 or isinstance(b, int):
+        return b
+    return greatest(a, b) * least(least(a, b), 1)
+
+
+def read_entries(entries: Iterable[int | str], values: Mapping[str, Idx]) -> Extents:
+    texts = [str(entry) for entry in entries]
+    if len(formulas := read_formulas(", ".join(texts), values)) != len(texts):
+        raise ModelError(f"each of {texts} must be one formula")
+    return formulas
+
+
+def name_axes(shapes: Iterable[Sequence[int | str | None]], inputs: Iterable[str]) -> Sizes:
+    """Sizes for inputs that are declared so. An axis whose name is taken gets a number after it."""
+    taken = set(FUNCTIONS)
+
+    def name(declared: str) -> str:
+        stem = re.sub(r"[^0-9A-Za-z]+", "_", declared).strip("_")
+        stem = stem if stem.isidentifier() and not keyword.iskeyword(stem) else f"size_{stem}"
+        found, count = stem, 1
+        while found in taken:
+            count += 1
+            found = f"{stem}__{count}"
+        taken.add(found)
+        return found
+
+    return Sizes(
+        [
+            [n if isinstance(n, int) else name(n or f"{owner}_{i}") for i, n in enumerate(shape)]
+            for shape, owner in zip(shapes, inputs, strict=True)
+        ]
+    )
+
+
+def show_extents(extents: Sequence[Idx]) -> str:
+    return f"[{write_formulas(extents)}]"
+
+
+def _usual_hint(axis: int, shape: Sequence[int | str]) -> int:
+    if axis == 0 and len(shape) > 1:
+        return _BATCH_HINT
+    is_image = len(shape) == 4 and sum(isinstance(n, str) for n in shape[1:]) == 2
+    return _SIDE_HINT if is_image else _LENGTH_HINT
+
+
+def _are_unrelated(a: Idx, b: Idx) -> bool:
+    """Whether they are two inputs' axes that the model does not call by the same name."""
+    names = [repr(each) for side in (a, b) for each in symbols_of(side) if each.index == side]
+    return len(names) == 2 and len({name.partition("__")[0] for name in names}) == 2
+
+
+def _narrow(nonnegative: Idx) -> None:
+    """Tightens the ranges of sizes, given that this formula is at least 0."""
+    match terms_of(nonnegative):
+        case ((atom, k),) if k > 0:
+            _at_least(atom, -(offset_of(nonnegative) // k))
+        case ((atom, k),):
+            _at_most(atom, offset_of(nonnegative) // -k)
+        case terms:
+            # `min(a, b) >= c` holds of both sides, and so does `max(a, b) <= c`.
+            for atom, k in terms:
+                if isinstance(atom, Operation) and atom.kind == ("min" if k > 0 else "max"):
+                    for side in (atom.left, atom.right):
+                        _narrow(nonnegative + (side - atom.index) * k)
+
+
+def _at_least(atom: object, bound: int) -> None:
+    match atom:
+        case Symbol():
+            atom.low = min(max(atom.low, bound), atom.high)
+        case Operation(kind="//", left=left, right=int(divisor)):
+            _narrow(left - bound * divisor)
+        case Operation(kind="min", left=left, right=right):
+            _narrow(left - bound)
+            _narrow(right - bound)
+        case Operation(kind="*") if bound > 0 and all(each.low >= 0 for each in atom.factors):
+            for factor in atom.factors:
+                _at_least(factor, 1)
+
+
+def _at_most(atom: object, bound: int) -> None:
+    match atom:
+        case Symbol():
+            atom.high = max(min(atom.high, bound), atom.low)
+        case Operation(kind="//", left=left, right=int(divisor)):
+            _narrow((bound + 1) * divisor - 1 - left)
+        case Operation(kind="max", left=left, right=right):
+            _narrow(bound - left)
+            _narrow(bound - right)
+
+
+def _entry(entry: int | str) -> ir.Attribute:
+    if isinstance(entry, str):
+        return ir.StringAttr.get(entry)
+    return ir.IntegerAttr.get(ir.IntegerType.get_signless(64), entry)
+
+
+def _pairs(attributes: ir.OpAttributeMap, key: str) -> list[tuple[str, ir.Attribute]]:
+    if key not in attributes:
+        return []
+    return [(first.value, second) for first, second in attributes[key]]
