@@ -43,11 +43,13 @@ def run_with_peers(*command: str | Path) -> str:
     return subprocess.check_output([ROOT / "dev", "peers", *command], env=env, text=True)
 
 
-def exported(name: str, old_opset: int | None = None) -> Path:
+def exported(name: str, old_opset: int | None = None, *, open_axes: bool = False) -> Path:
     """The path of NAME.onnx. Sample inputs are beside it, in NAME.npz."""
     folder = CACHE / f"opset{old_opset}" if old_opset else CACHE
     (script,) = (_SCRIPTS[key] for key, names in SETS.items() if name in names)
     options = ["--old-opset", str(old_opset)] if old_opset else []
+    if open_axes:
+        folder, options = folder / "open", [*options, "--open-axes"]
     with _one_at_a_time():
         # The inputs are written last, so they show that an export was finished.
         if not (folder / f"{name}.npz").exists():
