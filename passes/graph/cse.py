@@ -1,8 +1,9 @@
 """Replaces an op by an earlier one with the same name, attributes and operands.
 
 Operands are the same if they are one value, equal scalar constants, or literal tuples of such.
-Ops without operands, stateful ops and calls of functions never merge, and neither do ops whose
-operands are swapped. An op is reused only where it is in scope, so never from the other branch.
+Stateful ops, calls of functions and Relay's ops without operands never merge, and neither do ops
+whose operands are swapped. An op is reused only where it is in scope, so never from the other
+branch.
 """
 
 from collections import defaultdict
@@ -11,7 +12,7 @@ from collections.abc import Hashable
 from mlir import ir
 
 from baton.ir.dialect import Node, constant_value, producer
-from baton.passes.graph.matching import is_call
+from baton.passes.graph.matching import GENERATORS, is_call
 from baton.passes.graph.scopes import enclosing_blocks
 from baton.passes.host.callbacks import find_callback
 from baton.passes.host.registry import register_pass
@@ -19,7 +20,7 @@ from baton.passes.host.rewriter import Rewriter
 
 
 def _can_merge(node: Node) -> bool:
-    if node.name == "tuple_get_item":
+    if node.name in ("tuple_get_item", *GENERATORS):
         return True
     return is_call(node) and not node.schema.stateful and bool(node.operands)
 

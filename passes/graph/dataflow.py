@@ -9,7 +9,8 @@ from dataclasses import dataclass, field
 from mlir import ir
 
 from baton.ir.dialect import Node, Pattern, users
-from baton.ir.dialect.types import flatten, from_type
+from baton.ir.extents import has_formulas
+from baton.passes.graph.matching import GENERATORS, same_extents
 from baton.passes.graph.scopes import post_order
 
 _EMBEDDED_ELEMENTS = ("i1", "i32", "i64", "f32", "f64")
@@ -80,6 +81,8 @@ def _kind(node: Node, pattern: Pattern) -> Pattern:
         type_ = node.result.type
         is_scalar = type_.rank == 0 and str(type_.element_type) in _EMBEDDED_ELEMENTS
         return Pattern.ELEMWISE if is_scalar else Pattern.OPAQUE
+    if node.name in GENERATORS:
+        return Pattern.OPAQUE  # Each group that reads it gets a copy.
     if node.name == "tuple_get_item":
         fields = node.operands[0].type
         is_flat = all(_is_tensor(fields.get_type(i)) for i in range(fields.num_types))
@@ -87,25 +90,26 @@ def _kind(node: Node, pattern: Pattern) -> Pattern:
     if node.name == "tuple" or pattern == Pattern.OPAQUE:
         return pattern
     # Unknown extents that come from known ones must depend on the data.
-    is_data_dependent = not _is_static(node.result) and all(map(_is_static, node.operands))
+    is_data_dependent = not has_formulas(node.result) and all(map(has_formulas, node.operands))
     return Pattern.OPAQUE if is_data_dependent else pattern
 
 
 def _edge_kind(value: ir.Value, consumer: Vertex) -> Pattern:
     if consumer.kind == Pattern.TUPLE:
         return Pattern.INJECTIVE if _is_tensor(value.type) else Pattern.OPAQUE
-    if consumer.kind == Pattern.BROADCAST:
-        operand, result = value.type, consumer.node.result.type
-        if _is_tensor(operand) and _is_tensor(result) and operand.shape == result.shape:
-            return Pattern.ELEMWISE
+    if consumer.kind == Pattern.BROADCAST and _keeps_shape(value, consumer.node.result):
+        return Pattern.ELEMWISE
     return consumer.kind
+
+
+def _keeps_shape(operand: ir.Value, result: ir.Value) -> bool:
+    if not _is_tensor(operand.type) or not _is_tensor(result.type):
+        return False
+    if has_formulas(operand) and has_formulas(result):
+        return same_extents(operand, result)
+    # Relay's rule takes one `?` for another. That decides only the groups, and no result.
+    return bool(operand.type.shape == result.type.shape)
 
 
 def _is_tensor(type_: ir.Type) -> bool:
     return isinstance(type_, ir.RankedTensorType)
-
-
-def _is_static(value: ir.Value) -> bool:
-    if _is_tensor(type_ := value.type):
-        return type_.has_static_shape
-    return all(leaf.is_static for leaf in flatten(from_type(type_)))

@@ -3,8 +3,8 @@
 An item of a literal tuple becomes that field, constant or not. A branch on a constant becomes the
 side it takes, a let of a constant goes, and `shape_of` needs only a static shape. Ops without
 operands, stateful ops and the bodies of fused groups are left alone, and so is an op that would
-fail (it may never run) or whose result is past the limit on folded constants. Nothing is
-reassociated: `(x + c1) + c2` stays.
+fail (it may never run) or whose result is past the limit on folded constants, or that has a formula
+of the function's sizes. Nothing is reassociated: `(x + c1) + c2` stays.
 """
 
 import numpy as np

@@ -6,7 +6,8 @@ ops' patterns: a convolution takes in the elementwise ops after it, elementwise 
 merge freely, and a reduction can end a group but not continue one.
 
 Even a single operator becomes a group. Existing groups stay as they are, groups never span blocks,
-and `annotation.stop_fusion` keeps two groups apart and then goes.
+and `annotation.stop_fusion` keeps two groups apart and then goes. A group gets its own copy of
+each `sized.range` and `sized.values` that it reads.
 """
 
 from collections import defaultdict
@@ -20,6 +21,7 @@ from baton.ir.dialect.schema import SCHEMAS
 from baton.ir.dialect.types import flatten, from_type
 from baton.passes.graph.dataflow import Vertex, dataflow_graph
 from baton.passes.graph.grouping import wrap_group
+from baton.passes.graph.matching import GENERATORS
 from baton.passes.graph.scopes import open_blocks
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -164,6 +166,7 @@ def fuse(
         kernels += filter(_is_kernel, partition.groups())
     for barrier in rewriter.nodes(_BARRIER):
         rewriter.replace(barrier, *barrier.operands)
-    for group in kernels:
+    # Generators come last, since one needs a group only if it has a reader that is in none.
+    for group in sorted(kernels, key=lambda group: group[-1].name in GENERATORS):
         if rewriter.is_live(group[-1]):
-            wrap_group(rewriter, group, embed=lambda _: link_params)
+            wrap_group(rewriter, group, embed=lambda node: link_params or node.name in GENERATORS)

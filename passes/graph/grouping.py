@@ -6,7 +6,7 @@ from mlir import ir
 
 from baton.ir.dialect import Node, producer
 from baton.ir.dialect.node import PREFIX
-from baton.passes.graph.matching import RESHAPES, is_tensor
+from baton.passes.graph.matching import GENERATORS, RESHAPES, is_tensor
 from baton.passes.host.rewriter import Rewriter
 
 _STRUCTURE = ("constant", "tuple", "tuple_get_item")
@@ -19,15 +19,16 @@ def wrap_group(
 
     They come from one block, producers first, and only the last is used by other ops. Each
     distinct value from outside becomes a parameter, in the order in which `nodes` use them,
-    except that the constants which `embed` accepts are copied into the body.
+    except that the constants and generators which `embed` accepts are copied into the body.
     """
     members = [node.op for node in nodes]
     inside = {op.result for op in members}
     outside = dict.fromkeys(x for op in members for x in op.operands if x not in inside)
-    constants = (producer(value, "constant") for value in outside) if embed else ()
+    constants = (producer(value, "constant", *GENERATORS) for value in outside) if embed else ()
     embedded = {each.result: each for each in constants if each and embed and embed(each)}
     inputs = [value for value in outside if value not in embedded]
-    attributes = {"reshape_only": ir.UnitAttr.get()} if _only_reshapes(nodes, inputs) else {}
+    is_view = _only_reshapes([*embedded.values(), *nodes], inputs)
+    attributes = {"reshape_only": ir.UnitAttr.get()} if is_view else {}
 
     result = members[-1].result
     with rewriter.at(members[-1], *members[:-1]):

@@ -10,13 +10,20 @@ from baton.ir.dialect import Node, Pattern, constant_value, ops, producer, users
 from baton.ir.dialect.control import fits
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type
+from baton.ir.extents import are_equal, extents_of
 from baton.passes.host.rewriter import Rewriter
 
 CONVOLUTIONS = tuple(f"nn.conv{rank}d{kind}" for rank in "123" for kind in ("", "_transpose"))
-RESHAPES = ("reshape", "squeeze", "expand_dims", "nn.batch_flatten")
+GENERAL_RESHAPES = ("reshape", "sized.reshape")
+RESHAPES = (*GENERAL_RESHAPES, "squeeze", "expand_dims", "nn.batch_flatten")
+SLICES = ("strided_slice", "sized.slice")
+BROADCASTS = ("broadcast_to", "sized.broadcast_to")
+
+GENERATORS = ("sized.range", "sized.values")
+"""They have no operands, and an element costs less to compute than to load."""
 
 # Their patterns let them fuse as elementwise ops do, but they depend on an element's position.
-_POSITIONAL = ("trilu", "one_hot", "tile", "broadcast_to", "broadcast_to_like", "full", "arange")
+_POSITIONAL = ("trilu", "one_hot", "tile", *BROADCASTS, "broadcast_to_like", "full", "arange")
 
 
 def is_call(node: Node) -> bool:
@@ -44,6 +51,11 @@ def is_pointwise(node: Node) -> bool:
 
 def is_tensor(value: ir.Value) -> bool:
     return isinstance(value.type, ir.RankedTensorType)
+
+
+def same_extents(a: ir.Value, b: ir.Value) -> bool:
+    """Whether two tensors are proved to have one shape. Equal types with a `?` do not prove it."""
+    return are_equal(a, extents_of(a), extents_of(b))
 
 
 def only_user(value: ir.Value) -> Node | None:
@@ -95,6 +107,8 @@ def erasing_leftovers(rewriter: Rewriter) -> Iterator[None]:
 
 def scalar_of(value: ir.Value) -> float | None:
     """The one number that a constant holds, whatever its shape."""
+    while repeated := producer(value, "sized.broadcast_to"):
+        value = repeated.operands[0]
     data = constant_value(value)
     is_uniform = data is not None and (data.size == 1 or (data.size and not any(data.strides)))
     return float(data.flat[0]) if data is not None and is_uniform else None

@@ -7,19 +7,31 @@
 A group joins only its one user, so no work is done twice.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from baton.ir.dialect import Node, Pattern, shape_of, spec_of
-from baton.ir.dialect.types import flatten, from_type
+from mlir import ir
+
+from baton.ir.dialect import Node, Pattern, dtype_of
+from baton.ir.extents import are_equal, extents_of, has_formulas
+from baton.ir.index import Idx, typical
 from baton.ir.target import HOST, Target
 from baton.passes.graph.grouping import wrap_group
-from baton.passes.graph.matching import RESHAPES, is_pointwise, is_tensor, only_user
+from baton.passes.graph.matching import (
+    BROADCASTS,
+    GENERATORS,
+    RESHAPES,
+    SLICES,
+    is_pointwise,
+    is_tensor,
+    only_user,
+)
 from baton.passes.graph.scopes import block_of, inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
-_MOVES = (*RESHAPES, "transpose", "layout_transform", "strided_slice", "broadcast_to")
+_MOVES = (*RESHAPES, "transpose", "layout_transform", *SLICES, *BROADCASTS)
 _MATRIX_PRODUCTS = ("nn.dense", "nn.matmul")
 _CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d")
 _MOST_OPS = 256
@@ -32,7 +44,7 @@ def _body(group: Node) -> list[Node]:
 
 
 def _calls(ops: Ops) -> list[Node]:
-    return [node for node in ops if node.name != "constant"]
+    return [node for node in ops if node.name not in ("constant", *GENERATORS)]
 
 
 def _anchors(ops: Ops) -> list[Node]:
@@ -45,9 +57,16 @@ def _only_moves(ops: Ops) -> bool:
     return all(node.name in _MOVES for node in _calls(ops))
 
 
-def _is_static(group: Node) -> bool:
-    values = (*group.operands, group.result)
-    return all(leaf.is_static for value in values for leaf in flatten(from_type(value.type)))
+def _has_formulas(group: Node) -> bool:
+    return all(map(has_formulas, (*group.operands, group.result)))
+
+
+def _size(tensor: ir.Value) -> Idx:
+    return math.prod(extents_of(tensor))
+
+
+def _typical_bytes(tensor: ir.Value) -> int:
+    return typical(_size(tensor)) * dtype_of(tensor).itemsize
 
 
 def _is_tail(first: Ops, second: Ops) -> bool:
@@ -56,11 +75,10 @@ def _is_tail(first: Ops, second: Ops) -> bool:
         return False
     if anchors[-1].name == "nn.attention":
         return all(node.name in (*RESHAPES, "transpose") for node in _calls(second))
-    size = spec_of(first[-1].result).size
-    return (
-        all(node.name in RESHAPES or is_pointwise(node) for node in _calls(second))
-        and second[-1].spec.size == size
-    )
+    if not all(node.name in RESHAPES or is_pointwise(node) for node in _calls(second)):
+        return False
+    before, after = first[-1].result, second[-1].result
+    return are_equal(before, [_size(before)], [_size(after)])
 
 
 def _reads_by_rows(group: Node, source: Node, room: int) -> bool:
@@ -69,16 +87,15 @@ def _reads_by_rows(group: Node, source: Node, room: int) -> bool:
     argument = block.arguments[group.operands.index(source.result)]
     if len(anchors) != 1 or not _is_by_rows(anchors[0]) or anchors[0].operands[0] != argument:
         return False
-    weight = spec_of(anchors[0].operands[1])
-    return weight.size * weight.dtype.itemsize <= room
+    return _typical_bytes(anchors[0].operands[1]) <= room
 
 
 def _is_by_rows(node: Node) -> bool:
     """Whether it is a matrix product, or a 1x1 convolution with its channels last."""
     if node.name not in _CONVOLUTIONS:
         return node.name in _MATRIX_PRODUCTS and not getattr(node.attrs, "transpose_a", False)
-    (*pixels, inputs), (*positions, outputs) = shape_of(node.operands[0]), node.spec.shape
-    has_one_tap = pixels == positions and spec_of(node.operands[1]).size == inputs * outputs
+    (*pixels, inputs), (*positions, outputs) = map(extents_of, (node.operands[0], node.result))
+    has_one_tap = pixels == positions and _size(node.operands[1]) == inputs * outputs
     return has_one_tap and node.attrs.data_layout.endswith("C")
 
 
@@ -95,9 +112,7 @@ def _should_merge(first: Ops, source: Node, group: Node, target: Target) -> bool
     if target.kind != "llvm":
         return False
     room = target.cache_bytes(2) // 2
-    return source.spec.size * source.spec.dtype.itemsize > room and _reads_by_rows(
-        group, source, room
-    )
+    return _typical_bytes(source.result) > room and _reads_by_rows(group, source, room)
 
 
 @register_pass("relay-merge-groups")
@@ -113,8 +128,8 @@ def merge_groups(rewriter: Rewriter, *, target: Target = HOST) -> None:
             and user.name == "fused"
             and block_of(user.op) == block_of(group.op)
             and is_tensor(group.result)
-            and _is_static(group)
-            and _is_static(user)
+            and _has_formulas(group)
+            and _has_formulas(user)
             and all(node.schema.operator for node in _calls([*ops, *_body(user)]))
         )
         if user and can_merge and _should_merge(ops, group, user, target):

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 from mlir import ir
 
-from baton.ir.dialect import Node, build, constant_value, ops, shape_of, spec_of, users
-from baton.ir.geometry import slice_ranges, take_axes
-from baton.passes.graph.matching import is_pointwise, is_tensor
+from baton.ir.dialect import Node, build, constant_value, ops, users
+from baton.ir.extents import are_equal, extents_of, has_formulas, reshape, sizes_of
+from baton.ir.geometry import axis_slices, slice_bounds, take_axes
+from baton.ir.index import Idx, proves, typical
+from baton.passes.graph.matching import SLICES, is_pointwise, is_tensor, with_type
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -24,51 +26,69 @@ class _Rows:
     """`axis` counts from the end, so that it holds for an operand of any rank."""
 
     axis: int
-    start: int
-    stop: int
+    start: Idx
+    count: Idx
 
     def cut(self, value: ir.Value) -> ir.Value:
-        axis = len(shape_of(value)) + self.axis
-        return ops.strided_slice(value, begin=[self.start], end=[self.stop], axes=[axis])
+        shape = list(extents_of(value))
+        axis, stop = len(shape) + self.axis, self.start + self.count
+        if all(isinstance(each, int) for each in (self.start, stop, shape[axis])):
+            return ops.strided_slice(value, begin=[self.start], end=[stop], axes=[axis])
+        begin: list[Idx] = [0] * len(shape)
+        begin[axis], shape[axis] = self.start, self.count
+        return ops.sized.slice(value, begin=begin, shape=shape, strides=[1] * len(shape))
+
+
+def _cuts(node: Node) -> dict[int, tuple[Idx, Idx, int]]:
+    """The start, the length and the step along each axis that `node` does not keep whole."""
+    shape, attrs = extents_of(node.operands[0]), node.attrs
+    if node.name == "take":
+        index, (batch, axis) = constant_value(node.operands[1]), take_axes(node)
+        if index is None or index.size != 1 or attrs.axis is None or batch:
+            return {}
+        position = int(index.flat[0])
+        from_end = attrs.mode in ("error", "wrap") and position < 0
+        return {axis: (position + shape[axis] if from_end else position, 1, 1)}
+    if node.name == "sized.slice":
+        begin, lengths = sizes_of(node.result).read(attrs.begin), extents_of(node.result)
+        parts = list(zip(begin, lengths, attrs.strides, strict=True))
+    else:
+        slices = zip(shape, axis_slices(len(shape), attrs), strict=True)
+        parts = [slice_bounds(extent, *part) for extent, part in slices]
+    return {
+        axis: part
+        for axis, (extent, part) in enumerate(zip(shape, parts, strict=True))
+        if part != (0, extent, 1) and not (extent in (0, 1) and part[1] == extent)
+    }
 
 
 def _rows_taken(node: Node) -> _Rows | None:
     """The rows of its first operand that `node` does nothing but pick out."""
-    if node.name not in ("take", "strided_slice") or not spec_of(node.operands[0]).is_static:
+    if node.name not in ("take", *SLICES) or not has_formulas(node.operands[0]):
         return None
-    shape = shape_of(node.operands[0])
-    if node.name == "take":
-        index, (batch, axis) = constant_value(node.operands[1]), take_axes(node)
-        if index is None or index.size != 1 or node.attrs.axis is None or batch:
-            return None
-        cuts = {axis: range(int(index.flat[0]), int(index.flat[0]) + 1)}
-        if node.attrs.mode in ("error", "wrap") and cuts[axis].start < 0:
-            cuts = {axis: range(cuts[axis].start + shape[axis], cuts[axis].stop + shape[axis])}
-    else:
-        ranges = enumerate(slice_ranges(shape, node.attrs))
-        cuts = {axis: kept for axis, kept in ranges if kept != range(shape[axis])}
-    if len(cuts) != 1:
+    if len(cuts := _cuts(node)) != 1:
         return None
-    ((axis, kept),) = cuts.items()
-    is_run = kept.step == 1 and 0 <= kept.start < kept.stop <= shape[axis]
-    return (
-        _Rows(axis - len(shape), kept.start, kept.stop)
-        if is_run and len(kept) < shape[axis]
-        else None
-    )
+    ((axis, (start, count, step)),), shape = cuts.items(), extents_of(node.operands[0])
+    is_inside = proves(0, start) and proves(start + count, shape[axis])
+    # On an open axis the new slice makes the run-time check that these two would have made.
+    is_checked = node.name == "sized.slice" or (node.name == "take" and node.attrs.mode == "error")
+    may_check = is_checked and not isinstance(shape[axis], int)
+    if not (node.name == "strided_slice" or is_inside or may_check):
+        return None
+    saves_work = 0 < typical(count) < typical(shape[axis])
+    return _Rows(axis - len(shape), start, count) if step == 1 and saves_work else None
 
 
 def _row_operands(node: Node, rows: _Rows) -> list[int] | None:
     """The positions of the operands that have these rows too, if `node` can be narrowed."""
-    if (
-        not all(is_tensor(x) and spec_of(x).is_static for x in node.operands)
-        or node.schema.stateful
-    ):
+    if not all(is_tensor(x) and has_formulas(x) for x in node.operands) or node.schema.stateful:
         return None
     if is_pointwise(node):
-        extent = node.spec.shape[rows.axis]
-        shapes = enumerate(map(shape_of, node.operands))
-        return [i for i, shape in shapes if len(shape) >= -rows.axis and shape[rows.axis] == extent]
+        shapes = enumerate(map(extents_of, node.operands))
+        long = {i: x[rows.axis] for i, x in shapes if len(x) >= -rows.axis and x[rows.axis] != 1}
+        # An open extent that is not proved to be the result's may turn out to be 1.
+        wanted = [extents_of(node.result)[rows.axis]] * len(long)
+        return list(long) if are_equal(node.result, list(long.values()), wanted) else None
     if node.name in _ALONG_ONE_AXIS:
         return [0] if (node.attrs.axis - rows.axis) % node.spec.rank else None
     is_by_rows = node.name in _PRODUCTS and not getattr(node.attrs, "transpose_a", False)
@@ -103,7 +123,5 @@ def narrow_to_slices(rewriter: Rewriter) -> None:
                 parts[node.result] = build(node.name, *operands, **vars(node.attrs))
         elif rewriter.is_live(node) and node.operands[:1] and node.operands[0] in parts:
             with rewriter.at(node):
-                rewriter.replace(
-                    node,
-                    ops.reshape(parts[node.operands[0]], newshape=node.spec.shape, allowzero=True),
-                )
+                part = reshape(parts[node.operands[0]], extents_of(node.result))
+                rewriter.replace(node, with_type(part, node.result.type))

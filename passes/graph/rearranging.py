@@ -3,34 +3,42 @@
 Each gives a shorter way to the result of `node`, or None.
 """
 
+import math
+
 import numpy as np
 from mlir import ir
 
-from baton.ir.dialect import Node, Shape, ops, producer, spec_of
+from baton.ir.dialect import Node, ops, producer
+from baton.ir.extents import extents_of, has_formulas, reshape
+from baton.ir.index import Idx
 from baton.ir.layout import Layout
+from baton.ir.sizes import Extents
 from baton.passes.graph.layout.change import Change
-from baton.passes.graph.matching import RESHAPES
+from baton.passes.graph.matching import GENERAL_RESHAPES, RESHAPES, same_extents
 
 _PERMUTATIONS = ("transpose", "layout_transform")
 _LONGEST_CHAIN = 6
 
-type _Walk = list[tuple[int, int]]
+type _Walk = list[tuple[Idx, Idx]]
 """An order of a tensor's elements, as nested loops: a count and a step for each, innermost last."""
 
 
 def reshape_as(data: ir.Value, like: Node) -> ir.Value:
+    """`data` in the shape of `like`'s result, whose extents must have formulas."""
+    if not like.spec.is_static:
+        return reshape(data, extents_of(like.result))
     shape = like.spec.shape
     return ops.reshape(data, newshape=shape, allowzero=0 in shape)
 
 
 def merge_reshapes(node: Node) -> ir.Value | None:
-    if node.name not in RESHAPES or not node.spec.is_static:
+    if node.name not in RESHAPES or not has_formulas(node.result):
         return None
     (data,) = node.operands
-    if data.type == node.result.type:
+    if same_extents(data, node.result):
         return data
     inner = producer(data, *RESHAPES)
-    if not inner or "reshape" not in (node.name, inner.name):
+    if not inner or {node.name, inner.name}.isdisjoint(GENERAL_RESHAPES):
         return None
     return reshape_as(inner.operands[0], node)
 
@@ -90,12 +98,12 @@ def cancel_across_reshapes(node: Node) -> ir.Value | None:
 
     So are tokens, `[n, h * w, c]`, turned into an image that is then stored channels last.
     """
-    if node.name not in RESHAPES + _PERMUTATIONS or not node.spec.is_static:
+    if node.name not in RESHAPES + _PERMUTATIONS or not has_formulas(node.result):
         return None
     chain = [node]
     while len(chain) < _LONGEST_CHAIN:
         source = producer(chain[0].operands[0], *RESHAPES, *_PERMUTATIONS)
-        if not source or not spec_of(source.operands[0]).is_static or not source.spec.is_static:
+        if not source or not has_formulas(source.operands[0]) or not has_formulas(source.result):
             break
         chain.insert(0, source)
     for start, first in enumerate(chain):
@@ -106,33 +114,44 @@ def cancel_across_reshapes(node: Node) -> ir.Value | None:
 
 
 def _keeps_order(chain: list[Node]) -> bool:
-    size = chain[-1].spec.size
+    size = math.prod(extents_of(chain[-1].result))
     walk: _Walk = [(size, 1)]
     for node in (each for each in chain if each.name in _PERMUTATIONS):
         axes = _axes(node)
-        loops = _loops_by_axis(walk, spec_of(node.operands[0]).shape) if size > 1 else None
+        loops = _loops_by_axis(walk, extents_of(node.operands[0])) if size not in (0, 1) else None
         if axes is None or loops is None:
             return False
         walk = _merged([loop for axis in axes for loop in loops[axis]])
     return walk == [(size, 1)]
 
 
-def _loops_by_axis(walk: _Walk, shape: Shape) -> list[_Walk] | None:
+def _loops_by_axis(walk: _Walk, shape: Extents) -> list[_Walk] | None:
     """`walk`, cut into a part for each axis, if its loops divide that way."""
     remaining, parts = list(walk), []
     for extent in reversed(shape):
         part: _Walk = []
-        while extent > 1:
-            count, step = remaining.pop()
-            taken = min(count, extent)
-            if count % taken or extent % taken:
+        while extent != 1:
+            if not remaining:
                 return None
-            if count > taken:
-                remaining.append((count // taken, step * taken))
-            part.insert(0, (taken, step))
-            extent //= taken
+            count, step = remaining.pop()
+            if (rest := _exact_quotient(extent, count)) is not None:
+                part.insert(0, (count, step))
+                extent = rest
+            elif (rest := _exact_quotient(count, extent)) is not None:
+                part.insert(0, (extent, step))
+                remaining.append((rest, step * extent))
+                extent = 1
+            else:
+                return None
         parts.append(part)
-    return parts[::-1]
+    return None if remaining else parts[::-1]
+
+
+def _exact_quotient(dividend: Idx, divisor: Idx) -> Idx | None:
+    if divisor == 0:
+        return None
+    quotient = dividend // divisor
+    return quotient if quotient * divisor == dividend else None
 
 
 def _merged(walk: _Walk) -> _Walk:

@@ -12,9 +12,11 @@ from dataclasses import dataclass, field, replace
 
 from mlir import ir
 
-from baton.ir.dialect import Node, Shape, dtype_of, ops, producer, shape_of, spec_of, users
+from baton.ir.dialect import Node, dtype_of, ops, producer, shape_of, users
 from baton.ir.dialect.types import is_float
-from baton.passes.graph.matching import RESHAPES, only_user, scalar_of
+from baton.ir.extents import are_equal, broadcast_to, extents_of, has_formulas, reshape
+from baton.ir.sizes import Extents
+from baton.passes.graph.matching import RESHAPES, only_user, same_extents, scalar_of, with_type
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -31,7 +33,7 @@ class _Scores:
 
     steps: list[Node] = field(default_factory=list)
     masks: list[tuple[ir.Value, bool]] = field(default_factory=list)  # and whether it is inverted
-    masked_shape: Shape | None = None
+    masked_shape: Extents | None = None
     fill: float | None = None
     scale: float = 1.0
 
@@ -39,7 +41,7 @@ class _Scores:
 def _keeps_matrices(node: Node) -> bool:
     if node.name not in RESHAPES:
         return False
-    return shape_of(node.operands[0])[-2:] == node.spec.shape[-2:]
+    return are_equal(node.result, extents_of(node.operands[0])[-2:], extents_of(node.result)[-2:])
 
 
 def _is_moderate(scale: float) -> bool:
@@ -53,7 +55,7 @@ def _scaling(node: Node) -> tuple[ir.Value, float] | None:
     left, right = node.operands
     for data, factor in ((left, right), (right, left))[: 1 + (node.name == "multiply")]:
         number = scalar_of(factor)
-        if number and _is_moderate(number) and shape_of(data) == node.spec.shape:
+        if number and _is_moderate(number) and same_extents(data, node.result):
             return data, number if node.name == "multiply" else 1 / number
     return None
 
@@ -61,7 +63,7 @@ def _scaling(node: Node) -> tuple[ir.Value, float] | None:
 def _trace_scores(value: ir.Value, found: _Scores, depth: int = 12) -> _Scores | None:
     """Follows the scores back to their product, which ends `steps`."""
     node = producer(value)
-    if not node or not depth or len(users(value)) != 1 or not node.spec.is_static:
+    if not node or not depth or len(users(value)) != 1 or not has_formulas(value):
         return None
     found = replace(found, steps=[*found.steps, node])
     if node.name in _PRODUCTS:
@@ -70,19 +72,18 @@ def _trace_scores(value: ir.Value, found: _Scores, depth: int = 12) -> _Scores |
         return _trace_scores(node.operands[0], found, depth - 1)
     if (scaled := _scaling(node)) and _is_moderate(found.scale * scaled[1]):
         return _trace_scores(scaled[0], replace(found, scale=found.scale * scaled[1]), depth - 1)
-    if found.scale != 1 or found.masked_shape not in (None, node.spec.shape):
+    shape = extents_of(value)
+    if found.scale != 1 or not are_equal(value, found.masked_shape or shape, shape):
         return None
 
     for scores, mask, is_inverted, fill in _maskings(node):
-        if shape_of(scores) != node.spec.shape or (
+        if not same_extents(scores, value) or (
             None not in (fill, found.fill) and fill != found.fill
         ):
             continue
-        masked = replace(
-            found, masks=[*found.masks, (mask, is_inverted)], masked_shape=node.spec.shape
-        )
+        masked = replace(found, masks=[*found.masks, (mask, is_inverted)], masked_shape=shape)
         masked.fill = found.fill if fill is None else fill
-        if traced := _trace_scores(scores, masked, depth - 1):
+        if has_formulas(mask) and (traced := _trace_scores(scores, masked, depth - 1)):
             return traced
     return None
 
@@ -106,7 +107,7 @@ def _nan_guard(weights: ir.Value) -> Node | None:
         return None
     condition, zero, kept = (guard := nodes["where"]).operands
     is_guard = only_user(nodes["isnan"].result) == guard and condition == nodes["isnan"].result
-    fits = kept == weights and scalar_of(zero) == 0 and guard.spec.shape == shape_of(weights)
+    fits = kept == weights and scalar_of(zero) == 0 and same_extents(guard.result, weights)
     return guard if is_guard and fits else None
 
 
@@ -118,12 +119,15 @@ def _second_product(weights: ir.Value) -> Node | None:
 
 
 def _is_plain(product: Node) -> bool:
-    """Whether it is of static floats of one dtype, with as many matrices on each side."""
-    left, right = map(spec_of, product.operands)
-    if not (left.is_static and right.is_static and left.rank >= 2 and left.size and right.size):
+    """Whether it is of floats of one dtype, with as many matrices on each side."""
+    if not all(map(has_formulas, product.operands)):
         return False
-    is_batched = math.prod(left.shape[:-2]) == math.prod(right.shape[:-2])
-    return is_batched and is_float(left.dtype) and left.dtype == right.dtype == product.spec.dtype
+    left, right = map(extents_of, product.operands)
+    if len(left) < 2 or 0 in (*left, *right):
+        return False
+    dtype = product.spec.dtype
+    is_batched = are_equal(product.result, [math.prod(left[:-2])], [math.prod(right[:-2])])
+    return is_batched and is_float(dtype) and {*map(dtype_of, product.operands)} == {dtype}
 
 
 def _unscaled(value: ir.Value) -> tuple[ir.Value, float]:
@@ -135,24 +139,22 @@ def _unscaled(value: ir.Value) -> tuple[ir.Value, float]:
     return scaled or (value, 1.0)
 
 
-def _as_heads(value: ir.Value, like: ir.Value, heads: Shape, is_transposed: bool) -> ir.Value:
-    matrices = ops.reshape(value, newshape=(*heads, *shape_of(like)[-2:]))
+def _as_heads(value: ir.Value, like: ir.Value, heads: Extents, is_transposed: bool) -> ir.Value:
+    matrices = reshape(value, (*heads, *extents_of(like)[-2:]))
     return ops.transpose(matrices, axes=(0, 1, 3, 2)) if is_transposed else matrices
 
 
-def _as_mask(mask: ir.Value, is_inverted: bool, scores: Shape, heads: Shape) -> ir.Value:
+def _as_mask(mask: ir.Value, is_inverted: bool, scores: Extents, heads: Extents) -> ir.Value:
     mask = ops.logical_not(mask) if is_inverted else mask
     if len(shape_of(mask)) <= 3 or len(scores) <= 4:
         return mask
-    matrix = shape_of(mask)[-2:]
-    return ops.reshape(
-        ops.broadcast_to(mask, shape=(*scores[:-2], *matrix)), newshape=(*heads, *matrix)
-    )
+    matrix = extents_of(mask)[-2:]
+    return reshape(broadcast_to(mask, (*scores[:-2], *matrix)), (*heads, *matrix))
 
 
 def _build(scores: _Scores, second: Node, zero_nans: bool) -> ir.Value:
     first = scores.steps[-1]
-    shape = scores.masked_shape or max((step.spec.shape for step in scores.steps), key=len)
+    shape = scores.masked_shape or max((extents_of(step.result) for step in scores.steps), key=len)
     batch = (1, *shape[:-2])
     heads = math.prod(batch[:-1]), batch[-1]
     (left, right), values = first.operands, second.operands[1]
@@ -166,7 +168,7 @@ def _build(scores: _Scores, second: Node, zero_nans: bool) -> ir.Value:
         fill=scores.fill,
         zero_nans=zero_nans,
     )
-    return ops.reshape(attention, newshape=second.spec.shape)
+    return with_type(reshape(attention, extents_of(second.result)), second.result.type)
 
 
 @register_pass("relay-recognize-attention")

@@ -10,11 +10,11 @@ import math
 import ml_dtypes
 from mlir import ir
 
-from baton.ir.dialect import Node, dtype_of, ops, producer, shape_of, spec_of
+from baton.ir.dialect import DYNAMIC, Node, dtype_of, ops, producer, shape_of, spec_of
 from baton.ir.dialect.types import is_float
 from baton.ir.geometry import reduced_axes
 from baton.ir.patterns import DFPattern, is_constant, is_op, match, wildcard
-from baton.passes.graph.matching import only_user, scalar_of
+from baton.passes.graph.matching import only_user, same_extents, scalar_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -91,7 +91,7 @@ def _vector_step(last: Node, name: str, axis: int) -> tuple[Node, ir.Value] | No
     (other,) = (operand for operand in user.operands if operand != last.result)
     own, trailing = shape_of(other), len(shape) - axis
     is_vector = len(own) >= trailing and own[-trailing] == shape[axis] == math.prod(own)
-    return (user, other) if is_vector else None
+    return (user, other) if is_vector and DYNAMIC not in own else None
 
 
 def _replace_norm(rewriter: Rewriter, node: Node, found: dict, axis: int, is_centred: bool) -> None:
@@ -117,14 +117,15 @@ def _replace_norm(rewriter: Rewriter, node: Node, found: dict, axis: int, is_cen
 
 def _matching(pattern: DFPattern, node: Node) -> dict | None:
     found = match(pattern, node.result)
-    return found if found and spec_of(found[_X]) == node.spec else None
+    fits = found and spec_of(found[_X]) == node.spec and same_extents(found[_X], node.result)
+    return found if fits else None
 
 
 @register_pass("relay-recognize-functions")
 def recognize_functions(rewriter: Rewriter) -> None:
     """Replace the formulas of GELU, layer norm and RMS norm by those ops."""
     for node in rewriter.nodes("multiply", "divide"):
-        if not is_float(node.spec.dtype) or not node.spec.is_static or not node.spec.size:
+        if not is_float(node.spec.dtype) or 0 in node.spec.shape:
             continue
         if not _try_norms(rewriter, node):
             _replace_gelu(rewriter, node)
@@ -134,7 +135,8 @@ def _try_norms(rewriter: Rewriter, node: Node) -> bool:
     for pattern, reductions in ((_LAYER_NORM, (_MEAN, _VARIANCE)), (_RMS_NORM, (_MEAN_SQUARE,))):
         found = _matching(pattern, node)
         axis = _axis(*(found[each] for each in reductions)) if found else None
-        if found and axis is not None:
+        # The scale is a vector along the axis, which needs a known length.
+        if found and axis is not None and node.spec.shape[axis] != DYNAMIC:
             _replace_norm(rewriter, node, found, axis, is_centred=pattern is _LAYER_NORM)
             return True
     return False

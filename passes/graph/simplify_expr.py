@@ -1,6 +1,6 @@
 """Shortens chains of reshapes, transposes, casts and clips, and removes ops that change nothing.
 
-An op that takes a shape or dtype from another tensor gets it as an attribute, where it is static.
+An op that takes a shape or dtype from another tensor gets it as an attribute, where it is known.
 Every rewrite is exact. So `x * 0` stays, for NaN's sake, and so does `x + 0.0`, which turns -0.0
 into 0.0.
 """
@@ -12,7 +12,8 @@ from mlir import ir
 
 from baton.ir.dialect import Node, Pattern, build, constant_value, dtype_of, ops, producer, spec_of
 from baton.ir.dialect.types import is_float
-from baton.passes.graph.matching import is_pointwise, with_type
+from baton.ir.extents import broadcast_to, extents_of, has_formulas
+from baton.passes.graph.matching import BROADCASTS, is_pointwise, same_extents, with_type
 from baton.passes.graph.rearranging import (
     cancel_across_reshapes,
     merge_permutations,
@@ -65,8 +66,10 @@ def _merge_clips(node: Node) -> ir.Value | None:
 def _state_likeness(node: Node) -> ir.Value | None:
     if node.name == "cast_like":
         return ops.cast(node.operands[0], dtype=node.spec.dtype.name)
-    if not node.name.endswith("_like") or not node.spec.is_static:
+    if not node.name.endswith("_like") or not has_formulas(node.result):
         return None
+    if not node.spec.is_static:
+        return _state_open_likeness(node)
     shape, dtype = node.spec.shape, node.spec.dtype.name
     match node.name:
         case "zeros_like" | "ones_like":
@@ -82,13 +85,30 @@ def _state_likeness(node: Node) -> ir.Value | None:
     return None
 
 
+def _state_open_likeness(node: Node) -> ir.Value | None:
+    shape = extents_of(node.result)
+    match node.name:
+        case "zeros_like" | "ones_like":
+            return broadcast_to(ops.constant(_FILLS[node.name], node.spec.dtype), shape)
+        case "full_like":
+            return broadcast_to(ops.cast(node.operands[1], dtype=node.spec.dtype.name), shape)
+        case "reshape_like":
+            return reshape_as(node.operands[0], node)
+        case "broadcast_to_like":
+            return broadcast_to(node.operands[0], shape)
+    return None
+
+
 def _drop_same_shape(node: Node) -> ir.Value | None:
     """Gradients sum each contribution to its operand's shape, which it mostly has already."""
-    is_reshaping = node.name in ("collapse_sum_to", "broadcast_to")
-    return node.operands[0] if is_reshaping and node.operands[0].type == node.result.type else None
+    if node.name not in ("collapse_sum_to", *BROADCASTS):
+        return None
+    return node.operands[0] if same_extents(node.operands[0], node.result) else None
 
 
 def _is_all(value: ir.Value, number: float, heed_sign: bool) -> bool:
+    while repeated := producer(value, "sized.broadcast_to"):
+        value = repeated.operands[0]
     fill = producer(value, *_FILLS)
     data = np.array(_FILLS[fill.name], dtype_of(value)) if fill else constant_value(value)
     if data is None or not (data.flat[:1] == number).all() or not (data == number).all():
@@ -106,11 +126,15 @@ def _drop_neutral(node: Node, heed_sign: bool) -> ir.Value | None:
                 return other
             if node.spec.is_static:
                 return ops.broadcast_to(other, shape=node.spec.shape)
+            if has_formulas(node.result):
+                return broadcast_to(other, extents_of(node.result))
     return None
 
 
 def _decides_shape(operand: ir.Value, node: Node) -> bool:
     """Whether the result has `operand`'s shape, whatever the unknown extents turn out to be."""
+    if has_formulas(node.result):
+        return same_extents(operand, node.result) and all(map(has_formulas, node.operands))
     others = [spec_of(each) for each in node.operands if each != operand]
     return spec_of(operand).shape == node.spec.shape and all(x.is_static for x in others)
 
@@ -120,12 +144,12 @@ def _fill_as_scalar(node: Node) -> ir.Value | None:
     if node.schema.pattern != Pattern.BROADCAST or len(node.operands) != 2:
         return None
     for position, operand in enumerate(operands := node.operands):
-        fill = producer(operand, "zeros", "ones", "full")
+        fill = producer(operand, "zeros", "ones", "full", "sized.broadcast_to")
         if not fill or not is_pointwise(node) or not _decides_shape(operands[1 - position], node):
             continue
-        if fill.name != "full":
+        if fill.name in _FILLS:
             operands[position] = ops.constant(_FILLS[fill.name], fill.spec.dtype)
-        elif dtype_of(fill.operands[0]) == fill.spec.dtype:
+        elif fill.name == "sized.broadcast_to" or dtype_of(fill.operands[0]) == fill.spec.dtype:
             operands[position] = fill.operands[0]
         else:
             continue

@@ -36,6 +36,7 @@ _FOLLOWING = {
     *("reshape", "transpose", "squeeze", "expand_dims", "nn.batch_flatten", "layout_transform"),
     *("concatenate", "stack", "split", "strided_slice", "take", "gather", "reverse", "nn.pad"),
     *("broadcast_to", "tile", "repeat", "nn.upsampling"),
+    *("sized.reshape", "sized.slice", "sized.broadcast_to"),
 }
 
 

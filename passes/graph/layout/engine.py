@@ -11,15 +11,18 @@ from itertools import chain, repeat
 from mlir import ir
 
 from baton.ir.dialect import Node, build, ops, producer
+from baton.ir.extents import are_equal, extents_of, has_formulas, reshape
 from baton.ir.layout import Layout, spatial_axes
 from baton.passes.graph.layout.call import Call
 from baton.passes.graph.layout.change import Change, Plan
 from baton.passes.graph.layout.rules import plan_to_follow
 from baton.passes.graph.matching import (
+    GENERAL_RESHAPES,
     checked_replacement,
     erasing_leftovers,
     forward_literal_item,
     is_call,
+    with_type,
 )
 from baton.passes.graph.scopes import ancestor_in, defining_block
 from baton.passes.host.rewriter import Rewriter
@@ -63,11 +66,12 @@ class _Engine:
                 self._rebuild(node, Call.of(node, **following.attrs), following)
         elif self._extended and (source := _channels_last_source(node)) is not None:
             # The program's own move to channels first is one that later ops can read through.
-            space, (batch, channels, *extents) = spatial_axes(node.spec.rank - 2), node.spec.shape
+            batch, channels, *extents = extents_of(node.result)
+            space = spatial_axes(len(extents))
             change = Change(Layout.parse(f"NC{space}"), Layout.parse(f"N{space}C"))
             with self._rewriter.at(node):
-                image = ops.reshape(source, newshape=(batch, *extents, channels))
-                self._rewriter.replace(node, self._restore(image, change))
+                image = self._restore(reshape(source, (batch, *extents, channels)), change)
+                self._rewriter.replace(node, with_type(image, node.result.type))
 
     def _change_of(self, tensor: ir.Value) -> Change | None:
         return self._moved[tensor][1] if tensor in self._moved else None
@@ -118,15 +122,15 @@ class _Engine:
 
 def _channels_last_source(node: Node) -> ir.Value | None:
     """The tensor whose last axis `node` makes the channels of an image, as tokens become pixels."""
-    transpose = producer(node.operands[0], "transpose") if node.name == "reshape" else node
+    transpose = producer(node.operands[0], "transpose") if node.name in GENERAL_RESHAPES else node
     if not transpose or transpose.name != "transpose" or node.spec.rank not in (4, 5):
         return None
     rank = transpose.spec.rank
     is_rotation = rank > 2 and transpose.attrs.axes == (0, rank - 1, *range(1, rank - 1))
-    fits = (
-        node.spec.is_static and node.spec.size and transpose.spec.shape[:2] == node.spec.shape[:2]
-    )
-    return transpose.operands[0] if is_rotation and fits else None
+    if not is_rotation or not has_formulas(node.result) or 0 in (shape := extents_of(node.result)):
+        return None
+    fits = are_equal(node.result, extents_of(transpose.result)[:2], shape[:2])
+    return transpose.operands[0] if fits else None
 
 
 def _tensors(operands: list[ir.Value]) -> list[ir.Value]:

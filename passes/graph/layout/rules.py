@@ -12,7 +12,7 @@ from baton.ir.geometry import reduced_axes
 from baton.ir.layout import Layout
 from baton.passes.graph.layout.broadcasting import follow_pointwise
 from baton.passes.graph.layout.change import Change, Plan
-from baton.passes.graph.layout.slices import follow_slice
+from baton.passes.graph.layout.slices import follow_sized_slice, follow_slice
 from baton.passes.graph.matching import is_pointwise, is_tensor
 
 type Rule = Callable[[Node, Change], Plan | None]
@@ -177,6 +177,7 @@ _RULES: dict[str, Rule] = {
     "nn.batch_norm": _along_axis,
     "nn.dropout": _unchanged,
     "nn.pad": _pad,
+    "sized.slice": follow_sized_slice,
     "split": _split,
     "squeeze": _squeeze,
     "strided_slice": follow_slice,

@@ -1,4 +1,4 @@
-"""How `strided_slice` follows a change of layout."""
+"""How slices follow a change of layout."""
 
 from typing import NamedTuple
 
@@ -49,6 +49,16 @@ def follow_slice(node: Node, change: Change) -> Plan | None:
         "end": [each.end for each in columns],
         "strides": attrs.strides if keeps_order else [each.stride for each in columns],
         "axes": None if attrs.axes is None else moved,
+    }
+    return Plan([change], [change], changed)
+
+
+def follow_sized_slice(node: Node, change: Change) -> Plan | None:
+    if change.old.blocks or change.new.blocks:
+        return None
+    order = [change.old.letters.index(letter) for letter in change.new.letters]
+    changed = {
+        name: [entries[axis] for axis in order] for name, entries in vars(node.attrs).items()
     }
     return Plan([change], [change], changed)
 

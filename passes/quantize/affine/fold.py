@@ -13,7 +13,7 @@ from mlir import ir
 from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, producer, shape_of, spec_of
 from baton.ir.integer_sums import Quantized, sum_dtype
 from baton.passes.graph.magnitudes import Magnitudes, computed_value, magnitudes_of
-from baton.passes.graph.matching import RESHAPES
+from baton.passes.graph.matching import BROADCASTS, RESHAPES, SLICES, same_extents
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.quantize.affine.products import (
@@ -28,13 +28,13 @@ from baton.passes.quantize.affine.products import (
     row_axes,
 )
 
-_MOVES = (*RESHAPES, "transpose", "strided_slice", "broadcast_to")
+_MOVES = (*RESHAPES, "transpose", *SLICES, *BROADCASTS)
 _MAXIMA = ("nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d")
 
 
 def _dequantized(value: ir.Value) -> Node | None:
     node = producer(value, "dequantize_linear")
-    return node if node and shape_of(node.operands[0]) == node.spec.shape else None
+    return node if node and same_extents(node.operands[0], value) else None
 
 
 def _is_positive(scale: ir.Value) -> bool:

@@ -11,6 +11,8 @@ import numpy as np
 from mlir import ir
 
 from baton.ir.dialect import Node, constant_value, dtype_of, ops, producer, shape_of, users
+from baton.ir.extents import extents_of, has_formulas
+from baton.ir.index import typical
 from baton.ir.layout import Layout
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.cpu.dot_products import byte_operand
@@ -49,11 +51,12 @@ def _wanted_byte(product: Node, dtype: np.dtype, target: Target) -> np.dtype | N
     if product.name not in CONVOLUTIONS:
         return byte_operand(target)
     kernel = Layout.parse(attrs.kernel_layout).extents(shape_of(weight))
-    result = Layout.parse(attrs.out_layout or attrs.data_layout).extents(product.spec.shape)
+    usual = list(map(typical, extents_of(product.result)))
+    result = Layout.parse(attrs.out_layout or attrs.data_layout).extents(usual)
     is_3x3 = product.name == "nn.conv2d" and kernel["H"] == kernel["W"] == 3
     if is_3x3 and {*attrs.strides, *attrs.dilation} == {1} and producer(weight, "constant"):
         grid = result["N"], result["H"], result["W"]
-        if product.spec.is_static and suits_integer_winograd(target, kernel["I"], grid):
+        if has_formulas(product.result) and suits_integer_winograd(target, kernel["I"], grid):
             return dtype
     return byte_operand(target) if attrs.groups == 1 or kernel["I"] >= _BYTES_TO_A_LANE else None
 
