@@ -75,7 +75,7 @@ def run_in_dirty_memory(model, inputs, threads):
     (plan,) = model._plans
     model = Model([plan], threads)
     runner = model._runner(plan)
-    session = runner._take_session()
+    session = runner._take_session(runner.measure([inputs[info.name] for info in plan.inputs]))
     session.arena[:] = 0xFF
     session._state[HEADER_BYTES:].reshape(threads, -1)[:, RECORD_BYTES:] = 0xFF
     runner._idle.append(session)

@@ -1,4 +1,4 @@
-"""Compiles one module, with fixed shapes, into a plan."""
+"""Compiles one module into a plan."""
 
 from collections.abc import Mapping
 
@@ -61,7 +61,7 @@ def build_plan(
     if options.target.kind == "llvm":
         manifest = read_manifest(fields | {"device": "cpu"} | describe_machine(options.target))
         units = translate(module)
-        code = build_code(units, options)
+        code = build_code(units, options, is_open=bool(manifest.sizes))
         if watcher:
             for name, text in units.items():
                 assembly = generate_code(options.target, text, as_assembly=True)

@@ -21,6 +21,7 @@ from baton.passes.codegen.kernels.generated_module import PART_OF
 from baton.passes.codegen.kernels.records import PLAN_INFO
 from baton.passes.settings import ENTRY
 from baton.runtime.machine import thread_count
+from baton.runtime.measuring import MEASURE
 
 # An object stays open until it is linked, since its file has no name.
 _MOST_OPEN_OBJECTS = 100
@@ -50,12 +51,12 @@ def describe_machine(target: Target) -> dict[str, Any]:
     return {"architecture": target.architecture, "features": sorted(target.features)}
 
 
-def build_code(units: dict[str, str], options: Options) -> bytes:
+def build_code(units: dict[str, str], options: Options, *, is_open: bool) -> bytes:
     objects = generate_all(units.values(), options.target, options.progress)
     if options.is_relocatable:
         return _merge(objects)
     runtime = prebuilt_object("runtime", options.target).read_bytes()
-    return link([*objects, runtime], (ENTRY, *ENTRY_POINTS))
+    return link([*objects, runtime], (ENTRY, *ENTRY_POINTS, *[MEASURE] * is_open))
 
 
 def prebuilt_object(name: str, target: Target) -> Path:

@@ -24,7 +24,8 @@ from baton.support.file_kinds import HEAD_BYTES, describe_other
 from baton.support.files import write_atomically
 
 MAGIC = b"\x89BATON\r\n"
-VERSION = 1
+VERSION = 2
+"""The newest. It adds open plans, so a file that has none is written as version 1."""
 
 # The magic, the version, and the manifest's checksum and size.
 _HEADER = struct.Struct("<8sIIQ")
@@ -74,7 +75,8 @@ def write_artifact(
         for i, plan in enumerate(plans)
     )
     manifest = json.dumps(write_record(_Contents(tuple(table), entries)), sort_keys=True).encode()
-    header = _HEADER.pack(MAGIC, VERSION, zlib.crc32(manifest), len(manifest))
+    version = VERSION if any(plan.is_open for plan in plans) else 1
+    header = _HEADER.pack(MAGIC, version, zlib.crc32(manifest), len(manifest))
     with write_atomically(path, is_durable=is_durable, is_private=is_private) as file:
         for data in (memoryview(header + manifest), *(data for data, _ in blobs[:-1])):
             file.write(data)
@@ -137,10 +139,12 @@ class _File:
         if len(self.head) < _HEADER.size:
             raise self.damaged("it is truncated")
         _, version, checksum, size = _HEADER.unpack_from(self.head)
-        if version != VERSION:
+        if not 1 <= version <= VERSION:
             raise ArtifactError(
-                f"{self.path} has format version {version}, but this Baton reads version {VERSION}"
-                + "; a newer one is needed" * (version > VERSION)
+                f"{self.path} has format version {version}, "
+                f"but this Baton reads versions 1 to {VERSION}"
+                + "; a newer one is needed"
+                * (version > VERSION)
             )
         text = self.blob(_HEADER.size, size, checksum).data.tobytes()
         self.blobs_start = aligned(_HEADER.size + size)

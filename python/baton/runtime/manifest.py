@@ -55,6 +55,18 @@ class Manifest:
     arena_bytes: int
     errors: tuple[str, ...]
     steps: tuple[Step, ...]
+    hints: dict[str, int] | None = None
+    guards: tuple[str, ...] | None = None
+    axis_names: dict[str, str | None] | None = None
+
+    @property
+    def sizes(self) -> list[str]:
+        """The name of each open axis of the inputs."""
+        return [n for info in self.inputs for n in info.shape or () if isinstance(n, str)]
+
+    def guard_in(self, error: str) -> str | None:
+        """The condition whose failure this message reports, if it is that of a guard."""
+        return next((each for each in self.guards or () if error.endswith(f" needs {each}")), None)
 
     @property
     def required(self) -> list[TensorInfo]:
@@ -97,12 +109,16 @@ _BY_DEVICE = {"cpu": CpuManifest, "cuda": CudaManifest, "cuda-emulator": Emulato
 def read_manifest(stored: dict[str, Any], place: str = "plan") -> Manifest:
     """The manifest that `write_record` has stored. A fault raises a `RecordError`."""
     manifest = read_record(_BY_DEVICE.get(str(stored.get("device")), Manifest), stored, place)
-    for infos, extents in ((manifest.inputs, int), (manifest.outputs, int | None)):
+    # Only a CPU's plans have open axes, and only those have formulas for their outputs' extents.
+    named = int | str if isinstance(manifest, CpuManifest) and manifest.sizes else int
+    for infos, extents in ((manifest.inputs, named), (manifest.outputs, named | None)):
         if len({info.name for info in infos}) < len(infos):
             raise RecordError("two inputs, or two outputs, have the same name")
         for info in infos:
             if info.shape is None or not all(isinstance(each, extents) for each in info.shape):
                 raise RecordError(f"a tensor's shape cannot be {show_shape(info.shape)!r:.40}")
+            if None in info.shape and any(isinstance(each, str) for each in info.shape):
+                raise RecordError("a tensor's extents cannot be both measured and reported")
             if len(info.shape) > MOST_AXES:
                 raise RecordError(f"a tensor has more than {MOST_AXES} axes")
     return manifest

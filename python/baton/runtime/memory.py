@@ -34,24 +34,26 @@ def allocate(size: int) -> np.ndarray:
 
 
 class Recycler:
-    """Gives arrays of one shape. A large one reuses the memory of one that nothing holds any more.
+    """Gives arrays of one dtype. A large one reuses the memory of one that nothing holds any more.
 
     Fresh pages cost more to fault in and give back than a kernel takes to fill them.
     """
 
-    def __init__(self, shape: Sequence[int], dtype: np.dtype) -> None:
-        self._shape, self._dtype = shape, dtype
-        self._size = math.prod(shape) * dtype.itemsize
+    def __init__(self, dtype: np.dtype) -> None:
+        self._dtype = dtype
         self._spare: deque[np.ndarray] = deque(maxlen=1)
 
-    def take(self) -> np.ndarray:
-        if self._size < 2 * _HUGE_PAGE:
-            return np.empty(self._shape, self._dtype)
+    def take(self, shape: Sequence[int]) -> np.ndarray:
+        if (size := math.prod(shape) * self._dtype.itemsize) < 2 * _HUGE_PAGE:
+            return np.empty(shape, self._dtype)
         try:
             memory = self._spare.pop()
         except IndexError:
-            memory = allocate(self._size)
+            memory = None
+        # The caller may keep the array, which should then not hold on to much more than itself.
+        if memory is None or not size <= memory.size <= 2 * size:
+            memory = allocate(size)
         # Through a memoryview, so that this array, and not `memory`, is the base of every view.
-        owner = np.frombuffer(memory.data, self._dtype)
+        owner = np.frombuffer(memory.data[:size], self._dtype)
         weakref.finalize(owner, self._spare.append, memory).atexit = False
-        return owner.reshape(self._shape)
+        return owner.reshape(shape)

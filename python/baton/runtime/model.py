@@ -15,6 +15,7 @@ from baton.runtime.inputs import conform_inputs, fed_among
 from baton.runtime.library import memory_file
 from baton.runtime.machine import thread_count
 from baton.runtime.manifest import Step
+from baton.runtime.measuring import GuardError
 from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
 from baton.runtime.signature import TensorInfo
 from baton.support.files import refuse_overwriting
@@ -38,10 +39,10 @@ class Model:
         self.threads = thread_count(threads)
         self._plans = list(plans)
         self._runners: dict[Plan, Runner] = {}
-        self._inputs = join_tensors([plan.manifest.required for plan in plans])
+        self._inputs = join_tensors([plan.as_declared(plan.manifest.required) for plan in plans])
         fed: dict[str, list[list[TensorInfo]]] = {}
         for plan in plans:
-            for info in plan.inputs:
+            for info in plan.as_declared(plan.inputs):
                 if info.name in plan.manifest.defaults:
                     fed.setdefault(info.name, []).append([info])
         self._defaults = tuple(join_tensors(variants)[0] for variants in fed.values())
@@ -60,7 +61,8 @@ class Model:
 
     @property
     def outputs(self) -> dict[str, TensorInfo]:
-        return {info.name: info for info in join_tensors([plan.outputs for plan in self._plans])}
+        variants = [plan.as_declared(plan.outputs) for plan in self._plans]
+        return {info.name: info for info in join_tensors(variants)}
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
         """The outputs by name, in arrays that belong to the caller. Any thread may call this.
@@ -102,9 +104,34 @@ class Model:
         return plan, [arrays[info.name] for info in plan.inputs]
 
     def _plan_for(self, arrays: Mapping[str, np.ndarray]) -> Plan:
-        if plan := next((plan for plan in self._plans if plan.fits(arrays)), None):
-            return plan
-        raise misfit(arrays, self._plans)
+        fitting = [plan for plan in self._plans if plan.fits(arrays)]
+        if not fitting:
+            raise misfit(arrays, self._plans)
+        return next((x for x in fitting if not x.is_open), None) or self._guarded(fitting, arrays)
+
+    def _guarded(self, plans: Sequence[Plan], arrays: Mapping[str, np.ndarray]) -> Plan:
+        """The first of these open plans whose guards hold. With none, raises a `GuardError`."""
+        for plan in plans:
+            runner = self._runner(plan)
+            assert isinstance(runner, CpuRunner)
+            try:
+                runner.measure([arrays[info.name] for info in plan.inputs])
+                break
+            except GuardError:
+                if plan is plans[-1]:
+                    raise
+        return plan
+
+    def _typical_shapes(self) -> dict[str, list[int]]:
+        """The inputs' shapes at the hints of an open plan, if there is one."""
+        for plan in self._plans:
+            if hints := plan.manifest.hints:
+                return {
+                    info.name: [n if isinstance(n, int) else hints.get(str(n), 1) for n in shape]
+                    for info in plan.inputs
+                    for shape in [info.shape or ()]
+                }
+        return {}
 
     def _runner(self, plan: Plan, arrays: Sequence[Any] = ()) -> Runner:
         device = plan.manifest.device

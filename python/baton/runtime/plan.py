@@ -1,13 +1,17 @@
-"""A plan: a model compiled for one shape of each input."""
+"""A plan: a model compiled for one shape of each input, or for all values of its open axes."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from baton.runtime.manifest import Manifest
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.runtime.weights import Weight
+
+_WORD = re.compile(r"\w+")
 
 
 @dataclass(eq=False)
@@ -26,26 +30,62 @@ class Plan:
     def outputs(self) -> tuple[TensorInfo, ...]:
         return self.manifest.outputs
 
+    @cached_property
+    def is_open(self) -> bool:
+        return bool(self.manifest.sizes)
+
+    def as_declared(self, infos: Sequence[TensorInfo]) -> list[TensorInfo]:
+        """These tensors with the model's own names for the sizes, or None where it has none."""
+        sizes = self.manifest.sizes
+        names = {x: declared_name(x) for x in sizes} | (self.manifest.axis_names or {})
+
+        def rename(extent: int | str | None) -> int | str | None:
+            if not isinstance(extent, str):
+                return extent
+            if extent in names:
+                return names[extent]
+            if any(names.get(word, word) is None for word in _WORD.findall(extent)):
+                return None
+            return _WORD.sub(lambda word: _as_term(names.get(word[0]) or word[0]), extent)
+
+        return [replace(x, shape=tuple(map(rename, x.shape or ()))) for x in infos]
+
     def fits(self, arrays: Mapping[str, np.ndarray]) -> bool:
-        """An input that decides a shape must also have the value that was compiled in."""
+        """An input that decides a shape must also have the value that was compiled in.
+
+        An open plan's guards are not asked.
+        """
         values = self.manifest.values
         return len(arrays) == len(self.inputs) and all(
             (array := arrays.get(info.name)) is not None
-            and array.shape == info.shape
+            and (info.accepts(array.shape) if self.is_open else array.shape == info.shape)
             and (info.name not in values or array.tobytes().hex() == values[info.name])
             for info in self.inputs
         )
 
 
+def declared_name(size: str) -> str:
+    """Without the number that sets apart the axes that a model calls by one name."""
+    return size.partition("__")[0]
+
+
+def _as_term(name: str) -> str:
+    return name if _WORD.fullmatch(name) else f"({name})"
+
+
 def join_tensors(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, ...]:
-    """The tensors of several plans, with None for each extent in which they differ."""
+    """The tensors of several plans. An extent in which they differ has its name, or else None."""
+
+    def join_extents(column: Sequence[int | str | None]) -> int | str | None:
+        found = {each for each in column if isinstance(each, str)} or set(column)
+        return found.pop() if len(found) == 1 else None
 
     def join(infos: Sequence[TensorInfo]) -> TensorInfo:
         shapes = [info.shape or () for info in infos]
         if len(set(map(len, shapes))) > 1:
             return replace(infos[0], shape=None)
         columns = zip(*shapes, strict=True)
-        return replace(infos[0], shape=tuple(c[0] if len(set(c)) == 1 else None for c in columns))
+        return replace(infos[0], shape=tuple(map(join_extents, columns)))
 
     return tuple(map(join, zip(*variants, strict=True)))
 
@@ -55,4 +95,4 @@ def show_shapes(infos: Sequence[TensorInfo]) -> str:
 
 
 def show_plans(plans: Sequence[Plan]) -> str:
-    return " or ".join(show_shapes(plan.inputs) for plan in plans)
+    return " or ".join(show_shapes(plan.as_declared(plan.inputs)) for plan in plans)

@@ -17,6 +17,7 @@ from baton.runtime.inputs import conform_inputs
 from baton.runtime.library import Library
 from baton.runtime.machine import check_machine
 from baton.runtime.manifest import CpuManifest, EmulatorManifest
+from baton.runtime.measuring import Measurer, Shape
 from baton.runtime.memory import allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
@@ -33,12 +34,16 @@ class StrayWriteError(CompileError):
 
 
 class _GuardedSession(Session):
-    def __init__(self, plan: Plan, threads: int) -> None:
+    """For one run, with no more memory than the plan asks for."""
+
+    def __init__(self, plan: Plan, threads: int, arrays: list[np.ndarray]) -> None:
         manifest = plan.manifest
         assert isinstance(manifest, CpuManifest)
         check_machine(manifest.architecture, manifest.features)
         regions = [LoadedRegion(each, threads) for each in manifest.regions]
-        super().__init__(plan, Library(plan.code), threads, RegionCalls(regions))
+        library = Library(plan.code)
+        self._arrays, self._needs = arrays, Measurer(manifest, library)(arrays)
+        super().__init__(plan, library, threads, RegionCalls(regions), self._needs.room)
         self._guarded: dict[str, np.ndarray] = {}
         self.arena = self._guard("the arena", self.arena)
         self.arena.fill(_UNWRITTEN)
@@ -52,15 +57,16 @@ class _GuardedSession(Session):
         copy[...] = array
         return copy
 
-    def _place_output(self, info: TensorInfo) -> np.ndarray:
-        place = self._guard(f"the output {info.name!r}", super()._place_output(info))
+    def _place_output(self, info: TensorInfo, shape: Shape | None) -> np.ndarray:
+        place = self._guard(f"the output {info.name!r}", super()._place_output(info, shape))
         place.reshape(-1).view(np.uint8).fill(_UNWRITTEN)
         return place
 
-    def run_once(self, arrays: list[np.ndarray]) -> list[np.ndarray]:
+    def run_once(self) -> list[np.ndarray]:
+        arrays = self._arrays
         labels = [f"the input {info.name!r}" for info in self._plan.inputs]
         copies = list(map(self._guard, labels, arrays))
-        outputs = self.run(copies, None)
+        outputs = self.run(copies, self._needs, None)
         for label, whole in self._guarded.items():
             for side, guard in (("before", whole[: _GUARD.size]), ("after", whole[-_GUARD.size :])):
                 if not np.array_equal(guard, _GUARD):
@@ -83,5 +89,5 @@ def run_guarded(plan: Plan, inputs: Arrays, threads: int) -> dict[str, np.ndarra
 def _run(plan: Plan, inputs: Arrays, threads: int) -> dict[str, np.ndarray]:
     if plan.manifest.device != "cpu":
         return Model([plan], threads).run(inputs)
-    outputs = _GuardedSession(plan, threads).run_once(list(conform_inputs(inputs, plan.inputs)))
+    outputs = _GuardedSession(plan, threads, conform_inputs(inputs, plan.inputs)).run_once()
     return {info.name: output for info, output in zip(plan.outputs, outputs, strict=True)}
