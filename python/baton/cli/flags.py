@@ -22,6 +22,14 @@ def add_model(parser: argparse.ArgumentParser, *, takes_artifact: bool) -> None:
         metavar="NAME=1x128",
         help="fix an input's open axes; name an input again to add a plan for another shape",
     )
+    parser.add_argument(
+        "--hint",
+        action="append",
+        default=[],
+        type=_named_shape,
+        metavar="NAME=1x128",
+        help="an input's typical shape, for which to choose the code; its axes stay open",
+    )
 
 
 def add_compiling(parser: argparse.ArgumentParser) -> None:

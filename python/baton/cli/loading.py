@@ -20,23 +20,13 @@ from baton.runtime import Model, load
 from baton.runtime.artifact import read_artifact
 from baton.runtime.model import is_artifact
 from baton.support.files import refuse_overwriting
-from baton.tools.arrays import random_arrays, read_arrays
+from baton.support.progress import show_progress
+from baton.tools.arrays import fill_shapes, random_arrays, read_arrays
 
 if TYPE_CHECKING:
     from mlir import ir
 
     from baton.driver.options import Options
-
-
-def show_progress(label: str, done: int, total: int) -> None:
-    """One line on a terminal, which is wiped when the work is done."""
-    if sys.stderr.isatty():
-        line = f"[{done + 1}/{total}] {label}" if done < total else ""
-        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
-
-
-def wipe_progress() -> None:
-    show_progress("", 0, 0)
 
 
 def options_from(arguments: argparse.Namespace) -> "Options":
@@ -49,6 +39,9 @@ def options_from(arguments: argparse.Namespace) -> "Options":
         target,
         arguments.opt_level,
         arguments.strict_math,
+        hints=dict(arguments.hint),
+        # A command runs and measures the plan that an artifact would hold.
+        avoids_scalar=False,
         progress=show_progress,
         offload=arguments.offload,
         mixed_precision=arguments.mixed_precision,
@@ -88,6 +81,7 @@ def _note_ignored_flags(arguments: argparse.Namespace) -> None:
         "--tf32": arguments.tf32,
         # Without a file, it still chooses the plan that the random inputs are for.
         "--shape": arguments.shape and getattr(arguments, "inputs", None),
+        "--hint": arguments.hint and getattr(arguments, "inputs", None),
     }
     if flags := ", ".join(flag for flag, is_given in are_given.items() if is_given):
         warnings.warn(f"{arguments.model} is already compiled, so it ignores {flags}", stacklevel=1)
@@ -96,7 +90,9 @@ def _note_ignored_flags(arguments: argparse.Namespace) -> None:
 def inputs_for(model: Model, arguments: argparse.Namespace) -> dict[str, np.ndarray]:
     """The arrays of `--inputs` in the model's own dtypes, or else random ones."""
     if arguments.inputs is None:
-        return random_arrays(model._wanted(()), next(iter(shape_variants(arguments)), {}))
+        wanted, given = model._wanted(()), next(iter(shape_variants(arguments)), {})
+        shapes = fill_shapes(wanted, dict(arguments.hint) | given, model._typical_shapes())
+        return random_arrays(wanted, shapes)
     return read_arrays(arguments.inputs, model._wanted)
 
 
@@ -161,34 +157,35 @@ def files_read(arguments: argparse.Namespace) -> Iterator[Path]:
 
 
 def import_model(
-    arguments: argparse.Namespace, *, needs_inputs: bool
+    arguments: argparse.Namespace, options: "Options", *, needs_inputs: bool
 ) -> tuple["ir.Module", dict[str, np.ndarray]]:
-    """The model before any pass, with the shapes of its inputs, and those inputs."""
+    """The model before any pass, and its inputs. It has open axes if its plan would have."""
     from baton.driver.sources import open_source
+    from baton.tools.importing import import_for_inputs
 
     refuse_artifact(arguments.model)
-    source, shapes, inputs = open_source(arguments.model), single_shapes(arguments), {}
+    source, shapes, inputs = open_source(arguments.model), single_shapes(arguments), None
     if arguments.inputs:
         inputs = read_arrays(arguments.inputs, lambda x: source.feeding(x).inputs)
         source = source.feeding(inputs)
-        asked, shapes = shapes, {name: array.shape for name, array in inputs.items()}
-        if not asked.items() <= shapes.items():
+        found = {name: array.shape for name, array in inputs.items()}
+        if not shapes.items() <= found.items():
             warnings.warn(f"--shape gives way to the shapes in {arguments.inputs}", stacklevel=1)
-    module = source.to_module(shapes, {x: inputs[x] for x in source.shape_inputs if x in inputs})
-    if needs_inputs and not arguments.inputs:
-        from baton.tools.check.values import random_inputs
+            shapes = found
+    module, shapes = import_for_inputs(source, shapes, inputs, options)
+    if needs_inputs and inputs is None:
+        inputs = random_arrays(source.inputs, shapes)
+    return module, inputs or {}
 
-        inputs = random_inputs(module)
-    return module, inputs
 
-
-def read_ir(arguments: argparse.Namespace) -> "ir.Module":
+def read_ir(arguments: argparse.Namespace, options: "Options") -> "ir.Module":
     """The model in the relay dialect, for a command that writes IR."""
     from baton.driver.sources import open_source
+    from baton.tools.importing import import_as_compiled
 
     refuse_artifact(arguments.model)
     guard_inputs(arguments, arguments.output)
-    return open_source(arguments.model).to_module(single_shapes(arguments), {})
+    return import_as_compiled(open_source(arguments.model), single_shapes(arguments), options)
 
 
 def write_ir(module: "ir.Module", path: Path | None) -> None:

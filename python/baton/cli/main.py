@@ -13,7 +13,7 @@ from pathlib import Path
 
 import baton
 from baton.cli import commands
-from baton.cli.loading import check_paths, wipe_progress
+from baton.cli.loading import check_paths
 from baton.errors import (
     BatonError,
     CompileError,
@@ -23,6 +23,7 @@ from baton.errors import (
     UnsupportedError,
 )
 from baton.support.installation import why_no_compiler
+from baton.support.progress import wipe_progress
 
 _INTERRUPTED = 130
 _ABOUT_A_FILE = (CompileError, InputError, ModelError, UnsupportedError)

@@ -1,12 +1,14 @@
 """`baton.compile` and `baton.compile_library`."""
 
+import contextlib
 import operator
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from baton.driver.c_library import export_library
+from baton.driver.open_axes import has_open_axes
 from baton.driver.options import Options, read_contexts
 from baton.driver.plans import plan_for
 from baton.driver.sources import Source, open_source
@@ -33,11 +35,13 @@ def compile(
     mixed_precision: bool = False,
     tf32: bool = False,
     emulate: bool = False,
+    hints: Shapes | None = None,
 ) -> Model:
     """Compile a path to an `.onnx`, `.mlir` or `.relay` file, a `ModelProto` or an `IRModule`.
 
     `shapes` fixes open axes, by input name; a list of such dicts compiles a plan for each.
-    Without it, a model with open axes is compiled for each shape when it is first run with it.
+    One plan serves all values of the axes that stay open, and `hints` gives their typical shapes.
+    Where that plan cannot be made, or cannot take a run, one is compiled for that run's shapes.
     `offload` names a back end, such as "dnnl", that is to run all the operators that it can.
     `tuning_log` is a file that `baton tune` has written.
     `mixed_precision` stores weights and most results as float16. For a cuda target, `tf32` lets
@@ -52,6 +56,7 @@ def compile(
         mixed_precision=mixed_precision,
         tf32=tf32,
         emulate=emulate,
+        hints=_as_hints(hints),
         **read_contexts(target, open_log(tuning_log, target)),
     )
     return compile_with(model, options, _as_variants(shapes), threads)
@@ -67,10 +72,11 @@ def compile_library(
     strict_math: bool = False,
     tuning_log: str | os.PathLike[str] | None = None,
     mixed_precision: bool = False,
+    hints: Shapes | None = None,
 ) -> Path:
     """Write a shared library, such as `libnet.so`, and a C header. Gives the header's path.
 
-    The model and the options are as for `compile`, but `shapes` must fix every open axis.
+    The model and the options are as for `compile`.
     """
     target = Target.parse(str(target))
     options = Options(
@@ -78,6 +84,7 @@ def compile_library(
         opt_level,
         strict_math,
         mixed_precision=mixed_precision,
+        hints=_as_hints(hints),
         **read_contexts(target, open_log(tuning_log, target)),
     )
     return export_library(model, Path(path), options, _as_variants(shapes))
@@ -94,11 +101,11 @@ def compile_with(
 def compile_source(
     source: Source, options: Options, variants: Sequence[Shapes], threads: int | None
 ) -> Model:
-    for shapes in variants:
+    for shapes in (*variants, options.hints):
         check_shapes(source.inputs, shapes)
-    if source.shape_inputs or (not variants and _has_open_axes(source)):
-        return SpecializingModel(source, options, threads)
-    if source.defaults:
+    if source.shape_inputs:
+        return SpecializingModel(source, options, threads, [{}])
+    if source.defaults or any(has_open_axes(source, shapes) for shapes in variants or [{}]):
         return SpecializingModel(source, options, threads, variants or [{}])
     store = WeightStore()
     plans = [plan_for(source, shapes, {}, options, store) for shapes in variants or [{}]]
@@ -107,20 +114,24 @@ def compile_source(
     return model
 
 
-def _has_open_axes(source: Source) -> bool:
-    return any(
-        each.shape is None or not all(isinstance(extent, int) for extent in each.shape)
-        for each in source.inputs
-    )
-
-
 def _as_variants(shapes: Shapes | Sequence[Shapes] | None) -> list[Shapes]:
     variants = [shapes] if isinstance(shapes, Mapping) else shapes or []
+    with _expecting_shapes("shapes", shapes):
+        return [_with_tuples(variant) for variant in variants if variant]
+
+
+def _as_hints(hints: Shapes | None) -> Shapes:
+    with _expecting_shapes("hints", hints):
+        return _with_tuples(hints or {})
+
+
+def _with_tuples(shapes: Shapes) -> Shapes:
+    return {name: tuple(map(operator.index, shape)) for name, shape in shapes.items()}
+
+
+@contextlib.contextmanager
+def _expecting_shapes(option: str, given: object) -> Iterator[None]:
     try:
-        return [
-            {name: tuple(map(operator.index, shape)) for name, shape in variant.items()}
-            for variant in variants
-            if variant
-        ]
+        yield
     except (AttributeError, TypeError):
-        raise OptionError(f"shapes must be like {{'x': (1, 128)}}, not {shapes!r}") from None
+        raise OptionError(f"{option} must be like {{'x': (1, 128)}}, not {given!r}") from None

@@ -1,6 +1,6 @@
 """What a compile may be asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -15,7 +15,7 @@ type Progress = Callable[[str, int, int], None]
 
 
 def no_progress(_label: str, _done: int, _total: int) -> None:
-    """Shows nothing."""
+    """Shows nothing. A compile that takes a while replaces it with a line on the terminal."""
 
 
 class Watcher(Protocol):
@@ -32,6 +32,10 @@ class Watcher(Protocol):
 class Options(Settings):
     """The pipeline's settings, and what the driver does beside running it."""
 
+    hints: Mapping[str, Sequence[int]] = field(default_factory=dict, hash=False)
+    """Typical shapes of inputs, for which a plan with open axes is to be fastest."""
+    avoids_scalar: bool = True
+    """Whether a model compiles a plan for each shape, and does not run a slow open plan."""
     progress: Progress = no_progress
     report: Callable[[str], None] | None = None  # is told what was offloaded or tuned
     watcher: Watcher | None = field(default=None, metadata=EXTERNAL)

@@ -1,25 +1,27 @@
 """Gives a plan for a model's file: from the cache, if this compiler has made it before."""
 
-import contextlib
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from mlir import ir
 
 from baton.driver.build import build_plan
-from baton.driver.cache import cache_path, make_folder_for, make_private, mark_used, trim
-from baton.driver.options import Options
+from baton.driver.cache import cache_path, make_private
+from baton.driver.open_axes import import_open
+from baton.driver.options import Options, no_progress
+from baton.driver.plan_cache import read_cached_plan, write_cached_plan
 from baton.driver.sources import Source
 from baton.driver.stamps import compiler_stamp
-from baton.errors import ArtifactError, OutputError
 from baton.frontend.shapes import Shapes
 from baton.passes import pipelines
 from baton.passes.codegen.kernels.configs import Choice, describe_choices
-from baton.runtime.artifact import read_artifact, write_artifact
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
+from baton.support.progress import LateProgress
 
 # What compiles faster than this is not worth its room on the disk.
 _WORTH_KEEPING_SECONDS = 0.5
@@ -32,37 +34,69 @@ def plan_for(
     options: Options,
     store: WeightStore,
 ) -> Plan:
+    """A fixed plan."""
+    given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
+    import_model = partial(source.to_module, shapes, values)
+    return _find_or_build(source, import_model, given, values, options, store)
+
+
+def open_plan_for(source: Source, shapes: Shapes, options: Options, store: WeightStore) -> Plan:
+    """A plan for all values of the axes that `shapes` leaves open, or else one of `OBSTACLES`."""
+    given = "open", sorted(shapes.items()), sorted(options.hints.items())
+    import_model = partial(import_open, source, shapes, options)
+    return _find_or_build(source, import_model, given, {}, options, store)
+
+
+def _find_or_build(
+    source: Source,
+    import_model: Callable[[], ir.Module],
+    given: object,
+    values: Mapping[str, np.ndarray],
+    options: Options,
+    store: WeightStore,
+) -> Plan:
     make_private()
-    path = _cache_entry(source, shapes, values, options)
-    if path:
-        with contextlib.suppress(ArtifactError):
-            (plan,) = read_artifact(path)
-            plan.weights = store.adopt(plan.weights)
-            mark_used(path)
-            return plan
+    path = _cache_entry(source, given, options)
+    if path and (plan := read_cached_plan(path, store)):
+        return plan
     start = time.monotonic()
     kernels: list[Sequence[Choice]] = []
     if report := options.report if options.configs else None:
         options = replace(options, on_kernel=lambda _, choices: kernels.append(choices))
-    plan = build_plan(source.to_module(shapes, values), values, options, store)
+    if options.progress is no_progress:
+        options = replace(options, progress=LateProgress())
+    try:
+        options.progress("importing", 0, 1)
+        plan = build_plan(import_model(), values, options, store)
+    finally:
+        options.progress("", 0, 0)
     if report:
         report(describe_choices(kernels))
-    constants, defaults = tuple(source.constant_names), tuple(x.name for x in source.defaults)
-    plan.manifest = replace(plan.manifest, constants=constants, defaults=defaults)
+    plan.manifest = replace(
+        plan.manifest,
+        constants=tuple(source.constant_names),
+        defaults=tuple(x.name for x in source.defaults),
+        axis_names=_axis_names(source, plan) or None,
+    )
     if path and time.monotonic() - start > _WORTH_KEEPING_SECONDS:
-        with contextlib.suppress(OSError, OutputError):
-            make_folder_for(path)
-            write_artifact([plan], path, is_durable=False, is_private=True)
-            trim(path.parent)
+        write_cached_plan(plan, path)
     return plan
 
 
-def _cache_entry(
-    source: Source, shapes: Shapes, values: Mapping[str, np.ndarray], options: Options
-) -> Path | None:
+def _axis_names(source: Source, plan: Plan) -> dict[str, str | None]:
+    """What the model calls each of the plan's sizes."""
+    declared = {info.name: info.shape for info in source.inputs}
+    return {
+        size: name if isinstance(name, str) else None
+        for info in plan.inputs
+        for size, name in zip(info.shape or (), declared.get(info.name) or (), strict=False)
+        if isinstance(size, str)
+    }
+
+
+def _cache_entry(source: Source, given: object, options: Options) -> Path | None:
     if not options.is_repeatable or not (digest := source.digest):
         return None
-    given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
     target = options.target
     machine = target, target.cache_bytes(1), target.cache_bytes(2)
     recipe = pipelines.passes(options), options.is_relocatable

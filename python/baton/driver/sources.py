@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,17 +11,19 @@ from mlir import ir
 
 from baton.errors import InputError, ModelError
 from baton.frontend.mlir_files import read_module
-from baton.frontend.shapes import Shapes, resolve_shapes
+from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes
 from baton.ir.dialect import DYNAMIC, Node, TensorSpec
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type, to_type
 from baton.ir.module import clone_module, entry_function, functions, input_names, output_names
 from baton.ir.native import native
+from baton.ir.sizes import GUARDS, SIZES, Sizes
 from baton.ir.sizing import check_limits
 from baton.ir.target import HOST
 from baton.passes import pipelines, run_pipeline
 from baton.passes.linalg.signature import named_leaves
 from baton.passes.settings import Settings
+from baton.runtime.plan import declared_name
 from baton.runtime.signature import TensorInfo
 
 _MLIR_SUFFIXES = (".mlir", ".mlirbc")
@@ -62,6 +65,9 @@ class Source(Protocol):
 
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
         """A module that the caller may change, with no open extent in its inputs."""
+
+    def to_open_module(self, shapes: Shapes, hints: Shapes) -> ir.Module:
+        """The same, for every value of the axes that `shapes` leaves open."""
 
 
 def open_source(model: Any) -> Source:
@@ -114,6 +120,8 @@ class MlirSource:
             TensorInfo(name, spec.dtype, tuple(None if n == DYNAMIC else n for n in spec.shape))
             for name, spec in named_leaves(input_names(entry), entry.type.inputs)
         ]
+        if (sizes := Sizes.of(entry)) and len(sizes.inputs) == len(self.inputs):
+            self.inputs = list(map(_with_axis_names, self.inputs, sizes.inputs))
         self.output_names = [
             name for name, _ in named_leaves(output_names(entry), entry.type.results)
         ]
@@ -128,8 +136,18 @@ class MlirSource:
         return self
 
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
-        specs = resolve_shapes(self.inputs, shapes)
-        if all(specs[info.name].shape == info.shape for info in self.inputs):
+        return self._with_types(resolve_shapes(self.inputs, shapes))
+
+    def to_open_module(self, shapes: Shapes, hints: Shapes) -> ir.Module:
+        specs, hinted = open_shapes(self.inputs, shapes, hints)
+        module = self._with_types(specs)
+        if hints:
+            with module.context:
+                _set_hints(entry_function(module), hinted)
+        return module
+
+    def _with_types(self, specs: Mapping[str, TensorSpec]) -> ir.Module:
+        if all(specs[info.name].shape == _typed_shape(info) for info in self.inputs):
             return clone_module(self._module)
         module = clone_module(self._module)
         first_order = pipelines.passes(Settings(HOST), last="input")
@@ -138,6 +156,30 @@ class MlirSource:
             _refine(entry_function(module), specs)
         check_limits(module)
         return module
+
+
+def _with_axis_names(info: TensorInfo, sizes: Sequence[int | str]) -> TensorInfo:
+    if info.shape is None or len(sizes) != len(info.shape):
+        return info
+    pairs = zip(info.shape, sizes, strict=True)
+    shape = (declared_name(size) if n is None and isinstance(size, str) else n for n, size in pairs)
+    return TensorInfo(info.name, info.dtype, tuple(shape))
+
+
+def _typed_shape(info: TensorInfo) -> tuple[int, ...]:
+    return tuple(n if isinstance(n, int) else DYNAMIC for n in info.shape or ())
+
+
+def _set_hints(function: Any, hinted: Sizes) -> None:
+    """A function that names no sizes yet gets the hints for the names that it will be given."""
+    if sizes := Sizes.of(function):
+        for own, given in zip(chain(*sizes.inputs), chain(*hinted.inputs), strict=False):
+            if isinstance(own, str) and isinstance(given, str):
+                sizes.symbols[own].hint = hinted.symbols[given].hint
+        sizes.store(function)
+        return
+    hinted.store(function)
+    del function.attributes[SIZES], function.attributes[GUARDS]
 
 
 def _refine(function: Any, specs: Mapping[str, TensorSpec]) -> None:

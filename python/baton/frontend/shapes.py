@@ -38,6 +38,15 @@ def _declared(inputs: Sequence[TensorInfo], shapes: Shapes) -> dict[str, _Declar
     return found | {name: [*map(int, shape)] for name, shape in shapes.items()}
 
 
+def fix_axes(inputs: Sequence[TensorInfo], shapes: Shapes) -> list[TensorInfo]:
+    """The inputs, with numbers for the axes that `shapes` fixes."""
+    declared = _declared(inputs, shapes).values()
+    return [
+        TensorInfo(info.name, info.dtype, None if shape is None else tuple(shape))
+        for info, shape in zip(inputs, declared, strict=True)
+    ]
+
+
 def resolve_shapes(inputs: Sequence[TensorInfo], shapes: Shapes) -> dict[str, TensorSpec]:
     """Each input's fixed type."""
     declared = _declared(inputs, shapes)

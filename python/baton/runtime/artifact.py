@@ -75,7 +75,7 @@ def write_artifact(
         for i, plan in enumerate(plans)
     )
     manifest = json.dumps(write_record(_Contents(tuple(table), entries)), sort_keys=True).encode()
-    version = VERSION if any(plan.is_open for plan in plans) else 1
+    version = VERSION if any(plan.manifest.hints for plan in plans) else 1
     header = _HEADER.pack(MAGIC, version, zlib.crc32(manifest), len(manifest))
     with write_atomically(path, is_durable=is_durable, is_private=is_private) as file:
         for data in (memoryview(header + manifest), *(data for data, _ in blobs[:-1])):

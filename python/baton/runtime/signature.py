@@ -28,4 +28,8 @@ class TensorInfo:
 def show_shape(shape: Sequence[int | str | None] | None) -> str:
     if shape is None:
         return "any"
-    return "x".join("?" if extent is None else str(extent) for extent in shape) or "()"
+    texts = ["?" if extent is None else str(extent) for extent in shape]
+    if any(isinstance(extent, str) and not extent.startswith("<") for extent in shape):
+        # An x between two names would be lost among their letters.
+        return f"[{', '.join(texts)}]"
+    return "x".join(texts) or "()"

@@ -72,6 +72,30 @@ def write_arrays(arrays: Mapping[str, np.ndarray], path: Path) -> None:
                     np.save(entry, array, allow_pickle=False)
 
 
+def fill_shapes(
+    wanted: Sequence[TensorInfo],
+    given: Mapping[str, Sequence[int]],
+    typical: Mapping[str, Sequence[int]],
+) -> dict[str, Sequence[int]]:
+    """`given`, and the other inputs' typical shapes, in which a named axis follows `given`."""
+    named = {
+        name: extent
+        for info in wanted
+        for name, extent in zip(info.shape or (), given.get(info.name, ()), strict=False)
+        if isinstance(name, str)
+    }
+    filled: dict[str, Sequence[int]] = {}
+    for info in wanted:
+        shape = info.shape or ()
+        pairs = zip(shape, typical.get(info.name, shape), strict=False)
+        extents = [
+            named.get(name, usual) if isinstance(name, str) else usual for name, usual in pairs
+        ]
+        if info.shape is not None and all(isinstance(extent, int) for extent in extents):
+            filled[info.name] = [extent for extent in extents if isinstance(extent, int)]
+    return filled | dict(given)
+
+
 def random_arrays(
     wanted: Sequence[TensorInfo], shapes: Mapping[str, Sequence[int]]
 ) -> dict[str, np.ndarray]:

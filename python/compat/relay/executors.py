@@ -1,12 +1,13 @@
 """Executors: what `create_executor` gives."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from baton.errors import InputError, UnsupportedError
+from baton.errors import InputError, ModelError, UnsupportedError
 from baton.expr.module import IRModule
 from baton.expr.nodes import Constant, Expr, Function, GlobalVar, Tuple, Var
 from baton.expr.traversal import rewrite
@@ -143,17 +144,26 @@ class GraphExecutor(Executor):
         return run
 
 
-class ShapeSpecializingExecutor(GraphExecutor):
-    """Compiles a function with `?` in its parameters once for each set of shapes."""
+class VmExecutor(GraphExecutor):
+    """Compiles a function with `?` in its parameters once, for all shapes.
+
+    Where that fails, it infers the types again for each set of shapes, and compiles that.
+    """
 
     def _prepare(self, mod: IRModule) -> Runner:
         main = mod[ENTRY]
         if not is_dynamic(TupleType(main.checked_type.arg_types)):
             return self._compile(mod)
         compiled: dict[Type, Runner] = {}
+        general = None
+        with contextlib.suppress(InputError, ModelError, UnsupportedError):
+            general = self._compile(mod)
 
         def run(arguments: list[Any]) -> Any:
             if (types := _type_of(tuple(arguments))) not in compiled:
+                if general:
+                    with contextlib.suppress(InputError, ModelError, UnsupportedError):
+                        return general(arguments)
                 params = list(map(Var, (each.name_hint for each in main.params), types.parts))
                 static = Function(params, instantiate(main, params))
                 compiled[types] = self._compile(self._with_main(static).typed())
@@ -165,7 +175,7 @@ class ShapeSpecializingExecutor(GraphExecutor):
 EXECUTORS: dict[str, type[Executor]] = {
     "debug": DebugExecutor,
     "graph": GraphExecutor,
-    "vm": ShapeSpecializingExecutor,
+    "vm": VmExecutor,
     "aot": GraphExecutor,
 }
 

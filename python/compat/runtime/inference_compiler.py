@@ -85,5 +85,7 @@ def _merge(
     if shape is None or len(shape) != len(compiled.shape):
         return compiled
     pairs = zip(compiled.shape, shape, strict=True)
-    merged = tuple(name if extent is None else extent for extent, name in pairs)
+    merged = tuple(
+        extent if isinstance(extent, int) or name is None else name for extent, name in pairs
+    )
     return TensorInfo(compiled.name, compiled.dtype, merged)

@@ -62,7 +62,7 @@ def run(arguments: argparse.Namespace) -> None:
     run_user_files()
     options, stem = options_from(arguments), _output_stem(arguments)
     passes = graph_passes(options) if arguments.passes is None else split_pipeline(arguments.passes)
-    module, inputs = import_model(arguments, needs_inputs=True)
+    module, inputs = import_model(arguments, options, needs_inputs=True)
     is_onnx = arguments.model.suffix.lower() == ".onnx"
     peer = onnx_runtime_outputs(arguments.model, inputs) if is_onnx else None
     if arguments.tolerance is None:

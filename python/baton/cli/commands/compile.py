@@ -13,10 +13,10 @@ from baton.cli.loading import (
     options_from,
     read_ir,
     refuse_artifact,
-    wipe_progress,
     write_ir,
 )
 from baton.errors import OptionError
+from baton.support.progress import wipe_progress
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -77,7 +77,8 @@ def _write_phase(arguments: argparse.Namespace) -> None:
     phases(last=arguments.stop_after)  # A wrong name should not have to wait for the import.
     _start_dump(arguments)
     arguments.report = None
-    options, module = options_from(arguments), read_ir(arguments)
+    options = options_from(arguments)
+    module = read_ir(arguments, options)
     run_phases(module, options, arguments.stop_after)
     wipe_progress()
     write_ir(module, arguments.output)

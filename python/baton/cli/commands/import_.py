@@ -13,4 +13,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    write_ir(read_ir(arguments), arguments.output)
+    from baton.driver.options import Options
+    from baton.ir.target import HOST
+
+    write_ir(read_ir(arguments, Options(HOST, hints=dict(arguments.hint))), arguments.output)

@@ -1,6 +1,7 @@
 """Make an int8 model from a float one, and report its size, its speed and its error."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from baton.cli import flags
@@ -46,6 +47,7 @@ def run(arguments: argparse.Namespace) -> None:
     from baton.driver.sources import open_source
     from baton.ir.module import write_module
     from baton.tools.array_files import open_arrays
+    from baton.tools.importing import import_for_inputs
     from baton.tools.quantize.quantizer import Quantizer
     from baton.tools.quantize.report import compare
     from baton.tools.quantize.samples import Samples
@@ -62,13 +64,18 @@ def run(arguments: argparse.Namespace) -> None:
         raise UnsupportedError(f"the values of the input {source.shape_inputs[0]!r} decide a shape")
     samples = Samples(arguments.calibration, source.inputs, shapes)
 
-    module = source.to_module(shapes | samples.shapes, {})
+    first = next(iter(samples))
+    options = replace(options, hints=options.hints or samples.shapes)
+    module, _ = import_for_inputs(source, shapes, first, options)
     quantizer = Quantizer(module, samples, arguments.keep_float, options, arguments.threads)
     quantized, model = quantizer.quantized(), None
     if output.suffix in (".mlir", ".mlirbc"):
         write_module(quantized, output)
     else:
-        model = compile_with(quantized, options, [], arguments.threads)
+        # The module has the hints, and lacks the axes that have been fixed.
+        model = compile_with(quantized, replace(options, hints={}), [], arguments.threads)
+        # If the int8 model cannot keep its axes open, this gives it a plan for the samples' shape.
+        model._prepare(first)
         model.save(output)
     if not arguments.no_report:
         print(

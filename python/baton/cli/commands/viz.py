@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> None:
     if output and output.suffix.lower() not in _SUFFIXES:
         raise OptionError(f"{output} must end in one of {', '.join(_SUFFIXES)}")
     guard_inputs(arguments, output)
-    module, inputs = import_model(arguments, needs_inputs=arguments.profile)
+    module, inputs = import_model(arguments, options, needs_inputs=arguments.profile)
     stages, profile = record_stages(module, options, must_finish=arguments.profile), None
     shown = _find_stage([stage.name for stage in stages], arguments.stage)
     if arguments.profile:

@@ -8,17 +8,19 @@ from pathlib import Path
 from typing import Any
 
 from baton.driver.c_library.header import make_header, prefix_for
-from baton.driver.c_library.table import ModelTable, entry_name
+from baton.driver.c_library.table import ModelTable, entry_name, measure_name
 from baton.driver.linking import link_shared, prebuilt_object
+from baton.driver.open_axes import OBSTACLES, asking_for_shapes, has_open_axes
 from baton.driver.options import Options
-from baton.driver.plans import plan_for
+from baton.driver.plans import open_plan_for, plan_for
 from baton.driver.scratch_files import ScratchFiles
 from baton.driver.sources import Source, open_source
 from baton.errors import OptionError, UnsupportedError
-from baton.frontend.shapes import Shapes
+from baton.frontend.shapes import Shapes, check_shapes
 from baton.ir.target import Target
 from baton.passes.settings import ENTRY
 from baton.runtime.manifest import CpuManifest
+from baton.runtime.measuring import MEASURE
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 from baton.support.files import refuse_overwriting, write_atomically
@@ -70,7 +72,17 @@ def _compile_plans(source: Source, options: Options, variants: Sequence[Shapes])
             f"the value of {names} decides a shape, so a C library needs it to be a constant"
         )
     relocatable, store = replace(options, is_relocatable=True), WeightStore()
-    plans = [plan_for(source, shapes, {}, relocatable, store) for shapes in variants or [{}]]
+    check_shapes(source.inputs, options.hints)
+
+    def compile_plan(shapes: Shapes) -> Plan:
+        if not has_open_axes(source, shapes):
+            return plan_for(source, shapes, {}, relocatable, store)
+        try:
+            return open_plan_for(source, shapes, relocatable, store)
+        except OBSTACLES as error:
+            raise asking_for_shapes(source, shapes, error) from None
+
+    plans = sorted(map(compile_plan, variants or [{}]), key=lambda plan: plan.is_open)
     for manifest in (plan.manifest for plan in plans):
         if isinstance(manifest, CpuManifest) and manifest.regions:
             raise _offloaded(manifest.regions[0].backend)
@@ -108,8 +120,10 @@ def _assemble(scratch: ScratchFiles, text: str, target: Target) -> Path:
 
 
 def _set_apart(scratch: ScratchFiles, plan: Plan, position: int) -> Path:
-    """Plans may define the same names, so each keeps only its entry global, under a new name."""
-    flags = f"--keep-global-symbol={ENTRY}", f"--redefine-sym={ENTRY}={entry_name(position)}"
+    """Plans may define the same names, so each keeps only its entries global, under new names."""
+    names = {ENTRY: entry_name(position), MEASURE: measure_name(position)}
+    flags = [f"--keep-global-symbol={old}" for old in names]
+    flags += [f"--redefine-sym={old}={new}" for old, new in names.items()]
     return scratch.run("llvm-objcopy", *flags, scratch.write([plan.code]), "-")
 
 

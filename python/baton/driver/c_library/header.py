@@ -41,11 +41,13 @@ def pack_tensor(info: TensorInfo) -> bytes:
 
 def make_header(prefix: str, plans: Sequence[Plan]) -> str:
     tables = [
-        *_table("Inputs", plans, lambda plan: plan.inputs),
-        *_table("Outputs", plans, lambda plan: plan.outputs),
+        *_table("Inputs", plans, lambda plan: plan.as_declared(plan.inputs)),
+        *_table("Outputs", plans, lambda plan: plan.as_declared(plan.outputs)),
     ]
     if len(plans) > 1:
         tables += ["", "Each column of shapes is one plan."]
+    if any(plan.is_open for plan in plans):
+        tables += ["", "An input's axis that has a name or a ? is open: each run gives its extent."]
     dtypes = (f"  BATON_{name.upper()} = {number}" for number, name in enumerate(DTYPES, start=1))
     return Template(files(__package__).joinpath("library.h.in").read_text()).substitute(
         prefix=prefix,
@@ -63,7 +65,7 @@ def _table(
 ) -> Iterator[str]:
     rows = [
         [str(index), f'"{_escaped(infos[0].name)}"', infos[0].dtype.name]
-        + [show_shape(info.shape) for info in infos]
+        + [_show_shape(info) for info in infos]
         for index, infos in enumerate(zip(*map(tensors_of, plans), strict=True))
     ]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -72,10 +74,14 @@ def _table(
         yield "  " + "  ".join(map(str.ljust, row, widths))
 
 
+def _show_shape(info: TensorInfo) -> str:
+    return show_shape([_escaped(n) if isinstance(n, str) else n for n in info.shape or ()])
+
+
 def _escaped(text: str) -> str:
     """With nothing that could end a comment or carry it on, as a line break or a trigraph can."""
 
     def escape(match: re.Match[str]) -> str:
         return "".join(f"\\{byte:03o}" for byte in match[0].encode())
 
-    return re.sub(r"[^\w .,:;/=+()\[\]-]", escape, text)
+    return re.sub(r"[^\w .,:;/=+*()\[\]-]", escape, text)

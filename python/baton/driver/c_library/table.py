@@ -9,12 +9,14 @@ from itertools import accumulate, chain
 from pathlib import Path
 
 from baton.driver.c_library.header import pack_tensor
+from baton.passes.codegen.cpu.session import RECORD_BYTES
 from baton.runtime.features import FEATURES, Cpuid, Hwcap, SavedState
 from baton.runtime.machine import describe_lack
 from baton.runtime.manifest import CpuManifest
 from baton.runtime.memory import ALIGNMENT, aligned
 from baton.runtime.plan import Plan, join_tensors, show_plans
 from baton.runtime.signature import TensorInfo
+from baton.support.limits import MOST_ELEMENTS
 
 _SOURCES = [Cpuid, SavedState, Hwcap]
 
@@ -32,7 +34,13 @@ def entry_name(position: int) -> str:
     return f"baton.plan{position}"
 
 
+def measure_name(position: int) -> str:
+    return f"{entry_name(position)}.measure"
+
+
 class ModelTable:
+    """A run takes the first of `plans` that fits."""
+
     def __init__(self, plans: Sequence[Plan]) -> None:
         self._plans = plans
         self._manifests = [x.manifest for x in plans if isinstance(x.manifest, CpuManifest)]
@@ -70,27 +78,38 @@ class ModelTable:
         plans, features = self._plans, list(_features(self._manifests[0]))
         inputs = join_tensors([plan.inputs for plan in plans])
         outputs = join_tensors([plan.outputs for plan in plans])
+        fixed = [manifest for manifest in self._manifests if not manifest.sizes]
         return [
             *map(len, (inputs, outputs, plans, features)),
             self._array(map(_port, inputs)),
             self._array(map(_port, outputs)),
             self._array(self._plan(position, plan) for position, plan in enumerate(plans)),
             self._array(features),
-            max(manifest.arena_bytes for manifest in self._manifests),
-            max(manifest.thread_bytes for manifest in self._manifests),
-            len(inputs) + len(outputs) + max(len(plan.weights) for plan in plans),
+            max((manifest.arena_bytes for manifest in fixed), default=0),
+            max((manifest.thread_bytes for manifest in fixed), default=RECORD_BYTES),
+            len(inputs) + len(outputs) + max(plan.is_open + len(plan.weights) for plan in plans),
+            max(len(manifest.sizes) for manifest in self._manifests),
+            2 + max(sum(len(info.shape or ()) for info in plan.outputs) for plan in plans),
             f"the model is not compiled for these shapes, but for {show_plans(plans)}",
         ]
 
     def _plan(self, position: int, plan: Plan) -> list[_Field]:
         return [
             _Address(entry_name(position)),
+            _Address(measure_name(position)) if plan.is_open else 0,
             self._array([info.name, pack_tensor(info)] for info in plan.inputs),
             self._array([info.name, pack_tensor(info)] for info in plan.outputs),
+            self._array([int(None in (info.shape or ()))] for info in plan.outputs),
             len(plan.weights),
             self._array([_Address(f"baton.weights + {self._offsets[w]}")] for w in plan.weights),
-            self._array([plan.manifest.errors]),
+            self._array([[_with_remedy(plan, error)] for error in plan.manifest.errors]),
         ]
+
+
+def _with_remedy(plan: Plan, error: str) -> str:
+    if not plan.manifest.guard_in(error):
+        return error
+    return f"{error}; if the model allows these shapes, compile it with --shape for them"
 
 
 def _port(info: TensorInfo) -> list[_Field]:
@@ -99,6 +118,7 @@ def _port(info: TensorInfo) -> list[_Field]:
         pack_tensor(info),
         info.dtype.itemsize,
         f"the input {info.name!r} must be {info.dtype.name}",
+        f"the input {info.name!r} has a negative extent, or over {MOST_ELEMENTS} elements",
         f"the input {info.name!r} has no data",
         f"the data of the input {info.name!r} is not aligned",
         f"there is no memory for the output {info.name!r}",

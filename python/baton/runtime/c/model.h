@@ -18,12 +18,14 @@ typedef struct {
 typedef struct {
   Tensor tensor;
   int64_t element_bytes;
-  const char *wrong_dtype, *no_data, *misaligned, *no_memory;
+  const char *wrong_dtype, *wrong_extent, *no_data, *misaligned, *no_memory;
 } Port;
 
 typedef struct {
   int64_t (*run)(Session *, void *arena, void **pointers);
+  int64_t (*measure)(const int64_t *extents, int64_t *out); // NULL if fixed
   const Tensor *inputs, *outputs;
+  const int64_t *is_reported; // whether data decides each output's shape
   int64_t weight_count;
   void *const *weights;
   const char *const *errors;
@@ -36,13 +38,13 @@ typedef struct {
   const char *lack;
 } Feature;
 
-// The sizes are enough for every plan.
+// The bytes are enough for every fixed plan, and the counts for every plan.
 extern const struct {
   int64_t input_count, output_count, plan_count, feature_count;
   const Port *inputs, *outputs;
   const Plan *plans;
   const Feature *features;
-  int64_t arena_bytes, thread_bytes, pointer_count;
+  int64_t arena_bytes, thread_bytes, pointer_count, extent_count, measure_count;
   const char *wrong_shapes;
 } model;
 

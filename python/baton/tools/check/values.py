@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from baton.driver.sources import MlirSource
 from baton.ir.comparison import Arrays
 from baton.ir.dialect.types import from_type
 from baton.ir.interpreter import Evaluate, interpret
 from baton.ir.meaning import evaluate
 from baton.ir.module import entry_function, input_names
-from baton.tools.arrays import random_arrays
 
 
 def flatten_named(values: Mapping[str, Any]) -> dict[str, np.ndarray]:
@@ -41,7 +39,3 @@ def meaning_of(
     module: ir.Module, inputs: Arrays, meaning: Evaluate = evaluate
 ) -> dict[str, np.ndarray]:
     return flatten_named(interpret(module, nested_inputs(module, inputs), meaning))
-
-
-def random_inputs(module: ir.Module) -> dict[str, np.ndarray]:
-    return random_arrays(MlirSource(module).inputs, {})

@@ -140,7 +140,7 @@ class _Tuning:
         configs = {w: self.collector.tasks[w].config_space.get(i) for w, i in indices.items()}
         options = replace(job.options, configs=configs.get, on_kernel=collector)
         model = compile_with(job.model, options, [job.shapes] if job.shapes else [], job.threads)
-        # A model with open axes compiles only once it knows its inputs.
+        # A model that needs a plan for each shape compiles only once it knows its inputs.
         _plan(model, inputs := job.make_inputs(model))
         return model, inputs
 
