@@ -47,11 +47,12 @@ LogicalResult ProcedureOp::verifyRegions() {
 
 /// The form of each attribute, as an example. They are built of builtin
 /// attributes, so that tools without this dialect can read the generated code.
-/// A dictionary lists the required fields, an array has the form of its
-/// elements, 0 stands for a count, and `unit` for a count that may be missing.
+/// A dictionary lists the required fields, an array has the one or two forms of
+/// its elements, 0 stands for a count, and `unit` for a count that may be
+/// missing.
 static std::string formOf(StringRef name) {
   std::string costs = R"(schedule = "", operations = 0, bytes = 0)";
-  std::string tensors = R"([{name = "", dtype = "", shape = [unit]}])";
+  std::string tensors = R"([{name = "", dtype = "", shape = [unit, ""]}])";
   std::string region = R"({name = "", backend = "", device = "",
       description = "", addresses = 0, working_bytes = 0, )" +
                        costs + "}";
@@ -62,6 +63,8 @@ static std::string formOf(StringRef name) {
       .Case("baton.kernel_info", R"({working_bytes = 0, scratch_bytes = unit,
           overwritable = unit, )" + costs +
                                      "}")
+      .Case("baton.sizes", R"({formulas = [""],
+          sizes = [{low = unit, high = unit, hint = 0, is_measured = 0}]})")
       .Case("baton.region_info", region)
       .Case("baton.plan_info",
             R"({arena_bytes = 0, session_bytes = unit, thread_bytes = unit,
@@ -93,10 +96,14 @@ static LogicalResult verifyForm(Operation *op, Attribute value, Attribute form,
               field.getValue(), path + "." + field.getName().strref())))
         return failure();
   if (auto elements = dyn_cast<ArrayAttr>(value))
-    for (auto [i, element] : llvm::enumerate(elements))
-      if (failed(verifyForm(op, element, cast<ArrayAttr>(form)[0],
+    for (auto [i, element] : llvm::enumerate(elements)) {
+      auto forms = cast<ArrayAttr>(form);
+      bool isLast = Attribute(element).getTypeID() ==
+                    Attribute(forms[forms.size() - 1]).getTypeID();
+      if (failed(verifyForm(op, element, forms[isLast ? forms.size() - 1 : 0],
                             path + "[" + Twine(i) + "]")))
         return failure();
+    }
   return success();
 }
 

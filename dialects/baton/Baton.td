@@ -33,7 +33,7 @@ def Baton_KernelOp : Baton_RegionOp<"kernel"> {
     2. It is not inside a kernel or a procedure.
   }];
   let arguments = (ins OptionalAttr<StrAttr>:$schedule);
-  let results = (outs Variadic<AnyStaticShapeTensor>:$results);
+  let results = (outs Variadic<AnyRankedTensor>:$results);
 }
 
 def Baton_ProcedureOp : Baton_RegionOp<"procedure"> {

@@ -4,6 +4,7 @@ A matrix product is `contract((m, n), dtype, (k,), lambda i, r: (a[i[0], *r], b[
 are cheap: a back end computes an elementwise one inside its user where it can.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 
@@ -13,6 +14,7 @@ from mlir.dialects import tensor as tensor_dialect
 from numpy.typing import DTypeLike
 
 from baton.ir.dialect.types import accumulator_dtype, value_range
+from baton.ir.sizes import joint_extent
 from baton.passes.codegen.emit import (
     Idx,
     Index,
@@ -22,7 +24,6 @@ from baton.passes.codegen.emit import (
     fma,
     maximum,
     number,
-    select,
 )
 from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.scope import create, inside, perform
@@ -152,15 +153,9 @@ def _broadcast_extent(extents: Sequence[Idx]) -> Idx:
     distinct = list(dict.fromkeys(extent for extent in extents if extent != 1))
     if len(distinct) < 2:
         return distinct[0] if distinct else 1
-    unknown = [extent for extent in distinct if isinstance(extent, Index)]
-    joint: Idx
-    if len(unknown) < len(distinct):
-        joint = next(extent for extent in distinct if isinstance(extent, int))
-    else:
-        widest = number(unknown[0])
-        for extent in unknown[1:]:
-            widest = select(compare("==", widest, 1), extent, widest)
-        joint = widest.to_index(0)
-    for extent in unknown:
-        require(compare("==", extent, 1) | compare("==", extent, joint), "shapes do not broadcast")
+    joint = functools.reduce(joint_extent, distinct)
+    for extent in distinct:
+        if isinstance(extent, Index):
+            fits = compare("==", extent, 1) | compare("==", extent, joint)
+            require(fits, "shapes do not broadcast")
     return joint

@@ -6,7 +6,8 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import linalg
 
-from baton.passes.codegen.emit import Idx, Number, Operand, bounds, number
+from baton.ir.index import Counter, proves
+from baton.passes.codegen.emit import Idx, Number, Operand, number
 from baton.passes.codegen.emit.index import Operation, Symbol, offset_of, symbols_of, terms_of
 from baton.passes.codegen.emit.scope import (
     create,
@@ -62,7 +63,7 @@ class _Builder:
             with ir.InsertionPoint.at_block_begin(self.block):
                 return create("linalg.index", ir.IndexType.get(), dim=integer_attribute(dimension))
 
-        return Symbol(0, bounds(extent)[1] - 1, emit)
+        return Counter(extent, emit)
 
     def build(self, body: Body) -> list[IRTensor]:
         self._run(body)
@@ -123,8 +124,7 @@ class _Builder:
         for symbol, loop_extent in zip(self.symbols, self.extents, strict=True):
             if index == symbol.index:
                 return loop_extent == extent
-        low, high = bounds(index)
-        return 0 not in self.extents and low >= 0 and high < bounds(extent)[0]
+        return 0 not in self.extents and proves(0, index) and proves(index + 1, extent)
 
     def _bound_reduction_loops(self) -> None:
         """Adds an empty operand to give reduction loops their extents, if no other operand does.

@@ -45,15 +45,24 @@ def as_one_kernel(lower: Callable[[], Lowered], schedule: str | None = None) -> 
     ops = [op.operation for op in block]
 
     stages = [op for op in ops if is_stage(op)]
-    cannot_join = any(op.name in (KERNEL, PROCEDURE, "cf.assert") for op in ops)
+    on_sizes = [op for op in ops if not _gives_tensor(op)]
+    cannot_join = any(op.name in (KERNEL, PROCEDURE, "tensor.cast") for op in ops)
+    # The plan works out sizes, and checks them, before it calls the kernel.
+    results = {result for op in ops if _gives_tensor(op) for result in op.results}
+    cannot_join |= any(not results.isdisjoint(op.operands) for op in on_sizes)
+    moved = set(on_sizes if any(op.name != "arith.constant" for op in on_sizes) else ())
     is_loose = not schedule and (len(stages) < 2 or cannot_join)
     for op in ops:
-        if is_loose or _is_table(op):
+        if is_loose or _is_table(op) or op in moved:
             op.move_before(draft)
     if not is_loose:
         result = _seal(block, result, schedule)
     draft.erase()
     return result
+
+
+def _gives_tensor(op: ir.Operation) -> bool:
+    return any(isinstance(result.type, ir.RankedTensorType) for result in op.results)
 
 
 def _is_table(op: ir.Operation) -> bool:

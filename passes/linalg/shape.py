@@ -2,10 +2,9 @@
 
 import math
 
-from baton.errors import UnsupportedError
-from baton.ir.dialect import DYNAMIC, Node
+from baton.ir.dialect import Node
+from baton.ir.geometry import reshaped
 from baton.ir.layout import Layout
-from baton.passes.codegen.emit import Idx, greatest
 from baton.passes.linalg.axes import replaced
 from baton.passes.linalg.compute import compute, reshape
 from baton.passes.linalg.registry import lowering
@@ -25,16 +24,7 @@ def relayout(data: IRTensor, source: str, destination: str) -> IRTensor:
 def lower_reshape(node: Node, data: IRTensor) -> IRTensor:
     if node.spec.is_static:
         return reshape(data, node.spec.shape)
-    if min(node.attrs.newshape) < -1:
-        raise UnsupportedError("-2, -3 and -4 in a reshape need static extents")
-    shape: list[Idx] = [
-        data.shape[axis] if extent == 0 and not node.attrs.allowzero else extent
-        for axis, extent in enumerate(node.attrs.newshape)
-    ]
-    if DYNAMIC in shape:
-        others = math.prod(extent for extent in shape if extent != DYNAMIC)
-        shape[shape.index(DYNAMIC)] = math.prod(data.shape) // greatest(others, 1)
-    return reshape(data, shape)
+    return reshape(data, reshaped(data.shape, node.attrs.newshape, node.attrs.allowzero))
 
 
 @lowering("reshape_like")

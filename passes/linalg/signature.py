@@ -1,6 +1,7 @@
 """Converts between nested, signed relay values and the flat, signless ones of linalg."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from mlir import ir
@@ -9,11 +10,14 @@ from mlir.dialects import func
 from baton.errors import ModelError
 from baton.ir.dialect import DYNAMIC, Spec, TensorSpec, spec_of
 from baton.ir.dialect.types import flatten, from_type, to_type
+from baton.ir.index import Index
 from baton.ir.module import NAME_ATTRIBUTE, input_names, output_names
+from baton.ir.sizes import SIZES, Sizes
+from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.scope import create, signless
 from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.registry import Lowered
-from baton.passes.linalg.tensor import IRTensor
+from baton.passes.linalg.tensor import IRTensor, tensor_type
 
 DTYPE_ATTRIBUTE = "relay.dtype"
 """On an argument or a result whose type has lost its sign: the dtype that users see."""
@@ -33,6 +37,32 @@ def regroup(specs: tuple[Spec, ...], values: Iterable[ir.Value]) -> tuple[Lowere
         return IRTensor.of(next(remaining), spec.dtype)
 
     return tuple(map(take, specs))
+
+
+def with_sizes(arguments: tuple[Lowered, ...], sizes: Sizes) -> tuple[Lowered, ...]:
+    """A function's arguments, with their extents as formulas of the sizes that it names."""
+    if not sizes.inputs:
+        return arguments
+    tensors: list[IRTensor] = flatten(arguments)
+    if [x.rank for x in tensors] != list(map(len, sizes.inputs)):
+        raise ModelError(f"{SIZES} does not fit the function's arguments")
+    for tensor, declared in zip(tensors, sizes.inputs, strict=True):
+        for extent, name in zip(tensor.shape, declared, strict=True):
+            if isinstance(name, str) != isinstance(extent, Index):
+                raise ModelError(f"{SIZES} must have a name for each `?`, and only for those")
+            if isinstance(name, str) and not sizes.symbols[name].emit:
+                sizes.symbols[name].emit = partial(index_value, extent)
+    shapes = map(sizes.read, sizes.inputs)
+
+    def describe(part: Lowered) -> Lowered:
+        if not isinstance(part, IRTensor):
+            return tuple(map(describe, part))
+        # A guard may have fixed an axis.
+        type_ = tensor_type(shape := next(shapes), part.dtype)
+        value = part.value if part.value.type == type_ else create("tensor.cast", type_, part.value)
+        return IRTensor(value, shape, part.dtype)
+
+    return tuple(map(describe, arguments))
 
 
 def to_values(lowered: tuple[Lowered, ...], specs: tuple[Spec, ...]) -> list[ir.Value]:

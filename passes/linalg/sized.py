@@ -11,7 +11,7 @@ from baton.passes.linalg.compute import compute, reshape
 from baton.passes.linalg.expansion import broadcast_to
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.slicing import section
-from baton.passes.linalg.tensor import Position, Tensor
+from baton.passes.linalg.tensor import IRTensor, Position
 
 
 def _shape(node: Node) -> list[Idx]:
@@ -21,17 +21,17 @@ def _shape(node: Node) -> list[Idx]:
 
 
 @lowering("sized.reshape")
-def sized_reshape(node: Node, data: Tensor) -> Tensor:
+def sized_reshape(node: Node, data: IRTensor) -> IRTensor:
     return reshape(data, _shape(node))
 
 
 @lowering("sized.broadcast_to")
-def sized_broadcast(node: Node, data: Tensor) -> Tensor:
+def sized_broadcast(node: Node, data: IRTensor) -> IRTensor:
     return broadcast_to(data, _shape(node))
 
 
 @lowering("sized.slice")
-def sized_slice(node: Node, data: Tensor) -> Tensor:
+def sized_slice(node: Node, data: IRTensor) -> IRTensor:
     axes = zip(node.attrs.begin, _shape(node), node.attrs.strides, data.shape, strict=True)
     for axis, (begin, length, stride, extent) in enumerate(axes):
         low, high = (begin, begin + (length - 1) * stride)[:: 1 if stride > 0 else -1]
@@ -43,13 +43,13 @@ def sized_slice(node: Node, data: Tensor) -> Tensor:
 
 
 @lowering("sized.range")
-def sized_range(node: Node) -> Tensor:
+def sized_range(node: Node) -> IRTensor:
     shape = _shape(node)
     return compute(shape, node.spec.dtype, lambda i: linearize(i, shape))
 
 
 @lowering("sized.values")
-def sized_values(node: Node) -> Tensor:
+def sized_values(node: Node) -> IRTensor:
     shape, values = node.attrs.shape, node.attrs.values
 
     def element(i: Position) -> Operand:

@@ -6,16 +6,13 @@ from itertools import accumulate, batched, pairwise
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
-from baton.ir.geometry import axis_slices, take_axes
+from baton.ir.geometry import axis_slices, slice_bounds, take_axes
 from baton.passes.codegen.emit import (
     Idx,
     Number,
     bounds,
-    ceil_div,
     choose,
-    clamp,
     greatest,
-    least,
     less,
     maximum,
     minimum,
@@ -28,8 +25,6 @@ from baton.passes.linalg.compute import compute, reshape
 from baton.passes.linalg.registry import Lowered, lowering
 from baton.passes.linalg.tensor import IRTensor, Position
 
-# Beyond any extent, yet safe to add to one.
-_FAR = 2**60
 # LLVM's time grows faster than a stage's branches do, so more fields are joined in rounds.
 _MOST_JOINED = 32
 
@@ -88,26 +83,10 @@ def split(node: Node, data: IRTensor) -> Lowered:
     return tuple(section(data, axis, start, greatest(stop - start, 0)) for start, stop in cuts)
 
 
-def _sliced(data: IRTensor, axis: int, part: slice, limit: int | None) -> IRTensor:
-    """Python's rules for a slice, on an extent that may be known only at run time."""
-    extent, step = data.shape[axis], max(-_FAR, min(part.step or 1, _FAR))
-    direction, lowest = (1, 0) if step > 0 else (-1, -1)
-
-    def place(bound: int | None, default: int) -> Idx:
-        near = default if bound is None else max(-_FAR, min(bound, _FAR))
-        if abs(near) == _FAR:
-            return lowest if near < 0 else extent + lowest
-        return clamp(near + extent if near < 0 else near, lowest, extent + lowest)
-
-    start, stop = place(part.start, -direction * _FAR), place(part.stop, direction * _FAR)
-    length = ceil_div(greatest((stop - start) * direction, 0), abs(step))
-    return section(data, axis, start, length if limit is None else least(length, limit), step)
-
-
 @lowering("strided_slice")
 def strided_slice(node: Node, data: IRTensor) -> IRTensor:
     for axis, (part, limit) in enumerate(axis_slices(data.rank, node.attrs)):
-        data = _sliced(data, axis, part, limit)
+        data = section(data, axis, *slice_bounds(data.shape[axis], part, limit))
     return data
 
 

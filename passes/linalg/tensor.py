@@ -14,7 +14,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, TensorSpec, make_elements, shape_of
 from baton.ir.dialect.types import accumulator_dtype, to_type
 from baton.passes.codegen.emit import Idx, Index, Number, constant, greatest, least
-from baton.passes.codegen.emit.addressing import as_index, index_value
+from baton.passes.codegen.emit.addressing import as_size, index_value
 from baton.passes.codegen.emit.scope import create, number_type, remembered, signless
 
 type Extents = tuple[Idx, ...]
@@ -43,7 +43,7 @@ class IRTensor:
     @staticmethod
     def of(value: ir.Value, dtype: np.dtype) -> IRTensor:
         def measure(axis: int) -> Index:
-            return as_index(create("tensor.dim", ir.IndexType.get(), value, index_value(axis)), 0)
+            return as_size(create("tensor.dim", ir.IndexType.get(), value, index_value(axis)))
 
         extents = enumerate(shape_of(value))
         return IRTensor(value, tuple(measure(i) if n == DYNAMIC else n for i, n in extents), dtype)

@@ -8,6 +8,8 @@ compiles as a whole. Tuples are flattened, in signatures too, and integers lose 
 import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
+from types import SimpleNamespace
 
 from mlir import ir
 from mlir.dialects import func
@@ -16,8 +18,11 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, Spec, captured_values
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import flatten, from_type
+from baton.ir.index import Index
+from baton.ir.meaning.sized import formula_attributes, with_numbers
 from baton.ir.module import functions
 from baton.ir.native import native
+from baton.ir.sizes import Sizes
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.host.callbacks import Callback, find_callback
@@ -32,6 +37,7 @@ from baton.passes.linalg.signature import (
     lowered_types,
     regroup,
     to_values,
+    with_sizes,
 )
 from baton.passes.linalg.tensor import IRTensor, static_shape
 
@@ -48,14 +54,16 @@ class _FunctionLowering:
         self.target, self.lowerings = target, LOWERINGS | OVERRIDES[target.kind]
         self.values: dict[ir.Value, Lowered] = {}
         self.is_in_kernel = False
+        self.sizes = Sizes([])
 
     def lower_function(self, function: func.FuncOp, rewriter: Rewriter) -> None:
         inputs = tuple(map(from_type, function.type.inputs))
         results = tuple(map(from_type, function.type.results))
+        self.sizes = Sizes.of(function) or self.sizes
         old = rewriter.take_body(function.body)
         flatten_signature(function)
         with inside(new := function.add_entry_block(), isolated=True):
-            lowered = self.lower_block(old, regroup(inputs, new.arguments))
+            lowered = self.lower_block(old, with_sizes(regroup(inputs, new.arguments), self.sizes))
             func.ReturnOp(to_values(lowered, results))
 
     def lower_block(self, block: ir.Block, arguments: Sequence[Lowered]) -> tuple[Lowered, ...]:
@@ -83,7 +91,9 @@ class _FunctionLowering:
             return [self._lower_while(op, spec, *operands)]
         if node.name == "coerce":
             return regroup((spec,), to_values(operands, (spec,)))
-        if self.is_in_kernel or node.name in _STAGELESS or not _is_static(op):
+        # A GPU's kernels of several stages need fixed extents.
+        is_apart = node.name in _STAGELESS or (self.target.kind == "cuda" and not _is_static(op))
+        if self.is_in_kernel or is_apart:
             return [self._lower_operator(node, spec, operands)]
         self.is_in_kernel = True
         result = as_one_kernel(lambda: self._lower_operator(node, spec, operands))
@@ -93,6 +103,10 @@ class _FunctionLowering:
     def _lower_operator(self, node: Node, spec: Spec, operands: Sequence[Lowered]) -> Lowered:
         if node.name == "fused":
             return self.lower_block(node.op.regions[0].blocks[0], operands)[0]
+        if formula_attributes(node):
+            node.attrs = SimpleNamespace(**with_numbers(node, self.sizes.values))
+        if self.sizes.guards:
+            operands = _with_equal_extents(operands, self.sizes)
         constants = [isinstance(each, IRTensor) and each.data is not None for each in operands]
         try:
             lower = self.implementations(node, constants, self.target) or self.lowerings[node.name]
@@ -135,6 +149,21 @@ class _FunctionLowering:
         for result in op.results:
             if isinstance(result.type, ir.RankedTensorType) and _has_dtype(result.type):
                 self.values[result] = regroup((from_type(result.type),), [result])[0]
+
+
+def _with_equal_extents(operands: Sequence[Lowered], sizes: Sizes) -> tuple[Lowered, ...]:
+    """Gives one formula to extents that only a guard makes equal, as `2 * (h // 2)` and `h`."""
+    tensors = flatten(tuple(operands))
+    known = list(dict.fromkeys(n for x in tensors for n in x.shape if isinstance(n, Index)))
+    first = {extent: next(n for n in known if sizes.are_equal(n, extent)) for extent in known}
+
+    def rename(part: Lowered) -> Lowered:
+        if not isinstance(part, IRTensor):
+            return tuple(map(rename, part))
+        shape = tuple(first[n] if isinstance(n, Index) else n for n in part.shape)
+        return part if shape == part.shape else replace(part, shape=shape)
+
+    return tuple(map(rename, operands))
 
 
 def _filled_in(state: Lowered) -> Lowered:

@@ -44,7 +44,7 @@ def _find_bias(nest: Nest, anchor: Generic) -> tuple[Generic, Read] | None:
     if len(addition.reads) != 2 or own not in addition.reads or addition.shape != anchor.shape:
         return None
     (bias,) = (read for read in addition.reads if read != own)
-    is_small = bias.array.most_bytes < own.array.most_bytes or bias.array.is_constant
+    is_small = bias.array.typical_bytes < own.array.typical_bytes or bias.array.is_constant
     return (addition, bias) if is_small and not without_reshapes(bias.array).producer else None
 
 

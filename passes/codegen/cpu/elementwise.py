@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from baton.ir.index import Index, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, delinearize, loops
@@ -14,7 +15,7 @@ from baton.passes.codegen.kernels.statements import Position
 _JOB_ELEMENTS = 1024
 
 
-def elementwise(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> CpuLaunch:
+def elementwise(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> CpuLaunch:
     root = nest.root
     reads = [*nest.reads, Read(root.outputs[0], indices_of(root.symbols))]
     runs = merged_axes(reads, root.symbols, extents) or [[]]
@@ -22,9 +23,10 @@ def elementwise(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> 
     width = workspace.lanes(root.outputs[0].dtype)
 
     # A job is part of a long row, or else as many short rows as make it worth starting.
-    pieces = Tiling.by_size(length, _JOB_ELEMENTS if length > 2 * _JOB_ELEMENTS else length)
-    inner: list[int] = []
-    while outer and pieces.count == 1 and math.prod(inner) * length < _JOB_ELEMENTS // 8:
+    is_long = typical(length) > 2 * _JOB_ELEMENTS or (isinstance(length, Index) and not outer)
+    pieces = Tiling.by_size(length, _JOB_ELEMENTS) if is_long else Tiling.of((1, length))
+    inner: list[Idx] = []
+    while outer and not is_long and typical(math.prod(inner) * length) < _JOB_ELEMENTS // 8:
         inner.insert(0, outer.pop())
 
     def emit(thread: CpuThread, origin: Position, job: Idx) -> None:
@@ -36,5 +38,5 @@ def elementwise(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> 
                     index = unmerged(runs, extents, [*leading, *row, along])
                     thread.finish(nest, shifted(origin, index))
 
-    work = math.prod(inner) * pieces.largest * (1 + len(nest.reads)) / 2
+    work = typical(math.prod(inner) * pieces.runs[0][1]) * (1 + len(nest.reads)) / 2
     return CpuLaunch("elementwise", math.prod(outer) * pieces.count, work, emit)

@@ -9,6 +9,8 @@ import math
 from functools import partial
 
 from baton.errors import OptionError
+from baton.ir.formulas import write_formula
+from baton.ir.index import Counter, Idx, Index
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.cpu.interrupts import meter_loops
 from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace
@@ -69,9 +71,10 @@ class _Generator:
                 record = Fields(Pointer(scratch) + -RECORD_BYTES)
                 thread = self._thread(Fields(Pointer(values)), Pointer(scratch))
                 last = bounds(launch.jobs)[1]
-                with loop(
-                    Number.of(stop).to_index(0, last), start=Number.of(first).to_index(0, last)
-                ) as job:
+                limits = [Number.of(each).to_index(0, last) for each in (first, stop)]
+                with loop(limits[1], start=limits[0]) as job:
+                    if isinstance(launch.jobs, Index):
+                        job = Counter(launch.jobs, partial(index_value, job)).index
                     launch.emit(thread, (), job)
                 meter_loops(scratch.owner.owner.operation, record)
 
@@ -94,13 +97,14 @@ class _Generator:
         """Loads the launcher's arguments, binds the extents' symbols to them, and returns the
         arrays' pointers. Each generated function must bind them anew."""
         shared = values.pointer(1)
-        pointers = {a: (shared + offset).of(a.dtype) for a, offset in self.workspace.shared.items()}
+        pointers = {}
         for slot, parameter in enumerate(self.slots, start=2):
             if isinstance(parameter, Array):
                 pointers[parameter] = values.pointer(slot).of(parameter.dtype)
             elif isinstance(parameter, Symbol):
                 parameter.emit = partial(index_value, values[slot].to_index())
-        return pointers
+        places = self.workspace.shared.items()
+        return pointers | {array: (shared + offset).of(array.dtype) for array, offset in places}
 
     def _thread(self, values: Fields, scratch: Pointer) -> CpuThread:
         pointers = self._bind(values)
@@ -117,6 +121,13 @@ class _Generator:
                 register, dtype = parameter
                 thread.numbers[register] = values.start.slot(slot, dtype).load()
         return thread
+
+
+def _describe_bytes(kind: str, count: Idx) -> dict[str, int | str]:
+    """Fields of a kernel's record: a number of bytes, and a formula of its sizes for the rest."""
+    if isinstance(count, int):
+        return {f"{kind}_bytes": count}
+    return {f"{kind}_bytes": 0, f"{kind}_formula": write_formula(count)}
 
 
 @register_pass("relay-generate-cpu", dialects=DIALECTS)
@@ -146,5 +157,6 @@ def generate_cpu(
             generator = _Generator(generated, called, workspace)
             generator.emit()
         chooser.announce(called)
-        memory = {"working_bytes": workspace.shared_bytes, "scratch_bytes": workspace.private_bytes}
+        memory = _describe_bytes("working", workspace.shared_bytes)
+        memory |= _describe_bytes("scratch", workspace.private_bytes)
         called.declare(rewriter, generator.signature, generator.launches, memory)

@@ -15,7 +15,7 @@ from baton.passes.codegen.emit import Operand, when
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.index import least
 from baton.passes.codegen.emit.scope import before, inside, perform, with_regions
-from baton.passes.codegen.kernels.outline import defining_op
+from baton.passes.codegen.kernels.shapes import defining_op
 
 _MOST_OPS_IN_CHUNK = 1 << 22
 

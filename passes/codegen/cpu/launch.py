@@ -7,15 +7,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from baton.ir.index import bounds, ceil_div, least
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.machine import CpuMachine
+from baton.passes.codegen.cpu.tiling import opaque
 from baton.passes.codegen.emit import Idx
 from baton.passes.codegen.emit.index import offset_of, symbols_of
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.kernels.calls import Preparations
 from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.lanes import in_lane
-from baton.passes.codegen.kernels.nests import NestEvaluator
+from baton.passes.codegen.kernels.nests import NestEvaluator, lanes_for
 from baton.passes.codegen.kernels.placement import Launch, Nest
 from baton.passes.codegen.kernels.pointers import Memory, Pointer
 from baton.passes.codegen.kernels.stages import Array, Read, indices_of
@@ -43,10 +45,10 @@ class CpuWorkspace(Preparations):
     target: Target
     chooser: ConfigChooser
     strict_math: bool
-    shared: dict[Array, int] = field(default_factory=dict)
-    shared_bytes: int = 0
-    private: dict[Array, int] = field(default_factory=dict)
-    private_bytes: int = 0
+    shared: dict[Array, Idx] = field(default_factory=dict)
+    shared_bytes: Idx = 0
+    private: dict[Array, Idx] = field(default_factory=dict)
+    private_bytes: Idx = 0
 
     def padding(self, size: int, value: float, dtype: np.dtype) -> Array:
         """A row to read in place of one that lies in the padding."""
@@ -54,7 +56,6 @@ class CpuWorkspace(Preparations):
 
     def reserve(self, array: Array, *, is_private: bool) -> Array:
         """Reserves memory for `array` while the kernel runs: for each thread, or shared by all."""
-        assert isinstance(array.size, int)
         size = aligned(array.size * array.dtype.itemsize)
         if is_private:
             self.private[array] = self.private_bytes
@@ -78,6 +79,7 @@ class CpuThread(NestEvaluator):
     def __init__(self, machine: CpuMachine, pointers: dict[Array, Pointer]) -> None:
         super().__init__(machine)
         self.pointers = pointers
+        self._covers: dict[tuple[Idx, int], list[tuple[Idx, Idx]]] = {}
         self.storage.update({array: Memory(at, array.shape) for array, at in pointers.items()})
 
     def memory(self, array: Array) -> Memory:
@@ -87,7 +89,7 @@ class CpuThread(NestEvaluator):
 
     def is_far(self, array: Array) -> bool:
         """Whether the array is in memory and exceeds the L1 cache, and so is worth prefetching."""
-        return array in self.pointers and array.most_bytes > self.machine.target.cache_bytes(1)
+        return array in self.pointers and array.typical_bytes > self.machine.target.cache_bytes(1)
 
     def prefetch_ends(self, nest: Nest, points: Sequence[Position]) -> None:
         """Prefetches what the epilogue reads and writes at `points`, which may be out of range."""
@@ -105,10 +107,22 @@ class CpuThread(NestEvaluator):
             for offset in dict.fromkeys(first - offset_of(first) % line for first in firsts):
                 self.pointers[access.array].prefetch(offset, to_write=access.array in root.outputs)
 
-    def vectors(self, start: Idx, size: int, width: int) -> list[tuple[Idx, int]]:
-        """Covers `size` positions with vectors, and gives the index and the lanes of each."""
-        counts = [min(width, size - offset) for offset in range(0, size, width)]
-        return [(start + i * width + self.lane(count), count) for i, count in enumerate(counts)]
+    def vectors(self, start: Idx, size: Idx, width: int) -> list[tuple[Idx, int]]:
+        """Covers `size` positions with vectors, and gives the index and the lanes of each.
+
+        An open size is not 0. The vectors that it leaves wholly idle repeat the last one.
+        """
+        if isinstance(size, int):
+            counts = [min(width, size - offset) for offset in range(0, size, width)]
+            return [(start + i * width + self.lane(count), count) for i, count in enumerate(counts)]
+        if (size, width) not in self._covers:
+            self._covers[size, width] = [
+                (offset, opaque(least(size - offset, width), low=1))
+                for i in range(ceil_div(int(bounds(size)[1]), width))
+                for offset in [width * opaque(least(i, (size - 1) // width)) if i else 0]
+            ]
+        covers = self._covers[size, width]
+        return [(start + offset + self.lane(count), lanes_for(count)) for offset, count in covers]
 
 
 def shifted(origin: Position, index: Sequence[Idx]) -> Position:

@@ -9,13 +9,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from baton.ir.index import Index, bounds, least, proves, typical
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.knobs import matmul_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.panels import Panels, is_packable
 from baton.passes.codegen.cpu.registers import RegisterTile, choose_tile, tile_cycles
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
-from baton.passes.codegen.cpu.tiling import Tiling, narrowed
+from baton.passes.codegen.cpu.tiling import Tiling, narrowed, opaque
 from baton.passes.codegen.emit import (
     Idx,
     Number,
@@ -52,6 +53,8 @@ _FEWEST_BLOCK_TILES = 16
 # A long sum goes by pieces of this depth, after each of which the tile's sums leave the registers.
 _PIECE_STEPS = 512
 
+_FEWEST_OPEN_ROWS = 24
+
 
 @dataclass(frozen=True)
 class MatmulConfig:
@@ -69,13 +72,15 @@ class Tile:
     origin: Position
     rows: Sequence[Position]
     column: Idx
-    width: int
+    width: Idx
 
 
 def tests_padding(product: Product) -> bool:
     """Whether padding is handled by a test at each tap, and not stored. The tap then reads either a
     pixel's channels or a row of constants."""
-    if not product.padding or product.depths[-1] < _CHANNELS_FOR_TESTS:
+    if not product.padding or isinstance(product.depth, Index):
+        return False
+    if product.depths[-1] < _CHANNELS_FOR_TESTS:
         return False
     (pad, read), channel = product.padding, product.stage.inner[-1]
     *others, last = read.index
@@ -89,7 +94,7 @@ class Matmul:
         workspace: CpuWorkspace,
         nest: Nest,
         product: Product,
-        extents: Sequence[int],
+        extents: Sequence[Idx],
         is_private: bool,
     ) -> None:
         self.workspace, self.nest, self.product, self.extents = workspace, nest, product, extents
@@ -105,8 +110,18 @@ class Matmul:
         self.height = math.prod(extents[axis] for axis in self.row_axes)
         self.breadth = extents[product.column]
 
-        vectors = ceil_div(self.breadth, self.lanes)
-        knobs = partial(matmul_knobs, workspace.target, product, extents, self.height, vectors)
+        # What the cost model plans for. A batch that is usually 1 may well be larger.
+        self.usual_height = typical(self.height)
+        if isinstance(self.height, Index):
+            self.usual_height = int(
+                min(max(self.usual_height, _FEWEST_OPEN_ROWS), bounds(self.height)[1])
+            )
+        self.usual_breadth, self.usual_depth = max(typical(self.breadth), 1), typical(product.depth)
+
+        vectors = ceil_div(self.usual_breadth, self.lanes)
+        knobs = partial(
+            matmul_knobs, workspace.target, product, extents, self.usual_height, vectors
+        )
         self.config = workspace.chooser.choose(self._default_config(), knobs)
         self.rows = Tiling.evenly(self.height, self.config.tile.rows)
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
@@ -123,8 +138,8 @@ class Matmul:
         return any(read.array is array for read in self.nest.reads)
 
     def _flat_row_axes(self) -> list[int]:
-        rows = [axis for axis in self.product.rows if self.extents[axis] > 1]
-        if self.product.depth >= _DEPTH_FOR_FLAT_ROWS or not rows:
+        rows = [axis for axis in self.product.rows if self.extents[axis] != 1]
+        if typical(self.product.depth) >= _DEPTH_FOR_FLAT_ROWS or not rows:
             return rows
         return self._even_row_axes()
 
@@ -134,23 +149,28 @@ class Matmul:
         return (merged_axes([self.left], self.stage.symbols, rows) or [[]])[-1]
 
     def _default_config(self) -> MatmulConfig:
-        target, depth = self.workspace.target, self.product.depth
-        tile = choose_tile(target, self.height, self.breadth, self.lanes)
-        tiles, room = ceil_div(self.height, tile.rows), target.cache_bytes(2) // 2
-        if depth * self.breadth * self.right.array.dtype.itemsize <= room and tiles >= 8:
+        target, height, depth = self.workspace.target, self.usual_height, max(self.usual_depth, 1)
+        tile = choose_tile(target, height, self.usual_breadth, self.lanes)
+        tiles, room = ceil_div(height, tile.rows), target.cache_bytes(2) // 2
+        if depth * self.usual_breadth * self.right.array.dtype.itemsize <= room and tiles >= 8:
             return MatmulConfig(tile, None)
         # The left operand's block should stay in the cache while the panels pass.
         left_bytes = min(
-            self.height * depth * self.left.array.dtype.itemsize, self.left.array.most_bytes
+            height * depth * self.left.array.dtype.itemsize, self.left.array.typical_bytes
         )
-        blocks = ceil_div(int(left_bytes), room * 3 // 2)
+        if isinstance(self.height, Index):
+            row_bytes = max(left_bytes // max(typical(self.height), 1), 1)
+            return MatmulConfig(
+                tile, max(room * 3 // 2 // row_bytes // tile.rows, _FEWEST_BLOCK_TILES)
+            )
+        blocks = max(ceil_div(left_bytes, room * 3 // 2), 1)
         return MatmulConfig(tile, max(ceil_div(tiles, blocks), min(tiles, _FEWEST_BLOCK_TILES)))
 
     def _make_panels(self) -> Panels | None:
         """The right operand packed as panels, or None if it is better read in place."""
         width, column = self.config.tile.panel * self.lanes, self.product.column
         is_contiguous = strides_along([self.right], self.stage.symbols[column]) == [1]
-        is_near = self.rows.count <= 2 or self.is_private or self.breadth <= 4 * width
+        is_near = proves(self.rows.count, 2) or self.is_private or proves(self.breadth, 4 * width)
         is_fine = self._is_loaded(self.right.array) and is_contiguous and is_near
         if is_fine and not is_packable(self.product, self.right, self.extents):
             return None
@@ -167,18 +187,21 @@ class Matmul:
 
     def _multiply(self) -> CpuLaunch:
         outer = [self.extents[axis] for axis in self.outer_axes]
-        blocks = Tiling.evenly(self.rows.count, self.config.block_tiles or 1)
-        split = [blocks.count, self.columns.count] if self.config.block_tiles else [self.rows.count]
+        tiles, most = self.rows.count, self.config.block_tiles or 1
+        blocks = opaque(ceil_div(tiles, most))
+        split = [blocks, self.columns.count] if self.config.block_tiles else [tiles]
+        # Blocks differ by one tile at most, and the larger ones come first.
+        size, larger = map(opaque, divmod(tiles, greatest(blocks, 1)))
 
         def by_panel(thread: CpuThread, origin: Position, job: Idx) -> None:
             *leading, block, panel = delinearize(job, [*outer, *split])
-            larger, size = blocks.runs[0]
-            first, stop = (i * size - greatest(i - larger, 0) for i in (block, block + 1))
+            step, longer = (size, blocks) if larger == 0 else (size + 1, larger)
+            first, stop = (i * step - greatest(i - longer, 0) for i in (block, block + 1))
             for column, width in self.columns.at(panel):
                 with loop(stop, start=first) as number:
                     for row, height in self.rows.at(number):
                         tile = Tile(origin, self._rows(leading, row, height), column, width)
-                        ahead = self._next_panels(thread, tile, number - first, blocks.runs[-1][1])
+                        ahead = self._next_panels(thread, tile, number - first, size)
                         self._emit_tile(thread, tile, ahead)
 
         def by_row(thread: CpuThread, origin: Position, job: Idx) -> None:
@@ -188,19 +211,23 @@ class Matmul:
                     tile = Tile(origin, self._rows(leading, row, height), column, width)
                     self._emit_tile(thread, tile, self._next_rows(thread, tile))
 
-        cycles = tile_cycles(self.config.tile, self.height, ceil_div(self.breadth, self.lanes))
-        work = cycles * (self.product.depth + 4) / math.prod(split)
+        cycles = tile_cycles(
+            self.config.tile, self.usual_height, ceil_div(self.usual_breadth, self.lanes)
+        )
+        work = cycles * (self.usual_depth + 4) / max(typical(math.prod(split)), 1)
         name = f"matmul {self.rows.largest}x{self.columns.largest}"
         emit = by_panel if self.config.block_tiles else by_row
         return CpuLaunch(name, math.prod([*outer, *split]), work, emit, configs=[self.config])
 
-    def _rows(self, leading: Sequence[Idx], first: Idx, count: int) -> list[Position]:
+    def _rows(self, leading: Sequence[Idx], first: Idx, count: Idx) -> list[Position]:
         runs = [*([axis] for axis in self.outer_axes), self.row_axes]
-        return [unmerged(runs, self.extents, [*leading, first + i]) for i in range(count)]
+        return [
+            unmerged(runs, self.extents, [*leading, i]) for i in self.rows.positions(first, count)
+        ]
 
-    def _next_panels(self, thread: CpuThread, tile: Tile, number: Idx, count: int) -> list[Stream]:
+    def _next_panels(self, thread: CpuThread, tile: Tile, number: Idx, count: Idx) -> list[Stream]:
         """The share of tile `number`, out of a block's `count`, in prefetching the next panels."""
-        if not self.panels or count < 2 or self.is_private:
+        if not self.panels or proves(count, 1) or self.is_private:
             return []
         span = self.config.tile.panels * self.panels.size
         start = self.panels.start(thread, tile.origin, tile.rows[0], tile.column)
@@ -216,7 +243,7 @@ class Matmul:
         ):
             return []
         (stride,) = strides_along([self.left], self.stage.symbols[self.row_axes[-1]])
-        if not stride or not 0 < stride <= self.product.depth:
+        if not stride or not 0 < stride <= self.usual_depth:
             return []
         inner = dict.fromkeys(self.stage.inner, 0)
         first = self.left.at(self.stage.bind(shifted(tile.origin, tile.rows[0])) | inner)
@@ -229,13 +256,14 @@ class Matmul:
         rows = [shifted(tile.origin, index) for index in tile.rows]
         points = [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
         *taps, length = (math.prod(self.product.depths[a] for a in run) for run in self.depth_runs)
-        ahead = len(rows) if self.product.depth < _DEPTH_OF_A_FETCH else 0
+        ahead = len(rows) if self.usual_depth < _DEPTH_OF_A_FETCH else 0
         for down in self.row_axes[-1:]:
             thread.prefetch_ends(self.nest, [replaced(p, down, p[down] + ahead) for p in points])
 
-        is_long = is_float_sum(self.stage) and self.product.depth > LONGEST_SUM
-        piece = min(length, _PIECE_STEPS) if is_long else length
-        counts = [*taps, ceil_div(length, piece)]
+        is_long = is_float_sum(self.stage) and not proves(self.product.depth, LONGEST_SUM)
+        is_cut = is_long and not proves(length, _PIECE_STEPS)
+        piece = _PIECE_STEPS if is_cut else length
+        counts = [*taps, ceil_div(length, _PIECE_STEPS) if is_cut else 1]
 
         def run_of_steps(position: Position, state: list[Number]) -> list[Number]:
             *tap, part = position
@@ -258,10 +286,14 @@ class Matmul:
                     following += thread.step(self.stage, point, inner(k), [partial_sum], loaded)
                 return following
 
-            def run(first: Idx, count: int) -> list[Number]:
+            def run(first: Idx, count: Idx) -> list[Number]:
                 shares = [each.within(position, counts) for each in streams]
                 return unrolled_fold(count, state, lambda k, sums: step(first + k, sums), shares)
 
+            if not is_cut:
+                return run(0, length)
+            if isinstance(length, Index):
+                return run(part * piece, opaque(least(length - part * piece, piece)))
             whole, rest = divmod(length, piece)
             return choose_all(
                 less(part, whole),
@@ -271,7 +303,9 @@ class Matmul:
 
         widths = [lanes for _ in rows for _, lanes in vectors]
         starts = [self.sums.start(thread, *pair)[0] for pair in zip(points, widths, strict=True)]
-        totals = fold_reduction(self.stage, counts, starts, run_of_steps, piece)
+        totals = fold_reduction(
+            self.stage, counts, starts, run_of_steps, int(min(bounds(piece)[1], LONGEST_SUM))
+        )
         for point, total in zip(points, totals, strict=True):
             self.sums.finish(thread, point, [total])
 

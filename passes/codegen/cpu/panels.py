@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from baton.ir.index import is_open, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, Number, ceil_div, delinearize, linearize, loop
@@ -28,14 +30,14 @@ class Panels:
         workspace: CpuWorkspace,
         product: Product,
         source: Read,
-        extents: Sequence[int],
+        extents: Sequence[Idx],
         width: int,
         is_private: bool,
     ) -> None:
         self.product, self.width = product, width
         self.size = self.steps * width
         self.lanes = workspace.lanes(product.stage.outputs[0].dtype)
-        self.breadth = extents[product.column]
+        self.breadth: Any = extents[product.column]
         self.is_constant = is_packable(product, source, extents)
         batch = [(product.stage.shape if self.is_constant else extents)[a] for a in product.batch]
         shape = (*batch, ceil_div(self.breadth, width), self.steps, width)
@@ -47,11 +49,11 @@ class Panels:
             array = Array(shape, self.dtype)
             self.array = workspace.reserve(array, is_private=is_private)
             self.launches = [
-                CpuLaunch("packing", math.prod(shape[:-2]), self.size, self._copy_panel)
+                CpuLaunch("packing", math.prod(shape[:-2]), typical(self.size), self._copy_panel)
             ]
 
     @property
-    def steps(self) -> int:
+    def steps(self) -> Any:
         return self.product.depth
 
     @property
@@ -100,7 +102,10 @@ class Panels:
                     memory.store((*batch, panel, k, along), self.element(thread, point, k))
 
 
-def is_packable(product: Product, source: Read, extents: Sequence[int]) -> bool:
+def is_packable(product: Product, source: Read, extents: Sequence[Idx]) -> bool:
     """Whether the panels can be made at compile time."""
     is_whole = extents[product.column] == product.stage.shape[product.column]
-    return source.array.is_constant and is_whole
+    packed = [product.depth, *(product.stage.shape[a] for a in (*product.batch, product.column))]
+    # A slice of a constant may start where a size says.
+    is_fixed = not any(map(is_open, (*packed, *source.index)))
+    return source.array.is_constant and is_whole and is_fixed

@@ -3,17 +3,23 @@
 A plan takes `(session, arena, pointers)`, and returns 0 or the code of a failed check. `pointers`
 has the inputs, the outputs, the entries of any offloaded regions and the weights, in that order.
 For an output whose shape depends on data, the pointer is to where its address and then its extents
-are written.
+are written. If the inputs have open axes, the vector of their extents follows the inputs.
 """
 
+import functools
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from mlir import ir
 from mlir.dialects import func
 
+from baton.ir.dialect import DYNAMIC, shape_of
+from baton.ir.index import greatest, typical
 from baton.ir.module import functions
+from baton.ir.sizes import Sizes
 from baton.passes.codegen.cpu.generate import DIALECTS
+from baton.passes.codegen.cpu.measure import bind_sizes, emit_measure
 from baton.passes.codegen.cpu.regions import RegionCaller
 from baton.passes.codegen.cpu.services import call_runtime, is_sound
 from baton.passes.codegen.cpu.session import HEADER_BYTES, RECORD_BYTES, Fields, Header
@@ -36,9 +42,11 @@ _MOST_OPTIMIZED_STEPS = 500
 class _Planner(Planner):
     def emit(self, session: Fields, arena: Pointer, pointers: Fields) -> None:
         self.session, self.pointers = session, pointers
-        self.ports = len(self.body.arguments) + len(self.results)
+        self.ports = self.first_output + len(self.results)
         self.regions = RegionCaller(self.generated, self.summaries, session, pointers, self.ports)
         call_runtime("baton_begin", session)
+        if self.shapes.sizes.inputs:
+            bind_sizes(self.shapes.sizes, Fields(self.port(self.first_output - 1)))
         self.emit_body(arena)
 
     def port(self, slot: int) -> Pointer:
@@ -81,20 +89,37 @@ def _plan_function(
     rewriter: Rewriter, generated: GeneratedModule, summaries: dict[str, Any], function: func.FuncOp
 ) -> None:
     interface = interface_of(function)
-    planner = _Planner(generated, summaries, rewriter.take_body(function.body))
-    run = func.FuncOp(function.name.value, ([pointer_type()] * 3, [number_type(INT64)]))
+    name, sizes = function.name.value, Sizes.of(function)
+    planner = _Planner(generated, summaries, rewriter.take_body(function.body), sizes)
+    run = func.FuncOp(name, ([pointer_type()] * 3, [number_type(INT64)]))
     rewriter.erase(function)
     with inside(block := run.add_entry_block(), isolated=True):
         session, arena, pointers = map(Pointer, block.arguments)
         planner.emit(Fields(session), arena, Fields(pointers))
         func.ReturnOp([Fields(session)[Header.ERROR].value])
 
-    scratch_bytes = max((each.get("scratch_bytes", 0) for each in summaries.values()), default=0)
+    thread_bytes = RECORD_BYTES + functools.reduce(greatest, planner.scratch_bytes, 0)
     needs = {
         "regions": list(planner.regions.records.values()),
         "session_bytes": HEADER_BYTES,
-        "thread_bytes": RECORD_BYTES + scratch_bytes,
+        "thread_bytes": typical(thread_bytes),
     }
+    if sizes:
+        needs["hints"] = {each: size.hint for each, size in sizes.symbols.items()}
+        needs["guards"] = [guard.condition for guard in sizes.guards]
+        measured, byte_counts = (
+            [planner.arena.size, thread_bytes],
+            [planner.arena.size, thread_bytes],
+        )
+        for described, shape in zip(interface["outputs"], planner.output_shapes(), strict=True):
+            described["shape"] = shape
+        for result in planner.placed:
+            extents = planner.shapes.of(result)
+            measured += [
+                n for n, typed in zip(extents, shape_of(result), strict=True) if typed == DYNAMIC
+            ]
+            byte_counts.append(math.prod(extents))
+        emit_measure(generated, name, sizes, measured, byte_counts)
     if len(planner.steps) > _MOST_OPTIMIZED_STEPS:
         flags = [ir.StringAttr.get(flag) for flag in ("noinline", "optnone")]
         run.attributes["passthrough"] = ir.ArrayAttr.get(flags)

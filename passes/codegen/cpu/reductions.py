@@ -2,7 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial, reduce
+from typing import Any
 
+from baton.ir.index import proves, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, Number, delinearize, fold
@@ -27,26 +30,29 @@ _ACCUMULATORS = 4
 _BLOCK_STEPS = 128
 
 
-def suits_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> bool:
+def suits_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> bool:
     """Whether to vectorise along the reduction, and not along the result's last axis."""
     anchor = nest.anchor
     if not anchor or neutral_value(anchor) is None or anchor.shape != nest.root.shape:
         return False
     reads, width = inner_reads(nest, anchor), workspace.lanes(anchor.outputs[0].dtype)
-    lengths = [extent for extent in anchor.extents if isinstance(extent, int)]
+    lengths = anchor.extents
     run = (merged_axes(reads, anchor.inner, lengths) or [[]])[-1]
-    if not all(read.is_certain for read in reads) or math.prod(lengths[a] for a in run) < width:
+    if (
+        not all(read.is_certain for read in reads)
+        or typical(math.prod(lengths[a] for a in run), at_least=width) < width
+    ):
         return False
     if not set(strides_along(reads, anchor.inner[run[-1]])) <= {0, 1}:
         return False
-    if max(extents, default=1) == 1:
+    if all(extent == 1 for extent in extents):
         return True
     axis = last_long_axis(extents)
     is_contiguous = set(strides_along(reads, nest.root.symbols[axis])) <= {0, 1}
-    return extents[axis] < width // 2 or not is_contiguous
+    return proves(extents[axis] + 1, width // 2) or not is_contiguous
 
 
-def along_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> CpuLaunch:
+def along_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> CpuLaunch:
     assert nest.anchor
     reduction = _RowReduction(nest, nest.anchor, workspace.lanes(nest.anchor.outputs[0].dtype))
 
@@ -55,14 +61,14 @@ def along_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> C
         thread.finish(nest, index, [reduction.emit(thread, index)])
 
     return CpuLaunch(
-        "row reduction", math.prod(extents), 20 + math.prod(reduction.lengths) / 4, emit
+        "row reduction", math.prod(extents), 20 + typical(math.prod(reduction.lengths)) / 4, emit
     )
 
 
 class _RowReduction:
     def __init__(self, nest: Nest, stage: Generic, width: int) -> None:
         self.stage, self.width = stage, width
-        self.lengths = [extent for extent in stage.extents if isinstance(extent, int)]
+        self.lengths = stage.extents
         self.runs = merged_axes(inner_reads(nest, stage), stage.inner, self.lengths)
         *self.outer, self.length = (math.prod(self.lengths[a] for a in run) for run in self.runs)
 
@@ -93,8 +99,29 @@ class _RowReduction:
                 sums = [*sums[2:], thread.combine(self.stage, *sums[:2])]
             return sums[0]
 
+        def one_by_one(position: Idx, total: Sequence[Number]) -> list[Number]:
+            return thread.step(
+                self.stage, index, unmerged(self.runs, self.lengths, [*outer, position]), total
+            )
+
+        if not isinstance(self.length, int):
+            groups, vectors = self.length // stride, self.length // self.width
+            sums = [self._neutral(thread, self.width)] * _ACCUMULATORS
+            sums = fold_reduction(
+                self.stage, [groups], sums, lambda i, sums: advance(i[0] * stride, stride, sums)
+            )
+            sums = fold(
+                vectors,
+                sums,
+                lambda i, sums: advance(i * self.width, self.width, sums),
+                start=groups * _ACCUMULATORS,
+            )
+            total = self._across_lanes(thread, reduce(partial(thread.combine, self.stage), sums))
+            return fold(self.length, [total], one_by_one, start=vectors * self.width)[0]
+
         whole, tail = divmod(self.length, self.width)
-        (count, size), *last = Tiling.by_size(whole * self.width, _BLOCK_STEPS * stride).runs
+        runs: Any = Tiling.by_size(whole * self.width, _BLOCK_STEPS * stride).runs
+        (count, size), *last = runs
         (total,) = fold_reduction(
             self.stage,
             [count - 1],
@@ -105,9 +132,7 @@ class _RowReduction:
             total = thread.combine(self.stage, total, block(count * size, rest))
         total = self._across_lanes(thread, total)
         for position in range(self.length - tail, self.length):
-            (total,) = thread.step(
-                self.stage, index, unmerged(self.runs, self.lengths, [*outer, position]), [total]
-            )
+            (total,) = one_by_one(position, [total])
         return total
 
     def _neutral(self, thread: CpuThread, lanes: int) -> Number:

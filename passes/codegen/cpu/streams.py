@@ -4,7 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from baton.passes.codegen.emit import Idx, Number, ceil_div, fold, linearize
+from baton.ir.index import greatest, typical
+from baton.passes.codegen.cpu.tiling import opaque
+from baton.passes.codegen.emit import Idx, Number, fold, linearize
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.plan.arena import ALIGNMENT
 
@@ -21,28 +23,30 @@ class Stream:
     """
 
     start: Pointer
-    size: int
+    size: Idx
     position: tuple[Idx, ...] = ()
-    counts: tuple[int, ...] = ()
+    counts: tuple[Idx, ...] = ()
 
-    def within(self, position: Sequence[Idx], counts: Sequence[int]) -> "Stream":
+    def within(self, position: Sequence[Idx], counts: Sequence[Idx]) -> "Stream":
         return Stream(self.start, self.size, (*self.position, *position), (*self.counts, *counts))
 
     def fetch_share(self) -> None:
-        share = ceil_div(self.size, math.prod(self.counts))
+        shares = greatest(math.prod(self.counts), 1)
+        share = opaque((self.size + shares - 1) // shares)
         first = linearize(self.position, self.counts) * share
-        for offset in range(0, share, ALIGNMENT // self.start.dtype.itemsize):
+        # The prefetches are unrolled, so an open share that is larger than usual is cut short.
+        for offset in range(0, max(typical(share), 1), ALIGNMENT // self.start.dtype.itemsize):
             self.start.prefetch(first + offset, level=2)
 
 
 def unrolled_fold(
-    count: int,
+    count: Idx,
     state: list[Number],
     step: Callable[[Idx, list[Number]], list[Number]],
     streams: Sequence[Stream],
 ) -> list[Number]:
     """`fold`, with several steps to an iteration."""
-    unroll = count if count <= _MOST_UNROLLED else _UNROLL
+    unroll = count if isinstance(count, int) and count <= _MOST_UNROLLED else _UNROLL
     iterations = count // unroll
 
     def iteration(i: Idx, state: list[Number]) -> list[Number]:
@@ -54,6 +58,8 @@ def unrolled_fold(
         return state
 
     state = fold(iterations, state, iteration)
-    for k in range(iterations * unroll, count):
+    if not isinstance(count, int):
+        return fold(count, state, step, start=iterations * unroll)
+    for k in range(count - count % unroll, count):
         state = step(k, state)
     return state

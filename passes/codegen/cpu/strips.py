@@ -6,12 +6,17 @@ every nest before. A softmax shares all its axes but one; attention shares heads
 
 import itertools
 import math
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
+from baton.ir.index import Size, ceil_div, is_open, least, symbols_of, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, bounds, delinearize, loop
+from baton.passes.codegen.emit.addressing import index_value
+from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.kernels.axes import Axes, last_long_axis, trace_axis
 from baton.passes.codegen.kernels.placement import Nest, through_moves
 from baton.passes.codegen.kernels.pointers import Memory
@@ -33,7 +38,7 @@ class Strips:
     axes: Sequence[Axes]
     tilings: Sequence[Tiling]
 
-    def extents(self, nest: Nest, sizes: Sequence[int]) -> list[int]:
+    def extents(self, nest: Nest, sizes: Sequence[Idx]) -> list[Idx]:
         extents = _extents(nest)
         for axis, size in zip(self.axes, sizes, strict=True):
             extents[axis[nest]] = size
@@ -44,8 +49,15 @@ class Strips:
         return [tiling.largest for tiling in self.tilings]
 
 
-def _extents(nest: Nest) -> list[int]:
-    return [int(symbol.high) + 1 for symbol in nest.root.symbols]
+def _extents(nest: Nest) -> list[Idx]:
+    return list(nest.root.shape)
+
+
+def _tiling(extent: Idx, size: int) -> Tiling:
+    """Where the last strip's size is open, all strips share its code, and theirs is open too."""
+    if isinstance(extent % size, int):
+        return Tiling.by_size(extent, size)
+    return Tiling(((ceil_div(extent, size), Size("?", 1, size, hint=size).index),), extent)
 
 
 def find_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None:
@@ -55,30 +67,31 @@ def find_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None
     if any(isinstance(nest.root, Procedure) or nest.shape != nest.root.shape for nest in nests):
         return None
     shape = _extents(nests[-1])
-    traced = (trace_axis(nests, axis) for axis, extent in enumerate(shape) if extent > 1)
+    traced = (trace_axis(nests, axis) for axis, extent in enumerate(shape) if extent != 1)
     axes = [axis for axis in traced if axis]
     if not axes:
         return None
 
     sizes = _sizes(workspace, nests, axes)
-    tilings = [
-        Tiling.by_size(shape[a[nests[-1]]], size) for a, size in zip(axes, sizes, strict=True)
-    ]
+    tilings = [_tiling(shape[a[nests[-1]]], size) for a, size in zip(axes, sizes, strict=True)]
     strips = Strips(nests, axes, tilings)
     held = sum(
         math.prod(strips.extents(nest, strips.largest)) * output.dtype.itemsize
         for nest in nests[:-1]
         for output in nest.root.outputs
     )
-    count = math.prod(tiling.count for tiling in tilings)
+    # The threads' memory is set up before the run.
+    if is_open(held) and not workspace.kernel.is_measured:
+        return None
+    count = typical(math.prod(tiling.count for tiling in tilings))
     products = [
         product for nest in nests if nest.anchor and (product := match_product(nest.anchor))
     ]
-    if count < _FEWEST_STRIPS and (products or math.prod(shape) > _LITTLE):
+    if count < _FEWEST_STRIPS and (products or typical(math.prod(shape)) > _LITTLE):
         return None
     # Every strip reads all the weights, so they must stay in the cache too.
     weights = [array for p in products if (array := through_moves(p.right).array).is_constant]
-    needed = held + sum(array.most_bytes for array in weights)
+    needed = typical(held) + sum(array.typical_bytes for array in weights)
     return strips if needed <= workspace.target.cache_bytes(2) else None
 
 
@@ -86,12 +99,12 @@ def _sizes(workspace: CpuWorkspace, nests: Sequence[Nest], axes: Sequence[Axes])
     """A strip's extent along each shared axis: 1, unless vectors or a product's rows need more."""
     lanes = workspace.lanes(nests[-1].root.outputs[0].dtype)
     products = {n: p for n in nests if n.anchor and (p := match_product(n.anchor))}
-    largest = max(math.prod(_extents(nest)) for nest in nests)
-    large = [nest for nest in nests if nest in products or math.prod(_extents(nest)) == largest]
+    counts = {nest: typical(math.prod(_extents(nest)), at_least=2) for nest in nests}
+    large = [nest for nest in nests if nest in products or counts[nest] == max(counts.values())]
 
     sizes, rows = [], 1
     for axis in reversed(axes):
-        extent = _extents(nests[-1])[axis[nests[-1]]]
+        extent = int(min(bounds(_extents(nests[-1])[axis[nests[-1]]])[1], sys.maxsize))
         if any(axis[nest] == last_long_axis(_extents(nest)) for nest in large):
             size = lanes * (workspace.target.vector_registers // 8 if products else 4)
         elif any(axis[nest] in product.rows for nest, product in products.items()):
@@ -104,10 +117,18 @@ def _sizes(workspace: CpuWorkspace, nests: Sequence[Nest], axes: Sequence[Axes])
     return sizes[::-1]
 
 
+def _roomy_axis(workspace: CpuWorkspace, strips: Strips, nest: Nest) -> int | None:
+    """The last axis of the nest's box, if strips cut that into pieces of whole vectors."""
+    last, lanes = last_long_axis(_extents(nest)), workspace.lanes(FLOAT32)
+    cuts = zip(strips.axes, strips.tilings, strict=True)
+    is_roomy = any(axis[nest] == last and tiling.largest % lanes == 0 for axis, tiling in cuts)
+    return last if is_roomy else None
+
+
 def strip_launch(
     workspace: CpuWorkspace,
     strips: Strips,
-    schedule: Callable[[Nest, Sequence[int]], list[CpuLaunch]],
+    schedule: Callable[[Nest, Sequence[Idx]], list[CpuLaunch]],
 ) -> CpuLaunch:
     """One launch whose jobs are strips. `schedule` gives a nest's launches for one strip."""
     held = {
@@ -122,14 +143,16 @@ def strip_launch(
         for sizes in itertools.product(*([size for _, size in t.runs] for t in strips.tilings))
     }
 
-    def emit_strip(thread: CpuThread, starts: Sequence[Idx], sizes: tuple[int, ...]) -> None:
+    def emit_strip(thread: CpuThread, starts: Sequence[Idx], sizes: tuple[Idx, ...]) -> None:
         for nest, launches in variants[sizes].items():
             origin: list[Idx] = [0] * len(nest.shape)
             for axis, start in zip(strips.axes, starts, strict=True):
                 origin[axis[nest]] = start
             for output in held.keys() & nest.root.outputs:
                 box = held[output]
-                thread.storage[output] = Memory(thread.pointers[box], box.shape, origin)
+                thread.storage[output] = Memory(
+                    thread.pointers[box], box.shape, origin, _roomy_axis(workspace, strips, nest)
+                )
             for launch in launches:
                 with loop(launch.jobs) as job:
                     launch.emit(thread, tuple(origin), job)
@@ -137,17 +160,24 @@ def strip_launch(
     def emit(thread: CpuThread, _origin: Position, job: Idx) -> None:
         tiles = delinearize(job, [tiling.count for tiling in strips.tilings])
 
-        def descend(starts: tuple[Idx, ...], sizes: tuple[int, ...]) -> None:
+        def descend(starts: tuple[Idx, ...], sizes: tuple[Idx, ...]) -> None:
             if len(sizes) == len(tiles):
                 emit_strip(thread, starts, sizes)
                 return
-            for start, size in strips.tilings[len(sizes)].at(tiles[len(sizes)]):
+            tiling, tile = strips.tilings[len(sizes)], tiles[len(sizes)]
+            if tiling.end is not None:
+                ((_, size),), start = tiling.runs, tile * tiling.largest
+                (length,) = symbols_of(size)
+                length.emit = partial(index_value, least(tiling.end - start, tiling.largest))
+                descend((*starts, start), (*sizes, size))
+                return
+            for start, size in tiling.at(tile):
                 descend((*starts, start), (*sizes, size))
 
         descend((), ())
 
-    launches = [launch for each in variants[tuple(strips.largest)].values() for launch in each]
-    work = sum(bounds(launch.jobs)[1] * launch.work for launch in launches)
+    launches = [launch for each in next(iter(variants.values())).values() for launch in each]
+    work = sum(typical(launch.jobs) * launch.work for launch in launches)
     name = " + ".join(dict.fromkeys(launch.name for launch in launches))
     jobs = math.prod(tiling.count for tiling in strips.tilings)
     configs = [f"strips of {strips.largest}", *(each for x in launches for each in x.configs)]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
+from baton.ir.index import Idx, proves, typical
 from baton.passes.codegen.cpu.elementwise import elementwise
 from baton.passes.codegen.cpu.integer_matmul import IntegerMatmul, match_grouping
 from baton.passes.codegen.cpu.integer_winograd import IntegerWinograd, match_integer_winograd
@@ -16,7 +17,7 @@ from baton.passes.codegen.cpu.strips import Strips, find_strips, strip_launch
 from baton.passes.codegen.cpu.transposes import find_transpose, transposing
 from baton.passes.codegen.cpu.windows import sliding
 from baton.passes.codegen.cpu.winograd import Winograd, match_winograd
-from baton.passes.codegen.kernels.nests import is_regular
+from baton.passes.codegen.kernels.nests import is_empty
 from baton.passes.codegen.kernels.placement import Nest, place, through_moves, without_reshapes
 from baton.passes.codegen.kernels.product import Product, match_product
 from baton.passes.codegen.kernels.stages import Array, Generic, Procedure
@@ -41,8 +42,8 @@ def _best_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | Non
     best = None
     for first in range(max(len(nests) - _MOST_STRIP_NESTS, 0), len(nests) - 1):
         tail = nests[first:]
-        largest = max(nest.root.outputs[0].most_bytes for nest in tail)
-        if best and 2 * nests[first - 1].root.outputs[0].most_bytes > largest:
+        largest = max(nest.root.outputs[0].typical_bytes for nest in tail)
+        if best and 2 * nests[first - 1].root.outputs[0].typical_bytes > largest:
             break
         if all(_fits_strips(workspace, nest) for nest in tail):
             strips = find_strips(workspace, tail)
@@ -52,7 +53,7 @@ def _best_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | Non
 
 
 def _product(stage: Generic | None) -> Product | None:
-    product = match_product(stage) if stage and is_regular(stage) else None
+    product = match_product(stage) if stage and not is_empty(stage) else None
     return product if product and not product.has_overlapping_columns else None
 
 
@@ -61,7 +62,7 @@ def _is_winograd(workspace: CpuWorkspace, product: Product) -> bool:
 
 
 def _fits_strips(workspace: CpuWorkspace, nest: Nest) -> bool:
-    if isinstance(nest.root, Procedure) or not is_regular(nest.anchor or nest.root):
+    if isinstance(nest.root, Procedure) or is_empty(nest.anchor or nest.root):
         return False
     product = _product(nest.anchor)
     return not product or not (_is_winograd(workspace, product) or tests_padding(product))
@@ -70,7 +71,7 @@ def _fits_strips(workspace: CpuWorkspace, nest: Nest) -> bool:
 def _needs_in_memory(workspace: CpuWorkspace, stage: Generic) -> set[Array]:
     if not (product := _product(stage)):
         # With its padding stored, a convolution to one channel can load whole vectors anywhere.
-        windowed = match_product(stage) if is_regular(stage) else None
+        windowed = match_product(stage) if not is_empty(stage) else None
         return {through_moves(windowed.right).array} if windowed else set()
     if product.padding and (_is_winograd(workspace, product) or tests_padding(product)):
         return {without_reshapes(product.padding[0].source)}
@@ -89,9 +90,8 @@ def _whole_launches(workspace: CpuWorkspace, nests: Sequence[Nest]) -> list[CpuL
                 workspace.reserve(output, is_private=False)
         if isinstance(nest.root, Procedure):
             own = [procedure(nest.root)]
-        elif is_regular(nest.anchor or nest.root):
-            extents = [extent for extent in nest.shape if isinstance(extent, int)]
-            own = _launches_for(workspace, nest, extents, is_private=False)
+        elif not is_empty(nest.anchor or nest.root):
+            own = _launches_for(workspace, nest, nest.shape, is_private=False)
         else:
             own = [] if 0 in nest.shape else [plain(nest)]
         launches += [replace(launch, nests=[nest]) for launch in own]
@@ -99,7 +99,7 @@ def _whole_launches(workspace: CpuWorkspace, nests: Sequence[Nest]) -> list[CpuL
 
 
 def _launches_for(
-    workspace: CpuWorkspace, nest: Nest, extents: Sequence[int], is_private: bool
+    workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx], is_private: bool
 ) -> list[CpuLaunch]:
     if not nest.anchor:
         if transpose := find_transpose(nest, extents):
@@ -119,8 +119,8 @@ def _launches_for(
     return [sliding(workspace, nest, extents)]
 
 
-def _reuses_panels(product: Product, extents: Sequence[int]) -> bool:
+def _reuses_panels(product: Product, extents: Sequence[Idx]) -> bool:
     """Whether packing the right operand as panels is free, or is repaid by reuse."""
-    rows = math.prod(extents[axis] for axis in product.rows)
-    is_wide = extents[product.column] >= 4
+    rows = typical(math.prod(extents[axis] for axis in product.rows), at_least=3)
+    is_wide = not proves(extents[product.column], 3)
     return is_wide and (rows > 2 or through_moves(product.right).array.is_constant)

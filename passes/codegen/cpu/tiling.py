@@ -1,54 +1,87 @@
-"""Cuts an extent into tiles. Each size of tile gets its own code, so that none needs a mask."""
+"""Cuts an extent into tiles. Each size of tile gets its own code.
+
+A fixed extent needs no masks. An open one has counts that are worked out at run time, and a last
+tile whose size is open too, or whose last rows repeat.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
-from baton.passes.codegen.emit import Idx, Index, bounds, ceil_div, loop, when, within
+from baton.ir.index import Counter, Size, is_open, proves, typical
+from baton.passes.codegen.emit import Idx, Index, bounds, ceil_div, least, loop, when, within
 from baton.passes.codegen.emit.addressing import as_index, index_value
+
+# The short tiles of an open extent have this many fewer rows, so that at most one row repeats.
+_SHORTER = 2
 
 
 @dataclass(frozen=True)
 class Tiling:
-    """Runs of equal tiles, each as (count, size), laid end to end."""
+    """Runs of equal tiles, each as (count, size), laid end to end.
 
-    runs: tuple[tuple[int, int], ...]
+    If there is an `end`, the last tile may reach past it.
+    """
+
+    runs: tuple[tuple[Idx, Idx], ...]
+    end: Idx | None = None
 
     @staticmethod
-    def of(*runs: tuple[int, int]) -> "Tiling":
-        return Tiling(tuple((count, size) for count, size in runs if count and size))
+    def of(*runs: tuple[Idx, Idx]) -> "Tiling":
+        return Tiling(tuple((count, size) for count, size in runs if count != 0 and size != 0))
 
     @staticmethod
-    def by_size(extent: int, size: int) -> "Tiling":
+    def by_size(extent: Idx, size: int) -> "Tiling":
         """Whole tiles, and then what is left."""
-        return Tiling.of((extent // size, size), (1, extent % size))
+        whole, rest = divmod(extent, size)
+        if isinstance(rest, int):
+            return Tiling.of((whole, size), (1, rest))
+        if proves(extent, size):
+            return Tiling.of((least(extent, 1), extent))
+        return Tiling.of((whole, size), (least(rest, 1), opaque(rest, low=1)))
 
     @staticmethod
-    def evenly(extent: int, most: int) -> "Tiling":
-        """The fewest tiles of at most this size, differing by at most one: 14 is 5 + 5 + 4."""
-        count = max(ceil_div(extent, most), 1)
-        size, larger = divmod(extent, count)
-        return Tiling.of((larger, size + 1), (count - larger, size))
+    def evenly(extent: Idx, most: int) -> "Tiling":
+        """The fewest tiles of at most this size, differing by little: 14 is 5 + 5 + 4."""
+        if isinstance(extent, int):
+            count = max(ceil_div(extent, most), 1)
+            size, larger = divmod(extent, count)
+            return Tiling.of((larger, size + 1), (count - larger, size))
+        most = int(min(most, bounds(extent)[1]))
+        if extent % most == 0 or most <= _SHORTER:
+            return Tiling(((opaque(ceil_div(extent, most)), most),), extent)
+        tiles = opaque(ceil_div(extent, most))
+        short = opaque(least(-extent % most // _SHORTER, tiles))
+        return Tiling(((tiles - short, most), (short, most - _SHORTER)), extent)
 
     @cached_property
-    def count(self) -> int:
+    def count(self) -> Idx:
         return sum(count for count, _ in self.runs)
 
     @property
     def largest(self) -> int:
-        return max(size for _, size in self.runs)
+        return int(max(bounds(size)[1] for _, size in self.runs))
 
-    def each(self) -> Iterator[tuple[Idx, int]]:
+    def positions(self, start: Idx, size: Idx) -> list[Idx]:
+        """Those of a tile of a fixed size. Any that would lie past the end repeat the last."""
+        assert isinstance(size, int)
+        if self.end is None or (self.end % size == 0 and len(self.runs) == 1):
+            return [start + i for i in range(size)]
+        sure = size - 1 if size == self.largest and len(self.runs) > 1 else 1
+        return [start + i if i < sure else least(start + i, self.end - 1) for i in range(size)]
+
+    def each(self) -> Iterator[tuple[Idx, Idx]]:
         """Emits a loop for each run, and yields a tile's start and size inside it."""
-        start = 0
+        start: Idx = 0
         for count, size in self.runs:
             with loop(count) as tile:
-                yield start + tile * size, size
+                yield start + _only_or(tile, count) * size, size
             start += count * size
 
-    def at(self, tile: Idx) -> Iterator[tuple[Idx, int]]:
+    def at(self, tile: Idx) -> Iterator[tuple[Idx, Idx]]:
         """Emits a branch for each run, and yields the start and size of `tile` inside it."""
-        first = start = 0
+        first: Idx = 0
+        start: Idx = 0
         for count, size in self.runs:
             condition = len(self.runs) == 1 or within(tile - first, count)
             if condition is not False:
@@ -57,11 +90,26 @@ class Tiling:
             first, start = first + count, start + count * size
 
 
-def narrowed(position: Idx, count: int) -> Idx:
-    """`position` as an index whose range is `range(count)`, which the caller guarantees."""
-    if count == 1 or not isinstance(position, Index):
-        return 0 if count == 1 else position
-    low, high = bounds(position)
-    if low >= 0 and high < count:
+def opaque(formula: Idx, low: int = 0) -> Idx:
+    """`formula` as a size of its own, so that the indices that are built on it stay short."""
+    if isinstance(formula, int):
+        return formula
+    high = bounds(formula)[1]
+    if high <= low:
+        return low
+    return Size("?", low, high, typical(formula), partial(index_value, formula)).index
+
+
+def _only_or(position: Idx, count: Idx) -> Idx:
+    return 0 if bounds(count)[1] <= 1 else position
+
+
+def narrowed(position: Idx, count: Idx) -> Idx:
+    """`position`, where it is known to be in `range(count)`."""
+    if bounds(count)[1] <= 1 or not isinstance(position, Index):
+        return _only_or(position, count)
+    if proves(0, position) and proves(position + 1, count):
         return position
-    return as_index(index_value(position), 0, count - 1)
+    if is_open(count):
+        return Counter(count, partial(index_value, position)).index
+    return as_index(index_value(position), 0, bounds(count)[1] - 1)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from baton.ir.index import bounds, open_stride_along
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, Number, delinearize, loop
@@ -19,19 +20,21 @@ _SIDE = 8
 _JOB_SIDE = 8 * _SIDE
 
 
-def find_transpose(nest: Nest, extents: Sequence[int]) -> tuple[Read, int] | None:
+def find_transpose(nest: Nest, extents: Sequence[Idx]) -> tuple[Read, int] | None:
     """A read that is strided along the result's last axis, and its contiguous axis."""
     symbols, last = nest.root.symbols, last_long_axis(extents)
-    if not extents or extents[last] < _SIDE:
+    if not extents or bounds(extents[last])[1] < _SIDE:
         return None
     for read in nest.reads:
         if (
             read.is_certain
             and read.array.dtype != BOOL
-            and strides_along([read], symbols[last])[0] not in (0, 1, None)
+            and open_stride_along(read.offset, symbols[last]) not in (0, 1, None)
         ):
             for axis in range(last):
-                if extents[axis] >= _SIDE and strides_along([read], symbols[axis]) == [1]:
+                if bounds(extents[axis])[1] >= _SIDE and strides_along([read], symbols[axis]) == [
+                    1
+                ]:
                     return read, axis
     return None
 
@@ -48,12 +51,12 @@ def turned(vectors: Sequence[Number]) -> list[Number]:
     return rows
 
 
-def transposing(nest: Nest, extents: Sequence[int], read: Read, down: int) -> CpuLaunch:
+def transposing(nest: Nest, extents: Sequence[Idx], read: Read, down: int) -> CpuLaunch:
     across = last_long_axis(extents)
     heights, widths = (Tiling.by_size(extents[axis], _JOB_SIDE) for axis in (down, across))
     outer = [1 if axis in (down, across) else extent for axis, extent in enumerate(extents)]
 
-    def tile(thread: CpuThread, corner: Position, height: int, width: int) -> None:
+    def tile(thread: CpuThread, corner: Position, height: Idx, width: Idx) -> None:
         def at(i: Idx, j: Idx) -> Position:
             return replaced(replaced(corner, down, corner[down] + i), across, corner[across] + j)
 

@@ -110,7 +110,7 @@ def scheduled_launches(
     for op in list(lowered.body):
         op.attributes[PART_OF] = ir.StringAttr.get(called.name)
         generated.module.regions[0].blocks[0].append(op)
-    work = sum(array.most_bytes for array in arrays)
+    work = sum(array.typical_bytes for array in arrays)
     return [
         CpuLaunch("scheduled", count, work / count, partial(_call, name, arrays))
         for name, count in jobs.items()

@@ -9,9 +9,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from baton.ir.index import proves, typical
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.knobs import window_knobs
@@ -27,7 +29,7 @@ from baton.passes.codegen.emit import (
     fold_nest,
     within,
 )
-from baton.passes.codegen.emit.index import bounds, stride_along, substitute, symbols_of
+from baton.passes.codegen.emit.index import stride_along, substitute, symbols_of
 from baton.passes.codegen.kernels.axes import last_long_axis, replaced
 from baton.passes.codegen.kernels.lanes import lane_of
 from baton.passes.codegen.kernels.placement import Nest, through_moves
@@ -49,18 +51,22 @@ class WindowConfig:
     """How many vectors a tile sums at a time."""
 
 
-def sliding(workspace: CpuWorkspace, nest: Nest, extents: Sequence[int]) -> CpuLaunch:
+def sliding(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> CpuLaunch:
     assert nest.anchor
     return _Sliding(workspace, nest, nest.anchor, extents).launch()
 
 
+def _is_within(count: Idx, most: int) -> bool:
+    return isinstance(count, int) and 0 < count <= most
+
+
 class _Sliding:
     def __init__(
-        self, workspace: CpuWorkspace, nest: Nest, stage: Generic, extents: Sequence[int]
+        self, workspace: CpuWorkspace, nest: Nest, stage: Generic, extents: Sequence[Idx]
     ) -> None:
         self.nest, self.stage, self.extents = nest, stage, extents
         self.sums = Accumulators(nest)
-        self.taps = [extent for extent in stage.extents if isinstance(extent, int)]
+        self.taps: list[Any] = list(stage.extents)
         self.width = min(workspace.lanes(output.dtype) for output in stage.outputs)
         self.axis = last_long_axis(extents)
 
@@ -70,7 +76,7 @@ class _Sliding:
             for read in map(through_moves, stage.reads)
             if isinstance(pad := read.array.producer, Pad)
             for along, extent in zip(pad.source_index(read.index), pad.source.shape, strict=True)
-            if bounds(along)[0] < 0 or bounds(along - extent)[1] >= 0
+            if not (proves(0, along) and proves(along + 1, extent))
         ]
 
         room = max(workspace.target.vector_registers // 2 // len(stage.outputs), 1)
@@ -90,7 +96,7 @@ class _Sliding:
         if self.row_axis is None:
             return 4
         # Where each load takes a whole cache line, tuning finds shorter tiles faster on long rows.
-        is_long = self.extents[self.row_axis] > _LONGEST_SHORT_ROW
+        is_long = typical(self.extents[self.row_axis]) > _LONGEST_SHORT_ROW
         return 4 if is_long and target.vector_bytes == 64 else 8
 
     def _sliding_axis(self) -> int | None:
@@ -103,19 +109,21 @@ class _Sliding:
             if len(symbols_of(along)) > 1
         }
         axes = [
-            a for a in range(self.axis) if self.extents[a] > 1 and self.stage.symbols[a] in moving
+            a for a in range(self.axis) if self.extents[a] != 1 and self.stage.symbols[a] in moving
         ]
         return axes[-1] if axes else None
 
     def _row_tiling(self, axis: int, room: int) -> Tiling:
         symbol, extent = self.stage.symbols[axis], self.extents[axis]
-        tiling = Tiling.evenly(extent, room)
+        tiling: Any = Tiling.evenly(extent, room)
+        if not isinstance(extent, int):
+            return tiling
         sizes = [size for count, size in tiling.runs for _ in range(count)]
         starts = np.cumsum([0, *sizes]).tolist()
 
         def is_border(tile: int) -> bool:
             return any(
-                bounds(at)[0] < 0 or bounds(at - limit)[1] >= 0
+                not (proves(0, at) and proves(at + 1, limit))
                 for along, limit in self.borders
                 if symbol in symbols_of(along)
                 for at in (
@@ -149,22 +157,28 @@ class _Sliding:
                 if self.row_axis is None:
                     self._tile(thread, [index], start, size)
                     continue
-                first = index[self.row_axis] + start
-                rows = [replaced(index, self.row_axis, first + row) for row in range(size)]
+                positions = (index[self.row_axis] + at for at in self.rows.positions(start, size))
+                rows = [replaced(index, self.row_axis, position) for position in positions]
                 for column, width in self.columns.each():
                     for stream in self._next_line(thread, rows):
                         stream.within([column // self.width], [self.columns.count]).fetch_share()
                     self._tile(thread, rows, column, width)
 
         jobs = math.prod(outer) * split.count
-        work = math.prod(self.extents) * (math.prod(self.taps) + 2) / self.width / jobs
+        steps = typical(math.prod(self.extents) * (math.prod(self.taps) + 2))
+        work = steps / self.width / max(typical(jobs), 1)
         name = "window" if self.row_axis is not None else "reduction"
         return CpuLaunch(name, jobs, work, emit, configs=[self.config])
 
     def _next_line(self, thread: CpuThread, rows: Sequence[Position]) -> Iterator[Stream]:
         """Prefetches of the input row that the tile below will add. Hardware cannot predict it."""
         stage, axis = self.stage, self.row_axis
-        if not axis or len(self.taps) < 2 or self.nest.root.shape != stage.shape:
+        if (
+            not axis
+            or len(self.taps) < 2
+            or not isinstance(self.taps[0], int)
+            or self.nest.root.shape != stage.shape
+        ):
             return
         symbols = self.nest.root.symbols
         for read in filter(lambda read: thread.is_far(read.array), self.nest.reads):
@@ -179,7 +193,7 @@ class _Sliding:
             for line in range(self.taps[0])[-(down // tap) :]:
                 yield Stream(start + (down + line * tap), len(rows) * across)
 
-    def _tile(self, thread: CpuThread, rows: Sequence[Position], column: Idx, size: int) -> None:
+    def _tile(self, thread: CpuThread, rows: Sequence[Position], column: Idx, size: Idx) -> None:
         points = [
             (replaced(row, self.axis, row[self.axis] + along) if row else (), lanes)
             for row in rows
@@ -193,7 +207,9 @@ class _Sliding:
     def _reduce(self, thread: CpuThread, points: Sequence[Point]) -> list[Number]:
         starts = [start for point in points for start in self.sums.start(thread, *point)]
         long = [axis for axis, extent in enumerate(self.taps) if extent != 1]
-        unrolled = long[-1] if long and 0 < self.taps[long[-1]] <= _MOST_UNROLLED_TAPS else None
+        unrolled = (
+            long[-1] if long and _is_within(self.taps[long[-1]], _MOST_UNROLLED_TAPS) else None
+        )
         looped = [1 if axis == unrolled else extent for axis, extent in enumerate(self.taps)]
 
         def line(outer: Position) -> list[Position]:
@@ -205,7 +221,7 @@ class _Sliding:
             steps = partial(self._steps, thread, points, line(outer), state)
             return self._guarded(thread, self._shared_borders(points, line(outer)), steps)
 
-        if 0 < math.prod(self.taps) <= _MOST_TAPS_IN_LINE:
+        if _is_within(math.prod(self.taps), _MOST_TAPS_IN_LINE):
             lines = list(map(line, np.ndindex(*looped)))
             return self._in_line(
                 thread, points, lines, starts, lambda: fold_nest(looped, starts, step)

@@ -40,6 +40,7 @@ from baton.passes.codegen.emit import (
     within,
 )
 from baton.passes.codegen.emit.numbers import BOOL, FLOAT32
+from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product, gather
@@ -93,6 +94,8 @@ class Convolution:
 def match_convolution(product: Product) -> Convolution | None:
     """The convolution, if `product` is one of stride 1 with constant 3x3 filters."""
     stage, left, weights = product.stage, product.left, through_moves(product.right)
+    if not is_regular(stage):
+        return None
     if len(stage.shape) not in (4, 5) or product.depths[:-1] != [3, 3]:
         return None
     if not weights.array.is_constant:

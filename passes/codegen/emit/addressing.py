@@ -4,6 +4,7 @@ import math
 
 from mlir import ir
 
+from baton.ir.index import Size, proves
 from baton.passes.codegen.emit.index import Atom, Idx, Index, Operation, Symbol, bounds
 from baton.passes.codegen.emit.scope import create, remembered
 
@@ -11,6 +12,11 @@ from baton.passes.codegen.emit.scope import create, remembered
 def as_index(value: ir.Value, low: float = -math.inf, high: float = math.inf) -> Index:
     """Wraps an IR value of the type `index` as a symbolic index with the given range."""
     return Symbol(low, high, lambda: value).index
+
+
+def as_size(value: ir.Value) -> Index:
+    """A value of the type `index` that is an extent."""
+    return Size("?", emit=lambda: value).index
 
 
 def index_value(index: Idx) -> ir.Value:
@@ -35,7 +41,7 @@ def _emit_atom(atom: Atom) -> ir.Value:
         return atom.emit()
     assert isinstance(atom, Operation)
     left, right = atom.left, atom.right
-    if atom.kind in ("//", "%") and bounds(left)[0] < 0:
+    if atom.kind in ("//", "%") and not proves(0, left):
         if atom.kind == "%":
             quotient = as_index(index_value(left // right))
             return index_value(left - quotient * right)

@@ -5,6 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from mlir import ir
 
+from baton.ir.index import Counter, is_open
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.index import Idx, bounds
 from baton.passes.codegen.emit.numbers import BOOL, Condition, Number, number
@@ -18,6 +19,8 @@ def _for(start: Idx, stop: Idx, state: State) -> tuple[ir.Operation, ir.Block, I
     values = [each.value for each in state]
     types = [value.type for value in values]
     op, (block,) = with_regions("scf.for", types, limits + values, [ir.IndexType.get(), *types])
+    if is_open(stop):
+        return op, block, Counter(stop, lambda: block.arguments[0], bounds(start)[0]).index
     return op, block, as_index(block.arguments[0], bounds(start)[0], bounds(stop)[1] - 1)
 
 

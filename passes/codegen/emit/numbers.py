@@ -10,8 +10,9 @@ from mlir import ir
 from numpy.typing import DTypeLike
 
 from baton.ir.dialect.types import element_dtype, is_float, value_range
+from baton.ir.index import proves
 from baton.passes.codegen.emit.addressing import as_index, index_value
-from baton.passes.codegen.emit.index import Idx, Index, bounds
+from baton.passes.codegen.emit.index import Idx, Index
 from baton.passes.codegen.emit.scope import (
     create,
     integer_attribute,
@@ -222,9 +223,8 @@ def compare(relation: str, left: Operand, right: Operand) -> Number:
 
 def less(left: Idx, right: Idx) -> Condition:
     """`left < right` for indices: a plain bool if their ranges settle it."""
-    low, high = bounds(left - right)
-    if high < 0 or low >= 0:
-        return high < 0
+    if (holds := proves(left + 1, right)) or proves(right, left):
+        return holds
 
     def make() -> Number:
         operands = index_value(left), index_value(right)

@@ -14,8 +14,8 @@ from baton.passes.codegen.emit.scope import create, inside, perform
 from baton.passes.codegen.gpu.functions import LIBDEVICE_PREFIX, declare, invoke
 from baton.passes.codegen.gpu.memory import VECTOR_BYTES
 from baton.passes.codegen.gpu.nvvm import gpu_modules, is_shared, memory_accesses, size_of
-from baton.passes.codegen.kernels.outline import defining_op
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
+from baton.passes.codegen.kernels.shapes import defining_op
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.runtime.gpu.emulator import ENTRY_SUFFIX

@@ -11,6 +11,7 @@ from mlir.dialects import func
 
 from baton.errors import UnsupportedError
 from baton.ir.module import functions
+from baton.ir.sizes import SIZES
 from baton.passes.codegen.emit import Idx, Number, number
 from baton.passes.codegen.emit.scope import inside
 from baton.passes.codegen.gpu import services
@@ -83,6 +84,8 @@ def plan_gpu(rewriter: Rewriter) -> None:
     generated = GeneratedModule(rewriter.root)
     for function in programs:
         with rewriter.at(function):
+            if SIZES in function.attributes:
+                raise UnsupportedError("a plan for a GPU needs fixed shapes for its inputs")
             interface = interface_of(function)
             planner = _Planner(generated, summaries, rewriter.take_body(function.body))
             run = func.FuncOp(function.name.value, ([pointer_type()] * _FIRST_PORT, []))

@@ -13,9 +13,9 @@ from baton.passes.codegen.emit.scope import create, number_type
 from baton.passes.codegen.kernels import halves
 from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.lanes import assemble, extract
-from baton.passes.codegen.kernels.outline import defining_op
 from baton.passes.codegen.kernels.pointers import carrier
 from baton.passes.codegen.kernels.polynomials import FUNCTIONS, Polynomials
+from baton.passes.codegen.kernels.shapes import defining_op
 from baton.passes.codegen.kernels.statements import Apply
 
 EXTREMES = {"arith.maximumf": ">", "arith.minimumf": "<"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from baton.ir.index import Counter, open_stride_along
 from baton.passes.codegen.emit import Idx, delinearize
 from baton.passes.codegen.emit.index import Symbol, stride_along, symbols_of
 from baton.passes.codegen.kernels.placement import Nest
@@ -16,14 +17,17 @@ def strides_along(reads: Sequence[Read], symbol: Symbol) -> list[int | None]:
 
 
 def merged_axes(
-    reads: Sequence[Read], symbols: Sequence[Symbol], extents: Sequence[int]
+    reads: Sequence[Read], symbols: Sequence[Counter], extents: Sequence[Idx]
 ) -> list[list[int]]:
     """Groups the axes longer than 1 into runs that every read can treat as a single axis."""
     runs: list[list[int]] = []
-    for axis in (axis for axis, extent in enumerate(extents) if extent > 1):
-        is_whole = extents[axis] == symbols[axis].high + 1
+    for axis in (axis for axis, extent in enumerate(extents) if extent != 1):
+        is_whole = extents[axis] == symbols[axis].extent
         if runs and is_whole and all(read.is_certain for read in reads):
-            outer, inner = (strides_along(reads, symbols[a]) for a in (runs[-1][-1], axis))
+            outer, inner = (
+                [open_stride_along(read.offset, symbols[a]) for read in reads]
+                for a in (runs[-1][-1], axis)
+            )
             if all(
                 b is not None and a == b * extents[axis] for a, b in zip(outer, inner, strict=True)
             ):
@@ -34,7 +38,7 @@ def merged_axes(
 
 
 def unmerged(
-    runs: Sequence[Sequence[int]], extents: Sequence[int], index: Sequence[Idx]
+    runs: Sequence[Sequence[int]], extents: Sequence[Idx], index: Sequence[Idx]
 ) -> Position:
     """Converts an index over the runs of `merged_axes` back to one over the original axes."""
     whole: list[Idx] = [0] * len(extents)
@@ -44,10 +48,10 @@ def unmerged(
     return tuple(whole)
 
 
-def last_long_axis(extents: Sequence[int]) -> int:
+def last_long_axis(extents: Sequence[Idx]) -> int:
     """The axis that vectors run along: the last one of more than one element."""
     return max(
-        (axis for axis, extent in enumerate(extents) if extent > 1), default=len(extents) - 1
+        (axis for axis, extent in enumerate(extents) if extent != 1), default=len(extents) - 1
     )
 
 
@@ -72,6 +76,6 @@ def trace_axis(nests: Sequence[Nest], axis: int) -> Axes | None:
             if len(places) != 1 or read.index[places[0]] != symbol.index:
                 return None
             is_same = found.setdefault(owners[read.array], places[0]) == places[0]
-            if not is_same or read.array.shape[places[0]] != symbol.high + 1:
+            if not is_same or read.array.shape[places[0]] != symbol.extent:
                 return None
     return found

@@ -11,16 +11,18 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.ir.dialect import make_elements, read_elements, users
+from baton.ir.index import typical
 from baton.ir.native import native
-from baton.passes.codegen.emit.index import Idx, Symbol, terms_of
+from baton.passes.codegen.emit.index import Idx, Symbol
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import create, number_type
 from baton.passes.codegen.kernels.listing import list_kernel
-from baton.passes.codegen.kernels.outline import defining_op, kernel_functions
+from baton.passes.codegen.kernels.outline import kernel_functions
 from baton.passes.codegen.kernels.placement import Launch, Nest
 from baton.passes.codegen.kernels.pointers import pointer_type
 from baton.passes.codegen.kernels.reader import read_kernel
 from baton.passes.codegen.kernels.records import KERNEL_INFO, Record, set_record
+from baton.passes.codegen.kernels.shapes import defining_op
 from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Procedure, Stage
 from baton.passes.codegen.kernels.statements import Apply, Position
 from baton.passes.host.rewriter import Rewriter
@@ -81,7 +83,7 @@ class Signature:
         for parameter in (self.kernel.parameters[position] for position in self.kept):
             self.slots.append(parameter)
             if isinstance(parameter, Array):
-                self.slots += [atom for extent in parameter.shape for atom, _ in terms_of(extent)]
+                self.slots += self.kernel.passed_extents[parameter]
         self.slots += [*self.prepared, *self.kernel.results]
         self._made: dict[tuple[Array, ir.Attribute | None], ir.Attribute] = {}
 
@@ -124,11 +126,10 @@ class Signature:
 
     def _elements_touched(self, array: Array) -> int:
         """An estimate of the elements accessed. A gather or a slice reads only some."""
-        if not isinstance(array.size, int):
-            return 0
+        size = typical(array.size)
         readers = [s for s in self.kernel.stages for read in s.reads if read.array is array]
         counts = list(map(_iterations_of, readers))
-        return min(array.size, sum(counts)) if counts and all(counts) else array.size
+        return min(size, sum(counts)) if counts and all(counts) else size
 
 
 def slot_type(parameter: Any) -> ir.Type:
@@ -138,9 +139,9 @@ def slot_type(parameter: Any) -> ir.Type:
 
 
 def _iterations_of(stage: Stage) -> int:
-    """How often a stage's body runs, or 0 if that is not known."""
+    """How often a stage's body runs, with any open extent at its hint."""
     count = math.prod((*stage.shape, *stage.extents)) if isinstance(stage, Generic) else 0
-    return count if isinstance(count, int) else 0
+    return max(typical(count), 0)
 
 
 def operations_of(stage: Stage) -> int:

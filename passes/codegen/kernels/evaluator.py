@@ -82,6 +82,7 @@ class _Frame:
         return substitute(index, self.indices)
 
     def in_lane(self, position: Idx) -> _Frame:
+        position = self.lane.active(position) if self.lane else position
         numbers = {
             register: extract(value, position) if isinstance(value, Number) else value
             for register, value in self.numbers.items()
@@ -240,6 +241,8 @@ class Evaluator:
                     frame.indices[symbol] = position.to_index()
             case statements.Check(condition, message):
                 holds = frame.number(condition)
+                if holds.lanes > 1 and frame.lane and frame.lane.limit is not None:
+                    holds |= ~frame.lane.mask
                 self.machine.check(
                     reduce_lanes("and", holds) if holds.lanes > 1 else holds, message
                 )

@@ -2,20 +2,47 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import cached_property
 
 import numpy as np
 from mlir import ir
 
-from baton.passes.codegen.emit import Condition, Idx, Number, bounds, less, number
+from baton.ir.index import Counter, least, proves
+from baton.passes.codegen.emit import Condition, Idx, Number, less, number
 from baton.passes.codegen.emit.index import Symbol, stride_along, substitute, symbols_of
-from baton.passes.codegen.emit.numbers import INT64, compare
+from baton.passes.codegen.emit.numbers import INT32, INT64, compare
 from baton.passes.codegen.emit.scope import create, number_type, remembered
 
 
-class Lane(Symbol):
-    def __init__(self, count: int) -> None:
-        super().__init__(0, count - 1)
-        self.count = count
+class Lane(Counter):
+    """A vector's lanes. With a `limit`, which is at least 1, those from there on are idle.
+
+    An idle lane touches no memory and fails no check. Where it needs an index, it has the last
+    active lane's.
+    """
+
+    def __init__(self, count: int, limit: Idx | None = None) -> None:
+        super().__init__(count if limit is None else limit)
+        self.count, self.limit, self.high = count, limit, count - 1
+
+    def active(self, position: Idx) -> Idx:
+        return position if self.limit is None or position == 0 else least(position, self.limit - 1)
+
+    @cached_property
+    def whole(self) -> "Lane":
+        """The same lanes, with none idle."""
+        return Lane(self.count)
+
+    @property
+    def mask(self) -> Number:
+        """True in the active lanes."""
+        assert self.limit is not None
+
+        def make() -> Number:
+            # With no more bits than the data has, this is one comparison.
+            return index_number(self.whole.index).astype(INT32) < number(self.limit, INT32)
+
+        return remembered(("mask", self.count, self.limit), make)
 
 
 class Scattered(Symbol):
@@ -36,7 +63,7 @@ def in_lane(index: Idx, position: Idx) -> Idx:
     values: dict[Symbol, Idx] = {}
     for symbol in sorted(symbols_of(index), key=lambda symbol: symbol.order):
         if isinstance(symbol, Lane):
-            values[symbol] = position
+            values[symbol] = position = symbol.active(position)
         elif isinstance(symbol, Scattered):
             values[symbol] = extract(symbol.vector, position).to_index()
     return substitute(index, values)
@@ -102,7 +129,6 @@ def lanes_less(left: Idx, right: Idx) -> Condition:
     blocks = (left - right) // lane.count
     if not lane_of(blocks):
         return less(blocks, 0)
-    low, high = bounds(left - right)
-    if high < 0 or low >= 0:
-        return high < 0
+    if (holds := proves(left + 1, right)) or proves(right, left):
+        return holds
     return compare("<", index_number(left - right), 0)

@@ -18,7 +18,7 @@ def _index(index: Idx, names: dict[Symbol, str]) -> str:
             left, right = _index(atom.left, names), _index(atom.right, names)
             text = f"{_FUNCTIONS.get(atom.kind, atom.kind)}({left}, {right})"
         else:
-            text = names.get(atom, "?") if isinstance(atom, Symbol) else "?"
+            text = names.get(atom, repr(atom)) if isinstance(atom, Symbol) else "?"
         terms.append(text if factor == 1 else f"{factor} * {text}")
     if offset_of(index) or not terms:
         terms.append(str(offset_of(index)))

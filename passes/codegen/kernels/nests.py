@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from baton.ir.dialect.types import value_range
+from baton.ir.index import Index, bounds
 from baton.passes.codegen.emit import Idx, Number
 from baton.passes.codegen.emit.numbers import BOOL
 from baton.passes.codegen.kernels.evaluator import Evaluator, Machine
@@ -13,11 +14,19 @@ from baton.passes.codegen.kernels.stages import Generic, Stage
 from baton.passes.codegen.kernels.statements import Position
 
 
-def is_regular(stage: Stage) -> bool:
-    """Whether the stage's loops, and the arrays that it reads, have static, non-zero extents."""
+def _extents(stage: Stage) -> list[Idx]:
     extents = [*stage.shape, *(stage.extents if isinstance(stage, Generic) else ())]
-    extents += [extent for read in stage.reads for extent in read.array.shape]
-    return all(isinstance(extent, int) and extent > 0 for extent in extents)
+    return extents + [extent for read in stage.reads for extent in read.array.shape]
+
+
+def is_regular(stage: Stage) -> bool:
+    """Whether all its loops have extents that are fixed, and not zero."""
+    return all(isinstance(extent, int) and extent > 0 for extent in _extents(stage))
+
+
+def is_empty(stage: Stage) -> bool:
+    """Whether one of its loops, or one of its operands, is empty at every size."""
+    return any(bounds(extent)[1] <= 0 for extent in _extents(stage))
 
 
 def neutral_value(stage: Generic) -> float | None:
@@ -35,14 +44,23 @@ def neutral_value(stage: Generic) -> float | None:
     return neutrals.get(combiner.name)
 
 
+def lanes_for(count: Idx) -> int:
+    """The lanes of a vector that holds `count` elements. With an open count, some are idle."""
+    return count if isinstance(count, int) else 1 << (int(bounds(count)[1]) - 1).bit_length()
+
+
 class NestEvaluator(Evaluator):
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
-        self._lanes: dict[int, Idx] = {1: 0}
+        self._lanes: dict[Idx, Idx] = {1: 0}
 
-    def lane(self, count: int) -> Idx:
-        """The offset that turns a scalar index into a vector of `count` consecutive ones."""
-        return self._lanes.setdefault(count, Lane(count).index)
+    def lane(self, count: Idx) -> Idx:
+        """Added to an index, this makes it `count` neighbouring ones. An open count is not 0."""
+        if count not in self._lanes:
+            lanes = lanes_for(count)
+            limit = count if isinstance(count, Index) else None
+            self._lanes[count] = 0 if lanes == 1 else Lane(lanes, limit).index
+        return self._lanes[count]
 
     def starts(self, stage: Generic, lanes: int) -> list[Number]:
         """A reduction's accumulators before its first step."""

@@ -1,8 +1,8 @@
 """Makes each kernel a private function on tensors. Equal kernels become one function.
 
 A kernel is a single stage, or a `baton.kernel` of several. The caller keeps only calls, reshapes,
-branches, loops and arithmetic on sizes, and later becomes the plan. A call's last operands are the
-dynamic extents of its results, so that the plan can allocate those first.
+branches, loops and arithmetic on sizes, and later becomes the plan. A call's first operands are the
+kernel's sizes. Its last are the dynamic extents of its results, so that the plan can allocate them.
 """
 
 import hashlib
@@ -14,9 +14,11 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, shape_of, users
 from baton.ir.module import functions
 from baton.ir.native import native
-from baton.passes.codegen.emit import Index
-from baton.passes.codegen.emit.addressing import as_index, index_value
-from baton.passes.codegen.emit.scope import create, inside
+from baton.ir.sizes import Sizes
+from baton.passes.codegen.emit.addressing import index_value
+from baton.passes.codegen.emit.scope import inside
+from baton.passes.codegen.kernels.kernel_sizes import CallSizes
+from baton.passes.codegen.kernels.shapes import Shapes, defining_op, is_tensor
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.linalg.kernels import KERNEL, is_stage
@@ -24,17 +26,6 @@ from baton.passes.linalg.kernels_to_scf import kernels_from_scf
 
 _CHEAP = ("tensor.empty", "linalg.fill", "tensor.from_elements")
 _PURE = (*_CHEAP, "arith.constant", "tensor.reshape", "tensor.cast", "tensor.dim")
-
-
-def is_tensor(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.RankedTensorType)
-
-
-def defining_op(value: ir.Value, *names: str) -> ir.Operation | None:
-    owner = value.owner
-    if isinstance(owner, ir.Block) or (names and owner.operation.name not in names):
-        return None
-    return owner.operation
 
 
 def kernel_functions(root: ir.Operation) -> dict[str, func.FuncOp]:
@@ -70,35 +61,12 @@ def _gather_inputs(op: ir.Operation, copied: list[ir.Value], passed: list[ir.Val
             passed.append(value)
 
 
-def _extent(tensor: ir.Value, axis: int) -> Index:
-    return as_index(create("tensor.dim", ir.IndexType.get(), tensor, index_value(axis)))
-
-
-def _open_extents(op: ir.Operation) -> list[ir.Value]:
-    if all(DYNAMIC not in shape_of(result) for result in op.results):
-        return []
-    if op.name == "tensor.pad":
-        source = op.operands[0]
-        widths = zip(op.opview.static_low, op.opview.static_high, strict=True)
-        return [
-            index_value(_extent(source, axis) + low + high)
-            for axis, (low, high) in enumerate(widths)
-            if shape_of(source)[axis] == DYNAMIC
-        ]
-    if op.name == "linalg.generic":
-        starts = [output.owner.operation for output in op.opview.outputs]
-        empties = [s.operands[1].owner if s.name == "linalg.fill" else s for s in starts]
-    else:
-        empties = native.find_ops(op, "memref.alloc", [])
-    return [extent for empty in empties for extent in empty.operands]
-
-
 class _Outliner:
     def __init__(self, rewriter: Rewriter) -> None:
         self.rewriter = rewriter
         self.names = set(kernel_functions(rewriter.root))
 
-    def outline_block(self, block: ir.Block) -> None:
+    def outline_block(self, block: ir.Block, shapes: Shapes) -> None:
         # In reverse, so that erasing a dead kernel also exposes the ops that only it used.
         for op in reversed([each.operation for each in block]):
             is_used = any(map(users, op.results))
@@ -107,31 +75,40 @@ class _Outliner:
                 self.rewriter.erase(op)
             elif is_kernel:
                 with self.rewriter.at(op):
-                    self._outline(op)
+                    self._outline(op, shapes)
             elif op.name.startswith("linalg."):
                 with self.rewriter.at(op):
                     raise UnsupportedError(f"{op.name} cannot be compiled; generalize it first")
             else:
                 for region in op.regions:
                     for inner in region.blocks:
-                        self.outline_block(inner)
+                        self.outline_block(inner, shapes)
 
-    def _outline(self, op: ir.Operation) -> None:
+    def _outline(self, op: ir.Operation, shapes: Shapes) -> None:
         copied: list[ir.Value] = []
         passed: list[ir.Value] = []
         _gather_inputs(op, copied, passed)
-        operands = [*passed, *_open_extents(op)]
+        sizes = CallSizes(shapes, passed)
+        extents = [
+            index_value(extent)
+            for result in op.results
+            for extent, typed in zip(shapes.of(result), shape_of(result), strict=True)
+            if typed == DYNAMIC
+        ]
+        operands = [*(index_value(size.index) for size in sizes.symbols), *passed, *extents]
         types = [result.type for result in op.results]
 
         with ir.InsertionPoint(self.rewriter.root.regions[0].blocks[0]):
             signature = [operand.type for operand in operands], types
             function = func.FuncOp("kernel", signature, visibility="private")
         function.attributes[KERNEL] = ir.UnitAttr.get()
+        sizes.describe(function)
         with inside(block := function.add_entry_block(), isolated=True):
             copies = [value.owner.operation.clone().result for value in copied]
             body = op.clone().operation
             func.ReturnOp(list(body.results))
-        for old, new in zip((*copied, *passed), (*copies, *block.arguments), strict=False):
+        parameters = list(block.arguments)[len(sizes.symbols) :]
+        for old, new in zip((*copied, *passed), (*copies, *parameters), strict=False):
             native.replace_uses_in(old, new, function.operation)
 
         self.rewriter.replace(
@@ -170,4 +147,5 @@ def outline_kernels(rewriter: Rewriter) -> None:
             with rewriter.at(function):
                 raise UnsupportedError("a function must have one block, and be in the top module")
         if KERNEL not in function.attributes:
-            outliner.outline_block(function.entry_block)
+            body = function.entry_block
+            outliner.outline_block(body, Shapes(body, Sizes.of(function)))

@@ -10,7 +10,8 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from baton.passes.codegen.emit.index import Idx, bounds, delinearize, linearize, stride_along
+from baton.ir.index import typical
+from baton.passes.codegen.emit.index import Idx, delinearize, linearize, stride_along
 from baton.passes.codegen.kernels.stages import (
     Array,
     Generic,
@@ -76,7 +77,8 @@ class _Use:
 
 
 def _most(extent: Idx) -> float:
-    return bounds(extent)[1]
+    """A count for deciding what is worth storing. Sizes of 1 would hide how often work repeats."""
+    return typical(extent, at_least=_REPEATS)
 
 
 def _reshaped(index: Position, old: Position, new: Position) -> Position:

@@ -8,7 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 from mlir import ir
 
-from baton.passes.codegen.emit import Condition, Idx, Index, Number, compare, linearize, number
+from baton.ir.index import substitute
+from baton.passes.codegen.emit import (
+    Condition,
+    Idx,
+    Index,
+    Number,
+    compare,
+    constant,
+    linearize,
+    number,
+)
 from baton.passes.codegen.emit.index import offset_of, stride_along
 from baton.passes.codegen.emit.numbers import BOOL, INT32, INT64
 from baton.passes.codegen.emit.scope import (
@@ -82,7 +92,12 @@ class Pointer:
             return assemble(lane.count, lambda position: self.load(in_lane(offset, position)))
         count, start = (lane.count, in_lane(offset, 0)) if lane else (1, offset)
         type_, known = number_type(self._stored, count), self._alignment(alignment)
-        value = create("llvm.load", type_, (self + start).value, alignment=known)
+        if lane and lane.limit is not None:
+            idle = constant(0, self._stored, count).value
+            operands = (self + start).value, lane.mask.value, idle
+            value = create("llvm.intr.masked.load", type_, *operands, alignment=self._natural)
+        else:
+            value = create("llvm.load", type_, (self + start).value, alignment=known)
         loaded = Number(value, self._stored, count)
         return compare("!=", loaded, 0) if self.dtype == BOOL else loaded
 
@@ -90,12 +105,20 @@ class Pointer:
         lane = lane_of(offset)
         if lane and stride_along(offset, lane) != 1:
             for position in range(lane.count):
-                self.store(in_lane(offset, position), extract(element, position))
+                self.store(in_lane(offset, position), extract(element, lane.active(position)))
             return
         count, start = (lane.count, in_lane(offset, 0)) if lane else (1, offset)
         stored = (element.astype(BYTE) if self.dtype == BOOL else element).broadcast(count)
+        if lane and lane.limit is not None:
+            operands = stored.value, (self + start).value, lane.mask.value
+            perform("llvm.intr.masked.store", *operands, alignment=self._natural)
+            return
         known = self._alignment(alignment)
         perform("llvm.store", stored.value, (self + start).value, alignment=known)
+
+    @property
+    def _natural(self) -> ir.Attribute:
+        return integer_attribute(self.dtype.itemsize, 32)
 
     def _alignment(self, promised: int) -> ir.Attribute:
         return integer_attribute(max(self.dtype.itemsize, promised))
@@ -137,8 +160,17 @@ class Memory:
     pointer: Pointer
     shape: Position
     origin: Sequence[Idx] = ()
+    roomy_axis: int | None = None
+    """An axis that has room for whole vectors, so that idle lanes along it need no mask."""
 
     def offset(self, index: Position) -> Idx:
+        lane = None if self.roomy_axis is None else lane_of(index[self.roomy_axis])
+        if (
+            lane
+            and lane.limit is not None
+            and stride_along(linearize(index, self.shape), lane) == 1
+        ):
+            index = tuple(substitute(along, {lane: lane.whole.index}) for along in index)
         if self.origin:
             index = tuple(along - first for along, first in zip(index, self.origin, strict=True))
         return linearize(index, self.shape)

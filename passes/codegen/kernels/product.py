@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from baton.ir.index import Counter, typical
 from baton.passes.codegen.emit.index import (
     Idx,
     Operation,
     Symbol,
-    bounds,
     offset_of,
     symbols_of,
     terms_of,
@@ -21,6 +22,7 @@ from baton.passes.codegen.kernels.axes import last_long_axis
 from baton.passes.codegen.kernels.placement import through_moves
 from baton.passes.codegen.kernels.stages import Generic, Pad, Read
 from baton.passes.codegen.kernels.statements import Apply, Constant, Load
+from baton.passes.linalg.tensor import static_shape
 
 
 @dataclass(frozen=True)
@@ -39,11 +41,12 @@ class Product:
     batch: tuple[int, ...]
 
     @property
-    def depths(self) -> list[int]:
-        return [extent for extent in self.stage.extents if isinstance(extent, int)]
+    def depths(self) -> list[Any]:
+        """Numbers, unless the stage has open extents."""
+        return list(self.stage.extents)
 
     @property
-    def depth(self) -> int:
+    def depth(self) -> Any:
         return math.prod(self.depths)
 
     @property
@@ -58,7 +61,7 @@ class Product:
         if not any(column in axis and not axis.isdisjoint(self.stage.inner) for axis in axes):
             return False
         extents = (self.stage.shape[axis] for axis in (*self.batch, self.column))
-        return bounds(math.prod(extents) * self.depth)[1] > 2 * bounds(read.array.size)[1]
+        return typical(math.prod(extents) * self.depth) > 2 * typical(read.array.size)
 
     @property
     def padding(self) -> tuple[Pad, Read] | None:
@@ -77,7 +80,7 @@ def match_product(stage: Generic) -> Product | None:
     if last.name != "math.fma" and not (last.name == "arith.addi" and multiplies):
         return None
 
-    extents = [int(symbol.high) + 1 for symbol in stage.symbols]
+    extents = stage.shape
     column = last_long_axis(extents)
     varying = [read for read in stage.reads if stage.symbols[column] in symbols_of(*read.index)]
     if len(varying) != 1:
@@ -91,9 +94,9 @@ def match_product(stage: Generic) -> Product | None:
     return Product(stage, left, right, column, tuple(rows), tuple(batch))
 
 
-def gather(data: np.ndarray, read: Read, symbols: Sequence[Symbol]) -> np.ndarray:
+def gather(data: np.ndarray, read: Read, symbols: Sequence[Counter]) -> np.ndarray:
     """Applies `read` to constant `data` for all values of `symbols`, which become the axes."""
-    shape = [int(symbol.high) + 1 for symbol in symbols]
+    shape = static_shape(*(symbol.extent for symbol in symbols))
     factors = dict(terms_of(read.offset))
     if set(factors) <= set(symbols) and data.flags.c_contiguous:
         strides = [factors.get(symbol, 0) * data.itemsize for symbol in symbols]

@@ -3,7 +3,7 @@
 import itertools
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +13,12 @@ from mlir.dialects import func
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, dtype_of, shape_of, users
 from baton.ir.dialect.types import element_dtype
-from baton.passes.codegen.emit.index import Idx, Symbol, bounds, greatest, least
+from baton.ir.index import Size
+from baton.passes.codegen.emit.index import Idx, Symbol, bounds
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.kernels import statements
-from baton.passes.codegen.kernels.outline import defining_op, is_tensor
+from baton.passes.codegen.kernels.kernel_sizes import KernelSizes
+from baton.passes.codegen.kernels.shapes import INDEX_ARITHMETIC, defining_op, is_index, is_tensor
 from baton.passes.codegen.kernels.stages import (
     Array,
     Generic,
@@ -25,28 +27,16 @@ from baton.passes.codegen.kernels.stages import (
     Procedure,
     Reshape,
     indices_of,
+    loop_symbols,
 )
 from baton.passes.codegen.kernels.statements import Body, Position, Register
 
-_INDEX_ARITHMETIC: dict[str, Callable[[Any, Any], Idx]] = {
-    "arith.addi": operator.add,
-    "arith.subi": operator.sub,
-    "arith.muli": operator.mul,
-    "arith.divui": operator.floordiv,
-    "arith.remui": operator.mod,
-    "arith.minsi": least,
-    "arith.maxsi": greatest,
-}
 _SIGNED_LESS = 2
 
 
 def read_kernel(function: func.FuncOp, constants: Sequence[bool]) -> Kernel:
     """The function as a `Kernel`. `constants` says which arguments are constant at every call."""
     return _Reader().read(function, constants)
-
-
-def _is_index(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.IndexType)
 
 
 def _literal(value: ir.Value) -> float:
@@ -84,17 +74,30 @@ class _Reader:
         self.loops: Position = ()
 
     def read(self, function: func.FuncOp, constants: Sequence[bool]) -> Kernel:
-        for argument, is_constant in zip(function.arguments, constants, strict=True):
-            self.kernel.parameters.append(self._parameter(argument, is_constant))
+        sizes = KernelSizes(function)
+        self.kernel.is_measured = sizes.are_measured and bool(sizes.sizes)
+        for position, argument in enumerate(function.arguments):
+            if position < len(sizes.sizes):
+                parameter = sizes.sizes[position]
+            else:
+                parameter = self._parameter(argument, constants[position], sizes.formulas(position))
+            self.kernel.parameters.append(parameter)
         self.kernel.results = self._read_stages(function.entry_block)
         return self.kernel
 
-    def _parameter(self, value: ir.Value, is_constant: bool) -> Any:
+    def _parameter(self, value: ir.Value, is_constant: bool, formulas: Position | None) -> Any:
         if is_tensor(value):
-            shape = tuple(Symbol(0, math.inf).index if n == DYNAMIC else n for n in shape_of(value))
-            self.arrays[value] = Array(shape, dtype_of(value), is_constant=is_constant)
-            return self.arrays[value]
-        if _is_index(value):
+            passed = {axis: Size("?") for axis, n in enumerate(shape_of(value)) if n == DYNAMIC}
+            own = tuple(
+                passed[a].index if a in passed else n for a, n in enumerate(shape_of(value))
+            )
+            array = Array(formulas or own, dtype_of(value), is_constant=is_constant)
+            self.arrays[value], self.kernel.passed_extents[array] = array, list(passed.values())
+            return array
+        if is_index(value) and formulas:
+            self.indices[value] = formulas[0]
+            return Symbol(-math.inf, math.inf)
+        if is_index(value):
             self.indices[value] = (symbol := Symbol(-math.inf, math.inf)).index
             return symbol
         return self._define(value), element_dtype(value.type)
@@ -119,7 +122,10 @@ class _Reader:
             case "baton.procedure":
                 return self._read_procedure(op)
             case "tensor.reshape":
-                return Reshape(self.arrays[op.operands[0]], shape_of(op.result))
+                shape = shape_of(op.result)
+                if DYNAMIC in shape:
+                    shape = tuple(map(self._index, op.operands[1].owner.operands))
+                return Reshape(self.arrays[op.operands[0]], shape)
             case "tensor.pad":
                 source, lows, highs = (
                     self.arrays[op.operands[0]],
@@ -200,7 +206,7 @@ class _Reader:
             elif inner.name == "scf.parallel":
                 block = inner.regions[0].blocks[0]
                 stage.jobs = self._index(inner.operands[1])
-                stage.symbols = [Symbol(0, bounds(stage.jobs)[1] - 1)]
+                stage.symbols = loop_symbols([stage.jobs])
                 self.indices[block.arguments[0]] = stage.symbols[0].index
                 self._read_statements(block, body)
             elif inner.name not in ("bufferization.to_tensor", "baton.yield"):
@@ -221,7 +227,7 @@ class _Reader:
         if value in self.registers:
             return self.registers[value]
         result = next(self.numbers)
-        if _is_index(value):
+        if is_index(value):
             body.statements.append(statements.FromIndex(result, self._index(value)))
         else:
             body.statements.append(
@@ -250,8 +256,8 @@ class _Reader:
             return
         if op.name == "linalg.index":
             self.indices[op.result] = self.loops[op.attributes["dim"].value]
-        elif op.name in _INDEX_ARITHMETIC and _is_index(op.result):
-            self.indices[op.result] = _INDEX_ARITHMETIC[op.name](*map(self._index, operands))
+        elif op.name in INDEX_ARITHMETIC and is_index(op.result):
+            self.indices[op.result] = INDEX_ARITHMETIC[op.name](*map(self._index, operands))
         elif statement := self._make_statement(op, operands, body):
             body.statements.append(statement)
 
@@ -297,10 +303,10 @@ class _Reader:
                 test, inner = map(self._read_region, op.regions)
                 return statements.While(results(), registers(operands), test, inner)
             case "arith.cmpi" if (
-                _is_index(operands[0]) and op.attributes["predicate"].value == _SIGNED_LESS
+                is_index(operands[0]) and op.attributes["predicate"].value == _SIGNED_LESS
             ):
                 return statements.Less(*results(), *map(self._index, operands))
-            case "arith.index_cast" if _is_index(operands[0]):
+            case "arith.index_cast" if is_index(operands[0]):
                 return statements.FromIndex(self._define(op.result), self._index(operands[0]))
             case "arith.index_cast":
                 return self._to_index(op.result, *registers(operands))
@@ -314,7 +320,7 @@ class _Reader:
         body.statements.append(
             statements.Apply(result, op.name, registers(operands), attributes, *dtypes)
         )
-        if _is_index(op.result):
+        if is_index(op.result):
             return self._to_index(op.result, result)
         self.registers[op.result] = result
         return None
@@ -326,4 +332,4 @@ class _Reader:
 
 
 def _dtype(value: ir.Value) -> np.dtype:
-    return INT64 if _is_index(value) else element_dtype(value.type)
+    return INT64 if is_index(value) else element_dtype(value.type)

@@ -35,7 +35,7 @@ def set_record(op: ir.Operation, name: str, record: Record) -> None:
 
 
 def get_record(op: ir.Operation, name: str) -> Record | None:
-    if _OLD_NAMES[name] in op.attributes:
+    if name in _OLD_NAMES and _OLD_NAMES[name] in op.attributes:
         return json.loads(op.attributes[_OLD_NAMES[name]].value)
     return _from_attribute(op.attributes[name]) if name in op.attributes else None
 

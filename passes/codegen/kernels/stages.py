@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from baton.passes.codegen.emit.index import Idx, Symbol, bounds, delinearize, linearize, substitute
+from baton.ir.index import Counter, Index, Size, typical
+from baton.passes.codegen.emit.index import Idx, Symbol, delinearize, linearize, substitute
 from baton.passes.codegen.kernels.statements import Apply, Body, Load, Position, Register
 
 
@@ -28,8 +29,9 @@ class Array:
         return math.prod(self.shape)
 
     @property
-    def most_bytes(self) -> float:
-        return bounds(self.size)[1] * self.dtype.itemsize
+    def typical_bytes(self) -> int:
+        """Its size, with any open extent at its hint."""
+        return typical(self.size) * self.dtype.itemsize
 
 
 @dataclass(frozen=True)
@@ -49,8 +51,8 @@ class Read:
         return linearize(self.index, self.array.shape)
 
 
-def loop_symbols(extents: Sequence[Idx]) -> list[Symbol]:
-    return [Symbol(0, bounds(extent)[1] - 1) for extent in extents]
+def loop_symbols(extents: Sequence[Idx]) -> list[Counter]:
+    return list(map(Counter, extents))
 
 
 def indices_of(symbols: Sequence[Symbol]) -> Position:
@@ -61,7 +63,7 @@ class Stage:
     """One op of a kernel. `symbols` index an output element, and `reads` are in terms of them."""
 
     outputs: list[Array]
-    symbols: list[Symbol]
+    symbols: list[Counter]
     reads: list[Read]
 
     @property
@@ -84,10 +86,13 @@ class Stage:
 class Reshape(Stage):
     def __init__(self, source: Array, shape: Position) -> None:
         self._give(shape, [source.dtype])
-        self.source = source
+        self.source, self.reads = source, []
         self.reads = [Read(source, self.source_index(indices_of(self.symbols)))]
 
     def source_index(self, index: Position) -> Position:
+        # With open extents, the stage's own symbols know their ranges best.
+        if self.reads and any(isinstance(n, Index) for n in (*self.shape, *self.source.shape)):
+            return self.reads[0].at(self.bind(index)).index
         return delinearize(linearize(index, self.shape), self.source.shape)
 
     @property
@@ -212,3 +217,7 @@ class Kernel:
     stages: list[Stage] = field(default_factory=list)
     results: list[Array] = field(default_factory=list)
     constants: dict[Array, list[np.ndarray]] = field(default_factory=dict)
+    passed_extents: dict[Array, list[Size]] = field(default_factory=dict)
+    """What a call passes after each array: a value for each `?` in its type."""
+    is_measured: bool = False
+    """Whether it has sizes, all of which are known before the run."""

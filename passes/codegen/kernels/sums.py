@@ -45,7 +45,7 @@ def fold_sums(
 ) -> list[Number]:
     """Like `fold_nest`, but in blocks. Each step must only add, `terms` times, to its sums."""
     steps = math.prod(bounds(extent)[1] for extent in shape)
-    if not shape or (steps <= 2 * _BLOCK_TERMS and steps * terms <= LONGEST_SUM):
+    if not shape or 0 in shape or (steps <= 2 * _BLOCK_TERMS and steps * terms <= LONGEST_SUM):
         return fold_nest(shape, state, step)
 
     # A block is as many of the inner axes as fit, and a piece of the next one.

@@ -1,22 +1,25 @@
 """Gives each of a plan's tensors an offset in one arena, sharing memory where lifetimes allow."""
 
 import bisect
+import itertools
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from mlir import ir
 
-from baton.ir.dialect import spec_of
+from baton.ir.dialect import dtype_of, spec_of
+from baton.ir.index import Idx, greatest, proves, typical
 from baton.passes.codegen.emit import ceil_div
-from baton.passes.codegen.kernels.outline import is_tensor
+from baton.passes.codegen.kernels.shapes import Shapes, is_tensor
 
 ALIGNMENT = 64
 
 VIEWS = ("tensor.reshape", "tensor.cast")
 
 
-def aligned(size: int) -> int:
+def aligned[T: Idx](size: T) -> T:
     return ceil_div(size, ALIGNMENT) * ALIGNMENT
 
 
@@ -34,7 +37,7 @@ def base_of(value: ir.Value) -> ir.Value:
 
 @dataclass
 class _Lifetime:
-    size: int
+    size: Idx
     first: int
     last: int
 
@@ -48,21 +51,54 @@ class Arena:
     has room for a second copy, for iterations that swap parts of the state.
     """
 
-    size: int
-    offsets: dict[Hashable, int]
+    size: Idx
+    offsets: Mapping[Hashable, Idx]
 
 
 def plan_arena(
-    block: ir.Block, elsewhere: set[ir.Value], working_bytes: Callable[[ir.Operation], int]
+    block: ir.Block,
+    shapes: Shapes,
+    elsewhere: set[ir.Value],
+    working_bytes: Callable[[ir.Operation], Idx],
 ) -> Arena:
     """Lays out the arena for `block`, without the tensors in `elsewhere`, such as outputs."""
-    lifetimes = _Lifetimes(elsewhere, working_bytes)
+    lifetimes = _Lifetimes(shapes, elsewhere, working_bytes)
     lifetimes.walk(block)
+    is_fixed = all(isinstance(each.size, int) for each in lifetimes.found.values())
+    return (_first_fit if is_fixed else _by_slots)(lifetimes.found)
 
+
+def _by_slots(lifetimes: Mapping[Hashable, _Lifetime]) -> Arena:
+    """A layout that holds at every size: each slot is as large as the largest tensor in it."""
+    sizes: list[Idx] = []
+    last_uses: list[int] = []
+    slots: dict[Hashable, int] = {}
+    held: set[tuple[int, Idx]] = set()
+    for key, lifetime in lifetimes.items():
+        if lifetime.size == 0:
+            continue
+
+        def cost(slot: int, size: Idx = lifetime.size) -> tuple[bool, int]:
+            return not proves(size, sizes[slot]), abs(typical(sizes[slot] - size))
+
+        free = [slot for slot, last in enumerate(last_uses) if last < lifetime.first]
+        if (slot := min(free, key=cost, default=len(sizes))) == len(sizes):
+            sizes.append(0)
+            last_uses.append(0)
+        # A slot's formula must not grow with each tensor that it has held.
+        if (slot, lifetime.size) not in held:
+            held.add((slot, lifetime.size))
+            sizes[slot] = greatest(sizes[slot], lifetime.size)
+        slots[key], last_uses[slot] = slot, lifetime.last
+    *starts, total = itertools.accumulate(sizes, initial=0)
+    return Arena(total, {key: starts[slots[key]] if key in slots else 0 for key in lifetimes})
+
+
+def _first_fit(lifetimes: Mapping[Hashable, Any]) -> Arena:
     offsets: dict[Hashable, int] = {}
     live: list[tuple[int, int, int]] = []  # start, end and last use, by start
     size = 0
-    for key, lifetime in lifetimes.found.items():
+    for key, lifetime in lifetimes.items():
         live = [each for each in live if each[2] >= lifetime.first]
         # The lowest gap, because the memory there is the likeliest to be in the cache.
         offset = 0
@@ -77,9 +113,9 @@ def plan_arena(
 
 class _Lifetimes:
     def __init__(
-        self, elsewhere: set[ir.Value], working_bytes: Callable[[ir.Operation], int]
+        self, shapes: Shapes, elsewhere: set[ir.Value], working_bytes: Callable[[ir.Operation], Idx]
     ) -> None:
-        self.elsewhere, self.working_bytes = elsewhere, working_bytes
+        self.shapes, self.elsewhere, self.working_bytes = shapes, elsewhere, working_bytes
         self.found: dict[Hashable, _Lifetime] = {}
         self.time = 0
 
@@ -104,8 +140,8 @@ class _Lifetimes:
     def _allocate(self, op: ir.Operation) -> set[Hashable]:
         if op.name not in ("func.call", "scf.if", "scf.while"):
             return set()
-        tensors = [each for each in op.results if is_tensor(each) and spec_of(each).is_static]
-        sizes = {each: aligned(byte_size(each)) for each in tensors}
+        tensors = [x for x in op.results if is_tensor(x) and not self.shapes.depends_on_data(x)]
+        sizes = {x: aligned(math.prod(self.shapes.of(x)) * dtype_of(x).itemsize) for x in tensors}
         working = sum(sizes.values()) if op.name == "scf.while" else self.working_bytes(op)
         sizes = {each: size for each, size in sizes.items() if each not in self.elsewhere}
         for key, size in {**sizes, op: aligned(working)}.items():

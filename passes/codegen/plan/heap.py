@@ -6,48 +6,44 @@ reference, until the last op of its own block that uses it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable
 
 from mlir import ir
 
 from baton.ir.dialect import captured_values
-from baton.passes.codegen.kernels.outline import defining_op, is_tensor
+from baton.passes.codegen.kernels.shapes import defining_op
 from baton.passes.codegen.plan.arena import VIEWS
 
 
-def is_open(value: ir.Value) -> bool:
-    return is_tensor(value) and not value.type.has_static_shape
+class Holders:
+    """`is_on_heap` says whether a value is a tensor whose size depends on data."""
 
+    def __init__(self, is_on_heap: Callable[[ir.Value], bool]) -> None:
+        self._is_on_heap = is_on_heap
 
-def holder_of(value: ir.Value) -> ir.Value | None:
-    """The tensor whose reference keeps `value` alive, if that lies on the heap."""
-    # An open view of a static tensor is a copy, since it may outlive that tensor's place.
-    while (view := defining_op(value, *VIEWS)) and (
-        is_open(view.operands[0]) or not is_open(value)
-    ):
-        value = view.operands[0]
-    return value if is_open(value) else None
+    def of(self, value: ir.Value) -> ir.Value | None:
+        """The tensor whose reference keeps `value` alive, if that lies on the heap."""
+        # Such a view of a tensor in the arena is a copy, since it may outlive that tensor's place.
+        while (view := defining_op(value, *VIEWS)) and (
+            self._is_on_heap(view.operands[0]) or not self._is_on_heap(value)
+        ):
+            value = view.operands[0]
+        return value if self._is_on_heap(value) else None
 
+    def inside(self, op: ir.Operation) -> list[ir.Value | None]:
+        """The holder of each value that the op's regions capture, or None where it has none."""
+        return list(map(self.of, captured_values(op))) if len(op.regions) else []
 
-def holders_inside(op: ir.Operation) -> list[ir.Value | None]:
-    """The holder of each value that the op's regions capture, or None where it has none."""
-    return list(map(holder_of, captured_values(op))) if len(op.regions) else []
-
-
-def _holders_read(op: ir.Operation) -> Iterator[ir.Value | None]:
-    if op.name != "tensor.dim":
-        yield from map(holder_of, op.operands)
-        yield from holders_inside(op)
-
-
-def last_uses(block: ir.Block) -> dict[ir.Operation | None, list[ir.Value]]:
-    """The block's holders, keyed by the last op that uses each. Unused arguments are under None."""
-    last: dict[ir.Value, ir.Operation | None] = dict.fromkeys(filter(is_open, block.arguments))
-    for op in (each.operation for each in block):
-        if last:
-            last.update({holder: op for holder in _holders_read(op) if holder in last})
-        last.update({each: op for each in op.results if is_open(each) and holder_of(each) == each})
-    ending = defaultdict(list)
-    for holder, user in last.items():
-        ending[user].append(holder)
-    return ending
+    def last_uses(self, block: ir.Block) -> dict[ir.Operation | None, list[ir.Value]]:
+        """The block's holders, by the last op that uses each. Unused arguments are under None."""
+        last: dict[ir.Value, ir.Operation | None]
+        last = dict.fromkeys(filter(self._is_on_heap, block.arguments))
+        for op in (each.operation for each in block):
+            if last and op.name != "tensor.dim":
+                read = (*map(self.of, op.operands), *self.inside(op))
+                last.update({holder: op for holder in read if holder in last})
+            last.update({x: op for x in op.results if self._is_on_heap(x) and self.of(x) == x})
+        ending = defaultdict(list)
+        for holder, user in last.items():
+            ending[user].append(holder)
+        return ending

@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from mlir import ir
@@ -11,18 +12,28 @@ from mlir.dialects import func
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, TensorSpec, dtype_of, shape_of, spec_of, users
+from baton.ir.formulas import read_formulas, write_formula
+from baton.ir.index import typical
 from baton.ir.module import input_names, output_names
 from baton.ir.native import native
+from baton.ir.sizes import Sizes
 from baton.passes.codegen.emit import Idx, Number, linearize, number
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.numbers import BOOL
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.codegen.kernels.generated_module import GeneratedModule
-from baton.passes.codegen.kernels.outline import defining_op, is_tensor
+from baton.passes.codegen.kernels.kernel_sizes import read_call_formula, size_name
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
 from baton.passes.codegen.kernels.records import PLAN_INFO, Record, get_record, set_record
+from baton.passes.codegen.kernels.shapes import (
+    Shapes,
+    defining_op,
+    is_index,
+    is_tensor,
+    result_extents,
+)
 from baton.passes.codegen.plan.arena import aligned, base_of, byte_size, plan_arena
-from baton.passes.codegen.plan.heap import holder_of, holders_inside, is_open, last_uses
+from baton.passes.codegen.plan.heap import Holders
 from baton.passes.host.rewriter import located
 from baton.passes.linalg.signature import declared_specs
 
@@ -50,6 +61,10 @@ class Buffer:
         return math.prod(self.shape) * self.pointer.dtype.itemsize
 
 
+def _has_open_type(value: ir.Value) -> bool:
+    return is_tensor(value) and not value.type.has_static_shape
+
+
 def _open_extents(value: ir.Value, buffer: Buffer) -> list[Idx]:
     return [n for n, typed in zip(buffer.shape, shape_of(value), strict=True) if typed == DYNAMIC]
 
@@ -64,22 +79,66 @@ def _last(block: ir.Block) -> ir.Operation:
 
 class Planner(ABC):
     def __init__(
-        self, generated: GeneratedModule, summaries: dict[str, Any], body: ir.Block
+        self,
+        generated: GeneratedModule,
+        summaries: dict[str, Any],
+        body: ir.Block,
+        sizes: Sizes | None = None,
     ) -> None:
+        """With `sizes`, the inputs are followed by one more port, for their open extents."""
         self.generated, self.summaries, self.body = generated, summaries, body
+        self.shapes = Shapes(body, sizes)
+        self._is_on_heap = self.shapes.depends_on_data
+        self.holders = Holders(self._is_on_heap)
         self.buffers: dict[ir.Value, Buffer] = {}
         self.weights: dict[ir.Attribute, int] = {}
         self.steps: list[dict[str, Any]] = []
         self.results = list(_last(body).operands)
+        self.first_output = len(body.arguments) + (sizes is not None)
+        # Without sizes nothing is measured, so the caller has no place for an output with a `?`.
+        self.placed = [
+            x for x in self.results if not self._is_on_heap(x) and (sizes or not _has_open_type(x))
+        ]
         # A kernel writes straight into an output, unless something else must go there.
         self.outputs: dict[ir.Value, int] = {}
         for position, result in enumerate(self.results):
             base = base_of(result)
-            if defining_op(base, "func.call") and not is_open(base) and not is_open(result):
-                self.outputs.setdefault(base, len(body.arguments) + position)
-        self.arena = plan_arena(
-            body, set(self.outputs), lambda op: self._summary(op).get("working_bytes", 0)
-        )
+            if (
+                defining_op(base, "func.call")
+                and not self._is_on_heap(base)
+                and result in self.placed
+            ):
+                self.outputs.setdefault(base, self.first_output + position)
+        self.arena = plan_arena(body, self.shapes, set(self.outputs), self._arena_working_bytes)
+        every = [x.operation for op in body for x in (op, *native.find_ops(op, "", []))]
+        calls = (op for op in every if op.name == "func.call")
+        self._working = {call: self.bytes_of(call, "working") for call in calls}
+        self.scratch_bytes = {self.bytes_of(call, "scratch"): None for call in self._working}
+        # Emitting moves and replaces the ops from which shapes are read, so all are read first.
+        for op in every:
+            for value in (*op.operands, *op.results):
+                self._is_on_heap(value)
+
+    def bytes_of(self, call: ir.Operation, kind: str) -> Idx:
+        """How much "working" or "scratch" memory a call needs."""
+        summary = self._summary(call)
+        formula = summary.get(f"{kind}_formula")
+        more = read_call_formula(formula, call, self.shapes) if formula else 0
+        return summary.get(f"{kind}_bytes", 0) + more
+
+    def _arena_working_bytes(self, op: ir.Operation) -> Idx:
+        size = self.bytes_of(op, "working")
+        return size if self.shapes.sizes.is_named(size) else 0
+
+    def output_shapes(self) -> list[list[int | str | None]]:
+        """For the manifest: a formula for a measured extent, and None for one that data decides."""
+        return [
+            [
+                typed if typed != DYNAMIC else write_formula(n) if x in self.placed else None
+                for typed, n in zip(shape_of(x), self.shapes.of(x), strict=True)
+            ]
+            for x in self.results
+        ]
 
     def _summary(self, op: ir.Operation) -> dict[str, Any]:
         if op.name != "func.call":
@@ -125,12 +184,12 @@ class Planner(ABC):
         self.memory = arena
         for slot, argument in enumerate(self.body.arguments):
             pointer = self.port(slot).of(dtype_of(argument))
-            self.buffers[argument] = Buffer(pointer, shape_of(argument))
+            self.buffers[argument] = Buffer(pointer, self.shapes.of(argument))
         # The outputs keep their references, since the caller has yet to collect them.
         self._emit_block(self.body)
-        for slot, result in enumerate(self.results, start=len(self.body.arguments)):
+        for slot, result in enumerate(self.results, start=self.first_output):
             buffer = self.buffers[result]
-            if is_open(result):
+            if result not in self.placed:
                 self.give_open(slot, buffer)
             elif self.outputs.get(base_of(result)) != slot:
                 self.copy(self.port(slot), buffer.pointer, buffer.bytes)
@@ -138,7 +197,7 @@ class Planner(ABC):
     def describe(self, function: func.FuncOp, manifest: dict[str, Any]) -> None:
         """Attaches the plan's record and its weights to the emitted function."""
         known = {
-            "arena_bytes": self.arena.size,
+            "arena_bytes": typical(self.arena.size),
             "errors": self.generated.errors,
             "steps": self.steps,
         }
@@ -148,7 +207,7 @@ class Planner(ABC):
     def _emit_block(self, block: ir.Block) -> tuple[list[ir.Value], list[ir.Value]]:
         """Emits a block. Returns its terminator's operands, and the holders still alive there."""
         *ops, terminator = (op.operation for op in block)
-        ending = last_uses(block)
+        ending = self.holders.last_uses(block)
         self._drop(ending[None])
         for op in ops:
             with located(op.location):
@@ -172,7 +231,7 @@ class Planner(ABC):
                 self._branch(op)
             case "arith.constant" if is_tensor(op.result):
                 weight = self.weights.setdefault(op.attributes["value"], len(self.weights))
-                pointer = self.port(len(self.body.arguments) + len(self.results) + weight)
+                pointer = self.port(self.first_output + len(self.results) + weight)
                 self.buffers[op.result] = Buffer(
                     pointer.of(dtype_of(op.result)), shape_of(op.result)
                 )
@@ -183,9 +242,8 @@ class Planner(ABC):
                     self._kept(operands[0], op.result), _shape(op.result, extents)
                 )
             case "tensor.cast":
-                shape = (
-                    self.buffers[operands[0]].shape if is_open(op.result) else shape_of(op.result)
-                )
+                pairs = zip(shape_of(op.result), self.buffers[operands[0]].shape, strict=True)
+                shape = tuple(known if typed == DYNAMIC else typed for typed, known in pairs)
                 self.buffers[op.result] = Buffer(self._kept(operands[0], op.result), shape)
             case "tensor.dim":
                 axis = operands[1].owner.attributes["value"].value
@@ -209,7 +267,7 @@ class Planner(ABC):
         """The memory for a view of `source`. A dynamic view of a static tensor is copied to the
         heap, since it may outlive the source's part of the arena."""
         buffer = self.buffers[source]
-        if is_open(source) or not is_open(view):
+        if self._is_on_heap(source) or not self._is_on_heap(view):
             return buffer.pointer
         pointer = self.allocate(buffer.bytes).of(buffer.pointer.dtype)
         self.copy(pointer, buffer.pointer, buffer.bytes)
@@ -220,7 +278,7 @@ class Planner(ABC):
             pointer = self.port(self.outputs[value])
         else:
             pointer = self.memory + self.arena.offsets[value]
-        return Buffer(pointer.of(dtype_of(value)), shape_of(value))
+        return Buffer(pointer.of(dtype_of(value)), self.shapes.of(value))
 
     def _dying_state(self, call: ir.Operation) -> ir.Value | None:
         """Loop state that the call may update in place. A loop that fills a buffer row by row
@@ -236,14 +294,18 @@ class Planner(ABC):
         """Memory for a dynamic result: that of an operand at its last use, if the kernel can update
         it in place, or else a new allocation."""
         if (position := self._summary(call).get("overwritable")) is not None:
-            holders = list(map(holder_of, call.operands))
+            holders = list(map(self.holders.of, call.operands))
             if (holder := holders[position]) in dying and holders.count(holder) == 1:
                 return self.reuse(self.buffers[holder].pointer, size)
         return self.allocate(size)
 
     def _call(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         name, operands = op.attributes["callee"].value, list(op.operands)
-        arguments = [(self.memory + self.arena.offsets[op]).value]
+        working = None
+        if not self.shapes.sizes.is_named(self._working[op]):
+            sizes = {size_name(i): as_index(x) for i, x in enumerate(takewhile(is_index, operands))}
+            working = self.allocate(*read_formulas(self.summaries[name]["working_formula"], sizes))
+        arguments = [(working or self.memory + self.arena.offsets[op]).value]
         for operand in operands:
             if is_tensor(operand):
                 buffer = self.buffers[operand]
@@ -252,13 +314,11 @@ class Planner(ABC):
                     *(number(n).value for n in _open_extents(operand, buffer)),
                 ]
             else:
-                is_index = isinstance(operand.type, ir.IndexType)
-                arguments.append(number(as_index(operand)).value if is_index else operand)
+                arguments.append(number(as_index(operand)).value if is_index(operand) else operand)
 
-        count = sum(shape_of(result).count(DYNAMIC) for result in op.results)
-        extents = iter(operands[len(operands) - count :])
+        extents = iter(result_extents(op))
         for result in op.results:
-            if is_open(result):
+            if self._is_on_heap(result):
                 shape, dtype = _shape(result, extents), dtype_of(result)
                 pointer = self._allocate_result(op, math.prod(shape) * dtype.itemsize, dying)
                 self.buffers[result] = Buffer(pointer.of(dtype), shape)
@@ -268,6 +328,8 @@ class Planner(ABC):
                 self.buffers[result] = self._place(result)
             arguments.append(self.buffers[result].pointer.value)
         self.launch(name, arguments)
+        if working:
+            self.count_references(working, -1)
 
         nodes = list(dict.fromkeys(native.location_names(op.location)))
         described = {key: self.summaries[name][key] for key in ("schedule", "operations", "bytes")}
@@ -282,7 +344,7 @@ class Planner(ABC):
     def _carried_types(self, values: Sequence[ir.Value]) -> list[ir.Type]:
         types = []
         for value in values:
-            if is_open(value):
+            if self._is_on_heap(value):
                 types += [pointer_type(), *[ir.IndexType.get()] * shape_of(value).count(DYNAMIC)]
             elif not is_tensor(value):
                 types.append(value.type)
@@ -298,10 +360,14 @@ class Planner(ABC):
         carried, copies = [], []
         places = {self.buffers[r].pointer.value for r in results if r in self.buffers}
         for value, result in zip(values, results, strict=True):
-            if is_open(value):
+            if self._is_on_heap(result):
                 buffer = self.buffers[value]
-                self.count_references(buffer.pointer, 1)
-                carried += [buffer.pointer.value, *map(index_value, _open_extents(value, buffer))]
+                if self._is_on_heap(value):
+                    self.count_references(buffer.pointer, 1)
+                carried += [
+                    self._kept(value, result).value,
+                    *map(index_value, _open_extents(value, buffer)),
+                ]
             elif not is_tensor(value):
                 carried.append(value)
             elif self.buffers[value].pointer.value != self.buffers[result].pointer.value:
@@ -327,7 +393,7 @@ class Planner(ABC):
     ) -> None:
         remaining = iter(carried)
         for value, result in zip(values, results, strict=True):
-            if is_open(value):
+            if self._is_on_heap(value):
                 self.buffers[value] = Buffer(
                     Pointer(next(remaining), dtype_of(value)), _shape(value, remaining)
                 )
@@ -338,7 +404,9 @@ class Planner(ABC):
 
     def _place_results(self, op: ir.Operation) -> list[ir.Value]:
         results = list(op.results)
-        self.buffers.update({r: self._place(r) for r in results if is_tensor(r) and not is_open(r)})
+        self.buffers.update(
+            {r: self._place(r) for r in results if is_tensor(r) and not self._is_on_heap(r)}
+        )
         return results
 
     def _branch(self, op: ir.Operation) -> None:
@@ -360,7 +428,7 @@ class Planner(ABC):
             raise UnsupportedError("a loop's test must pass its state on unchanged")
         types, initial = self._carried_types(results), self._send(list(op.operands), results)
         # A first value that the loop does not otherwise read need not outlast the first iteration.
-        kept = {*holders_inside(op), *results} if dying else set()
+        kept = {*self.holders.inside(op), *results} if dying else set()
         self._drop(each for each in dying if each not in kept)
         loop, (before, after) = with_regions("scf.while", types, initial, types, types)
         with inside(before):
@@ -375,24 +443,23 @@ class Planner(ABC):
         self._drop(each for each in dying if each in kept)
 
 
-def describe_tensors(names: Sequence[str], specs: Sequence[TensorSpec]) -> list[dict[str, Any]]:
-    return [
-        {
-            "name": name,
-            "dtype": spec.dtype.name,
-            "shape": [None if n == DYNAMIC else n for n in spec.shape],
-        }
-        for name, spec in zip(names, specs, strict=True)
-    ]
-
-
 def interface_of(function: func.FuncOp) -> dict[str, Any]:
+    """The inputs and outputs, for the manifest. An input's open axes have their sizes' names."""
     inputs = declared_specs(function, "arg_attrs", list(function.arguments))
     outputs = declared_specs(function, "res_attrs", list(_last(function.entry_block).operands))
-    names = input_names(function)
-    if unfixed := [name for name, spec in zip(names, inputs, strict=True) if not spec.is_static]:
+    names, sizes = input_names(function), Sizes.of(function)
+    unfixed = [name for name, spec in zip(names, inputs, strict=True) if not spec.is_static]
+    if unfixed and not sizes:
         raise UnsupportedError(f"these inputs need fixed shapes: {', '.join(unfixed)}")
-    return {
-        "inputs": describe_tensors(names, inputs),
-        "outputs": describe_tensors(output_names(function), outputs),
+    interface = {
+        "inputs": list(map(_describe_tensor, names, inputs)),
+        "outputs": list(map(_describe_tensor, output_names(function), outputs)),
     }
+    for described, shape in zip(interface["inputs"], sizes.inputs if sizes else (), strict=False):
+        described["shape"] = list(shape)
+    return interface
+
+
+def _describe_tensor(name: str, spec: TensorSpec) -> dict[str, Any]:
+    shape = [None if extent == DYNAMIC else extent for extent in spec.shape]
+    return {"name": name, "dtype": spec.dtype.name, "shape": shape}

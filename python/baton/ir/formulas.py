@@ -80,4 +80,4 @@ def _parse(text: str) -> list[ast.expr]:
 
 def _divisor(divisor: Idx) -> Idx:
     """A divisor is 0 only where a check has failed or a tensor is empty, so any result will do."""
-    return max(divisor, 1) if isinstance(divisor, int) else divisor
+    return greatest(divisor, 1)

@@ -58,7 +58,7 @@ class Counter(Symbol):
 
     def __init__(self, extent: Idx, emit: Callable[[], Any] | None = None, low: float = 0) -> None:
         super().__init__(low, bounds(extent)[1] - 1, emit)
-        self.extent, self.is_open = extent, is_open(extent)
+        self.extent, self.is_open = extent, isinstance(extent, Index)
 
 
 class Size(Symbol):
@@ -188,11 +188,11 @@ def is_open(index: Idx) -> bool:
     return any(atom.is_open for atom, _ in terms_of(index))
 
 
-def typical(extent: Idx) -> int:
+def typical(extent: Idx, at_least: int = 0) -> int:
     """The value of `extent` when each size is at its hint. Only a cost model may rely on it."""
     values: dict[Symbol, Idx] = {
-        symbol: int(max(symbol.low, min(getattr(symbol, "hint", 1), symbol.high)))
-        for symbol in symbols_of(extent)
+        size: int(min(max(getattr(size, "hint", 1), size.low, at_least), size.high))
+        for size in symbols_of(extent)
     }
     return offset_of(substitute(extent, values))
 

@@ -17,7 +17,8 @@ from baton.ir.module import ENTRY, finish_function, functions, parse_module, sta
 from baton.ir.target import Target
 from baton.passes.codegen.emit.scope import inside
 from baton.passes.codegen.kernels.calls import CalledKernel
-from baton.passes.codegen.kernels.outline import KERNEL, defining_op, is_tensor
+from baton.passes.codegen.kernels.outline import KERNEL
+from baton.passes.codegen.kernels.shapes import defining_op, is_tensor
 from baton.passes.linalg.compute import compute, total
 from baton.passes.linalg.tensor import IRTensor, table, tensor_type
 from baton.runtime.manifest import Manifest
