@@ -4,7 +4,7 @@ FOLDER has `onnx/model.onnx` and `vocab.txt` of a BERT-style encoder. To get one
 
     hf download Xenova/all-MiniLM-L6-v2 onnx/model.onnx vocab.txt --local-dir minilm
 
-Baton compiles once for each shape, so sentences are padded to a few lengths.
+The model is compiled once, and each sentence runs at its own length.
 """
 
 import re
@@ -17,7 +17,7 @@ import numpy as np
 
 import baton
 
-LENGTHS = (16, 64, 256)
+MOST_TOKENS = 256
 SENTENCES = [
     "The ferry left twenty minutes late.",
     "Our boat's departure was delayed.",
@@ -33,13 +33,11 @@ class Encoder:
 
     def embed(self, sentence: str) -> np.ndarray:
         """A vector of length 1: the mean of the tokens' vectors."""
-        pieces = ["[CLS]", *list(self._split(sentence))[: LENGTHS[-1] - 2], "[SEP]"]
-        length = next(each for each in LENGTHS if each >= len(pieces))
-        ids = np.zeros((1, length), np.int64)
-        ids[0, : len(pieces)] = [self._ids[piece] for piece in pieces]
-        mask = (np.arange(length) < len(pieces))[None].astype(np.int64)
+        pieces = ["[CLS]", *list(self._split(sentence))[: MOST_TOKENS - 2], "[SEP]"]
+        ids = np.array([[self._ids[piece] for piece in pieces]], np.int64)
+        mask = np.ones_like(ids)
         inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        mean = self._model.run(inputs)["last_hidden_state"][0, : len(pieces)].mean(0)
+        mean = self._model.run(inputs)["last_hidden_state"][0].mean(0)
         return mean / np.linalg.norm(mean)
 
     def _split(self, sentence: str) -> Iterator[str]:

@@ -18,7 +18,7 @@ from baton.runtime import TensorInfo
 from baton.tools.arrays import read_arrays
 from support.onnx_models import parse
 from support.programs import assert_close, random
-from support.small_models import layer_result, save_layer
+from support.small_models import layer, layer_result, save_layer, without_input_shapes
 
 X = random(3, 64)
 
@@ -28,6 +28,7 @@ def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("modèles et données")
     assert main(["compile", str(save_layer(folder / "layer.onnx"))]) == 0
     save_layer(folder / "open.onnx", "n")
+    onnx.save(without_input_shapes(layer()), folder / "unranked.onnx")
     np.savez(folder / "in.npz", x=X)
     np.savez(folder / "name.npz", image=X)
     np.savez(folder / "shape.npz", x=X[:2])
@@ -178,7 +179,7 @@ def test_progress_on_a_terminal_is_wiped_before_anything_else(baton, monkeypatch
         ("compile pointer.onnx", ["pointer.onnx", "LFS"]),
         ("compile checkpoint.pt", ["checkpoint.pt", "PyTorch"]),
         ("compile unknown.onnx", ["unknown.onnx", "Foo", "Bar"]),
-        ("compile open.onnx", ["open.onnx", "--shape x="]),
+        ("compile unranked.onnx", ["unranked.onnx", "--shape x="]),
         ("compile open.onnx --shape z=1", ["open.onnx", "'z'"]),
         ("compile layer.baton", ["layer.baton", "already compiled"]),
         ("compile layer.onnx -o missing/out", ["missing/out", "No such file"]),
@@ -199,7 +200,7 @@ def test_progress_on_a_terminal_is_wiped_before_anything_else(baton, monkeypatch
         ("run layer.baton --inputs shape.npz", ["shape.npz", "3x64", "2x64"]),
         ("run layer.baton --inputs dtype.npz", ["dtype.npz", "float32", "bool"]),
         ("run layer.baton --inputs in.npz -o /dev/full", ["/dev/full", "No space"]),
-        ("bench open.onnx", ["'x'", "--shape"]),
+        ("bench unranked.onnx", ["'x'", "--shape"]),
     ],
 )
 def test_bad_input(baton, command, words):

@@ -19,7 +19,7 @@ from baton.passes import run_pipeline
 from support.c_libraries import STRICT, CError, CLibrary, Tensor
 from support.onnx_models import assert_all_close, parse, run_onnxruntime
 from support.programs import assert_close, assert_same_outputs, random, trace
-from support.small_models import WEIGHT, layer, layer_result, save_layer
+from support.small_models import WEIGHT, layer, layer_result, save_layer, without_input_shapes
 
 
 @pytest.fixture(scope="module")
@@ -211,7 +211,11 @@ RESHAPING = "g (float[6] x, int64[2] shape) => (float[a, b] y) { y = Reshape(x, 
     [
         (layer, {"target": "cuda"}, "runs on a CPU, not cuda"),
         (partitioned, {}, "cannot offload to dnnl"),
-        (lambda: layer("n"), {}, "open axes; give numbers for them in --shape x="),
+        (
+            lambda: without_input_shapes(layer()),
+            {},
+            "open axes; give numbers for them in --shape x=",
+        ),
         (lambda: parse(RESHAPING), {}, "'shape' decides a shape"),
         (lambda: parse_module(MANY_AXES.format("1x" * 17)), {}, "17 axes.*may have 16"),
     ],

@@ -12,7 +12,15 @@ from baton.driver import cache, linking, plans, stamps
 from baton.errors import ModelError
 from baton.ir.target import HOST
 from support.programs import assert_close, random
-from support.small_models import WEIGHT, layer, layer_result, output_of, save_layer, start_python
+from support.small_models import (
+    WEIGHT,
+    layer,
+    layer_result,
+    output_of,
+    save_layer,
+    start_python,
+    without_input_shapes,
+)
 
 X = random(3, 64)
 
@@ -76,7 +84,7 @@ def test_an_edit_of_the_graph_or_of_external_data_is_seen(tmp_path):
 
 def test_a_file_that_changes_after_it_is_hashed_is_refused(tmp_path):
     path, data = tmp_path / "layer.onnx", tmp_path / "weights"
-    onnx.save(layer("n"), path, save_as_external_data=True, location=data.name)
+    onnx.save(without_input_shapes(layer()), path, save_as_external_data=True, location=data.name)
     model, before = baton.compile(path), data.stat()
     data.write_bytes((-WEIGHT).tobytes())
     os.utime(data, ns=(before.st_atime_ns, before.st_mtime_ns))

@@ -12,7 +12,7 @@ from baton.ir.module import parse_module
 from baton.passes import run_pipeline
 from support.onnx_models import parse
 from support.programs import assert_close, assert_same_outputs, random, trace
-from support.small_models import WEIGHT, layer, layer_result
+from support.small_models import WEIGHT, layer, layer_result, without_input_shapes
 
 
 def assert_runs(model, rows):
@@ -34,9 +34,9 @@ def test_several_shapes_share_their_weights(tmp_path):
         assert_runs(model, 3)
 
 
-def test_open_axes_keep_the_latest_plans_and_save_them_all(monkeypatch, tmp_path):
+def test_a_model_with_a_plan_for_each_shape_keeps_the_latest_and_saves_all(monkeypatch, tmp_path):
     monkeypatch.setattr(specializing, "MOST_PLANS", 2)
-    model = baton.compile(layer("n"))
+    model = baton.compile(without_input_shapes(layer()))
     with pytest.raises(InputError, match="--shape x="):
         model.save(tmp_path / "none")
     for rows in (1, 2, 1, 0):
@@ -50,7 +50,7 @@ def test_open_axes_keep_the_latest_plans_and_save_them_all(monkeypatch, tmp_path
 
 
 def test_an_edit_of_the_proto_after_compiling_has_no_effect():
-    model = baton.compile(proto := layer("n"))
+    model = baton.compile(proto := without_input_shapes(layer()))
     proto.graph.initializer[0].raw_data = (-WEIGHT).tobytes()
     assert_runs(model, 2)
 

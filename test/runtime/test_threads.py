@@ -3,13 +3,14 @@
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import onnx
 import pytest
 
 import baton
 from baton.runtime import load
 from support.onnx_models import parse
 from support.programs import assert_close, random
-from support.small_models import layer_result, output_of, save_layer, start_python
+from support.small_models import layer, layer_result, output_of, start_python, without_input_shapes
 
 PRELUDE = """
 import contextlib, os, signal, sys, threading, time, numpy, baton.runtime
@@ -104,7 +105,10 @@ print(*(each.run(inputs)["y"].mean() for each in others))
     assert numbers_from(script, artifact) == [-1] * 3
 
 
-def test_a_child_compiles_for_a_new_shape(tmp_path):
+@pytest.mark.parametrize(
+    "model", [layer("n"), without_input_shapes(layer())], ids=["open", "fixed"]
+)
+def test_a_child_runs_a_new_shape(tmp_path, model):
     script = """
 model = baton.compile(sys.argv[1], threads=2)
 wanted = model.run(inputs)["y"]
@@ -114,7 +118,8 @@ if not os.fork():
     os._exit(0 if numpy.allclose(found, wanted[:5], 0, 1e-4) else 1)
 print(os.wait()[1])
 """
-    assert numbers_from(script, save_layer(tmp_path / "open.onnx", "n")) == [0]
+    onnx.save(model, path := tmp_path / "model.onnx")
+    assert numbers_from(script, path) == [0]
 
 
 def test_a_run_releases_the_gil(artifact):

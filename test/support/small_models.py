@@ -26,6 +26,13 @@ def layer(rows="3", op="Relu", weight=WEIGHT):
     return model
 
 
+def without_input_shapes(model):
+    """With their ranks unknown, the model is compiled for each shape when it first meets it."""
+    for info in model.graph.input:
+        info.type.tensor_type.ClearField("shape")
+    return model
+
+
 def save_layer(path, *arguments, **options):
     onnx.save(layer(*arguments, **options), path)
     return path
