@@ -4,9 +4,11 @@ import functools
 import operator
 from collections.abc import Sequence
 
+from baton.errors import UnsupportedError
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype, is_float
-from baton.ir.geometry import upsampling_taps
+from baton.ir.geometry import interpolation_weights, upsampling_taps
+from baton.ir.index import is_open, proves
 from baton.ir.layout import Layout
 from baton.ir.meaning.elementwise import convert as convert_array
 from baton.passes.codegen.emit import (
@@ -28,7 +30,7 @@ from baton.passes.linalg.checks import require, require_equal
 from baton.passes.linalg.compute import compute, pad, reshape
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.slicing import section
-from baton.passes.linalg.tensor import IRTensor, Position, static_shape, table
+from baton.passes.linalg.tensor import IRTensor, Position, table
 
 
 @lowering("repeat")
@@ -106,8 +108,14 @@ def _upsampled(node: Node, data: IRTensor, axis: str) -> IRTensor:
     """`data` scaled along H or W."""
     layout, attrs = Layout.parse(node.attrs.layout), node.attrs
     extents = layout.extents(data.shape)
-    (old,) = static_shape(extents[axis])
-    new = layout.extents(node.spec.shape)[axis]
+    old, new = extents[axis], layout.extents(node.spec.shape)[axis]
+    scale = attrs.scale_h if axis == "H" else attrs.scale_w
+    if is_open(old):
+        if scale % 1:
+            raise UnsupportedError(
+                f"an open axis can only be scaled by a whole number, not {scale}"
+            )
+        new = old * int(scale)
     shape = layout.shape(extents | {axis: new})
 
     def read(i: Position, position: Idx) -> Number:
@@ -115,14 +123,29 @@ def _upsampled(node: Node, data: IRTensor, axis: str) -> IRTensor:
 
     def nearest(i: Position) -> Number:
         p = layout.coordinates(i)[axis]
-        if attrs.align_corners and new > 1:
-            return read(i, (p * 2 * (old - 1) + new - 1) // (2 * (new - 1)))
-        return read(i, p * old // max(new, 1))
+        if attrs.align_corners and not proves(new, 1):
+            parts = greatest(new - 1, 1)
+            return read(i, (p * 2 * (old - 1) + parts) // (2 * parts))
+        return read(i, p // int(scale) if is_open(old) else p * old // max(new, 1))
 
     if attrs.method == "nearest_neighbor":
         return compute(shape, data.dtype, nearest)
 
     dtype = accumulator_dtype(data.dtype)
+
+    def computed(i: Position) -> Number:
+        """An open axis has no table of taps, so they are worked out at each position."""
+        step, parts = (old - 1, greatest(new - 1, 1)) if attrs.align_corners else (1, int(scale))
+        whole, rest = divmod(layout.coordinates(i)[axis] * step, parts)
+        fraction = number(rest, dtype) / number(parts, dtype)
+        terms = (
+            read(i, clamp(whole + offset, 0, old - 1)) * weight
+            for offset, weight in interpolation_weights(attrs.method, fraction).items()
+        )
+        return functools.reduce(operator.add, terms)
+
+    if not isinstance(old, int):
+        return compute(shape, dtype, computed)
     taps, shares = upsampling_taps(old, new, attrs)
     positions, weights = table(taps.T), table(shares.T, dtype)
 

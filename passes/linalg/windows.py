@@ -4,6 +4,7 @@ Each is computed with its channels last, which is the order that vectorises. In 
 stages before and after it rearrange the data.
 """
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -14,6 +15,7 @@ import numpy as np
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import value_range
 from baton.ir.geometry import adaptive_windows
+from baton.ir.index import is_open
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.window import WindowAxis, window_axes
 from baton.passes.codegen.emit import (
@@ -44,18 +46,23 @@ def channels_last(rank: int) -> str:
 
 
 def _window(data: IRTensor, sizes: Sequence[int], attrs: SimpleNamespace) -> list[WindowAxis]:
-    """The window's geometry on each spatial axis. Only `ceil_mode` needs static extents."""
+    """The window's geometry on each spatial axis."""
     extents: Any = data.shape[1:-1]
-    is_ceil = getattr(attrs, "ceil_mode", False)
-    window = window_axes(static_shape(*extents) if is_ceil else extents, sizes, attrs)
-    for axis in () if is_ceil else window:
+    window = window_axes(extents, sizes, attrs)
+    for axis in (x for x in window if is_open(x.extent) or not x.ceil_mode):
         require(less(0, axis.positions), "the window does not fit the padded data")
     return window
 
 
+def _most_overhang(axis: WindowAxis) -> int:
+    if not axis.ceil_mode:
+        return 0
+    return axis.stride - 1 if is_open(axis.extent) else axis.overhang
+
+
 def _slide(data: IRTensor, window: Sequence[WindowAxis], fill: float) -> Reader:
     """Pads channels-last data, and returns a reader by batch, output position, tap and channel."""
-    widths = [(x.before, x.after + (x.overhang if x.ceil_mode else 0)) for x in window]
+    widths = [(x.before, x.after + _most_overhang(x)) for x in window]
     padded = pad(data, [(0, 0), *widths, (0, 0)], fill)
 
     def read(batch: Idx, position: Sequence[Idx], tap: Sequence[Idx], channel: Idx) -> Number:
@@ -121,16 +128,13 @@ def max_pool(node: Node, data: IRTensor) -> IRTensor:
     return _pool(node, data, len(node.attrs.pool_size), pool)
 
 
-def _counts(axis: WindowAxis, count_padding: bool) -> np.ndarray:
-    """How many taps count at each position."""
-    static_shape(axis.extent)
-    taps = np.add.outer(
-        np.arange(axis.positions) * axis.stride, np.arange(axis.size) * axis.dilation
-    )
+def _count(axis: WindowAxis, position: Idx, count_padding: bool) -> Idx:
+    """How many taps count at a position."""
     low, high = axis.before, axis.before + axis.extent
     if count_padding:
         low, high = 0, high + axis.after
-    return ((taps >= low) & (taps < high)).sum(axis=1)
+    first, stop = (ceil_div(end - position * axis.stride, axis.dilation) for end in (low, high))
+    return greatest(least(stop, axis.size) - greatest(first, 0), 0)
 
 
 @lowering("nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d")
@@ -140,7 +144,14 @@ def avg_pool(node: Node, data: IRTensor) -> IRTensor:
         read = _slide(data, window, 0)
         dtype, sizes = sum_dtype(data.dtype), node.attrs.pool_size
         sums = total(shape, dtype, sizes, lambda i, k: read(i[0], i[1:-1], k, i[-1]))
-        along = [_counts(axis, node.attrs.count_include_pad) for axis in window]
+        count = functools.partial(_count, count_padding=node.attrs.count_include_pad)
+
+        def mean(i: Position) -> Number:
+            return _mean(sums[i], greatest(math.prod(map(count, window, i[1:-1])), 1))
+
+        if any(is_open(axis.extent) for axis in window):
+            return compute(shape, data.dtype, mean)
+        along: Any = [np.array([count(x, p) for p in range(x.positions)], int) for x in window]
         counts = np.maximum(math.prod(np.ix_(*along)), 1)[..., None]
         is_uniform = counts.size and counts.min() == counts.max()
         return elementwise(
@@ -167,14 +178,21 @@ def global_pool(node: Node, data: IRTensor) -> IRTensor:
     return _pool(node, data, 2, pool)
 
 
+def _widest_window(extent: Idx, count: int) -> Idx:
+    if isinstance(extent, int):
+        return max(map(len, adaptive_windows(extent, count)))
+    require(less(0, extent), "an empty axis cannot be pooled")
+    return least(ceil_div(extent, count) + (count > 1), extent)
+
+
 @lowering("nn.adaptive_avg_pool2d", "nn.adaptive_max_pool2d")
 def adaptive_pool(node: Node, data: IRTensor) -> IRTensor:
     result = Layout.parse(node.attrs.out_layout or node.attrs.layout).extents(node.spec.shape)
 
     def pool(data: IRTensor) -> IRTensor:
-        axes = list(zip(static_shape(*data.shape[1:3]), (result["H"], result["W"]), strict=True))
+        axes = list(zip(data.shape[1:3], static_shape(result["H"], result["W"]), strict=True))
         shape = (data.shape[0], result["H"], result["W"], data.shape[3])
-        widest = [max(map(len, adaptive_windows(*axis))) for axis in axes]
+        widest = [_widest_window(*axis) for axis in axes]
 
         def windows(i: Position) -> list[tuple[Idx, Idx]]:
             """The start and the length along H and W."""

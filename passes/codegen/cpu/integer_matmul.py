@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from baton.ir.index import is_open
 from baton.passes.codegen.cpu.dot_products import DotProduct, choose_dot_product, reinterpreted
 from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.matmul import Matmul, MatmulConfig, Tile, tests_padding
@@ -66,7 +67,9 @@ class Grouping:
 def match_grouping(workspace: CpuWorkspace, product: Product) -> Grouping | None:
     """How to run `product` with the target's dot products, if they serve."""
     dtypes = factor_dtypes(product)
-    if not dtypes or not (dot := choose_dot_product(workspace.target, *dtypes)):
+    if not dtypes or is_open(product.depth):
+        return None
+    if not (dot := choose_dot_product(workspace.target, *dtypes)):
         return None
     depths, inner = product.depths, product.stage.inner
     if tests_padding(product):
@@ -138,7 +141,7 @@ class IntegerMatmul(Matmul):
         workspace: CpuWorkspace,
         nest: Nest,
         product: Product,
-        extents: Sequence[int],
+        extents: Sequence[Idx],
         is_private: bool,
         grouping: Grouping,
     ) -> None:

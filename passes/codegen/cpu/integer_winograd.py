@@ -4,9 +4,10 @@ Transformed bytes fit in int16, and the method's halves wait until the output tr
 divide even numbers. The weights stay bytes in the artifact, and each job transforms its own panel.
 """
 
-import math
+from collections.abc import Sequence
 from dataclasses import replace
 
+from baton.ir.index import typical
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.dot_products import (
     INT8,
@@ -56,12 +57,12 @@ def _output(m: Line, _: MultiplyAdd) -> Line:
     return m[0] + ((m[1] + m[2]) >> 1), ((m[1] - m[2]) >> 1) + m[3]
 
 
-def suits_integer_winograd(target: Target, channels: int, grid: tuple[int, int, int]) -> bool:
+def suits_integer_winograd(target: Target, channels: int, grid: Sequence[Idx]) -> bool:
     """Whether the method pays for a group's `channels` and a (batch, height, width) `grid`."""
     # Four bytes to a lane save about as much, with no transforms.
     if byte_operand(target) is not None or not choose_dot_product(target, INT16, INT16):
         return False
-    batch, height, width = grid
+    batch, height, width = map(typical, grid)
     tiles = batch * ceil_div(height, 2) * ceil_div(width, 2)
     is_deep = channels % 2 == 0 and _FEWEST_CHANNELS <= channels <= _MOST_CHANNELS
     return is_deep and tiles >= _FEWEST_TILES and min(height, width) > 1
@@ -84,29 +85,30 @@ class IntegerWinograd(Winograd):
         self.nest, self.convolution, self.dot, self.dtype = nest, convolution, dot, dtypes[0]
         self.method = replace(METHODS[2], transform_output=_output)
         self.points, self.channels = self.method.span**2, convolution.inputs
-        self.tiles, self.lanes = math.prod(convolution.grid(2)), workspace.lanes(INT32)
+        self.lanes = workspace.lanes(INT32)
 
         panel = target.vector_registers // 8
         tile = RegisterTile(most_rows(target, panel), panel)
-        is_fused = ceil_div(self.tiles, _BLOCK_TILES) * convolution.groups >= _FEWEST_FUSED_BLOCKS
-        self.config = WinogradConfig(2, tile, _BLOCK_TILES if is_fused else self.tiles, is_fused)
+        blocks = ceil_div(convolution.usual_tiles(2), _BLOCK_TILES) * convolution.groups
+        is_fused = blocks >= _FEWEST_FUSED_BLOCKS
+        block = _BLOCK_TILES if is_fused else convolution.one_block(2)
+        self.config = WinogradConfig(2, tile, block, is_fused)
         self.width = panel * self.lanes
-        self.columns, self.blocks = Tiling.by_size(convolution.outputs, self.width), self._blocks()
-
-        held = self.blocks.largest if is_fused else convolution.groups * self.tiles
-        self.point_stride = (ceil_div(held * self.channels, 32) | 1) * 32
-        inputs = Array((self.points * self.point_stride,), INT16)
-        self.inputs = workspace.reserve(inputs, is_private=is_fused)
-        sums = Array((self.blocks.largest, self.points, self.width), INT32)
-        self.sums = workspace.reserve(sums, is_private=True)
+        self.columns = Tiling.by_size(convolution.outputs, self.width)
+        self._reserve_blocks(workspace, INT16, INT32)
         # The weights at one row of points, with a pair of channels in each element.
         weights = Array((self.method.span, self.channels // 2, self.width), INT32)
         self.weights = workspace.reserve(weights, is_private=True)
 
         grouping = Grouping(dot, product.left, dtypes, [[0], [1], [2]], self.channels)
-        extents = [int(symbol.high) + 1 for symbol in product.stage.symbols]
         self.panels = GroupedPanels(
-            grouping, workspace, product, convolution.weights, extents, self.width, False
+            grouping,
+            workspace,
+            product,
+            convolution.weights,
+            product.stage.shape,
+            self.width,
+            False,
         )
         self.pad = product.left.array.producer
         fill = self.pad.value if isinstance(self.pad, Pad) else 0

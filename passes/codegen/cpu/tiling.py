@@ -90,6 +90,20 @@ class Tiling:
             first, start = first + count, start + count * size
 
 
+@dataclass(frozen=True)
+class Shares:
+    """An open extent in `count` parts that differ by one at most. They all have the same code."""
+
+    extent: Idx
+    count: Idx
+    largest: int
+
+    def at(self, share: Idx) -> Iterator[tuple[Idx, Idx]]:
+        """Yields the start and the size of one share, as `Tiling.at` does."""
+        first, stop = (opaque(i * self.extent // self.count) for i in (share, share + 1))
+        yield first, opaque(least(stop - first, self.largest))
+
+
 def opaque(formula: Idx, low: int = 0) -> Idx:
     """`formula` as a size of its own, so that the indices that are built on it stay short."""
     if isinstance(formula, int):

@@ -16,11 +16,12 @@ from functools import partial
 
 import numpy as np
 
+from baton.ir.index import greatest, is_open, least, typical
 from baton.passes.codegen.cpu.knobs import winograd_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, slowdown, tile_cycles
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
-from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.cpu.tiling import Shares, Tiling, opaque
 from baton.passes.codegen.cpu.winograd_limits import MOST_CHANNELS, suits_filters, suits_tile
 from baton.passes.codegen.cpu.winograd_methods import METHODS, Line, Transform
 from baton.passes.codegen.emit import (
@@ -40,13 +41,14 @@ from baton.passes.codegen.emit import (
     within,
 )
 from baton.passes.codegen.emit.numbers import BOOL, FLOAT32
-from baton.passes.codegen.kernels.nests import is_regular
+from baton.passes.codegen.kernels.nests import is_empty
 from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product, gather
 from baton.passes.codegen.kernels.stages import Array, Pad, Read, indices_of
 from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_sums
+from baton.passes.codegen.plan.arena import ALIGNMENT
 
 # What a core gets from main memory in a cycle. Large weights come from there on every run.
 _BYTES_PER_CYCLE = {"znver5": 10}
@@ -54,6 +56,7 @@ _USUAL_BYTES_PER_CYCLE = 5
 
 # With fewer blocks than this, threads do better to share out the panels.
 _FEWEST_FUSED_BLOCKS = 4
+_OPEN_BLOCK_TILES = 72
 
 
 @dataclass(frozen=True)
@@ -73,15 +76,23 @@ class Convolution:
 
     product: Product
     weights: Read
-    batch: int
-    height: int
-    width: int
+    batch: Idx
+    height: Idx
+    width: Idx
     groups: int
     inputs: int
     outputs: int
 
-    def grid(self, size: int) -> tuple[int, int, int]:
+    def grid(self, size: int) -> tuple[Idx, Idx, Idx]:
         return self.batch, ceil_div(self.height, size), ceil_div(self.width, size)
+
+    def usual_tiles(self, size: int) -> int:
+        return max(typical(math.prod(self.grid(size))), 1)
+
+    def one_block(self, size: int) -> int:
+        """A block that holds all the tiles, or if their number is open, well over the usual."""
+        tiles = self.usual_tiles(size)
+        return max(tiles, _OPEN_BLOCK_TILES) if is_open(math.prod(self.grid(size))) else tiles
 
     def filters(self, data: np.ndarray) -> np.ndarray:
         """The weights' data as [group, 3, 3, input, output]."""
@@ -94,7 +105,7 @@ class Convolution:
 def match_convolution(product: Product) -> Convolution | None:
     """The convolution, if `product` is one of stride 1 with constant 3x3 filters."""
     stage, left, weights = product.stage, product.left, through_moves(product.right)
-    if not is_regular(stage):
+    if is_empty(stage) or any(map(is_open, (*stage.shape[3:], *stage.extents))):
         return None
     if len(stage.shape) not in (4, 5) or product.depths[:-1] != [3, 3]:
         return None
@@ -110,7 +121,7 @@ def match_convolution(product: Product) -> Convolution | None:
         pad, read = product.padding
         if read != left or pad.source.shape[-1] != pad.shape[-1]:
             return None
-    batch, height, width, *groups, outputs = (int(symbol.high) + 1 for symbol in stage.symbols)
+    (batch, height, width), (*groups, outputs) = stage.shape[:3], map(typical, stage.shape[3:])
     return Convolution(product, weights, batch, height, width, math.prod(groups), inputs, outputs)
 
 
@@ -135,11 +146,8 @@ def _register_tile(workspace: CpuWorkspace) -> RegisterTile:
 def _cycles(workspace: CpuWorkspace, convolution: Convolution, size: int) -> float:
     """The estimated cycles for one group, with tiles of this size. Size 1 is the direct method."""
     inputs, outputs, lanes = convolution.inputs, convolution.outputs, workspace.lanes(FLOAT32)
-    tiles, points, vectors = (
-        math.prod(convolution.grid(size)),
-        (size + 2) ** 2,
-        ceil_div(outputs, lanes),
-    )
+    tiles, points = convolution.usual_tiles(size), (size + 2) ** 2
+    vectors = ceil_div(outputs, lanes)
     products = tile_cycles(_register_tile(workspace), tiles, vectors) * points * (inputs + 4)
     bandwidth = _BYTES_PER_CYCLE.get(workspace.target.cpu, _USUAL_BYTES_PER_CYCLE)
     streaming = points * inputs * outputs * FLOAT32.itemsize / bandwidth
@@ -150,7 +158,7 @@ def _cycles(workspace: CpuWorkspace, convolution: Convolution, size: int) -> flo
 
 def default_config(workspace: CpuWorkspace, convolution: Convolution) -> WinogradConfig:
     size = min(METHODS, key=partial(_cycles, workspace, convolution))
-    tile, tiles = _register_tile(workspace), math.prod(convolution.grid(size))
+    tile, tiles = _register_tile(workspace), convolution.usual_tiles(size)
     cache = workspace.target.cache_bytes(2)
     tile_bytes = (size + 2) ** 2 * convolution.inputs * FLOAT32.itemsize
     # Each block reads all the weights, and each panel reads the block's transformed inputs. So a
@@ -158,11 +166,11 @@ def default_config(workspace: CpuWorkspace, convolution: Convolution) -> Winogra
     room = 0 if tile_bytes * convolution.outputs <= cache else cache * 5 // 8
     block = max(room // tile_bytes // tile.rows, 3) * tile.rows
     is_fused = ceil_div(tiles, block) * convolution.groups >= _FEWEST_FUSED_BLOCKS
-    return WinogradConfig(size, tile, block if is_fused else tiles, is_fused)
+    return WinogradConfig(size, tile, block if is_fused else convolution.one_block(size), is_fused)
 
 
 def _config(workspace: CpuWorkspace, convolution: Convolution) -> WinogradConfig:
-    tiles = math.prod(convolution.grid(min(METHODS)))
+    tiles = convolution.usual_tiles(min(METHODS))
     vectors = ceil_div(convolution.outputs, workspace.lanes(FLOAT32))
     knobs = partial(winograd_knobs, workspace.target, convolution.product, tiles, vectors)
     return workspace.chooser.choose(default_config(workspace, convolution), knobs)
@@ -174,7 +182,7 @@ class Block:
 
     group: Idx
     first: Idx
-    count: int
+    count: Idx
     slot: Idx
 
 
@@ -184,19 +192,10 @@ class Winograd:
         self.config = config = _config(workspace, convolution)
         self.method = METHODS[config.size]
         self.points, self.channels = self.method.span**2, convolution.inputs
-        self.tiles = math.prod(convolution.grid(config.size))
         self.lanes = workspace.lanes(FLOAT32)
         self.width = config.tile.panel * self.lanes
         self.columns = Tiling.by_size(convolution.outputs, self.width)
-        self.blocks = self._blocks()
-
-        held = self.blocks.largest if config.is_fused else convolution.groups * self.tiles
-        # An odd number of cache lines between points keeps them out of each other's sets.
-        self.point_stride = (ceil_div(held * self.channels, 16) | 1) * 16
-        inputs = Array((self.points * self.point_stride,), FLOAT32)
-        self.inputs = workspace.reserve(inputs, is_private=config.is_fused)
-        sums = Array((self.blocks.largest, self.points, self.width), FLOAT32)
-        self.sums = workspace.reserve(sums, is_private=True)
+        held = self._reserve_blocks(workspace, FLOAT32, FLOAT32)
         self.is_direct = workspace.reserve(Array((held,), BOOL), is_private=config.is_fused)
         both_axes = np.kron(self.method.filter_matrix, self.method.filter_matrix)
         self.weights = self._prepare_panels(workspace, both_axes)
@@ -206,11 +205,32 @@ class Winograd:
         self.zeros = workspace.padding(self.channels, fill, FLOAT32)
         self.launches = self._launches()
 
-    def _blocks(self) -> Tiling:
-        """Cuts the tiles into one block or an even number, since cores come in pairs."""
-        blocks = ceil_div(self.tiles, self.config.block)
-        blocks += blocks > 1 and blocks * self.convolution.groups % 2
-        return Tiling.evenly(self.tiles, ceil_div(self.tiles, blocks))
+    def _reserve_blocks(self, workspace: CpuWorkspace, inputs: np.dtype, sums: np.dtype) -> Idx:
+        """Cuts the tiles into blocks, and reserves memory for their transformed inputs and their
+        sums. Returns how many tiles' inputs are held at once."""
+        config, groups = self.config, self.convolution.groups
+        self.grid = [opaque(n) for n in self.convolution.grid(config.size)]
+        self.tiles = math.prod(self.convolution.grid(config.size))
+        # One block or an even number, since cores come in pairs.
+        blocks = ceil_div(self.tiles, config.block)
+        blocks += least(greatest(blocks - 1, 0), blocks * groups % 2)
+        if isinstance(self.tiles, int):
+            self.blocks: Tiling | Shares = Tiling.evenly(self.tiles, ceil_div(self.tiles, blocks))
+        else:
+            self.blocks = Shares(self.tiles, opaque(blocks), config.block)
+
+        # The last register tile of an open block may reach past it, and its sums are not used.
+        spare = config.tile.rows * is_open(self.tiles)
+        held = (self.blocks.largest if config.is_fused else groups * self.tiles) + spare
+        # An odd number of cache lines between points keeps them out of each other's sets.
+        line = ALIGNMENT // inputs.itemsize
+        stride = (ceil_div(held * self.channels, line) // 2 * 2 + 1) * line
+        array = Array((self.points * stride,), inputs)
+        self.inputs = workspace.reserve(array, is_private=config.is_fused)
+        self.point_stride = opaque(stride)
+        array = Array((self.blocks.largest + spare, self.points, self.width), sums)
+        self.sums = workspace.reserve(array, is_private=True)
+        return held
 
     def _prepare_panels(self, workspace: CpuWorkspace, transform: np.ndarray) -> Array:
         """The weights as [group, panel, point, input, output]. `transform` maps taps to points."""
@@ -256,7 +276,8 @@ class Winograd:
 
         name = f"winograd F({self.method.size},3)"
         tile_work = 4 * self.points * self.channels / self.lanes
-        panel_work = self.points * self.channels * blocks.largest * self.config.tile.panel / 2
+        usual = min(blocks.largest, self.convolution.usual_tiles(self.method.size))
+        panel_work = self.points * self.channels * usual * self.config.tile.panel / 2
         if self.config.is_fused:
             work = panel_work * columns.count
             return [CpuLaunch(name, groups * blocks.count, work, fused, configs=[self.config])]
@@ -272,7 +293,7 @@ class Winograd:
         ]
 
     def _corner(self, tile: Idx) -> tuple[Idx, Idx, Idx]:
-        image, down, across = delinearize(tile, self.convolution.grid(self.method.size))
+        image, down, across = delinearize(tile, self.grid)
         return image, down * self.method.size, across * self.method.size
 
     def _exists(self, row: Idx, column: Idx) -> Condition:

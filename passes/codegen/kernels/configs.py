@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import astuple, dataclass, is_dataclass, replace
 from typing import Any
 
+from baton.ir.index import typical
 from baton.ir.target import Target
 from baton.passes.codegen.kernels.calls import CalledKernel
 from baton.passes.codegen.kernels.placement import through_moves
@@ -93,13 +94,16 @@ def _plain(value: Any) -> Any:
 
 
 def describe_stage(stage: Generic, extents: Sequence[Any]) -> tuple[Any, ...]:
-    """Its operands, which of them are constant, the box of its result, and its inner loops."""
+    """Its operands, which of them are constant, the box of its result, and its inner loops.
+
+    An open extent counts as its hint, so a config that was tuned at that size serves for it.
+    """
     arrays = [read.array for read in stage.reads]
     return (
-        *(("TENSOR", tuple(array.shape), array.dtype.name) for array in arrays),
+        *(("TENSOR", tuple(map(typical, array.shape)), array.dtype.name) for array in arrays),
         tuple(through_moves(read).array.is_constant for read in stage.reads),
-        tuple(extents),
-        tuple(stage.extents),
+        tuple(map(typical, extents)),
+        tuple(map(typical, stage.extents)),
     )
 
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
@@ -125,13 +126,20 @@ def upsampling_taps(
     whole, remainder = np.divmod(np.arange(count)[:, None] * step, parts)
     if attrs.method == "nearest_neighbor":
         return whole + (attrs.align_corners & (2 * remainder >= parts)), np.ones(whole.shape)
-    offsets = np.arange(2) if attrs.method == "bilinear" else np.arange(-1, 3)
-    distance = abs(offsets - remainder / parts)
-    weights = 1 - distance if attrs.method == "bilinear" else _cubic(distance)
-    return np.clip(whole + offsets, 0, extent - 1), weights
+    weights = interpolation_weights(attrs.method, remainder / parts)
+    return np.clip(whole + list(weights), 0, extent - 1), np.hstack(list(weights.values()))
 
 
-def _cubic(distance: np.ndarray) -> np.ndarray:
+def interpolation_weights(method: str, fraction: Any) -> dict[int, Any]:
+    """The weight of the element at each offset, for a point that lies `fraction` past offset 0."""
+    if method == "bilinear":
+        return {0: 1 - fraction, 1: 1 - (1 - fraction)}
     a = _CUBIC_COEFFICIENT
-    near = np.polyval([a + 2, -a - 3, 0, 1], distance)
-    return np.where(distance <= 1, near, a * np.polyval([1, -5, 8, -4], distance))
+
+    def near(x: Any) -> Any:
+        return ((a + 2) * x - (a + 3)) * x * x + 1
+
+    def far(x: Any) -> Any:
+        return a * (((x - 5) * x + 8) * x - 4)
+
+    return {-1: far(1 + fraction), 0: near(fraction), 1: near(1 - fraction), 2: far(2 - fraction)}
