@@ -105,7 +105,7 @@ def _plan_function(
         "thread_bytes": typical(thread_bytes),
     }
     if sizes:
-        needs["hints"] = {each: size.hint for each, size in sizes.symbols.items()}
+        needs["hints"] = {each: max(typical(size), 0) for each, size in sizes.values.items()}
         needs["guards"] = [guard.condition for guard in sizes.guards]
         measured, byte_counts = (
             [planner.arena.size, thread_bytes],
