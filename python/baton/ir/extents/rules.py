@@ -31,6 +31,8 @@ BROADCASTING = [
 ]
 """The ops whose operands are all broadcast together."""
 
+_LINEAR = ("quantize_linear", "dequantize_linear")
+
 
 def _replaced(shape: Sequence[Any], axis: int, extent: Any) -> list[Any]:
     result = list(shape)
@@ -46,7 +48,7 @@ def _require_same(sizes: Sizes, a: Sequence[Idx], b: Sequence[Idx]) -> None:
 @rule(
     *(name for name in _family("Elementwise") if name not in BROADCASTING),
     *_family("Annotation"),
-    *_family("Quantization"),
+    *(name for name in _family("Quantization") if name not in _LINEAR),
     *(name for name in _family("Normalization") if name not in ("nn.batch_norm", "nn.dropout")),
     *("argsort", "reverse", "scatter_elements", "scatter_nd", "coerce"),
     *("full_like", "ones_like", "zeros_like"),
@@ -65,7 +67,7 @@ def suppress_overlaps(sizes: Sizes, node: Node, _: Extents, eligible: Extents, *
     return eligible
 
 
-@rule(*BROADCASTING)
+@rule(*BROADCASTING, *_LINEAR)
 def broadcast(sizes: Sizes, node: Node, *shapes: Extents) -> Found:
     columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
     return [functools.reduce(sizes.broadcast, column) for column in columns][::-1]
