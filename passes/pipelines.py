@@ -23,11 +23,17 @@ def _configured(name: str, settings: Settings, *options: str) -> str:
     return format_pass(name, **{key: value for key, value in values.items() if value is not None})
 
 
-def _input(settings: Settings) -> Iterator[str]:
+def dataflow(settings: Settings) -> Iterator[str]:
     """Reduces the program to dataflow, branches and loops, with no calls."""
     if settings.entry:
         yield from ("relay-keep-entry", "symbol-dce")
     yield from ("relay-to-first-order", _INLINE)
+
+
+def _input(settings: Settings) -> Iterator[str]:
+    """Leaves one function of dataflow, whose open extents are formulas."""
+    yield from dataflow(settings)
+    yield "relay-name-sizes"
 
 
 def _offload(settings: Settings) -> Iterator[str]:

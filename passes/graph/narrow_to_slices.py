@@ -12,7 +12,7 @@ from mlir import ir
 from baton.ir.dialect import Node, build, constant_value, ops, users
 from baton.ir.extents import are_equal, extents_of, has_formulas, reshape, sizes_of
 from baton.ir.geometry import axis_slices, slice_bounds, take_axes
-from baton.ir.index import Idx, proves, typical
+from baton.ir.index import Idx, proves
 from baton.passes.graph.matching import SLICES, is_pointwise, is_tensor, with_type
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -75,7 +75,7 @@ def _rows_taken(node: Node) -> _Rows | None:
     may_check = is_checked and not isinstance(shape[axis], int)
     if not (node.name == "strided_slice" or is_inside or may_check):
         return None
-    saves_work = 0 < typical(count) < typical(shape[axis])
+    saves_work = count != 0 and not proves(shape[axis], count)
     return _Rows(axis - len(shape), start, count) if step == 1 and saves_work else None
 
 

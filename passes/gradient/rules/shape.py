@@ -20,7 +20,8 @@ from baton.passes.gradient.rules.registry import (
 from baton.passes.gradient.rules.sparse import pull_back_copies
 
 
-@gradient("reshape", "reshape_like", "dyn.reshape", "nn.batch_flatten", "squeeze", "expand_dims")
+@gradient("reshape", "reshape_like", "dyn.reshape", "sized.reshape")
+@gradient("nn.batch_flatten", "squeeze", "expand_dims")
 def reshaping(z: Call, g: Expr, x: Expr, *_: Expr) -> Expr:
     return op.reshape_like(g, x)
 
@@ -41,7 +42,7 @@ def reverse(z: Call, g: Expr, x: Expr) -> Expr:
     return op.reverse(g, axis=z.attrs.axis)
 
 
-@gradient("broadcast_to", "broadcast_to_like", "dyn.broadcast_to")
+@gradient("broadcast_to", "broadcast_to_like", "dyn.broadcast_to", "sized.broadcast_to")
 def broadcast(z: Call, g: Expr, x: Expr, *_: Expr) -> Expr:
     return op.collapse_sum_like(g, x)
 
@@ -84,6 +85,21 @@ def strided_slice(z: Call, g: Expr, x: Expr) -> Expr:
             g = pull_back_copies(g, axis, np.array(kept), shape(x)[axis], x)
         widths.append((kept.start, shape(x)[axis] - kept.stop) if kept.step == 1 else (0, 0))
     return _padded(g, widths, x)
+
+
+@gradient("sized.slice")
+def sized_slice(z: Call, g: Expr, x: Expr) -> Expr:
+    """Slices the elements' positions in the same way, to learn where each gradient belongs."""
+    flat = op.reshape(x, newshape=[-1])
+    places = op.cumsum(op.ones_like(flat).astype("int64"), axis=0, exclusive=True)
+    read = op.reshape(op.sized.slice(op.reshape_like(places, x), **z.attrs), newshape=[1, -1])
+    sums = op.scatter_nd(op.zeros_like(flat), read, op.reshape(g, newshape=[-1]), mode="add")
+    return op.reshape_like(sums, x)
+
+
+@gradient("sized.range", "sized.values")
+def from_sizes(z: Call, g: Expr) -> list[Expr | None]:
+    return []
 
 
 def _padded(tensor: Expr, widths: Any, like: Expr) -> Expr:

@@ -9,14 +9,19 @@ from typing import Any, Protocol
 import numpy as np
 from mlir import ir
 
-from baton.errors import InputError, ModelError
+from baton.errors import ModelError
 from baton.frontend.mlir_files import read_module
 from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes
-from baton.ir.dialect import DYNAMIC, Node, TensorSpec
-from baton.ir.dialect.node import PREFIX
-from baton.ir.dialect.types import from_type, to_type
-from baton.ir.module import clone_module, entry_function, functions, input_names, output_names
-from baton.ir.native import native
+from baton.ir.dialect import DYNAMIC, TensorSpec
+from baton.ir.fixing import fix_sizes
+from baton.ir.module import (
+    axis_names,
+    clone_module,
+    entry_function,
+    functions,
+    input_names,
+    output_names,
+)
 from baton.ir.sizes import GUARDS, SIZES, Sizes
 from baton.ir.sizing import check_limits
 from baton.ir.target import HOST
@@ -122,6 +127,8 @@ class MlirSource:
         ]
         if (sizes := Sizes.of(entry)) and len(sizes.inputs) == len(self.inputs):
             self.inputs = list(map(_with_axis_names, self.inputs, sizes.inputs))
+        elif given := axis_names(entry):
+            self.inputs = [_with_axis_names(x, given.get(x.name, ())) for x in self.inputs]
         self.output_names = [
             name for name, _ in named_leaves(output_names(entry), entry.type.results)
         ]
@@ -150,10 +157,10 @@ class MlirSource:
         if all(specs[info.name].shape == _typed_shape(info) for info in self.inputs):
             return clone_module(self._module)
         module = clone_module(self._module)
-        first_order = pipelines.passes(Settings(HOST), last="input")
+        first_order = pipelines.dataflow(Settings(HOST))
         run_pipeline(module, ",".join([*first_order, "relay-defuse-ops"]))
         with module.context, ir.Location.unknown():
-            _refine(entry_function(module), specs)
+            fix_sizes(entry_function(module), [specs[info.name] for info in self.inputs])
         check_limits(module)
         return module
 
@@ -162,7 +169,7 @@ def _with_axis_names(info: TensorInfo, sizes: Sequence[int | str]) -> TensorInfo
     if info.shape is None or len(sizes) != len(info.shape):
         return info
     pairs = zip(info.shape, sizes, strict=True)
-    shape = (declared_name(size) if n is None and isinstance(size, str) else n for n, size in pairs)
+    shape = (declared_name(x) if n is None and x and isinstance(x, str) else n for n, x in pairs)
     return TensorInfo(info.name, info.dtype, tuple(shape))
 
 
@@ -180,23 +187,3 @@ def _set_hints(function: Any, hinted: Sizes) -> None:
         return
     hinted.store(function)
     del function.attributes[SIZES], function.attributes[GUARDS]
-
-
-def _refine(function: Any, specs: Mapping[str, TensorSpec]) -> None:
-    """Give the arguments these types, and infer every other type again."""
-
-    def refined(name: str, spec: Any) -> Any:
-        if isinstance(spec, tuple):
-            return tuple(refined(f"{name}.{i}", field) for i, field in enumerate(spec))
-        return specs[name]
-
-    for name, argument in zip(input_names(function), function.arguments, strict=True):
-        argument.set_type(to_type(refined(name, from_type(argument.type))))
-    for op in native.find_ops(function.operation, PREFIX, []):
-        if op.operation.name == "relay.coerce":
-            op.result.set_type(op.operands[0].type)
-        elif Node(op).schema.operator and (reason := native.infer_result(op)):
-            raise InputError(f"the model does not fit these shapes: {reason}")
-    *_, terminator = function.entry_block
-    types = [[value.type for value in side] for side in (function.arguments, terminator.operands)]
-    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))

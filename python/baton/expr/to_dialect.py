@@ -36,7 +36,14 @@ from baton.expr.variables import bind_once, free_vars
 from baton.ir.dialect import make_elements
 from baton.ir.dialect.builder import convert_attributes
 from baton.ir.dialect.node import PREFIX
-from baton.ir.module import ENTRY, building, describe_failure, finish_function, start_function
+from baton.ir.module import (
+    ENTRY,
+    building,
+    describe_failure,
+    finish_function,
+    set_axis_names,
+    start_function,
+)
 from baton.support.limits import MOST_NESTING, check_nesting
 from baton.support.recursion import Recursive, run_recursive
 
@@ -104,6 +111,10 @@ class ExprWriter:
         inputs = [(each.name_hint, self._type(each.checked_type)) for each in function.params]
         with self._location(function):
             op = start_function(name, inputs)
+        for position, parameter in enumerate(function.params):
+            shape = getattr(parameter.type_annotation, "shape", ())
+            if any(axes := [getattr(extent, "name", "") for extent in shape]):
+                set_axis_names(op, position, axes)
         self.values.update(zip(function.params, op.arguments, strict=True))
         with ir.InsertionPoint(op.entry_block):
             results = self._write_results(function)

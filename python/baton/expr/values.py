@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any as Anything
 from typing import Self
 
@@ -66,7 +66,9 @@ class StringImm(str):
 
 @dataclass(frozen=True)
 class Any:
-    """An extent that is not known until run time."""
+    """An extent that is not known until run time. A name only labels an input's axis."""
+
+    name: str = field(default="", compare=False)
 
     def __repr__(self) -> str:
         return "?"

@@ -15,6 +15,8 @@ from baton.support.files import write_atomically
 ENTRY = "main"
 NAME_ATTRIBUTE = "relay.name"
 """On an argument or a result of the entry function: what users call it."""
+AXES_ATTRIBUTE = "relay.axes"
+"""On a tensor argument: what users call each axis, or "" for one that has no name."""
 
 
 def new_context() -> ir.Context:
@@ -110,6 +112,27 @@ def input_names(function: func.FuncOp) -> list[str]:
 
 def output_names(function: func.FuncOp) -> list[str]:
     return _names(function, "res_attrs", "output", len(function.type.results))
+
+
+def axis_names(function: func.FuncOp) -> dict[str, list[str]]:
+    """For each input whose axes have names."""
+    if "arg_attrs" not in function.attributes:
+        return {}
+    stored = function.attributes["arg_attrs"]
+    return {
+        name: [_as_name(each) for each in attrs[AXES_ATTRIBUTE]]
+        for name, attrs in zip(input_names(function), stored, strict=False)
+        if AXES_ATTRIBUTE in attrs and isinstance(attrs[AXES_ATTRIBUTE], ir.ArrayAttr)
+    }
+
+
+def set_axis_names(function: func.FuncOp, position: int, names: Sequence[str]) -> None:
+    """For an argument of a function from `start_function`."""
+    stored = list(function.attributes["arg_attrs"])
+    axes = ir.ArrayAttr.get([ir.StringAttr.get(name) for name in names])
+    name = stored[position][NAME_ATTRIBUTE]
+    stored[position] = ir.DictAttr.get({NAME_ATTRIBUTE: name, AXES_ATTRIBUTE: axes})
+    function.attributes["arg_attrs"] = ir.ArrayAttr.get(stored)
 
 
 def _names(function: func.FuncOp, key: str, stem: str, count: int) -> list[str]:

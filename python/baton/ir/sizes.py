@@ -7,6 +7,7 @@ formula. The function stores the names and the guards, and reading them solves t
 
 from __future__ import annotations
 
+import itertools
 import keyword
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -79,6 +80,7 @@ class Sizes:
         self.values: dict[str, Idx] = {name: each.index for name, each in self.symbols.items()}
         """The formula of each name, in the sizes that no guard has solved for."""
         self._zeros: set[Idx] = set()
+        self._simplified: dict[Idx, Idx] = {}
 
     @staticmethod
     def of(function: func.FuncOp) -> Sizes | None:
@@ -115,8 +117,11 @@ class Sizes:
 
     def simplify(self, formula: Idx) -> Idx:
         """A formula that was made earlier, in the light of all the guards so far."""
-        named = (each for each in symbols_of(formula) if self.is_named(each.index))
-        return substitute(formula, {each: self.values[repr(each)] for each in named})
+        if formula not in self._simplified:
+            named = (each for each in symbols_of(formula) if self.is_named(each.index))
+            values = {each: self.values[repr(each)] for each in named}
+            self._simplified[formula] = substitute(formula, values)
+        return self._simplified[formula]
 
     def are_equal(self, a: Idx, b: Idx) -> bool:
         difference = 0 if a == b else self.simplify(a - b)
@@ -130,9 +135,21 @@ class Sizes:
         """Whether `a <= b` is now known, by a guard if one is allowed."""
         return proves(self.simplify(a), self.simplify(b)) or self._guard(a, "<=", b)
 
+    def equate_namesakes(self, a: Idx, b: Idx) -> None:
+        """Guards that a size in `a` equals one in `b` if the model calls both by one name.
+
+        An exporter that divides one formula by the other has taken them to be equal.
+        """
+        only_a, only_b = symbols_of(a) - symbols_of(b), symbols_of(b) - symbols_of(a)
+        for x, y in itertools.product(sorted(only_a, key=repr), sorted(only_b, key=repr)):
+            if _declared_name(x) == _declared_name(y):
+                self.require_equal(x.index, y.index)
+
     def broadcast(self, a: Idx, b: Idx) -> Idx:
         """The joint extent of two that are broadcast together."""
         a, b = self.simplify(a), self.simplify(b)
+        if _absorbs(a, b) or _absorbs(b, a):
+            return joint_extent(a, b)
         # Where a model could well mean one of them to be 1, nothing is assumed.
         is_assumed = not (isinstance(a, int) or isinstance(b, int) or _are_unrelated(a, b))
         if self.are_equal(a, b) or (is_assumed and self.require_equal(a, b)):
@@ -151,6 +168,26 @@ class Sizes:
             if not (left == right if relation == "==" else proves(left, right)):
                 raise InputError(f"{guard.reason} needs {guard.condition}")
         return values
+
+    def fixed(self, shapes: Sequence[Sequence[int]]) -> tuple[Sizes, dict[str, Idx]]:
+        """The sizes that are left if axes are fixed, and the formula of each old name in them.
+
+        An extent of -1 leaves its axis open. The others must meet the guards.
+        """
+        numbers: dict[str, int] = {}
+        for declared, shape in zip(self.inputs, shapes, strict=True):
+            for name, n in zip(declared, shape, strict=True):
+                if isinstance(name, str) and n >= 0 and numbers.setdefault(name, n) != n:
+                    raise InputError(f"{name} is both {numbers[name]} and {n}")
+        inputs = [[numbers.get(str(n), n) for n in shape] for shape in self.inputs]
+        rest = Sizes(inputs, {name: size.hint for name, size in self.symbols.items()})
+        for guard in self.guards:
+            a, relation, b = guard.sides({**rest.values, **numbers})
+            if proves(b + 1, a) or (relation == "==" and proves(a + 1, b)):
+                raise InputError(f"{guard.reason} needs {guard.condition}")
+            if symbols_of(a - b):
+                rest._add(Guard(f"{write_formula(a)} {relation} {write_formula(b)}", guard.reason))
+        return rest, {**rest.values, **numbers}
 
     def _guard(self, a: Idx, relation: str, b: Idx) -> bool:
         a, b = self.simplify(a), self.simplify(b)
@@ -174,6 +211,7 @@ class Sizes:
             for difference in (right - left, left - right):
                 self._zeros.add(difference)
                 _narrow(difference)
+        self._simplified.clear()
         self.values = {name: self.simplify(value) for name, value in self.values.items()}
         self._zeros = set(map(self.simplify, self._zeros))
 
@@ -200,9 +238,25 @@ def joint_extent(a: Idx, b: Idx) -> Idx:
     """What two extents broadcast to, provided that they do, whichever of them is 1."""
     if a == b or b == 1 or (isinstance(a, int) and a != 1):
         return a
-    if a == 1 or isinstance(b, int):
+    if a == 1 or isinstance(b, int) or _absorbs(b, a):
         return b
+    return a if _absorbs(a, b) else _either(a, b)
+
+
+def _either(a: Idx, b: Idx) -> Idx:
     return greatest(a, b) * least(least(a, b), 1)
+
+
+def _absorbs(joint: Idx, part: Idx) -> bool:
+    """Whether `joint` came of broadcasting `part`. Doing so again would only grow the formula."""
+    factors = (factor for atom, _ in terms_of(joint) for factor in atom.factors)
+    return any(
+        isinstance(x, Operation)
+        and x.kind == "max"
+        and any(side == part or _absorbs(side, part) for side in (x.left, x.right))
+        and joint == _either(x.left, x.right)
+        for x in factors
+    )
 
 
 def read_entries(entries: Iterable[int | str], values: Mapping[str, Idx]) -> Extents:
@@ -247,8 +301,12 @@ def _usual_hint(axis: int, shape: Sequence[int | str]) -> int:
 
 def _are_unrelated(a: Idx, b: Idx) -> bool:
     """Whether they are two inputs' axes that the model does not call by the same name."""
-    names = [repr(each) for side in (a, b) for each in symbols_of(side) if each.index == side]
-    return len(names) == 2 and len({name.partition("__")[0] for name in names}) == 2
+    axes = [each for side in (a, b) for each in symbols_of(side) if each.index == side]
+    return len(set(map(_declared_name, axes))) == 2
+
+
+def _declared_name(size: Symbol) -> str:
+    return repr(size).partition("__")[0]
 
 
 def _narrow(nonnegative: Idx) -> None:

@@ -16,6 +16,7 @@ from baton.te.expressions import (
     sum,
 )
 from baton.te.schedule import Schedule, create_schedule
+from baton.te.sizes import size_var, var
 from baton.te.tensor import ComputeOp, PlaceholderOp, Tensor, compute, placeholder
 
 __all__ = [
@@ -37,6 +38,8 @@ __all__ = [
     "min",
     "placeholder",
     "reduce_axis",
+    "size_var",
     "sqrt",
     "sum",
+    "var",
 ]
