@@ -1,14 +1,19 @@
 """Each command on a model with open axes, and on its artifact."""
 
 import json
+import re
+from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
 from baton.cli import main
+from baton.ir.dialect import ops
+from baton.passes import register_pass
 from baton.runtime import load
 from baton.tools.check import checking
+from support.onnx_models import parse
 from support.open_programs import pair, unranked
 from support.programs import assert_close, random
 from support.small_models import layer_result, save_layer
@@ -68,6 +73,27 @@ def test_check_fixes_the_axes_for_inputs_that_fail_a_guard(baton):
     assert "Every stage agrees" in out and "the axes are fixed, since" in err
 
 
+def test_check_shrinks_a_fault_to_a_case_that_keeps_its_open_axes(baton):
+    text = """g (float[n, 64] x) => (y) {
+        twice = Concat<axis = 0>(x, x)
+        flat = Flatten<axis = 0>(twice)
+        e = Exp(flat)
+        [faulty] r = Erf(e)
+        y = Softmax(r)
+    }"""
+    onnx.save(parse(text), "faulty.onnx")
+    status = baton("check faulty.onnx --inputs in.npz --passes erf-to-sign -o cut.mlir", status=1)
+    assert "Shrunk to 1 op: erf" in status.out and "relay.sizes" in Path("cut.mlir").read_text()
+    assert "Every stage agrees" in baton("check cut.mlir --inputs cut.npz").out
+
+
+@register_pass("erf-to-sign")
+def erf_to_sign(rewriter):
+    for node in rewriter.nodes("erf"):
+        with rewriter.at(node):
+            rewriter.replace(node, ops.sign(node.operands[0]))
+
+
 def test_viz(baton):
     assert "?" in baton("viz layer.onnx --profile --threads 1").out
 
@@ -89,8 +115,10 @@ def test_a_quantized_model_keeps_its_open_axes(baton):
     assert np.linalg.norm(model.run({"x": X})["y"] - wanted) < 0.05 * np.linalg.norm(wanted)
 
 
-def test_tune(baton):
-    assert "whole model" in baton("tune layer.onnx --hint x=8x64 --log log --budget 1").out
+def test_tune_times_the_open_kernel_at_its_hint(baton):
+    out = baton("tune layer.onnx --hint x=24x64 --log log --budget 3 --threads 1").out
+    assert re.match(r"[1-9]\d* trials \(0 failed\)", out), out
+    assert "1 of 1 tunable" in baton("compile layer.onnx --hint x=24x64 --tuning-log log -o t").out
 
 
 @pytest.mark.parametrize(

@@ -26,10 +26,12 @@ from baton.ir.module import (
     start_function,
 )
 from baton.ir.native import native
+from baton.ir.sizes import Sizes
 from baton.passes import run_pipeline
 from baton.passes.graph.matching import is_tensor, with_type
 from baton.support.files import write_atomically
 from baton.tools.arrays import write_arrays
+from baton.tools.check.open_cuts import CutSizes
 from baton.tools.check.values import flatten_named, meaning_of, nested_inputs
 
 _CONSTANT = "relay.constant"
@@ -145,13 +147,16 @@ class Case:
         )
         copies: dict[ir.Value, ir.Value] = {}
         inputs: dict[str, Any] = {}
+        sizes = CutSizes(self._entry) if Sizes.of(self._entry) else None
 
         def stand_in(value: ir.Value) -> ir.Value:
             data = given[value] if value in given else self._values[value]
             if value not in self._varying:
                 return with_type(ops.constant(data), value.type)
             inputs[f"x{len(inputs)}"] = data
-            is_array = isinstance(data, np.ndarray)
+            if sizes:
+                sizes.add(value)
+            is_array = isinstance(data, np.ndarray) and not sizes
             type_ = to_type(TensorSpec(data.shape, data.dtype)) if is_array else value.type
             return with_type(block.add_argument(type_, ir.Location.unknown()), value.type)
 
@@ -163,6 +168,7 @@ class Case:
                     )
             function = start_function(self._entry.name.value, [])
             with ir.InsertionPoint(block := function.entry_block):
+                copies.update({x: stand_in(x) for x in (sizes.sources if sizes else ())})
                 for op in body:
                     reads = dict.fromkeys(_reads(op))
                     copies.update({x: stand_in(x) for x in reads if x not in copies})
@@ -171,6 +177,8 @@ class Case:
                         native.replace_uses_in(value, copies[value], function.operation)
                     copies.update(zip(op.results, copy.results, strict=True))
             name_inputs(function, list(inputs))
+            if sizes:
+                sizes.store(function)
             finish_function(function, [(name, copies[value]) for name, value in outputs])
         run_pipeline(module := clone_module(module), "symbol-dce")
         return Case(module, flatten_named(inputs))

@@ -11,19 +11,22 @@ from mlir.dialects import func
 
 from baton.driver.build import build_plan
 from baton.driver.options import Options
-from baton.ir.dialect import TensorSpec, read_elements, spec_of
+from baton.ir.dialect import DYNAMIC, TensorSpec, read_elements, spec_of
 from baton.ir.dialect.types import is_float
+from baton.ir.index import Size
 from baton.ir.module import ENTRY, finish_function, functions, parse_module, start_function
 from baton.ir.target import Target
 from baton.passes.codegen.emit.scope import inside
 from baton.passes.codegen.kernels.calls import CalledKernel
+from baton.passes.codegen.kernels.kernel_sizes import KernelSizes
 from baton.passes.codegen.kernels.outline import KERNEL
-from baton.passes.codegen.kernels.shapes import defining_op, is_tensor
+from baton.passes.codegen.kernels.shapes import defining_op, is_index, is_tensor
 from baton.passes.linalg.compute import compute, total
 from baton.passes.linalg.tensor import IRTensor, table, tensor_type
 from baton.runtime.manifest import Manifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
+from baton.tools.tune.open_kernels import OpenCall
 from baton.tuning.space import ConfigEntity, Workload
 
 SET_UP = "set-up"
@@ -75,13 +78,18 @@ def sample(shape: Sequence[Any], dtype: np.dtype, seed: int) -> np.ndarray:
 
 
 def program_of_kernel(called: CalledKernel, options: Options) -> Program | None:
-    """None if the kernel depends on sizes that are known only at run time."""
+    """None if the kernel depends on sizes that only the data decides."""
     operands = list(called.calls[0].operands) if called.calls else []
-    if not operands or not all(is_tensor(x) and spec_of(x).is_static for x in operands):
+    sizes = KernelSizes(called.function)
+    if sizes.sizes and sizes.are_measured:
+        can_call = all(is_tensor(x) or is_index(x) for x in operands)
+    else:
+        can_call = all(is_tensor(x) and spec_of(x).is_static for x in operands)
+    if not operands or not can_call:
         return None
     constants = {}
     for position, operand in enumerate(operands):
-        if op := defining_op(operand, "arith.constant"):
+        if is_tensor(operand) and (op := defining_op(operand, "arith.constant")):
             data = read_elements(op.attributes["value"])
             # A table of indices, or a variance, cannot be just anything.
             is_kept = data.size <= _MOST_KEPT_ELEMENTS and (
@@ -105,23 +113,35 @@ def compile_program(program: Program) -> Compiled:
     return Compiled(plan.manifest, plan.code, [weight.data for weight in plan.weights])
 
 
+def _type_of(spec: TensorSpec) -> ir.Type:
+    return tensor_type([Size("?").index if n == DYNAMIC else n for n in spec.shape], spec.dtype)
+
+
 def _add_entry(kernel: func.FuncOp, program: Program) -> None:
     """In a model, a kernel's inputs have just been written, and its weights are long gone."""
     if KERNEL in kernel.attributes:
         del kernel.attributes[KERNEL]
-    specs = [spec_of(argument) for argument in kernel.arguments]
-    inputs = {f"x{i}": spec for i, spec in enumerate(specs) if i not in program.constants}
+    call = OpenCall(kernel)
+    specs = {i: spec_of(x) for i, x in enumerate(kernel.arguments) if is_tensor(x)}
+    varying = [(i, spec) for i, spec in specs.items() if i not in program.constants]
+    inputs = call.inputs | {f"x{i}": spec for i, spec in varying}
     if rows := math.ceil(program.cold_bytes / 4 / _FILLER_ROW):
         inputs[FILLER] = TensorSpec((rows, _FILLER_ROW), np.dtype(np.float32))
-    entry = start_function(ENTRY, [(n, tensor_type(x.shape, x.dtype)) for n, x in inputs.items()])
-    pairs = zip(inputs.items(), entry.arguments, strict=True)
-    given = {name: IRTensor.of(argument, spec.dtype) for (name, spec), argument in pairs}
+        varying.append((-1, inputs[FILLER]))
+    entry = start_function(ENTRY, [(name, _type_of(spec)) for name, spec in inputs.items()])
+    call.name_sizes(entry, varying)
+    arguments = dict(zip(inputs, entry.arguments, strict=True))
+    given = {n: IRTensor.of(arguments[n], x.dtype) for n, x in inputs.items() if x.is_static}
 
-    def operand(position: int, spec: TensorSpec) -> IRTensor:
+    def operand(position: int) -> ir.Value:
+        if not (spec := specs.get(position)):
+            return call.index(position)
+        if not spec.is_static:
+            return arguments[f"x{position}"]
         if position not in program.constants:
-            return compute(spec.shape, spec.dtype, given[f"x{position}"].stored)
+            return compute(spec.shape, spec.dtype, given[f"x{position}"].stored).value
         data = program.constants[position]
-        return table(sample(spec.shape, spec.dtype, position) if data is None else data)
+        return table(sample(spec.shape, spec.dtype, position) if data is None else data).value
 
     outputs = []
     with inside(entry.entry_block, isolated=True):
@@ -129,6 +149,6 @@ def _add_entry(kernel: func.FuncOp, program: Program) -> None:
             if rows:
                 sums = total([rows], np.float32, [_FILLER_ROW], lambda i, k: given[FILLER][*i, *k])
                 outputs.append(("unused", sums.value))
-            operands = [operand(position, spec).value for position, spec in enumerate(specs)]
+            operands = list(map(operand, range(len(kernel.arguments))))
         outputs += [(f"y{i}", each) for i, each in enumerate(func.CallOp(kernel, operands).results)]
     finish_function(entry, outputs)

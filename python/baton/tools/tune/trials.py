@@ -14,6 +14,7 @@ from baton.errors import BatonError
 from baton.ir.comparison import compare, tolerance_of
 from baton.runtime import Model
 from baton.support.isolation import OverdueError, in_new_interpreter, isolated
+from baton.tools.arrays import fill_shapes
 from baton.tools.tune.programs import FILLER, SET_UP, Compiled, sample
 from baton.tuning.measure import MeasureErrorNo, TrialError
 
@@ -72,12 +73,13 @@ def _check_and_time(candidate: Compiled, reference: Compiled, timing: Timing) ->
     models = [Model([each.plan()], timing.threads) for each in (candidate, reference)]
     if models[0].inputs != models[1].inputs or models[0].outputs != models[1].outputs:
         raise TrialError(MeasureErrorNo.WRONG_ANSWER, "its tensors differ from the default's")
+    shapes = fill_shapes([*models[0].inputs.values()], {}, models[0]._typical_shapes())
     inputs = {
         name: np.ones(shape, info.dtype)
         if name == FILLER
         else sample(shape, info.dtype, ~seed % 997)
         for seed, (name, info) in enumerate(models[0].inputs.items())
-        for shape in [tuple(int(extent or 0) for extent in info.shape or ())]
+        for shape in [shapes[name]]
     }
     check_outputs(*(model.run(inputs) for model in models))
 
