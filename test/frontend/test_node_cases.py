@@ -1,43 +1,17 @@
 """ONNX's own node cases. `failing_node_cases.txt` lists each that fails, under its reason."""
 
-import functools
-import warnings
-from pathlib import Path
-
 import numpy as np
-import onnx
 import pytest
-from onnx.backend.test.loader import load_model_tests
 from onnx.backend.test.runner import Runner
 
 from baton import onnx_backend
 from baton.errors import UnsupportedError
 from baton.frontend.onnx import OnnxModel
+from support.node_cases import as_array, cases, expected, listed
 from support.onnx_models import run_interpreted
 
 SHARDS = 64
 TO_BEAT = 1619  # ONNX Runtime 1.32
-
-
-@functools.cache
-def cases():
-    with warnings.catch_warnings(action="ignore"):
-        return sorted(load_model_tests(kind="node"), key=lambda case: case.name)
-
-
-@functools.cache
-def listed():
-    """The reason for each case that is known to fail."""
-    reasons = {}
-    for section in Path(__file__).with_name("failing_node_cases.txt").read_text().split("\n\n"):
-        heading, *lines = section.splitlines()
-        names = [line for line in lines if not line.startswith("#")]
-        reasons |= dict.fromkeys(names, heading.removeprefix("# "))
-    return reasons
-
-
-def as_array(value):
-    return onnx.numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else value
 
 
 def compiled(model, inputs):
@@ -61,10 +35,6 @@ def outcome(case, run):
     except Exception as error:
         return f"crashes ({error!r})"
     return "passes"
-
-
-def expected(case):
-    return listed().get(case.name, "passes").partition(":")[0]
 
 
 def assert_as_listed(chosen, run):

@@ -21,7 +21,7 @@ from baton.frontend.onnx.tensor import (
 from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import accumulator_dtype, element_type, is_float
 from baton.ir.geometry import fill_in
-from baton.ir.index import Idx, ceil_div, greatest
+from baton.ir.index import Idx, ceil_div, greatest, proves
 from baton.ir.meaning.elementwise import convert
 from baton.support.limits import MOST_FOLDED_ELEMENTS, check_items, check_shape
 
@@ -126,6 +126,8 @@ def _as_shape(x: Tensor, extents: Sequence[Extent]) -> list[Idx] | None:
         return None
     if -1 in new and not sizes.require_at_most(1, math.prod(n for n in new if n != -1)):
         return None
+    if -1 in new:
+        sizes.equate_namesakes(math.prod(old), math.prod(n for n in new if n != -1))
     return fill_in([*map(sizes.simplify, new)], sizes.simplify(math.prod(old)))
 
 
@@ -312,6 +314,36 @@ def pad(
         return x
     widths = [(0, 0)] * (x.rank - len(widths)) + list(widths)
     return apply("nn.pad", x, as_tensor(fill, x.dtype), pad_width=widths, pad_mode=mode)
+
+
+def pad_axis(
+    x: Tensor,
+    axis: int,
+    before: Extent,
+    after: Extent,
+    fill: Tensor | float = 0,
+    mode: str = "constant",
+) -> Tensor:
+    """As `pad`, for amounts that are known only at run time. A negative one crops."""
+    extents, amounts = x.extents, to_formulas(before, after)
+    if mode == "constant" and amounts and all(proves(0, amount) for amount in amounts):
+        shapes = ([*extents[:axis], n, *extents[axis + 1 :]] for n in (before, after))
+        first, last = (broadcast_to(as_tensor(fill, x.dtype), shape) for shape in shapes)
+        return concatenate([first, x, last], axis)
+    extent, before, after = map(as_tensor, (extents[axis], before, after))
+    sources = arange(to_extents(extent + before + after)[0]) - before
+    if mode == "constant":
+        x = pad(x, [(0, int(each == axis)) for each in range(x.rank)], fill)
+        return take(x, where((sources >= 0) & (sources < extent), sources, extent), axis)
+    # The other modes repeat what is left after cropping.
+    start = maximum(-before, 0)
+    count, sources = extent - start + minimum(after, 0), sources - start
+    if mode == "reflect":
+        period = maximum(2 * count - 2, 1)
+        sources = minimum(sources % period, period - sources % period)
+    else:
+        sources = sources % maximum(count, 1) if mode == "wrap" else clip(sources, 0, count - 1)
+    return take(x, sources + start, axis)
 
 
 def where(condition: Tensor, x: Tensor | float, y: Tensor | float) -> Tensor:

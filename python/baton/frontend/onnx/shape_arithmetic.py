@@ -5,6 +5,7 @@ In an array of formulas, None stands for an element that depends on data.
 """
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -13,7 +14,8 @@ import numpy as np
 
 from baton.ir.dialect.types import flatten, is_float
 from baton.ir.folding import fold_by_name
-from baton.ir.index import Idx, Index, bounds, greatest, least, proves
+from baton.ir.index import Idx, Index, greatest, least, proves
+from baton.ir.sizes import Sizes
 
 MOST_FORMULAS = 64
 """A larger tensor holds data rather than extents."""
@@ -83,7 +85,11 @@ _REDUCTIONS = {"sum": operator.add, "prod": operator.mul, "max": greatest, "min"
 
 
 def fold_formulas(
-    name: str, attrs: dict[str, Any], operands: Sequence[Any], dtypes: Sequence[np.dtype]
+    sizes: Sizes,
+    name: str,
+    attrs: dict[str, Any],
+    operands: Sequence[Any],
+    dtypes: Sequence[np.dtype],
 ) -> tuple[np.ndarray, np.dtype] | None:
     """The op's result and its dtype, for arrays of formulas that are nested as its operands are."""
     leaves = flatten(tuple(operands))
@@ -97,13 +103,13 @@ def fold_formulas(
     if name in _REDUCTIONS and plain.size == 1 and None not in (items := list(leaves[0].flat)):
         whole = [_as_formula(item) for item in items]
         total = None if None in whole else functools.reduce(_REDUCTIONS[name], whole)
-        return np.full(plain.shape, _within(total, plain.dtype), object), plain.dtype
+        return np.full(plain.shape, _within(sizes, total, plain.dtype), object), plain.dtype
     if name not in (*_POINTWISE, "where") and plain.shape != np.broadcast(*leaves).shape:
         return None
     result = np.empty(plain.shape, object)
     spread = [np.broadcast_to(leaf, plain.shape) for leaf in leaves]
     for index in np.ndindex(plain.shape):
-        result[index] = _element(name, [each[index] for each in spread], plain[index])
+        result[index] = _element(sizes, name, [each[index] for each in spread], plain[index])
     return result, plain.dtype
 
 
@@ -145,7 +151,7 @@ def _moved(
     )
 
 
-def _element(name: str, operands: Sequence[Any], plain: Any) -> Any:
+def _element(sizes: Sizes, name: str, operands: Sequence[Any], plain: Any) -> Any:
     if all(map(is_number, operands)):
         return plain.item()
     if name == "where":
@@ -157,20 +163,35 @@ def _element(name: str, operands: Sequence[Any], plain: Any) -> Any:
         return _not(_equal(formulas[0], 0))
     if name == "divide" and is_float(plain.dtype):
         return None
-    return _within(_POINTWISE[name](*formulas), plain.dtype)
+    if name in ("divide", "floor_divide"):
+        sizes.equate_namesakes(*formulas)
+        formulas = [sizes.simplify(each) for each in formulas]
+        # An integer division by 0 is an error, so this refuses no legal input.
+        if not is_float(plain.dtype) and proves(0, formulas[1]):
+            sizes.require_at_most(1, formulas[1])
+            formulas = [sizes.simplify(each) for each in formulas]
+    return _within(sizes, _POINTWISE[name](*formulas), plain.dtype)
 
 
 def _as_formula(element: Any) -> Idx | None:
     if not is_number(element):
         return element
-    return int(element) if element % 1 == 0 else None
+    return int(element) if math.isfinite(element) and element % 1 == 0 else None
 
 
-def _within(formula: Idx | None, dtype: np.dtype) -> Idx | None:
-    """`formula`, if arithmetic in this dtype gives it for any real extents."""
-    if not isinstance(formula, Index):
+def _within(sizes: Sizes, formula: Idx | None, dtype: np.dtype) -> Idx | None:
+    """`formula`, if this dtype holds it exactly, by a guard where real extents could exceed that."""
+    if formula is None or dtype == bool:
         return formula
-    is_wide = dtype.itemsize >= 4 and (dtype.kind != "u" or bounds(formula)[0] >= 0)
-    return (
-        formula if is_wide and abs(formula.offset) < 2**24 + 2**62 * (dtype == np.int64) else None
+    if dtype.itemsize < 4:
+        return None
+    most = 2 ** (np.finfo(dtype).nmant + 1) if is_float(dtype) else int(np.iinfo(dtype).max)
+    lowest = 0 if dtype.kind == "u" else -most
+    if not isinstance(formula, Index):
+        return formula if lowest <= formula <= most else None
+    if abs(formula.offset) > most // 2 or (dtype.kind == "u" and not proves(0, formula)):
+        return None
+    is_exact = dtype.itemsize == 8 or (
+        sizes.require_at_most(formula, most) and sizes.require_at_most(lowest, formula)
     )
+    return formula if is_exact else None

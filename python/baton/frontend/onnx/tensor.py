@@ -14,7 +14,7 @@ import numpy as np
 from mlir import ir
 from numpy.typing import ArrayLike, DTypeLike
 
-from baton.errors import UnsupportedError
+from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx.shape_arithmetic import (
     MOST_FORMULAS,
     fold_formulas,
@@ -210,6 +210,21 @@ def to_formulas(*extents: Extent) -> list[Idx] | None:
     return found
 
 
+def are_same(a: Extent, b: Extent) -> bool:
+    """Whether two extents are known to be equal."""
+    pair = to_formulas(a, b)
+    return pair is not None and current_sizes().are_equal(*pair)
+
+
+def require_same(a: Extent, b: Extent) -> None:
+    """For what a node needs of two extents. If either is open, that becomes a guard."""
+    if isinstance(a, int) and isinstance(b, int):
+        if a != b:
+            raise ModelError(f"the extents {a} and {b} must be equal")
+    elif not (pair := to_formulas(a, b)) or not current_sizes().require_equal(*pair):
+        raise UnsupportedError("extents that must be equal, but are known only at run time")
+
+
 def _formulas_of(tensor: Tensor) -> np.ndarray:
     if tensor.array is not None:
         return tensor.array.astype(object)
@@ -262,7 +277,8 @@ def _fold_formulas(
         return None
     if not _is_pointwise(name) and not is_foldable(name):
         return None
-    return fold_formulas(name, attrs, _map_groups(groups, _formulas_of), [x.dtype for x in tensors])
+    operands, dtypes = _map_groups(groups, _formulas_of), [x.dtype for x in tensors]
+    return fold_formulas(current_sizes(), name, attrs, operands, dtypes)
 
 
 def emit(name: str, *operands: Tensor | tuple[Tensor, ...], **attrs: Any) -> list[Tensor]:

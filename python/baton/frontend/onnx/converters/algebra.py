@@ -6,18 +6,19 @@ import string
 from collections import Counter
 from typing import NamedTuple
 
-import numpy as np
-
 from baton.errors import ModelError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import narrow, reshape, unsqueeze, where
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, require_same, size_of, to_formulas
 from baton.ir.dialect.types import is_float
+from baton.ir.index import typical
 from baton.support.limits import check_items
 
 _MOST_COMPARED_TERMS = 16
+# For choosing an order of products, where an extent depends on data.
+_USUAL_EXTENT = 64
 
 
 @converter("MatMul")
@@ -49,11 +50,11 @@ class _Term(NamedTuple):
     def arranged(self, *groups: list[str]) -> Tensor:
         """With one axis for each group of labels."""
         order = [self.labels.index(label) for group in groups for label in group]
-        shape = [math.prod(self.extents(group)) for group in groups]
+        shape = [size_of(self.extents(group)) for group in groups]
         return reshape(arrays.transpose(self.tensor, order), shape)
 
-    def extents(self, labels: list[str]) -> list[int]:
-        return [self.tensor.shape[self.labels.index(label)] for label in labels]
+    def extents(self, labels: list[str]) -> list[Extent]:
+        return [self.tensor.extent(self.labels.index(label)) for label in labels]
 
     def summed_to(self, kept: set[str]) -> "_Term":
         axes = [axis for axis, label in enumerate(self.labels) if label not in kept]
@@ -75,9 +76,12 @@ def _take_diagonals(x: Tensor, labels: list[str]) -> _Term:
         if count > 1:
             others = [axis for axis, each in enumerate(labels) if each != label]
             repeated = [axis for axis, each in enumerate(labels) if each == label]
-            [extent] = {x.shape[axis] for axis in repeated}
+            extent = x.extent(repeated[0])
+            for axis in repeated[1:]:
+                require_same(extent, x.extent(axis))
             flat = arrays.merge_axes(arrays.transpose(x, others + repeated), len(others))
-            x = arrays.take(flat, arrays.arange(extent) * sum(extent**i for i in range(count)), -1)
+            stride = sum(size_of([extent] * i) for i in range(count))
+            x = arrays.take(flat, arrays.arange(extent) * stride, -1)
             labels = [*(labels[axis] for axis in others), label]
     return _Term(x, labels)
 
@@ -112,6 +116,14 @@ def _contract_all(terms: list[_Term], output: set[str], extents: dict[str, int])
     return terms[0]
 
 
+def _spread(term: _Term, extents: dict[str, Extent]) -> _Term:
+    """The term at its labels' extents. An axis that only broadcasts is as good as absent."""
+    x, labels = term
+    ones = [i for i, label in enumerate(labels) if x.spec.shape[i] == 1 != extents[label]]
+    kept = [label for axis, label in enumerate(labels) if axis not in ones]
+    return _Term(arrays.broadcast_to(arrays.squeeze(x, *ones), [extents[k] for k in kept]), kept)
+
+
 @converter("Einsum", widen=True)
 def einsum(call: Call, *operands: Tensor) -> Tensor:
     left, arrow, right = call.attrs["equation"].replace(" ", "").partition("->")
@@ -125,27 +137,20 @@ def einsum(call: Call, *operands: Tensor) -> Tensor:
     output = _read_labels(right, len(right) + (hidden - 3 if "..." in right else 0))
 
     terms = list(map(_take_diagonals, operands, written))
-    extents: dict[str, int] = {}
+    extents: dict[str, Extent] = {}
     for term in terms:
-        for label, extent in zip(term.labels, term.tensor.shape, strict=True):
-            [extents[label]] = np.broadcast_shapes(extents.get(label, 1), extent)
-    for position, (x, labels) in enumerate(terms):
-        # An axis that only broadcasts is as good as absent.
-        ones = [axis for axis, label in enumerate(labels) if x.shape[axis] != extents[label]]
-        kept = [label for axis, label in enumerate(labels) if axis not in ones]
-        terms[position] = _Term(arrays.squeeze(x, *ones), kept)
-
-    return (
-        _contract_all(terms, set(output), extents)
-        .summed_to(set(output))
-        .arranged(*([label] for label in output))
-    )
+        for label, extent in zip(term.labels, term.tensor.extents, strict=True):
+            [extents[label]] = arrays.broadcast_extents([extents.get(label, 1)], [extent])
+    usual = {x: typical((to_formulas(n) or [_USUAL_EXTENT])[0]) for x, n in extents.items()}
+    product = _contract_all([_spread(term, extents) for term in terms], set(output), usual)
+    return product.summed_to(set(output)).arranged(*([label] for label in output))
 
 
 @converter("Det", widen=True)
 def determinant(call: Call, matrices: Tensor) -> Tensor:
     """Gaussian elimination with partial pivoting; each step leaves a smaller matrix."""
-    *batch, size, width = matrices.shape
+    *batch, _, _ = matrices.extents
+    size, width = matrices.known_extent(-2), matrices.known_extent(-1)
     if size != width:
         raise ModelError(f"it needs square matrices, not {matrices.spec}")
     check_items(size, "rows to eliminate one by one")

@@ -8,10 +8,11 @@ from baton.errors import UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import cast, narrow, reshape, take, transpose, where, widen
 from baton.frontend.onnx.checks import non_negative
+from baton.frontend.onnx.converters.creation import diagonal_offsets
 from baton.frontend.onnx.converters.normalization import rms_norm
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, require_same
 from baton.support.limits import check_table
 
 _NO_STATISTICS = "no mean or deviation as outputs"
@@ -67,7 +68,7 @@ def skip_norm(
 ) -> tuple[Tensor | None, ...]:
     _refuse_outputs(call, 1, 2)
     total = _plus(x, bias) + skip
-    beta = arrays.full(gamma.shape, 0, x.dtype) if beta is None else beta
+    beta = arrays.full(gamma.extents, 0, x.dtype) if beta is None else beta
     result = apply("nn.layer_norm", total, gamma, beta, epsilon=call.attrs["epsilon"])
     return result, None, None, total
 
@@ -94,7 +95,7 @@ def embed_norm(
     mask: Tensor | None = None,
     position_ids: Tensor | None = None,
 ) -> tuple[Tensor, ...]:
-    batch, length = ids.shape
+    batch, length = ids.extents
     position_ids = arrays.arange(length) if position_ids is None else position_ids
     total = widen(take(words, non_negative(ids), 0)) + widen(
         take(positions, non_negative(position_ids), 0)
@@ -108,10 +109,14 @@ def embed_norm(
     return result, arrays.reduce("sum", cast(arrays.equal(mask, 1), np.int32), [1]), total
 
 
-def _visible_keys(mask: Tensor, batch: int, length: int) -> Tensor:
+def _visible_keys(mask: Tensor, batch: Extent, length: Extent) -> Tensor:
     """A mask holds flags, or where each row's keys end, and perhaps then where they start."""
     if mask.rank in (2, 3):
-        return reshape(mask > 0, [batch, 1, -1, mask.shape[-1]])
+        rows = mask.extent(1) if mask.rank == 3 else 1
+        return reshape(mask > 0, [batch, 1, rows, mask.extent(-1)])
+    if mask.rank == 1 and not (mask.spec.is_static and isinstance(batch, int)):
+        require_same(mask.extent(0), batch)
+        return arrays.arange(length, mask.dtype) < reshape(mask, [batch, 1, 1, 1])
     if mask.shape not in ((batch,), (2 * batch,)):
         raise UnsupportedError(f"a mask of {mask.spec}")
     keys = arrays.arange(length, mask.dtype)
@@ -134,7 +139,7 @@ def attention(
 ) -> Tensor:
     if past is not None or call.wants(1):
         raise UnsupportedError("a key-value cache")
-    batch, length, _ = x.shape
+    batch, length, _ = x.extents
     widths = call.attrs.get("qkv_hidden_sizes") or [weights.shape[1] // 3] * 3
     heads, projected = call.attrs["num_heads"], _plus(arrays.matmul(x, weights), bias)
 
@@ -147,7 +152,10 @@ def attention(
     if mask is not None:
         penalty = arrays.full([], call.attrs["mask_filter_value"], x.dtype)
         scores += where(_visible_keys(mask, batch, length), 0, penalty)
-    if call.attrs["unidirectional"] and length > 1:
+    if call.attrs["unidirectional"] and isinstance(length, Tensor):
+        lowest = arrays.full([], np.finfo(x.dtype).min, x.dtype)
+        scores += where(diagonal_offsets(scores) > 0, lowest, 0)
+    elif call.attrs["unidirectional"] and isinstance(length, int) and length > 1:
         check_table((length, length))
         scores += Tensor(np.triu(np.full((length, length), np.finfo(x.dtype).min, x.dtype), 1))
     mixed = arrays.matmul(apply("nn.softmax", scores, axis=-1), split_heads(2, [0, 2, 1, 3]))

@@ -89,14 +89,14 @@ def group_norm(call: Call, x: Tensor, scale: Tensor, bias: Tensor) -> Tensor:
 def _normalize_rows(name: str, call: Call, x: Tensor, *factors: Tensor) -> Tensor:
     """The relay norm `name` over the axes from `axis` on, with a scale and perhaps a bias."""
     axis = normal_axis(call.attrs["axis"], x.rank)
-    row = [x.known_extent(each) for each in range(axis, x.rank)]
+    row = [x.extent(each) for each in range(axis, x.rank)]
     if any(set(each.spec.shape[: -len(row)]) - {1} for each in factors):
         # The factors differ from row to row, so they cannot be the op's own.
         data, scale, *bias = map(widen, (x, *factors))
         neutral = [arrays.full(row, value, data.dtype) for value in (1, 0)[: len(factors)]]
         return cast(sum(bias, start=_normalize_rows(name, call, data, *neutral) * scale), x.dtype)
     vectors = [
-        merge_axes(arrays.broadcast_to(reshape(each, each.shape[-len(row) :]), row), 0)
+        merge_axes(arrays.broadcast_to(reshape(each, each.extents[-len(row) :]), row), 0)
         for each in factors
     ]
     if len(row) == 1:

@@ -9,7 +9,7 @@ from baton.frontend.onnx.arrays import along, cast, reshape
 from baton.frontend.onnx.converters.windows import (
     AUTO_PAD,
     add_bias,
-    read_window,
+    padded_window,
     window_attributes,
 )
 from baton.frontend.onnx.importer import Call
@@ -122,9 +122,9 @@ def _matmul(
 def _conv(
     call: Call, x: Tensor, w: Tensor, x_zero: Tensor | None, w_zero: Tensor | None, dtype: str
 ) -> Tensor:
-    window = read_window(call, x.spec.shape[2:], w.shape[2:])
     x = _centered(x, None if x_zero is None else _along(x_zero, 1, x.rank))
     w = _centered(w, None if w_zero is None else _along(w_zero, 0, w.rank))
+    x, window = padded_window(call, x, w.shape[2:])
     attrs = window_attributes(window) | {"groups": call.attrs["group"], "out_dtype": dtype}
     return apply(f"nn.conv{len(window)}d", x, w, **attrs)
 

@@ -14,12 +14,15 @@ from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, take, where
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, are_same, current_sizes, to_formulas
 from baton.ir.dialect.types import is_float
+from baton.ir.index import typical
 from baton.support.limits import check_shape
 
 # Beyond this many taps, an axis is one `take` and a reduction.
 _MOST_UNROLLED_TAPS = 4
+# A scale with a larger numerator, such as 0.7's, is rounded even at small extents.
+_MOST_EXACT_FACTOR = 256
 
 _ROUNDINGS = {
     "round_prefer_floor": ("ceil", -0.5),
@@ -132,14 +135,32 @@ def _apply_scales(x: Tensor, indices: Sequence[int], scales: list[float]) -> lis
     axes = []
     for index, scale in zip(indices, scales, strict=True):
         extent = x.extent(index)
-        # The product is rounded to float32, so that 10 * 0.7 is 7.
-        length = extent if scale == 1 else _whole(arrays.as_tensor(extent, np.float32) * scale)
-        axes.append(_Axis(index, extent, length, _real(scale)))
+        axes.append(_Axis(index, extent, _scaled(extent, scale), _real(scale)))
     return axes
 
 
+def _scaled(extent: Extent, scale: float) -> Extent:
+    """The product is rounded to float32, so that 10 * 0.7 is 7."""
+    if scale == 1:
+        return extent
+    if isinstance(extent, Tensor) and (known := to_formulas(extent)):
+        times, parts = scale.as_integer_ratio()
+        if times <= _MOST_EXACT_FACTOR and current_sizes().require_at_most(known[0] * times, 2**24):
+            return extent * times // parts
+    return _whole(arrays.as_tensor(extent, np.float32) * scale)
+
+
+def _ratio(length: Extent, extent: Extent) -> Tensor:
+    """A constant where open extents are a whole multiple of each other."""
+    if isinstance(extent, Tensor) and (pair := to_formulas(length, extent)):
+        times = typical(pair[0]) // max(typical(pair[1]), 1)
+        if times and are_same(length, extent * times):
+            return _real(times)
+    return _real(length) / _real(extent)
+
+
 def _fit_sizes(call: Call, x: Tensor, sizes: dict[int, Extent]) -> list[_Axis]:
-    axes = [_Axis(i, x.extent(i), n, _real(n) / _real(x.extent(i))) for i, n in sizes.items()]
+    axes = [_Axis(i, x.extent(i), n, _ratio(n, x.extent(i))) for i, n in sizes.items()]
     policy = call.attrs.get("keep_aspect_ratio_policy", "stretch")
     if policy == "stretch":
         return axes
@@ -157,7 +178,7 @@ def _resample(x: Tensor, axes: list[_Axis], attrs: dict[str, Any]) -> Tensor:
     transformation = attrs["coordinate_transformation_mode"]
     sources = {axis: axis.sources(transformation) for axis in axes if not _is_unchanged(axis)}
     if attrs["mode"] == "nearest":
-        result = _pick_nearest(x, sources, attrs["nearest_mode"])
+        result = _pick_nearest(x, sources, attrs)
     else:
         result = arrays.as_float(x)
         # The last axis is the dearest to index, so it goes while the tensor is smallest.
@@ -172,11 +193,13 @@ def _resample(x: Tensor, axes: list[_Axis], attrs: dict[str, Any]) -> Tensor:
     return result
 
 
-def _pick_nearest(x: Tensor, sources: dict[_Axis, Tensor], rounding: str) -> Tensor:
-    name, shift = _ROUNDINGS[rounding]
+def _pick_nearest(x: Tensor, sources: dict[_Axis, Tensor], attrs: dict[str, Any]) -> Tensor:
+    name, shift = _ROUNDINGS[attrs["nearest_mode"]]
     picks = {a: a.nearest_inside(apply(name, _snap(at) + shift)) for a, at in sources.items()}
     repeats = {axis.index: _count_repeats(axis, pick) for axis, pick in picks.items()}
-    if x.rank == 4 and x.spec.is_static and repeats and all(repeats.values()) and min(repeats) >= 2:
+    repeats |= {a.index: _open_repeats(a, attrs) for a in picks if isinstance(a.extent, Tensor)}
+    is_image = x.rank == 4 and to_formulas(*x.extents)
+    if is_image and repeats and all(repeats.values()) and min(repeats) >= 2:
         return apply("nn.upsampling", x, scale_h=repeats.get(2, 1), scale_w=repeats.get(3, 1))
     for axis, pick in picks.items():
         x = take(x, pick, axis.index)
@@ -197,6 +220,14 @@ def _count_repeats(axis: _Axis, pick: Tensor) -> int:
     count = pick.array.size // axis.extent
     is_even = count and np.array_equal(pick.array, np.arange(axis.extent).repeat(count))
     return count if is_even else 0
+
+
+def _open_repeats(axis: _Axis, attrs: dict[str, Any]) -> int:
+    """As `_count_repeats`, for every extent: a whole scale, in a mode that picks evenly."""
+    mode = attrs["coordinate_transformation_mode"], attrs["nearest_mode"]
+    is_centred = mode[0] in ("half_pixel", "pytorch_half_pixel") and mode[1].startswith("round")
+    is_even = axis.known_scale % 1 == 0 and (is_centred or mode == ("asymmetric", "floor"))
+    return int(axis.known_scale) if is_even else 0
 
 
 def cubic_weight(distance: Tensor, a: float, is_near: bool) -> Tensor:

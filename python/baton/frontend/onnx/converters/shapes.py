@@ -1,6 +1,7 @@
 """Ops that rearrange, join, cut or pad tensors."""
 
 import itertools
+from collections.abc import Sequence
 
 from baton.errors import ModelError
 from baton.frontend.onnx import arrays
@@ -18,7 +19,6 @@ from baton.frontend.onnx.tensor import (
     to_extent,
     to_formulas,
 )
-from baton.ir.dialect import DYNAMIC
 from baton.ir.geometry import FAR
 
 
@@ -100,22 +100,42 @@ def concat(call: Call, *tensors: Tensor) -> Tensor:
     return arrays.concatenate(tensors, call.attrs.get("axis", 1))
 
 
-def cut(x: Tensor, axis: int, lengths: list[int]) -> list[Tensor]:
-    extent = x.spec.shape[normal_axis(axis, x.rank)]
-    if min(lengths, default=0) < 0 or extent not in (DYNAMIC, sum(lengths)):
-        raise ModelError(f"cannot cut an extent of {extent} into {lengths}")
-    bounds = itertools.accumulate(lengths, initial=0)
-    return [narrow(x, axis, start, stop) for start, stop in itertools.pairwise(bounds)]
+def cut(x: Tensor, axis: int, lengths: Sequence[Extent]) -> list[Tensor]:
+    extent = x.extent(normal_axis(axis, x.rank))
+    numbers = [length for length in lengths if isinstance(length, int)]
+    is_fixed = isinstance(extent, int) and len(numbers) == len(lengths)
+    if min(numbers, default=0) < 0 or (is_fixed and extent != sum(numbers)):
+        raise ModelError(f"cannot cut an extent of {x.spec.shape[axis]} into {numbers}")
+    if not is_fixed:
+        _require_cover(extent, lengths)
+    return _sections(x, axis, lengths)
+
+
+def _require_cover(extent: Extent, lengths: Sequence[Extent]) -> None:
+    """That no length is negative, and that together they are the extent."""
+    sizes, known = current_sizes(), to_formulas(extent, *lengths)
+    is_guarded = known is not None and sizes.require_equal(known[0], sum(known[1:]))
+    if not (known and is_guarded and all(sizes.require_at_most(0, n) for n in known[1:])):
+        vector = arrays.to_vector(lengths)
+        fits = arrays.equal(arrays.reduce("sum", vector, [0]), extent)
+        fits &= arrays.reduce("min", vector, [0]) >= 0
+        must_run(checked(fits, fits, "whose lengths do not add up to the extent"))
+
+
+def _sections(x: Tensor, axis: int, lengths: Sequence[Extent]) -> list[Tensor]:
+    starts = itertools.accumulate(lengths, initial=0)
+    return [arrays.section(x, axis, *pair) for pair in zip(starts, lengths, strict=False)]
 
 
 @converter("Split", static=("split",))
 def convert_split(call: Call, x: Tensor, split: Tensor | None = None) -> tuple[Tensor, ...]:
     axis = normal_axis(call.attrs.get("axis", 0), x.rank)
     if split is not None and split.shape != (0,):
-        return tuple(cut(x, axis, split.ints("lengths")))
-    count, extent = len(call.node.outputs), x.known_extent(axis)
-    part = -(-extent // count)
-    return tuple(cut(x, axis, [max(0, min(part, extent - i * part)) for i in range(count)]))
+        return tuple(cut(x, axis, to_extents(split)))
+    count, extent = len(call.node.outputs), arrays.as_tensor(x.extent(axis))
+    part = (extent + (count - 1)) // count
+    lengths = [to_extents(arrays.clip(extent - i * part, 0, part))[0] for i in range(count)]
+    return tuple(_sections(x, axis, lengths))
 
 
 @converter("Slice", static=("starts", "ends", "axes", "steps"))
@@ -172,14 +192,17 @@ def pad(
     call: Call, x: Tensor, pads: Tensor, value: Tensor | None = None, axes: Tensor | None = None
 ) -> Tensor:
     chosen = normal_axes(range(x.rank) if axes is None else axes.ints("axes"), x.rank)
-    amounts = pads.ints("pads")
+    amounts = to_extents(pads)
     if len(amounts) != 2 * len(chosen):
         raise ModelError(f"it has {len(amounts)} pads for {len(chosen)} axes")
     widths = [(0, 0)] * x.rank
-    for position, axis in enumerate(chosen):
-        widths[axis] = amounts[position], amounts[position + len(chosen)]
     fill = 0 if value is None or value.shape == (0,) else arrays.scalar(value)
-    if call.attrs["mode"] == "constant" and min(amounts, default=0) < 0:
+    for axis, before, after in zip(chosen, amounts, amounts[len(chosen) :], strict=False):
+        if isinstance(before, int) and isinstance(after, int):
+            widths[axis] = before, after
+        else:
+            x = arrays.pad_axis(x, axis, before, after, fill, call.attrs["mode"])
+    if call.attrs["mode"] == "constant" and min(map(min, widths), default=0) < 0:
         # A crop may reach into what the other end adds.
         x = arrays.pad(x, [(max(before, 0), max(after, 0)) for before, after in widths], fill)
         widths = [(min(before, 0), min(after, 0)) for before, after in widths]
@@ -188,7 +211,7 @@ def pad(
 
 @converter("DepthToSpace", choices={"mode": ("DCR", "CRD")})
 def depth_to_space(call: Call, x: Tensor) -> Tensor:
-    (batch, channels, height, width), block = x.shape, call.attrs["blocksize"]
+    (batch, channels, height, width), block = x.extents, call.attrs["blocksize"]
     depth = channels // block**2
     if call.attrs.get("mode") == "CRD":
         parts, order = [depth, block, block], [0, 1, 4, 2, 5, 3]
@@ -200,7 +223,7 @@ def depth_to_space(call: Call, x: Tensor) -> Tensor:
 
 @converter("SpaceToDepth", choices={"mode": ("DCR", "CRD")})
 def space_to_depth(call: Call, x: Tensor) -> Tensor:
-    (batch, channels, height, width), block = x.shape, call.attrs["blocksize"]
+    (batch, channels, height, width), block = x.extents, call.attrs["blocksize"]
     blocks = reshape(x, [batch, channels, height // block, block, width // block, block])
     order = [0, 1, 3, 5, 2, 4] if call.attrs.get("mode") == "CRD" else [0, 3, 5, 1, 2, 4]
     return arrays.merge_axes(arrays.transpose(blocks, order), 1, 4)

@@ -16,8 +16,9 @@ from baton.frontend.onnx.converters.reduction import lp_norm, lp_power, lp_root
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.regions import Iteration, loop
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.frontend.onnx.tensor import Tensor, apply, constant, to_formulas
 from baton.ir.dialect import DYNAMIC
+from baton.ir.dialect.types import is_float
 from baton.ir.window import WindowAxis, window_axes
 from baton.support.limits import check_table
 
@@ -26,8 +27,13 @@ AUTO_PAD = {"auto_pad": ("NOTSET", "", "VALID", "SAME_UPPER", "SAME_LOWER")}
 _MOST_TAPS_AT_ONCE = 9
 
 
-def read_window(call: Call, extents: Sequence[int], sizes: Sequence[int]) -> list[WindowAxis]:
-    """The window that the node's attributes describe, with `auto_pad` worked out."""
+def read_window(
+    call: Call, extents: Sequence[int], sizes: Sequence[int], pads_same: bool = True
+) -> list[WindowAxis]:
+    """The window that the node's attributes describe, with `auto_pad` worked out.
+
+    Without `pads_same`, the padding of the modes `SAME_*` is left to the caller.
+    """
     rank, attrs = len(extents), call.attrs
     if not rank:
         raise ModelError("its data needs a batch axis, a channel axis and at least one more")
@@ -42,15 +48,42 @@ def read_window(call: Call, extents: Sequence[int], sizes: Sequence[int]) -> lis
     window = window_axes(extents, sizes, given)
     if attrs.get("auto_pad") == "VALID":
         return [replace(axis, before=0, after=0) for axis in window]
-    if attrs.get("auto_pad", "").startswith("SAME"):
-        return [_pad_by(call, axis, _same_padding(axis)) for axis in window]
+    if attrs.get("auto_pad", "").startswith("SAME") and pads_same:
+        return [_pad_same(call, axis) for axis in window]
     return window
 
 
-def _same_padding(axis: WindowAxis) -> int:
-    if axis.extent == DYNAMIC and axis.stride > 1:
-        raise UnsupportedError("auto_pad with strides, on a size that depends on data")
-    return max(0, axis.reach - (axis.extent % axis.stride or axis.stride))
+def _pad_same(call: Call, axis: WindowAxis) -> WindowAxis:
+    if axis.extent != DYNAMIC:
+        return _pad_by(call, axis, max(0, axis.reach - (axis.extent % axis.stride or axis.stride)))
+    if _is_padding_open(call, axis):
+        raise UnsupportedError("auto_pad with strides, on a size that is known only at run time")
+    # No window reaches what a shorter padding would leave out at the end.
+    return _pad_by(call, axis, axis.reach - 1)
+
+
+def _is_padding_open(call: Call, axis: WindowAxis) -> bool:
+    """Whether `auto_pad` puts an amount in front that is known only at run time."""
+    if axis.extent != DYNAMIC or not call.attrs["auto_pad"].startswith("SAME"):
+        return False
+    least, most = max(0, axis.reach - axis.stride), axis.reach - 1
+    return _pad_by(call, axis, least).before != _pad_by(call, axis, most).before
+
+
+def padded_window(
+    call: Call, x: Tensor, sizes: Sequence[int], fill: float = 0
+) -> tuple[Tensor, list[WindowAxis]]:
+    """The data and its window. Padding that no attribute can hold is added to the data."""
+    window = read_window(call, x.spec.shape[2:], sizes, pads_same=False)
+    for i, axis in enumerate(window):
+        if _is_padding_open(call, axis):
+            total = arrays.maximum(axis.reach - 1 - (x.extent(2 + i) - 1) % axis.stride, 0)
+            before = (total + int(call.attrs["auto_pad"] == "SAME_LOWER")) // 2
+            x = arrays.pad_axis(x, 2 + i, before, total - before, fill)
+            window[i] = replace(axis, before=0, after=0, ceil_mode=False)
+        elif call.attrs["auto_pad"].startswith("SAME"):
+            window[i] = _pad_same(call, axis)
+    return x, window
 
 
 def _pad_by(call: Call, axis: WindowAxis, total: int) -> WindowAxis:
@@ -80,9 +113,13 @@ def _convolve(name: str, x: Tensor, weight: Tensor, bias: Tensor | None, **attrs
     return cast(add_bias(sums, bias), x.dtype)
 
 
+def _fixed_space(x: Tensor) -> list[int]:
+    return [x.known_extent(axis) for axis in range(2, x.rank)]
+
+
 @converter("Conv", choices=AUTO_PAD)
 def conv(call: Call, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    window = read_window(call, x.spec.shape[2:], weight.shape[2:])
+    x, window = padded_window(call, x, _fixed_space(weight))
     attrs = window_attributes(window)
     return _convolve(f"nn.conv{len(window)}d", x, weight, bias, groups=call.attrs["group"], **attrs)
 
@@ -91,7 +128,8 @@ def conv(call: Call, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> T
 def conv_transpose(call: Call, x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     is_same = call.attrs["auto_pad"].startswith("SAME")
     wanted = call.attrs.get("output_shape")
-    window = read_window(call, (x.shape if wanted else x.spec.shape)[2:], weight.shape[2:])
+    space = _fixed_space(x) if wanted else x.spec.shape[2:]
+    window = read_window(call, space, _fixed_space(weight), pads_same=False)
     extra = call.attrs.get("output_padding") or [0] * len(window)
     for i, axis in enumerate(window if wanted or is_same else ()):
         total = axis.reach + extra[i] - axis.stride
@@ -116,11 +154,17 @@ def _pool_positions(axis: WindowAxis) -> int:
 def _pool(kind: str, x: Tensor, window: list[WindowAxis], **attrs: Any) -> Tensor:
     attrs |= window_attributes(window) | {"pool_size": [axis.size for axis in window]}
     is_ceil = any(axis.ceil_mode for axis in window)
-    if is_ceil and DYNAMIC in x.spec.shape[2:]:
+    if is_ceil and DYNAMIC in x.spec.shape[2:] and not to_formulas(*x.extents[2:]):
         raise UnsupportedError("ceil_mode, on a size that depends on data")
     result = apply(f"nn.{kind}_pool{len(window)}d", x, ceil_mode=is_ceil, **attrs)
     for position, axis in enumerate(window if is_ceil else (), 2):
-        result = arrays.narrow(result, position, 0, _pool_positions(axis))
+        if axis.extent != DYNAMIC:
+            result = arrays.narrow(result, position, 0, _pool_positions(axis))
+        elif axis.after + axis.stride > axis.reach:
+            count = result.extent(position)
+            outside = (count - 1) * axis.stride + 1 - axis.before - x.extent(position)
+            kept = count - arrays.clip(arrays.as_tensor(outside), 0, 1)
+            result = arrays.section(result, position, 0, kept)
     return result
 
 
@@ -141,9 +185,11 @@ def window_table(window: Sequence[WindowAxis]) -> tuple[np.ndarray, np.ndarray]:
 
 @converter("MaxPool", choices=AUTO_PAD)
 def max_pool(call: Call, x: Tensor) -> tuple[Tensor, ...]:
-    window = _pool_window(call, x)
-    result = _pool("max", x, window)
-    return (result, _max_indices(call, x, window)) if call.wants(1) else (result,)
+    if call.wants(1):
+        window = _pool_window(call, x)
+        return _pool("max", x, window), _max_indices(call, x, window)
+    lowest = -math.inf if is_float(x.dtype) else np.iinfo(x.dtype).min
+    return (_pool("max", *padded_window(call, x, call.attrs["kernel_shape"], lowest)),)
 
 
 def _max_indices(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
@@ -204,7 +250,7 @@ def average_pool(call: Call, x: Tensor) -> Tensor:
 def lp_pool(call: Call, x: Tensor) -> Tensor:
     # With all padding spelled out, every window has as many taps, so a mean gives the sum.
     window = []
-    for axis in read_window(call, x.shape[2:], call.attrs["kernel_shape"]):
+    for axis in read_window(call, _fixed_space(x), call.attrs["kernel_shape"]):
         end = (_pool_positions(axis) - 1) * axis.stride + axis.reach
         window.append(replace(axis, after=max(0, end - axis.before - axis.extent), ceil_mode=False))
     means = _pool("avg", lp_power(x, call.attrs["p"]), window, count_include_pad=True)
@@ -228,7 +274,7 @@ def global_lp_pool(call: Call, x: Tensor) -> Tensor:
 def max_unpool(
     call: Call, x: Tensor, indices: Tensor, output_shape: Tensor | None = None
 ) -> Tensor:
-    window = _pool_window(call, x)
+    window = read_window(call, _fixed_space(x), call.attrs["kernel_shape"])
     space = [(w.extent - 1) * w.stride + w.size - w.before - w.after for w in window]
     shape = [*x.shape[:2], *space] if output_shape is None else output_shape.ints("a shape")
     zeros = arrays.full([math.prod(shape)], 0, x.dtype)

@@ -1,0 +1,88 @@
+"""One import of a node or a small graph serves every value of its open axes."""
+
+import numpy as np
+import pytest
+
+from baton.errors import InputError, UnsupportedError
+from baton.ir.interpreter import interpret
+from support.onnx_models import assert_all_close, op_names, parse, run_onnxruntime
+from support.open_models import import_open, sized_by_values
+
+IMAGE = "g (float[n,4,h,w] x) => (y)"
+WEIGHT = "k = Constant<value=float[1,4,3,1]{1,2,3,4,5,6,7,8,9,1,2,3}>()"
+SIDES = "s = Shape<start=3>(x) z = Constant<value_ints=[0]>() last = Constant<value_ints=[-1]>()"
+PADS = f"{SIDES} one = Neg(last) a = Sub(s, one) p = Concat<axis=0>(a, one)"
+TWICE = "k = Constant<value_floats=[1.0, 1.0, 2.0, 1.5]>()"
+
+GRAPHS = {
+    "einsum": 'y = Einsum<equation="nchw,ncvw->nhv">(x, x)',
+    "split": "y, rest = Split<axis=3, num_outputs=2>(x)",
+    "split by lengths": f"{PADS} rest, y = Split<axis=3>(x, p)",
+    "depth to space": "y = DepthToSpace<blocksize=2>(x)",
+    "flatten": "y = Flatten<axis=3>(x)",
+    "slice": f"{SIDES} y = Slice(x, s, z, last, last)",
+    "pad": f"{PADS} y = Pad(x, p, , last)",
+    "crop": f"{PADS} q = Concat<axis=0>(s, last) y = Pad(x, q, , last)",
+    "pad edge": f'{PADS} y = Pad<mode="edge">(x, p, , last)',
+    "pad reflect": f'{PADS} y = Pad<mode="reflect">(x, p, , last)',
+    "pad wrap": f'{PADS} y = Pad<mode="wrap">(x, p, , last)',
+    "same upper": f'{WEIGHT} y = Conv<auto_pad="SAME_UPPER", strides=[2,2]>(x, k)',
+    "same lower": f'{WEIGHT} y = Conv<auto_pad="SAME_LOWER", strides=[2,3]>(x, k)',
+    "same pool": 'y = MaxPool<auto_pad="SAME_UPPER", kernel_shape=[3,2], strides=[2,2]>(x)',
+    "ceil pool": "y = MaxPool<ceil_mode=1, kernel_shape=[1,2], strides=[2,2], pads=[0,1,0,1]>(x)",
+    "average pool": "y = AveragePool<kernel_shape=[2,2], strides=[2,2]>(x)",
+    "nearest": "k = Constant<value_floats=[1.0, 1.0, 2.0, 3.0]>() y = Resize(x, , k)",
+    "scales": f'{TWICE} y = Resize<mode="linear">(x, , k)',
+    "sizes": "k = Constant<value_ints=[1, 1, 2, 3]>() s = Shape(x) t = Mul(s, k)"
+    ' y = Resize<mode="linear">(x, , , t)',
+}
+
+
+def random(*shape):
+    return np.random.default_rng(0).normal(size=shape).astype(np.float32)
+
+
+def assert_serves(model, *input_sets):
+    module = import_open(model)
+    assert not sized_by_values(module)
+    assert "if" not in op_names(module)
+    for inputs in input_sets:
+        assert_all_close(interpret(module, inputs).values(), run_onnxruntime(model, inputs), 1e-5)
+
+
+@pytest.mark.parametrize("name", GRAPHS)
+def test_one_import_serves_all_sizes(name):
+    shapes = (1, 4, 2, 2), (2, 4, 5, 7), (3, 4, 8, 6)
+    assert_serves(parse(f"{IMAGE} {{ {GRAPHS[name]} }}"), *({"x": random(*x)} for x in shapes))
+
+
+def test_either_side_of_a_broadcast_may_be_one():
+    model = parse("g (float[m] a, float[n] b) => (y) { c = Add(a, b) d = Mul(c, a) y = Sub(b, d) }")
+    pairs = (3, 3), (1, 4), (4, 1), (0, 1), (1, 0)
+    assert_serves(model, *({"a": random(m), "b": random(n)} for m, n in pairs))
+
+
+def test_one_name_may_be_on_unequal_axes():
+    model = parse("g (float[n,2] a, float[n,2] b) => (y) { y = Concat<axis=0>(a, b) }")
+    assert_serves(model, *({"a": random(m, 2), "b": random(3, 2)} for m in (0, 1, 5)))
+
+
+def test_lengths_that_do_not_cover_the_axis_are_an_error():
+    module = import_open(
+        parse("g (float[n] x) => (y) { k = Constant<value_ints=[1, 2]>() y, z = Split(x, k) }")
+    )
+    with pytest.raises(InputError, match="needs"):
+        interpret(module, {"x": random(4)})
+
+
+def test_extents_that_a_float_would_round_are_guarded():
+    body = "s = Shape(x) f = Cast<to=1>(s) y = Cast<to=7>(f)"
+    module = import_open(parse(f"g (float[n] x) => (y) {{ {body} }}"))
+    assert interpret(module, {"x": random(3)})["y"] == [3]
+    with pytest.raises(InputError, match="16777216"):
+        interpret(module, {"x": np.broadcast_to(np.float32(0), 2**24 + 1)})
+
+
+def test_a_rank_that_depends_on_extents_is_refused():
+    with pytest.raises(UnsupportedError, match="Squeeze"):
+        import_open(parse(f"{IMAGE} {{ y = Squeeze(x) }}"))
