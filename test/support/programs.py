@@ -34,14 +34,18 @@ def random(*shape, dtype="float32", seed=0):
 def trace(body, *arrays):
     """A module of the ops that `body` builds from values like `arrays`, and its inputs."""
     inputs = {f"x{position}": np.asarray(array) for position, array in enumerate(arrays)}
+    return trace_specs(body, *(TensorSpec(x.shape, x.dtype) for x in inputs.values())), inputs
+
+
+def trace_specs(body, *specs):
     with building() as module:
-        types = [(name, to_type(TensorSpec(x.shape, x.dtype))) for name, x in inputs.items()]
+        types = [(f"x{position}", to_type(spec)) for position, spec in enumerate(specs)]
         function = start_function("main", types)
         with ir.InsertionPoint(function.entry_block):
             results = body(*function.arguments)
         results = results if isinstance(results, tuple | list) else [results]
         finish_function(function, [(f"y{i}", result) for i, result in enumerate(results)])
-    return module, inputs
+    return module
 
 
 def random_inputs(module):
