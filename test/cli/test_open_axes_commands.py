@@ -107,6 +107,12 @@ def test_an_imported_model_keeps_its_open_axes(baton, flags, rows):
     assert_close(model.run({"x": X})["y"], layer_result(X))
 
 
+def test_an_imported_model_cannot_have_only_some_axes_fixed(baton):
+    onnx.save(parse("g (float[a] x, float[b] y) => (z) { z = Concat<axis = 0>(x, y) }"), "j.onnx")
+    baton("import j.onnx -o j.mlir")
+    assert "--shape y=<b>" in baton("compile j.mlir --shape x=2", status=1).err
+
+
 def test_a_quantized_model_keeps_its_open_axes(baton):
     baton("quantize layer.onnx --calibration in.npz -o int8.baton --no-report")
     model = load("int8.baton")

@@ -126,16 +126,23 @@ def test_the_source_node_is_named(baton, model, name, node, symptom):
     assert len(Case(read_module(Path("case.mlir")), {}).operators) == 1
 
 
-def test_a_fault_of_the_importer_shows_against_onnx_runtime(baton, model, monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "flags"), [("to_open_module", []), ("to_module", ["--shape", "x=3x6"])]
+)
+def test_a_fault_of_the_importer_shows_against_onnx_runtime(
+    baton, model, monkeypatch, method, flags
+):
     from baton.frontend.onnx import OnnxModel
     from baton.passes import run_pipeline
 
-    def to_module(*arguments, right=OnnxModel.to_module):
+    right = getattr(OnnxModel, method)
+
+    def to_module(*arguments):
         run_pipeline(module := right(*arguments), "test-tanh-becomes-sigmoid")
         return module
 
-    monkeypatch.setattr(OnnxModel, "to_module", to_module)
-    status, text = baton("check", *model)
+    monkeypatch.setattr(OnnxModel, method, to_module)
+    status, text = baton("check", *model, *flags)
     assert status == 1 and "the importer or ONNX Runtime is at fault" in text
     assert "first leaves ONNX Runtime at the Tanh node '/the\\nTanh', where the output 'c'" in text
 
@@ -183,7 +190,7 @@ def test_the_reproducer_keeps_what_steers_the_compiler(baton, model, monkeypatch
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
-        (["m.onnx"], 1, "--shape"),
+        (["m.onnx", "--target", "cuda", "--emulate"], 1, "--shape"),
         (["m.onnx", "--passes", "no-such-pass"], 2, "no-such-pass"),
         (["m.onnx", "--inputs", "in.npz", "-o", "in.mlir"], 2, "is an input of this command"),
         (["missing.onnx"], 1, "missing.onnx"),

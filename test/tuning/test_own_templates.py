@@ -11,6 +11,7 @@ import pytest
 import baton
 from baton import autotvm, relay
 from baton.autotvm.task import extract_from_program
+from baton.driver import specializing
 from baton.driver.api import compile_with
 from baton.driver.build import run_phases
 from baton.driver.options import Options, read_contexts
@@ -103,7 +104,10 @@ def test_each_way_to_apply_a_log(one_vector, tmp_path):
     assert not takes_one_vector(baton.compile(MOD))
 
 
-def test_a_plan_that_is_compiled_later_is_tuned_as_it_was_asked_for(one_vector, tmp_path):
+def test_a_plan_that_is_compiled_later_is_tuned_as_it_was_asked_for(
+    one_vector, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(specializing, "is_slower_than_fixed", lambda _: True)
     log = write_log(tmp_path / "log", [one_vector])
     main = MOD["main"]
     x = relay.var("x", shape=(relay.Any(), 16))

@@ -172,9 +172,9 @@ def import_model(
         if not shapes.items() <= found.items():
             warnings.warn(f"--shape gives way to the shapes in {arguments.inputs}", stacklevel=1)
             shapes = found
-    module, shapes = import_for_inputs(source, shapes, inputs, options)
+    module, typical = import_for_inputs(source, shapes, inputs, options)
     if needs_inputs and inputs is None:
-        inputs = random_arrays(source.inputs, shapes)
+        inputs = random_arrays(source.inputs, typical)
     return module, inputs or {}
 
 

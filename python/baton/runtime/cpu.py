@@ -6,6 +6,7 @@ import os
 import weakref
 from collections.abc import Sequence
 from ctypes import c_int64, c_void_p
+from typing import Any
 
 import numpy as np
 
@@ -105,7 +106,7 @@ class Session:
     ) -> list[np.ndarray]:
         infos = self._plan.outputs
         outputs = list(map(self._place_output, infos, needs.outputs))
-        addresses = [array.ctypes.data for array in (*arrays, *outputs)]
+        addresses: list[Any] = [array.ctypes.data for array in (*arrays, *outputs)]
         if needs.extents is not None:
             addresses.insert(len(arrays), ctypes.addressof(needs.extents))
         self._pointers[: self._ports] = addresses

@@ -77,7 +77,8 @@ def join_tensors(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, 
     """The tensors of several plans. An extent in which they differ has its name, or else None."""
 
     def join_extents(column: Sequence[int | str | None]) -> int | str | None:
-        found = {each for each in column if isinstance(each, str)} or set(column)
+        names = [each for each in column if isinstance(each, str)]
+        found = set[int | str | None](names or column)
         return found.pop() if len(found) == 1 else None
 
     def join(infos: Sequence[TensorInfo]) -> TensorInfo:

@@ -30,13 +30,15 @@ def import_for_inputs(
 ) -> tuple[ir.Module, Shapes]:
     """A module that takes `inputs`, or else inputs at the hints; and the shapes of those."""
     check_shapes(source.inputs, options.hints)
-    given = None if inputs is None else {name: array.shape for name, array in inputs.items()}
+    given: Shapes | None = (
+        None if inputs is None else {name: array.shape for name, array in inputs.items()}
+    )
     if not source.shape_inputs and has_open_axes(source, shapes):
         try:
             module = import_open(source, shapes, options)
             sizes = Sizes.of(entry_function(module))
             sizes = sizes or open_shapes(source.inputs, shapes, options.hints)[1]
-            found = given or {
+            found: Shapes = given or {
                 info.name: [max(int(typical(extent)), 0) for extent in sizes.read(shape)]
                 for info, shape in zip(source.inputs, sizes.inputs, strict=True)
             }

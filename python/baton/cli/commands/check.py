@@ -51,6 +51,8 @@ def _tolerance(text: str) -> float:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from baton.ir.module import entry_function
+    from baton.ir.sizes import SIZES
     from baton.passes.host.loading import run_user_files
     from baton.passes.host.manager import split_pipeline
     from baton.tools.check.cases import Case
@@ -85,7 +87,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise CompileError(f"the results first go wrong at the stage {rows[-1].stage}")
     for row in (rows[0], rows[-1]):
         if row.from_peer and row.from_peer.is_wrong:
-            if node := find_first_difference(arguments.model, inputs, arguments.tolerance):
+            is_open = SIZES in entry_function(module).attributes
+            model, tolerance = arguments.model, arguments.tolerance
+            if node := find_first_difference(model, inputs, tolerance, is_open=is_open):
                 print(f"\nThe imported graph first leaves ONNX Runtime at {node}.")
             raise CompileError(
                 f"every stage agrees with the imported graph, but beside ONNX Runtime's, "

@@ -37,8 +37,13 @@ def _run(model: Path | bytes, inputs: Arrays) -> dict[str, Any]:
     return {info.name: x for info, x in zip(session.get_outputs(), outputs, strict=True)}
 
 
-def find_first_difference(path: Path, inputs: Arrays, tolerance: float | None) -> str | None:
-    """Describes the first node whose result, as imported, is not ONNX Runtime's."""
+def find_first_difference(
+    path: Path, inputs: Arrays, tolerance: float | None, *, is_open: bool = False
+) -> str | None:
+    """Describes the first node whose result, as imported, is not ONNX Runtime's.
+
+    `is_open` imports it with its open axes, since that takes other paths through the importer.
+    """
     import onnx
 
     def return_all(names: Any) -> None:
@@ -53,7 +58,9 @@ def find_first_difference(path: Path, inputs: Arrays, tolerance: float | None) -
         return_all(peer := {name: x for name, x in found.items() if isinstance(x, np.ndarray)})
         source = open_source(proto).feeding(inputs)
         shapes = {name: x.shape for name, x in inputs.items()}
-        case = Case(source.to_module(shapes, {x: inputs[x] for x in source.shape_inputs}), inputs)
+        values = {name: inputs[name] for name in source.shape_inputs}
+        module = source.to_open_module({}, {}) if is_open else source.to_module(shapes, values)
+        case = Case(module, inputs)
         outputs, judge = case.expected, Judge(case, tolerance)
     except Exception as error:  # Either side may refuse a model that is so large, or so changed.
         warnings.warn(f"cannot compare the inner tensors: {error}", stacklevel=2)

@@ -40,7 +40,7 @@ class OpenCall:
             conditions += [f"{size.low} <= {size.name}"] * (size.low > 0)
             conditions += [f"{size.name} <= {size.high}"] * (size.high < math.inf)
         for position, spec in others:
-            shapes.append(shape := list(spec.shape))
+            shapes.append(shape := list[int | str](spec.shape))
             for axis, formula in enumerate(self._kernel.formulas(position) or ()):
                 if shape[axis] == DYNAMIC:
                     shape[axis] = name = f"x{position}_{axis}"
