@@ -58,6 +58,9 @@ def to_extents(vector: Tensor) -> list[Extent]:
     if vector.array is not None:
         return [*vector.ints("a shape")]
     check_items(vector.spec.size, "elements in a shape")
+    if vector.is_folded and vector.formulas is not None and vector.dtype == np.int64:
+        simplify = current_sizes().simplify
+        return [to_extent(simplify(each)) for each in vector.formulas.flat]
     vector = cast(reshape(vector, [size_of(vector.shape)]), np.int64)
     elements = [take(vector, position, 0) for position in range(vector.shape[0])]
     return [each if each.array is None else int(each.array) for each in elements]

@@ -306,6 +306,8 @@ def pool(sizes: Sizes, node: Node, data: Extents) -> Found:
     elif node.name == "nn.upsampling":
         for axis, scale in (("H", attrs.scale_h), ("W", attrs.scale_w)):
             extents[axis] = extents[axis] * int(scale) if scale % 1 == 0 else None
+    elif node.name.startswith("nn.global_"):
+        extents |= {"H": 1, "W": 1}
     elif hasattr(attrs, "output_size") and attrs.output_size:
         extents |= {"H": None, "W": None}
     layout = Layout.parse(getattr(attrs, "out_layout", "") or attrs.layout)
