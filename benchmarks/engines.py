@@ -13,6 +13,7 @@ import numpy as np
 from suite import run_with_peers
 
 type Inputs = Mapping[str, np.ndarray]
+type Engine = Callable[[Inputs], list[np.ndarray]]
 type Run = Callable[[], list[np.ndarray]]
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
@@ -26,13 +27,13 @@ _FEWEST_ROUNDS = 5
 _COLD_ANYWAY_SECONDS = 0.25
 
 
-def onnx_runtime(path: Path, inputs: Inputs, threads: int) -> Run:
+def onnx_runtime(path: Path, threads: int) -> Engine:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    return lambda: session.run(None, dict(inputs))
+    return lambda inputs: session.run(None, dict(inputs))
 
 
 @functools.cache
@@ -46,14 +47,15 @@ def _import_openvino() -> ModuleType:
     return openvino
 
 
-def open_vino(path: Path, inputs: Inputs, threads: int) -> Run:
+def open_vino(path: Path, threads: int) -> Engine:
     config = {
         "PERFORMANCE_HINT": "LATENCY",
         "INFERENCE_PRECISION_HINT": "f32",
         "INFERENCE_NUM_THREADS": threads,
     }
     request = _import_openvino().Core().compile_model(path, "CPU", config).create_infer_request()
-    return lambda: list(request.infer(dict(inputs), share_inputs=True, share_outputs=True).values())
+    infer = functools.partial(request.infer, share_inputs=True, share_outputs=True)
+    return lambda inputs: list(infer(dict(inputs)).values())
 
 
 PEERS = {"ONNX Runtime": onnx_runtime, "OpenVINO": open_vino}
@@ -96,6 +98,10 @@ def _seconds(run: Callable[[], object]) -> float:
 def speed_up(own: list[float], other: list[float]) -> float:
     """The median, over the rounds, of the other's time divided by one's own."""
     return statistics.median(b / a for a, b in zip(own, other, strict=True))
+
+
+def print_row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def relative_error(found: list[np.ndarray], wanted: list[np.ndarray]) -> float:

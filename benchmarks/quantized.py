@@ -31,7 +31,10 @@ def measure(name: str, folder: Path, threads: int, seconds: float) -> None:
     }
     files = {label: file for label, (file, _) in engines.items()} | {"ONNX Runtime, int8": theirs}
     runs = {label: partial(_outputs, model, inputs) for label, (_, model) in engines.items()}
-    every: dict[str, Run] = {**runs, "ONNX Runtime, int8": onnx_runtime(theirs, inputs, threads)}
+    every: dict[str, Run] = {
+        **runs,
+        "ONNX Runtime, int8": partial(onnx_runtime(theirs, threads), inputs),
+    }
     rounds, exact = time_in_turns(every, seconds), runs["Baton, float32"]()[0].ravel()
     for label, times in rounds.items():
         cells = (

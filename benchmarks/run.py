@@ -3,12 +3,13 @@
 import argparse
 import statistics
 import sys
+from functools import partial
 from pathlib import Path
 
 import chart
 import numpy as np
 import suite
-from engines import PEERS, relative_error, speed_up, time_in_turns
+from engines import PEERS, Run, print_row, relative_error, speed_up, time_in_turns
 
 import baton
 from baton.runtime.machine import thread_count
@@ -23,8 +24,8 @@ def compare(name: str, threads: int, arguments: argparse.Namespace) -> tuple[flo
     inputs = dict(np.load(path.with_suffix(".npz")))
     options = {"offload": arguments.offload} if arguments.offload else {}
     model = baton.compile(path, threads=threads, **options)
-    runs = {"Baton": lambda: list(model.run(inputs).values())}
-    runs |= {peer: start(path, inputs, threads) for peer, start in PEERS.items()}
+    runs: dict[str, Run] = {"Baton": lambda: list(model.run(inputs).values())}
+    runs |= {peer: partial(start(path, threads), inputs) for peer, start in PEERS.items()}
 
     error = relative_error(runs["Baton"](), runs["ONNX Runtime"]())
     rounds = time_in_turns(runs, arguments.seconds)
@@ -32,10 +33,6 @@ def compare(name: str, threads: int, arguments: argparse.Namespace) -> tuple[flo
     times = [f"{1000 * statistics.median(each):.1f}" for each in rounds.values()]
     print_row(name, str(threads), *times, f"{ratio:.2f}", f"{error:.0e}")
     return ratio, error
-
-
-def print_row(*cells: str) -> None:
-    print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main() -> int:
