@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from baton.errors import InputError, UnsupportedError
+from baton.ir.extents import analysing, has_formulas
 from baton.ir.interpreter import interpret
+from baton.ir.module import entry_function
 from support.onnx_models import assert_all_close, op_names, parse, run_onnxruntime
 from support.open_models import import_open, sized_by_values
 
@@ -65,6 +67,17 @@ def test_either_side_of_a_broadcast_may_be_one():
 def test_one_name_may_be_on_unequal_axes():
     model = parse("g (float[n,2] a, float[n,2] b) => (y) { y = Concat<axis=0>(a, b) }")
     assert_serves(model, *({"a": random(m, 2), "b": random(3, 2)} for m in (0, 1, 5)))
+
+
+def test_what_follows_a_recurrent_op_has_formulas():
+    weight = "w = Constant<value=float[1,2,2]{0.1,0.2,-0.3,0.4}>()"
+    model = parse(f"g (float[t,n,2] x) => (y) {{ {weight} y = RNN<hidden_size=2>(x, w, w) }}")
+    module = import_open(model)
+    *_, end = entry_function(module).entry_block
+    with module.context, analysing():
+        assert has_formulas(end.operands[0])
+    for inputs in {"x": random(1, 1, 2)}, {"x": random(5, 3, 2)}:
+        assert_all_close(interpret(module, inputs).values(), run_onnxruntime(model, inputs), 1e-5)
 
 
 def test_lengths_that_do_not_cover_the_axis_are_an_error():

@@ -45,7 +45,7 @@ def static_extents(extents: Sequence[Extent]) -> list[int]:
 
 def to_vector(extents: Sequence[Extent]) -> Tensor:
     """Extents as an int64 vector, of which all that is known stays so."""
-    known = [(to_formulas(extent) or [None])[0] for extent in extents]
+    known = [found[0] if (found := to_formulas(extent)) else None for extent in extents]
     if None not in known:
         return Tensor(np.array(known, object), np.dtype(np.int64))
     vector = concatenate([reshape(as_tensor(extent), [1]) for extent in extents], 0)

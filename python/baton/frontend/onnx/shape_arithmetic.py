@@ -139,7 +139,7 @@ def _moved(
     name: str, attrs: dict[str, Any], operands: Sequence[Any], numbers: Sequence[np.ndarray]
 ) -> np.ndarray:
     """Applies the op to the elements' positions, and then looks those up."""
-    sources, pool, positions = flatten(operands[0]), [], []
+    sources, pool, positions = flatten(operands[0]), list[Any](), []
     for source in sources:
         positions.append(len(pool) + np.arange(source.size).reshape(source.shape))
         pool += list(source.flat)
@@ -156,8 +156,8 @@ def _element(sizes: Sizes, name: str, operands: Sequence[Any], plain: Any) -> An
         return plain.item()
     if name == "where":
         return operands[1 if operands[0] else 2] if is_number(operands[0]) else None
-    formulas = [_as_formula(each) for each in operands]
-    if name not in _POINTWISE or None in formulas:
+    formulas = [x for x in map(_as_formula, operands) if x is not None]
+    if name not in _POINTWISE or len(formulas) < len(operands):
         return None
     if name == "cast" and plain.dtype == bool:
         return _not(_equal(formulas[0], 0))
@@ -180,8 +180,8 @@ def _as_formula(element: Any) -> Idx | None:
 
 
 def _within(sizes: Sizes, formula: Idx | None, dtype: np.dtype) -> Idx | None:
-    """`formula`, if this dtype holds it exactly, by a guard where real extents could exceed that."""
-    if formula is None or dtype == bool:
+    """`formula`, if this dtype holds it exactly, by a guard if real extents might not fit."""
+    if formula is None or dtype.kind == "b":
         return formula
     if dtype.itemsize < 4:
         return None

@@ -12,7 +12,7 @@ from baton.frontend.onnx.converters.shapes import cut
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.regions import Iteration, loop, row_of
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, emit, to_formulas
 
 type Activation = Callable[[Tensor], Tensor]
 type Cell = Callable[[Tensor, Sequence[Tensor]], list[Tensor]]
@@ -136,7 +136,15 @@ def _scan(
             new = [where(is_live, *pair) for pair in zip(new, old, strict=True)]
         return Iteration(constant(True), new, [output])
 
-    return loop(step, states, steps, unroll=steps == 1)
+    results = loop(step, states, steps, unroll=steps == 1)
+    shapes = [*(each.extents for each in states), [steps, *states[0].extents]]
+    return list(map(_with_formulas, results, shapes))
+
+
+def _with_formulas(x: Tensor, extents: Sequence[Extent]) -> Tensor:
+    """A loop's result has sizes of its own, until it is told the extents that it must have."""
+    shape = None if x.spec.is_static else to_formulas(*extents)
+    return x if shape is None else emit("sized.reshape", x, shape=shape)[0]
 
 
 @converter(*_CELLS, widen=True, choices={"direction": _REVERSED, "activations": _NAMES})

@@ -167,7 +167,7 @@ def _slice_axis(x: Tensor, axis: int, start: Extent, end: Extent, step: int) -> 
     if isinstance(first, int) and isinstance(stop, int):
         return narrow(x, axis, first, stop, step)
     if known := to_formulas(first, stop):
-        length = to_extent(arrays.count_steps(*known, step))
+        length = to_extent(arrays.count_steps(known[0], known[1], step))
         return arrays.section(x, axis, to_extent(known[0]), length, step)
     positions = apply("arange", *map(arrays.as_tensor, (first, stop, step)))
     return arrays.take(x, positions, axis)

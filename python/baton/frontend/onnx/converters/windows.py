@@ -77,7 +77,8 @@ def padded_window(
     window = read_window(call, x.spec.shape[2:], sizes, pads_same=False)
     for i, axis in enumerate(window):
         if _is_padding_open(call, axis):
-            total = arrays.maximum(axis.reach - 1 - (x.extent(2 + i) - 1) % axis.stride, 0)
+            last = arrays.as_tensor(x.extent(2 + i)) - 1
+            total = arrays.maximum(axis.reach - 1 - last % axis.stride, 0)
             before = (total + int(call.attrs["auto_pad"] == "SAME_LOWER")) // 2
             x = arrays.pad_axis(x, 2 + i, before, total - before, fill)
             window[i] = replace(axis, before=0, after=0, ceil_mode=False)
