@@ -38,7 +38,7 @@ def texts(
 
 def photos(draws: np.random.Generator, sample: Inputs) -> Inputs:
     """Images with a short side of 160 to 288, in the usual proportions, upright or not."""
-    short = draws.integers(160, 289)
+    short = int(draws.integers(160, 289))
     sides = draws.permutation([short, int(short * draws.choice([1, 4 / 3, 3 / 2, 16 / 9]))])
     image = sample["pixel_values"][:1]
     more = [(0, 0), (0, 0), *((0, side) for side in sides)]

@@ -2,9 +2,9 @@
 
 from mlir import ir
 
+from baton.ir.index import bounds
 from baton.ir.module import describe_location
 from baton.passes.codegen.emit import Condition, Idx, Number, compare, number, select
-from baton.passes.codegen.emit.index import bounds
 from baton.passes.codegen.emit.numbers import BOOL, INT64
 from baton.passes.codegen.emit.scope import perform
 

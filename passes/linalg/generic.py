@@ -6,9 +6,8 @@ import numpy as np
 from mlir import ir
 from mlir.dialects import linalg
 
-from baton.ir.index import Counter, proves
+from baton.ir.index import Counter, Operation, Symbol, offset_of, proves, symbols_of, terms_of
 from baton.passes.codegen.emit import Idx, Number, Operand, number
-from baton.passes.codegen.emit.index import Operation, Symbol, offset_of, symbols_of, terms_of
 from baton.passes.codegen.emit.scope import (
     create,
     inside,

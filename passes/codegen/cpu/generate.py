@@ -10,7 +10,7 @@ from functools import partial
 
 from baton.errors import OptionError
 from baton.ir.formulas import write_formula
-from baton.ir.index import Counter, Idx, Index
+from baton.ir.index import Counter, Idx, Index, Symbol
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.cpu.interrupts import meter_loops
 from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace
@@ -26,7 +26,6 @@ from baton.passes.codegen.cpu.templates import choose_launches
 from baton.passes.codegen.cpu.user_schedule import schedule_of, scheduled_launches
 from baton.passes.codegen.emit import Number, bounds, loop
 from baton.passes.codegen.emit.addressing import index_value
-from baton.passes.codegen.emit.index import Symbol
 from baton.passes.codegen.kernels.calls import (
     CalledKernel,
     Signature,

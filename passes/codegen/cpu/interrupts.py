@@ -8,12 +8,12 @@ A long loop is split into chunks that are paid for in advance, so its own body s
 
 from mlir import ir
 
+from baton.ir.index import least
 from baton.ir.native import native
 from baton.passes.codegen.cpu.services import call_runtime
 from baton.passes.codegen.cpu.session import Fields, Record
 from baton.passes.codegen.emit import Operand, when
 from baton.passes.codegen.emit.addressing import as_index, index_value
-from baton.passes.codegen.emit.index import least
 from baton.passes.codegen.emit.scope import before, inside, perform, with_regions
 from baton.passes.codegen.kernels.shapes import defining_op
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from baton.ir.index import Idx
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, tile_cycles
 from baton.passes.codegen.cpu.winograd_methods import METHODS
@@ -25,7 +26,7 @@ def _tiles(target: Target, rows: int, vectors: int, spans: Sequence[int]) -> lis
 
 
 def matmul_knobs(
-    target: Target, product: Product, extents: Sequence[int], rows: int, vectors: int
+    target: Target, product: Product, extents: Sequence[Idx], rows: int, vectors: int
 ) -> Tunable:
     knobs: dict[str, Sequence[object]] = {
         "tile": _tiles(target, rows, vectors, (1, 2, 3, 4)),
@@ -45,7 +46,7 @@ def winograd_knobs(target: Target, product: Product, tiles: int, vectors: int) -
     return Tunable("conv2d_winograd", describe_stage(product.stage, product.stage.shape), knobs)
 
 
-def window_knobs(target: Target, stage: Generic, extents: Sequence[int], slides: bool) -> Tunable:
+def window_knobs(target: Target, stage: Generic, extents: Sequence[Idx], slides: bool) -> Tunable:
     """The knobs of a window. One that does not slide shares no loads, so it has no choices."""
     most = target.vector_registers * 3 // 4 // len(stage.outputs) if slides else 0
     return Tunable("window", describe_stage(stage, extents), {"positions": range(1, most + 1)})

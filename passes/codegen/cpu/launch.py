@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from baton.ir.index import bounds, ceil_div, least
+from baton.ir.index import bounds, ceil_div, least, offset_of, symbols_of
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.machine import CpuMachine
 from baton.passes.codegen.cpu.tiling import opaque
 from baton.passes.codegen.emit import Idx
-from baton.passes.codegen.emit.index import offset_of, symbols_of
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.kernels.calls import Preparations
 from baton.passes.codegen.kernels.configs import ConfigChooser

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from baton.ir.index import Index, bounds, least, proves, typical
+from baton.ir.index import Index, bounds, greatest, least, proves, stride_along, symbols_of, typical
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.knobs import matmul_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
@@ -27,7 +27,6 @@ from baton.passes.codegen.emit import (
     linearize,
     loop,
 )
-from baton.passes.codegen.emit.index import greatest, stride_along, symbols_of
 from baton.passes.codegen.emit.scope import remembered
 from baton.passes.codegen.kernels.axes import merged_axes, replaced, strides_along, unmerged
 from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes

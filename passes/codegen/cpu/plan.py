@@ -98,7 +98,7 @@ def _plan_function(
         planner.emit(Fields(session), arena, Fields(pointers))
         func.ReturnOp([Fields(session)[Header.ERROR].value])
 
-    thread_bytes = RECORD_BYTES + functools.reduce(greatest, planner.scratch_bytes, 0)
+    thread_bytes = RECORD_BYTES + functools.reduce(greatest, [0, *planner.scratch_bytes])
     needs = {
         "regions": list(planner.regions.records.values()),
         "session_bytes": HEADER_BYTES,

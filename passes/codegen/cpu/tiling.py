@@ -7,6 +7,7 @@ tile whose size is open too, or whose last rows repeat.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 from baton.ir.index import Counter, Size, is_open, proves, typical
 from baton.passes.codegen.emit import Idx, Index, bounds, ceil_div, least, loop, when, within
@@ -20,10 +21,10 @@ _SHORTER = 2
 class Tiling:
     """Runs of equal tiles, each as (count, size), laid end to end.
 
-    If there is an `end`, the last tile may reach past it.
+    Both are plain integers for a fixed extent. If there is an `end`, the last tile may reach past it.
     """
 
-    runs: tuple[tuple[Idx, Idx], ...]
+    runs: tuple[tuple[Any, Any], ...]
     end: Idx | None = None
 
     @staticmethod
@@ -55,7 +56,7 @@ class Tiling:
         return Tiling(((tiles - short, most), (short, most - _SHORTER)), extent)
 
     @cached_property
-    def count(self) -> Idx:
+    def count(self) -> Any:
         return sum(count for count, _ in self.runs)
 
     @property
@@ -70,7 +71,7 @@ class Tiling:
         sure = size - 1 if size == self.largest and len(self.runs) > 1 else 1
         return [start + i if i < sure else least(start + i, self.end - 1) for i in range(size)]
 
-    def each(self) -> Iterator[tuple[Idx, Idx]]:
+    def each(self) -> Iterator[tuple[Idx, Any]]:
         """Emits a loop for each run, and yields a tile's start and size inside it."""
         start: Idx = 0
         for count, size in self.runs:
@@ -78,7 +79,7 @@ class Tiling:
                 yield start + _only_or(tile, count) * size, size
             start += count * size
 
-    def at(self, tile: Idx) -> Iterator[tuple[Idx, Idx]]:
+    def at(self, tile: Idx) -> Iterator[tuple[Idx, Any]]:
         """Emits a branch for each run, and yields the start and size of `tile` inside it."""
         first: Idx = 0
         start: Idx = 0

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.index import proves, typical
+from baton.ir.index import proves, stride_along, substitute, symbols_of, typical
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.knobs import window_knobs
@@ -29,7 +29,6 @@ from baton.passes.codegen.emit import (
     fold_nest,
     within,
 )
-from baton.passes.codegen.emit.index import stride_along, substitute, symbols_of
 from baton.passes.codegen.kernels.axes import last_long_axis, replaced
 from baton.passes.codegen.kernels.lanes import lane_of
 from baton.passes.codegen.kernels.placement import Nest, through_moves

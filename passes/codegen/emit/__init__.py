@@ -1,16 +1,6 @@
 """Emits scalar and vector code. Lowerings and both back ends write their arithmetic with it."""
 
-from baton.passes.codegen.emit.control import (
-    choose,
-    choose_all,
-    fold,
-    fold_nest,
-    loop,
-    loops,
-    repeat_while,
-    when,
-)
-from baton.passes.codegen.emit.index import (
+from baton.ir.index import (
     Idx,
     Index,
     bounds,
@@ -20,6 +10,16 @@ from baton.passes.codegen.emit.index import (
     greatest,
     least,
     linearize,
+)
+from baton.passes.codegen.emit.control import (
+    choose,
+    choose_all,
+    fold,
+    fold_nest,
+    loop,
+    loops,
+    repeat_while,
+    when,
 )
 from baton.passes.codegen.emit.numbers import (
     Condition,

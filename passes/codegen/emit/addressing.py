@@ -4,8 +4,7 @@ import math
 
 from mlir import ir
 
-from baton.ir.index import Size, proves
-from baton.passes.codegen.emit.index import Atom, Idx, Index, Operation, Symbol, bounds
+from baton.ir.index import Atom, Idx, Index, Operation, Size, Symbol, bounds, proves
 from baton.passes.codegen.emit.scope import create, remembered
 
 

@@ -5,9 +5,8 @@ from contextlib import ExitStack, contextmanager
 
 from mlir import ir
 
-from baton.ir.index import Counter, is_open
+from baton.ir.index import Counter, Idx, bounds, is_open
 from baton.passes.codegen.emit.addressing import as_index, index_value
-from baton.passes.codegen.emit.index import Idx, bounds
 from baton.passes.codegen.emit.numbers import BOOL, Condition, Number, number
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 

@@ -10,9 +10,8 @@ from mlir import ir
 from numpy.typing import DTypeLike
 
 from baton.ir.dialect.types import element_dtype, is_float, value_range
-from baton.ir.index import proves
+from baton.ir.index import Idx, Index, proves
 from baton.passes.codegen.emit.addressing import as_index, index_value
-from baton.passes.codegen.emit.index import Idx, Index
 from baton.passes.codegen.emit.scope import (
     create,
     integer_attribute,

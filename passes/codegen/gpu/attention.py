@@ -16,6 +16,7 @@ from mlir import ir
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
+from baton.ir.index import symbols_of
 from baton.passes.codegen.emit import (
     Idx,
     Number,
@@ -31,7 +32,6 @@ from baton.passes.codegen.emit import (
     select,
     when,
 )
-from baton.passes.codegen.emit.index import symbols_of
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.gpu.cores import Core, Tile
 from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace, known, power_of_two

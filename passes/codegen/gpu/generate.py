@@ -13,10 +13,10 @@ from mlir import ir
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import users
+from baton.ir.index import Symbol
 from baton.ir.target import Target
 from baton.passes.codegen.emit import Idx, Number, bounds, compare, number, when
 from baton.passes.codegen.emit.addressing import index_value, prefer_narrow_division
-from baton.passes.codegen.emit.index import Symbol
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import inside, integer_attribute, perform, with_regions
 from baton.passes.codegen.gpu import services

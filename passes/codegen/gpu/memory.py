@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from mlir import ir
 
+from baton.ir.index import Symbol, offset_of, stride_along, terms_of
 from baton.passes.codegen.emit import Idx, Number, linearize
 from baton.passes.codegen.emit.addressing import index_value
-from baton.passes.codegen.emit.index import Symbol, offset_of, stride_along, terms_of
 from baton.passes.codegen.emit.numbers import BOOL
 from baton.passes.codegen.emit.scope import create, number_type, perform
 from baton.passes.codegen.kernels.lanes import Lane, assemble, extract, in_lane, lane_of

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from baton.ir.dialect.types import is_float
+from baton.ir.index import Symbol, stride_along
 from baton.passes.codegen.emit import (
     Idx,
     Number,
@@ -20,7 +21,6 @@ from baton.passes.codegen.emit import (
     select,
     when,
 )
-from baton.passes.codegen.emit.index import Symbol, stride_along
 from baton.passes.codegen.gpu.cores import Core, Place
 from baton.passes.codegen.gpu.launch import GpuThread
 from baton.passes.codegen.gpu.memory import VECTOR_BYTES, widest_vector

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 
-from baton.ir.index import Counter, open_stride_along
+from baton.ir.index import Counter, Symbol, open_stride_along, stride_along, symbols_of
 from baton.passes.codegen.emit import Idx, delinearize
-from baton.passes.codegen.emit.index import Symbol, stride_along, symbols_of
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Generic, Read
 from baton.passes.codegen.kernels.statements import Position

@@ -11,9 +11,8 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.ir.dialect import make_elements, read_elements, users
-from baton.ir.index import typical
+from baton.ir.index import Idx, Symbol, typical
 from baton.ir.native import native
-from baton.passes.codegen.emit.index import Idx, Symbol
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.emit.scope import create, number_type
 from baton.passes.codegen.kernels.listing import list_kernel

@@ -14,6 +14,7 @@ from typing import Protocol
 
 import numpy as np
 
+from baton.ir.index import Symbol, substitute
 from baton.passes.codegen.emit import (
     Condition,
     Idx,
@@ -24,7 +25,6 @@ from baton.passes.codegen.emit import (
     number,
     repeat_while,
 )
-from baton.passes.codegen.emit.index import Symbol, substitute
 from baton.passes.codegen.emit.numbers import BOOL
 from baton.passes.codegen.emit.scope import remembered
 from baton.passes.codegen.kernels import statements

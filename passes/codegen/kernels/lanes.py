@@ -7,9 +7,8 @@ from functools import cached_property
 import numpy as np
 from mlir import ir
 
-from baton.ir.index import Counter, least, proves
+from baton.ir.index import Counter, Symbol, least, proves, stride_along, substitute, symbols_of
 from baton.passes.codegen.emit import Condition, Idx, Number, less, number
-from baton.passes.codegen.emit.index import Symbol, stride_along, substitute, symbols_of
 from baton.passes.codegen.emit.numbers import INT32, INT64, compare
 from baton.passes.codegen.emit.scope import create, number_type, remembered
 
@@ -36,11 +35,12 @@ class Lane(Counter):
     @property
     def mask(self) -> Number:
         """True in the active lanes."""
-        assert self.limit is not None
+        limit = self.limit
+        assert limit is not None
 
         def make() -> Number:
             # With no more bits than the data has, this is one comparison.
-            return index_number(self.whole.index).astype(INT32) < number(self.limit, INT32)
+            return index_number(self.whole.index).astype(INT32) < number(limit, INT32)
 
         return remembered(("mask", self.count, self.limit), make)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from baton.passes.codegen.emit.index import Idx, Operation, Symbol, offset_of, terms_of
+from baton.ir.index import Idx, Operation, Symbol, offset_of, terms_of
 from baton.passes.codegen.kernels.placement import Launch, Nest
 from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Stage
 from baton.passes.codegen.kernels.statements import Apply

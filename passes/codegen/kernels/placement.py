@@ -10,8 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from baton.ir.index import typical
-from baton.passes.codegen.emit.index import Idx, delinearize, linearize, stride_along
+from baton.ir.index import Idx, delinearize, linearize, stride_along, typical
 from baton.passes.codegen.kernels.stages import (
     Array,
     Generic,

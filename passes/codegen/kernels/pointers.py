@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from mlir import ir
 
-from baton.ir.index import substitute
+from baton.ir.index import offset_of, stride_along, substitute
 from baton.passes.codegen.emit import (
     Condition,
     Idx,
@@ -19,7 +19,6 @@ from baton.passes.codegen.emit import (
     linearize,
     number,
 )
-from baton.passes.codegen.emit.index import offset_of, stride_along
 from baton.passes.codegen.emit.numbers import BOOL, INT32, INT64
 from baton.passes.codegen.emit.scope import (
     create,

@@ -9,14 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.index import Counter, typical
-from baton.passes.codegen.emit.index import (
+from baton.ir.index import (
+    Counter,
     Idx,
     Operation,
     Symbol,
     offset_of,
     symbols_of,
     terms_of,
+    typical,
 )
 from baton.passes.codegen.kernels.axes import last_long_axis
 from baton.passes.codegen.kernels.placement import through_moves

@@ -13,8 +13,7 @@ from mlir.dialects import func
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, dtype_of, shape_of, users
 from baton.ir.dialect.types import element_dtype
-from baton.ir.index import Size
-from baton.passes.codegen.emit.index import Idx, Symbol, bounds
+from baton.ir.index import Idx, Size, Symbol, bounds
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.kernels import statements
 from baton.passes.codegen.kernels.kernel_sizes import KernelSizes
@@ -122,7 +121,7 @@ class _Reader:
             case "baton.procedure":
                 return self._read_procedure(op)
             case "tensor.reshape":
-                shape = shape_of(op.result)
+                shape: Position = shape_of(op.result)
                 if DYNAMIC in shape:
                     shape = tuple(map(self._index, op.operands[1].owner.operands))
                 return Reshape(self.arrays[op.operands[0]], shape)

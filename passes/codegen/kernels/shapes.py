@@ -6,7 +6,7 @@ that a kernel has made, or an extent of a loop's state.
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlir import ir
@@ -74,7 +74,7 @@ class Shapes:
         if DYNAMIC not in typed:
             return typed
         if tensor not in self._shapes:
-            found = self._derive(tensor) or [None] * len(typed)
+            found: Sequence[Idx | None] = self._derive(tensor) or [None] * len(typed)
             self._shapes[tensor] = tuple(
                 n if n != DYNAMIC else _extent(formula, tensor, axis)
                 for axis, (n, formula) in enumerate(zip(typed, found, strict=True))

@@ -10,8 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.index import Counter, Index, Size, typical
-from baton.passes.codegen.emit.index import Idx, Symbol, delinearize, linearize, substitute
+from baton.ir.index import (
+    Counter,
+    Idx,
+    Index,
+    Size,
+    Symbol,
+    delinearize,
+    linearize,
+    substitute,
+    typical,
+)
 from baton.passes.codegen.kernels.statements import Apply, Body, Load, Position, Register
 
 
@@ -51,7 +60,7 @@ class Read:
         return linearize(self.index, self.array.shape)
 
 
-def loop_symbols(extents: Sequence[Idx]) -> list[Counter]:
+def loop_symbols(extents: Sequence[Idx]) -> list[Symbol]:
     return list(map(Counter, extents))
 
 

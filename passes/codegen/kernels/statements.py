@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from baton.passes.codegen.emit.index import Idx, Symbol
+from baton.ir.index import Idx, Symbol
 
 if TYPE_CHECKING:
     from baton.passes.codegen.kernels.stages import Array

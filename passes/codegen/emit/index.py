@@ -1,2 +1,0 @@
-from baton.ir.index import *  # noqa
-from baton.ir.index import Idx, Terms  # noqa
