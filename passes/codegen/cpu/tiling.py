@@ -21,7 +21,7 @@ _SHORTER = 2
 class Tiling:
     """Runs of equal tiles, each as (count, size), laid end to end.
 
-    Both are plain integers for a fixed extent. If there is an `end`, the last tile may reach past it.
+    Both are integers for a fixed extent. If there is an `end`, the last tile may reach past it.
     """
 
     runs: tuple[tuple[Any, Any], ...]
