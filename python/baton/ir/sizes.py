@@ -148,7 +148,7 @@ class Sizes:
     def broadcast(self, a: Idx, b: Idx) -> Idx:
         """The joint extent of two that are broadcast together."""
         a, b = self.simplify(a), self.simplify(b)
-        if _absorbs(a, b) or _absorbs(b, a):
+        if not self.are_equal(a, b) and (_parts(a) or _parts(b)):
             return joint_extent(a, b)
         # Where a model could well mean one of them to be 1, nothing is assumed.
         is_assumed = not (isinstance(a, int) or isinstance(b, int) or _are_unrelated(a, b))
@@ -238,25 +238,24 @@ def joint_extent(a: Idx, b: Idx) -> Idx:
     """What two extents broadcast to, provided that they do, whichever of them is 1."""
     if a == b or b == 1 or (isinstance(a, int) and a != 1):
         return a
-    if a == 1 or isinstance(b, int) or _absorbs(b, a):
+    if a == 1 or isinstance(b, int) or a in _parts(b):
         return b
-    return a if _absorbs(a, b) else _either(a, b)
+    # Broadcasting an extent a second time would only grow the formula.
+    return a if b in _parts(a) else _either(a, b)
 
 
 def _either(a: Idx, b: Idx) -> Idx:
     return greatest(a, b) * least(least(a, b), 1)
 
 
-def _absorbs(joint: Idx, part: Idx) -> bool:
-    """Whether `joint` came of broadcasting `part`. Doing so again would only grow the formula."""
-    factors = (factor for atom, _ in terms_of(joint) for factor in atom.factors)
-    return any(
-        isinstance(x, Operation)
-        and x.kind == "max"
-        and any(side == part or _absorbs(side, part) for side in (x.left, x.right))
-        and joint == _either(x.left, x.right)
-        for x in factors
-    )
+def _parts(joint: Idx) -> list[Idx]:
+    """The extents that were broadcast to give `joint`, if it has that form."""
+    for x in (factor for atom, _ in terms_of(joint) for factor in atom.factors):
+        if isinstance(x, Operation) and x.kind == "max" and joint == _either(x.left, x.right):
+            sides = x.left, x.right
+            if not any(isinstance(side, int) for side in sides):
+                return [part for side in sides for part in (side, *_parts(side))]
+    return []
 
 
 def read_entries(entries: Iterable[int | str], values: Mapping[str, Idx]) -> Extents:

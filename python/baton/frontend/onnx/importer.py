@@ -237,6 +237,8 @@ def _expand(node: Node, inputs: list[Value]) -> onnx.FunctionProto:
         versions = schema.function_opset_versions
         version = max((each for each in versions if each <= opset), default=min(versions))
         body = schema.get_function_with_opset_version(version)
+    if not body and any(isinstance(x, Tensor) and not x.spec.is_static for x in inputs):
+        raise UnsupportedError("an operand whose size is known only at run time")
     if not body:
         raise ModelError(_UNDEFINED)
     return onnx.FunctionProto.FromString(body)

@@ -30,17 +30,24 @@ def gather_elements(call: Call, x: Tensor, indices: Tensor) -> Tensor:
     return apply("gather", x, indices, axis=call.attrs["axis"])
 
 
+def _coordinates(indices: Tensor) -> Tensor:
+    """With the last axis first. Its extent decides the result's rank, so it must be fixed."""
+    coordinates = move_axis(indices, -1, 0)
+    coordinates.known_extent(0)
+    return coordinates
+
+
 @converter("GatherND")
 def gather_nd(call: Call, x: Tensor, indices: Tensor) -> Tensor:
     batch_dims = call.attrs.get("batch_dims", 0)
-    return apply("gather_nd", x, move_axis(indices, -1, 0), batch_dims=batch_dims)
+    return apply("gather_nd", x, _coordinates(indices), batch_dims=batch_dims)
 
 
 @converter("Scatter", "ScatterElements", "ScatterND", choices={"reduction": _REDUCTIONS})
 def scatter(call: Call, x: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     def combine(data: Tensor, values: Tensor, how: str) -> Tensor:
         if call.op == "ScatterND":
-            return apply("scatter_nd", data, move_axis(indices, -1, 0), values, mode=how)
+            return apply("scatter_nd", data, _coordinates(indices), values, mode=how)
         axis = call.attrs["axis"]
         return apply("scatter_elements", data, indices, values, axis=axis, reduction=how)
 
