@@ -99,7 +99,7 @@ class Shares:
     count: Idx
     largest: int
 
-    def at(self, share: Idx) -> Iterator[tuple[Idx, Idx]]:
+    def at(self, share: Idx) -> Iterator[tuple[Idx, Any]]:
         """Yields the start and the size of one share, as `Tiling.at` does."""
         first, stop = (opaque(i * self.extent // self.count) for i in (share, share + 1))
         yield first, opaque(least(stop - first, self.largest))

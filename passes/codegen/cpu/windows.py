@@ -13,13 +13,25 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.index import proves, stride_along, substitute, symbols_of, typical
+from baton.ir.index import (
+    bounds,
+    ceil_div,
+    greatest,
+    is_open,
+    least,
+    open_stride_along,
+    proves,
+    stride_along,
+    substitute,
+    symbols_of,
+    typical,
+)
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.knobs import window_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.streams import Stream
-from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.cpu.tiling import Shares, Tiling, opaque
 from baton.passes.codegen.emit import (
     Idx,
     Number,
@@ -27,8 +39,10 @@ from baton.passes.codegen.emit import (
     choose_all,
     delinearize,
     fold_nest,
+    loop,
     within,
 )
+from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.kernels.axes import last_long_axis, replaced
 from baton.passes.codegen.kernels.lanes import lane_of
 from baton.passes.codegen.kernels.placement import Nest, through_moves
@@ -40,6 +54,7 @@ _MOST_UNROLLED_TAPS = 7
 _MOST_TAPS_IN_LINE = 9
 _MOST_BORDER_TILES = 2
 _LONGEST_SHORT_ROW = 16
+_OPEN_ROW_TILES = 10
 
 type Point = tuple[Position, int]  # an index that may mention a lane, and how many lanes
 
@@ -57,6 +72,11 @@ def sliding(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> CpuL
 
 def _is_within(count: Idx, most: int) -> bool:
     return isinstance(count, int) and 0 < count <= most
+
+
+def _position(formula: Idx) -> Idx:
+    """A position as one value, so that the indices of neighbouring taps differ by constants."""
+    return as_index(index_value(formula), 0)
 
 
 class _Sliding:
@@ -85,7 +105,7 @@ class _Sliding:
         self.config = workspace.chooser.choose(default, knobs)
         room = self.config.positions
         if self.row_axis is None:
-            self.rows = Tiling.of((1, 1))
+            self.rows: Tiling | Shares = Tiling.of((1, 1))
             vectors = room
         else:
             self.rows, vectors = self._row_tiling(self.row_axis, room), 1
@@ -94,6 +114,8 @@ class _Sliding:
     def _best_positions(self, target: Target) -> int:
         if self.row_axis is None:
             return 4
+        if is_open(self.extents[self.row_axis]):
+            return 6
         # Where each load takes a whole cache line, tuning finds shorter tiles faster on long rows.
         is_long = typical(self.extents[self.row_axis]) > _LONGEST_SHORT_ROW
         return 4 if is_long and target.vector_bytes == 64 else 8
@@ -112,11 +134,12 @@ class _Sliding:
         ]
         return axes[-1] if axes else None
 
-    def _row_tiling(self, axis: int, room: int) -> Tiling:
+    def _row_tiling(self, axis: int, room: int) -> Tiling | Shares:
         symbol, extent = self.stage.symbols[axis], self.extents[axis]
-        tiling: Any = Tiling.evenly(extent, room)
         if not isinstance(extent, int):
-            return tiling
+            most = _OPEN_ROW_TILES * room
+            return Shares(extent, opaque(ceil_div(extent, most)), most)
+        tiling = Tiling.evenly(extent, room)
         sizes = [size for count, size in tiling.runs for _ in range(count)]
         starts = np.cumsum([0, *sizes]).tolist()
 
@@ -155,19 +178,53 @@ class _Sliding:
             for start, size in split.at(tile):
                 if self.row_axis is None:
                     self._tile(thread, [index], start, size)
-                    continue
-                positions = (index[self.row_axis] + at for at in self.rows.positions(start, size))
-                rows = [replaced(index, self.row_axis, position) for position in positions]
-                for column, width in self.columns.each():
-                    for stream in self._next_line(thread, rows):
-                        stream.within([column // self.width], [self.columns.count]).fetch_share()
-                    self._tile(thread, rows, column, width)
+                elif isinstance(self.extents[self.row_axis], int):
+                    self._row(thread, index, index[self.row_axis] + start, size)
+                else:
+                    self._open_row(thread, index, index[self.row_axis] + start, size)
 
         jobs = math.prod(outer) * split.count
         steps = typical(math.prod(self.extents) * (math.prod(self.taps) + 2))
         work = steps / self.width / max(typical(jobs), 1)
         name = "window" if self.row_axis is not None else "reduction"
         return CpuLaunch(name, jobs, work, emit, configs=[self.config])
+
+    def _row(self, thread: CpuThread, index: Position, first: Idx, count: int) -> None:
+        """Emits a tile of `count` positions along the row, for all the columns."""
+        assert self.row_axis is not None
+        rows = [replaced(index, self.row_axis, first + i) for i in range(count)]
+        for column, width in self.columns.each():
+            for stream in self._next_line(thread, rows):
+                stream.within([column // self.width], [self.columns.count]).fetch_share()
+            self._tile(thread, rows, column, width)
+
+    def _open_row(self, thread: CpuThread, index: Position, first: Idx, count: Idx) -> None:
+        """Emits whole tiles where they are clear of the padding, and the other positions singly."""
+        assert self.row_axis is not None
+        symbol, size = self.stage.symbols[self.row_axis], self.config.positions
+        start, stop, clear = first, first + count, []
+        for along, extent in self.borders:
+            stride = stride_along(along, symbol) or 0
+            taps = along - stride * symbol.index
+            if stride > 0 and symbols_of(taps) <= set(self.stage.inner) and not is_open(taps):
+                low, high = map(int, bounds(taps))
+                start = greatest(start, ceil_div(-low, stride))
+                stop = least(stop, ceil_div(extent - high, stride))
+                clear.append((stride, range(low, high + 1), extent))
+        skipped = opaque(least(start - first, count))
+        length = opaque(greatest(stop - start, 0))
+        # The last tile goes back over what is done, if at least half of it is new.
+        tiles = opaque((length + size // 2) // size * least(length // size, 1))
+        covered = opaque(least(tiles * size, length))
+        with loop(tiles) as tile, ExitStack() as facts:
+            corner = _position(first + skipped + least(tile * size, covered - size))
+            for stride, reach, extent in clear:
+                for along in range(reach.start, reach.stop + stride * (size - 1)):
+                    facts.enter_context(thread.knowing(corner * stride + along, extent, True))
+            self._row(thread, index, corner, size)
+        with loop(opaque(count - covered)) as single:
+            is_after = least(greatest(single - skipped + 1, 0), 1)
+            self._row(thread, index, _position(first + single + is_after * covered), 1)
 
     def _next_line(self, thread: CpuThread, rows: Sequence[Position]) -> Iterator[Stream]:
         """Prefetches of the input row that the tile below will add. Hardware cannot predict it."""
@@ -182,14 +239,16 @@ class _Sliding:
         symbols = self.nest.root.symbols
         for read in filter(lambda read: thread.is_far(read.array), self.nest.reads):
             down, across, tap = (
-                stride_along(read.offset, symbol)
+                open_stride_along(read.offset, symbol)
                 for symbol in (symbols[axis - 1], symbols[axis], stage.inner[0])
             )
-            if not (down and across and tap and 0 < across <= tap <= down):
+            if down is None or tap is None or not isinstance(across, int):
+                continue
+            if not 0 < across <= typical(tap) <= typical(down):
                 continue
             corner = self.nest.root.bind(rows[0]) | dict.fromkeys(stage.inner, 0)
             start = thread.pointers[read.array] + read.at(corner).offset
-            for line in range(self.taps[0])[-(down // tap) :]:
+            for line in range(self.taps[0])[-(typical(down) // typical(tap)) :]:
                 yield Stream(start + (down + line * tap), len(rows) * across)
 
     def _tile(self, thread: CpuThread, rows: Sequence[Position], column: Idx, size: Idx) -> None:
