@@ -12,6 +12,7 @@ from mlir import ir
 from baton.ir.module import building, finish_function, name_inputs, start_function
 from support.random_graphs import images, moves, pointwise, sequences
 from support.random_graphs.graph import Graph
+from support.random_graphs.open_graph import Case, OpenGraph, joined, store_sizes
 
 _ANYWHERE = [
     *(pointwise.affine, pointwise.join, pointwise.join, pointwise.unary, pointwise.gelu),
@@ -69,10 +70,10 @@ def _beginning(g, kind):
 
 def _draw_outputs(g, kind):
     shape, first, suited = _beginning(g, kind)
-    x = g.activations(shape)
+    x = g.begin(shape)
     wanted = g.between(1, 4)
     for attempt in range(3 * wanted):
-        motif = g.pick(*g.pick(_ANYWHERE, suited or _ANYWHERE)) if attempt else first
+        motif = g.pick(*g.motifs(g.pick(_ANYWHERE, suited or _ANYWHERE))) if attempt else first
         if wanted and x.rank <= 5 and (result := g.attempt(motif, x)):
             x, wanted = result, wanted - 1
     # What is an output as well can be neither rewritten in place nor fused away.
@@ -92,6 +93,13 @@ class Sample:
         return self.module.operation.get_asm(large_elements_limit=16)
 
 
+@dataclass(frozen=True, repr=False)
+class OpenSample(Sample):
+    """`cases` has a list for each graph, which starts with the size that it was drawn at."""
+
+    cases: list[list[Case]]
+
+
 def draw(sources, has_special_values):
     """`sources` has a `random.Random` and a kind for each graph, by name."""
     inputs, outputs = {}, {}
@@ -108,11 +116,28 @@ def draw(sources, has_special_values):
     return Sample(module, inputs, expected, has_special_values)
 
 
-def from_seeds(seeds):
+def draw_open(sources, has_special_values):
+    """As `draw`, with open axes."""
+    graphs = {}
+    with building() as module:
+        function = start_function("main", [])
+        with ir.InsertionPoint(block := function.entry_block):
+            for name, (choices, kind) in sources.items():
+                g = OpenGraph(choices, block, name, has_special_values)
+                graphs[g] = {f"{name}_y{i}": y for i, y in enumerate(_draw_outputs(g, kind))}
+        name_inputs(function, [name for g in graphs for name in g.inputs])
+        finish_function(function, [(n, y.value) for ys in graphs.values() for n, y in ys.items()])
+        store_sizes(function, graphs)
+        cases = [g.cases(outputs) for g, outputs in graphs.items()]
+    inputs, expected = joined([each[0] for each in cases])
+    return OpenSample(module, inputs, expected, has_special_values, cases)
+
+
+def from_seeds(seeds, is_open=False):
     """A seed always gives the same graph. Every third hundred has NaNs and infinities."""
     (has_special_values,) = {seed // 100 % 3 == 2 for seed in seeds}
     sources = {f"g{seed}": (Random(seed), _KINDS[seed % len(_KINDS)]) for seed in seeds}
-    return draw(sources, has_special_values)
+    return (draw_open if is_open else draw)(sources, has_special_values)
 
 
 def samples():

@@ -22,7 +22,8 @@ _EXACT_NAMES = """
     abs broadcast_to cast ceil clip concatenate copy expand_dims floor gather gather_nd
     layout_transform max maximum min minimum negative nn.batch_flatten nn.global_max_pool2d
     nn.max_pool2d nn.pad nn.relu repeat reshape reverse round sign split squeeze stack
-    strided_slice take tile transpose tuple tuple_get_item where
+    sized.broadcast_to sized.reshape sized.slice strided_slice take tile transpose tuple
+    tuple_get_item where
 """
 _EXACT = set(_EXACT_NAMES.split())
 _NOISE = np.random.default_rng(0).choice([-1.0, -0.7, 0.7, 1.0], MOST_ELEMENTS + 1000)
@@ -38,10 +39,11 @@ class Tensor:
     value: ir.Value
     data: np.ndarray
     shaken: np.ndarray
+    extents: tuple | None = None  # with open axes, a shape whose numbers know their formulas
 
     @property
     def shape(self):
-        return self.data.shape
+        return self.extents or self.data.shape
 
     @property
     def rank(self):
@@ -85,8 +87,23 @@ class Graph:
             raise Refused
         return self.between(-x.rank, x.rank - 1)
 
+    def divisors(self, number):
+        return [n for n in range(1, min(number, 64) + 1) if number % n == 0]
+
+    def begin(self, shape):
+        """The first input."""
+        return self.activations(shape)
+
+    def motifs(self, usual):
+        """What may come next."""
+        return usual
+
+    def asking(self, shape):
+        """Says that the next array of this shape is made to fit the extents in `shape`."""
+        return shape
+
     def normal(self, shape):
-        if np.prod(shape) > MOST_ELEMENTS:
+        if np.prod(self.asking(shape)) > MOST_ELEMENTS:
             raise Refused
         return np.asarray(self.numbers.standard_normal(shape))
 
@@ -115,15 +132,28 @@ class Graph:
     def op(self, name, *operands, **attrs):
         """An operand may be a number, which becomes a constant."""
         operands = [x if isinstance(x, Tensor) else self.constant(x) for x in operands]
+        value = self._build(name, operands, attrs)
+        node = Node(value.owner)
+        is_tensor = isinstance(value.type, ir.RankedTensorType)
+        if is_tensor and not node.spec.size:
+            raise Refused
+        result = Tensor(value, *self._compute(node, operands))
+        self.tensors += [result] * is_tensor
+        return result
+
+    def _build(self, name, operands, attrs):
         try:
             with ir.Location.name(f"{self.name}/{name}_{len(self._ops)}"):
                 value = build(name, *(x.value for x in operands), **attrs)
         except ModelError:
             raise Refused from None
         self._ops.append(value.owner)
-        node = Node(value.owner)
-        is_tensor = isinstance(value.type, ir.RankedTensorType)
-        if is_tensor and not 0 < node.spec.size <= MOST_ELEMENTS:
+        return value
+
+    def _compute(self, node, operands):
+        """The result without noise, and with it."""
+        name, is_tensor = node.name, isinstance(node.result.type, ir.RankedTensorType)
+        if is_tensor and node.spec.size > MOST_ELEMENTS:
             raise Refused
         data = shaken = evaluate(node, [x.data for x in operands])
         if not all(x.is_exact for x in operands):
@@ -131,15 +161,14 @@ class Graph:
         if not is_tensor:
             if name not in _EXACT:
                 shaken = (self._shake(node, flatten(shaken)[0]), *shaken[1:])
-            return Tensor(value, data, shaken)
+            return data, shaken
         if name not in _EXACT and is_float(data.dtype):
             shaken = self._shake(node, shaken)
             if not 1e-3 < (largest_finite(data) or 1) < 1e3:
                 raise Refused
         if shaken is not data and relative_error(shaken, data) > tolerance_of(data.dtype) / 3:
             raise Refused
-        self.tensors.append(Tensor(value, data, shaken))
-        return self.tensors[-1]
+        return data, shaken
 
     def _shake(self, node, data):
         """A sum errs in proportion to its terms, and not to its result."""
@@ -169,7 +198,7 @@ class Graph:
             del self._ops[op_count:], self.tensors[tensor_count:]
         self._ops.append(value.owner)
         result = inside[0] if condition.data else x
-        self.tensors.append(Tensor(value, result.data, result.shaken))
+        self.tensors.append(Tensor(value, result.data, result.shaken, x.extents))
         return self.tensors[-1]
 
     def attempt(self, motif, x):

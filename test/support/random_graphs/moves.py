@@ -8,7 +8,7 @@ from support.random_graphs.graph import Refused
 
 
 def divisor(g, number):
-    return g.pick(*(n for n in range(1, min(number, 64) + 1) if number % n == 0))
+    return g.pick(*g.divisors(number))
 
 
 def with_rank(g, x, rank):
@@ -111,5 +111,5 @@ def spread(g, x):
 
 def weights(g, shape, depth):
     """Weights that keep a sum of `depth` products near 1."""
-    data = np.full(shape, 0.5) if g.one_in(25) else g.normal(shape)
+    data = np.full(g.asking(shape), 0.5) if g.one_in(25) else g.normal(shape)
     return g.parameter(data / math.sqrt(depth))

@@ -1,17 +1,28 @@
 """The ways in which a sample is compared with its NumPy meaning. Each gives a `Difference`."""
 
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from itertools import product, zip_longest
 from random import Random
 
 from baton.driver.build import build_plan
 from baton.driver.options import Options
-from baton.ir.comparison import compare
+from baton.errors import InputError, UnsupportedError
+from baton.ir.comparison import Difference, compare
 from baton.ir.interpreter import interpret
 from baton.ir.module import clone_module
 from baton.ir.target import HOST, Target
 from baton.passes import run_pipeline
+from baton.runtime.measuring import GuardError
+from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
 from baton.tools.check.guards import run_guarded
+from support.random_graphs import OpenSample, from_seeds
+from support.random_graphs.open_graph import Case, joined
 
 _PASSES = [
     "relay-alter-layout",
@@ -62,6 +73,79 @@ def compiled(sample, target="llvm", opt_level=3):
     return max(differences, key=lambda each: (each.is_wrong, each.error))
 
 
+def named_seeds(text: str) -> set[int]:
+    return set(map(int, re.findall(r"\bg(\d+)[/_]", text)))
+
+
+def compiled_open(
+    seeds: Sequence[int], tally: Counter[str], target: str = "llvm", opt_level: int = 3
+) -> Difference:
+    """One plan at each of the graphs' sizes. `tally` counts what was tried, and what was not."""
+    sample, options = from_seeds(seeds, is_open=True), Options(Target.parse(target), opt_level)
+    try:
+        plan = build_plan(clone_module(sample.module), {}, options, WeightStore())
+    except UnsupportedError as error:
+        if not (named := named_seeds(str(error))):
+            raise
+        tally["unsupported graphs"] += len(named)
+        rest = [seed for seed in seeds if seed not in named]
+        return compiled_open(rest, tally, target, opt_level) if rest else compare({}, {})
+    assert plan.is_open
+    return max(_at_each_size(plan, sample, tally), key=lambda each: (each.is_wrong, each.error))
+
+
+def _at_each_size(plan: Plan, sample: OpenSample, tally: Counter[str]) -> list[Difference]:
+    drawn = {index: each[0] for index, each in enumerate(sample.cases)}
+    differences, resized = list[Difference](), set[int]()
+
+    def run(changes: Mapping[int, Case], threads: Sequence[int] = (1, 3)) -> None:
+        """The graphs that have no case in `changes` stay as they were drawn."""
+        cases = (drawn | changes).values()
+        try:
+            runs = [run_guarded(plan, joined(cases)[0], count) for count in threads]
+        except Exception as error:
+            error.add_note(f"with {[case.shapes for case in changes.values()]}")
+            raise
+        for outputs, case in product(runs, cases):
+            found = compare(outputs, case.expected or {})
+            differences.append(replace(found, output=f"{found.output} for {case.shapes}"))
+
+    def run_legal(changes: Mapping[int, Case]) -> None:
+        try:
+            run(changes)
+        except GuardError as error:
+            # A size's name starts with its graph's.
+            guilty = named_seeds(str(error).partition(", but ")[0])
+            rest = {i: x for i, x in changes.items() if not guilty & named_seeds(min(x.inputs))}
+            if len(rest) == len(changes):
+                raise
+            tally["refused sizes"] += len(changes) - len(rest)
+            run_legal(rest)
+        else:
+            tally["sizes"] += len(changes)
+            tally["empty sizes"] += sum(case.is_empty for case in changes.values())
+            resized.update(changes)
+
+    run({})
+    for row in zip_longest(*([x for x in each[1:] if x.expected] for each in sample.cases)):
+        run_legal({index: case for index, case in enumerate(row) if case})
+    for index, each in enumerate(sample.cases):
+        for case in (case for case in each if not case.expected):
+            tally["illegal sizes"] += 1
+            # The op that objects may have been optimised away, so only harm is a fault.
+            with suppress(InputError):
+                run({index: case}, threads=[3])
+    tally["resized graphs"] += len(resized)
+    return differences
+
+
+OPEN_TRIALS = {
+    "open": compiled_open,
+    "open-O0": partial(compiled_open, opt_level=0),
+    "open-sse": partial(compiled_open, target="llvm -mcpu=nehalem"),
+}
+"""These take seeds and a tally."""
+
 TRIALS = {
     "optimized": partial(after_passes, pipeline="relay-optimize"),
     "any-order": in_random_order,
@@ -72,4 +156,4 @@ TRIALS = {
     "emulator": partial(compiled, target="cuda"),
 }
 if HOST.architecture != "x86_64":
-    del TRIALS["sse"]
+    del TRIALS["sse"], OPEN_TRIALS["open-sse"]
