@@ -140,7 +140,7 @@ def slot_type(parameter: Any) -> ir.Type:
 def _iterations_of(stage: Stage) -> int:
     """How often a stage's body runs, with any open extent at its hint."""
     count = math.prod((*stage.shape, *stage.extents)) if isinstance(stage, Generic) else 0
-    return max(typical(count), 0)
+    return typical(count)
 
 
 def operations_of(stage: Stage) -> int:

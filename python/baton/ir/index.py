@@ -189,12 +189,15 @@ def is_open(index: Idx) -> bool:
 
 
 def typical(extent: Idx, at_least: int = 0) -> int:
-    """The value of `extent` when each size is at its hint. Only a cost model may rely on it."""
+    """The value of `extent` when each size is at its hint. Only a cost model may rely on it.
+
+    It is never negative, though the hints may be too small for some window or slice.
+    """
     values: dict[Symbol, Idx] = {
         size: int(min(max(getattr(size, "hint", 1), size.low, at_least), size.high))
         for size in symbols_of(extent)
     }
-    return offset_of(substitute(extent, values))
+    return max(offset_of(substitute(extent, values)), 0)
 
 
 def bounds(index: Idx) -> tuple[float, float]:
