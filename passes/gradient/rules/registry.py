@@ -13,6 +13,7 @@ import numpy as np
 from baton.errors import UnsupportedError
 from baton.expr.nodes import Call, Constant, Expr, Op, Tuple, const
 from baton.expr.operators import call_operator
+from baton.ir.dialect.builder import OpPath
 
 GRADIENT = "FPrimalGradient"
 """The attribute of an operator that holds its rule, as `f(call, g)`."""
@@ -34,23 +35,13 @@ def gradient[F: Rule](*names: str) -> Callable[[F], F]:
     return register
 
 
-class _Builder:
-    """Turns `op.nn.relu(x)` into a call. A list among the operands becomes a tuple."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def __getattr__(self, part: str) -> "_Builder":
-        if part.startswith("_"):
-            raise AttributeError(part)
-        return _Builder(f"{self._name}.{part}".lstrip("."))
-
-    def __call__(self, *operands: Any, **attrs: Any) -> Any:
-        args = [Tuple(each) if isinstance(each, list) else each for each in operands]
-        return call_operator(self._name, args, attrs)
+def _call(op_name: str, /, *operands: Any, **attrs: Any) -> Expr:
+    """A list among the operands becomes a tuple."""
+    args = [Tuple(each) if isinstance(each, list) else each for each in operands]
+    return call_operator(op_name, args, attrs)
 
 
-op = _Builder("")
+op = OpPath(_call)
 
 
 def dtype(tensor: Expr) -> str:

@@ -154,6 +154,21 @@ class ExprPass(ModulePass):
         return self._text
 
 
+class ExprFunctionPass(FunctionPass):
+    """As `ExprPass`, for a function pass. `text` is None if no registered pass does the same."""
+
+    def __init__(
+        self, info: PassInfo, transform: Callable[[IRModule], IRModule], text: str | None
+    ) -> None:
+        self.info, self._function, self._text = info, transform, text
+
+    def _transform_functions(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
+        return self._function(mod)
+
+    def pipeline(self, ctx: PassContext | None = None) -> str:
+        return self._text or super().pipeline()
+
+
 class Pipeline(ModulePass):
     """MLIR's pipeline text as a pass: `Pipeline("relay-cse,relay-fuse")`."""
 

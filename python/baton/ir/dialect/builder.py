@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -45,22 +46,22 @@ def build(name: str, /, *operands: ir.Value, **attrs: Any) -> ir.Value:
     return op.result
 
 
-class _Builder:
-    """Turns the attribute path `ops.nn.relu` into `build("nn.relu", ...)`."""
+class OpPath:
+    """Turns the call `ops.nn.relu(x)` into `make("nn.relu", x)`."""
 
-    def __init__(self, name: str) -> None:
-        self._name = name
+    def __init__(self, make: Callable[..., Any], name: str = "") -> None:
+        self._make, self._name = make, name
 
-    def __getattr__(self, part: str) -> _Builder:
+    def __getattr__(self, part: str) -> OpPath:
         if part.startswith("_"):
             raise AttributeError(part)
-        return _Builder(f"{self._name}.{part}".lstrip("."))
+        return OpPath(self._make, f"{self._name}.{part}".lstrip("."))
 
-    def __call__(self, *operands: ir.Value, **attrs: Any) -> ir.Value:
-        return build(self._name, *operands, **attrs)
+    def __call__(self, *operands: Any, **attrs: Any) -> Any:
+        return self._make(self._name, *operands, **attrs)
 
 
-class _Ops(_Builder):
+class _Ops(OpPath):
     @staticmethod
     def constant(value: ArrayLike, dtype: DTypeLike | None = None) -> ir.Value:
         elements = make_elements(np.asarray(value, dtype))
@@ -68,4 +69,4 @@ class _Ops(_Builder):
         return ir.Operation.create(PREFIX + "constant", [elements.type], [], attributes).result
 
 
-ops = _Ops("")
+ops = _Ops(build)

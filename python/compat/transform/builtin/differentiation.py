@@ -8,8 +8,7 @@ from baton.passes.gradient.higher_order import higher_order_gradient
 from baton.passes.language.functions import typed_function
 from baton.passes.language.lazy_gradient_init import lazy_gradient_init
 from baton.transform.builtin.table import built_in
-from baton.transform.context import PassContext
-from baton.transform.passes import ExprPass, FunctionPass, Pass, PassInfo
+from baton.transform.passes import ExprFunctionPass, ExprPass, Pass, PassInfo
 
 __all__ = ["FirstOrderGradient", "LazyGradientInit", "gradient"]
 
@@ -38,13 +37,7 @@ def FirstOrderGradient() -> Pass:
 
 
 @built_in
-class LazyGradientInit(FunctionPass):
+def LazyGradientInit() -> Pass:
     """Build tensors of zeros and of ones only where their elements are needed."""
-
     info = PassInfo(2, "LazyGradientInit")
-
-    def _transform_functions(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
-        return lazy_gradient_init(mod)
-
-    def pipeline(self, ctx: PassContext | None = None) -> str:
-        return "relay-lazy-gradient-init"
+    return ExprFunctionPass(info, lazy_gradient_init, "relay-lazy-gradient-init")

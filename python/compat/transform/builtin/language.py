@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from functools import partial
 
-from baton.expr.module import IRModule
 from baton.ir.module import ENTRY
 from baton.passes import format_pass
 from baton.passes.language import normal_forms
@@ -15,8 +14,7 @@ from baton.passes.language.lambda_lift import lift_lambdas
 from baton.passes.language.partial_evaluate import partially_evaluate
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 from baton.transform.builtin.table import TYPES, built_in
-from baton.transform.context import PassContext
-from baton.transform.passes import BUILT_IN, ExprPass, FunctionPass, Pass, PassInfo
+from baton.transform.passes import BUILT_IN, ExprFunctionPass, ExprPass, Pass, PassInfo
 
 __all__ = [
     "DeadCodeElimination",
@@ -105,13 +103,7 @@ def ToBasicBlockNormalForm() -> Pass:
 
 
 @built_in
-class ToGraphNormalForm(FunctionPass):
+def ToGraphNormalForm() -> Pass:
     """Replace let-bound variables by their values."""
-
-    info = PassInfo(1, "ToGraphNormalForm")
-
-    def _transform_functions(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
-        return normal_forms.to_graph_normal_form(mod)
-
-    def pipeline(self, ctx: PassContext | None = None) -> str:
-        return "relay-to-graph-normal-form"
+    info, text = PassInfo(1, "ToGraphNormalForm"), "relay-to-graph-normal-form"
+    return ExprFunctionPass(info, normal_forms.to_graph_normal_form, text)

@@ -1,10 +1,9 @@
 """The passes that partition a graph among back ends."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from baton.expr.module import IRModule
 from baton.expr.nodes import GlobalVar
 from baton.passes import format_pass
 from baton.passes.partition import partition_graph as steps
@@ -13,8 +12,13 @@ from baton.passes.partition.inline_compiler_functions import inline_compiler_fun
 from baton.passes.partition.merge_compiler_regions import merge_compiler_regions
 from baton.passes.partition.merge_composite import as_entries, merge_composite, merge_composites
 from baton.transform.builtin.table import TYPES, built_in
-from baton.transform.context import PassContext
-from baton.transform.passes import ExprPass, FunctionPass, InferType, Pass, PassInfo
+from baton.transform.passes import (
+    ExprFunctionPass,
+    ExprPass,
+    InferType,
+    Pass,
+    PassInfo,
+)
 from baton.transform.sequential import Sequential
 
 __all__ = [
@@ -26,27 +30,14 @@ __all__ = [
 ]
 
 
-class _ExprFunctionPass(FunctionPass):
-    def __init__(
-        self, info: PassInfo, transform: Callable[[IRModule], IRModule], text: str | None
-    ) -> None:
-        self.info, self._function, self._text = info, transform, text
-
-    def _transform_functions(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
-        return self._function(mod)
-
-    def pipeline(self, ctx: PassContext | None = None) -> str:
-        return self._text or super().pipeline()
-
-
 def MergeComposite(pattern_table: str | Iterable[Sequence[Any]]) -> Pass:
     """Make a function of each match of `(name, pattern[, check])`, or of a registered table."""
     info = PassInfo(0, "MergeComposite")
     if isinstance(pattern_table, str):
         text = format_pass("relay-merge-composite", tables=pattern_table)
-        return _ExprFunctionPass(info, partial(merge_composite, tables=(pattern_table,)), text)
+        return ExprFunctionPass(info, partial(merge_composite, tables=(pattern_table,)), text)
     entries = as_entries(pattern_table)
-    return _ExprFunctionPass(info, partial(merge_composites, entries=entries), None)
+    return ExprFunctionPass(info, partial(merge_composites, entries=entries), None)
 
 
 def AnnotateTarget(targets: str | Iterable[str], include_non_call_ops: bool = True) -> Pass:
@@ -55,7 +46,7 @@ def AnnotateTarget(targets: str | Iterable[str], include_non_call_ops: bool = Tr
         "targets": (targets,) if isinstance(targets, str) else tuple(map(str, targets)),
         "include_non_call_ops": bool(include_non_call_ops),
     }
-    annotate = _ExprFunctionPass(
+    annotate = ExprFunctionPass(
         PassInfo(0, "AnnotateTargetFunc", TYPES),
         partial(annotate_target, **options),
         format_pass("relay-annotate-target", **options),
@@ -67,7 +58,7 @@ def AnnotateTarget(targets: str | Iterable[str], include_non_call_ops: bool = Tr
 def MergeCompilerRegions() -> Pass:
     """Join neighbouring regions of one target, unless that would make a cycle."""
     info, text = PassInfo(0, "MergeCompilerRegions"), "relay-merge-compiler-regions"
-    return Sequential([_ExprFunctionPass(info, merge_compiler_regions, text), InferType()])
+    return Sequential([ExprFunctionPass(info, merge_compiler_regions, text), InferType()])
 
 
 @built_in
