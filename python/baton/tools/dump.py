@@ -9,6 +9,7 @@ from mlir import ir
 from baton.errors import OutputError
 from baton.ir.dialect import spec_of
 from baton.ir.native import native
+from baton.passes.codegen.kernels.records import KERNEL_INFO, get_record
 from baton.support.files import refuse_overwriting, write_atomically
 
 _INDEX = "index.txt"
@@ -62,6 +63,11 @@ class Dump:
         )
         self._write(f"{self._stages:02}-{name}.mlir", text)
         self._stages += 1
+        # Kernels have their records only from the pass that generates them until the next.
+        for function in native.find_ops(module.operation, "func.func", ["func.func"]):
+            if (record := get_record(function, KERNEL_INFO)) and "listing" in record:
+                listing = "".join(f"{line}\n" for line in record["listing"])
+                self._write(f"{function.attributes['sym_name'].value}.txt", listing.encode())
 
     def assembled(self, file_name: str, text: bytes) -> None:
         self._write(file_name, text)
