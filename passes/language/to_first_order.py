@@ -179,7 +179,9 @@ def _recursive_functions(rewriter: Rewriter) -> set[str]:
 
 def _erase_unused(rewriter: Rewriter) -> None:
     for op in reversed(list(_ops(rewriter))):
-        if len(op.results) == 1 and rewriter.is_live(op) and not users(op.result):
+        is_unused = len(op.results) == 1 and rewriter.is_live(op) and not users(op.result)
+        # In IR that is already lowered, a scan's loop matters for what it stores.
+        if is_unused and not native.find_ops(op, "memref.store", []):
             rewriter.erase(op)
     every = functions(rewriter.root)
     reached = _reached(_mentions(rewriter), set(public_functions(rewriter.root)))
