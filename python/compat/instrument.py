@@ -10,8 +10,6 @@ if TYPE_CHECKING:
     from baton.expr.module import IRModule
     from baton.transform import PassInfo
 
-__all__ = ["PassInstrument", "PassTimingInstrument", "pass_instrument"]
-
 
 class PassInstrument:
     """Override any of the hooks."""

@@ -7,18 +7,6 @@ import numpy as np
 
 from baton.nd import Device, device
 
-__all__ = [
-    "assert_allclose",
-    "device_enabled",
-    "enabled_targets",
-    "main",
-    "parametrize_targets",
-    "requires_cuda",
-    "requires_gpu",
-    "requires_llvm",
-    "uses_gpu",
-]
-
 
 def assert_allclose(actual: Any, desired: Any, rtol: float = 1e-7, atol: float = 1e-7) -> None:
     """Unlike NumPy's, it does not broadcast."""

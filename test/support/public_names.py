@@ -23,6 +23,13 @@ MODULES = """
     autotvm autotvm.callback autotvm.measure autotvm.record autotvm.task autotvm.tuner
 """.split()  # noqa: SIM905
 
+# So are these submodules, as attributes of their packages.
+SUBMODULES = {
+    "autotvm": "callback env measure record task tuner",
+    "autotvm.task": "dispatcher space task topi_integration",
+    "autotvm.tuner": "callback",
+}
+
 # Of Baton's own modules and classes, only what the manual and the examples show is promised.
 SHOWN = {
     "errors": "ArtifactError BackendError BatonError DeviceError InputError ModelError "
@@ -115,6 +122,8 @@ def python_names():
     modules = {"baton": [*baton.__all__, "Model", *" ".join(HOMES["baton"].values()).split()]}
     for name in (f"baton.{each}" for each in MODULES):
         modules[name] = _exported(_resolve(name))
+    for name, submodules in SUBMODULES.items():
+        modules[f"baton.{name}"] += submodules.split()
     modules |= {f"baton.{name}": shown.split() for name, shown in SHOWN.items()}
     modules["baton.runtime"].append("__version__")
     for module, names in modules.items():

@@ -1,4 +1,5 @@
 """Emits scalar and vector code. Lowerings and both back ends write their arithmetic with it."""
+# ruff: noqa: F401
 
 from baton.passes.codegen.emit.control import (
     choose,
@@ -37,37 +38,3 @@ from baton.passes.codegen.emit.numbers import (
     select,
     within,
 )
-
-__all__ = [
-    "Condition",
-    "Idx",
-    "Index",
-    "Number",
-    "Operand",
-    "all_of",
-    "bounds",
-    "call",
-    "ceil_div",
-    "choose",
-    "choose_all",
-    "clamp",
-    "compare",
-    "constant",
-    "delinearize",
-    "fma",
-    "fold",
-    "fold_nest",
-    "greatest",
-    "least",
-    "less",
-    "linearize",
-    "loop",
-    "loops",
-    "maximum",
-    "minimum",
-    "number",
-    "repeat_while",
-    "select",
-    "when",
-    "within",
-]

@@ -1,12 +1,5 @@
 """Each operator's gradient, by family. Importing this package registers them all."""
 
-from baton.passes.gradient.rules import (  # noqa: F401
-    convolution,
-    elementwise,
-    indexing,
-    matmul,
-    normalization,
-    reduction,
-    resampling,
-    shape,
-)
+from baton.support.discovery import import_submodules
+
+import_submodules(__name__)

@@ -1,4 +1,5 @@
 """Tuning, under AutoTVM's names. docs/tuning.md is its manual."""
+# ruff: noqa: F401
 
 from baton.autotvm import env, measure, record, task, tuner
 from baton.autotvm.env import GLOBAL_SCOPE
@@ -29,35 +30,3 @@ from baton.autotvm.task.dispatcher import ApplyFixedConfig as apply_fixed_config
 from baton.autotvm.task.dispatcher import ApplyGraphBest as apply_graph_best
 from baton.autotvm.task.dispatcher import ApplyHistoryBest as apply_history_best
 from baton.autotvm.tuner import callback
-
-__all__ = [
-    "GLOBAL_SCOPE",
-    "ApplyHistoryBest",
-    "ClusterRunner",
-    "ConfigEntity",
-    "ConfigSpace",
-    "DispatchContext",
-    "FallbackContext",
-    "LocalBuilder",
-    "LocalRunner",
-    "MeasureErrorNo",
-    "MeasureInput",
-    "MeasureResult",
-    "RPCRunner",
-    "apply_fixed_config",
-    "apply_graph_best",
-    "apply_history_best",
-    "callback",
-    "create",
-    "env",
-    "get_config",
-    "measure",
-    "measure_option",
-    "record",
-    "register_implementation",
-    "register_topi_compute",
-    "register_topi_schedule",
-    "task",
-    "template",
-    "tuner",
-]

@@ -12,8 +12,6 @@ from baton.errors import InputError
 from baton.nd import Device, NDArray, empty
 from baton.runtime.module import Module, load_param_dict
 
-__all__ = ["BenchmarkResult", "GraphModule", "create"]
-
 
 class BenchmarkResult:
     """Seconds a run: `results` has the mean of each repeat."""

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-__all__ = ["Executor", "Runtime"]
-
 
 @dataclass(frozen=True)
 class Executor:

@@ -7,8 +7,6 @@ from baton.expr.nodes import Call, Expr, Let
 from baton.expr.traversal import written_children
 from baton.relay.deep_calls import call_at_depth
 
-__all__ = ["ExprFunctor", "ExprMutator", "ExprVisitor"]
-
 
 class ExprFunctor:
     """`visit` calls the hook for the node's kind, once for each node."""

@@ -9,8 +9,6 @@ from baton.expr.values import Any as OpenExtent
 from baton.frontend.onnx import OnnxModel
 from baton.nd import array
 
-__all__ = ["from_onnx"]
-
 
 def from_onnx(
     model: Any,

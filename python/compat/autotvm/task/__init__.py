@@ -1,4 +1,5 @@
 """Tasks, the templates that define them, and the contexts that give them configs."""
+# ruff: noqa: F401
 
 from baton.autotvm.task import dispatcher, space, task, topi_integration
 from baton.autotvm.task.dispatcher import (
@@ -27,32 +28,3 @@ from baton.autotvm.task.topi_integration import (
     register_topi_compute,
     register_topi_schedule,
 )
-
-__all__ = [
-    "ApplyConfig",
-    "ApplyFixedConfig",
-    "ApplyGraphBest",
-    "ApplyHistoryBest",
-    "ConfigEntity",
-    "ConfigSpace",
-    "DispatchContext",
-    "FallbackContext",
-    "Task",
-    "TaskExtractEnv",
-    "args_to_workload",
-    "clear_fallback_cache",
-    "create",
-    "deserialize_args",
-    "dispatcher",
-    "extract_from_multiple_program",
-    "extract_from_program",
-    "get_config",
-    "get_workload",
-    "register_topi_compute",
-    "register_topi_schedule",
-    "serialize_args",
-    "space",
-    "task",
-    "template",
-    "topi_integration",
-]

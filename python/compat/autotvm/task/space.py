@@ -1,4 +1,5 @@
 """Config spaces, where AutoTVM's users look for them."""
+# ruff: noqa: F401
 
 from baton.tuning.knobs import AnnotateEntity, OtherOptionEntity, ReorderEntity, SplitEntity
 from baton.tuning.space import (
@@ -7,14 +8,3 @@ from baton.tuning.space import (
     FallbackConfigEntity,
     InstantiationError,
 )
-
-__all__ = [
-    "AnnotateEntity",
-    "ConfigEntity",
-    "ConfigSpace",
-    "FallbackConfigEntity",
-    "InstantiationError",
-    "OtherOptionEntity",
-    "ReorderEntity",
-    "SplitEntity",
-]

@@ -11,8 +11,6 @@ from baton.errors import BatonError
 from baton.te.tensor import producers_first
 from baton.tuning.space import Workload
 
-__all__ = ["TaskExtractEnv", "get_workload", "register_topi_compute", "register_topi_schedule"]
-
 
 def register_topi_compute(task_name: str, func: Callable[..., Any] | None = None) -> Any:
     """Turns `f(cfg, *args)` into `g(*args)`, whose result knows its workload."""

@@ -1,4 +1,5 @@
 """Relay's quantization flow: `quantize`, and its steps on their own."""
+# ruff: noqa: F401
 
 from baton.passes.quantize.simulated.calibrate import collect_stats
 from baton.passes.quantize.simulated.config import QAnnotateKind, QConfig, current_qconfig
@@ -13,19 +14,3 @@ from baton.relay.quantize.quantize import (
     quantize_context,
     realize,
 )
-
-__all__ = [
-    "QAnnotateKind",
-    "QConfig",
-    "QuantizeContext",
-    "annotate",
-    "calibrate",
-    "collect_stats",
-    "current_qconfig",
-    "partition",
-    "prerequisite_optimize",
-    "qconfig",
-    "quantize",
-    "quantize_context",
-    "realize",
-]
