@@ -32,9 +32,7 @@ def eliminate_dead_code(
             break
     result = module.clone()
     for name, function in functions.items():
-        cleaned = _eliminate(function, impure, inline_once)
-        assert isinstance(cleaned, Function)
-        result[name] = cleaned
+        result[name] = _eliminate(function, impure, inline_once)
     return result
 
 

@@ -46,6 +46,4 @@ def _inline(caller: Function, callees: dict[str, Function]) -> Function:
             return new if "Compiler" in callee.attrs else instantiate(callee, new.children[1:])
         return new
 
-    inlined = rewrite(caller, rule)
-    assert isinstance(inlined, Function)
-    return inlined
+    return rewrite(caller, rule)

@@ -22,17 +22,12 @@ def lift_lambdas(module: IRModule) -> IRModule:
     # A node that a function shares with its surroundings must be captured, not copied.
     for key, function in module.functions.items():
         if not is_primitive(function) and "Compiler" not in function.attrs:
-            result[key] = _as_function(basic_block_normal_form(bind_once(function)))
+            result[key] = basic_block_normal_form(bind_once(function))
     result = result.typed()
     for key, function in result.functions.items():
         if "Compiler" not in function.attrs:
             result[key] = _lift_from(function, result)
     return result
-
-
-def _as_function(expr: Expr) -> Function:
-    assert isinstance(expr, Function)
-    return expr
 
 
 def _lift_from(outer: Function, module: IRModule) -> Function:
@@ -44,7 +39,7 @@ def _lift_from(outer: Function, module: IRModule) -> Function:
             return new
         return _lift(new, old.checked_type, own.get(old), module)
 
-    return _as_function(rewrite(outer, lift, children_outside_primitives))
+    return rewrite(outer, lift, children_outside_primitives)
 
 
 def _lift(function: Function, type_: FuncType, itself: Var | None, module: IRModule) -> Expr:
@@ -59,7 +54,7 @@ def _lift(function: Function, type_: FuncType, itself: Var | None, module: IRMod
         return Call(name, values, None, type_params) if is_closure else name
 
     inside[itself] = mention(params)
-    body = _as_function(rewrite(function, lambda old, new: inside.get(old, new)))
+    body = rewrite(function, lambda old, new: inside.get(old, new))
     attrs = {"Closure": 1}
     module[name] = Function(params, body, type_, type_params, attrs) if is_closure else body
     return mention(captured)

@@ -44,7 +44,6 @@ _RAW, _ZEROS, _ONES = range(3)
 _TAGS = {"zeros": _ZEROS, "zeros_like": _ZEROS, "ones": _ONES, "ones_like": _ONES}
 _FROM_CELL = "FromGradCell"
 _SHORTCUTS = {"add": "AddGradCell", "multiply": "MultiplyGradCell"}
-_SKIPPED = ("Compiler", "Extern", "SkipOptimization")
 
 
 @register_expr_pass("relay-lazy-gradient-init")
@@ -61,7 +60,7 @@ def lazy_gradient_init(module: IRModule) -> IRModule:
 def _can_convert(function: Function) -> bool:
     globals_ = [node for node in post_order(function) if isinstance(node, GlobalVar)]
     parts = [part for each in (function, *globals_) for part in walk_type(each.checked_type)]
-    if is_primitive(function) or any(function.attrs.get(key) for key in _SKIPPED):
+    if is_primitive(function) or function.is_closed:
         return False
     return not any(isinstance(x, RefType) or getattr(x, "type_params", ()) for x in parts)
 

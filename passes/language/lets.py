@@ -20,10 +20,6 @@ def unchain(expr: Expr) -> tuple[Bindings, Expr]:
     return bindings, expr
 
 
-def typed_var(name: str, type_: Type) -> Var:
-    return typed(Var(name, type_), type_)
-
-
 class Lets:
     """Collects lets in the order in which they are to run."""
 
@@ -31,7 +27,7 @@ class Lets:
         self.bindings: Bindings = []
 
     def bind(self, value: Expr, name: str = "x", type_: Type | None = None) -> Var:
-        variable = Var(name) if type_ is None else typed_var(name, type_)
+        variable = Var(name) if type_ is None else typed(Var(name, type_), type_)
         self.bindings.append((variable, value))
         return variable
 

@@ -32,9 +32,7 @@ def _each_function(module: IRModule, convert: Callable[[Expr], Expr]) -> IRModul
     result = module.clone()
     for key, function in module.functions.items():
         if "Compiler" not in function.attrs:
-            converted = convert(bind_once(function))
-            assert isinstance(converted, Function)
-            result[key] = converted
+            result[key] = convert(bind_once(function))
     return result
 
 

@@ -67,7 +67,7 @@ def each_function(module: IRModule, change: Callable[[Function], Expr]) -> IRMod
     result = module.typed()
     for key, function in result.functions.items():
         if not function.is_closed:
-            result[key] = change(function)  # type: ignore[assignment]
+            result[key] = change(function)
     return result
 
 

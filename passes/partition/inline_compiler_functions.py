@@ -26,7 +26,7 @@ def inline_compiler_functions(module: IRModule, *, global_vars: tuple[str, ...] 
     result = IRModule(attrs=module.attrs)
     for key, function in module.functions.items():
         if key.name_hint not in callees:
-            result[key] = rewrite(function, inline)  # type: ignore[assignment]
+            result[key] = rewrite(function, inline)
             if left := mentioned_globals(result[key]) & callees.keys():
                 raise OptionError(f"@{min(left)} cannot be inlined: {key} uses it as a value")
     return result

@@ -89,7 +89,7 @@ def mangle_names(module: IRModule) -> IRModule:
     for key, function in module.functions.items():
         if name := renamed.get(key.name_hint):
             function = function.with_attr("global_symbol", name.name_hint)
-        result[name or key] = rewrite(function, rename)  # type: ignore[assignment]
+        result[name or key] = rewrite(function, rename)
     return result
 
 

@@ -49,30 +49,24 @@ class InferenceError(ModelError):
 
 def infer_functions(functions: Mapping[str, Function]) -> dict[str, Function]:
     """Typed copies of global functions, which may mention each other by name."""
-    inference = _Inference(functions)
-    inference.solve(functions.values())
-    return {name: inference.typed_copy(function) for name, function in functions.items()}
+    copies = _Inference(functions).solve(functions.values())
+    return {name: copies[function] for name, function in functions.items()}
 
 
 def infer_expression(expr: Expr, functions: Mapping[str, Function] | None = None) -> Any:
     """A typed copy of `expr`, which may have free variables and may mention `functions`."""
-    inference = _Inference(functions or {})
-    inference.solve([expr])
-    return inference.typed_copy(expr)
+    return _Inference(functions or {}).solve([expr])[expr]
 
 
 def infer_new_nodes(expr: Expr) -> Any:
     """Like `infer_expression`, but it takes the types that nodes have already on trust."""
-    inference = _Inference({}, trusting=True)
-    inference.solve([expr])
-    return inference.typed_copy(expr)
+    return _Inference({}, trusting=True).solve([expr])[expr]
 
 
 def infer_types(functions: Mapping[str, Function]) -> dict[Expr, Type | None]:
     """The type of each node of global functions."""
-    inference = _Inference(functions)
-    inference.solve(functions.values())
-    return {node: copy._checked_type_ for node, copy in inference.copies.items()}
+    copies = _Inference(functions).solve(functions.values())
+    return {node: copy._checked_type_ for node, copy in copies.items()}
 
 
 class _Inference:
@@ -83,32 +77,30 @@ class _Inference:
         self._types: dict[Expr, Type] = {}
         self._signatures: dict[Function, FuncType] = {}
         self._type_args: dict[Expr, list[Type]] = {}
-        self._order: list[Expr] = []
-        self.copies: dict[Expr, Any] = {}
+        self._copies: dict[Expr, Any] = {}
 
-    def solve(self, roots: Iterable[Expr]) -> None:
+    def solve(self, roots: Iterable[Expr]) -> dict[Expr, Any]:
+        """The typed copy of each node that the roots reach."""
         # A global is met after its function, so that a generic one is known before its use.
-        self._order = post_order(Tuple(roots), self._dependencies)[:-1]
+        order = post_order(Tuple(roots), self._dependencies)[:-1]
         lets: dict[Expr, list[Let]] = {}
-        for node in self._order:
+        for node in order:
             if isinstance(node, Let) and not self._is_settled(node):
                 lets.setdefault(node.value, []).append(node)
                 # A generic function must be known as one before it calls itself.
                 is_generic = isinstance(node.value, Function) and node.value.type_params
                 if is_generic and not node.var.type_annotation:
                     self._types[node.var] = self._signature(node.value)
-        for node in self._order:
+        for node in order:
             if not self._is_settled(node):
                 self._attempt(node, self._constrain)
             for let in lets.get(node, ()):
                 self._attempt(let, self._bind)
             self._unifier.run_rules()
         # Inside a recursive function, its global is met before it comes in the order.
-        for node in sorted(self._order, key=lambda each: not isinstance(each, GlobalVar)):
-            self.copies[node] = node if self._is_settled(node) else self._copy(node)
-
-    def typed_copy(self, expr: Expr) -> Any:
-        return self.copies[expr]
+        for node in sorted(order, key=lambda each: not isinstance(each, GlobalVar)):
+            self._copies[node] = node if self._is_settled(node) else self._copy(node)
+        return self._copies
 
     def _is_settled(self, node: Expr) -> bool:
         return isinstance(node, Op) or (self._trusting and node._checked_type_ is not None)
@@ -264,7 +256,7 @@ class _Inference:
         type_ = self._known(node, self._types[node])
         if isinstance(node, GlobalVar):
             return typed(node, type_)
-        children = [self.copies[child] for child in node.children]
+        children = [self._copies[child] for child in node.children]
         if node._checked_type_ == type_ and all(map(operator.is_, children, node.children)):
             return node
         copy: Expr

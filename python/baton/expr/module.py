@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -190,14 +190,15 @@ class IRModule:
             function._home = self, name
         return function
 
-    def __setitem__(self, key: Key, function: Function) -> None:
+    def __setitem__(self, key: Key, function: Expr) -> None:
         name = _name(key)
         if not isinstance(function, Function):
             raise TypeError(f"@{name} must be a relay.Function, not {type(function).__name__}")
         if self._functions.get(name) is function:
             return
         if free := free_vars(function):
-            raise ModelError(f"@{name} has free variables: {_listed(free)}")
+            listed = ", ".join(f"%{each.name_hint}" for each in free)
+            raise ModelError(f"@{name} has free variables: {listed}")
         self._globals.setdefault(name, key if isinstance(key, GlobalVar) else GlobalVar(name))
         self._functions[name] = function
         self._is_typed = False
@@ -230,7 +231,3 @@ def _name(key: Key) -> str:
     if not isinstance(key, str | GlobalVar):
         raise TypeError(f"a module's keys are names or GlobalVars, not {type(key).__name__}")
     return key if isinstance(key, str) else key.name_hint
-
-
-def _listed(variables: Iterable[Any]) -> str:
-    return ", ".join(f"%{each.name_hint}" for each in variables)

@@ -174,7 +174,7 @@ class _Printer:
             run_recursive(self._scope(self._scopes.outermost))
             return "\n".join(self._lines)
         if root.attrs:
-            self._write(f"attributes {{ {_joined(_attributes(root.attrs))} }}")
+            self._write(f"attributes {{ {', '.join(_attributes(root.attrs))} }}")
         for key in root.get_global_vars():
             function = root[key]
             self._names, self._taken, self._type_vars = {}, Counter(), {}
@@ -296,10 +296,6 @@ class _Printer:
         generic = show_type_params([self._type_var(each) for each in function.type_params])
         params = [*map(self._declare, function.params), *_attributes(function.attrs)]
         result = f" -> {self._type(function.ret_type)}" if function.ret_type else ""
-        self._write(f"{start}{generic}({_joined(params)}){result} {{")
+        self._write(f"{start}{generic}({', '.join(params)}){result} {{")
         yield self._block(self._scopes.inner[function][0])
         self._write("}" + end)
-
-
-def _joined(parts: Iterable[object]) -> str:
-    return ", ".join(map(str, parts))

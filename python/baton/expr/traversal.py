@@ -1,6 +1,7 @@
 """Walks and rewrites expressions of any depth. A shared node is handled once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 from baton.expr.nodes import Expr, Let, is_primitive
 
@@ -49,7 +50,7 @@ def pre_order(root: Expr) -> Iterator[Expr]:
 
 def rewrite(
     root: Expr, rule: Callable[[Expr, Expr], Expr], children: Children = all_children
-) -> Expr:
+) -> Any:
     """Bottom up, replace each node by `rule(node, node with its children replaced)`."""
     new: dict[Expr, Expr] = {}
     for node in post_order(root, children):

@@ -91,9 +91,5 @@ def _take_apart(type_: ir.Type) -> tuple[str, list]:
     return kind, [each.value for each in ir.Attribute.parse(f"[{parameters[:-1]}]", type_.context)]
 
 
-def type_to_dialect(type_: Type) -> ir.Type:
-    return TypeConverter().write(type_)
-
-
 def type_from_dialect(type_: ir.Type) -> Type:
     return TypeConverter().read(type_)

@@ -97,7 +97,7 @@ def bind_params_by_name(func: Function, params: Mapping[str, Any]) -> Any:
     return bind(func, {each: Constant(params[each.name_hint]) for each in named})
 
 
-def _with_params(mod: IRModule, params: Mapping[str, Any] | None) -> IRModule:
+def with_params(mod: IRModule, params: Mapping[str, Any] | None) -> IRModule:
     """A copy of the module, with `params` bound in `main`."""
     if not params:
         return mod.clone()
@@ -133,7 +133,7 @@ def optimize(
     mod: IRModule | Function, target: Any = None, params: Mapping[str, Any] | None = None
 ) -> tuple[IRModule, dict[str, Any]]:
     """Bind `params`, and run the passes of `build` under the current `PassContext`."""
-    mod = _with_params(_as_module(mod), params)
+    mod = with_params(_as_module(mod), params)
     # A back end's functions stay global, which is how the driver finds them.
     is_partitioned = any("Compiler" in each.attrs for each in mod.functions.values())
     passes = [
@@ -176,7 +176,7 @@ def build(
     """Compile `main`. Baton has one executor and one runtime, so those choices change nothing."""
     target = _as_target(target)
     machine = CompilerTarget.parse(target.compiler_text)
-    mod = _with_params(_as_dataflow(_as_module(ir_mod)), params)
+    mod = with_params(_as_dataflow(_as_module(ir_mod)), params)
     ctx = PassContext.current()
 
     def compiled(program: IRModule, opt_level: int) -> Any:
@@ -248,6 +248,6 @@ def create_executor(
     """`debug` interprets. `graph`, `vm` and `aot` compile; `vm` does so for each input shape."""
     if kind not in EXECUTORS:
         raise OptionError(f"unknown executor {kind!r}; there are {', '.join(EXECUTORS)}")
-    mod = IRModule() if mod is None else _with_params(mod, params)
+    mod = IRModule() if mod is None else with_params(mod, params)
     target = _as_target(target)
     return EXECUTORS[kind](mod, device or ctx, target, lambda each: build(each, target).model)

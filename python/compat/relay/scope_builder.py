@@ -6,23 +6,22 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from baton.errors import ModelError
-from baton.expr.nodes import Expr, If, Let, Var, var
+from baton.expr.nodes import Expr, If, Var, var
+from baton.passes.language.lets import Bindings, chain
 
 
 @dataclass
 class _Scope:
-    bindings: list[tuple[Var, Expr]] = field(default_factory=list)
+    bindings: Bindings = field(default_factory=list)
     result: Expr | None = None
     open_if: tuple[Expr, Expr] | None = None  # a condition and a branch that await their else
 
     def close(self) -> Expr:
         if self.open_if:
             raise ModelError("an if_scope needs an else_scope")
-        if (expr := self.result) is None:
+        if self.result is None:
             raise ModelError("a scope needs a result; call ret")
-        for variable, value in reversed(self.bindings):
-            expr = Let(variable, value, expr)
-        return expr
+        return chain(self.bindings, self.result)
 
 
 class ScopeBuilder:

@@ -65,16 +65,12 @@ class Pass:
             instrument.run_before_pass(mod, info)
         if trace:
             trace(mod, info, True)
-        mod = self._transform(mod, ctx, consume and not _is_watched(ctx))
+        mod = self._transform(mod, ctx, consume and not (ctx.instruments or ctx.trace))
         if trace:
             trace(mod, info, False)
         for instrument in ctx.instruments:
             instrument.run_after_pass(mod, info)
         return mod
-
-
-def _is_watched(ctx: PassContext) -> bool:
-    return bool(ctx.instruments or ctx.trace)
 
 
 class ModulePass(Pass):

@@ -11,12 +11,12 @@ from baton.autotvm.task.task import Task, TaskExtractEnv, create
 from baton.driver.options import read_contexts
 from baton.expr.module import IRModule
 from baton.expr.nodes import Function
-from baton.ir.module import ENTRY, clone_module
+from baton.ir.module import clone_module
 from baton.ir.target import Target as CompilerTarget
 from baton.passes import format_pass, pipelines, run_pipeline
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 from baton.passes.settings import Settings
-from baton.relay.build_module import bind_params_by_name, optimize, steers_passes
+from baton.relay.build_module import optimize, steers_passes, with_params
 from baton.target import Target
 from baton.transform import PassContext
 
@@ -61,8 +61,7 @@ def _as_built(
         with PassContext(opt_level=3, disabled_pass=["AlterOpLayout"]):
             mod, _ = optimize(mod, target, params)
     else:
-        mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params or {}))
-        mod = remove_unused_functions(mod)
+        mod = remove_unused_functions(with_params(mod, params))
         own = pipelines.passes(settings, "optimize", "optimize")
         passes += itertools.takewhile(lambda each: not each.startswith("relay-alter-layout"), own)
     passes += ["relay-compile-regions"]

@@ -11,38 +11,25 @@ UNKNOWN_TYPE = "unknown"
 
 
 class VizNode:
+    identity: str
+    type_name: str
+    detail: str
+
     def __init__(self, node_id: str, node_type: str, node_detail: str) -> None:
-        self._id, self._type, self._detail = node_id, node_type, node_detail
-
-    @property
-    def identity(self) -> str:
-        return self._id
-
-    @property
-    def type_name(self) -> str:
-        return self._type
-
-    @property
-    def detail(self) -> str:
-        return self._detail
+        self.identity, self.type_name, self.detail = node_id, node_type, node_detail
 
     def __repr__(self) -> str:
-        return f"VizNode({self._id!r}, {self._type!r}, {self._detail!r})"
+        return f"VizNode({self.identity!r}, {self.type_name!r}, {self.detail!r})"
 
 
 class VizEdge:
     """It runs from a producer's id to a consumer's."""
 
+    start: str
+    end: str
+
     def __init__(self, start_node: str, end_node: str) -> None:
-        self._start, self._end = start_node, end_node
-
-    @property
-    def start(self) -> str:
-        return self._start
-
-    @property
-    def end(self) -> str:
-        return self._end
+        self.start, self.end = start_node, end_node
 
 
 type Parsed = tuple[VizNode | None, list[VizEdge]]

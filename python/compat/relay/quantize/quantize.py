@@ -15,7 +15,7 @@ from baton.passes.quantize.simulated.config import QConfig, current_qconfig
 from baton.passes.quantize.simulated.conversions import split_conversions
 from baton.passes.quantize.simulated.realize import realize_module
 from baton.relay import transform
-from baton.relay.build_module import bind_params_by_name
+from baton.relay.build_module import bind_params_by_name, with_params
 from baton.relay.quantize.calibration import calibrate
 from baton.transform import Pass, PassContext, PassInfo, Sequential, module_pass
 from baton.transform.passes import FunctionPass
@@ -80,8 +80,6 @@ def prerequisite_optimize(mod: Any, params: Mapping[str, Any] | None = None) -> 
     """Bind the parameters and simplify, at the level of the caller's context."""
     if isinstance(mod, Function):
         return prerequisite_optimize(IRModule.from_expr(mod), params)[ENTRY]
-    if params:
-        mod = mod.with_function(ENTRY, _bind_params(mod[ENTRY], params))
     steps = [
         transform.SimplifyInference(),
         transform.FoldConstant(),
@@ -89,7 +87,7 @@ def prerequisite_optimize(mod: Any, params: Mapping[str, Any] | None = None) -> 
         transform.CanonicalizeOps(),
         transform.FoldConstant(),
     ]
-    return Sequential(steps)(mod)
+    return Sequential(steps)(with_params(mod, params))
 
 
 def quantize(

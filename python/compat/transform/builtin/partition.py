@@ -12,13 +12,7 @@ from baton.passes.partition.inline_compiler_functions import inline_compiler_fun
 from baton.passes.partition.merge_compiler_regions import merge_compiler_regions
 from baton.passes.partition.merge_composite import as_entries, merge_composite, merge_composites
 from baton.transform.builtin.table import TYPES, built_in
-from baton.transform.passes import (
-    ExprFunctionPass,
-    ExprPass,
-    InferType,
-    Pass,
-    PassInfo,
-)
+from baton.transform.passes import ExprFunctionPass, ExprPass, InferType, Pass, PassInfo
 from baton.transform.sequential import Sequential
 
 __all__ = [

@@ -4,12 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from baton.expr.module import IRModule
-from baton.ir.module import ENTRY
 from baton.offload import find_backend
 from baton.passes.partition.offload import partition_for
-from baton.relay.build_module import bind_params_by_name
-
-__all__ = ["partition_for_cudnn", "pattern_table"]
+from baton.relay.build_module import with_params
 
 
 def pattern_table() -> list[tuple[Any, ...]]:
@@ -18,6 +15,4 @@ def pattern_table() -> list[tuple[Any, ...]]:
 
 def partition_for_cudnn(mod: IRModule, params: Mapping[str, Any] | None = None) -> IRModule:
     """Bind `params`, and make a function of each convolution, with its bias and its ReLU."""
-    if params:
-        mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params))
-    return partition_for(mod, find_backend("cudnn"))
+    return partition_for(with_params(mod, params), find_backend("cudnn"))

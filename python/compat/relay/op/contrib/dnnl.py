@@ -4,16 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from baton.expr.module import IRModule
-from baton.ir.module import ENTRY
 from baton.ir.target import HOST
 from baton.offload import find_backend
 from baton.passes import pipelines
 from baton.passes.partition.offload import partition_for, prune_regions
 from baton.passes.settings import Settings
-from baton.relay.build_module import bind_params_by_name
+from baton.relay.build_module import with_params
 from baton.transform import Sequential
-
-__all__ = ["partition_for_dnnl", "pattern_table", "prune_dnnl_subgraphs"]
 
 
 def pattern_table() -> list[tuple[Any, ...]]:
@@ -30,9 +27,7 @@ def partition_for_dnnl(
 
     `alter_layout` changes nothing: oneDNN chooses its layouts when the model is loaded.
     """
-    if params:
-        mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params))
-    simplified = Sequential(",".join(pipelines.simplify(Settings(HOST))))(mod)
+    simplified = Sequential(",".join(pipelines.simplify(Settings(HOST))))(with_params(mod, params))
     return partition_for(simplified, find_backend("dnnl"), prune_subgraphs)
 
 

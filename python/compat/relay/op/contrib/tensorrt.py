@@ -8,25 +8,14 @@ from baton.expr.module import IRModule
 from baton.expr.nodes import Expr, TupleGetItem, Var
 from baton.expr.operators import operator_name
 from baton.expr.traversal import rewrite
-from baton.ir.module import ENTRY
 from baton.passes.offload.tensorrt import TensorRt
 from baton.passes.partition.annotations import each_function
 from baton.passes.partition.offload import prune_regions
 from baton.relay import transform
-from baton.relay.build_module import bind_params_by_name
+from baton.relay.build_module import with_params
 from baton.target import Target
 from baton.transform import PassContext, PassInfo, Sequential
 from baton.transform.passes import ExprPass
-
-__all__ = [
-    "get_tensorrt_remove_no_mac_subgraphs",
-    "get_tensorrt_target",
-    "get_tensorrt_use_implicit_batch_mode",
-    "is_valid_subgraph",
-    "partition_for_tensorrt",
-    "pattern_table",
-    "prune_tensorrt_subgraphs",
-]
 
 _CHANNELS_FIRST = {
     "nn.conv1d": ["NCW", "default"],
@@ -74,8 +63,6 @@ def partition_for_tensorrt(
     target = get_tensorrt_target() if target is None else Target(target)
     if target.kind.name != "tensorrt":
         raise OptionError(f"expected a tensorrt target, but found {target}")
-    if params:
-        mod = mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params))
     with target:
         table = pattern_table()
     passes = [
@@ -91,7 +78,7 @@ def partition_for_tensorrt(
         transform.InferType(),
     ]
     with target, PassContext(opt_level=3):
-        return prune_tensorrt_subgraphs(Sequential(passes)(mod))
+        return prune_tensorrt_subgraphs(Sequential(passes)(with_params(mod, params)))
 
 
 def prune_tensorrt_subgraphs(mod: IRModule) -> IRModule:
