@@ -65,16 +65,12 @@ class Pass:
             instrument.run_before_pass(mod, info)
         if trace:
             trace(mod, info, True)
-        mod = self._transform(mod, ctx, consume and not _is_watched(ctx))
+        mod = self._transform(mod, ctx, consume and not (ctx.instruments or ctx.trace))
         if trace:
             trace(mod, info, False)
         for instrument in ctx.instruments:
             instrument.run_after_pass(mod, info)
         return mod
-
-
-def _is_watched(ctx: PassContext) -> bool:
-    return bool(ctx.instruments or ctx.trace)
 
 
 class ModulePass(Pass):
@@ -152,6 +148,21 @@ class ExprPass(ModulePass):
 
     def pipeline(self, ctx: PassContext | None = None) -> str:
         return self._text
+
+
+class ExprFunctionPass(FunctionPass):
+    """As `ExprPass`, for a function pass. `text` is None if no registered pass does the same."""
+
+    def __init__(
+        self, info: PassInfo, transform: Callable[[IRModule], IRModule], text: str | None
+    ) -> None:
+        self.info, self._function, self._text = info, transform, text
+
+    def _transform_functions(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
+        return self._function(mod)
+
+    def pipeline(self, ctx: PassContext | None = None) -> str:
+        return self._text or super().pipeline()
 
 
 class Pipeline(ModulePass):
