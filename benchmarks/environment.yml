@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python 3.12.*
   - pytorch-cpu 2.13.*
+  - timm # the backbone of DETR
   - pip
   - pip:
       - onnx==1.24.*

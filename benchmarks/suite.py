@@ -18,8 +18,10 @@ SETS = {
         *("swin-tiny", "segformer-b0", "encodec-decoder"),
     ],
     "sizes": [*(f"{name}-batch8" for name in _MAIN), "minilm-512", "distilgpt2-512"],
+    "cross-attention": ["whisper-decoder", "detr"],
 }
 _SCRIPTS = {"main": "export_models.py", "extra": "export_extra.py", "sizes": "export_sizes.py"}
+_SCRIPTS["cross-attention"] = _SCRIPTS["extra"]
 
 CHOICES = [*SETS, *(name for names in SETS.values() for name in names)]
 
