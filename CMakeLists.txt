@@ -37,13 +37,16 @@ tablegen(../baton/Baton.td BatonDialect.cpp.inc -gen-dialect-defs)
 tablegen(../baton/Baton.td Baton.h.inc -gen-op-decls)
 tablegen(../baton/Baton.td Baton.cpp.inc -gen-op-defs)
 
-# An op family is a pair of files, FooOps.td and FooOps.cpp.
+# An op family is a pair of files, FooOps.td and FooOps.cpp. The second includes FooOps.h first and
+# FooOps.def last, which are made here.
 file(GLOB FAMILY_FILES CONFIGURE_DEPENDS "${RELAY}/*Ops.td")
 set(FAMILY_LIST "")
 foreach(file IN LISTS FAMILY_FILES)
   cmake_path(GET file STEM family)
   tablegen(${family}.td ${family}.h.inc -gen-op-decls)
   tablegen(${family}.td ${family}.cpp.inc -gen-op-defs)
+  configure_file("${RELAY}/Family.h.in" ${family}.h @ONLY)
+  configure_file("${RELAY}/Family.def.in" ${family}.def @ONLY)
   string(APPEND FAMILY_LIST "RELAY_FAMILY(${family})\n")
 endforeach()
 file(CONFIGURE OUTPUT Families.inc CONTENT "${FAMILY_LIST}#undef RELAY_FAMILY\n")

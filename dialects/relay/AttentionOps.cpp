@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "AttentionOps.h.inc"
-
-namespace baton::relay {
+#include "AttentionOps.h"
 
 static Type inferAttention(AttentionOp::Adaptor op, Reject reject) {
   if (failed(checkSameElementType(op.getOperands().take_front(3), reject)))
@@ -28,14 +23,4 @@ static Type inferAttention(AttentionOp::Adaptor op, Reject reject) {
   return tensorLike(op.getQuery(), {query[0], query[1], query[2], value[3]});
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "AttentionOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerAttentionOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "AttentionOps.cpp.inc"
-      >();
-}
+#include "AttentionOps.def"

@@ -74,6 +74,8 @@ class Relay_Op<string mnemonic, Relay_Pattern pattern_, list<Trait> traits> :
   Relay_Pattern pattern = pattern_;
   // One use of the op, from its name on. The docs show it; tests parse, print and run it.
   string example = "";
+  let results = (outs AnyType:$result);
+  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
 }
 
 // An op whose one result type follows from its operands and attributes. `rule` names a
@@ -82,8 +84,6 @@ class Relay_Op<string mnemonic, Relay_Pattern pattern_, list<Trait> traits> :
 class Relay_Operator<string mnemonic, Relay_Pattern pattern, string rule,
                      list<Trait> traits = [Pure]> :
     Relay_Op<mnemonic, pattern, traits # [DeclareOpInterfaceMethods<InferTypeOpInterface>]> {
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     static bool isCompatibleReturnTypes(::mlir::TypeRange a, ::mlir::TypeRange b) {

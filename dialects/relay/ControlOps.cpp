@@ -1,10 +1,4 @@
-#include "ShapeRules.h"
-#include "Types.h"
-
-#define GET_OP_CLASSES
-#include "ControlOps.h.inc"
-
-namespace baton::relay {
+#include "ControlOps.h"
 
 static LogicalResult checkFits(Operation *op, const Twine &what, Type found,
                                Type wanted) {
@@ -113,14 +107,4 @@ LogicalResult RefWriteOp::verify() {
                                      TupleType::get(getContext()))));
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "ControlOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerControlOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "ControlOps.cpp.inc"
-      >();
-}
+#include "ControlOps.def"

@@ -12,7 +12,6 @@ def Relay_IfOp : Relay_Op<"if", Opaque, [RecursiveMemoryEffects]> {
        same, but that an extent may be `?` on either side.
   }];
   let arguments = (ins Relay_BoolTensor:$condition);
-  let results = (outs AnyType:$result);
   let regions = (region SizedRegion<1>:$true_branch, SizedRegion<1>:$false_branch);
   let assemblyFormat = [{
     $condition attr-dict `:` functional-type($condition, $result) $true_branch `else` $false_branch
@@ -40,7 +39,6 @@ def Relay_WhileOp : Relay_Op<"while", Opaque, [RecursiveMemoryEffects]> {
     3. `initial`, and what the second yields, are compatible with the result's type.
   }];
   let arguments = (ins AnyType:$initial);
-  let results = (outs AnyType:$result);
   let regions = (region SizedRegion<1>:$condition, SizedRegion<1>:$body);
   let assemblyFormat = [{
     $initial attr-dict `:` functional-type($initial, $result) $condition `do` $body
@@ -75,8 +73,6 @@ def Relay_VarOp : Relay_Op<"var", Opaque, [Pure]> {
     1. The result's type is compatible with the operand's.
   }];
   let arguments = (ins AnyType:$value, StrAttr:$name_hint);
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "$value attr-dict `:` functional-type($value, $result)";
   let hasVerifier = 1;
 }
 
@@ -86,8 +82,6 @@ def Relay_LetOp : Relay_Op<"let", Opaque, [Pure, AllTypesMatch<["body", "result"
     It keeps the variable's value in the program, even if nothing else uses it.
   }];
   let arguments = (ins AnyType:$variable, AnyType:$body);
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
 }
 
 def Relay_FunctionOp : Relay_Op<"function", Opaque, [Pure]> {
@@ -114,8 +108,6 @@ def Relay_CallOp : Relay_Op<"call", Opaque, []> {
     1. The arguments and the result are compatible with the callee's type.
   }];
   let arguments = (ins FunctionType:$callee, Variadic<AnyType>:$args);
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 
@@ -128,8 +120,6 @@ def Relay_CoerceOp : Relay_Op<"coerce", Opaque, [Pure]> {
     1. The result's type is compatible with the operand's.
   }];
   let arguments = (ins AnyType:$value);
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "$value attr-dict `:` functional-type($value, $result)";
   let hasVerifier = 1;
 }
 
@@ -140,7 +130,6 @@ def Relay_InstantiateOp : Relay_Op<"instantiate", Opaque, [Pure]> {
   }];
   let arguments = (ins RelayTy_Forall:$generic, TypeArrayAttr:$type_args);
   let results = (outs FunctionType:$result);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 
@@ -154,7 +143,6 @@ def Relay_GeneralizeOp : Relay_Op<"generalize", Opaque, [Pure]> {
   }];
   let arguments = (ins FunctionType:$function, TypeArrayAttr:$type_params);
   let results = (outs RelayTy_Forall:$result);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 
@@ -164,8 +152,6 @@ def Relay_GeneralizeOp : Relay_Op<"generalize", Opaque, [Pure]> {
 
 class Relay_RefOp<string mnemonic, MemoryEffect effect> :
     Relay_Op<"ref_" # mnemonic, Opaque, [MemoryEffects<[effect]>]> {
-  let results = (outs AnyType:$result);
-  let assemblyFormat = "operands attr-dict `:` functional-type(operands, results)";
   let hasVerifier = 1;
 }
 

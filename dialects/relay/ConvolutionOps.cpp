@@ -1,11 +1,6 @@
-#include "Checks.h"
+#include "ConvolutionOps.h"
 #include "Layout.h"
 #include "Window.h"
-
-#define GET_OP_CLASSES
-#include "ConvolutionOps.h.inc"
-
-namespace baton::relay {
 
 /// Constraints 2 to 4. `shared` is the weight's extent that the groups divide.
 template <typename Adaptor>
@@ -70,14 +65,4 @@ static Type inferConvolution(Adaptor op, Reject reject) {
   return storedType(*result, element, layout, axes, reject);
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "ConvolutionOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerConvolutionOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "ConvolutionOps.cpp.inc"
-      >();
-}
+#include "ConvolutionOps.def"

@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "CreationOps.h.inc"
-
-namespace baton::relay {
+#include "CreationOps.h"
 
 static Type tensorOf(ArrayRef<int64_t> shape, StringRef dtype, Reject reject,
                      Type fallback = {}) {
@@ -39,14 +34,4 @@ static Type inferSize(NdarraySizeOp::Adaptor op, Reject reject) {
   return tensorOf({}, op.getDtype(), reject);
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "CreationOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerCreationOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "CreationOps.cpp.inc"
-      >();
-}
+#include "CreationOps.def"

@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "DynamicOps.h.inc"
-
-namespace baton::relay {
+#include "DynamicOps.h"
 
 static Type inferArgwhere(ArgwhereOp::Adaptor op, Reject reject) {
   return RankedTensorType::get({kDynamic, rankOf(op.getCondition())},
@@ -31,14 +26,4 @@ static Type inferToShape(Adaptor op, Reject reject) {
   return tensorLike(op.getData(), extents);
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "DynamicOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerDynamicOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "DynamicOps.cpp.inc"
-      >();
-}
+#include "DynamicOps.def"

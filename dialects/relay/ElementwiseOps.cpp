@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "ElementwiseOps.h.inc"
-
-namespace baton::relay {
+#include "ElementwiseOps.h"
 
 template <typename Adaptor>
 static Type inferFloatTest(Adaptor op, Reject reject) {
@@ -60,14 +55,4 @@ static Type inferWhere(WhereOp::Adaptor op, Reject reject) {
   return succeeded(shape) ? tensorLike(op.getX(), *shape) : Type();
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "ElementwiseOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerElementwiseOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "ElementwiseOps.cpp.inc"
-      >();
-}
+#include "ElementwiseOps.def"

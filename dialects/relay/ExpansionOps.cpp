@@ -1,10 +1,5 @@
-#include "Checks.h"
+#include "ExpansionOps.h"
 #include "Layout.h"
-
-#define GET_OP_CLASSES
-#include "ExpansionOps.h.inc"
-
-namespace baton::relay {
 
 static Type inferRepeat(RepeatOp::Adaptor op, Reject reject) {
   Shape shape = shapeOf(op.getData());
@@ -108,14 +103,4 @@ static Type inferOneHot(OneHotOp::Adaptor op, Reject reject) {
   return element ? RankedTensorType::get(shape, element) : Type();
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "ExpansionOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerExpansionOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "ExpansionOps.cpp.inc"
-      >();
-}
+#include "ExpansionOps.def"

@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "IndexingOps.h.inc"
-
-namespace baton::relay {
+#include "IndexingOps.h"
 
 template <typename Adaptor>
 static Type inferGather(Adaptor op, Reject reject) {
@@ -60,14 +55,4 @@ static Type inferScatterND(ScatterNDOp::Adaptor op, Reject reject) {
   return inferScatter(op, read, op.getMode(), reject);
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "IndexingOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerIndexingOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "IndexingOps.cpp.inc"
-      >();
-}
+#include "IndexingOps.def"

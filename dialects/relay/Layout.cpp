@@ -35,9 +35,9 @@ static FailureOr<SmallVector<Dimension>> parse(StringRef layout, StringRef axes,
   }
   if (valid)
     return dimensions;
-  reject("layout \"", layout, "\" must name each of the axes ", axes,
-         " once, with at most one block such as 16c for each");
-  return failure();
+  return reject.fail("layout \"", layout, "\" must name each of the axes ",
+                     axes,
+                     " once, with at most one block such as 16c for each");
 }
 
 FailureOr<Shape> logicalShape(Value tensor, StringRef layout, StringRef axes,
@@ -54,8 +54,8 @@ FailureOr<Shape> logicalShape(Value tensor, StringRef layout, StringRef axes,
   }
   if (fits)
     return logical;
-  reject("shape ", show(stored), " does not fit the layout \"", layout, "\"");
-  return failure();
+  return reject.fail("shape ", show(stored), " does not fit the layout \"",
+                     layout, "\"");
 }
 
 Type storedType(ArrayRef<int64_t> logical, Type element, StringRef layout,

@@ -1,9 +1,4 @@
-#include "ShapeRules.h"
-
-#define GET_OP_CLASSES
-#include "MatmulOps.h.inc"
-
-namespace baton::relay {
+#include "MatmulOps.h"
 
 namespace {
 
@@ -67,14 +62,4 @@ static Type inferBatchMatmul(BatchMatmulOp::Adaptor op, Reject reject) {
   return multiply(op, a, ArrayRef(b).drop_front(), reject);
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "MatmulOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerMatmulOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "MatmulOps.cpp.inc"
-      >();
-}
+#include "MatmulOps.def"

@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "NormalizationOps.h.inc"
-
-namespace baton::relay {
+#include "NormalizationOps.h"
 
 static Type inferBatchNorm(BatchNormOp::Adaptor op, Reject reject) {
   Type data = inferAlongAxis(op, reject);
@@ -38,14 +33,4 @@ static Type inferDropout(DropoutOp::Adaptor op, Reject reject) {
   return TupleType::get(reject.getContext(), {data, data});
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "NormalizationOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerNormalizationOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "NormalizationOps.cpp.inc"
-      >();
-}
+#include "NormalizationOps.def"

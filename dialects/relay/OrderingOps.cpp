@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "OrderingOps.h.inc"
-
-namespace baton::relay {
+#include "OrderingOps.h"
 
 template <typename Adaptor>
 static Type inferArgsort(Adaptor op, Reject reject) {
@@ -63,14 +58,4 @@ static Type inferSuppressOverlaps(SuppressOverlapsOp::Adaptor op,
   return op.getEligible().getType();
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "OrderingOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerOrderingOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "OrderingOps.cpp.inc"
-      >();
-}
+#include "OrderingOps.def"

@@ -1,11 +1,6 @@
-#include "Checks.h"
+#include "PoolingOps.h"
 #include "Layout.h"
 #include "Window.h"
-
-#define GET_OP_CLASSES
-#include "PoolingOps.h.inc"
-
-namespace baton::relay {
 
 template <typename Adaptor>
 static Type resultType(Adaptor op, ArrayRef<int64_t> logical, StringRef axes,
@@ -61,14 +56,4 @@ static Type inferAdaptivePool(Adaptor op, Reject reject) {
   return resultType(op, *shape, "NCHW", reject);
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "PoolingOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerPoolingOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "PoolingOps.cpp.inc"
-      >();
-}
+#include "PoolingOps.def"

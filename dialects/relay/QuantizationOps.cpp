@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "QuantizationOps.h.inc"
-
-namespace baton::relay {
+#include "QuantizationOps.h"
 
 /// The first operand has the dtype of `peer`, and the result that of `like`.
 static Type inferLinear(ValueRange operands, Value peer, Value like,
@@ -47,14 +42,4 @@ static Type inferSimulatedQuantize(SimulatedQuantizeOp::Adaptor op,
   return op.getData().getType();
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "QuantizationOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerQuantizationOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "QuantizationOps.cpp.inc"
-      >();
-}
+#include "QuantizationOps.def"

@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "ReductionOps.h.inc"
-
-namespace baton::relay {
+#include "ReductionOps.h"
 
 namespace {
 
@@ -90,14 +85,4 @@ static Type inferCrossEntropy(Adaptor op, Reject reject) {
   return tensorLike(op.getPredictions(), {});
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "ReductionOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerReductionOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "ReductionOps.cpp.inc"
-      >();
-}
+#include "ReductionOps.def"

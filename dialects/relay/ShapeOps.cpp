@@ -1,10 +1,5 @@
-#include "Checks.h"
+#include "ShapeOps.h"
 #include "Layout.h"
-
-#define GET_OP_CLASSES
-#include "ShapeOps.h.inc"
-
-namespace baton::relay {
 
 /// `total / part` for an extent given as -1. A remainder is caught later, when
 /// the elements are counted.
@@ -126,14 +121,4 @@ static Type inferLayoutTransform(LayoutTransformOp::Adaptor op, Reject reject) {
                     op.getDstLayout(), axes, reject);
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "ShapeOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerShapeOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "ShapeOps.cpp.inc"
-      >();
-}
+#include "ShapeOps.def"

@@ -90,10 +90,8 @@ Type parseDType(StringRef name, Reject reject, Type fallback) {
 }
 
 FailureOr<int64_t> normalizeAxis(int64_t axis, int64_t rank, Reject reject) {
-  if (axis < -rank || axis >= rank) {
-    reject("axis ", axis, " is out of range for rank ", rank);
-    return failure();
-  }
+  if (axis < -rank || axis >= rank)
+    return reject.fail("axis ", axis, " is out of range for rank ", rank);
   return axis < 0 ? axis + rank : axis;
 }
 
@@ -104,10 +102,8 @@ FailureOr<Shape> normalizeAxes(ArrayRef<int64_t> axes, int64_t rank,
     FailureOr<int64_t> normal = normalizeAxis(axis, rank, reject);
     if (failed(normal))
       return failure();
-    if (llvm::is_contained(result, *normal)) {
-      reject("names axis ", *normal, " twice");
-      return failure();
-    }
+    if (llvm::is_contained(result, *normal))
+      return reject.fail("names axis ", *normal, " twice");
     result.push_back(*normal);
   }
   return result;
@@ -121,10 +117,9 @@ FailureOr<Shape> broadcastShapes(ValueRange tensors, Reject reject) {
       result.insert(result.begin(), shape.size() - result.size(), 1);
     for (auto [extent, joint] :
          llvm::zip(llvm::reverse(shape), llvm::reverse(result))) {
-      if (extent != 1 && joint != 1 && !areCompatible(extent, joint)) {
-        reject("cannot broadcast ", show(before), " with ", show(shape));
-        return failure();
-      }
+      if (extent != 1 && joint != 1 && !areCompatible(extent, joint))
+        return reject.fail("cannot broadcast ", show(before), " with ",
+                           show(shape));
       if (joint == 1 || (joint == kDynamic && extent != 1))
         joint = extent;
     }
@@ -136,11 +131,9 @@ LogicalResult checkSameElementType(ValueRange tensors, Reject reject) {
   for (Value tensor : tensors) {
     Type first = typeOf(tensors.front()).getElementType();
     Type other = typeOf(tensor).getElementType();
-    if (other != first) {
-      reject("needs operands of one element type, but has ", first, " and ",
-             other);
-      return failure();
-    }
+    if (other != first)
+      return reject.fail("needs operands of one element type, but has ", first,
+                         " and ", other);
   }
   return success();
 }

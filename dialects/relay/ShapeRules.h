@@ -24,8 +24,14 @@ public:
 
   template <typename... Parts>
   Type operator()(Parts &&...parts) const {
-    (void)emitOptionalError(location, "'", opName, "' op ", parts...);
+    (void)fail(parts...);
     return {};
+  }
+
+  /// The same, for a function that gives a `LogicalResult` or a `FailureOr`.
+  template <typename... Parts>
+  LogicalResult fail(Parts &&...parts) const {
+    return emitOptionalError(location, "'", opName, "' op ", parts...);
   }
 
 private:

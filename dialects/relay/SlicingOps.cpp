@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "SlicingOps.h.inc"
-
-namespace baton::relay {
+#include "SlicingOps.h"
 
 /// The type of a tuple's tensors once joined. Along `summedAxis`, if there is
 /// one, their extents add up; along the others they agree.
@@ -66,8 +61,8 @@ static FailureOr<Shape> equalParts(int64_t extent, int64_t count,
   if (count >= 1 && count <= kMostParts &&
       (extent == kDynamic || extent % count == 0))
     return Shape(count, extent == kDynamic ? kDynamic : extent / count);
-  reject("cannot split ", show(extent), " into ", count, " equal parts");
-  return failure();
+  return reject.fail("cannot split ", show(extent), " into ", count,
+                     " equal parts");
 }
 
 static FailureOr<Shape> partsBetween(int64_t extent, ArrayRef<int64_t> cuts,
@@ -75,10 +70,8 @@ static FailureOr<Shape> partsBetween(int64_t extent, ArrayRef<int64_t> cuts,
   Shape parts;
   int64_t start = 0;
   for (int64_t cut : cuts) {
-    if (cut < start || (extent != kDynamic && cut > extent)) {
-      reject("cannot split ", show(extent), " at ", show(cuts));
-      return failure();
-    }
+    if (cut < start || (extent != kDynamic && cut > extent))
+      return reject.fail("cannot split ", show(extent), " at ", show(cuts));
     parts.push_back(cut - std::exchange(start, cut));
   }
   parts.push_back(sum({extent, -start}));
@@ -177,14 +170,4 @@ static Type inferTake(TakeOp::Adaptor op, Reject reject) {
   return tensorLike(op.getData(), result);
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "SlicingOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerSlicingOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "SlicingOps.cpp.inc"
-      >();
-}
+#include "SlicingOps.def"

@@ -1,11 +1,6 @@
-#include "ShapeRules.h"
+#include "StructureOps.h"
 
 #include "mlir/IR/DialectResourceBlobManager.h"
-
-#define GET_OP_CLASSES
-#include "StructureOps.h.inc"
-
-namespace baton::relay {
 
 static Type inferTuple(TupleOp::Adaptor op, Reject reject) {
   return TupleType::get(reject.getContext(), op.getFields().getTypes());
@@ -50,14 +45,4 @@ LogicalResult FusedOp::verifyRegions() {
   return success();
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "StructureOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerStructureOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "StructureOps.cpp.inc"
-      >();
-}
+#include "StructureOps.def"

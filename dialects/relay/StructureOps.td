@@ -42,7 +42,6 @@ def Relay_FusedOp : Relay_Op<"fused", Opaque, [IsolatedFromAbove, RecursiveMemor
     2. The block ends in a `relay.yield` of the result's type.
   }];
   let arguments = (ins Variadic<AnyType>:$inputs);
-  let results = (outs AnyType:$result);
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = [{
     $inputs attr-dict `:` functional-type($inputs, $result) $body
@@ -60,5 +59,6 @@ def Relay_FusedOp : Relay_Op<"fused", Opaque, [IsolatedFromAbove, RecursiveMemor
 def Relay_YieldOp : Relay_Op<"yield", Opaque, [Pure, ReturnLike, Terminator]> {
   let summary = "The result of a region";
   let arguments = (ins AnyType:$value);
+  let results = (outs);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }

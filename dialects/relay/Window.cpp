@@ -24,11 +24,9 @@ FailureOr<Shape> Window::slide(ArrayRef<int64_t> input, Reject reject) const {
       continue;
     int64_t reach = dilation[i] * (size[i] - 1) + 1;
     int64_t room = padded - reach;
-    if (room <= (ceilMode ? -strides[i] : -1)) {
-      reject("a window that spans ", reach, " does not fit a padded extent of ",
-             padded);
-      return failure();
-    }
+    if (room <= (ceilMode ? -strides[i] : -1))
+      return reject.fail("a window that spans ", reach,
+                         " does not fit a padded extent of ", padded);
     bool hangsOver = ceilMode && room > 0 && room % strides[i];
     output[i] = room / strides[i] + 1 + hangsOver;
   }
@@ -49,10 +47,8 @@ FailureOr<Shape> Window::spread(ArrayRef<int64_t> input,
     int64_t cropped = padding[i] + padding[rank + i];
     output[i] = sum({product({input[i], strides[i]}),
                      reach - strides[i] + extra[i] - cropped});
-    if (output[i] != kDynamic && output[i] < 0) {
-      reject("would give an extent of ", output[i]);
-      return failure();
-    }
+    if (output[i] != kDynamic && output[i] < 0)
+      return reject.fail("would give an extent of ", output[i]);
   }
   return output;
 }
