@@ -1,13 +1,13 @@
-// The thread pool. A phase's jobs are dealt out in equal runs, so that a thread
-// tends to meet the data that it wrote in the phase before. One that finishes
-// early steals jobs from the others. Between phases a worker spins for a moment
-// and then sleeps, so an idle model uses no CPU.
+// The thread pool. A launch's jobs are dealt out in equal runs, so that a
+// thread tends to meet the data that it wrote in the launch before. One that
+// finishes early steals jobs from the others. Between launches a worker spins
+// for a moment and then sleeps, so an idle model uses no CPU.
 
 #include "session.h"
 
 enum { SPINS_BEFORE_SLEEP = 20000, SPINS_BETWEEN_YIELDS = 512 };
 
-// The gate counts the workers inside a phase, plus this while more may enter.
+// The gate counts the workers inside a launch, plus this while more may enter.
 static const int64_t OPEN = (int64_t)1 << 32;
 
 // The ops that a thread runs between two calls of `baton_refuel`.
@@ -60,8 +60,8 @@ static void take_jobs(Thread *self) {
     Thread *owner = thread_at(session, (self->number + distance) % threads);
     int64_t end = owner->end_job, stop;
     while ((stop = owner->next_job += grain) - grain < end)
-      session->phase(session->arguments, stop - grain, stop < end ? stop : end,
-                     self + 1);
+      session->launch(session->arguments, stop - grain, stop < end ? stop : end,
+                      self + 1);
   }
 }
 
@@ -77,25 +77,25 @@ static void *serve(void *thread) {
   return NULL;
 }
 
-static void run_alone(Thread *self, Phase *phase, void *arguments,
+static void run_alone(Thread *self, Launch *launch, void *arguments,
                       int64_t jobs) {
   jmp_buf exit;
   self->exit = &exit;
   if (!_setjmp(exit))
-    phase(arguments, 0, jobs, self + 1);
+    launch(arguments, 0, jobs, self + 1);
 }
 
-// Runs all of a phase's jobs. Threads take `grain` of them at a time.
-void baton_parallel(Session *session, Phase *phase, void *arguments,
+// Runs all of a launch's jobs. Threads take `grain` of them at a time.
+void baton_parallel(Session *session, Launch *launch, void *arguments,
                     int64_t jobs, int64_t grain) {
   int64_t threads = session->threads;
   if (session->error)
     return;
   if (threads == 1 || jobs <= grain) {
-    run_alone(thread_at(session, 0), phase, arguments, jobs);
+    run_alone(thread_at(session, 0), launch, arguments, jobs);
     return;
   }
-  session->phase = phase;
+  session->launch = launch;
   session->arguments = arguments;
   session->grain = grain;
   for (int64_t number = 0; number < threads; number++) {

@@ -5,8 +5,8 @@
 
 #include "libc.h"
 
-// A phase of a kernel. It runs the jobs from `first` up to `end`.
-typedef void Phase(void *arguments, int64_t first, int64_t end, void *scratch);
+// A launch of a kernel. It runs the jobs from `first` up to `end`.
+typedef void Launch(void *arguments, int64_t first, int64_t end, void *scratch);
 
 typedef struct Session {
   int64_t threads, thread_bytes;
@@ -19,7 +19,7 @@ typedef struct Session {
   alignas(64) _Atomic int64_t generation; // grows whenever there is news
   _Atomic int64_t gate, sleepers, is_stopping;
   _Atomic int64_t is_away; // a back end has the cores, so workers sleep at once
-  Phase *phase;
+  Launch *launch;
   void *arguments;
   int64_t grain;
 
