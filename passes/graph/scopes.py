@@ -9,6 +9,7 @@ from baton.ir.dialect import Node
 from baton.ir.native import native
 from baton.passes.graph.matching import with_type
 from baton.passes.host.rewriter import Rewriter
+from baton.support.recursion import depth_first
 
 
 def block_of(op: ir.Operation) -> ir.Block:
@@ -49,18 +50,8 @@ def post_order(block: ir.Block) -> list[Node]:
     ops = [op.operation for op in block]
     producers = {result: op for op in ops for result in op.results}
     needs = {op: [producers[x] for x in _inputs(op) if x in producers] for op in ops}
-    seen, order = set(), []
     needed = {each for op in ops for each in needs[op]}
-    for root in (op for op in ops if op not in needed):
-        stack = [(root, iter(needs[root]))]
-        while stack:
-            op, rest = stack[-1]
-            if (child := next(rest, None)) is None:
-                order.append(op)
-                stack.pop()
-            elif child not in seen:
-                seen.add(child)
-                stack.append((child, iter(needs[child])))
+    order = depth_first((op for op in ops if op not in needed), needs.__getitem__)
     return [node for node in map(Node.of, order) if node]
 
 

@@ -17,10 +17,12 @@ from baton.expr.nodes import (
     Var,
 )
 from baton.expr.traversal import post_order
+from baton.support.recursion import depth_first
 
 # A fact says that evaluating a node is impure, or that calling its value is.
-_EVALUATING, _CALLING, _ALWAYS = "evaluating", "calling", ("always", None)
 type Fact = tuple[str, Expr | None]
+_EVALUATING, _CALLING = "evaluating", "calling"
+_ALWAYS: Fact = "always", None
 
 
 def impure_nodes(functions: Mapping[str, Expr]) -> set[Expr]:
@@ -34,12 +36,7 @@ def impure_nodes(functions: Mapping[str, Expr]) -> set[Expr]:
         for cause in _causes_in_calling(node, values, functions):
             implied[cause].append((_CALLING, node))
 
-    facts: set[Fact] = set()
-    pending: list[Fact] = [_ALWAYS]
-    while pending:
-        new = [fact for fact in implied.pop(pending.pop(), ()) if fact not in facts]
-        facts.update(new)
-        pending += new
+    facts = depth_first([_ALWAYS], implied.__getitem__)
     return {node for kind, node in facts if kind == _EVALUATING and node is not None}
 
 

@@ -8,12 +8,16 @@ from baton.expr.inference import infer_expression
 from baton.expr.module import IRModule
 from baton.expr.nodes import Call, Expr, Function, GlobalVar, Var, is_primitive
 from baton.expr.origins import OUTPUT_NAMES
-from baton.expr.traversal import rewrite
+from baton.expr.traversal import post_order, rewrite
 from baton.expr.types import FuncType, TensorType, TupleType, Type, TypeVar, walk_type
 from baton.expr.unifier import with_type_args
 from baton.expr.variables import bind_once
-from baton.passes.language.call_graph import mentioned_globals
 from baton.passes.language.normal_forms import a_normal_form
+
+
+def mentioned_globals(expr: Expr) -> set[str]:
+    """The names of the global functions that `expr` calls or uses as values."""
+    return {node.name_hint for node in post_order(expr) if isinstance(node, GlobalVar)}
 
 
 def is_data(type_: Type) -> bool:

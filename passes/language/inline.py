@@ -10,7 +10,7 @@ from baton.expr.traversal import rewrite
 from baton.expr.variables import instantiate
 from baton.ir.module import ENTRY
 from baton.passes.host.expr_pass import register_expr_pass
-from baton.passes.language.call_graph import mentioned_globals
+from baton.passes.language.functions import mentioned_globals
 
 
 @register_expr_pass("relay-inline")

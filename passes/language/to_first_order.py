@@ -5,7 +5,7 @@ loop. Where that is not enough, as with refs, the program is partially evaluated
 What belongs to another compiler is left alone.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from mlir import ir
 
@@ -20,6 +20,7 @@ from baton.passes.language.copying import Copier, coerced, holds_function
 from baton.passes.language.first_order_form import ADVICE, first_order_form
 from baton.passes.language.tail_recursion import make_loop
 from baton.support.limits import check_nodes
+from baton.support.recursion import depth_first
 
 _FOREIGN = "relay.Compiler"
 _VALUES = ("relay.function", "relay.call", "func.constant")
@@ -163,13 +164,8 @@ def _mentions(rewriter: Rewriter) -> dict[str, set[str]]:
     }
 
 
-def _reached(mentions: dict[str, set[str]], start: set[str]) -> set[str]:
-    reached, pending = set(start), list(start)
-    while pending:
-        new = mentions.get(pending.pop(), set()) - reached
-        reached |= new
-        pending += new
-    return reached
+def _reached(mentions: dict[str, set[str]], start: Iterable[str]) -> set[str]:
+    return set(depth_first(start, lambda name: mentions.get(name, ())))
 
 
 def _recursive_functions(rewriter: Rewriter) -> set[str]:
@@ -184,7 +180,7 @@ def _erase_unused(rewriter: Rewriter) -> None:
         if is_unused and not native.find_ops(op, "memref.store", []):
             rewriter.erase(op)
     every = functions(rewriter.root)
-    reached = _reached(_mentions(rewriter), set(public_functions(rewriter.root)))
+    reached = _reached(_mentions(rewriter), public_functions(rewriter.root))
     for function in every:
         if function.name.value not in reached and function.operation != rewriter.root:
             rewriter.erase(function)

@@ -6,7 +6,7 @@ from baton.expr.nodes import Call, Expr, Function, GlobalVar
 from baton.expr.traversal import rewrite
 from baton.expr.variables import instantiate
 from baton.passes.host.expr_pass import register_expr_pass
-from baton.passes.language.call_graph import mentioned_globals
+from baton.passes.language.functions import mentioned_globals
 
 
 @register_expr_pass("relay-inline-compiler-functions-bound-to")

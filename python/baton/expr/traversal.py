@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 from baton.expr.nodes import Expr, Let, is_primitive
+from baton.support.recursion import depth_first
 
 type Children = Callable[[Expr], Iterable[Expr]]
 
@@ -23,18 +24,7 @@ def written_children(node: Expr) -> Sequence[Expr]:
 
 def post_order(root: Expr, children: Children = all_children) -> list[Expr]:
     """Each distinct node, after its children."""
-    order = []
-    seen = {root}
-    stack = [(root, iter(children(root)))]
-    while stack:
-        for child in stack[-1][1]:
-            if child not in seen:
-                seen.add(child)
-                stack.append((child, iter(children(child))))
-                break
-        else:
-            order.append(stack.pop()[0])
-    return order
+    return depth_first([root], children)
 
 
 def pre_order(root: Expr) -> Iterator[Expr]:

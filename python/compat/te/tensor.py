@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from baton.errors import ModelError
+from baton.support.recursion import depth_first
 from baton.te.expressions import Expr, IterVar, as_expr
 
 
@@ -121,12 +122,4 @@ def compute(
 
 def producers_first(outputs: Iterable[Tensor]) -> list[Tensor]:
     """All that the outputs depend on, and themselves, depth first."""
-    order: dict[Tensor, None] = {}
-    pending = [(tensor, False) for tensor in reversed(list(outputs))]
-    while pending:
-        tensor, is_ready = pending.pop()
-        if is_ready:
-            order.setdefault(tensor)
-        elif tensor not in order:
-            pending += [(tensor, True), *((x, False) for x in reversed(tensor.op.input_tensors))]
-    return list(order)
+    return depth_first(outputs, lambda tensor: tensor.op.input_tensors)

@@ -9,6 +9,7 @@ from baton.expr.traversal import post_order
 from baton.expr.variables import binders
 from baton.ir.patterns import language as p
 from baton.ir.patterns.matcher import Matches, find_match, flows_into
+from baton.support.recursion import depth_first
 
 PARTITIONED = "PartitionedFromPattern"
 
@@ -24,7 +25,7 @@ class Group:
 def find_groups(pattern: p.DFPattern, expr: Expr) -> dict[Expr, Group]:
     """The matches by their roots. They are collected from the output backwards."""
     graph = ExprGraph(expr)
-    parts = _parts_in_order(pattern)
+    parts = depth_first([pattern], lambda part: part.parts)
     searched = set(post_order(expr, lambda node: () if _is_partitioned(node) else node.children))
     groups: dict[Expr, Group] = {}
     claimed: set[Expr] = set()
@@ -54,10 +55,6 @@ def _may_be_shared(node: Expr) -> bool:
 def _has_one_output(graph: ExprGraph, root: Expr, own: Sequence[Expr], inside: set[Expr]) -> bool:
     users = (user for node in own if node is not root for user in graph.users[node])
     return all(user in inside or flows_into(graph, user, root) for user in users)
-
-
-def _parts_in_order(pattern: p.DFPattern) -> list[p.DFPattern]:
-    return post_order(pattern, lambda part: part.parts)  # type: ignore[arg-type, return-value, attr-defined]
 
 
 def _cut(number: int, root: Expr, parts: Sequence[p.DFPattern], matches: Matches) -> Group:
