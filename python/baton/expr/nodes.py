@@ -56,6 +56,9 @@ class Expr:
     hook: ClassVar[str]
     """The visitors' method for this kind of node is `visit_` and this."""
 
+    _operands: ClassVar[tuple[str, ...]] = ()
+    """The fields that hold its children, if each holds just one."""
+
     span: Span | None = None
     _checked_type_: Type | None = None
 
@@ -70,11 +73,12 @@ class Expr:
     @property
     def children(self) -> Sequence[Expr]:
         """The expressions directly inside this one, in the order of their evaluation."""
-        return ()
+        return tuple([getattr(self, name) for name in self._operands])
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         """An untyped copy with other children."""
-        return self
+        kind: Any = type(self)
+        return kind(*children, self.span) if self._operands else self
 
     def with_children(self, children: Sequence[Expr]) -> Expr:
         """Like `rebuild`, but the node itself if no child is new."""
@@ -367,15 +371,12 @@ class Tuple(Expr):
 
 class TupleGetItem(Expr):
     hook = "tuple_getitem"
+    _operands = ("tuple_value",)
     tuple_value: Any
     index: int
 
     def __init__(self, tuple_value: Expr, index: int, span: Span | None = None) -> None:
         self._set(tuple_value=_expr(tuple_value), index=int(operator.index(index)), span=span)
-
-    @property
-    def children(self) -> Sequence[Expr]:
-        return (self.tuple_value,)
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         return TupleGetItem(children[0], self.index, self.span)
@@ -383,16 +384,13 @@ class TupleGetItem(Expr):
 
 class Let(Expr):
     hook = "let"
+    _operands = ("value", "var", "body")
     var: Var
     value: Any
     body: Any
 
     def __init__(self, variable: Var, value: Expr, body: Expr, span: Span | None = None) -> None:
         self._set(var=_variable(variable), value=_expr(value), body=_expr(body), span=span)
-
-    @property
-    def children(self) -> Sequence[Expr]:
-        return self.value, self.var, self.body
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         value, variable, body = children
@@ -401,6 +399,7 @@ class Let(Expr):
 
 class If(Expr):
     hook = "if"
+    _operands = ("cond", "true_branch", "false_branch")
     cond: Any
     true_branch: Any
     false_branch: Any
@@ -411,58 +410,33 @@ class If(Expr):
         self._set(cond=_expr(cond), span=span)
         self._set(true_branch=_expr(true_branch), false_branch=_expr(false_branch))
 
-    @property
-    def children(self) -> Sequence[Expr]:
-        return self.cond, self.true_branch, self.false_branch
-
-    def rebuild(self, children: Sequence[Any]) -> Expr:
-        return If(children[0], children[1], children[2], self.span)
-
 
 class RefCreate(Expr):
     hook = "ref_create"
+    _operands = ("value",)
     value: Any
 
     def __init__(self, value: Expr, span: Span | None = None) -> None:
         self._set(value=_expr(value), span=span)
 
-    @property
-    def children(self) -> Sequence[Expr]:
-        return (self.value,)
-
-    def rebuild(self, children: Sequence[Any]) -> Expr:
-        return RefCreate(children[0], self.span)
-
 
 class RefRead(Expr):
     hook = "ref_read"
+    _operands = ("ref",)
     ref: Any
 
     def __init__(self, ref: Expr, span: Span | None = None) -> None:
         self._set(ref=_expr(ref), span=span)
 
-    @property
-    def children(self) -> Sequence[Expr]:
-        return (self.ref,)
-
-    def rebuild(self, children: Sequence[Any]) -> Expr:
-        return RefRead(children[0], self.span)
-
 
 class RefWrite(Expr):
     hook = "ref_write"
+    _operands = ("ref", "value")
     ref: Any
     value: Any
 
     def __init__(self, ref: Expr, value: Expr, span: Span | None = None) -> None:
         self._set(ref=_expr(ref), value=_expr(value), span=span)
-
-    @property
-    def children(self) -> Sequence[Expr]:
-        return self.ref, self.value
-
-    def rebuild(self, children: Sequence[Any]) -> Expr:
-        return RefWrite(children[0], children[1], self.span)
 
 
 class TupleWrapper:

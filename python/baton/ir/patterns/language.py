@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect.schema import SCHEMAS
@@ -20,10 +20,12 @@ def _infix(name: str) -> Callable[[DFPattern, DFPattern], CallPattern]:
 class DFPattern:
     """A pattern object that is used twice must meet the same node both times."""
 
+    _parts: ClassVar[tuple[str, ...]] = ()  # the fields that hold its parts, if each holds just one
+
     @property
     def parts(self) -> Sequence[DFPattern]:
         """The patterns directly inside this one, from left to right."""
-        return ()
+        return tuple([getattr(self, name) for name in self._parts])
 
     def __post_init__(self) -> None:
         for part in self.parts:
@@ -171,14 +173,12 @@ class TuplePattern(DFPattern):
 class TupleGetItemPattern(DFPattern):
     """An item of a tuple. Its `index` is -1 if any will do."""
 
+    _parts = ("tuple",)
+
     def __init__(self, tuple_value: DFPattern, index: int | None = None) -> None:
         self.tuple = tuple_value
         self.index = -1 if index is None else index
         self.__post_init__()
-
-    @property
-    def parts(self) -> Sequence[DFPattern]:
-        return (self.tuple,)
 
     def __repr__(self) -> str:
         return f"is_tuple_get_item({self.tuple}, {self.index})"
@@ -189,10 +189,7 @@ class IfPattern(DFPattern):
     cond: DFPattern
     true_branch: DFPattern
     false_branch: DFPattern
-
-    @property
-    def parts(self) -> Sequence[DFPattern]:
-        return self.cond, self.true_branch, self.false_branch
+    _parts = ("cond", "true_branch", "false_branch")
 
 
 @dataclass(eq=False)
@@ -200,10 +197,7 @@ class LetPattern(DFPattern):
     var: DFPattern
     value: DFPattern
     body: DFPattern
-
-    @property
-    def parts(self) -> Sequence[DFPattern]:
-        return self.var, self.value, self.body
+    _parts = ("var", "value", "body")
 
 
 @dataclass(eq=False)
@@ -212,10 +206,7 @@ class AltPattern(DFPattern):
 
     left: DFPattern
     right: DFPattern
-
-    @property
-    def parts(self) -> Sequence[DFPattern]:
-        return self.left, self.right
+    _parts = ("left", "right")
 
 
 @dataclass(eq=False)
@@ -228,10 +219,7 @@ class DominatorPattern(DFPattern):
     parent: DFPattern
     path: DFPattern
     child: DFPattern
-
-    @property
-    def parts(self) -> Sequence[DFPattern]:
-        return self.parent, self.path, self.child
+    _parts = ("parent", "path", "child")
 
 
 @dataclass(eq=False)
@@ -239,10 +227,7 @@ class Refinement(DFPattern):
     """Another pattern, and a condition on the node that it meets."""
 
     pattern: DFPattern
-
-    @property
-    def parts(self) -> Sequence[DFPattern]:
-        return (self.pattern,)
+    _parts = ("pattern",)
 
 
 @dataclass(eq=False)
