@@ -14,6 +14,9 @@ from baton.ir.native import forget_ops
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
+REGISTERED_AS: dict[Callable[..., IRModule], str] = {}
+"""The name of each function's pass."""
+
 
 def register_expr_pass[F: Callable[..., IRModule]](name: str) -> Callable[[F], F]:
     """Register `f(module, *, option=default, ...)`, which returns the new module."""
@@ -24,6 +27,7 @@ def register_expr_pass[F: Callable[..., IRModule]](name: str) -> Callable[[F], F
             rewrite_as_exprs(rewriter, functools.partial(transform, **options))
 
         register_pass(name, dialects=["func"])(run)
+        REGISTERED_AS[transform] = name
         return transform
 
     return register

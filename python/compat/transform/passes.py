@@ -35,6 +35,9 @@ class Pass:
 
     info: PassInfo
 
+    _pipeline_text: str | None = None
+    """The registered passes that do the same, if there are such."""
+
     _keeps_no_module = False
     """Whether nobody but the caller holds the result, which the next pass may then use up."""
 
@@ -45,7 +48,9 @@ class Pass:
 
     def pipeline(self, ctx: PassContext | None = None) -> str:
         """This pass as MLIR's pipeline text. With `ctx`, only what would run in that context."""
-        raise UnsupportedError(f"{self.info.name} has no form as pipeline text")
+        if self._pipeline_text is None:
+            raise UnsupportedError(f"{self.info.name} has no form as pipeline text")
+        return self._pipeline_text
 
     def _transform(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
         """With `consume`, nobody will read `mod` again."""
@@ -100,13 +105,11 @@ class InferType(ModulePass):
     """Gives a copy of the module in which every node has a type."""
 
     info = PassInfo(0, "InferType")
+    _pipeline_text = ""  # The dialect is always typed.
     _keeps_no_module = True
 
     def _transform(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
         return mod.typed(consume)
-
-    def pipeline(self, ctx: PassContext | None = None) -> str:
-        return ""  # The dialect is always typed.
 
 
 BUILT_IN["InferType"] = InferType
@@ -133,36 +136,26 @@ class DialectPass(FunctionPass):
         return text if isinstance(text, str) else super().pipeline()
 
 
-class ExprPass(ModulePass):
-    """Runs the function behind the registered pass `text`, without a trip through the dialect."""
+class _OnExpressions(Pass):
+    """Runs the function behind the registered pass `text`, without a trip through the dialect.
 
-    def __init__(
-        self, info: PassInfo, transform: Callable[[IRModule], IRModule], text: str
-    ) -> None:
-        self.info = info
-        self._function = transform
-        self._text = text
-
-    def _transform(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
-        return self._function(mod)
-
-    def pipeline(self, ctx: PassContext | None = None) -> str:
-        return self._text
-
-
-class ExprFunctionPass(FunctionPass):
-    """As `ExprPass`, for a function pass. `text` is None if no registered pass does the same."""
+    `text` is None if no registered pass does the same.
+    """
 
     def __init__(
         self, info: PassInfo, transform: Callable[[IRModule], IRModule], text: str | None
     ) -> None:
-        self.info, self._function, self._text = info, transform, text
+        self.info, self._function, self._pipeline_text = info, transform, text
 
-    def _transform_functions(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
+
+class ExprPass(_OnExpressions, ModulePass):
+    def _transform(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
         return self._function(mod)
 
-    def pipeline(self, ctx: PassContext | None = None) -> str:
-        return self._text or super().pipeline()
+
+class ExprFunctionPass(_OnExpressions, FunctionPass):
+    def _transform_functions(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
+        return self._function(mod)
 
 
 class Pipeline(ModulePass):
@@ -172,20 +165,18 @@ class Pipeline(ModulePass):
 
     def __init__(self, text: str, opt_level: int = 0, name: str | None = None) -> None:
         anchored = re.fullmatch(r"\s*builtin\.module\((.*)\)\s*", text, re.DOTALL)
-        self._text = anchored[1] if anchored else text
+        self._text = self._pipeline_text = anchored[1] if anchored else text
         self.info = PassInfo(opt_level, name or self._text)
 
     def _transform(self, mod: IRModule, ctx: PassContext, consume: bool) -> IRModule:
         return mod.edited_as_mlir(lambda module: run_pipeline(module, self._text), consume)
-
-    def pipeline(self, ctx: PassContext | None = None) -> str:
-        return self._text
 
 
 class PrintIR(ModulePass):
     """Writes the module to file descriptor 2, and changes nothing."""
 
     info = PassInfo(0, "PrintIR")
+    _pipeline_text = "print-ir"
 
     def __init__(self, header: str = "", show_meta_data: bool = False) -> None:
         self._header = header
@@ -197,6 +188,3 @@ class PrintIR(ModulePass):
         with os.fdopen(2, "w", encoding="utf-8", closefd=False) as errors:
             print(banner, mod.astext(self._show_meta_data), sep="\n", file=errors)
         return mod
-
-    def pipeline(self, ctx: PassContext | None = None) -> str:
-        return "print-ir"

@@ -7,8 +7,8 @@ from baton.passes.gradient.first_order import first_order_gradient, first_order_
 from baton.passes.gradient.higher_order import higher_order_gradient
 from baton.passes.language.functions import typed_function
 from baton.passes.language.lazy_gradient_init import lazy_gradient_init
-from baton.transform.builtin.table import built_in
-from baton.transform.passes import ExprFunctionPass, ExprPass, Pass, PassInfo
+from baton.transform.builtin.table import built_in, expr_pass
+from baton.transform.passes import ExprFunctionPass, Pass, PassInfo
 
 __all__ = ["FirstOrderGradient", "LazyGradientInit", "gradient"]
 
@@ -32,12 +32,10 @@ def gradient(expr: Expr, mod: IRModule | None = None, mode: str = "higher_order"
 @built_in
 def FirstOrderGradient() -> Pass:
     """Replace each global function by its first-order gradient."""
-    info = PassInfo(0, "FirstOrderGradient")
-    return ExprPass(info, first_order_gradients, "relay-first-order-gradient")
+    return expr_pass(PassInfo(0, "FirstOrderGradient"), first_order_gradients)
 
 
 @built_in
 def LazyGradientInit() -> Pass:
     """Build tensors of zeros and of ones only where their elements are needed."""
-    info = PassInfo(2, "LazyGradientInit")
-    return ExprFunctionPass(info, lazy_gradient_init, "relay-lazy-gradient-init")
+    return expr_pass(PassInfo(2, "LazyGradientInit"), lazy_gradient_init, ExprFunctionPass)

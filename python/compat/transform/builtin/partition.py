@@ -11,7 +11,7 @@ from baton.passes.partition.annotate_target import annotate_target
 from baton.passes.partition.inline_compiler_functions import inline_compiler_functions
 from baton.passes.partition.merge_compiler_regions import merge_compiler_regions
 from baton.passes.partition.merge_composite import as_entries, merge_composite, merge_composites
-from baton.transform.builtin.table import TYPES, built_in
+from baton.transform.builtin.table import TYPES, built_in, expr_pass
 from baton.transform.passes import ExprFunctionPass, ExprPass, InferType, Pass, PassInfo
 from baton.transform.sequential import Sequential
 
@@ -28,8 +28,7 @@ def MergeComposite(pattern_table: str | Iterable[Sequence[Any]]) -> Pass:
     """Make a function of each match of `(name, pattern[, check])`, or of a registered table."""
     info = PassInfo(0, "MergeComposite")
     if isinstance(pattern_table, str):
-        text = format_pass("relay-merge-composite", tables=pattern_table)
-        return ExprFunctionPass(info, partial(merge_composite, tables=(pattern_table,)), text)
+        return expr_pass(info, merge_composite, ExprFunctionPass, tables=(pattern_table,))
     entries = as_entries(pattern_table)
     return ExprFunctionPass(info, partial(merge_composites, entries=entries), None)
 
@@ -40,19 +39,16 @@ def AnnotateTarget(targets: str | Iterable[str], include_non_call_ops: bool = Tr
         "targets": (targets,) if isinstance(targets, str) else tuple(map(str, targets)),
         "include_non_call_ops": bool(include_non_call_ops),
     }
-    annotate = ExprFunctionPass(
-        PassInfo(0, "AnnotateTargetFunc", TYPES),
-        partial(annotate_target, **options),
-        format_pass("relay-annotate-target", **options),
-    )
+    info = PassInfo(0, "AnnotateTargetFunc", TYPES)
+    annotate = expr_pass(info, annotate_target, ExprFunctionPass, **options)
     return Sequential([annotate, InferType()], name="AnnotateTarget")
 
 
 @built_in
 def MergeCompilerRegions() -> Pass:
     """Join neighbouring regions of one target, unless that would make a cycle."""
-    info, text = PassInfo(0, "MergeCompilerRegions"), "relay-merge-compiler-regions"
-    return Sequential([ExprFunctionPass(info, merge_compiler_regions, text), InferType()])
+    info = PassInfo(0, "MergeCompilerRegions")
+    return Sequential([expr_pass(info, merge_compiler_regions, ExprFunctionPass), InferType()])
 
 
 @built_in
@@ -73,8 +69,5 @@ def PartitionGraph(mod_name: str = "default", bind_constants: bool = True) -> Pa
 def InlineCompilerFunctionsBoundTo(global_vars: Iterable[GlobalVar | str]) -> Pass:
     """Inline these `Compiler` functions, and the composites in them."""
     names = tuple(each if isinstance(each, str) else each.name_hint for each in global_vars)
-    return ExprPass(
-        PassInfo(0, "InlineCompilerFunctionsBoundTo"),
-        partial(inline_compiler_functions, global_vars=names),
-        format_pass("relay-inline-compiler-functions-bound-to", global_vars=names),
-    )
+    info = PassInfo(0, "InlineCompilerFunctionsBoundTo")
+    return expr_pass(info, inline_compiler_functions, global_vars=names)

@@ -1,11 +1,14 @@
 """What the constructors of built-in passes share."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
+from baton.expr.module import IRModule
 from baton.expr.nodes import Op
 from baton.passes import format_pass
-from baton.transform.passes import BUILT_IN, DialectPass, Pass, PassInfo
+from baton.passes.host.expr_pass import REGISTERED_AS
+from baton.transform.passes import BUILT_IN, DialectPass, ExprPass, Pass, PassInfo
 
 TYPES = ("InferType",)
 
@@ -25,3 +28,10 @@ def users_attributes(attribute: str) -> dict[str, Any]:
 def dialect_pass(name: str, level: int, registered: str, /, **options: Any) -> Pass:
     """A function pass that requires types, and runs the pass `registered` with `options`."""
     return DialectPass(PassInfo(level, name, TYPES), lambda _: format_pass(registered, **options))
+
+
+def expr_pass(
+    info: PassInfo, function: Callable[..., IRModule], kind: Any = ExprPass, /, **options: Any
+) -> Pass:
+    """A pass of the class `kind` that calls the function of a registered pass with `options`."""
+    return kind(info, partial(function, **options), format_pass(REGISTERED_AS[function], **options))
