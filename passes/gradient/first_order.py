@@ -1,7 +1,5 @@
 """Differentiates straight-line code. Functions are inlined, and the result has no refs."""
 
-from __future__ import annotations
-
 from collections import ChainMap
 from dataclasses import dataclass
 from typing import Any
@@ -82,8 +80,9 @@ class _Recorder:
             tensor.is_reached = True
         for step in reversed(self._tape):
             self._go_back(*step)
-        gradients = map(self._gradient, params, function.checked_type.arg_types)
-        body = self._lets.ending_in(Tuple([self._value(result, type_), Tuple(gradients)]))
+        whole = TupleType(function.checked_type.arg_types)
+        gradients = assemble(whole, lambda path, _: leaf(tuple(params), path).gradient)
+        body = self._lets.ending_in(Tuple([self._value(result, type_), gradients]))
         return Function(function.params, body, returned, None, with_other_results(function.attrs))
 
     def _track(self, value: Expr, type_: Type) -> Any:
@@ -96,9 +95,6 @@ class _Recorder:
 
     def _value(self, tracked: Any, type_: Type) -> Expr:
         return assemble(type_, lambda path, _: leaf(tracked, path).value)
-
-    def _gradient(self, tracked: Any, type_: Type) -> Expr:
-        return assemble(type_, lambda path, _: leaf(tracked, path).gradient)
 
     def _find(self, atom: Expr, scope: Scope) -> Any:
         if isinstance(atom, GlobalVar):

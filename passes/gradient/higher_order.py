@@ -223,13 +223,11 @@ class _Converter:
     def _checkpoint(self, operand: Expr, region: Bindings, lets: Lets) -> Recursive[Expr]:
         """Run `region` and drop what it records. The backward step runs it again, and its steps."""
         type_, step = operand.checked_type, Lets()
-        if not is_data(type_):
-            for binding in region:
-                yield self._bind(*binding, lets)
-            return self._atom(operand)
-        previous = lets.bind(RefRead(self._tape), "previous")
+        previous = lets.bind(RefRead(self._tape), "previous") if is_data(type_) else None
         for binding in region:
             yield self._bind(*binding, lets)
+        if previous is None:
+            return self._atom(operand)
         result = _paired(lets.bind(_value(self._atom(operand), type_)), type_, lets)
 
         step.bind(RefWrite(self._tape, _empty_tape()))

@@ -59,13 +59,10 @@ def _is_exact_as_shift(node: Node, *vectors: ir.Value) -> bool | None:
     return bool(is_finite and is_normal and (distance <= _FARTHEST_MEAN).all())
 
 
-def _layer_norm(node: Node, data: ir.Value, *vectors: ir.Value) -> ir.Value:
-    return _scale_and_center(node, _normalize(node, data, [node.attrs.axis]), *vectors)
-
-
-def _instance_norm(node: Node, data: ir.Value, *vectors: ir.Value) -> ir.Value:
+def _norm(node: Node, data: ir.Value, *vectors: ir.Value) -> ir.Value:
     rank = node.spec.rank
-    axes = [axis for axis in range(1, rank) if axis != node.attrs.axis % rank]
+    others = [axis for axis in range(1, rank) if axis != node.attrs.axis % rank]
+    axes = [node.attrs.axis] if node.name == "nn.layer_norm" else others
     return _scale_and_center(node, _normalize(node, data, axes), *vectors)
 
 
@@ -126,8 +123,8 @@ def _expanded(rewriter: Rewriter, norm: Node, rule: _Rule) -> ir.Value | None:
 
 _WITH_ITEMS = ("nn.batch_norm", "nn.dropout")
 _NORMS: dict[str, _Rule] = {
-    "nn.layer_norm": _layer_norm,
-    "nn.instance_norm": _instance_norm,
+    "nn.layer_norm": _norm,
+    "nn.instance_norm": _norm,
     "nn.group_norm": _group_norm,
 }
 

@@ -18,14 +18,10 @@ def zeros_or_ones(node: Node, like: IRTensor | None = None) -> IRTensor:
     return compute(like.shape if like else node.spec.shape, node.spec.dtype, lambda _: value)
 
 
-@lowering("full")
-def full(node: Node, value: IRTensor) -> IRTensor:
-    return compute(node.spec.shape, node.spec.dtype, lambda _: value[()])
-
-
-@lowering("full_like")
-def full_like(node: Node, like: IRTensor, value: IRTensor) -> IRTensor:
-    return compute(like.shape, like.dtype, lambda _: value[()])
+@lowering("full", "full_like")
+def full(node: Node, *operands: IRTensor) -> IRTensor:
+    *like, value = operands
+    return compute(like[0].shape if like else node.spec.shape, node.spec.dtype, lambda _: value[()])
 
 
 @lowering("shape_of")

@@ -12,9 +12,10 @@ def _swapped[T](items: tuple[T, ...], swap: bool) -> tuple[T, ...]:
     return (*items[:-2], items[-1], items[-2]) if swap else items
 
 
-def _product(
-    node: Node, a: IRTensor, b: IRTensor, transpose_a: bool, transpose_b: bool
-) -> IRTensor:
+@lowering("nn.dense", "nn.matmul", "nn.batch_matmul")
+def product(node: Node, a: IRTensor, b: IRTensor) -> IRTensor:
+    attrs = vars(node.attrs)
+    transpose_a, transpose_b = attrs.get("transpose_a", False), attrs.get("transpose_b", True)
     *rows, depth = _swapped(a.shape, transpose_a)
     *batches, other_depth, columns = _swapped(b.shape, transpose_b)
     require_equal(depth, other_depth, "the operands' inner extents differ")
@@ -30,13 +31,3 @@ def _product(
         return a[_swapped((*row, *k), transpose_a)], b[_swapped((*batch, *k, i[-1]), transpose_b)]
 
     return contract(shape, node.spec.dtype, (depth,), factors)
-
-
-@lowering("nn.dense")
-def dense(node: Node, data: IRTensor, weight: IRTensor) -> IRTensor:
-    return _product(node, data, weight, transpose_a=False, transpose_b=True)
-
-
-@lowering("nn.matmul", "nn.batch_matmul")
-def matmul(node: Node, a: IRTensor, b: IRTensor) -> IRTensor:
-    return _product(node, a, b, node.attrs.transpose_a, node.attrs.transpose_b)

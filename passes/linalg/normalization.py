@@ -100,15 +100,10 @@ def batch_norm(
     return _affine(node, x, normal, gamma, beta), mean, variance
 
 
-@lowering("nn.layer_norm")
-def layer_norm(node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor) -> IRTensor:
-    normal = _standardized(x, [node.attrs.axis % x.rank], node.attrs.epsilon)
-    return _affine(node, x, normal, gamma, beta)
-
-
-@lowering("nn.instance_norm")
-def instance_norm(node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor) -> IRTensor:
-    axes = [axis for axis in range(1, x.rank) if axis != node.attrs.axis % x.rank]
+@lowering("nn.layer_norm", "nn.instance_norm")
+def norm(node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor) -> IRTensor:
+    axis = node.attrs.axis % x.rank
+    axes = [axis] if node.name == "nn.layer_norm" else [a for a in range(1, x.rank) if a != axis]
     return _affine(node, x, _standardized(x, axes, node.attrs.epsilon), gamma, beta)
 
 

@@ -49,14 +49,11 @@ def _fold(node: Node, data: IRTensor, start: float, combine: Callable[..., Numbe
     return shape_result(node, reduce(collapsed(data.shape, axes), data.dtype, extents, start, step))
 
 
-@lowering("max", "any")
-def reduce_max(node: Node, data: IRTensor) -> IRTensor:
-    return _fold(node, data, value_range(data.dtype)[0], maximum)
-
-
-@lowering("min", "all")
-def reduce_min(node: Node, data: IRTensor) -> IRTensor:
-    return _fold(node, data, value_range(data.dtype)[1], minimum)
+@lowering("max", "any", "min", "all")
+def reduce_extreme(node: Node, data: IRTensor) -> IRTensor:
+    lowest, highest = value_range(data.dtype)
+    start, combine = (lowest, maximum) if node.name in ("max", "any") else (highest, minimum)
+    return _fold(node, data, start, combine)
 
 
 @lowering("prod")

@@ -9,7 +9,15 @@ import numpy as np
 
 from baton.expr.nodes import Call, Expr
 from baton.ir.dialect.types import is_float
-from baton.passes.gradient.rules.registry import along, dtype, gradient, number, op, sum_to_axis
+from baton.passes.gradient.rules.registry import (
+    Rule,
+    along,
+    dtype,
+    gradient,
+    number,
+    op,
+    sum_to_axis,
+)
 
 csl = op.collapse_sum_like
 
@@ -37,6 +45,24 @@ _SLOPES: dict[str, Callable[[Expr, Expr, Callable[[float], Expr]], Expr]] = {
     "atanh": lambda z, x, c: c(1) / (c(1) - x * x),
 }
 
+# The other rules that fit on a line.
+_RULES: dict[str, Rule] = {
+    "negative": lambda z, g, x: -g,
+    "log": lambda z, g, x: g * op.ones_like(x) / x,
+    "sigmoid": lambda z, g, x: g * z * (op.ones_like(z) - z),
+    "abs": lambda z, g, x: op.where(x < number(0, x), -g, g),
+    "clip": lambda z, g, x: op.where(op.equal(x, z), g, number(0, x)),
+    "nn.leaky_relu": lambda z, g, x: op.where(x < number(0, x), g * number(z.attrs.alpha, x), g),
+    "add": lambda z, g, x, y: [csl(g, x), csl(g, y)],
+    "subtract": lambda z, g, x, y: [csl(g, x), csl(-g, y)],
+    "multiply": lambda z, g, x, y: [csl(g * y, x), csl(g * x, y)],
+    "divide": lambda z, g, x, y: [csl(g / y, x), csl(-(g * z / y), y)],
+    "where": lambda z, g, condition, x, y: [None, *_choice(condition, g, x, y)],
+    "nn.bias_add": lambda z, g, x, bias: [csl(g, x), sum_to_axis(g, z.attrs.axis)],
+}
+for _name, _rule in _RULES.items():
+    gradient(_name)(_rule)
+
 _FLAT = """
     all any argmax argmin argsort argwhere bitwise_and bitwise_not bitwise_or bitwise_xor ceil equal
     floor floor_divide greater greater_equal isfinite isinf isnan left_shift less less_equal
@@ -62,40 +88,10 @@ def identity(z: Call, g: Expr, x: Expr) -> Expr:
     return g
 
 
-@gradient("negative")
-def negative(z: Call, g: Expr, x: Expr) -> Expr:
-    return -g
-
-
-@gradient("log")
-def log(z: Call, g: Expr, x: Expr) -> Expr:
-    return g * op.ones_like(x) / x
-
-
-@gradient("sigmoid")
-def sigmoid(z: Call, g: Expr, x: Expr) -> Expr:
-    return g * z * (op.ones_like(z) - z)
-
-
-@gradient("abs")
-def absolute(z: Call, g: Expr, x: Expr) -> Expr:
-    return op.where(x < number(0, x), -g, g)
-
-
-@gradient("clip")
-def clip(z: Call, g: Expr, x: Expr) -> Expr:
-    return op.where(op.equal(x, z), g, number(0, x))
-
-
 @gradient("nn.relu")
 def relu(z: Call, g: Expr, x: Expr) -> Expr:
     zeros = op.zeros_like(x)
     return op.where(x < zeros, zeros, op.ones_like(x) * g)
-
-
-@gradient("nn.leaky_relu")
-def leaky_relu(z: Call, g: Expr, x: Expr) -> Expr:
-    return op.where(x < number(0, x), g * number(z.attrs.alpha, x), g)
 
 
 @gradient("nn.prelu")
@@ -134,26 +130,6 @@ def dequantize(z: Call, g: Expr, x: Expr, scale: Expr, zero_point: Expr) -> list
     return [None, csl(g * op.dequantize_linear(x, number(1, scale), zero_point), scale)]
 
 
-@gradient("add")
-def add(z: Call, g: Expr, x: Expr, y: Expr) -> list[Expr]:
-    return [csl(g, x), csl(g, y)]
-
-
-@gradient("subtract")
-def subtract(z: Call, g: Expr, x: Expr, y: Expr) -> list[Expr]:
-    return [csl(g, x), csl(-g, y)]
-
-
-@gradient("multiply")
-def multiply(z: Call, g: Expr, x: Expr, y: Expr) -> list[Expr]:
-    return [csl(g * y, x), csl(g * x, y)]
-
-
-@gradient("divide")
-def divide(z: Call, g: Expr, x: Expr, y: Expr) -> list[Expr]:
-    return [csl(g / y, x), csl(-(g * z / y), y)]
-
-
 @gradient("mod", "floor_mod")
 def remainder(z: Call, g: Expr, x: Expr, y: Expr) -> list[Expr]:
     quotient = (x - z) / y
@@ -174,16 +150,6 @@ def extremum(z: Call, g: Expr, x: Expr, y: Expr) -> list[Any]:
     return _choice(x >= y if z.op.name == "maximum" else x <= y, g, x, y)
 
 
-@gradient("where")
-def where(z: Call, g: Expr, condition: Expr, x: Expr, y: Expr) -> list[Expr | None]:
-    return [None, *_choice(condition, g, x, y)]
-
-
 def _choice(condition: Expr, g: Expr, x: Expr, y: Expr) -> list[Expr]:
     zero = number(0, x)
     return [csl(op.where(condition, g, zero), x), csl(op.where(condition, zero, g), y)]
-
-
-@gradient("nn.bias_add")
-def bias_add(z: Call, g: Expr, x: Expr, bias: Expr) -> list[Expr]:
-    return [csl(g, x), sum_to_axis(g, z.attrs.axis)]

@@ -71,15 +71,11 @@ def variance(z: Call, g: Expr, x: Expr, center: Expr) -> list[Expr]:
     return [of_data, -op.collapse_sum_like(of_data, center)]
 
 
-@gradient("nn.cross_entropy")
+@gradient("nn.cross_entropy", "nn.cross_entropy_with_logits")
 def cross_entropy(z: Call, g: Expr, x: Expr, y: Expr) -> list[Expr]:
     weight = -g / _count(x, [0])
-    return [weight * y / x, weight * op.log(x)]
-
-
-@gradient("nn.cross_entropy_with_logits")
-def cross_entropy_with_logits(z: Call, g: Expr, x: Expr, y: Expr) -> list[Expr]:
-    weight = -g / _count(x, [0])
+    if z.op.name == "nn.cross_entropy":
+        return [weight * y / x, weight * op.log(x)]
     return [weight * y, weight * x]
 
 

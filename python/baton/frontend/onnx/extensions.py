@@ -4,7 +4,7 @@ from onnx import helper
 from onnx.defs import OpSchema
 
 _MICROSOFT = "com.microsoft"
-_INT, _FLOAT, _INTS = OpSchema.AttrType.INT, OpSchema.AttrType.FLOAT, OpSchema.AttrType.INTS
+_INT, _INTS = OpSchema.AttrType.INT, OpSchema.AttrType.INTS
 _ROW_NORM = {"axis": -1, "epsilon": 1e-5, "stash_type": 1}
 _HEADS = {"num_heads": _INT, "scale": 0.0, "mask_filter_value": -10000.0, "unidirectional": 0}
 

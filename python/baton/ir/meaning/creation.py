@@ -7,23 +7,10 @@ from baton.ir.meaning.elementwise import convert
 from baton.ir.meaning.registry import meaning
 
 
-def _filled(node: Node, value: np.ndarray) -> np.ndarray:
+@meaning("zeros", "ones", "full", "zeros_like", "ones_like", "full_like")
+def filled(node: Node, *operands: np.ndarray) -> np.ndarray:
+    value = operands[-1] if "full" in node.name else np.array(int("ones" in node.name))
     return np.broadcast_to(convert(value, node.spec.dtype), node.spec.shape)
-
-
-@meaning("zeros", "zeros_like")
-def zeros(node: Node, *_: np.ndarray) -> np.ndarray:
-    return _filled(node, np.array(0))
-
-
-@meaning("ones", "ones_like")
-def ones(node: Node, *_: np.ndarray) -> np.ndarray:
-    return _filled(node, np.array(1))
-
-
-@meaning("full", "full_like")
-def full(node: Node, *operands: np.ndarray) -> np.ndarray:
-    return _filled(node, operands[-1])
 
 
 @meaning("shape_of")

@@ -57,69 +57,28 @@ def along_axis(node: Node, vector: np.ndarray, rank: int) -> np.ndarray:
     return widened(vector).reshape(vector.shape + (1,) * (rank - 1 - node.attrs.axis % rank))
 
 
+_SAME_NAME_IN_NUMPY = """
+    abs acos acosh add asin asinh atan atanh bitwise_and bitwise_or bitwise_xor ceil cos cosh equal
+    exp expm1 floor greater greater_equal isfinite isinf isnan left_shift less less_equal log log10
+    log1p log2 logical_and logical_not logical_or logical_xor maximum minimum multiply negative
+    not_equal right_shift sign sin sinh sqrt subtract tan tanh trunc where
+"""
+
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
-    "abs": np.abs,
-    "ceil": np.ceil,
+    **{name: getattr(np, name) for name in _SAME_NAME_IN_NUMPY.split()},
     "copy": lambda x: x,
     "erf": np.vectorize(math.erf, otypes=[np.float64]),
-    "exp": np.exp,
-    "floor": np.floor,
-    "log": np.log,
-    "negative": np.negative,
     "nn.relu": lambda x: np.maximum(x, 0),
     "round": round_away,
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
-    "sqrt": np.sqrt,
-    "tanh": np.tanh,
-    "expm1": np.expm1,
-    "log1p": np.log1p,
-    "log2": np.log2,
-    "log10": np.log10,
     "round_even": np.rint,
-    "sign": np.sign,
-    "trunc": np.trunc,
-    "sin": np.sin,
-    "cos": np.cos,
-    "tan": np.tan,
-    "asin": np.asin,
-    "acos": np.acos,
-    "atan": np.atan,
-    "sinh": np.sinh,
-    "cosh": np.cosh,
-    "asinh": np.asinh,
-    "acosh": np.acosh,
-    "atanh": np.atanh,
-    "isfinite": np.isfinite,
-    "isinf": np.isinf,
-    "isnan": np.isnan,
     "bitwise_not": np.invert,
-    "logical_not": np.logical_not,
-    "add": np.add,
-    "subtract": np.subtract,
-    "multiply": np.multiply,
     "divide": divide,
     "power": power,
-    "maximum": np.maximum,
-    "minimum": np.minimum,
     "floor_divide": floor_divide,
     "mod": np.fmod,
     "floor_mod": np.remainder,
-    "left_shift": np.left_shift,
-    "right_shift": np.right_shift,
-    "bitwise_and": np.bitwise_and,
-    "bitwise_or": np.bitwise_or,
-    "bitwise_xor": np.bitwise_xor,
-    "logical_and": np.logical_and,
-    "logical_or": np.logical_or,
-    "logical_xor": np.logical_xor,
-    "equal": np.equal,
-    "not_equal": np.not_equal,
-    "less": np.less,
-    "less_equal": np.less_equal,
-    "greater": np.greater,
-    "greater_equal": np.greater_equal,
-    "where": np.where,
 }
 
 

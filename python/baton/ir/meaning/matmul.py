@@ -15,13 +15,9 @@ def factors(node: Node, data: np.ndarray, weight: np.ndarray) -> list[np.ndarray
     return list(map(summable, operands)) if is_float(node.spec.dtype) else operands
 
 
-@meaning("nn.dense")
-def dense(node: Node, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
-    data, weight = factors(node, data, weight)
-    return data @ weight.T
-
-
-@meaning("nn.matmul", "nn.batch_matmul")
+@meaning("nn.dense", "nn.matmul", "nn.batch_matmul")
 def matmul(node: Node, a: np.ndarray, b: np.ndarray) -> np.ndarray:
     a, b = factors(node, a, b)
+    if node.name == "nn.dense":
+        return a @ b.T
     return (a.mT if node.attrs.transpose_a else a) @ (b.mT if node.attrs.transpose_b else b)

@@ -39,15 +39,11 @@ def batch_norm(node: Node, x: np.ndarray, *vectors: np.ndarray) -> Value:
     return _affine(node, normal, gamma, beta), *statistics
 
 
-@meaning("nn.layer_norm")
-def layer_norm(node: Node, x: np.ndarray, gamma: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    return _affine(node, _standardized(node, x, (node.attrs.axis,)), gamma, beta)
-
-
-@meaning("nn.instance_norm")
-def instance_norm(node: Node, x: np.ndarray, gamma: np.ndarray, beta: np.ndarray) -> np.ndarray:
-    axes = tuple(axis for axis in range(1, x.ndim) if axis != node.attrs.axis % x.ndim)
-    return _affine(node, _standardized(node, x, axes), gamma, beta)
+@meaning("nn.layer_norm", "nn.instance_norm")
+def norm(node: Node, x: np.ndarray, gamma: np.ndarray, beta: np.ndarray) -> np.ndarray:
+    axis = node.attrs.axis % x.ndim
+    axes = [axis] if node.name == "nn.layer_norm" else [a for a in range(1, x.ndim) if a != axis]
+    return _affine(node, _standardized(node, x, tuple(axes)), gamma, beta)
 
 
 @meaning("nn.group_norm")

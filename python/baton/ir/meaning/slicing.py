@@ -2,21 +2,15 @@
 
 import numpy as np
 
-from baton.errors import InputError
 from baton.ir.dialect import Node
 from baton.ir.geometry import axis_slices, split_ranges, take_axes
+from baton.ir.meaning.indexing import checked_positions
 from baton.ir.meaning.registry import Value, meaning
-from baton.ir.module import describe_location
 
 
-@meaning("concatenate")
-def concatenate(node: Node, fields: tuple[np.ndarray, ...]) -> np.ndarray:
-    return np.concatenate(fields, node.attrs.axis)
-
-
-@meaning("stack")
-def stack(node: Node, fields: tuple[np.ndarray, ...]) -> np.ndarray:
-    return np.stack(fields, node.attrs.axis)
+@meaning("concatenate", "stack")
+def join(node: Node, fields: tuple[np.ndarray, ...]) -> np.ndarray:
+    return getattr(np, node.name)(fields, node.attrs.axis)
 
 
 @meaning("split")
@@ -36,11 +30,8 @@ def _positions(node: Node, indices: np.ndarray, extent: int) -> np.ndarray:
     indices = indices.astype(f"{indices.dtype.kind}8")
     if node.attrs.mode in ("clip", "fast"):
         return np.clip(indices, 0, max(extent - 1, 0)).astype(np.intp)
-    outside = (indices < -extent) | (indices >= extent)
-    if node.attrs.mode == "error" and outside.any():
-        place = describe_location(node.op.location) or node.name
-        index = indices[outside].flat[0]
-        raise InputError(f"{place}: the index {index} is out of range for an extent of {extent}")
+    if node.attrs.mode == "error":
+        return checked_positions(node, indices, extent)
     return (indices % extent).astype(np.intp)
 
 

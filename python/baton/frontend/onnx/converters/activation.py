@@ -1,5 +1,8 @@
 """Activations. The bodies that ONNX gives for some of these overflow, or lose small values."""
 
+from collections.abc import Callable
+from typing import Any
+
 from baton.frontend.onnx.arrays import along, maximum, where
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
@@ -40,42 +43,23 @@ def gelu(call: Call, x: Tensor) -> Tensor:
     return apply("nn.gelu", x, approximate=call.attrs["approximate"])
 
 
-@converter("Elu", widen=True)
-def convert_elu(call: Call, x: Tensor) -> Tensor:
-    return elu(x, call.attrs["alpha"])
-
-
-@converter("Selu", widen=True)
-def selu(call: Call, x: Tensor) -> Tensor:
-    return call.attrs["gamma"] * elu(x, call.attrs["alpha"])
-
-
 @converter("Celu", widen=True)
 def celu(call: Call, x: Tensor) -> Tensor:
     alpha = call.attrs["alpha"]
     return where(x > 0, x, alpha * apply("expm1", x / alpha))
 
 
-@converter("HardSigmoid", widen=True)
-def convert_hard_sigmoid(call: Call, x: Tensor) -> Tensor:
-    return hard_sigmoid(x, call.attrs["alpha"], call.attrs["beta"])
+_FORMULAS: dict[str, Callable[[Tensor, dict[str, Any]], Tensor]] = {
+    "Elu": lambda x, attrs: elu(x, attrs["alpha"]),
+    "Selu": lambda x, attrs: attrs["gamma"] * elu(x, attrs["alpha"]),
+    "HardSigmoid": lambda x, attrs: hard_sigmoid(x, attrs["alpha"], attrs["beta"]),
+    "HardSwish": lambda x, _: x * hard_sigmoid(x, 1 / 6, 0.5),
+    "Softplus": lambda x, _: softplus(x),
+    "Softsign": lambda x, _: softsign(x),
+    "Mish": lambda x, _: x * apply("tanh", softplus(x)),
+}
 
 
-@converter("HardSwish", widen=True)
-def hard_swish(call: Call, x: Tensor) -> Tensor:
-    return x * hard_sigmoid(x, 1 / 6, 0.5)
-
-
-@converter("Softplus", widen=True)
-def convert_softplus(call: Call, x: Tensor) -> Tensor:
-    return softplus(x)
-
-
-@converter("Softsign", widen=True)
-def convert_softsign(call: Call, x: Tensor) -> Tensor:
-    return softsign(x)
-
-
-@converter("Mish", widen=True)
-def mish(call: Call, x: Tensor) -> Tensor:
-    return x * apply("tanh", softplus(x))
+@converter(*_FORMULAS, widen=True)
+def by_formula(call: Call, x: Tensor) -> Tensor:
+    return _FORMULAS[call.op](x, call.attrs)

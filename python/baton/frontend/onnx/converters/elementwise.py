@@ -75,14 +75,10 @@ def extreme(call: Call, *operands: Tensor) -> Tensor:
     return functools.reduce(maximum if call.op == "Max" else minimum, operands)
 
 
-@converter("Sum", widen=True)
+@converter("Sum", "Mean", widen=True)
 def total(call: Call, *operands: Tensor) -> Tensor:
-    return functools.reduce(Tensor.__add__, operands)
-
-
-@converter("Mean", widen=True)
-def mean(call: Call, *operands: Tensor) -> Tensor:
-    return functools.reduce(Tensor.__add__, operands) / len(operands)
+    result = functools.reduce(Tensor.__add__, operands)
+    return result / len(operands) if call.op == "Mean" else result
 
 
 @converter("Pow")
