@@ -19,13 +19,10 @@ def load_user_passes() -> None:
 
 def run_user_files() -> None:
     for name in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
-        _run_file(Path(name))
-
-
-def _run_file(path: Path) -> None:
-    spec = importlib.util.spec_from_file_location(f"baton_user_{path.stem}", path)
-    if not path.is_file() or not spec or not spec.loader:
-        raise OptionError(f"{path} is not a Python file")
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))
-    spec.loader.exec_module(module)
+        path = Path(name)
+        spec = importlib.util.spec_from_file_location(f"baton_user_{path.stem}", path)
+        if not path.is_file() or not spec or not spec.loader:
+            raise OptionError(f"{path} is not a Python file")
+        module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+        sys.path.append(str(path.parent))
+        spec.loader.exec_module(module)

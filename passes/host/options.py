@@ -14,16 +14,12 @@ _NONE = "none"
 _FLAGS = {"": True, "true": True, "1": True, "false": False, "0": False}
 
 
-def _parse_flag(text: str) -> bool:
-    return _FLAGS[text.lower()]
-
-
 def _parse_list(text: str) -> tuple[str, ...]:
     return () if text == _NONE else tuple(filter(None, text.split(",")))
 
 
 _PARSERS: dict[Any, tuple[Callable[[str], Any], str]] = {
-    bool: (_parse_flag, "true or false"),
+    bool: (lambda text: _FLAGS[text.lower()], "true or false"),
     int: (int, "an integer"),
     float: (float, "a number"),
     str: (str, "text"),

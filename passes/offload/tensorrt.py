@@ -90,12 +90,9 @@ def _is_channels_first(call: Call) -> bool:
 
 
 def _convolution(call: Call) -> bool:
-    has_usual_kernel = call.attrs.kernel_layout == _default(call, "kernel_layout")
+    usual = SCHEMAS[call.op.name].attributes["kernel_layout"].default
+    has_usual_kernel = call.attrs.kernel_layout == usual
     return _is_channels_first(call) and has_usual_kernel and isinstance(call.args[1], Constant)
-
-
-def _default(call: Call, attribute: str) -> Any:
-    return SCHEMAS[call.op.name].attributes[attribute].default
 
 
 def _pool(call: Call) -> bool:

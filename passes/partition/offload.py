@@ -11,7 +11,7 @@ from baton.ir.module import functions
 from baton.ir.native import native
 from baton.offload import Backend, find_backend
 from baton.passes.graph.matching import is_call
-from baton.passes.host.expr_pass import rewrite_as_exprs
+from baton.passes.host.expr_pass import public_functions, rewrite_as_exprs
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.partition.annotate_target import annotate_target
@@ -20,8 +20,6 @@ from baton.passes.partition.inline_compiler_functions import inline_compiler_fun
 from baton.passes.partition.merge_compiler_regions import merge_compiler_regions
 from baton.passes.partition.merge_composite import merge_composite
 from baton.passes.partition.partition_graph import partition_graph
-
-_VISIBILITY = "sym_visibility"
 
 
 def partition_for(module: IRModule, backend: Backend, prunes: bool = True) -> IRModule:
@@ -48,11 +46,11 @@ def prune_regions(module: IRModule, backend: Backend) -> IRModule:
 def partition_for_backend(rewriter: Rewriter, *, backend: str = "dnnl") -> None:
     """Merge composites, annotate, merge regions, partition and prune, as a back end asks."""
     found = find_backend(backend)
-    public = {f.name.value for f in functions(rewriter.root) if _VISIBILITY not in f.attributes}
+    public = public_functions(rewriter.root)
     rewrite_as_exprs(rewriter, lambda module: partition_for(module, found))
     for function in functions(rewriter.root):
         if function.name.value not in public:
-            function.attributes[_VISIBILITY] = ir.StringAttr.get("private")
+            function.attributes["sym_visibility"] = ir.StringAttr.get("private")
 
 
 def describe_placement(root: ir.Module, backend: str) -> str:

@@ -73,24 +73,20 @@ def finish_nvvm(rewriter: Rewriter) -> None:
     The lowering gives shared buffers the alignment of one element. The templates only ever move
     aligned vectors through them, and `ldmatrix` faults on anything else.
     """
-    for module in gpu_modules(rewriter.root):
-        _finish(module)
-
-
-def _finish(root: ir.Operation) -> None:
-    for loop in native.find_ops(root, "scf.for", []):
-        _count_in_integers(loop.operation)
-    for buffer in native.find_ops(root, "llvm.mlir.global", ["llvm.func"]):
-        buffer.attributes["alignment"] = integer_attribute(VECTOR_BYTES)
-    for op, address, type_ in memory_accesses(root):
-        if is_shared(address):
-            op.attributes["alignment"] = integer_attribute(min(size_of(type_), VECTOR_BYTES))
-    for function in native.find_ops(root, "llvm.func", ["llvm.func"]):
-        name = function.attributes["sym_name"].value
-        stem = name.removeprefix(LIBDEVICE_PREFIX).removesuffix("f")
-        if (
-            name.startswith(LIBDEVICE_PREFIX)
-            and stem in _INSTRUCTIONS
-            and not len(function.regions[0].blocks)
-        ):
-            _define(function.operation, stem)
+    for root in gpu_modules(rewriter.root):
+        for loop in native.find_ops(root, "scf.for", []):
+            _count_in_integers(loop.operation)
+        for buffer in native.find_ops(root, "llvm.mlir.global", ["llvm.func"]):
+            buffer.attributes["alignment"] = integer_attribute(VECTOR_BYTES)
+        for op, address, type_ in memory_accesses(root):
+            if is_shared(address):
+                op.attributes["alignment"] = integer_attribute(min(size_of(type_), VECTOR_BYTES))
+        for function in native.find_ops(root, "llvm.func", ["llvm.func"]):
+            name = function.attributes["sym_name"].value
+            stem = name.removeprefix(LIBDEVICE_PREFIX).removesuffix("f")
+            if (
+                name.startswith(LIBDEVICE_PREFIX)
+                and stem in _INSTRUCTIONS
+                and not len(function.regions[0].blocks)
+            ):
+                _define(function.operation, stem)

@@ -121,10 +121,6 @@ class Pointer:
         return Pointer(value, self.dtype)
 
 
-def null() -> Pointer:
-    return Pointer(create("llvm.mlir.zero", pointer_type()))
-
-
 def stack_slots(count: int) -> Pointer:
     size, slot_type = number(count, INT32).value, ir.TypeAttr.get(ir.IntegerType.get_signless(64))
     return Pointer(create("llvm.alloca", pointer_type(), size, elem_type=slot_type))

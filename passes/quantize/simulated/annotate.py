@@ -4,8 +4,6 @@ Its scale and bounds are new parameters of the function, for calibration to bind
 convolutions and dense layers start a quantized region.
 """
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass

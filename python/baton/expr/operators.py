@@ -1,7 +1,5 @@
 """Calls of the dialect's operators, with Relay's conveniences for their attributes."""
 
-from __future__ import annotations
-
 import operator
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence

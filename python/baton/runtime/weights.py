@@ -1,7 +1,5 @@
 """The bytes of weights. Plans for different shapes share the ones that are equal."""
 
-from __future__ import annotations
-
 import weakref
 import zlib
 from collections.abc import Callable, Sequence

@@ -12,21 +12,17 @@ from baton.support.toolchain import find_tool
 
 
 def main() -> None:
-    try:
-        _become_mlir_opt()
-    except BatonError as error:
-        sys.exit(f"baton-opt: error: {error}")
-
-
-def _become_mlir_opt() -> None:
-    from baton.ir.native import PLUGIN_PATH
-    from baton.passes.host.loading import VARIABLE
-
     parser = argparse.ArgumentParser(prog="baton-opt", add_help=False, allow_abbrev=False)
     parser.add_argument("--load-python", action="append", default=[], metavar="FILE")
-    known, rest = parser.parse_known_args()
+    try:
+        from baton.ir.native import PLUGIN_PATH
+        from baton.passes.host.loading import VARIABLE
+
+        known, rest = parser.parse_known_args()
+        tool = str(find_tool("mlir-opt"))
+    except BatonError as error:
+        sys.exit(f"baton-opt: error: {error}")
     if known.load_python:
         os.environ[VARIABLE] = os.pathsep.join([os.environ.get(VARIABLE, ""), *known.load_python])
-    tool = str(find_tool("mlir-opt"))
     sys.stdout.flush()
     os.execv(tool, [tool, f"--load-dialect-plugin={PLUGIN_PATH}", *rest])

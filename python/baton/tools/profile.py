@@ -1,7 +1,5 @@
 """Where a run's time goes."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass

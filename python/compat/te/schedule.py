@@ -1,7 +1,5 @@
 """Schedules: a few helpers that write a sequence of the transform dialect."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Mapping, Sequence

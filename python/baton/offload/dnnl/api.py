@@ -21,7 +21,7 @@ LIBRARY = "libdnnl.so.3"
 
 FLOAT32 = 3
 INFERENCE = 0x60
-_CPU = _IN_ORDER = _ANY_LAYOUT = 1
+_CPU = IN_ORDER = _ANY_LAYOUT = 1
 _MOST_AXES = 12
 _IMPLEMENTATION = 0x8
 _PAUSE_SOFT = 1
@@ -201,10 +201,6 @@ def is_generated(plan: Handle) -> bool:
 @functools.cache
 def engine() -> Handle:
     return Handle("engine", "engine_create", _CPU, c_size_t(0))
-
-
-def new_stream() -> Handle:
-    return Handle("stream", "stream_create", engine(), _IN_ORDER)
 
 
 def executor() -> Callable[..., int]:

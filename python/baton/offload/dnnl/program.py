@@ -69,7 +69,8 @@ class Program:
             else:
                 self._places[number] = [place]
         steps = description["steps"]
-        self._last_use = {n: step for step in steps for n in _tensors_of(step)}
+        views = ((view, step) for step in steps for view in step.values() if isinstance(view, dict))
+        self._last_use = {view["tensor"]: step for view, step in views}
         with api.using_threads(threads):
             for step in steps:
                 getattr(self, f"_{step['kind']}")(step)
@@ -241,10 +242,6 @@ class Program:
         plan = Handle("primitive_desc", "reorder_primitive_desc_create", *arguments)
         calls = self.preparations if result.buffer.is_constant else self.calls
         calls.append(_call(plan, {Role.SOURCE: source, Role.DESTINATION: result}))
-
-
-def _tensors_of(step: Step) -> list[int]:
-    return [view["tensor"] for view in step.values() if isinstance(view, dict)]
 
 
 def _seen(place: Place, view: Step) -> Place | None:

@@ -56,7 +56,7 @@ class _Runner:
         passing = {key: span for key, span in _lifetimes(calls).items() if key not in constants}
         self._memory, own = _lay_out(passing)
         self._addresses = {**constants, **own}
-        self._stream = api.new_stream()
+        self._stream = Handle("stream", "stream_create", api.engine(), api.IN_ORDER)
         self._tensors: dict[int | None, list[Handle]] = defaultdict(list)  # by port
         self._bound: Sequence[int] = ()
         self._launches = [

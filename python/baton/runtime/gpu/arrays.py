@@ -1,7 +1,5 @@
 """Arrays on the GPU, which pass to and from other libraries by DLPack, with no copy."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from types import SimpleNamespace

@@ -1,7 +1,5 @@
 """Runs a plan on a GPU: one arena, weights uploaded once, and the launches replayed as a graph."""
 
-from __future__ import annotations
-
 import math
 import weakref
 from collections import deque

@@ -1,7 +1,5 @@
 """A module as boxes and arrows. A constant has no box: it is listed with the op that reads it."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Sequence

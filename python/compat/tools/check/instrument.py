@@ -1,7 +1,5 @@
 """The check, as an instrument round any passes."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 from pathlib import Path
