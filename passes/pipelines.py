@@ -33,7 +33,9 @@ def dataflow(settings: Settings) -> Iterator[str]:
 def _input(settings: Settings) -> Iterator[str]:
     """Leaves one function of dataflow, whose open extents are formulas."""
     yield from dataflow(settings)
-    yield "relay-name-sizes"
+    # Offloading goes through expressions, and a GPU gains nothing from formulas.
+    is_for_templates = settings.target.kind == "llvm" and not settings.offload
+    yield format_pass("relay-name-sizes", data=is_for_templates)
 
 
 def _offload(settings: Settings) -> Iterator[str]:
@@ -262,7 +264,8 @@ def to_nvvm(
 def before_quantizing() -> list[str]:
     """Leaves the layers as they will run: with norms folded in, and Q, K and V as one."""
     settings = Settings(HOST, entry=None)
-    return [*_input(settings), "symbol-dce", "relay-defuse-ops", *simplify(settings)]
+    named = [*dataflow(settings), "relay-name-sizes"]
+    return [*named, "symbol-dce", "relay-defuse-ops", *simplify(settings)]
 
 
 @register_pipeline("relay-quantize")

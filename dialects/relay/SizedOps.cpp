@@ -1,9 +1,4 @@
-#include "Checks.h"
-
-#define GET_OP_CLASSES
-#include "SizedOps.h.inc"
-
-namespace baton::relay {
+#include "SizedOps.h"
 
 /// A tensor of `element`, with a `?` for each formula in `entries`.
 static Type tensorOf(ArrayAttr entries, Type element, Reject reject) {
@@ -53,14 +48,10 @@ static Type inferSizedValues(SizedValuesOp::Adaptor op, Reject reject) {
   return type;
 }
 
-} // namespace baton::relay
-
-#define GET_OP_CLASSES
-#include "SizedOps.cpp.inc"
-
-void baton::relay::RelayDialect::registerSizedOps() {
-  addOperations<
-#define GET_OP_LIST
-#include "SizedOps.cpp.inc"
-      >();
+static Type inferSizedName(SizedNameOp::Adaptor op, Reject reject) {
+  if (failed(normalizeAxis(op.getAxis(), rankOf(op.getData()), reject)))
+    return {};
+  return op.getData().getType();
 }
+
+#include "SizedOps.def"

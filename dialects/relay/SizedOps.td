@@ -49,3 +49,15 @@ def Relay_SizedValuesOp : Relay_Sized<"values", Injective, "inferSizedValues", [
   let arguments = (ins Relay_Formulas:$values, I64ArrayAttr:$shape);
   let example = "{values = [3, -1], shape = [2]} : () -> tensor<2xi64>";
 }
+
+def Relay_SizedNameOp : Relay_Operator<"sized.name", Opaque, "inferSizedName", /*traits=*/[]> {
+  let summary = "The data itself, with a name for one of its extents";
+  let description = [{
+    The formulas of later ops may use the name, which is how an extent that depends on data becomes
+    a size. The op counts as stateful, since it must stay even if its result is not used.
+
+    1. The function has no other size of this name.
+  }];
+  let arguments = (ins Relay_Tensor:$data, I64Attr:$axis, StrAttr:$size);
+  let example = "%x {axis = 0, size = \"count\"} : (tensor<3x4xf32>) -> tensor<3x4xf32>";
+}

@@ -19,7 +19,7 @@ from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
 
-def _can_merge(node: Node) -> bool:
+def can_merge(node: Node) -> bool:
     if node.name in ("tuple_get_item", *GENERATORS):
         return True
     return is_call(node) and not node.schema.stateful and bool(node.operands)
@@ -38,7 +38,7 @@ def _operand_key(value: ir.Value) -> Hashable:
     return ("tuple", *map(_field_key, literal.operands)) if literal else _field_key(value)
 
 
-def _key(node: Node) -> Hashable:
+def merging_key(node: Node) -> Hashable:
     # repr tells 0.0 from -0.0. An absent attribute reads as its default.
     attributes = repr(vars(node.attrs))
     is_item = node.name == "tuple_get_item"
@@ -54,10 +54,10 @@ def cse(rewriter: Rewriter, *, fskip: str | None = None) -> None:
     """
     should_skip = find_callback(fskip)
     known: dict[ir.Block, dict[Hashable, Node]] = defaultdict(dict)
-    for node in filter(_can_merge, rewriter.nodes()):
+    for node in filter(can_merge, rewriter.nodes()):
         if should_skip(node):
             continue
-        key = _key(node)
+        key = merging_key(node)
         scopes = [known[block] for block in enclosing_blocks(node.op)]
         found = (scope[key] for scope in scopes if key in scope)
         if earlier := next(filter(rewriter.is_live, found), None):

@@ -14,7 +14,7 @@ from mlir.dialects import tensor as tensor_dialect
 from numpy.typing import DTypeLike
 
 from baton.ir.dialect.types import accumulator_dtype, value_range
-from baton.ir.sizes import joint_extent
+from baton.ir.sizes import is_unwieldy, joint_extent
 from baton.passes.codegen.emit import (
     Idx,
     Index,
@@ -25,7 +25,7 @@ from baton.passes.codegen.emit import (
     maximum,
     number,
 )
-from baton.passes.codegen.emit.addressing import index_value
+from baton.passes.codegen.emit.addressing import as_size, index_value
 from baton.passes.codegen.emit.scope import create, inside, perform
 from baton.passes.linalg.checks import require, require_equal
 from baton.passes.linalg.generic import build_generic, empty, filled
@@ -143,6 +143,11 @@ def pad(tensor: IRTensor, widths: Sequence[tuple[int, int]], value: float) -> IR
     return IRTensor(op.result, shape, tensor.dtype)
 
 
+def computed_size(scalar: IRTensor) -> Idx:
+    """The integer in a tensor, as a size of its own. It must not be negative."""
+    return as_size(index_value(scalar[()].to_index()))
+
+
 def broadcast_shape(*tensors: IRTensor) -> Extents:
     rank = max(tensor.rank for tensor in tensors)
     padded = [(1,) * (rank - tensor.rank) + tensor.shape for tensor in tensors]
@@ -154,6 +159,8 @@ def _broadcast_extent(extents: Sequence[Idx]) -> Idx:
     if len(distinct) < 2:
         return distinct[0] if distinct else 1
     joint = functools.reduce(joint_extent, distinct)
+    if is_unwieldy(formula := joint):
+        joint = computed_size(compute((), np.int64, lambda _: number(formula)))
     for extent in distinct:
         if isinstance(extent, Index):
             fits = compare("==", extent, 1) | compare("==", extent, joint)

@@ -19,9 +19,8 @@ from baton.passes.codegen.emit import (
     select,
     when,
 )
-from baton.passes.codegen.emit.addressing import as_size, index_value
 from baton.passes.linalg.checks import require
-from baton.passes.linalg.compute import compute, reshape, total
+from baton.passes.linalg.compute import compute, computed_size, reshape, total
 from baton.passes.linalg.expansion import broadcast_to
 from baton.passes.linalg.procedure import Buffer, procedure
 from baton.passes.linalg.registry import lowering
@@ -32,11 +31,7 @@ _MOST_ELEMENTS = 2**48
 
 
 def _extent(count: Callable[[], Number]) -> Idx:
-    return _as_size(compute((), np.int64, lambda _: count()))
-
-
-def _as_size(scalar: IRTensor) -> Idx:
-    return as_size(index_value(scalar[()].to_index()))
+    return computed_size(compute((), np.int64, lambda _: count()))
 
 
 @lowering("argwhere")
@@ -54,7 +49,7 @@ def argwhere(node: Node, condition: IRTensor) -> IRTensor:
 
         fold_nest(condition.shape, [number(0)], visit)
 
-    count = _as_size(total((), np.int64, condition.shape, lambda _, k: is_set(k)))
+    count = computed_size(total((), np.int64, condition.shape, lambda _, k: is_set(k)))
     return procedure([((count, condition.rank), np.int32)], (), collect)[0]
 
 

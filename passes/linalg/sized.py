@@ -57,3 +57,8 @@ def sized_values(node: Node) -> IRTensor:
         return piecewise(linearize(i, shape), starts, lambda n: number(values[n])) if values else 0
 
     return compute(shape, node.spec.dtype, element)
+
+
+@lowering("sized.name")
+def sized_name(node: Node, data: IRTensor) -> IRTensor:
+    return data

@@ -44,7 +44,7 @@ from baton.passes.linalg.tensor import IRTensor, static_shape
 DIALECTS = ("arith", "bufferization", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
 
 _STRUCTURAL = ("fused", "if", "while", "coerce", "yield")
-_STAGELESS = ("constant", "tuple", "tuple_get_item")
+_STAGELESS = ("constant", "tuple", "tuple_get_item", "sized.name")
 _FEWEST_FILLED = 1024
 
 
@@ -103,6 +103,8 @@ class _FunctionLowering:
     def _lower_operator(self, node: Node, spec: Spec, operands: Sequence[Lowered]) -> Lowered:
         if node.name == "fused":
             return self.lower_block(node.op.regions[0].blocks[0], operands)[0]
+        if node.name == "sized.name":
+            self.sizes.values[node.attrs.size] = flatten(tuple(operands))[0].shape[node.attrs.axis]
         if formula_attributes(node):
             node.attrs = SimpleNamespace(**with_numbers(node, self.sizes.values))
         if self.sizes.guards:

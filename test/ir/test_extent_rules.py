@@ -30,7 +30,7 @@ def formulas_of(spec, sizes):
     return tuple(sizes.values.get(f"n{extent}", extent) for extent in spec.shape)
 
 
-@pytest.mark.parametrize("name", sorted(set(RULES) & set(OPERATORS)))
+@pytest.mark.parametrize("name", sorted(set(RULES) & set(OPERATORS) - {"sized.name"}))
 def test_formulas_match_fixed_types(name):
     case, rng = example_case(name), np.random.default_rng(0)
     extents = sorted({n for x in case.inputs for n in x.shape} - {1})

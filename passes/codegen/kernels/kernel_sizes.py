@@ -50,7 +50,7 @@ class CallSizes:
     def _describe(self, size: Symbol) -> dict[str, int | None]:
         assert isinstance(size, Size)
         low, high = (int(n) if math.isfinite(n) else None for n in (size.low, size.high))
-        is_measured = self._shapes.sizes.is_named(size.index)
+        is_measured = self._shapes.sizes.is_measured(size.index)
         return {"low": low, "high": high, "hint": size.hint, "is_measured": int(is_measured)}
 
 

@@ -88,7 +88,7 @@ class Shapes:
 
     def depends_on_data(self, value: ir.Value) -> bool:
         """Whether it is a tensor whose shape does not follow from those of the inputs."""
-        return is_tensor(value) and not all(map(self.sizes.is_named, self.of(value)))
+        return is_tensor(value) and not all(map(self.sizes.is_measured, self.of(value)))
 
     def _read_index(self, value: ir.Value) -> Idx:
         match op := defining_op(value):

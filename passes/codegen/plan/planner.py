@@ -128,7 +128,7 @@ class Planner(ABC):
 
     def _arena_working_bytes(self, op: ir.Operation) -> Idx:
         size = self.bytes_of(op, "working")
-        return size if self.shapes.sizes.is_named(size) else 0
+        return size if self.shapes.sizes.is_measured(size) else 0
 
     def output_shapes(self) -> list[list[int | str | None]]:
         """For the manifest: a formula for a measured extent, and None for one that data decides."""
@@ -302,7 +302,7 @@ class Planner(ABC):
     def _call(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         name, operands = op.attributes["callee"].value, list(op.operands)
         working = None
-        if not self.shapes.sizes.is_named(self._working[op]):
+        if not self.shapes.sizes.is_measured(self._working[op]):
             sizes = {size_name(i): as_index(x) for i, x in enumerate(takewhile(is_index, operands))}
             working = self.allocate(*read_formulas(self.summaries[name]["working_formula"], sizes))
         arguments = [(working or self.memory + self.arena.offsets[op]).value]

@@ -42,6 +42,10 @@ def fix_sizes(function: func.FuncOp, inputs: Sequence[TensorSpec]) -> None:
     for node in map(Node, native.find_ops(function.operation, PREFIX, [])):
         if node.name == "coerce":
             node.result.set_type(node.operands[0].type)
+        elif node.name == "sized.name":
+            node.result.set_type(node.operands[0].type)
+            extent = shape_of(node.result)[node.attrs.axis]
+            values[node.attrs.size] = rest.declare(node.attrs.size) if extent == DYNAMIC else extent
         elif node.name.startswith("sized."):
             _replace(node, values)
         elif node.schema.operator and (reason := native.infer_result(node.op)):

@@ -10,7 +10,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 type Idx = Index | int
@@ -19,7 +19,7 @@ type Terms = tuple[tuple[Atom, int], ...]
 _serials = itertools.count()
 
 # A proof tries both sides of each minimum and maximum, so it must give up somewhere.
-_DEEPEST_PROOF = 12
+_MOST_PROOF_STEPS = 200
 
 
 class Atom:
@@ -247,7 +247,7 @@ def apply(kind: str, left: Idx, right: Idx) -> Idx:
 
 def proves(low: Idx, high: Idx) -> bool:
     """Whether `low <= high` for all values of the variables. False means only "not proved"."""
-    return _is_nonnegative(high - low, _DEEPEST_PROOF)
+    return _is_nonnegative(high - low, iter(range(_MOST_PROOF_STEPS, 0, -1)))
 
 
 def least(a: Idx, b: Idx) -> Idx:
@@ -341,21 +341,21 @@ def _coefficient(index: Idx, factor: Atom) -> Idx | None:
     return total
 
 
-def _is_nonnegative(index: Idx, depth: int) -> bool:
+def _is_nonnegative(index: Idx, steps: Iterator[int]) -> bool:
     """Replaces the innermost factor by its worst case, and goes on with what is left."""
     low, high = bounds(index)
-    if low >= 0 or high < 0 or not depth or not is_open(index):
+    if low >= 0 or high < 0 or not is_open(index) or not next(steps, 0):
         return low >= 0
     factors = (factor for atom, _ in terms_of(index) for factor in atom.factors)
     factor = max(factors, key=lambda each: (each.order[0], _nesting(each), each.order))
     if (weight := _coefficient(index, factor)) is None:
         return False
-    rest, depth = index - weight * factor.index, depth - 1
-    if not (rises := _is_nonnegative(weight, depth)) and not _is_nonnegative(-weight, depth):
+    rest = index - weight * factor.index
+    if not (rises := _is_nonnegative(weight, steps)) and not _is_nonnegative(-weight, steps):
         return False
 
     def holds_at(value: Idx) -> bool:
-        return _is_nonnegative(rest + weight * value, depth)
+        return _is_nonnegative(rest + weight * value, steps)
 
     limit = factor.low if rises else factor.high
     match factor:
@@ -371,7 +371,7 @@ def _is_nonnegative(index: Idx, depth: int) -> bool:
         case Operation(kind="//", left=left, right=int(divisor)):
             # The whole is an integer, so it is enough that it stays above -1.
             scaled = rest * divisor + weight * (left - (divisor - 1) * rises) + (divisor - 1)
-            if _is_nonnegative(scaled, depth):
+            if _is_nonnegative(scaled, steps):
                 return True
     return math.isfinite(limit) and holds_at(int(limit))
 

@@ -121,6 +121,8 @@ class Interpreter:
                 return [()]
         if not node:
             raise UnsupportedError(f"{op.name} cannot be interpreted")
+        if node.name == "sized.name":
+            self._sizes[node.attrs.size] = np.shape(operands[0])[node.attrs.axis]
         # Tuples may hold functions, which have no place in an operator's meaning.
         if node.name == "tuple":
             result: Any = tuple(operands)

@@ -3,6 +3,7 @@
 Every open axis has a name of its own, since exporters give one name to unequal axes. Where the
 program needs two extents to be equal, a guard says so, and is solved: from then on both are one
 formula. The function stores the names and the guards, and reading them solves the guards again.
+An extent that depends on data can have a name too, but no guard, since those come before the run.
 """
 
 from __future__ import annotations
@@ -40,6 +41,8 @@ type Extents = tuple[Idx, ...]
 
 # Typical values where the user gives none.
 _BATCH_HINT, _LENGTH_HINT, _SIDE_HINT = 1, 128, 224
+
+_MOST_JOINT_PARTS = 4
 
 
 @dataclass(frozen=True)
@@ -79,6 +82,7 @@ class Sizes:
                     self.symbols[name] = Size(name, hint=(hints or {}).get(name, usual))
         self.values: dict[str, Idx] = {name: each.index for name, each in self.symbols.items()}
         """The formula of each name, in the sizes that no guard has solved for."""
+        self._from_data: set[Symbol] = set()
         self._zeros: set[Idx] = set()
         self._simplified: dict[Idx, Idx] = {}
 
@@ -111,15 +115,27 @@ class Sizes:
         """Numbers and the text of formulas, as an attribute has them."""
         return read_entries(entries, self.values)
 
-    def is_named(self, formula: Idx) -> bool:
+    def declare(self, name: str) -> Idx:
+        """Adds a size that depends on data."""
+        if name in self.values:
+            raise ModelError(f"two sizes have the name {name!r}")
+        self._from_data.add(size := Size(name))
+        self.values[name] = size.index
+        return size.index
+
+    def is_measured(self, formula: Idx) -> bool:
         """Whether it depends only on the inputs' extents, and not on their data."""
         return all(self.symbols.get(repr(each)) is each for each in symbols_of(formula))
+
+    def is_named(self, formula: Idx) -> bool:
+        """Whether all of its sizes have names, so that it can be written."""
+        return all(self.is_measured(x.index) for x in symbols_of(formula) - self._from_data)
 
     def simplify(self, formula: Idx) -> Idx:
         """A formula that was made earlier, in the light of all the guards so far."""
         if formula not in self._simplified:
-            named = (each for each in symbols_of(formula) if self.is_named(each.index))
-            values = {each: self.values[repr(each)] for each in named}
+            measured = (each for each in symbols_of(formula) if self.is_measured(each.index))
+            values = {each: self.values[repr(each)] for each in measured}
             self._simplified[formula] = substitute(formula, values)
         return self._simplified[formula]
 
@@ -148,13 +164,12 @@ class Sizes:
     def broadcast(self, a: Idx, b: Idx) -> Idx:
         """The joint extent of two that are broadcast together."""
         a, b = self.simplify(a), self.simplify(b)
-        if not self.are_equal(a, b) and (_parts(a) or _parts(b)):
-            return joint_extent(a, b)
         # Where a model could well mean one of them to be 1, nothing is assumed.
-        is_assumed = not (isinstance(a, int) or isinstance(b, int) or _are_unrelated(a, b))
-        if self.are_equal(a, b) or (is_assumed and self.require_equal(a, b)):
+        is_doubtful = any(isinstance(x, int) or _parts(x) for x in (a, b)) or _are_unrelated(a, b)
+        if self.are_equal(a, b) or (not is_doubtful and self.require_equal(a, b)):
             return self.simplify(a)
-        return joint_extent(a, b)
+        joint = joint_extent(a, b)
+        return Size("?").index if is_unwieldy(joint) else joint
 
     def bind(self, shapes: Sequence[Sequence[int]]) -> dict[str, int]:
         """The value of each name, for inputs of these shapes. They must meet the guards."""
@@ -192,7 +207,7 @@ class Sizes:
     def _guard(self, a: Idx, relation: str, b: Idx) -> bool:
         a, b = self.simplify(a), self.simplify(b)
         is_false = proves(b + 1, a) or (relation == "==" and proves(a + 1, b))
-        if not self.may_guard or is_false or not (self.is_named(a) and self.is_named(b)):
+        if not self.may_guard or is_false or not (self.is_measured(a) and self.is_measured(b)):
             return False
         guard = Guard(
             f"{write_formula(a)} {relation} {write_formula(b)}",
@@ -242,6 +257,11 @@ def joint_extent(a: Idx, b: Idx) -> Idx:
         return b
     # Broadcasting an extent a second time would only grow the formula.
     return a if b in _parts(a) else _either(a, b)
+
+
+def is_unwieldy(joint: Idx) -> bool:
+    """Whether a joint extent should become a size of its own. Each broadcast doubles its text."""
+    return len(_parts(joint)) > _MOST_JOINT_PARTS
 
 
 def _either(a: Idx, b: Idx) -> Idx:

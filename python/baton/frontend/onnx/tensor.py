@@ -15,12 +15,6 @@ from mlir import ir
 from numpy.typing import ArrayLike, DTypeLike
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx.shape_arithmetic import (
-    MOST_FORMULAS,
-    fold_formulas,
-    is_foldable,
-    is_number,
-)
 from baton.ir.dialect import (
     DYNAMIC,
     SCHEMAS,
@@ -36,6 +30,13 @@ from baton.ir.dialect.types import flatten
 from baton.ir.extents import Analysis, analysis_of, extents_of
 from baton.ir.folding import compact, fold_by_name
 from baton.ir.index import Idx, Index
+from baton.ir.shape_arithmetic import (
+    MOST_FORMULAS,
+    are_known,
+    fold_formulas,
+    is_foldable,
+    is_number,
+)
 from baton.ir.sizes import Sizes
 from baton.support.limits import check_items, check_shape
 
@@ -73,9 +74,7 @@ class Tensor:
     @property
     def is_folded(self) -> bool:
         """Whether its elements are known, as numbers or as formulas, so that no op computes it."""
-        return self.array is not None or (
-            self.formulas is not None and None not in list(self.formulas.flat)
-        )
+        return self.array is not None or (self.formulas is not None and are_known(self.formulas))
 
     @property
     def dtype(self) -> np.dtype:
@@ -257,7 +256,7 @@ def apply_for_all(name: str, *operands: Operand, **attrs: Any) -> list[Tensor]:
         if folded := _evaluate(name, arrays, attrs):
             return [Tensor(array) for array in folded]
     found = _fold_formulas(name, groups, attrs)
-    if found and None not in list(found[0].flat):
+    if found and are_known(found[0]):
         return [Tensor(*found)]
     results = emit(name, *groups, **attrs)
     if found:

@@ -46,7 +46,7 @@ class Node:
     def is_erasable(self) -> bool:
         """Whether the op may go once nothing uses its result."""
         # What a program runs for its effect is used by a `relay.let`.
-        return self.name != "yield"
+        return self.name not in ("yield", "sized.name")
 
     @cached_property
     def attrs(self) -> SimpleNamespace:

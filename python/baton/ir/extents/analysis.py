@@ -1,7 +1,7 @@
 """Works out each tensor's extents from those of its operands, when they are first asked for.
 
 Nothing is stored in the IR, so nothing can go stale. An extent that no rule gives, such as one
-that depends on data, is a size of its own, which equals no other.
+that depends on data, is a size of its own, which equals no other. `relay.sized.name` names it.
 """
 
 from __future__ import annotations
@@ -18,6 +18,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, Spec, producer, shape_of
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.index import Idx, Size
+from baton.ir.native import native
 from baton.ir.sizes import Extents, Sizes
 
 type Rule = Callable[..., Any]
@@ -40,6 +41,8 @@ class Analysis:
     def __init__(self, function: func.FuncOp, sizes: Sizes | None = None) -> None:
         self.sizes = sizes or Sizes.of(function) or Sizes([])
         self._known: dict[ir.Value, tuple[int, Any]] = {}
+        for op in native.find_ops(function.operation, "relay.sized.name", []):
+            self.sizes.declare(op.attributes["size"].value)
         declared = iter(self.sizes.inputs)
         for argument in function.arguments if self.sizes.inputs else ():
             self._keep(argument, self._of_argument(from_type(argument.type), declared))
@@ -161,7 +164,7 @@ def sizes_of(value: ir.Value) -> Sizes:
 
 
 def has_formulas(value: ir.Value) -> bool:
-    """Whether its extents depend only on those of the inputs, so that an op can be given them."""
+    """Whether its extents are formulas of named sizes, so that an op can be given them."""
     if all(leaf.is_static for leaf in flatten(_spec(value))):
         return True
     analysis, verdicts = analysis_of(value), list[bool]()

@@ -98,6 +98,11 @@ def as_given(sizes: Sizes, node: Node, *_: Extents) -> Found:
     return sizes.read(node.attrs.shape)
 
 
+@rule("sized.name")
+def named(sizes: Sizes, node: Node, data: Extents) -> Found:
+    return _replaced(data, node.attrs.axis, sizes.values[node.attrs.size])
+
+
 @rule("sized.reshape")
 def sized_reshape(sizes: Sizes, node: Node, data: Extents) -> Found:
     shape = sizes.read(node.attrs.shape)

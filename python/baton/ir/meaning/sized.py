@@ -58,3 +58,8 @@ def count(node: Node) -> np.ndarray:
 @meaning("sized.values")
 def values(node: Node) -> np.ndarray:
     return np.array(node.attrs.values, np.int64).reshape(node.attrs.shape)
+
+
+@meaning("sized.name")
+def named(node: Node, data: np.ndarray) -> np.ndarray:
+    return data

@@ -35,7 +35,8 @@ from baton.tools.check.open_cuts import CutSizes
 from baton.tools.check.values import flatten_named, meaning_of, nested_inputs
 
 _CONSTANT = "relay.constant"
-_NOT_WORK = ("constant", "fused", "yield", "tuple", "tuple_get_item", "coerce")
+_NAMING = "relay.sized.name"
+_NOT_WORK = ("constant", "fused", "yield", "tuple", "tuple_get_item", "coerce", "sized.name")
 
 
 def _reads(op: ir.Operation) -> list[ir.Value]:
@@ -125,11 +126,14 @@ class Case:
         chosen = {self.steps[position] for position in positions}
         kept = set(chosen)
         read_inside: set[ir.Value] = set()
-        read_outside = set(self._end.operands)
+        read_outside, is_before_kept = set(self._end.operands), False
         for op in reversed(self._body):
             is_needed = (x for x in op.results if x in read_inside)
-            if any(op.name == _CONSTANT or not is_tensor(x) for x in is_needed):
+            # A later op's formula may use the name.
+            is_naming = op.name == _NAMING and is_before_kept
+            if is_naming or any(op.name == _CONSTANT or not is_tensor(x) for x in is_needed):
                 kept.add(op)
+            is_before_kept |= op in kept
             (read_inside if op in kept else read_outside).update(_reads(op))
         body = [op for op in self._body if op in kept]
         results = [

@@ -42,7 +42,7 @@ class CutSizes:
             for axis in (axis for axis, extent in enumerate(spec.shape) if extent == DYNAMIC):
                 shape[axis] = name = self._new_name()
                 self._hints[name] = typical(extents[axis])
-                if self._whole.is_named(extents[axis]):
+                if self._whole.is_measured(extents[axis]):
                     self._guards.append(
                         Guard(f"{write_formula(extents[axis])} == {name}", "the cut")
                     )

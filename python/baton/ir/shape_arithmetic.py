@@ -1,6 +1,6 @@
-"""Folds ops on small tensors whose elements are formulas of the model's sizes.
+"""Folds ops on small tensors whose elements are formulas of a function's sizes.
 
-That is how Shape, Gather, Concat and the arithmetic round them leave no trace in the program.
+That is how the ops that an exporter writes to compute a shape leave no trace in the program.
 In an array of formulas, None stands for an element that depends on data.
 """
 
@@ -8,23 +8,42 @@ import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from baton.ir.dialect.types import flatten, is_float
 from baton.ir.folding import fold_by_name
-from baton.ir.index import Idx, Index, greatest, least, proves
+from baton.ir.index import Idx, Index, ceil_div, greatest, least, proves
 from baton.ir.sizes import Sizes
 
 MOST_FORMULAS = 64
 """A larger tensor holds data rather than extents."""
 
+# A scale with a larger numerator, such as 0.7's, is rounded even at small extents.
+_MOST_EXACT_FACTOR = 256
+
 # Each element of their result is one of the first operand's.
 _MOVES = (
-    *("broadcast_to", "concatenate", "expand_dims", "reshape", "reverse", "squeeze"),
+    *("broadcast_to", "concatenate", "expand_dims", "reshape", "reverse", "squeeze", "stack"),
     *("strided_slice", "take", "transpose"),
 )
+
+
+@dataclass(frozen=True)
+class Quotient:
+    """A float that may not be whole, such as `height / 2`. Rounding it gives a formula again."""
+
+    dividend: Idx
+    divisor: int
+
+    def rounded(self, name: str, dtype: np.dtype) -> Idx | None:
+        if name == "cast" and dtype.kind in "iu":
+            return _truncating(_floor_divide)(self.dividend, self.divisor)
+        if name == "ceil":
+            return ceil_div(self.dividend, self.divisor)
+        return self.dividend // self.divisor if name == "floor" else None
 
 
 def _decided(holds: bool, fails: bool) -> int | None:
@@ -53,10 +72,9 @@ def _floor_mod(a: Idx, b: Idx) -> Idx | None:
 
 def _truncating(divide: Callable[[Idx, Idx], Idx | None]) -> Callable[[Idx, Idx], Idx | None]:
     def apply(a: Idx, b: Idx) -> Idx | None:
-        if proves(0, a):
-            return divide(a, b)
-        result = divide(-a, b) if proves(a, 0) else None
-        return None if result is None else -result
+        # One of the two is 0, though it may take a later guard to show which.
+        above, below = divide(greatest(a, 0), b), divide(greatest(-a, 0), b)
+        return None if above is None or below is None else above - below
 
     return apply
 
@@ -100,9 +118,10 @@ def fold_formulas(
         return None
     if name in _MOVES:
         return _moved(name, attrs, operands, numbers), plain.dtype
-    if name in _REDUCTIONS and plain.size == 1 and None not in (items := list(leaves[0].flat)):
-        whole = [_as_formula(item) for item in items]
-        total = None if None in whole else functools.reduce(_REDUCTIONS[name], whole)
+    if name in _REDUCTIONS and plain.size == 1:
+        whole = [x for x in map(_as_formula, leaves[0].flat) if x is not None]
+        is_whole = 0 < len(whole) == leaves[0].size
+        total = functools.reduce(_REDUCTIONS[name], whole) if is_whole else None
         return np.full(plain.shape, _within(sizes, total, plain.dtype), object), plain.dtype
     if name not in (*_POINTWISE, "where") and plain.shape != np.broadcast(*leaves).shape:
         return None
@@ -114,11 +133,16 @@ def fold_formulas(
 
 
 def is_foldable(name: str) -> bool:
-    return name in _MOVES or name in _REDUCTIONS
+    return name in (*_MOVES, *_REDUCTIONS, *_POINTWISE, "where")
 
 
 def is_number(element: object) -> bool:
-    return element is not None and not isinstance(element, Index)
+    return element is not None and not isinstance(element, Index | Quotient)
+
+
+def are_known(formulas: np.ndarray) -> bool:
+    """Whether each element is a number or a formula, so that no op has to compute it."""
+    return all(is_number(each) or isinstance(each, Index) for each in formulas.flat)
 
 
 def _with_ones(formulas: np.ndarray, dtype: np.dtype) -> np.ndarray:
@@ -155,7 +179,14 @@ def _element(sizes: Sizes, name: str, operands: Sequence[Any], plain: Any) -> An
     if all(map(is_number, operands)):
         return plain.item()
     if name == "where":
-        return operands[1 if operands[0] else 2] if is_number(operands[0]) else None
+        flag, first, second = operands
+        return (
+            (first if flag else second) if is_number(flag) else first if first == second else None
+        )
+    if isinstance(operands[0], Quotient):
+        return _within(sizes, operands[0].rounded(name, plain.dtype), plain.dtype)
+    if is_float(plain.dtype) and (quotient := _quotient(sizes, name, operands, plain.dtype)):
+        return quotient
     formulas = [x for x in map(_as_formula, operands) if x is not None]
     if name not in _POINTWISE or len(formulas) < len(operands):
         return None
@@ -173,9 +204,25 @@ def _element(sizes: Sizes, name: str, operands: Sequence[Any], plain: Any) -> An
     return _within(sizes, _POINTWISE[name](*formulas), plain.dtype)
 
 
+def _quotient(sizes: Sizes, name: str, operands: Sequence[Any], dtype: np.dtype) -> Quotient | None:
+    """A float's own rounding never carries such a quotient past a whole number."""
+    if name not in ("divide", "multiply"):
+        return None
+    formula, number = operands[::-1] if name == "multiply" and is_number(operands[0]) else operands
+    if not isinstance(formula, Index) or not is_number(number) or not 0 < number < math.inf:
+        return None
+    if name == "divide" and number % 1 == 0:
+        return Quotient(formula, int(number))
+    times, parts = float(number).as_integer_ratio()
+    if name == "divide" or parts == 1 or times > _MOST_EXACT_FACTOR:
+        return None
+    dividend = _within(sizes, formula * times, dtype)
+    return None if dividend is None else Quotient(dividend, parts)
+
+
 def _as_formula(element: Any) -> Idx | None:
     if not is_number(element):
-        return element
+        return element if isinstance(element, Index) else None
     return int(element) if math.isfinite(element) and element % 1 == 0 else None
 
 
