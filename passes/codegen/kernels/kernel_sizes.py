@@ -11,7 +11,18 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.ir.formulas import read_formulas, write_formulas
-from baton.ir.index import Idx, Size, Symbol, substitute, symbols_of
+from baton.ir.index import (
+    Idx,
+    Operation,
+    Size,
+    Symbol,
+    bounds,
+    offset_of,
+    substitute,
+    symbols_of,
+    terms_of,
+    typical,
+)
 from baton.ir.sizes import Extents
 from baton.passes.codegen.kernels.records import get_record, set_record
 from baton.passes.codegen.kernels.shapes import Shapes, is_index, is_tensor
@@ -25,7 +36,11 @@ def size_name(position: int) -> str:
 
 
 class CallSizes:
-    """The sizes that these operands of a call depend on, and each operand's formulas."""
+    """The sizes that these operands of a call depend on, and each operand's formulas.
+
+    A part that all formulas share, such as `batch * length` or `(height + 3) // 4`, is one size.
+    That keeps the kernel's indices short, and lets more kernels be equal.
+    """
 
     def __init__(self, shapes: Shapes, operands: Sequence[ir.Value]) -> None:
         self._shapes = shapes
@@ -33,24 +48,59 @@ class CallSizes:
             shapes.of(x) if is_tensor(x) else (shapes.index(x),) if is_index(x) else ()
             for x in operands
         ]
-        found = symbols_of(*(formula for each in self._formulas for formula in each))
-        self.symbols = sorted(found, key=lambda symbol: symbol.order)
+        self._values: dict[Symbol, Idx] = {x: x.index for x in self._symbols()}
+        while any(map(self._absorb, self._parts())):
+            pass
+        self.values = [self._values[symbol] for symbol in self._symbols()]
+        """What the caller passes for each size."""
+
+    def _symbols(self) -> list[Symbol]:
+        found = symbols_of(*itertools.chain(*self._formulas))
+        return sorted(found, key=lambda symbol: symbol.order)
+
+    def _parts(self) -> list[tuple[Idx, Symbol, int, int]]:
+        """Each part that might be a size `s`, with a symbol that is then `scale * s - offset`."""
+        terms = (terms_of(formula) for formula in itertools.chain(*self._formulas))
+        parts: dict[tuple[Idx, Symbol, int, int], None] = {}
+        for factors in (atom.factors for each in terms for atom, _ in each):
+            for atom in factors:
+                if isinstance(atom, Operation) and atom.kind == "//":
+                    match terms_of(atom.left), atom.right:
+                        case ((Symbol() as symbol, 1),), int(divisor):
+                            parts[atom.index, symbol, divisor, offset_of(atom.left)] = None
+            for a, b in itertools.combinations(factors, 2):
+                if isinstance(a, Symbol) and isinstance(b, Symbol) and a is not b:
+                    parts[a.index * b.index, a, 1, 0] = None
+        return list(parts)
+
+    def _absorb(self, candidate: tuple[Idx, Symbol, int, int]) -> bool:
+        """Makes the part a size, if the formulas depend on its symbols only through it."""
+        part, symbol, scale, offset = candidate
+        size = Size("?", *bounds(part), typical(part))
+        change: dict[Symbol, Idx] = dict.fromkeys(symbols_of(part), 1)
+        change[symbol] = size.index * scale - offset
+        shorter = [tuple(substitute(x, change) for x in each) for each in self._formulas]
+        pairs = zip(itertools.chain(*self._formulas), itertools.chain(*shorter), strict=True)
+        if any(substitute(new, {size: part}) != old for old, new in pairs):
+            return False
+        self._formulas, self._values[size] = shorter, substitute(part, self._values)
+        return True
 
     def describe(self, kernel: func.FuncOp) -> None:
-        if not self.symbols:
+        if not (symbols := self._symbols()):
             return
         renamed: dict[Symbol, Idx] = {
             symbol: Size(size_name(position), -math.inf).index
-            for position, symbol in enumerate(self.symbols)
+            for position, symbol in enumerate(symbols)
         }
         formulas = [write_formulas([substitute(x, renamed) for x in f]) for f in self._formulas]
-        record = {"sizes": list(map(self._describe, self.symbols)), "formulas": formulas}
+        record = {"sizes": list(map(self._describe, symbols)), "formulas": formulas}
         set_record(kernel, KERNEL_SIZES, record)
 
     def _describe(self, size: Symbol) -> dict[str, int | None]:
         assert isinstance(size, Size)
         low, high = (int(n) if math.isfinite(n) else None for n in (size.low, size.high))
-        is_measured = self._shapes.sizes.is_measured(size.index)
+        is_measured = self._shapes.sizes.is_measured(self._values[size])
         return {"low": low, "high": high, "hint": size.hint, "is_measured": int(is_measured)}
 
 

@@ -95,7 +95,7 @@ class _Outliner:
             for extent, typed in zip(shapes.of(result), shape_of(result), strict=True)
             if typed == DYNAMIC
         ]
-        operands = [*(index_value(size.index) for size in sizes.symbols), *passed, *extents]
+        operands = [*map(index_value, sizes.values), *passed, *extents]
         types = [result.type for result in op.results]
 
         with ir.InsertionPoint(self.rewriter.root.regions[0].blocks[0]):
@@ -107,7 +107,7 @@ class _Outliner:
             copies = [value.owner.operation.clone().result for value in copied]
             body = op.clone().operation
             func.ReturnOp(list(body.results))
-        parameters = list(block.arguments)[len(sizes.symbols) :]
+        parameters = list(block.arguments)[len(sizes.values) :]
         for old, new in zip((*copied, *passed), (*copies, *parameters), strict=False):
             native.replace_uses_in(old, new, function.operation)
 

@@ -79,7 +79,8 @@ def _by_slots(lifetimes: Mapping[Hashable, _Lifetime]) -> Arena:
             continue
 
         def cost(slot: int, size: Idx = lifetime.size) -> tuple[bool, int]:
-            return not proves(size, sizes[slot]), abs(typical(sizes[slot]) - typical(size))
+            spare = typical(sizes[slot]) - typical(size)
+            return spare < 0 or not proves(size, sizes[slot]), abs(spare)
 
         free = [slot for slot, last in enumerate(last_uses) if last < lifetime.first]
         if (slot := min(free, key=cost, default=len(sizes))) == len(sizes):

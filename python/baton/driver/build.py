@@ -28,6 +28,8 @@ def run_phases(module: ir.Module, options: Options, last: str = "llvm") -> None:
         options.watcher.start(module)
     for phase in pipelines.phases(last=last):
         run = (phase in ("optimize", "fuse") and options.run_optimization) or run_pass
+        if phase == "llvm":
+            run = run_pipeline  # It replaces no weights, and has the most ops to search for them.
         for text in pipelines.PHASES[phase](options):
             options.progress(pass_name(text), done, count)
             run(module, text)

@@ -8,9 +8,10 @@ An index without variables is a plain `int`.
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 type Idx = Index | int
@@ -48,6 +49,8 @@ class Symbol(Atom):
         self.order = (next(_serials), "")
         self.symbols = frozenset([self])
         self.is_open = False
+        self.memo: dict[Hashable, Any] = {}
+        """What has been worked out for indices whose newest symbol this is."""
 
     def __repr__(self) -> str:
         return f"s{self.order[0]}"
@@ -90,14 +93,14 @@ class Operation(Atom):
         self._hash = hash(self.order)
         self.is_open = is_open(left) or is_open(right)
 
-    @property
+    @functools.cached_property
     def factors(self) -> tuple[Atom, ...]:
         if self.kind != "*":
             return (self,)
         return (*terms_of(self.left)[0][0].factors, terms_of(self.right)[0][0])
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Operation) and self.order == other.order
+        return self is other or (isinstance(other, Operation) and self.order == other.order)
 
     def __hash__(self) -> int:
         return self._hash
@@ -124,8 +127,10 @@ class Index:
     def __mul__(self, other: Idx) -> Idx:
         if isinstance(other, Index):
             pairs = itertools.product(self.terms, other.terms)
-            products = [(_product((*a.factors, *b.factors)), j * k) for (a, j), (b, k) in pairs]
-            return _sum(products, 0) + (self - self.offset) * other.offset + other * self.offset
+            terms = [(_product((*a.factors, *b.factors)), j * k) for (a, j), (b, k) in pairs]
+            terms += [(a, j * other.offset) for a, j in self.terms]
+            terms += [(b, k * self.offset) for b, k in other.terms]
+            return _sum(terms, self.offset * other.offset)
         if not isinstance(other, int):
             return NotImplemented
         if other == 0:
@@ -188,6 +193,22 @@ def is_open(index: Idx) -> bool:
     return any(atom.is_open for atom, _ in terms_of(index))
 
 
+def _memoized[T](function: Callable[..., T]) -> Callable[..., T]:
+    """For a slow function of indices. Results are kept by their symbols, and so freed with them."""
+
+    @functools.wraps(function)
+    def lookup(*indices: Idx) -> T:
+        symbols = symbols_of(*indices)
+        memo = max(symbols, key=lambda each: each.order).memo
+        # A guard may narrow a range, and then more can be proved.
+        key = function, indices, frozenset((each, each.low, each.high) for each in symbols)
+        if key not in memo:
+            memo[key] = function(*indices)
+        return memo[key]
+
+    return lookup
+
+
 def typical(extent: Idx, at_least: int = 0) -> int:
     """The value of `extent` when each size is at its hint. Only a cost model may rely on it.
 
@@ -247,7 +268,13 @@ def apply(kind: str, left: Idx, right: Idx) -> Idx:
 
 def proves(low: Idx, high: Idx) -> bool:
     """Whether `low <= high` for all values of the variables. False means only "not proved"."""
-    return _is_nonnegative(high - low, iter(range(_MOST_PROOF_STEPS, 0, -1)))
+    least_gap, greatest_gap = bounds(gap := high - low)
+    return least_gap >= 0 or (greatest_gap >= 0 and is_open(gap) and _proves_nonnegative(gap))
+
+
+@_memoized
+def _proves_nonnegative(index: Idx) -> bool:
+    return _is_nonnegative(index, iter(range(_MOST_PROOF_STEPS, 0, -1)))
 
 
 def least(a: Idx, b: Idx) -> Idx:
@@ -282,7 +309,7 @@ def linearize(index: Sequence[Idx], shape: Sequence[Idx]) -> Idx:
     position: Idx = 0
     for along, extent in zip(index, shape, strict=True):
         position = position * extent + along
-    return _recombine(position)
+    return _recombine_open(position) if is_open(position) else _recombine(position)
 
 
 def delinearize(position: Idx, shape: Sequence[Idx]) -> tuple[Idx, ...]:
@@ -314,9 +341,13 @@ def _product(factors: Iterable[Atom]) -> Atom:
     """Sorted, so that equal products are equal atoms."""
     first, *others = sorted(factors, key=lambda atom: atom.order)
     for other in others:
-        ends = itertools.product((first.low, first.high), (other.low, other.high))
-        corners = [a * b if a and b else 0 for a, b in ends]
-        first = Operation("*", first.index, other.index, min(corners), max(corners))
+        memo = next(iter(other.symbols)).memo
+        key = first, other, first.low, first.high, other.low, other.high
+        if key not in memo:
+            ends = itertools.product(key[2:4], key[4:])
+            corners = [a * b if a and b else 0 for a, b in ends]
+            memo[key] = Operation("*", first.index, other.index, min(corners), max(corners))
+        first = memo[key]
     return first
 
 
@@ -429,6 +460,7 @@ def _divide(dividend: Idx, divisor: Idx) -> tuple[Idx, Idx]:
     return whole + quotient, remainder
 
 
+@_memoized
 def _divide_by_formula(dividend: Idx, divisor: Index) -> tuple[Idx, Idx]:
     """Long division, which is kept if what remains is provably a remainder."""
     leading, scale = max(divisor.terms, key=lambda term: (len(term[0].factors), term[0].order))
@@ -470,3 +502,6 @@ def _recombine(index: Idx) -> Idx:
                 if operations(expanded) < operations(index):
                     return _recombine(expanded)
     return index
+
+
+_recombine_open = _memoized(_recombine)
