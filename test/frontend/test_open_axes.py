@@ -14,6 +14,7 @@ IMAGE = "g (float[n,4,h,w] x) => (y)"
 WEIGHT = "k = Constant<value=float[1,4,3,1]{1,2,3,4,5,6,7,8,9,1,2,3}>()"
 SIDES = "s = Shape<start=3>(x) z = Constant<value_ints=[0]>() last = Constant<value_ints=[-1]>()"
 PADS = f"{SIDES} one = Neg(last) a = Sub(s, one) p = Concat<axis=0>(a, one)"
+GRID = "pair, rest = Split<axis=1, num_outputs=2>(x) grid = Transpose<perm=[0,3,2,1]>(pair)"
 TWICE = "k = Constant<value_floats=[1.0, 1.0, 2.0, 1.5]>()"
 
 GRAPHS = {
@@ -33,6 +34,15 @@ GRAPHS = {
     "same pool": 'y = MaxPool<auto_pad="SAME_UPPER", kernel_shape=[3,2], strides=[2,2]>(x)',
     "ceil pool": "y = MaxPool<ceil_mode=1, kernel_shape=[1,2], strides=[2,2], pads=[0,1,0,1]>(x)",
     "average pool": "y = AveragePool<kernel_shape=[2,2], strides=[2,2]>(x)",
+    "same average": 'y = AveragePool<auto_pad="SAME_LOWER", kernel_shape=[3,4], strides=[2,2]>(x)',
+    "grid": f'{GRID} y = GridSample<padding_mode="reflection", align_corners=1>(x, grid)',
+    "cubic grid": f'{GRID} y = GridSample<mode="cubic">(x, grid)',
+    "rois": "r = Constant<value=float[2,4]{0,0,3,2,1,0.5,9,9}>() i = Constant<value_ints=[0, 0]>()"
+    " y = RoiAlign<output_height=2, output_width=3, sampling_ratio=2>(x, r, i)",
+    "halves": "s = Shape(x) f = Cast<to=1>(s) k = Constant<value_float=3.0>() q = Div(f, k)"
+    " c = Ceil(q) t = Cast<to=7>(c) y = ConstantOfShape(t)",
+    "signed division": "s = Shape(x) k = Constant<value_int=3>() a = Sub(s, k) q = Div(a, k)"
+    " t = Add(q, k) y = ConstantOfShape(t)",
     "nearest": "k = Constant<value_floats=[1.0, 1.0, 2.0, 3.0]>() y = Resize(x, , k)",
     "scales": f'{TWICE} y = Resize<mode="linear">(x, , k)',
     "sizes": "k = Constant<value_ints=[1, 1, 2, 3]>() s = Shape(x) t = Mul(s, k)"

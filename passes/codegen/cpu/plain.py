@@ -1,4 +1,4 @@
-"""Scalar loops, which can run any stage: procedures, and shapes known only at run time."""
+"""Scalar loops, for procedures and for reductions over nothing."""
 
 import math
 

@@ -40,8 +40,6 @@ def options_from(arguments: argparse.Namespace) -> "Options":
         arguments.opt_level,
         arguments.strict_math,
         hints=dict(arguments.hint),
-        # A command runs and measures the plan that an artifact would hold.
-        avoids_scalar=False,
         progress=show_progress,
         offload=arguments.offload,
         mixed_precision=arguments.mixed_precision,

@@ -6,7 +6,6 @@ from baton.driver.options import Options
 from baton.driver.sources import Source
 from baton.errors import BatonError, InputError, ModelError, UnsupportedError
 from baton.frontend.shapes import Shapes, fix_axes, resolve_shapes
-from baton.runtime.plan import Plan
 
 OBSTACLES = (InputError, ModelError, UnsupportedError)
 """With open axes, these may only mean that the model needs fixed shapes."""
@@ -29,12 +28,6 @@ def import_open(source: Source, shapes: Shapes, options: Options) -> ir.Module:
     if unranked := [x.name for x in fix_axes(source.inputs, shapes) if x.shape is None]:
         raise UnsupportedError(f"the input {unranked[0]!r} has an unknown rank")
     return source.to_open_module(shapes, options.hints)
-
-
-def is_slower_than_fixed(plan: Plan) -> bool:
-    """Whether an open plan has scalar loops that a plan for each shape would probably not have."""
-    depends_on_data = any(None in (info.shape or ()) for info in plan.outputs)
-    return not depends_on_data and any(step.schedule == "scalar" for step in plan.manifest.steps)
 
 
 def asking_for_shapes(source: Source, shapes: Shapes, obstacle: BatonError) -> BatonError:

@@ -34,8 +34,6 @@ class Options(Settings):
 
     hints: Mapping[str, Sequence[int]] = field(default_factory=dict, hash=False)
     """Typical shapes of inputs, for which a plan with open axes is to be fastest."""
-    avoids_scalar: bool = True
-    """Whether a model compiles a plan for each shape, and does not run a slow open plan."""
     progress: Progress = no_progress
     report: Callable[[str], None] | None = None  # is told what was offloaded or tuned
     watcher: Watcher | None = field(default=None, metadata=EXTERNAL)

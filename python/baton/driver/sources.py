@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from mlir import ir
 
-from baton.errors import ModelError, UnsupportedError
+from baton.errors import ModelError
 from baton.frontend.mlir_files import read_module
 from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes
 from baton.ir.dialect import DYNAMIC, TensorSpec
@@ -147,9 +147,6 @@ class MlirSource:
 
     def to_open_module(self, shapes: Shapes, hints: Shapes) -> ir.Module:
         specs, hinted = open_shapes(self.inputs, shapes, hints)
-        is_as_typed = all(specs[info.name].shape == _typed_shape(info) for info in self.inputs)
-        if not is_as_typed and Sizes.of(entry_function(self._module)):
-            raise UnsupportedError("a module that names its sizes cannot have only some fixed")
         module = self._with_types(specs)
         if hints:
             with module.context:

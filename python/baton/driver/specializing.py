@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.driver.open_axes import OBSTACLES, asking_for_shapes, has_open_axes, is_slower_than_fixed
+from baton.driver.open_axes import OBSTACLES, asking_for_shapes, has_open_axes
 from baton.driver.options import Options
 from baton.driver.plans import open_plan_for, plan_for
 from baton.driver.sources import Source
@@ -143,8 +143,7 @@ class SpecializingModel(Model):
             if not fed:
                 # Its traceback would keep the whole module alive.
                 self._obstacles[number] = UnsupportedError(str(error))
-        is_slow = plan and self._options.avoids_scalar and is_slower_than_fixed(plan)
-        self._usable[number, frozenset(fed)] = None if is_slow else plan
+        self._usable[number, frozenset(fed)] = plan
         return plan
 
     def _find(self, arrays: Mapping[str, np.ndarray]) -> Plan | None:

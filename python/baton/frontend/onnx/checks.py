@@ -6,8 +6,10 @@ The dialect has no assertion, so each is an index that is out of range if the co
 import numpy as np
 from mlir import ir
 
-from baton.frontend.onnx.arrays import as_tensor, cast, take, unsqueeze, where
-from baton.frontend.onnx.tensor import Tensor
+from baton.errors import ModelError
+from baton.frontend.onnx.arrays import as_tensor, cast, equal, take, unsqueeze, where
+from baton.frontend.onnx.liveness import must_run
+from baton.frontend.onnx.tensor import Extent, Tensor, current_sizes, to_formulas
 from baton.ir.native import native
 from baton.support.limits import MOST_ELEMENTS
 
@@ -19,6 +21,16 @@ def checked(x: Tensor, holds: Tensor, problem: str) -> Tensor:
     """
     with ir.Location.name(", ".join([*native.location_names(ir.Location.current), problem])):
         return take(unsqueeze(x, 0), as_tensor(~holds), 0)
+
+
+def require_same(a: Extent, b: Extent) -> None:
+    """For what a node needs of two extents. If a guard cannot say it, the run checks it."""
+    if isinstance(a, int) and isinstance(b, int):
+        if a != b:
+            raise ModelError(f"the extents {a} and {b} must be equal")
+    elif not (pair := to_formulas(a, b)) or not current_sizes().require_equal(*pair):
+        fits = equal(as_tensor(a), as_tensor(b))
+        must_run(checked(fits, fits, "whose extents must be equal"))
 
 
 def non_negative(indices: Tensor) -> Tensor:

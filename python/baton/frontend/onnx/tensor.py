@@ -14,7 +14,7 @@ import numpy as np
 from mlir import ir
 from numpy.typing import ArrayLike, DTypeLike
 
-from baton.errors import ModelError, UnsupportedError
+from baton.errors import UnsupportedError
 from baton.ir.dialect import (
     DYNAMIC,
     SCHEMAS,
@@ -213,15 +213,6 @@ def are_same(a: Extent, b: Extent) -> bool:
     """Whether two extents are known to be equal."""
     pair = to_formulas(a, b)
     return pair is not None and current_sizes().are_equal(*pair)
-
-
-def require_same(a: Extent, b: Extent) -> None:
-    """For what a node needs of two extents. If either is open, that becomes a guard."""
-    if isinstance(a, int) and isinstance(b, int):
-        if a != b:
-            raise ModelError(f"the extents {a} and {b} must be equal")
-    elif not (pair := to_formulas(a, b)) or not current_sizes().require_equal(*pair):
-        raise UnsupportedError("extents that must be equal, but are known only at run time")
 
 
 def _formulas_of(tensor: Tensor) -> np.ndarray:

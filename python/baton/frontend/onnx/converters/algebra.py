@@ -9,9 +9,10 @@ from typing import NamedTuple
 from baton.errors import ModelError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import narrow, reshape, unsqueeze, where
+from baton.frontend.onnx.checks import require_same
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, require_same, size_of, to_formulas
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, size_of, to_formulas
 from baton.ir.dialect.types import is_float
 from baton.ir.index import typical
 from baton.support.limits import check_items

@@ -7,12 +7,12 @@ import numpy as np
 from baton.errors import UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import cast, narrow, reshape, take, transpose, where, widen
-from baton.frontend.onnx.checks import non_negative
+from baton.frontend.onnx.checks import non_negative, require_same
 from baton.frontend.onnx.converters.creation import diagonal_offsets
 from baton.frontend.onnx.converters.normalization import rms_norm
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, require_same
+from baton.frontend.onnx.tensor import Extent, Tensor, apply
 from baton.support.limits import check_table
 
 _NO_STATISTICS = "no mean or deviation as outputs"

@@ -14,11 +14,11 @@ import numpy as np
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, arange, cast, clip, maximum, take, where
 from baton.frontend.onnx.checks import checked, non_negative
-from baton.frontend.onnx.converters.sampling import Tap, linear_taps, weighted_terms
+from baton.frontend.onnx.converters.sampling import Tap, like, linear_taps, weighted_terms
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.regions import Iteration, loop, row_of
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of
 
 _LARGEST_RATIO_AT_ONCE = 2
 _MOST_SAMPLES = 2**24
@@ -29,7 +29,7 @@ class _Side(NamedTuple):
     """The rois along one axis of the image. Each tensor has an element for each roi."""
 
     axis: int
-    extent: int
+    extent: Extent
     bins: int
     start: Tensor
     size: Tensor  # of a bin
@@ -45,15 +45,16 @@ class _Side(NamedTuple):
         cell = along(arange(self.bins, size.dtype), 1 + self.axis, _RANK)
         sample = along(cast(numbers, size.dtype), 3 + self.axis, _RANK)
         position = start + cell * size + (sample + 0.5) * size / count
-        is_near = (position >= -1) & (position <= self.extent)
-        return linear_taps(where(is_near, clip(position, 0, self.extent - 1), -2))
+        extent = like(self.extent, position)
+        is_near = (position >= -1) & (position <= extent)
+        return linear_taps(where(is_near, clip(position, 0, extent - 1), -2))
 
 
 def _one(vector: Tensor, position: Tensor) -> Tensor:
     return arrays.unsqueeze(row_of(vector, position), 0)
 
 
-def _read_sides(attrs: dict[str, Any], space: Sequence[int], rois: Tensor) -> list[_Side]:
+def _read_sides(attrs: dict[str, Any], space: Sequence[Extent], rois: Tensor) -> list[_Side]:
     is_centred = attrs.get("coordinate_transformation_mode") == "half_pixel"
     corners = rois * attrs["spatial_scale"] - (0.5 if is_centred else 0)
     left, top, right, bottom = arrays.unstack(corners, 1)
@@ -89,12 +90,12 @@ def _accumulate(
     },
 )
 def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Tensor:
-    (batch, channels, *space), ratio = x.shape, call.attrs["sampling_ratio"]
+    (batch, channels, *space), ratio = x.extents, call.attrs["sampling_ratio"]
     is_mean = call.attrs["mode"] == "avg"
     combine = Tensor.__add__ if is_mean else maximum
     pixels = arrays.merge_axes(arrays.move_axis(x, 1, -1), 0, -1)
     sides = _read_sides(call.attrs, space, rois)
-    images = take(arange(batch) * math.prod(space), non_negative(batch_indices), 0)
+    images = take(arange(batch) * size_of(space), non_negative(batch_indices), 0)
 
     def pool(images: Tensor, sides: Sequence[_Side], *numbers: Tensor) -> Tensor:
         """The sum or the maximum of these samples of each bin."""

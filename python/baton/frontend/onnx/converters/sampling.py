@@ -15,7 +15,7 @@ from baton.frontend.onnx.converters.windows import add_bias, read_window
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.regions import Iteration, loop
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant
 from baton.support.limits import check_items, check_table
 
 # Each tap of a deformable convolution samples a copy of the image. Large ones take turns.
@@ -25,6 +25,11 @@ _MOST_SAMPLES_AT_ONCE = 2**20
 class Tap(NamedTuple):
     position: Tensor  # a whole number, as a float; outside the image it reads 0
     weight: Tensor | float
+
+
+def like(extent: Extent, position: Tensor) -> Tensor | int:
+    """An extent that can be compared with `position`."""
+    return cast(extent, position.dtype) if isinstance(extent, Tensor) else extent
 
 
 def linear_taps(x: Tensor) -> list[Tap]:
@@ -42,7 +47,7 @@ def _cubic_taps(x: Tensor) -> list[Tap]:
 
 def weighted_terms(
     read: Callable[[Tensor], Tensor],
-    space: Sequence[int],
+    space: Sequence[Extent],
     taps: Sequence[list[Tap]],
     has_channels: bool = False,
 ) -> Iterator[Tensor]:
@@ -55,7 +60,7 @@ def weighted_terms(
         flat, inside = constant(0), constant(True)
         for (position, _), extent in zip(corner, space, strict=True):
             flat = flat * extent + clip(cast(position, np.int64), 0, extent - 1)
-            inside &= (position >= 0) & (position < extent)
+            inside &= (position >= 0) & (position < like(extent, position))
         weight = math.prod(tap.weight for tap in corner)
         if has_channels and isinstance(weight, Tensor):
             inside, weight = unsqueeze(inside, -1), unsqueeze(weight, -1)
@@ -69,12 +74,13 @@ def _sample(images: Tensor, taps: Sequence[list[Tap]]) -> Tensor:
     def read(flat: Tensor) -> Tensor:
         return apply("take", planes, arrays.squeeze(flat, 1), axis=2, batch_dims=1)
 
-    space = [images.known_extent(axis) for axis in range(2, images.rank)]
-    return functools.reduce(Tensor.__add__, weighted_terms(read, space, taps))
+    return functools.reduce(Tensor.__add__, weighted_terms(read, images.extents[2:], taps))
 
 
-def _reflect(x: Tensor, low: float, high: float) -> Tensor:
+def _reflect(x: Tensor, low: float, high: Tensor | float) -> Tensor:
     span = high - low
+    if isinstance(span, Tensor):
+        return where(span > 0, high - apply("abs", (x - low) % (2 * span) - span), x * 0)
     return high - apply("abs", (x - low) % (2 * span) - span) if span else x * 0
 
 
@@ -91,14 +97,14 @@ def grid_sample(call: Call, x: Tensor, grid: Tensor) -> Tensor:
     margin = 0 if call.attrs["align_corners"] else 0.5
     images = arrays.as_float(x)
 
-    def confine(position: Tensor, extent: int) -> Tensor:
+    def confine(position: Tensor, extent: Tensor | int) -> Tensor:
         if padding == "reflection":
             position = _reflect(position, -margin, extent - 1 + margin)
         return position if padding == "zeros" else clip(position, 0, extent - 1)
 
     taps = []
     for axis, unit in enumerate(reversed(arrays.unstack(cast(grid, images.dtype), -1)), 2):
-        extent = x.known_extent(axis)
+        extent = like(x.extent(axis), unit)
         position = (unsqueeze(unit, 1) + 1) * ((extent - 1) / 2 + margin) - margin
         if mode == "cubic":
             taps.append([Tap(confine(at, extent), weight) for at, weight in _cubic_taps(position)])

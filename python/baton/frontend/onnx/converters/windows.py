@@ -16,7 +16,7 @@ from baton.frontend.onnx.converters.reduction import lp_norm, lp_power, lp_root
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.regions import Iteration, loop
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant, to_formulas
+from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import is_float
 from baton.ir.window import WindowAxis, window_axes
@@ -155,8 +155,6 @@ def _pool_positions(axis: WindowAxis) -> int:
 def _pool(kind: str, x: Tensor, window: list[WindowAxis], **attrs: Any) -> Tensor:
     attrs |= window_attributes(window) | {"pool_size": [axis.size for axis in window]}
     is_ceil = any(axis.ceil_mode for axis in window)
-    if is_ceil and DYNAMIC in x.spec.shape[2:] and not to_formulas(*x.extents[2:]):
-        raise UnsupportedError("ceil_mode, on a size that depends on data")
     result = apply(f"nn.{kind}_pool{len(window)}d", x, ceil_mode=is_ceil, **attrs)
     for position, axis in enumerate(window if is_ceil else (), 2):
         if axis.extent != DYNAMIC:
@@ -244,7 +242,14 @@ def _search_at_once(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
 @converter("AveragePool", choices=AUTO_PAD)
 def average_pool(call: Call, x: Tensor) -> Tensor:
     with_padding = call.attrs.get("count_include_pad", False)
-    return _pool("avg", x, _pool_window(call, x), count_include_pad=with_padding)
+    sizes = call.attrs["kernel_shape"]
+    padded, window = padded_window(call, x, sizes)
+    means = _pool("avg", padded, window, count_include_pad=with_padding)
+    if padded is x or with_padding:
+        return means
+    # The padding that is now in the data has been counted, so each mean is too small.
+    ones = arrays.full([1, 1, *x.extents[2:]], 1, x.dtype)
+    return means / _pool("avg", *padded_window(call, ones, sizes), count_include_pad=False)
 
 
 @converter("LpPool", choices=AUTO_PAD, widen=True)
