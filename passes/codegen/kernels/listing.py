@@ -30,7 +30,7 @@ def _indices(indices: Iterable[Idx], names: dict[Symbol, str]) -> str:
 
 
 def _stage(stage: Stage, arrays: dict[Array, str]) -> str:
-    loops = {symbol: f"i{axis}" for axis, symbol in enumerate(stage.symbols)}
+    loops: dict[Symbol, str] = {symbol: f"i{axis}" for axis, symbol in enumerate(stage.symbols)}
     kind = type(stage).__name__.lower()
     if isinstance(stage, Generic):
         loops |= {symbol: f"k{axis}" for axis, symbol in enumerate(stage.inner)}

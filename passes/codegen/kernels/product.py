@@ -103,7 +103,7 @@ def gather(data: np.ndarray, read: Read, symbols: Sequence[Counter]) -> np.ndarr
         strides = [factors.get(symbol, 0) * data.itemsize for symbol in symbols]
         start = data.reshape(-1)[offset_of(read.offset) :]
         return np.lib.stride_tricks.as_strided(start, shape, strides, writeable=False)
-    grid = dict(zip(symbols, np.indices(shape, sparse=True), strict=True))
+    grid = dict[Symbol, np.ndarray](zip(symbols, np.indices(shape, sparse=True), strict=True))
     return np.broadcast_to(data[tuple(_on_grid(along, grid) for along in read.index)], shape)
 
 

@@ -60,7 +60,7 @@ class Read:
         return linearize(self.index, self.array.shape)
 
 
-def loop_symbols(extents: Sequence[Idx]) -> list[Symbol]:
+def loop_symbols(extents: Sequence[Idx]) -> list[Counter]:
     return list(map(Counter, extents))
 
 
@@ -202,7 +202,7 @@ class Procedure(Stage):
 
     def __init__(self) -> None:
         self.jobs: Idx = 1
-        self.outputs, self.symbols = [], [Symbol(0, 0)]
+        self.outputs, self.symbols = [], [Counter(1)]
         self.copies: dict[Array, Array] = {}
 
     def set_body(self, body: Body) -> None:
