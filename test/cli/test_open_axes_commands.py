@@ -107,10 +107,13 @@ def test_an_imported_model_keeps_its_open_axes(baton, flags, rows):
     assert_close(model.run({"x": X})["y"], layer_result(X))
 
 
-def test_an_imported_model_cannot_have_only_some_axes_fixed(baton):
+def test_an_imported_model_can_have_only_some_axes_fixed(baton):
     onnx.save(parse("g (float[a] x, float[b] y) => (z) { z = Concat<axis = 0>(x, y) }"), "j.onnx")
     baton("import j.onnx -o j.mlir")
-    assert "--shape y=<b>" in baton("compile j.mlir --shape x=2", status=1).err
+    baton("compile j.mlir --shape x=2")
+    model = load("j.baton")
+    assert [info.shape for info in model.inputs.values()] == [(2,), ("b",)]
+    assert model.run({"x": np.float32([1, 2]), "y": np.float32([3])})["z"].tolist() == [1, 2, 3]
 
 
 def test_a_quantized_model_keeps_its_open_axes(baton):

@@ -11,17 +11,6 @@ func.func @f(%x: tensor<2xf32>, %n: index) {
 // -----
 
 func.func @f(%x: tensor<2xf32>, %n: index) {
-  // expected-error @+1 {{must be variadic of statically shaped tensor}}
-  %0 = baton.kernel -> tensor<?xf32> {
-    %1 = tensor.empty(%n) : tensor<?xf32>
-    baton.yield %1 : tensor<?xf32>
-  }
-  return
-}
-
-// -----
-
-func.func @f(%x: tensor<2xf32>, %n: index) {
   // expected-error @+1 {{region should have no arguments}}
   baton.kernel {
   ^body(%i: index):

@@ -98,7 +98,7 @@ func.func @malloc(%x: tensor<?xf32>, %y: tensor<?xf32>) -> tensor<?xf32> {
 def test_a_module_with_open_axes_and_awkward_names():
     model, x, y = baton.compile(parse_module(OPEN)), random(5), random(5, seed=1)
     assert_close(model.run({"input0": x, "input1": y})["output0"], y - x)
-    with pytest.raises(InputError, match="does not fit these shapes"):
+    with pytest.raises(InputError, match="line 8, column 8: shapes do not broadcast"):
         model.run({"input0": x, "input1": y[:3]})
     with pytest.raises(InputError, match="-5"):
         baton.compile(parse_module(OPEN), shapes={"input0": (-5,), "input1": (1,)})

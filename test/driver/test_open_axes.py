@@ -9,8 +9,7 @@ import pytest
 
 import baton
 from baton import relay
-from baton.driver import cache, plans, specializing
-from baton.driver.open_axes import is_slower_than_fixed
+from baton.driver import cache, plans
 from baton.errors import InputError, OptionError, UnsupportedError
 from baton.frontend.onnx import OnnxModel
 from baton.ir.module import parse_module
@@ -33,7 +32,6 @@ def builds(monkeypatch):
 
     made = []
     monkeypatch.setattr(plans, "build_plan", build)
-    monkeypatch.setattr(specializing, "is_slower_than_fixed", lambda _: False)
     return made
 
 
@@ -110,18 +108,6 @@ def test_an_unknown_rank_and_the_emulator_get_a_plan_for_each_shape(builds):
         assert_close(model.run({"x": x})["y"], -x)
     assert_runs(baton.compile(layer("n"), target="cuda", emulate=True), 2)
     assert builds == [False] * 3
-
-
-def test_a_slow_open_plan_is_saved_but_not_run(tmp_path, builds, monkeypatch):
-    monkeypatch.setattr(specializing, "is_slower_than_fixed", lambda _: True)
-    assert_runs(model := baton.compile(layer("n")), 3)
-    assert builds == [True, False]
-    model.save(tmp_path / "both")
-    assert_runs(load(tmp_path / "both"), 4)
-
-
-def test_scalar_loops_are_no_reason_to_fall_back_where_data_decides_a_size():
-    assert not is_slower_than_fixed(*baton.compile(mixed())._plans)
 
 
 def test_a_session_compiles_once(builds):

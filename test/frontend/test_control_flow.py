@@ -42,8 +42,11 @@ def test_a_branch_that_does_not_fit_fails_only_if_it_is_taken():
                                     else_branch = b () => (r) { r = Neg(x) }>
         }""")
     assert_like_onnxruntime(model, {"x": random(3), "cached": np.array(False)})
+    taken = {"x": random(3), "cached": np.array(True)}
     with pytest.raises(InputError, match="decoder, whose branch does not fit these shapes"):
-        run_compiled(model, {"x": random(3), "cached": np.array(True)})
+        run_compiled(model, taken, shapes={"x": (3,)})
+    with pytest.raises(InputError, match="node 'r': the number of elements would change"):
+        run_compiled(model, taken)
 
 
 def counting_loop(trips):

@@ -20,7 +20,8 @@ from support.programs import random
 CONSTANTS = """int64[2] unfit = {7, -1}, int64[1] zero = {0}, int64[1] one = {1}, int64 six = {6},
     int64[1] dozen = {12}, int64 five = {5}, int64 many = {600}, float none = {0}"""
 UNFIT = (
-    "If(c) <then_branch = a () => (p) { p = Reshape(x, unfit) }, else_branch = b () => (q) {%s}>"
+    "If(c) <then_branch = a () => (p) { [bad] p = Reshape(x, unfit) }, "
+    "else_branch = b () => (q) {%s}>"
 )
 # With `i` = 1 each of these runs, and with `i` = 5 its node `bad` fails.
 READ_FOR_SHAPES = {
@@ -47,10 +48,11 @@ READ_FOR_SHAPES = {
 }
 
 
+@pytest.mark.parametrize("shapes", [{"x": (2, 3)}, {}], ids=["fixed", "open"])
 @pytest.mark.parametrize("name", READ_FOR_SHAPES)
-def test_a_node_that_is_read_only_for_its_shape_still_fails(name):
+def test_a_node_that_is_read_only_for_its_shape_still_fails(name, shapes):
     model = parse(f"g (float[h, w] x, int64 i) => (y) <{CONSTANTS}> {{ {READ_FOR_SHAPES[name]} }}")
-    compiled, x = baton.compile(model), np.ones((2, 3), "f")
+    compiled, x = baton.compile(model, shapes=shapes), np.ones((2, 3), "f")
     with pytest.raises(InputError, match="bad"):
         compiled.run({"x": x, "i": np.array(5)})
     sound = {"x": x, "i": np.array(1)}

@@ -81,7 +81,7 @@ def test_the_transcripts_start_with_commands_that_run(tmp_path):
     transcripts = [text for page in PAGES for text in blocks(page, "console")]
     assert transcripts
     for text in transcripts:
-        run(tmp_path, "bash", "-c", text.partition("\n")[0].removeprefix("$ "))
+        run(tmp_path, "bash", "-c", text.replace("\\\n", "").partition("\n")[0].removeprefix("$ "))
 
 
 def test_the_entry_point_names_a_back_end():

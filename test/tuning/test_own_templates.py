@@ -15,6 +15,7 @@ from baton.driver import specializing
 from baton.driver.api import compile_with
 from baton.driver.build import run_phases
 from baton.driver.options import Options, read_contexts
+from baton.errors import UnsupportedError
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
 from baton.ir.module import clone_module, write_module
@@ -107,7 +108,10 @@ def test_each_way_to_apply_a_log(one_vector, tmp_path):
 def test_a_plan_that_is_compiled_later_is_tuned_as_it_was_asked_for(
     one_vector, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(specializing, "is_slower_than_fixed", lambda _: True)
+    def refuse(*_):
+        raise UnsupportedError("this model needs a plan for each shape")
+
+    monkeypatch.setattr(specializing, "open_plan_for", refuse)
     log = write_log(tmp_path / "log", [one_vector])
     main = MOD["main"]
     x = relay.var("x", shape=(relay.Any(), 16))

@@ -20,7 +20,7 @@ from baton.passes.gradient.rules.registry import (
 from baton.passes.gradient.rules.sparse import pull_back_copies
 
 
-@gradient("reshape", "reshape_like", "dyn.reshape", "sized.reshape")
+@gradient("reshape", "reshape_like", "dyn.reshape", "sized.reshape", "sized.name")
 @gradient("nn.batch_flatten", "squeeze", "expand_dims")
 def reshaping(z: Call, g: Expr, x: Expr, *_: Expr) -> Expr:
     return op.reshape_like(g, x)

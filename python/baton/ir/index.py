@@ -262,7 +262,8 @@ def substitute(index: Idx, values: Mapping[Symbol, Idx]) -> Idx:
 
 def apply(kind: str, left: Idx, right: Idx) -> Idx:
     if kind in ("//", "%"):
-        return _divide(left, right)[kind == "%"]
+        # A divisor is 0 only where a tensor is empty, so any result will do.
+        return _divide(left, 1 if right == 0 else right)[kind == "%"]
     return left * right if kind == "*" else {"min": least, "max": greatest}[kind](left, right)
 
 

@@ -1,3 +1,5 @@
+// RUN: %opt %s -o /dev/null
+
 #loc = loc(unknown)
 module {
   func.func @main(%arg0: tensor<?x4xf32> {relay.name = "x"} loc(unknown), %arg1: tensor<?x5xf32> {relay.name = "bias"} loc(unknown)) -> (tensor<?x5xf32> {relay.name = "twice"}, tensor<2x?xi64> {relay.name = "positive"}) attributes {relay.guards = [["rows == rows__2", "node 'shift'"]], relay.hints = [["rows", 8], ["rows__2", 8]], relay.sizes = [["rows", 4], ["rows__2", 5]]} {

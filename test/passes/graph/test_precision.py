@@ -52,7 +52,7 @@ def test_a_scale_leaves_weights_in_range(pipeline, is_forward, dtype, data, weig
 @pytest.mark.parametrize("pipeline", FOLDS)
 def test_two_scales_that_only_overflow_together(pipeline):
     def body(x):
-        return times(dense(times(x, 1e25), random(5, 8)), 1e25)
+        return times(dense(times(x, 1e7), random(5, 8) * np.float32(1e27)), 1e7)
 
     assert counts(after(pipeline, body, random(3, 8) * np.float32(1e-30)))["multiply"] == 1
 

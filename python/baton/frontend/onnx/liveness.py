@@ -18,7 +18,7 @@ from baton.frontend.onnx.tensor import Tensor, unpack
 from baton.ir.dialect import Node, build_if, constant_value, producer, spec_of
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import is_float
-from baton.ir.extents import has_formulas
+from baton.ir.extents import extents_of, has_formulas
 from baton.ir.native import native
 
 _MUST_RUN = "onnx.must_run"
@@ -100,7 +100,7 @@ def _need_of_operand(node: Node, position: int, need: _Need) -> _Need:
         return _Need.VALUES
     if node.name == "shape_of":
         return min(need, _Need.SHAPE)
-    is_empty = isinstance(node.result.type, ir.RankedTensorType) and 0 in node.result.type.shape
+    is_empty = isinstance(node.result.type, ir.RankedTensorType) and 0 in extents_of(node.result)
     return _Need.RUN if is_empty else need
 
 
