@@ -11,7 +11,7 @@ from baton.passes.host.registry import pass_name
 from baton.tools.stages import graph_passes, try_pass
 from support import faults
 from support.random_graphs import from_seeds, samples
-from support.random_graphs.trials import TRIALS, after_passes, random_order
+from support.random_graphs.trials import OPEN_TRIALS, TRIALS, after_passes, random_order
 
 
 def modules(count, size=10):
@@ -44,6 +44,20 @@ PLAN = {
 def test_results_are_kept(trial, seeds):
     difference = TRIALS[trial](from_seeds(seeds))
     assert not difference.is_wrong, str(difference)
+
+
+@pytest.mark.parametrize(
+    ("trial", "seeds"),
+    [
+        pytest.param(trial, seeds, marks=[pytest.mark.full] * (trial != "open" or seeds[0] > 0))
+        for trial in OPEN_TRIALS
+        for seeds in modules(6)
+    ],
+)
+def test_one_plan_keeps_the_results_at_each_size(trial, seeds):
+    difference = OPEN_TRIALS[trial](seeds, tally := Counter())
+    assert not difference.is_wrong, str(difference)
+    assert tally["resized graphs"] > len(seeds) / 2
 
 
 @settings(
