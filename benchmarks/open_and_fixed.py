@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 import time
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -15,12 +16,12 @@ import baton
 from baton.driver.cache import VARIABLE
 from baton.runtime import Model
 
-_TEXTS = [(1, 128), (1, 16), (3, 37)]
-_IMAGES = [(1, 3, 224, 224), (2, 3, 131, 173)]
-SHAPES: dict[str, list[tuple[int, ...]]] = {
-    **dict.fromkeys(("resnet18", "resnet50", "mobilenetv2"), [*_IMAGES]),
-    **dict.fromkeys(("minilm", "distilgpt2"), [*_TEXTS]),
-    "vit-base": [(1, 3, 224, 224)],
+_TEXTS = (1, 128), (1, 16), (3, 37)
+_IMAGES = (1, 3, 224, 224), (2, 3, 131, 173)
+SHAPES: dict[str, Sequence[tuple[int, ...]]] = {
+    **dict.fromkeys(("resnet18", "resnet50", "mobilenetv2"), _IMAGES),
+    **dict.fromkeys(("minilm", "distilgpt2"), _TEXTS),
+    "vit-base": _IMAGES[:1],
 }
 """The first of each is what the default hints give."""
 

@@ -151,10 +151,10 @@ def computed_size(scalar: IRTensor) -> Idx:
 def broadcast_shape(*tensors: IRTensor) -> Extents:
     rank = max(tensor.rank for tensor in tensors)
     padded = [(1,) * (rank - tensor.rank) + tensor.shape for tensor in tensors]
-    return tuple(map(_broadcast_extent, zip(*padded, strict=True)))
+    return tuple(map(broadcast_extent, zip(*padded, strict=True)))
 
 
-def _broadcast_extent(extents: Sequence[Idx]) -> Idx:
+def broadcast_extent(extents: Sequence[Idx]) -> Idx:
     distinct = list(dict.fromkeys(extent for extent in extents if extent != 1))
     if len(distinct) < 2:
         return distinct[0] if distinct else 1

@@ -3,9 +3,9 @@
 from baton.ir.dialect import Node
 from baton.passes.codegen.emit import Idx, Number
 from baton.passes.linalg.checks import require_equal
-from baton.passes.linalg.compute import contract
+from baton.passes.linalg.compute import broadcast_extent, contract
 from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import IRTensor, Position
+from baton.passes.linalg.tensor import IRTensor, Position, stretched
 
 
 def _swapped[T](items: tuple[T, ...], swap: bool) -> tuple[T, ...]:
@@ -20,14 +20,13 @@ def product(node: Node, a: IRTensor, b: IRTensor) -> IRTensor:
     *batches, other_depth, columns = _swapped(b.shape, transpose_b)
     require_equal(depth, other_depth, "the operands' inner extents differ")
     shape: list[Idx] = [*rows, columns]
-    if batches and shape[0] == 1:
-        shape[0] = batches[0]
-    elif batches and batches[0] != 1:
-        require_equal(shape[0], batches[0], "the operands' batches differ")
+    if batches:
+        shape[0] = broadcast_extent([shape[0], *batches])
 
     def factors(i: Position, k: Position) -> tuple[Number, Number]:
-        row = (0 if extent == 1 else along for along, extent in zip(i, rows, strict=False))
-        batch = (0 if extent == 1 else i[0] for extent in batches)
+        row, batch = list(i[:-1]), list(map(stretched, i, batches))
+        if batches:
+            row[0] = stretched(i[0], rows[0])
         return a[_swapped((*row, *k), transpose_a)], b[_swapped((*batch, *k, i[-1]), transpose_b)]
 
     return contract(shape, node.spec.dtype, (depth,), factors)

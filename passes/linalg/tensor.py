@@ -84,12 +84,13 @@ class IRTensor:
     def broadcast_at(self, index: Sequence[Idx]) -> Number:
         """The element that NumPy's broadcasting pairs with `index`, which may be longer."""
         own = zip(index[len(index) - self.rank :], self.shape, strict=True)
-        # An extent that is not known may turn out to be 1.
-        return self[tuple(least(i, greatest(n - 1, 0)) if _may_stretch(n) else i for i, n in own)]
+        return self[tuple(stretched(i, n) for i, n in own)]
 
 
-def _may_stretch(extent: Idx) -> bool:
-    return isinstance(extent, Index) or extent == 1
+def stretched(position: Idx, extent: Idx) -> Idx:
+    """Where a broadcast reads an axis of this extent, which may turn out to be 1 if it is open."""
+    may_stretch = isinstance(extent, Index) or extent == 1
+    return least(position, greatest(extent - 1, 0)) if may_stretch else position
 
 
 def tensor_type(shape: Sequence[Idx], dtype: np.dtype) -> ir.Type:

@@ -77,7 +77,9 @@ def assert_serves_any_shape(path, folder):
     source = OnnxModel.load(path)
     usual = {"pixel_values": (1, 3, 224, 224), "encoder_hidden_states": (1, 128, 384)}
     shapes = {each.name: usual.get(each.name, (1, 128)) for each in source.inputs}
-    assert large_groups(source.to_open_module({}, {})) == large_groups(source.to_module(shapes))
+    found, wanted = map(large_groups, (source.to_open_module({}, {}), source.to_module(shapes)))
+    # DETR's first queries are constants for a fixed batch, so their layer is folded away.
+    assert found >= wanted if path.stem == "detr" else found == wanted
 
 
 @pytest.mark.parametrize("name", [*SETS["main"], *SETS["cross-attention"], "segformer-b0"])

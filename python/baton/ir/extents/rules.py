@@ -256,10 +256,8 @@ def product(sizes: Sizes, node: Node, a: Extents, b: Extents) -> Found:
     *rows, depth = _swapped(a, getattr(node.attrs, "transpose_a", False))
     *batches, other_depth, columns = _swapped(b, getattr(node.attrs, "transpose_b", True))
     sizes.require_equal(depth, other_depth)
-    if batches and rows[0] == 1:
-        rows[0] = batches[0]
-    elif batches and batches[0] != 1:
-        sizes.require_equal(rows[0], batches[0])
+    if batches:
+        rows[0] = sizes.broadcast(rows[0], batches[0])
     return *rows, columns
 
 
