@@ -8,6 +8,7 @@ which lets a back end hold the scores of only a few at a time.
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.passes.codegen.emit import Number, call, compare, select
+from baton.passes.linalg.checks import require_broadcast, require_equal
 from baton.passes.linalg.compute import compute, contract, largest, reshape, total
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import IRTensor, Position
@@ -26,6 +27,11 @@ def attention(
     (*heads, queries, depth), (keys, width) = query.shape, value.shape[2:]
     dtype, attrs = accumulator_dtype(query.dtype), node.attrs
     by_key, by_query = (*heads, keys, queries), (*heads, queries)
+    found, wanted = (*key.shape, *value.shape[:2]), (*heads, keys, depth, *heads)
+    for pair in zip(found, wanted, strict=True):
+        require_equal(*pair, "the queries, the keys and the values do not fit together")
+    for mask in masks:
+        require_broadcast(mask.shape, (*heads, queries, keys))
     masks = tuple(map(_transposed, masks))
 
     def of_query(tensor: IRTensor, i: Position) -> Number:

@@ -1,5 +1,7 @@
 """Checks that generated code makes at run time. A failed one ends the run with its message."""
 
+from collections.abc import Sequence
+
 from mlir import ir
 
 from baton.ir.index import bounds
@@ -19,6 +21,17 @@ def require(condition: Condition, message: str) -> None:
 
 def require_equal(left: Idx, right: Idx, message: str) -> None:
     require(left == right or compare("==", left, right), message)
+
+
+def require_broadcast(shape: Sequence[Idx], wanted: Sequence[Idx]) -> None:
+    for old, new in zip(reversed(shape), reversed(wanted), strict=False):
+        require_equal((old - 1) * (old - new), 0, "shapes do not broadcast")
+
+
+def require_channels(count: Idx, *shapes: Sequence[Idx]) -> None:
+    """That vectors of these shapes have an element for each channel."""
+    for (length,) in shapes:
+        require_equal(length, count, "a vector's length is not the number of channels")
 
 
 def checked_index(index: Number, extent: Idx, message: str = "an index is out of range") -> Idx:

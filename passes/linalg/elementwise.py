@@ -9,7 +9,7 @@ from baton.ir.dialect import Node
 from baton.ir.dialect.types import clamp_to_range, is_float
 from baton.passes.codegen.emit import Number, call, compare, maximum, minimum, select
 from baton.passes.linalg import arithmetic
-from baton.passes.linalg.checks import require
+from baton.passes.linalg.checks import require, require_channels
 from baton.passes.linalg.compute import compute, convert, elementwise
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import IRTensor, Position
@@ -137,11 +137,14 @@ def reinterpret(node: Node, data: IRTensor) -> IRTensor:
 
 @lowering("nn.bias_add")
 def bias_add(node: Node, data: IRTensor, bias: IRTensor) -> IRTensor:
+    require_channels(data.shape[node.attrs.axis], bias.shape)
     return compute(data.shape, data.dtype, lambda i: data[i] + bias[i[node.attrs.axis]])
 
 
 @lowering("nn.prelu")
 def prelu(node: Node, data: IRTensor, alpha: IRTensor) -> IRTensor:
+    require_channels(data.shape[node.attrs.axis], alpha.shape)
+
     def element(i: Position) -> Number:
         x = data[i]
         return select(x > 0, x, x * alpha[i[node.attrs.axis]])

@@ -26,7 +26,7 @@ from baton.passes.codegen.emit import (
     within,
 )
 from baton.passes.linalg.axes import replaced
-from baton.passes.linalg.checks import require, require_equal
+from baton.passes.linalg.checks import require, require_broadcast
 from baton.passes.linalg.compute import compute, pad, reshape
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.slicing import section
@@ -58,8 +58,7 @@ def broadcast(node: Node, data: IRTensor, like: IRTensor | None = None) -> IRTen
 
 
 def broadcast_to(data: IRTensor, shape: Sequence[Idx]) -> IRTensor:
-    for old, new in zip(reversed(data.shape), reversed(shape), strict=False):
-        require_equal((old - 1) * (old - new), 0, "shapes do not broadcast")
+    require_broadcast(data.shape, shape)
     return compute(shape, data.dtype, data.broadcast_at)
 
 

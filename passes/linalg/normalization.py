@@ -7,6 +7,7 @@ from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.geometry import reduced_axes
 from baton.passes.codegen.emit import Number, call, maximum, select
 from baton.passes.linalg.axes import Term, count, reduce_over, replaced, sum_over
+from baton.passes.linalg.checks import require_channels
 from baton.passes.linalg.compute import compute, elementwise, largest, reshape
 from baton.passes.linalg.registry import Lowered, lowering
 from baton.passes.linalg.tensor import IRTensor, Position, static_shape
@@ -77,6 +78,8 @@ def _standardized(x: IRTensor, axes: Sequence[int], epsilon: float) -> Term:
 
 
 def _affine(node: Node, x: IRTensor, normal: Term, gamma: IRTensor, beta: IRTensor) -> IRTensor:
+    require_channels(x.shape[node.attrs.axis], gamma.shape, beta.shape)
+
     def element(i: Position) -> Number:
         channel = i[node.attrs.axis]
         scaled = normal(i) * gamma[channel] if node.attrs.scale else normal(i)
@@ -89,6 +92,7 @@ def _affine(node: Node, x: IRTensor, normal: Term, gamma: IRTensor, beta: IRTens
 def batch_norm(
     node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor, mean: IRTensor, variance: IRTensor
 ) -> Lowered:
+    require_channels(x.shape[node.attrs.axis], mean.shape, variance.shape)
     factors = elementwise(
         accumulator_dtype(x.dtype), lambda v: _rsqrt(v + node.attrs.epsilon), variance
     )
@@ -120,6 +124,7 @@ def group_norm(node: Node, x: IRTensor, gamma: IRTensor, beta: IRTensor) -> IRTe
 @lowering("nn.rms_norm")
 def rms_norm(node: Node, x: IRTensor, gamma: IRTensor) -> IRTensor:
     axis = node.attrs.axis % x.rank
+    require_channels(x.shape[axis], gamma.shape)
     factor = _inverse_rms(x, [axis], x.__getitem__, node.attrs.epsilon)
     return compute(x.shape, x.dtype, lambda i: x[i] * factor(i) * gamma[i[axis]])
 

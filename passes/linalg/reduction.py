@@ -22,7 +22,7 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.linalg.arithmetic import divide
 from baton.passes.linalg.axes import collapsed, count, replaced, sum_dtype, sum_over
-from baton.passes.linalg.checks import require_equal
+from baton.passes.linalg.checks import require_broadcast, require_equal
 from baton.passes.linalg.compute import compute, reduce, reduce_many, reshape
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import IRTensor, Position, static_shape
@@ -77,7 +77,10 @@ def collapse_sum(node: Node, data: IRTensor, like: IRTensor | None = None) -> IR
         return data
     # Which axes are summed over depends on the result's extents.
     shape = static_shape(*node.spec.shape)
-    return reshape(sum_over(data.shape, data.dtype, reduced_axes(node), data.__getitem__), shape)
+    require_broadcast(shape, data.shape)
+    kept = (1,) * (data.rank - len(shape)) + shape
+    axes = [axis for axis in reduced_axes(node) if kept[axis] == 1]
+    return reshape(sum_over(data.shape, data.dtype, axes, data.__getitem__), shape)
 
 
 @lowering("mean")
@@ -89,6 +92,8 @@ def mean(node: Node, data: IRTensor) -> IRTensor:
 
 @lowering("variance")
 def variance(node: Node, data: IRTensor, center: IRTensor) -> IRTensor:
+    require_broadcast(center.shape, data.shape)
+
     def square(i: Position) -> Number:
         deviation = data[i] - center.broadcast_at(i)
         return deviation * deviation

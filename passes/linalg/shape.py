@@ -6,6 +6,7 @@ from baton.ir.dialect import Node
 from baton.ir.geometry import reshaped
 from baton.ir.layout import Layout
 from baton.passes.linalg.axes import replaced
+from baton.passes.linalg.checks import require_equal
 from baton.passes.linalg.compute import compute, reshape
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import IRTensor
@@ -16,7 +17,10 @@ def relayout(data: IRTensor, source: str, destination: str) -> IRTensor:
     if source == destination:
         return data
     old, new = Layout.parse(source), Layout.parse(destination)
-    shape = new.shape(old.extents(data.shape))
+    shape = new.shape(extents := old.extents(data.shape))
+    found, wanted = (*data.shape, *extents.values()), new.extents(shape)
+    for pair in zip(found, (*old.shape(extents), *map(wanted.__getitem__, extents)), strict=True):
+        require_equal(*pair, "an extent does not fit the layout's blocks")
     return compute(shape, data.dtype, lambda i: data[old.index(new.coordinates(i))])
 
 

@@ -16,7 +16,7 @@ from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.layout import Layout, spatial_axes
 from baton.passes.codegen.emit import Idx, Number, greatest, less, number
 from baton.passes.linalg.axes import piecewise
-from baton.passes.linalg.checks import require
+from baton.passes.linalg.checks import require, require_equal
 from baton.passes.linalg.compute import compute, contract, pad
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.shape import relayout
@@ -123,6 +123,7 @@ def transposed_convolution(node: Node, data: IRTensor, weight: IRTensor) -> IRTe
     space, layout = spatial_axes(rank), attrs.out_layout or attrs.data_layout
     data = relayout(data, attrs.data_layout, channels_last(rank))
     kernel = Layout.parse(attrs.kernel_layout).extents(static_shape(*weight.shape))
+    require_equal(data.shape[-1], kernel["I"], "the data's channels do not fit the weights")
     axes = []
     for i, extent in enumerate(data.shape[1:-1]):
         size, stride, dilation = kernel[space[i]], attrs.strides[i], attrs.dilation[i]

@@ -32,7 +32,7 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.linalg.arithmetic import divide
 from baton.passes.linalg.axes import sum_dtype, sum_over
-from baton.passes.linalg.checks import require
+from baton.passes.linalg.checks import require, require_equal
 from baton.passes.linalg.compute import compute, contract, elementwise, largest, pad, reshape, total
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.shape import relayout
@@ -86,6 +86,7 @@ def convolution(node: Node, data: IRTensor, weight: IRTensor) -> IRTensor:
 
     # An axis for the group keeps every index affine, with no division.
     groups, inputs = attrs.groups, extents["I"]
+    require_equal(data.shape[-1], groups * inputs, "the data's channels do not fit the weights")
     outputs = extents["O"] // groups
     split = (groups, outputs) if groups > 1 and outputs > 1 else (extents["O"],)
 

@@ -196,3 +196,23 @@ def test_a_c_library_with_two_open_plans(tmp_path):
             assert_close(joined(x[:cut], x[cut:])["z"], x)
         with pytest.raises(CError, match="not compiled for these shapes"):
             joined(x, x)
+
+
+def test_axes_of_one_name_have_one_default_hint():
+    model = baton.compile(parse("g (float[n,4] x, float[n] w) => (y, z) { y = Neg(x) z = Neg(w) }"))
+    assert model._plans[0].manifest.hints == {"n": 1, "n__2": 1}
+
+
+def test_the_hints_may_multiply_to_more_than_any_memory():
+    model = baton.compile(parse("g (float[a,b,c,d,e,f,g,h,i,j,k] x) => (y) { y = Neg(x) }"))
+    assert model.run({"x": np.ones((1,) * 11, "f")})["y"].item() == -1
+
+
+@pytest.mark.parametrize("shapes", [{}, {"x": (20, 33), "b": (20, 1)}])
+def test_a_search_may_end_a_kernel_of_strips(shapes):
+    body = "e = Exp(b) s = Add(x, e) y = ArgMax<axis=1, keepdims=0>(s)"
+    model = baton.compile(
+        parse(f"g (float[n,m] x, float[n,1] b) => (y) {{ {body} }}"), shapes=shapes
+    )
+    x = random(20, 33)
+    assert model.run({"x": x, "b": random(20, 1)})["y"].tolist() == x.argmax(1).tolist()

@@ -26,6 +26,8 @@ GRAPHS = {
     "same pool": 'y = AveragePool<auto_pad="SAME_UPPER", kernel_shape=[3,2], strides=[2,2]>(x)',
     "split": "y, rest = Split<axis=2, num_outputs=2>(x)",
     "split by lengths": f"{PADS} rest, y = Split<axis=2>(x, p)",
+    "split at it": "n = Shape<end=1>(all) d = Sub(n, count) p = Concat<axis=0>(count, d)"
+    " y, rest = Split(all, p)",
     "pad": f"{PADS} y = Pad(x, p, , two)",
     "slice": "end = Div(count, two) y = Slice(x, zero, end, two)",
     "like": "s = Shape(x) ones = ConstantOfShape<value=float[1]{1}>(s) y = Add(x, ones)",
@@ -53,6 +55,13 @@ def optimized(body):
 
 def test_attention_is_recognised_after_it():
     assert "relay.nn.attention" in optimized(ATTENTION)
+
+
+def test_attention_checks_that_there_is_a_key_for_each_value():
+    values = "t = Transpose<perm=[1,0,2]>(all) v = Unsqueeze(t, zero)"
+    model = baton.compile(parse(f"{CHOSEN} {values} {ATTENTION.replace('w, x', 'w, v')} }}"))
+    with pytest.raises(baton.InputError, match="do not fit together"):
+        model.run({"all": np.ones((9, 4, 6), "f"), "chosen": np.arange(9) < 2})
 
 
 def test_a_shape_that_is_computed_from_it_is_a_formula():

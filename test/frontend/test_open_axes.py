@@ -106,6 +106,11 @@ def test_extents_that_a_float_would_round_are_guarded():
         interpret(module, {"x": np.broadcast_to(np.float32(0), 2**24 + 1)})
 
 
+def test_an_extent_that_stays_a_float_is_not_guarded():
+    module = import_open(parse("g (float[n] x) => (y) { s = Size(x) y = Cast<to=1>(s) }"))
+    assert interpret(module, {"x": np.broadcast_to(np.float32(0), 2**24 + 1)})["y"] == 2**24
+
+
 def test_a_rank_that_depends_on_extents_is_refused():
     with pytest.raises(UnsupportedError, match="Squeeze"):
         import_open(parse(f"{IMAGE} {{ y = Squeeze(x) }}"))

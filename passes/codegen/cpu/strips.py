@@ -135,8 +135,9 @@ def strip_launch(
         output: workspace.reserve(
             Array(tuple(strips.extents(nest, strips.largest)), output.dtype), is_private=True
         )
-        for nest in strips.nests[:-1]
+        for nest in strips.nests
         for output in nest.root.outputs
+        if output not in workspace.kernel.results
     }
     variants = {
         sizes: {nest: schedule(nest, strips.extents(nest, sizes)) for nest in strips.nests}

@@ -22,6 +22,9 @@ _serials = itertools.count()
 # A proof tries both sides of each minimum and maximum, so it must give up somewhere.
 _MOST_PROOF_STEPS = 200
 
+# Many axes at their hints would overflow the integers in which costs are recorded.
+_LARGEST_TYPICAL = 2**52
+
 
 class Atom:
     """What an index sums. `order` puts outer loops first, so that their terms can be hoisted."""
@@ -218,7 +221,7 @@ def typical(extent: Idx, at_least: int = 0) -> int:
         size: int(min(max(getattr(size, "hint", 1), size.low, at_least), size.high))
         for size in symbols_of(extent)
     }
-    return max(offset_of(substitute(extent, values)), 0)
+    return min(max(offset_of(substitute(extent, values)), 0), _LARGEST_TYPICAL)
 
 
 def bounds(index: Idx) -> tuple[float, float]:

@@ -111,6 +111,8 @@ def fold_formulas(
 ) -> tuple[np.ndarray, np.dtype] | None:
     """The op's result and its dtype, for arrays of formulas that are nested as its operands are."""
     leaves = flatten(tuple(operands))
+    if name == "take" and not all(map(is_number, leaves[1].flat)):
+        return None
     # The meaning gives the dtype, and every element that depends only on numbers.
     numbers = [_with_ones(leaf, dtype) for leaf, dtype in zip(leaves, dtypes, strict=True)]
     plain = fold_by_name(name, attrs, _regrouped(operands, numbers))
@@ -128,7 +130,8 @@ def fold_formulas(
     result = np.empty(plain.shape, object)
     spread = [np.broadcast_to(leaf, plain.shape) for leaf in leaves]
     for index in np.ndindex(plain.shape):
-        result[index] = _element(sizes, name, [each[index] for each in spread], plain[index])
+        elements = [each[index] for each in spread]
+        result[index] = _element(sizes, name, elements, dtypes[0], plain[index])
     return result, plain.dtype
 
 
@@ -169,13 +172,11 @@ def _moved(
         pool += list(source.flat)
     moved = fold_by_name(name, attrs, _regrouped(operands, [*positions, *numbers[len(sources) :]]))
     assert isinstance(moved, np.ndarray)
-    is_known = all(is_number(x) for indices in operands[1:] for x in indices.flat)
-    return np.array([pool[i] if is_known else None for i in moved.flat], object).reshape(
-        moved.shape
-    )
+    return np.array([pool[i] for i in moved.flat], object).reshape(moved.shape)
 
 
-def _element(sizes: Sizes, name: str, operands: Sequence[Any], plain: Any) -> Any:
+def _element(sizes: Sizes, name: str, operands: Sequence[Any], source: np.dtype, plain: Any) -> Any:
+    """`source` is the first operand's dtype, and `plain` the result if formulas are taken as 1."""
     if all(map(is_number, operands)):
         return plain.item()
     if name == "where":
@@ -183,10 +184,16 @@ def _element(sizes: Sizes, name: str, operands: Sequence[Any], plain: Any) -> An
         return (
             (first if flag else second) if is_number(flag) else first if first == second else None
         )
-    if isinstance(operands[0], Quotient):
-        return _within(sizes, operands[0].rounded(name, plain.dtype), plain.dtype)
-    if is_float(plain.dtype) and (quotient := _quotient(sizes, name, operands, plain.dtype)):
+    if isinstance(first := operands[0], Quotient):
+        rounded = first.rounded(name, plain.dtype)
+        is_exact = rounded is not None and _fits(sizes, first.dividend, source)
+        return _within(sizes, rounded, plain.dtype) if is_exact else None
+    if is_float(plain.dtype) and (quotient := _quotient(name, operands)):
         return quotient
+    # A float that stays a float may be rounded. One that becomes an extent again must be exact.
+    is_converted = is_float(source) and plain.dtype.kind in "iu"
+    if is_converted and not (isinstance(first, Index) and _fits(sizes, first, source)):
+        return None
     formulas = [x for x in map(_as_formula, operands) if x is not None]
     if name not in _POINTWISE or len(formulas) < len(operands):
         return None
@@ -204,7 +211,7 @@ def _element(sizes: Sizes, name: str, operands: Sequence[Any], plain: Any) -> An
     return _within(sizes, _POINTWISE[name](*formulas), plain.dtype)
 
 
-def _quotient(sizes: Sizes, name: str, operands: Sequence[Any], dtype: np.dtype) -> Quotient | None:
+def _quotient(name: str, operands: Sequence[Any]) -> Quotient | None:
     """A float's own rounding never carries such a quotient past a whole number."""
     if name not in ("divide", "multiply"):
         return None
@@ -214,10 +221,8 @@ def _quotient(sizes: Sizes, name: str, operands: Sequence[Any], dtype: np.dtype)
     if name == "divide" and number % 1 == 0:
         return Quotient(formula, int(number))
     times, parts = float(number).as_integer_ratio()
-    if name == "divide" or parts == 1 or times > _MOST_EXACT_FACTOR:
-        return None
-    dividend = _within(sizes, formula * times, dtype)
-    return None if dividend is None else Quotient(dividend, parts)
+    is_exact = name == "multiply" and parts > 1 and times <= _MOST_EXACT_FACTOR
+    return Quotient(formula * times, parts) if is_exact else None
 
 
 def _as_formula(element: Any) -> Idx | None:
@@ -227,18 +232,23 @@ def _as_formula(element: Any) -> Idx | None:
 
 
 def _within(sizes: Sizes, formula: Idx | None, dtype: np.dtype) -> Idx | None:
-    """`formula`, if this dtype holds it exactly, by a guard if real extents might not fit."""
+    """`formula`, unless it might wrap in this dtype. A float is at worst rounded."""
     if formula is None or dtype.kind == "b":
         return formula
     if dtype.itemsize < 4:
         return None
+    is_open_float = is_float(dtype) and isinstance(formula, Index)
+    return formula if is_open_float or _fits(sizes, formula, dtype) else None
+
+
+def _fits(sizes: Sizes, formula: Idx, dtype: np.dtype) -> bool:
+    """Whether this dtype holds it exactly, by a guard if real extents might not fit."""
     most = 2 ** (np.finfo(dtype).nmant + 1) if is_float(dtype) else int(np.iinfo(dtype).max)
     lowest = 0 if dtype.kind == "u" else -most
     if not isinstance(formula, Index):
-        return formula if lowest <= formula <= most else None
+        return lowest <= formula <= most
     if abs(formula.offset) > most // 2 or (dtype.kind == "u" and not proves(0, formula)):
-        return None
-    is_exact = dtype.itemsize == 8 or (
+        return False
+    return dtype.itemsize == 8 or (
         sizes.require_at_most(formula, most) and sizes.require_at_most(lowest, formula)
     )
-    return formula if is_exact else None

@@ -75,10 +75,11 @@ class Sizes:
         self.may_guard = False
         """Whether what is not proved may be made a guard. It must not be inside a branch."""
         self.symbols: dict[str, Size] = {}
+        defaults: dict[str, int] = {}
         for shape in self.inputs:
             for axis, name in enumerate(shape):
                 if isinstance(name, str) and name not in self.symbols:
-                    usual = _usual_hint(axis, shape)
+                    usual = defaults.setdefault(_declared_name(name), _usual_hint(axis, shape))
                     self.symbols[name] = Size(name, hint=(hints or {}).get(name, usual))
         self.values: dict[str, Idx] = {name: each.index for name, each in self.symbols.items()}
         """The formula of each name, in the sizes that no guard has solved for."""
@@ -324,8 +325,8 @@ def _are_unrelated(a: Idx, b: Idx) -> bool:
     return len(set(map(_declared_name, axes))) == 2
 
 
-def _declared_name(size: Symbol) -> str:
-    return repr(size).partition("__")[0]
+def _declared_name(size: Symbol | str) -> str:
+    return str(size).partition("__")[0]
 
 
 def _narrow(nonnegative: Idx) -> None:

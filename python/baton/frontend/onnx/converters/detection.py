@@ -3,6 +3,7 @@
 import numpy as np
 
 from baton.frontend.onnx import arrays
+from baton.frontend.onnx.checks import require_same
 from baton.frontend.onnx.converters.ordering import argsort
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
@@ -22,6 +23,7 @@ def non_max_suppression(
     overlap: Tensor | None = None,
     least_score: Tensor | None = None,
 ) -> Tensor:
+    require_same(boxes.extent(1), scores.extent(2))
     first, second = arrays.narrow(boxes, 2, 0, 2), arrays.narrow(boxes, 2, 2, 4)
     if call.attrs["center_point_box"]:
         corners = [first - second / 2, first + second / 2]
