@@ -2,6 +2,8 @@
 
 import argparse
 import os
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -12,9 +14,8 @@ import numpy as np
 import suite
 from engines import Inputs, print_row, speed_up, time_in_turns
 
-import baton
 from baton.driver.cache import VARIABLE
-from baton.runtime import Model
+from baton.runtime import Model, load
 
 _TEXTS = (1, 128), (1, 16), (3, 37)
 _IMAGES = (1, 3, 224, 224), (2, 3, 131, 173)
@@ -27,10 +28,14 @@ SHAPES: dict[str, Sequence[tuple[int, ...]]] = {
 
 
 def compiled(path: Path, threads: int, inputs: Inputs) -> tuple[Model, float]:
-    """For the shapes of these inputs, from an empty cache, with the seconds that it took."""
-    shapes, start = {name: x.shape for name, x in inputs.items()}, time.perf_counter()
-    with tempfile.TemporaryDirectory() as os.environ[VARIABLE]:
-        return baton.compile(path, shapes=shapes, threads=threads), time.perf_counter() - start
+    """What `baton compile` makes for the shapes of these inputs, and its seconds with no cache."""
+    shapes = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in inputs.items()]
+    with tempfile.TemporaryDirectory() as folder:
+        artifact, start = Path(folder) / "model.baton", time.perf_counter()
+        command = Path(sys.executable).with_name("baton"), "compile", path, "-o", artifact, *shapes
+        subprocess.run(command, check=True, env=os.environ | {VARIABLE: f"{folder}/cache"})
+        seconds = time.perf_counter() - start
+        return load(artifact, threads), seconds
 
 
 def compare(name: str, threads: int, seconds: float) -> None:
@@ -50,7 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", choices=SHAPES, metavar="MODEL", help="default: all")
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--seconds", type=float, default=5, help="for each row (default: 5)")
+    parser.add_argument("--seconds", type=float, default=10, help="for each row (default: 10)")
     arguments = parser.parse_args()
     print_row("model", "shape", "speed over fixed", "compile s", "compile time over fixed")
     print_row("---", "---", *["---:"] * 3)

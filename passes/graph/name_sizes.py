@@ -62,8 +62,8 @@ def _to_shape(node: Node, values: ShapeValues, sizes: Sizes) -> list[Idx | None]
     data, vector = node.operands
     given = values.of(vector) if spec_of(vector).is_static else [None] * node.spec.rank
     shape = [x if n == DYNAMIC else n for n, x in zip(node.attrs.extents, given, strict=True)]
-    stated = [x for x in shape if x is not None and proves(0, x)]
-    shape = [x if x in stated else None for x in shape]
+    shape = [x if x is not None and proves(0, x) else None for x in shape]
+    stated = [x for x in shape if x is not None]
     is_inferred = node.name == "dyn.reshape" and -1 in given and len(stated) + 1 == len(shape)
     # Beside an extent of 0, a -1 is an error.
     if is_inferred and has_formulas(data) and sizes.require_at_most(1, math.prod(stated)):

@@ -216,3 +216,10 @@ def test_a_search_may_end_a_kernel_of_strips(shapes):
     )
     x = random(20, 33)
     assert model.run({"x": x, "b": random(20, 1)})["y"].tolist() == x.argmax(1).tolist()
+
+
+def test_a_slice_whose_length_has_a_bound_that_only_a_proof_shows():
+    x = relay.var("x", shape=(relay.Any(),))
+    model = baton.compile(baton.IRModule.from_expr(relay.strided_slice(x, [-4], [-5], [-1])))
+    for data in map(random, (3, 4, 9)):
+        assert_close(*model.run({"x": data}).values(), data[-4:-5:-1])

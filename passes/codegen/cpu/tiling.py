@@ -4,6 +4,7 @@ A fixed extent needs no masks. An open one has counts that are worked out at run
 tile whose size is open too, or whose last rows repeat.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -38,7 +39,9 @@ class Tiling:
         if isinstance(rest, int):
             return Tiling.of((whole, size), (1, rest))
         if proves(extent, size):
-            return Tiling.of((least(extent, 1), extent))
+            # A proof may show what the formula's own range does not, and a tile needs a range.
+            bounded = extent if bounds(extent)[1] <= size else opaque(extent, most=size)
+            return Tiling.of((least(extent, 1), bounded))
         return Tiling.of((whole, size), (least(rest, 1), opaque(rest, low=1)))
 
     @staticmethod
@@ -105,11 +108,11 @@ class Shares:
         yield first, opaque(least(stop - first, self.largest))
 
 
-def opaque(formula: Idx, low: int = 0) -> Idx:
+def opaque(formula: Idx, low: int = 0, most: float = math.inf) -> Idx:
     """`formula` as a size of its own, so that the indices that are built on it stay short."""
     if isinstance(formula, int):
         return formula
-    high = bounds(formula)[1]
+    high = min(bounds(formula)[1], most)
     if high <= low:
         return low
     return Size("?", low, high, typical(formula), partial(index_value, formula)).index

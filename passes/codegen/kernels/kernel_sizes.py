@@ -48,10 +48,10 @@ class CallSizes:
             shapes.of(x) if is_tensor(x) else (shapes.index(x),) if is_index(x) else ()
             for x in operands
         ]
-        self._values: dict[Symbol, Idx] = {x: x.index for x in self._symbols()}
+        self._meanings: dict[Symbol, Idx] = {x: x.index for x in self._symbols()}
         while any(map(self._absorb, self._parts())):
             pass
-        self.values = [self._values[symbol] for symbol in self._symbols()]
+        self.values = [self._meanings[symbol] for symbol in self._symbols()]
         """What the caller passes for each size."""
 
     def _symbols(self) -> list[Symbol]:
@@ -83,7 +83,7 @@ class CallSizes:
         pairs = zip(itertools.chain(*self._formulas), itertools.chain(*shorter), strict=True)
         if any(substitute(new, {size: part}) != old for old, new in pairs):
             return False
-        self._formulas, self._values[size] = shorter, substitute(part, self._values)
+        self._formulas, self._meanings[size] = shorter, substitute(part, self._meanings)
         return True
 
     def describe(self, kernel: func.FuncOp) -> None:
@@ -100,7 +100,7 @@ class CallSizes:
     def _describe(self, size: Symbol) -> dict[str, int | None]:
         assert isinstance(size, Size)
         low, high = (int(n) if math.isfinite(n) else None for n in (size.low, size.high))
-        is_measured = self._shapes.sizes.is_measured(self._values[size])
+        is_measured = self._shapes.sizes.is_measured(self._meanings[size])
         return {"low": low, "high": high, "hint": size.hint, "is_measured": int(is_measured)}
 
 

@@ -14,9 +14,7 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import func
 
-from baton.errors import UnsupportedError
-from baton.ir.dialect import DYNAMIC, Spec, producer, shape_of
-from baton.ir.dialect.types import flatten, from_type
+from baton.ir.dialect import DYNAMIC, producer, shape_of
 from baton.ir.index import Idx, Size
 from baton.ir.native import native
 from baton.ir.sizes import Extents, Sizes
@@ -45,7 +43,7 @@ class Analysis:
             self.sizes.declare(op.attributes["size"].value)
         declared = iter(self.sizes.inputs)
         for argument in function.arguments if self.sizes.inputs else ():
-            self._keep(argument, self._of_argument(from_type(argument.type), declared))
+            self._keep(argument, self._of_argument(_typed(argument.type), declared))
 
     def __call__(self, value: ir.Value) -> Any:
         # A loop, since a chain of ops can be longer than Python's stack.
@@ -70,7 +68,7 @@ class Analysis:
             found = self(sources[0]) if sources else None
         elif node.name in RULES and len(sources) == len(node.operands):
             found = RULES[node.name](self.sizes, node, *map(self, sources))
-        self._keep(value, _map(self.sizes.simplify, _completed(_spec(value), found)))
+        self._keep(value, _map(self.sizes.simplify, _completed(_typed(value.type), found)))
 
     @contextmanager
     def in_region(self) -> Iterator[None]:
@@ -87,23 +85,33 @@ class Analysis:
     def _keep(self, value: ir.Value, extents: Any) -> None:
         self._known[value] = len(self.sizes.guards), extents
 
-    def _of_argument(self, spec: Spec, declared: Iterator[Sequence[int | str]]) -> Any:
-        if isinstance(spec, tuple):
-            return [self._of_argument(field, declared) for field in spec]
-        return _completed(spec, self.sizes.read(next(declared)))
+    def _of_argument(self, typed: Any, declared: Iterator[Sequence[int | str]]) -> Any:
+        if isinstance(typed, list):
+            return [self._of_argument(field, declared) for field in typed]
+        return _completed(typed, self.sizes.read(next(declared)))
 
 
-def _spec(value: ir.Value) -> Spec:
-    """A function or a ref counts as an empty tuple."""
-    try:
-        return from_type(value.type)
-    except UnsupportedError:
-        return ()
+def _typed(type_: ir.Type) -> Any:
+    """The type's own shape, or a list for a tuple. A function or a ref counts as an empty one."""
+    if isinstance(type_, ir.RankedTensorType):
+        return tuple(max(extent, DYNAMIC) for extent in type_.shape)
+    count = type_.num_types if isinstance(type_, ir.TupleType) else 0
+    return [_typed(type_.get_type(i)) for i in range(count)]
+
+
+def _each(extents: Any) -> Iterator[Idx]:
+    if isinstance(extents, list):
+        return (extent for field in extents for extent in _each(field))
+    return iter(extents)
+
+
+def _is_static(value: ir.Value) -> bool:
+    return DYNAMIC not in _each(_typed(value.type))
 
 
 def _sources(value: ir.Value) -> list[ir.Value]:
     """The values whose extents decide those of `value`."""
-    if all(leaf.is_static for leaf in flatten(_spec(value))):
+    if _is_static(value):
         return []
     if isinstance(block := value.owner, ir.Block):
         is_group = block.owner.operation.name == "relay.fused"
@@ -114,11 +122,11 @@ def _sources(value: ir.Value) -> list[ir.Value]:
     return node.operands if node and node.name in RULES else []
 
 
-def _completed(spec: Spec, found: Any) -> Any:
+def _completed(typed: Any, found: Any) -> Any:
     """The type's own numbers, then the rule's formulas, and new sizes for the rest."""
-    if isinstance(spec, tuple):
-        return [_completed(field, found[i] if found else None) for i, field in enumerate(spec)]
-    pairs = zip(spec.shape, found or [None] * spec.rank, strict=True)
+    if isinstance(typed, list):
+        return [_completed(field, found[i] if found else None) for i, field in enumerate(typed)]
+    pairs = zip(typed, found or [None] * len(typed), strict=True)
     return tuple(n if n != DYNAMIC else Size("?").index if x is None else x for n, x in pairs)
 
 
@@ -165,11 +173,10 @@ def sizes_of(value: ir.Value) -> Sizes:
 
 def has_formulas(value: ir.Value) -> bool:
     """Whether its extents are formulas of named sizes, so that an op can be given them."""
-    if all(leaf.is_static for leaf in flatten(_spec(value))):
+    if _is_static(value):
         return True
-    analysis, verdicts = analysis_of(value), list[bool]()
-    _map(lambda extent: verdicts.append(analysis.sizes.is_named(extent)), analysis(value))
-    return all(verdicts)
+    analysis = analysis_of(value)
+    return all(map(analysis.sizes.is_named, _each(analysis(value))))
 
 
 def are_equal(near: ir.Value, a: Sequence[Idx], b: Sequence[Idx]) -> bool:
