@@ -149,11 +149,11 @@ class _Naming:
 
 
 @register_pass("relay-name-sizes")
-def name_sizes(rewriter: Rewriter, *, data: bool = False) -> None:
+def name_sizes(rewriter: Rewriter, *, data: bool = False, general: bool = False) -> None:
     """Name the entry's open axes, and record what its ops need of them.
 
     With `data`, extents that depend on data get names too. The order of ops then matters, so no
-    pass on Relay's expressions may follow.
+    pass on Relay's expressions may follow. With `general`, no broadcast makes a guard.
     """
     try:
         function = entry_function(rewriter.root)
@@ -167,6 +167,7 @@ def name_sizes(rewriter: Rewriter, *, data: bool = False) -> None:
         with analysing():
             if not data or all(has_formulas(result) for op in body for result in op.results):
                 return
+    sizes.is_general |= general
     sizes.may_guard, analysis = True, Analysis(function, sizes)
     naming = _Naming(rewriter, analysis, data)
     with analysing((function, analysis)):

@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 import baton
-from baton import relay
+from baton import relay, te
 from baton.driver import cache, plans
 from baton.errors import InputError, OptionError, UnsupportedError
 from baton.frontend.onnx import OnnxModel
@@ -17,14 +17,14 @@ from baton.runtime import InferenceSession, load
 from baton.support import progress
 from support.c_libraries import CError, CLibrary
 from support.onnx_models import parse
-from support.open_programs import gram, gram_result, mixed, pair, unranked
+from support.open_programs import copying, gram, gram_result, mixed, pair, unranked
 from support.programs import assert_close, random
 from support.small_models import WEIGHT, layer, layer_result, save_layer
 
 
 @pytest.fixture
 def builds(monkeypatch):
-    """Has, for each plan that is compiled, whether it is open. Any open plan is fast enough."""
+    """Has, for each plan that is compiled, whether it is open."""
 
     def build(*arguments, real=plans.build_plan):
         made.append((plan := real(*arguments)).is_open)
@@ -76,19 +76,46 @@ def test_shapes_may_leave_axes_open(builds):
     assert builds == [True]
 
 
-def test_a_failed_guard_gets_a_fixed_plan_which_is_saved_too(tmp_path, builds):
-    model, x = baton.compile(pair()), random(5)
+def assert_broadcasts(model):
+    for rows, others in (5, 5), (5, 1), (1, 7), (0, 1):
+        x, y = random(rows), random(others, seed=1)
+        assert_close(model.run({"x": x, "y": y})["z"], x + y)
+    with pytest.raises(InputError, match="'sum'"):
+        model.run({"x": random(5), "y": random(2)})
+    assert model.outputs["z"].shape == ("n",)
+
+
+def test_a_failed_broadcast_gets_one_general_plan(builds):
+    assert_broadcasts(baton.compile(pair()))
+    assert builds == [True, True]
+
+
+def test_a_small_model_is_saved_with_its_general_plan(tmp_path):
+    baton.compile(pair()).save(tmp_path / "both")
+    assert_broadcasts(load(tmp_path / "both"))
+
+
+def test_relay_variables_of_one_name_get_a_general_plan_too(builds):
+    x, y = (relay.var(name, shape=(te.size_var("n"),)) for name in "xy")
+    model = baton.compile(baton.IRModule.from_expr(relay.Function([x, y], x + y)))
+    for rows in 3, 4:
+        assert_close(*model.run({"x": (x := random(rows)), "y": x[:1]}).values(), x + x[0])
+    assert builds == [True, True]
+
+
+def test_any_other_failed_guard_gets_a_fixed_plan_which_is_saved_too(tmp_path, builds):
+    model, x = baton.compile(copying()), random(5)
 
     def check(model):
-        for y in (x, x[:1], x[:1]):
-            assert_close(model.run({"x": x, "y": y})["z"], x + y)
-        with pytest.raises(InputError, match="'sum'"):
+        for y in (x, x[:0], x[:0]):
+            assert_close(model.run({"x": x, "y": y})["z"], x)
+        with pytest.raises(InputError, match="'fit'"):
             model.run({"x": x, "y": x[:2]})
 
     check(model)
     model.save(tmp_path / "both")
     check(saved := load(tmp_path / "both"))
-    assert builds == [True, False] and saved.inputs["y"].shape == ("n",)
+    assert builds == [True, False] and saved.inputs["x"].shape == ("n",)
 
 
 def test_a_model_that_cannot_stay_open_says_why_if_it_is_saved_unused(tmp_path, monkeypatch):
@@ -174,10 +201,12 @@ def test_a_c_library_gives_each_kind_of_output(tmp_path):
 
 
 def test_a_c_library_checks_extents_and_guards(tmp_path):
+    header, x = baton.compile_library(copying(), tmp_path / "libcopy.so"), random(5)
+    with CLibrary(header) as library, pytest.raises(CError, match=r"'fit'.* needs 1 <= m.*--shape"):
+        library(x, x[:0])
     onnx.save(pair(), path := tmp_path / "pair.onnx")
     with CLibrary(baton.compile_library(path, tmp_path / "libpair.so")) as library:
-        with pytest.raises(CError, match=r"'sum'.* needs n == n__2.*--shape"):
-            library(x := random(5), x[:1])
+        assert_close(library(x, x[:1])["z"], x + x[0])
         for extent in (-1, 2**62):
             tensors = (type(library.tensor(x)) * 2)(library.tensor(x), library.tensor(x))
             tensors[0].shape[0] = tensors[1].shape[0] = extent

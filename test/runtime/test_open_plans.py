@@ -11,14 +11,14 @@ import baton
 from baton.errors import InputError
 from baton.runtime import InferenceSession, load, memory
 from baton.runtime.room import SMALL_RUNS, Budget, Room
-from support.open_programs import gram, gram_result, mixed, pair
+from support.open_programs import copying, gram, gram_result, mixed, pair
 from support.programs import assert_close, random
 
 
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("open")
-    for make in (gram, mixed, pair):
+    for make in (copying, gram, mixed, pair):
         baton.compile(make()).save(folder / f"{make.__name__}.baton")
     return folder
 
@@ -51,12 +51,12 @@ def test_axes_have_the_names_that_the_model_declares(folder):
 
 
 def test_a_failed_guard_names_the_node_the_condition_the_values_and_the_remedy(folder):
-    model, x = load(folder / "pair.baton"), random(5)
+    model, x = load(folder / "copying.baton"), random(5)
     with pytest.raises(InputError) as caught:
-        model.run({"x": x, "y": x[:1]})
-    for words in ("'sum'", "n == n__2", "'x') is 5", "'y') is 1", "--shape x=5 --shape y=1"):
+        model.run({"x": x, "y": x[:2]})
+    for words in ("'fit'", "n == m", "'x') is 5", "'y') is 2", "--shape x=5 --shape y=2"):
         assert words in str(caught.value)
-    assert_close(model.run({"x": x, "y": x})["z"], 2 * x)
+    assert_close(model.run({"x": x, "y": x})["z"], x)
 
 
 @pytest.mark.parametrize("shape", [(3,), (3, 9), (1, 3, 8)], ids=str)

@@ -9,6 +9,11 @@ def pair():
     return parse("g (float[n] x, float[n] y) => (float[n] z) { [sum] z = Add(x, y) }")
 
 
+def copying():
+    """Its open plan assumes that `y` is not empty, though a 0 in a shape would copy an extent."""
+    return parse("g (float[n] x, float[m] y) => (z) { s = Shape(y) [fit] z = Reshape(x, s) }")
+
+
 def gram():
     """It needs memory for an n by n matrix."""
     return parse("""g (float[n, 8] x) => (float[n, 8] y) {

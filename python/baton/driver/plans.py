@@ -1,5 +1,6 @@
 """Gives a plan for a model's file: from the cache, if this compiler has made it before."""
 
+import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -11,12 +12,15 @@ from mlir import ir
 
 from baton.driver.build import build_plan
 from baton.driver.cache import cache_path, make_private
-from baton.driver.open_axes import import_open
+from baton.driver.open_axes import OBSTACLES, import_open
 from baton.driver.options import Options, no_progress
 from baton.driver.plan_cache import read_cached_plan, write_cached_plan
 from baton.driver.sources import Source
 from baton.driver.stamps import compiler_stamp
+from baton.errors import UnsupportedError
 from baton.frontend.shapes import Shapes
+from baton.ir.module import entry_function
+from baton.ir.sizes import Sizes
 from baton.passes import pipelines
 from baton.passes.codegen.kernels.configs import Choice, describe_choices
 from baton.runtime.plan import Plan
@@ -25,6 +29,9 @@ from baton.support.progress import LateProgress
 
 # What compiles faster than this is not worth its room on the disk.
 _WORTH_KEEPING_SECONDS = 0.5
+
+# For a larger model, a second plan would double the wait for what few runs need.
+_MOST_STEPS_WITH_A_SPARE = 8
 
 
 def plan_for(
@@ -45,6 +52,45 @@ def open_plan_for(source: Source, shapes: Shapes, options: Options, store: Weigh
     given = "open", sorted(shapes.items()), sorted(options.hints.items())
     import_model = partial(import_open, source, shapes, options)
     return _find_or_build(source, import_model, given, {}, options, store)
+
+
+def general_plan_for(
+    source: Source,
+    shapes: Shapes,
+    options: Options,
+    store: WeightStore,
+    is_wanted: Callable[[Sizes], bool],
+) -> Plan | None:
+    """An open plan in which either side of any broadcast may be 1, for runs that fail a guard.
+
+    It is compiled only if it can be, and if `is_wanted` accepts its sizes and their guards.
+    """
+
+    def import_model() -> ir.Module:
+        module = source.to_open_module(shapes, options.hints, is_general=True)
+        if not (sizes := Sizes.of(entry_function(module))) or not is_wanted(sizes):
+            raise UnsupportedError("a general plan would serve no more runs")
+        return module
+
+    given = "general", sorted(shapes.items()), sorted(options.hints.items())
+    with contextlib.suppress(*OBSTACLES):
+        quiet = replace(options, watcher=None, report=None)
+        return _find_or_build(source, import_model, given, {}, quiet, store)
+    return None
+
+
+def spare_plan_for(
+    source: Source, shapes: Shapes, options: Options, store: WeightStore, first: Plan
+) -> Plan | None:
+    """The general plan to store behind the open plan `first`, if it costs next to nothing."""
+    guards = first.manifest.guards
+    if not guards or len(first.manifest.steps) > _MOST_STEPS_WITH_A_SPARE:
+        return None
+
+    def differs(sizes: Sizes) -> bool:
+        return {guard.condition for guard in sizes.guards} != set(guards)
+
+    return general_plan_for(source, shapes, options, store, differs)
 
 
 def _find_or_build(

@@ -71,8 +71,11 @@ class Source(Protocol):
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
         """A module that the caller may change, with no open extent in its inputs."""
 
-    def to_open_module(self, shapes: Shapes, hints: Shapes) -> ir.Module:
-        """The same, for every value of the axes that `shapes` leaves open."""
+    def to_open_module(self, shapes: Shapes, hints: Shapes, is_general: bool = False) -> ir.Module:
+        """The same, for every value of the axes that `shapes` leaves open.
+
+        If `is_general`, it assumes nothing of the extents that it broadcasts together.
+        """
 
 
 def open_source(model: Any) -> Source:
@@ -145,12 +148,15 @@ class MlirSource:
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
         return self._with_types(resolve_shapes(self.inputs, shapes))
 
-    def to_open_module(self, shapes: Shapes, hints: Shapes) -> ir.Module:
+    def to_open_module(self, shapes: Shapes, hints: Shapes, is_general: bool = False) -> ir.Module:
         specs, hinted = open_shapes(self.inputs, shapes, hints)
         module = self._with_types(specs)
         if hints:
             with module.context:
                 _set_hints(entry_function(module), hinted)
+        if is_general:
+            first_order = pipelines.dataflow(Settings(HOST))
+            run_pipeline(module, ",".join([*first_order, "relay-name-sizes{general=true}"]))
         return module
 
     def _with_types(self, specs: Mapping[str, TensorSpec]) -> ir.Module:

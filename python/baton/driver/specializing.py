@@ -1,5 +1,6 @@
 """A model that has its compiler at hand, for the runs that its first plans cannot serve."""
 
+import contextlib
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,10 +9,11 @@ import numpy as np
 
 from baton.driver.open_axes import OBSTACLES, asking_for_shapes, has_open_axes
 from baton.driver.options import Options
-from baton.driver.plans import open_plan_for, plan_for
+from baton.driver.plans import general_plan_for, open_plan_for, plan_for, spare_plan_for
 from baton.driver.sources import Source
 from baton.errors import BatonError, InputError, ModelError, UnsupportedError
 from baton.frontend.shapes import Shapes, fix_axes
+from baton.ir.sizes import Sizes
 from baton.runtime import Model, TensorInfo
 from baton.runtime.locks import ProcessLock
 from baton.runtime.measuring import GuardError
@@ -48,8 +50,9 @@ class _Recipe:
 class SpecializingModel(Model):
     """Compiles a plan for each of `variants` at once: an open one where it leaves axes open.
 
-    Only inputs that fit a variant are accepted. Those that no plan serves get a fixed plan of
-    their own. Of these it keeps the most recently used, and the recipes of all the others.
+    Only inputs that fit a variant are accepted. Those that fail a guard get the variant's general
+    plan if that takes them. Any others get a fixed plan of their own. Of these it keeps the most
+    recently used, and the recipes of all the others.
     """
 
     def __init__(
@@ -60,6 +63,7 @@ class SpecializingModel(Model):
         self._variants = [(shapes, fix_axes(source.inputs, shapes)) for shapes in variants]
         self._first: list[Plan] = []  # these are never dropped
         self._usable: dict[tuple[int, frozenset[str]], Plan | None] = {}
+        self._general: dict[int, Plan] = {}
         self._obstacles: dict[int, BatonError] = {}
         for number, shapes in enumerate(() if source.shape_inputs else variants):
             if has_open_axes(source, shapes):
@@ -89,6 +93,12 @@ class SpecializingModel(Model):
                     )
                 for number, obstacle in self._obstacles.items():
                     raise asking_for_shapes(self._source, self._variants[number][0], obstacle)
+            for number, (shapes, _) in enumerate(self._variants):
+                if (
+                    first := self._usable.get((number, frozenset()))
+                ) and number not in self._general:
+                    spare = spare_plan_for(self._source, shapes, self._options, self._store, first)
+                    self._keep_general(number, spare)
             kept = {_Recipe.of(plan): plan for plan in self._plans}
             later = [kept.get(each) or self._compile(*each.arguments()) for each in self._served]
             return [*self._first, *later]
@@ -103,6 +113,9 @@ class SpecializingModel(Model):
                     return self._guarded([plan], arrays)
                 except GuardError as error:
                     failed_guard = str(error).partition("; if ")[0]
+                if general := self._general_plan(number, arrays):
+                    with contextlib.suppress(GuardError):
+                        return self._guarded([general], arrays)
         with self._compiling:
             shapes = {name: array.shape for name, array in arrays.items()}
             try:
@@ -145,6 +158,28 @@ class SpecializingModel(Model):
                 self._obstacles[number] = UnsupportedError(str(error))
         self._usable[number, frozenset(fed)] = plan
         return plan
+
+    def _general_plan(self, number: int, arrays: Mapping[str, np.ndarray]) -> Plan | None:
+        """It is compiled for the first run that it would serve. It has no place for a default."""
+        if len(arrays) > len(self._source.inputs):
+            return None
+
+        def serves(sizes: Sizes) -> bool:
+            return bool(sizes.bind([arrays[info.name].shape for info in self._source.inputs]))
+
+        if number not in self._general:
+            with self._compiling:
+                if number not in self._general:
+                    arguments = self._source, self._variants[number][0], self._options, self._store
+                    self._keep_general(number, general_plan_for(*arguments, serves))
+        return self._general.get(number)
+
+    def _keep_general(self, number: int, plan: Plan | None) -> None:
+        if plan:
+            self._first.append(plan)
+            with self._choosing:
+                self._plans = [*self._plans, plan]
+            self._general[number] = plan
 
     def _find(self, arrays: Mapping[str, np.ndarray]) -> Plan | None:
         """A fixed plan that is in memory."""

@@ -37,6 +37,9 @@ from baton.ir.module import describe_location
 SIZES, GUARDS, HINTS = "relay.sizes", "relay.guards", "relay.hints"
 """On a function: each input's shape, with names for its open axes; the guards; typical values."""
 
+GENERAL = "relay.general"
+"""On a function whose broadcasts must let either side be 1."""
+
 type Extents = tuple[Idx, ...]
 
 # Typical values where the user gives none.
@@ -74,6 +77,8 @@ class Sizes:
         self.guards: list[Guard] = []
         self.may_guard = False
         """Whether what is not proved may be made a guard. It must not be inside a branch."""
+        self.is_general = False
+        """Whether a broadcast must let either side be 1, and never guard that they are equal."""
         self.symbols: dict[str, Size] = {}
         defaults: dict[str, int] = {}
         for shape in self.inputs:
@@ -100,6 +105,7 @@ class Sizes:
         except (AttributeError, TypeError, ValueError):
             raise ModelError(f"@{function.name.value} has malformed {SIZES}") from None
         sizes = Sizes(inputs, hints)
+        sizes.is_general = GENERAL in attributes
         for guard in guards:
             sizes._add(guard)
         return sizes
@@ -108,6 +114,8 @@ class Sizes:
         def array(entries: Iterable[Iterable[int | str]]) -> ir.Attribute:
             return ir.ArrayAttr.get([ir.ArrayAttr.get([*map(_entry, row)]) for row in entries])
 
+        if self.is_general:
+            function.attributes[GENERAL] = ir.UnitAttr.get()
         function.attributes[SIZES] = array(self.inputs)
         function.attributes[HINTS] = array((name, x.hint) for name, x in self.symbols.items())
         function.attributes[GUARDS] = array((x.condition, x.reason) for x in self.guards)
@@ -167,7 +175,8 @@ class Sizes:
         a, b = self.simplify(a), self.simplify(b)
         # Where a model could well mean one of them to be 1, nothing is assumed.
         is_doubtful = any(isinstance(x, int) or _parts(x) for x in (a, b)) or _are_unrelated(a, b)
-        if self.are_equal(a, b) or (not is_doubtful and self.require_equal(a, b)):
+        is_assumed = not is_doubtful and not self.is_general
+        if self.are_equal(a, b) or (is_assumed and self.require_equal(a, b)):
             return self.simplify(a)
         joint = joint_extent(a, b)
         return Size("?").index if is_unwieldy(joint) else joint

@@ -61,7 +61,9 @@ class Model:
 
     @property
     def outputs(self) -> dict[str, TensorInfo]:
-        variants = [plan.as_declared(plan.outputs) for plan in self._plans]
+        # A general plan follows the open one that has the same inputs, and has longer formulas.
+        plans = {plan.inputs if plan.is_open else plan: plan for plan in reversed(self._plans)}
+        variants = [plan.as_declared(plan.outputs) for plan in reversed(plans.values())]
         return {info.name: info for info in join_tensors(variants)}
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ from baton.driver.c_library.table import ModelTable, entry_name, measure_name
 from baton.driver.linking import link_shared, prebuilt_object
 from baton.driver.open_axes import OBSTACLES, asking_for_shapes, has_open_axes
 from baton.driver.options import Options
-from baton.driver.plans import open_plan_for, plan_for
+from baton.driver.plans import open_plan_for, plan_for, spare_plan_for
 from baton.driver.scratch_files import ScratchFiles
 from baton.driver.sources import Source, open_source
 from baton.errors import OptionError, UnsupportedError
@@ -74,15 +74,18 @@ def _compile_plans(source: Source, options: Options, variants: Sequence[Shapes])
     relocatable, store = replace(options, is_relocatable=True), WeightStore()
     check_shapes(source.inputs, options.hints)
 
-    def compile_plan(shapes: Shapes) -> Plan:
+    def compile_plans(shapes: Shapes) -> list[Plan]:
         if not has_open_axes(source, shapes):
-            return plan_for(source, shapes, {}, relocatable, store)
+            return [plan_for(source, shapes, {}, relocatable, store)]
         try:
-            return open_plan_for(source, shapes, relocatable, store)
+            first = open_plan_for(source, shapes, relocatable, store)
         except OBSTACLES as error:
             raise asking_for_shapes(source, shapes, error) from None
+        spare = spare_plan_for(source, shapes, relocatable, store, first)
+        return [first, spare] if spare else [first]
 
-    plans = sorted(map(compile_plan, variants or [{}]), key=lambda plan: plan.is_open)
+    plans = [plan for shapes in variants or [{}] for plan in compile_plans(shapes)]
+    plans.sort(key=lambda plan: plan.is_open)
     for manifest in (plan.manifest for plan in plans):
         if isinstance(manifest, CpuManifest) and manifest.regions:
             raise _offloaded(manifest.regions[0].backend)

@@ -132,10 +132,11 @@ class OnnxModel:
         specs |= {name: TensorSpec(x.shape, x.dtype) for name, x in (parameters or {}).items()}
         return self._import(specs, values, Sizes([]))
 
-    def to_open_module(self, shapes: Shapes, hints: Shapes) -> ir.Module:
+    def to_open_module(self, shapes: Shapes, hints: Shapes, is_general: bool = False) -> ir.Module:
         """The model for every value of the axes that `shapes` leaves open."""
         with _naming(self._path):
             specs, sizes = open_shapes(self.inputs, shapes, hints)
+        sizes.is_general = is_general
         return self._import(specs, {}, sizes)
 
     def _import(
