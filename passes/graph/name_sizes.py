@@ -167,7 +167,8 @@ def name_sizes(rewriter: Rewriter, *, data: bool = False, general: bool = False)
         with analysing():
             if not data or all(has_formulas(result) for op in body for result in op.results):
                 return
-    sizes.is_general |= general
+    # Whoever named the sizes has decided what may be assumed of them.
+    sizes.is_general = general or SIZES in function.attributes
     sizes.may_guard, analysis = True, Analysis(function, sizes)
     naming = _Naming(rewriter, analysis, data)
     with analysing((function, analysis)):

@@ -37,9 +37,6 @@ from baton.ir.module import describe_location
 SIZES, GUARDS, HINTS = "relay.sizes", "relay.guards", "relay.hints"
 """On a function: each input's shape, with names for its open axes; the guards; typical values."""
 
-GENERAL = "relay.general"
-"""On a function whose broadcasts must let either side be 1."""
-
 type Extents = tuple[Idx, ...]
 
 # Typical values where the user gives none.
@@ -105,7 +102,6 @@ class Sizes:
         except (AttributeError, TypeError, ValueError):
             raise ModelError(f"@{function.name.value} has malformed {SIZES}") from None
         sizes = Sizes(inputs, hints)
-        sizes.is_general = GENERAL in attributes
         for guard in guards:
             sizes._add(guard)
         return sizes
@@ -114,8 +110,6 @@ class Sizes:
         def array(entries: Iterable[Iterable[int | str]]) -> ir.Attribute:
             return ir.ArrayAttr.get([ir.ArrayAttr.get([*map(_entry, row)]) for row in entries])
 
-        if self.is_general:
-            function.attributes[GENERAL] = ir.UnitAttr.get()
         function.attributes[SIZES] = array(self.inputs)
         function.attributes[HINTS] = array((name, x.hint) for name, x in self.symbols.items())
         function.attributes[GUARDS] = array((x.condition, x.reason) for x in self.guards)

@@ -118,3 +118,12 @@ def test_fixing_assumes_nothing_of_axes_without_names():
     module = trace_open(lambda x, y: ops.add(ops.tile(x, reps=[2]), y), ("n",), ("m",), named=False)
     fixed = MlirSource(module).to_module({"x0": (3,), "x1": (1,)}, {})
     assert np.shape(interpret(fixed, inputs_at([(3,), (1,)], {}))["y0"]) == (6,)
+
+
+def test_naming_sizes_from_data_assumes_nothing_new_of_named_axes():
+    def body(x, y):
+        return ops.argwhere(x), ops.add(ops.tile(x, reps=[2]), y)
+
+    module = trace_open(body, ("n",), ("n__2",))
+    run_pipeline(module, "relay-name-sizes{data=true}")
+    assert counts(module)["sized.name"] == 1 and guards(module) == []
