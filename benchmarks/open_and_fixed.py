@@ -17,6 +17,7 @@ from engines import Inputs, print_row, speed_up, time_in_turns
 from baton.driver.cache import VARIABLE
 from baton.runtime import Model, load
 
+_BATON = Path(sys.executable).with_name("baton")
 _TEXTS = (1, 128), (1, 16), (3, 37)
 _IMAGES = (1, 3, 224, 224), (2, 3, 131, 173)
 SHAPES: dict[str, Sequence[tuple[int, ...]]] = {
@@ -32,7 +33,7 @@ def compiled(path: Path, threads: int, inputs: Inputs) -> tuple[Model, float]:
     shapes = [f"--shape={name}={'x'.join(map(str, x.shape))}" for name, x in inputs.items()]
     with tempfile.TemporaryDirectory() as folder:
         artifact, start = Path(folder) / "model.baton", time.perf_counter()
-        command = Path(sys.executable).with_name("baton"), "compile", path, "-o", artifact, *shapes
+        command: list[str | Path] = [_BATON, "compile", path, "-o", artifact, *shapes]
         subprocess.run(command, check=True, env=os.environ | {VARIABLE: f"{folder}/cache"})
         seconds = time.perf_counter() - start
         return load(artifact, threads), seconds

@@ -116,7 +116,7 @@ def draw(sources, has_special_values):
     return Sample(module, inputs, expected, has_special_values)
 
 
-def draw_open(sources, has_special_values):
+def draw_open(sources, has_special_values, is_general):
     """As `draw`, with open axes."""
     graphs = {}
     with building() as module:
@@ -127,17 +127,19 @@ def draw_open(sources, has_special_values):
                 graphs[g] = {f"{name}_y{i}": y for i, y in enumerate(_draw_outputs(g, kind))}
         name_inputs(function, [name for g in graphs for name in g.inputs])
         finish_function(function, [(n, y.value) for ys in graphs.values() for n, y in ys.items()])
-        store_sizes(function, graphs)
+        store_sizes(function, graphs, is_general)
         cases = [g.cases(outputs) for g, outputs in graphs.items()]
     inputs, expected = joined([each[0] for each in cases])
     return OpenSample(module, inputs, expected, has_special_values, cases)
 
 
-def from_seeds(seeds, is_open=False):
+def from_seeds(seeds, is_open=False, is_general=False):
     """A seed always gives the same graph. Every third hundred has NaNs and infinities."""
     (has_special_values,) = {seed // 100 % 3 == 2 for seed in seeds}
     sources = {f"g{seed}": (Random(seed), _KINDS[seed % len(_KINDS)]) for seed in seeds}
-    return (draw_open if is_open else draw)(sources, has_special_values)
+    if is_open:
+        return draw_open(sources, has_special_values, is_general)
+    return draw(sources, has_special_values)
 
 
 def samples():

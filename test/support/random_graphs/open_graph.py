@@ -283,12 +283,12 @@ class OpenGraph(Graph):
         return Tensor(x.value, data, data)
 
 
-def store_sizes(function: func.FuncOp, graphs: Iterable[OpenGraph]) -> None:
+def store_sizes(function: func.FuncOp, graphs: Iterable[OpenGraph], is_general: bool) -> None:
     """Names the open axes, and records the guards that an importer would."""
     by_name = {g.name: g for g in graphs}
     hints = {name: hint for g in by_name.values() for name, hint in g.hints.items()}
     sizes = Sizes([shape for g in by_name.values() for shape in g.declared], hints)
-    analysis = Analysis(function, sizes)
+    sizes.is_general, analysis = is_general, Analysis(function, sizes)
     for node in filter(None, map(Node.of, function.entry_block)):
         if names := native.location_names(node.op.location):
             sizes.may_guard = by_name[names[0].partition("/")[0]].is_guarded

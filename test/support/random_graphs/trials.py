@@ -78,10 +78,15 @@ def named_seeds(text: str) -> set[int]:
 
 
 def compiled_open(
-    seeds: Sequence[int], tally: Counter[str], target: str = "llvm", opt_level: int = 3
+    seeds: Sequence[int],
+    tally: Counter[str],
+    target: str = "llvm",
+    opt_level: int = 3,
+    is_general: bool = False,
 ) -> Difference:
     """One plan at each of the graphs' sizes. `tally` counts what was tried, and what was not."""
-    sample, options = from_seeds(seeds, is_open=True), Options(Target.parse(target), opt_level)
+    sample, options = from_seeds(seeds, True, is_general), Options(Target.parse(target), opt_level)
+    again = partial(compiled_open, tally=tally, target=target, opt_level=opt_level)
     try:
         plan = build_plan(clone_module(sample.module), {}, options, WeightStore())
     except UnsupportedError as error:
@@ -89,9 +94,16 @@ def compiled_open(
             raise
         tally["unsupported graphs"] += len(named)
         rest = [seed for seed in seeds if seed not in named]
-        return compiled_open(rest, tally, target, opt_level) if rest else compare({}, {})
+        return again(rest, is_general=is_general) if rest else compare({}, {})
     assert plan.is_open
-    return max(_at_each_size(plan, sample, tally), key=lambda each: (each.is_wrong, each.error))
+    try:
+        differences = _at_each_size(plan, sample, tally)
+    except GuardError:
+        if is_general:
+            raise
+        # The size that a graph was drawn at broadcasts a 1, for which a model turns to this plan.
+        return again(seeds, is_general=True)
+    return max(differences, key=lambda each: (each.is_wrong, each.error))
 
 
 def _at_each_size(plan: Plan, sample: OpenSample, tally: Counter[str]) -> list[Difference]:
@@ -141,6 +153,7 @@ def _at_each_size(plan: Plan, sample: OpenSample, tally: Counter[str]) -> list[D
 
 OPEN_TRIALS = {
     "open": compiled_open,
+    "open-general": partial(compiled_open, is_general=True),
     "open-O0": partial(compiled_open, opt_level=0),
     "open-sse": partial(compiled_open, target="llvm -mcpu=nehalem"),
 }
