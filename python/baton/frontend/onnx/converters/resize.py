@@ -257,7 +257,11 @@ def _taps(axis: _Axis, sources: Tensor, attrs: dict[str, Any]) -> tuple[Tensor, 
 
 
 def _interpolate(x: Tensor, axis: int, indices: Tensor, weights: Tensor) -> Tensor:
-    weights = arrays.cast(weights, x.dtype)
+    # Tables for an open axis are computed on each run. Fused, that would be done at every tap.
+    indices, weights = (
+        table if table.is_folded else apply("annotation.stop_fusion", table)
+        for table in (indices, arrays.cast(weights, x.dtype))
+    )
     if indices.known_extent(1) > _MOST_UNROLLED_TAPS:
         aligned = arrays.unsqueeze(weights, *range(2, x.rank + 1 - axis))
         return arrays.reduce("sum", take(x, indices, axis) * aligned, [axis + 1])
