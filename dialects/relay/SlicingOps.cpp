@@ -1,15 +1,9 @@
 #include "SlicingOps.h"
 
-/// The type of a tuple's tensors once joined. Along `summedAxis`, if there is
-/// one, their extents add up; along the others they agree.
-static RankedTensorType join(Value tuple, std::optional<int64_t> summedAxis,
-                             Reject reject) {
-  ArrayRef<Type> fields = cast<TupleType>(tuple.getType()).getTypes();
-  if (fields.empty() ||
-      !llvm::all_of(fields, llvm::IsaPred<RankedTensorType>)) {
-    reject("needs a tuple of one or more tensors, but has ", tuple.getType());
-    return {};
-  }
+/// The type of tensors once joined. Along `summedAxis`, if there is one, their
+/// extents add up; along the others they agree.
+static RankedTensorType join(ArrayRef<Type> fields,
+                             std::optional<int64_t> summedAxis, Reject reject) {
   auto first = cast<RankedTensorType>(fields.front());
   Shape joint(first.getShape());
   FailureOr<int64_t> summed = -1;
@@ -38,12 +32,37 @@ static RankedTensorType join(Value tuple, std::optional<int64_t> summedAxis,
   return first.clone(joint);
 }
 
+static RankedTensorType
+joinTuple(Value tuple, std::optional<int64_t> summedAxis, Reject reject) {
+  ArrayRef<Type> fields = cast<TupleType>(tuple.getType()).getTypes();
+  if (fields.empty() ||
+      !llvm::all_of(fields, llvm::IsaPred<RankedTensorType>)) {
+    reject("needs a tuple of one or more tensors, but has ", tuple.getType());
+    return {};
+  }
+  return join(fields, summedAxis, reject);
+}
+
 static Type inferConcatenate(ConcatenateOp::Adaptor op, Reject reject) {
-  return join(op.getData(), op.getAxis(), reject);
+  return joinTuple(op.getData(), op.getAxis(), reject);
+}
+
+static Type inferAppend(AppendOp::Adaptor op, Reject reject) {
+  RankedTensorType joint = join(
+      {op.getData().getType(), op.getRows().getType()}, op.getAxis(), reject);
+  if (!joint || op.getStarts().empty())
+    return joint;
+  if (op.getStarts().size() > 1)
+    return reject("takes at most one tensor of starts");
+  Shape row(joint.getShape());
+  row[*normalizeAxis(op.getAxis(), row.size(), reject)] = 1;
+  if (!checkBroadcast(shapeOf(op.getStarts().front()), row, reject))
+    return {};
+  return joint;
 }
 
 static Type inferStack(StackOp::Adaptor op, Reject reject) {
-  RankedTensorType field = join(op.getData(), std::nullopt, reject);
+  RankedTensorType field = joinTuple(op.getData(), std::nullopt, reject);
   if (!field)
     return {};
   Shape shape(field.getShape());

@@ -14,6 +14,26 @@ def Relay_ConcatenateOp : Relay_Operator<"concatenate", Injective, "inferConcate
   let example = "%t {axis = 1} : (tuple<tensor<2x3xf32>, tensor<2x5xf32>>) -> tensor<2x8xf32>";
 }
 
+def Relay_AppendOp : Relay_Operator<"append", Opaque, "inferAppend"> {
+  let summary = "The data with more rows along an axis, as a cache of keys grows";
+  let description = [{
+    Along `axis`, the result is as long as the data and the rows together. The rows follow the data,
+    unless `starts` says where they begin. They then replace what is there, and a new position that
+    gets no row is 0. A start below 0 or past the data's end fails the run, if there are any rows.
+
+    Along the first axis, a result that is placed where the data starts needs only the rows written.
+
+    1. The data and the rows have one element type, and equal shapes except along `axis`.
+    2. There is at most one tensor of `starts`. It broadcasts to the rows, and is 1 long along `axis`.
+  }];
+  let arguments = (ins
+    Relay_Tensor:$data,
+    Relay_Tensor:$rows,
+    Variadic<Relay_IntegerTensor>:$starts,
+    Relay_Int<0>:$axis);
+  let example = "%x, %y : (tensor<5x3xf32>, tensor<2x3xf32>) -> tensor<7x3xf32>";
+}
+
 def Relay_StackOp : Relay_Operator<"stack", Injective, "inferStack"> {
   let summary = "Joins a tuple's tensors along a new axis";
   let description = [{

@@ -4,6 +4,7 @@ A procedure fills buffers by running the same sequential code for each of many i
 Jobs may run at the same time, so no two may write one element.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -41,8 +42,27 @@ def _positions(index: Idx | Position) -> list[ir.Value]:
     return [index_value(along) for along in (index if isinstance(index, tuple) else (index,))]
 
 
+@dataclass(frozen=True)
+class Extended:
+    """An output that starts with a copy of `prefix`, and has `length` rows in all."""
+
+    prefix: IRTensor
+    length: Idx
+
+
+type Output = IRTensor | Extended | tuple[Sequence[Idx], DTypeLike]
+
+
+def _spec(output: Output) -> tuple[Extents, np.dtype]:
+    if isinstance(output, IRTensor):
+        return output.shape, output.dtype
+    if isinstance(output, Extended):
+        return (output.length, *output.prefix.shape[1:]), output.prefix.dtype
+    return tuple(output[0]), np.dtype(output[1])
+
+
 def procedure(
-    outputs: Sequence[IRTensor | tuple[Sequence[Idx], DTypeLike]],
+    outputs: Sequence[Output],
     jobs: Sequence[Idx],
     body: Callable[..., None],
 ) -> list[IRTensor]:
@@ -51,19 +71,16 @@ def procedure(
     An output that is given as a tensor starts as a copy of it. One that is given as a shape and a
     dtype starts undefined. For working memory, add an output and ignore its result.
     """
-    specs = [
-        (each.shape, each.dtype)
-        if isinstance(each, IRTensor)
-        else (tuple(each[0]), np.dtype(each[1]))
-        for each in outputs
-    ]
+    specs = list(map(_spec, outputs))
     types = [tensor_type(shape, dtype) for shape, dtype in specs]
     op, (block,) = with_regions(PROCEDURE, types, [], [])
     with inside(block):
         buffers = [_allocate(shape, dtype) for shape, dtype in specs]
         for start, buffer in zip(outputs, buffers, strict=True):
             if isinstance(start, IRTensor):
-                _copy(start, buffer)
+                _copy(start, buffer.value)
+            elif isinstance(start, Extended):
+                _copy(start.prefix, _first_rows(buffer, start.prefix.shape))
         _for_each_job(jobs, lambda job: body(job, *buffers))
         unit = ir.UnitAttr.get()
         results = [
@@ -80,10 +97,19 @@ def _allocate(shape: Extents, dtype: np.dtype) -> Buffer:
     return Buffer(memref.AllocOp(type_, dynamic_extents(shape), []).result, shape, dtype)
 
 
-def _copy(tensor: IRTensor, buffer: Buffer) -> None:
+def _first_rows(buffer: Buffer, shape: Extents) -> ir.Value:
+    like, unknown = tensor_type(shape, buffer.dtype), ir.ShapedType.get_dynamic_stride_or_offset()
+    strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
+    layout = ir.StridedLayoutAttr.get(0, [n if isinstance(n, int) else unknown for n in strides])
+    type_ = ir.MemRefType.get(like.shape, like.element_type, layout)
+    fixed = [0] * len(shape), like.shape, [1] * len(shape)
+    return memref.SubViewOp(type_, buffer.value, [], dynamic_extents(shape), [], *fixed).result
+
+
+def _copy(tensor: IRTensor, buffer: ir.Value) -> None:
     unit = ir.UnitAttr.get()
     name = "bufferization.materialize_in_destination"
-    perform(name, tensor.value, buffer.value, writable=unit)
+    perform(name, tensor.value, buffer, writable=unit)
 
 
 def _for_each_job(jobs: Sequence[Idx], body: Callable[[Position], None]) -> None:

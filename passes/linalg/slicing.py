@@ -37,18 +37,23 @@ def section(data: IRTensor, axis: int, start: Idx, length: Idx, step: int = 1) -
     return compute(shape, data.dtype, lambda i: data[replaced(i, [axis], [start + i[axis] * step])])
 
 
-def _join(fields: Sequence[IRTensor], axis: int) -> IRTensor:
+def require_joinable(fields: Sequence[IRTensor], axis: int) -> None:
     first = fields[0]
     for field in fields[1:]:
         for extents in zip(
             replaced(first.shape, [axis], [0]), replaced(field.shape, [axis], [0]), strict=True
         ):
             require_equal(*extents, "the shapes to be joined differ")
+
+
+def join(fields: Sequence[IRTensor], axis: int) -> IRTensor:
+    require_joinable(fields, axis)
+    first = fields[0]
     fields = [field for field in fields if field.shape[axis] != 0]
     if len(fields) < 2:
         return fields[0] if fields else first
     if len(fields) > _MOST_JOINED:
-        return _join([_join(part, axis) for part in batched(fields, _MOST_JOINED // 2)], axis)
+        return join([join(part, axis) for part in batched(fields, _MOST_JOINED // 2)], axis)
     *starts, length = accumulate((field.shape[axis] for field in fields), initial=0)
 
     def element(i: Position) -> Number:
@@ -61,13 +66,13 @@ def _join(fields: Sequence[IRTensor], axis: int) -> IRTensor:
 
 @lowering("concatenate")
 def concatenate(node: Node, fields: tuple[IRTensor, ...]) -> IRTensor:
-    return _join(fields, node.attrs.axis)
+    return join(fields, node.attrs.axis)
 
 
 @lowering("stack")
 def stack(node: Node, fields: tuple[IRTensor, ...]) -> IRTensor:
     axis = node.attrs.axis % (fields[0].rank + 1)
-    return _join([reshape(x, (*x.shape[:axis], 1, *x.shape[axis:])) for x in fields], axis)
+    return join([reshape(x, (*x.shape[:axis], 1, *x.shape[axis:])) for x in fields], axis)
 
 
 @lowering("split")

@@ -108,7 +108,9 @@ class Signature:
         source = last.copies.get(results[0]) if isinstance(last, Procedure) else None
         operands = [self.kernel.parameters[position] for position in self.kept]
         is_read = any(read.array is source for stage in stages for read in stage.reads)
-        return None if is_read or source not in operands else operands.index(source)
+        if source is None or is_read or source not in operands or source.size != results[0].size:
+            return None
+        return operands.index(source)
 
     def initial_copies(self) -> Iterator[tuple[Array, Array, Idx]]:
         """Each output that a procedure needs copied first, with its source and size in bytes."""

@@ -199,6 +199,10 @@ class _Reader:
                 dtype = element_dtype(inner.result.type.element_type)
                 stage.outputs.append(Array(self._allocated_shape(inner), dtype, stage))
                 self.arrays[inner.result] = stage.outputs[-1]
+            elif inner.name == "memref.subview":
+                if any(inner.opview.static_offsets):
+                    raise UnsupportedError("a procedure can copy only to the start of an output")
+                self.arrays[inner.result] = self.arrays[inner.operands[0]]
             elif inner.name == "bufferization.materialize_in_destination":
                 source, buffer = (self.arrays[operand] for operand in inner.operands)
                 stage.copies[buffer] = source

@@ -167,6 +167,11 @@ def concatenate(sizes: Sizes, node: Node, fields: list[Extents]) -> Found:
     return _replaced(first, axis, sum(field[axis] for field in fields))
 
 
+@rule("append")
+def append(sizes: Sizes, node: Node, data: Extents, rows: Extents, *_: Extents) -> Found:
+    return concatenate(sizes, node, [data, rows])
+
+
 @rule("stack")
 def stack(sizes: Sizes, node: Node, fields: list[Extents]) -> Found:
     first, axis = fields[0], node.attrs.axis % (len(fields[0]) + 1)

@@ -60,7 +60,7 @@ void baton_call_region(Session *session, int64_t (*entry)(void **),
 }
 
 void baton_copy(Session *session, void *to, const void *from, int64_t size) {
-  if (!session->error)
+  if (!session->error && to != from)
     memmove(to, from, size);
 }
 
