@@ -59,6 +59,7 @@ static std::string formOf(StringRef name) {
   return llvm::StringSwitch<std::string>(name)
       .Cases("baton.part_of", "baton.role", R"("")")
       .Case("baton.attention", "false")
+      .Case("baton.bits", "0")
       .Case("baton.errors", R"([""])")
       .Case("baton.kernel_info", R"({working_bytes = 0, scratch_bytes = unit,
           overwritable = unit, )" + costs +

@@ -62,4 +62,27 @@ static Type inferBatchMatmul(BatchMatmulOp::Adaptor op, Reject reject) {
   return multiply(op, a, ArrayRef(b).drop_front(), reject);
 }
 
+static Type inferBlockDense(BlockDenseOp::Adaptor op, Reject reject) {
+  Shape data = shapeOf(op.getData()), weight = shapeOf(op.getWeight());
+  int64_t bits = op.getBits();
+  if (bits != 4 && bits != 8)
+    return reject("bits must be 4 or 8, but is ", bits);
+  if (data.empty() || weight.size() != 3 || ShapedType::isDynamicShape(weight))
+    return reject("needs the shapes [..., k] and [units, blocks, bytes], the "
+                  "second fixed, but has ",
+                  show(data), " and ", show(weight));
+  int64_t depth = product({weight[1], weight[2], 8 / bits});
+  if (!areCompatible(data.back(), depth))
+    return reject("multiplies rows of ", data.back(), " with columns of ",
+                  depth);
+  weight.pop_back();
+  if (shapeOf(op.getScales()) != weight)
+    return reject("needs scales of the shape ", show(weight), ", but has ",
+                  show(shapeOf(op.getScales())));
+  if (!checkBroadcast(shapeOf(op.getZeroPoints()), weight, reject))
+    return {};
+  data.back() = weight[0];
+  return tensorLike(op.getData(), data);
+}
+
 #include "MatmulOps.def"

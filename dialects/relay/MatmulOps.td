@@ -56,3 +56,30 @@ def Relay_BatchMatmulOp :
     Relay_Bool<"true">:$transpose_b);
   let example = "%a, %b : (tensor<2x7x5xf32>, tensor<2x19x5xf32>) -> tensor<2x7x19xf32>";
 }
+
+def Relay_BlockDenseOp : Relay_Operator<"nn.block_dense", OutElemwiseFusable, "inferBlockDense"> {
+  let summary = "data times a transposed weight that is quantized in blocks";
+  let description = [{
+    `[..., k]` with `[units, blocks, bytes]` gives `[..., units]`. A byte holds one code of 8 bits,
+    or two of 4 with the low half first. A weight is `(code - zero_point) * scale`, with those of
+    its block, and is worked out in float32 at least.
+
+    With `quantize_data`, each block of a row of the data is first rounded to multiples of its
+    largest magnitude over 127, so that a back end may multiply integers. A block that is not finite
+    makes its whole row NaN.
+
+    1. `bits` is 4 or 8, and a row of the weight holds `k` codes.
+    2. `scales` has the shape `[units, blocks]`, to which `zero_points` broadcasts.
+  }];
+  let arguments = (ins
+    Relay_FloatTensor:$data,
+    Relay_TensorOf<[UI8], "bytes">:$weight,
+    Relay_FloatTensor:$scales,
+    Relay_NumberTensor:$zero_points,
+    Relay_Int<4>:$bits,
+    Relay_Bool<"false">:$quantize_data);
+  let example = [{
+    %x, %w, %scales, %zero
+      : (tensor<7x32xf32>, tensor<19x2x8xui8>, tensor<19x2xf32>, tensor<ui8>) -> tensor<7x19xf32>
+  }];
+}

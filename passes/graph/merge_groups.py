@@ -31,7 +31,7 @@ from baton.passes.graph.scopes import block_of, inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
-_MOVES = (*RESHAPES, "transpose", "layout_transform", *SLICES, *BROADCASTS)
+_MOVES = (*RESHAPES, "transpose", "layout_transform", "repeat", *SLICES, *BROADCASTS)
 _MATRIX_PRODUCTS = ("nn.dense", "nn.matmul")
 _CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d")
 _MOST_OPS = 256

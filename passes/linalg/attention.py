@@ -1,71 +1,54 @@
-"""Attention, with the queries along the last axis of every stage.
-
-A vector then holds several queries, so the softmax needs no sum across lanes, and keys and values
-are read one element at a time, in whatever layout they have. Each run of queries is independent,
-which lets a back end hold the scores of only a few at a time.
-"""
+"""Attention, as plain stages. Marks on them let a back end run them all as one template."""
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.passes.codegen.emit import Number, call, compare, select
 from baton.passes.linalg.checks import require_broadcast, require_equal
-from baton.passes.linalg.compute import compute, contract, largest, reshape, total
+from baton.passes.linalg.compute import compute, contract, largest, total
+from baton.passes.linalg.marks import mark, mark_roles
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import IRTensor, Position
 
-
-def _transposed(tensor: IRTensor) -> IRTensor:
-    tensor = reshape(tensor, (1,) * (4 - tensor.rank) + tensor.shape)
-    *outer, rows, columns = tensor.shape
-    return compute((*outer, columns, rows), tensor.dtype, lambda i: tensor[*i[:2], i[3], i[2]])
+ATTENTION = "baton.attention"
+"""On the last stage of the lowering: whether a weight that is NaN counts as 0."""
 
 
 @lowering("nn.attention")
 def attention(
     node: Node, query: IRTensor, key: IRTensor, value: IRTensor, *masks: IRTensor
 ) -> IRTensor:
-    (*heads, queries, depth), (keys, width) = query.shape, value.shape[2:]
+    (*rows, depth), (keys, width) = query.shape, value.shape[2:]
     dtype, attrs = accumulator_dtype(query.dtype), node.attrs
-    by_key, by_query = (*heads, keys, queries), (*heads, queries)
-    found, wanted = (*key.shape, *value.shape[:2]), (*heads, keys, depth, *heads)
+    found, wanted = (*key.shape, *value.shape[:2]), (*rows[:2], keys, depth, *rows[:2])
     for pair in zip(found, wanted, strict=True):
         require_equal(*pair, "the queries, the keys and the values do not fit together")
     for mask in masks:
-        require_broadcast(mask.shape, (*heads, queries, keys))
-    masks = tuple(map(_transposed, masks))
+        require_broadcast(mask.shape, (*rows, keys))
 
-    def of_query(tensor: IRTensor, i: Position) -> Number:
-        return tensor[*i[:2], i[3]]
-
-    def masked(i: Position) -> Number:
-        score = products[i]
+    def score(i: Position) -> Number:
+        scaled = products[i] * attrs.scale
         for mask in (each.broadcast_at(i) for each in masks):
-            score = select(mask, score, attrs.fill) if mask.dtype == bool else score + mask
-        return score
+            scaled = select(mask, scaled, attrs.fill) if mask.dtype == bool else scaled + mask
+        return scaled
 
-    def power(i: Position) -> Number:
-        result = call("math.exp", scores[i] - of_query(peaks, i))
-        return select(compare("!=", result, result), 0, result) if attrs.zero_nans else result
+    def weight(i: Position) -> Number:
+        power = call("math.exp", scores[i] - peaks[i[:3]])
+        return select(compare("==", power, power), power, 0) if attrs.zero_nans else power
 
-    def inverse(i: Position) -> Number:
-        return select(compare("==", sums[i], 0), 0, 1 / sums[i])
+    def mean(i: Position) -> Number:
+        return select(compare("==", sums[i[:3]], 0), 0, mixed[i] / sums[i[:3]])
 
-    scaled = compute(
-        (*heads, depth, queries), dtype, lambda i: query[*i[:2], i[3], i[2]] * attrs.scale
-    )
     products = contract(
-        by_key, dtype, (depth,), lambda i, d: (key[*i[:3], *d], scaled[*i[:2], *d, i[3]])
+        (*rows, keys), dtype, (depth,), lambda i, d: (query[*i[:3], *d], key[*i[:2], i[3], *d])
     )
-    scores = compute(by_key, dtype, masked)
-    peaks = largest(by_query, dtype, (keys,), lambda i, n: scores[*i[:2], *n, i[2]])
-    powers = compute(by_key, dtype, power)
-    sums = total(by_query, dtype, (keys,), lambda i, n: powers[*i[:2], *n, i[2]])
-    factors = compute(by_query, dtype, inverse)
+    scores = compute(products.shape, dtype, score)
+    peaks = largest(rows, dtype, (keys,), lambda i, n: scores[*i, *n])
+    weights = compute(scores.shape, dtype, weight)
+    sums = total(rows, dtype, (keys,), lambda i, n: weights[*i, *n])
     mixed = contract(
-        (*heads, width, queries),
-        dtype,
-        (keys,),
-        lambda i, n: (value[*i[:2], *n, i[2]], powers[*i[:2], *n, i[3]]),
+        (*rows, width), dtype, (keys,), lambda i, n: (weights[*i[:3], *n], value[*i[:2], *n, i[3]])
     )
-    means = compute(mixed.shape, dtype, lambda i: mixed[i] * of_query(factors, i))
-    return _transposed(means)
+    means = compute(mixed.shape, dtype, mean)
+    mark_roles(products=products, scores=scores, weights=weights, mixed=mixed)
+    mark(means, ATTENTION, attrs.zero_nans)
+    return means

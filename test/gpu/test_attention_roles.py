@@ -4,7 +4,8 @@ import pytest
 
 from baton.ir.dialect import ops
 from baton.passes import run_pipeline
-from baton.passes.codegen.gpu.attention import Attention, gather_attention
+from baton.passes.codegen.gpu.attention import gather_attention
+from baton.passes.codegen.kernels.attention import Attention
 from baton.passes.codegen.kernels.outline import kernel_functions
 from baton.passes.codegen.kernels.reader import read_kernel
 from support.programs import random, trace

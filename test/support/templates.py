@@ -199,28 +199,12 @@ MOVES = {
 }
 
 
-def _attention(q, k, v, *masks, **attrs):
-    return nn.attention(q, k, v, *masks, scale=0.4, **attrs)
-
-
-_HEADS = (2, 3, 21, 5), (2, 3, 13, 5), (2, 3, 13, 7)
-_EMPTY_ROW = with_values(random(21, 13), {3: -np.inf, (5, 2): -np.inf, (7, 1): np.nan})
-
 STRIPS = {
     "softmax": Program("^strips", nn.softmax, (3, 5, 37)),
     "softmax of columns": Program("^strips", partial(nn.softmax, axis=1), (3, 7, 75)),
     "layer norm": Program(
         "^strips", lambda x: nn.layer_norm(x, weight(43), weight(43, seed=1)), (11, 43)
     ),
-    "attention": Program("strips.*matmul", _attention, *_HEADS),
-    "masks": Program(
-        "strips.*matmul",
-        partial(_attention, fill=-np.inf, zero_nans=True),
-        *_HEADS,
-        _EMPTY_ROW,
-        random(2, 1, 1, 13, dtype="bool"),
-    ),
-    "one query": Program("", _attention, (1, 9, 1, 16), (1, 9, 19, 16), (1, 9, 19, 16)),
     "two products": Program(
         "strips.*matmul", lambda x: dense(nn.relu(dense(x, 171)), 10), (601, 11)
     ),
@@ -232,7 +216,123 @@ STRIPS = {
     "weight used twice": Program("", _weight_used_twice, (100, 100)),
 }
 
+
+def attending(q, k, v, *masks, **attrs):
+    return nn.attention(q, k, v, *masks, scale=0.4, **attrs)
+
+
+def _heads(queries, keys, depth, width, heads=(2, 3)):
+    return (*heads, queries, depth), (*heads, keys, depth), (*heads, keys, width)
+
+
+def _with_shared_keys(q, k, v, *masks):
+    """Three query heads to a key head. All lie token by token, as do the results."""
+
+    def by_head(x):
+        return ops.transpose(x, axes=(0, 2, 1, 3))
+
+    keys, values = (ops.repeat(by_head(x), repeats=3, axis=1) for x in (k, v))
+    return by_head(attending(by_head(q), keys, values, *masks))
+
+
+def _with_turned_keys(q, k, v):
+    return attending(q, *(ops.transpose(x, axes=(0, 1, 3, 2)) for x in (k, v)))
+
+
+def _causal(queries, keys, hidden):
+    return np.where(np.tri(queries, keys, keys - queries, dtype=bool), 0, hidden).astype("float32")
+
+
+def _odd_scores(queries, keys):
+    """A mask with a row that hides all, one that hides the first keys, and ones not finite."""
+    changes = {0: -np.inf, (1, keys - 2): np.nan, (2, 1): np.inf}
+    mask = with_values(random(queries, keys), changes)
+    mask[3, :-3] = -np.inf
+    return mask
+
+
+def _masking(schedule, queries, keys, **attrs):
+    masks = _odd_scores(queries, keys), random(2, 1, 1, keys, dtype="bool")
+    body = partial(attending, fill=-np.inf, **attrs)
+    return Program(schedule, body, *_heads(queries, keys, 5, 7), *masks)
+
+
+def _hiding(key, value):
+    """A causal mask, behind which the last key and value are these."""
+    keys = with_values(random(1, 1, 70, 8), {(0, 0, -1): key})
+    values = with_values(random(1, 1, 70, 8, seed=1), {(0, 0, -1, 3): value})
+    return Program("^attention", attending, (1, 1, 70, 8), keys, values, _causal(70, 70, -1e4))
+
+
+ATTENTION = {
+    "tails": Program("^attention", attending, *_heads(21, 13, 5, 7)),
+    "blocks and shares": Program("^attention", attending, *_heads(151, 301, 19, 27, (1, 2))),
+    "masks": _masking("^attention", 21, 290),
+    "masks without NaN": _masking("^attention", 21, 290, zero_nans=True),
+    "causal": Program(
+        "^attention", attending, *_heads(280, 300, 8, 8, (1, 1)), _causal(280, 300, -1e30)
+    ),
+    "a hidden key that outweighs its mask": _hiding(1e4, 1),
+    "a hidden key that is NaN": _hiding(np.nan, 1),
+    "a hidden value that is infinite": _hiding(1, np.inf),
+    "shared keys": Program(
+        "attention 6x16$", _with_shared_keys, (2, 11, 6, 16), (2, 19, 2, 16), (2, 19, 2, 24)
+    ),
+    "turned keys": Program(
+        "^attention", _with_turned_keys, (1, 2, 9, 16), (1, 2, 16, 21), (1, 2, 11, 21)
+    ),
+    "half floats": Program(
+        "attention", attending, *(random(*x, dtype="float16") for x in _heads(9, 21, 8, 8))
+    ),
+}
+
+DECODING = {
+    "one query": Program("^decoding", attending, *_heads(1, 19, 16, 16, (1, 9))),
+    "parts and blocks": Program("^decoding", attending, *_heads(3, 601, 12, 75, (1, 2))),
+    "masks of few": _masking("^decoding", 4, 150),
+    "masks of few without NaN": _masking("^decoding", 4, 150, zero_nans=True),
+    "one query for shared keys": Program(
+        "joining$", _with_shared_keys, (2, 1, 6, 32), (2, 77, 2, 32), (2, 77, 2, 8), (2, 1, 1, 77)
+    ),
+}
+
+
+def multiplying_blocks(schedule, shape, units, size, zero=8, dtype="float32", **attrs):
+    """`zero` is the one zero point, or the dtype of one for each block."""
+    blocks, count = shape[-1] // size, size * attrs.get("bits", 4) // 8
+
+    def body(x):
+        codes = np.random.default_rng(units).integers(0, 256, (units, blocks, count), dtype="uint8")
+        each = np.random.default_rng(0).integers(0, 16, (units, blocks))
+        zeros = np.uint8(zero) if isinstance(zero, int) else (each * 15 - 100).astype(zero)
+        scales = weight(units, blocks, dtype=dtype)
+        product = nn.block_dense(x, ops.constant(codes), scales, ops.constant(zeros), **attrs)
+        return nn.relu(ops.add(product, weight(units, dtype=dtype)))
+
+    return Program(schedule, body, random(*shape, dtype=dtype))
+
+
+_ROUNDING = partial(multiplying_blocks, "4-bit matmul pmaddubsw", quantize_data=True)
+
+BLOCKS = {
+    "4 bits": multiplying_blocks("^packing, 4-bit matmul 8x8$", (3, 5, 96), 19, 32),
+    "8 bits": multiplying_blocks("8-bit matmul", (6, 48), 9, 24, "int8", bits=8),
+    "zero points of floats": multiplying_blocks("4-bit", (1, 32), 8, 16, "float32"),
+    "half floats": multiplying_blocks("4-bit", (2, 32), 11, 16, dtype="float16"),
+    "long rows": multiplying_blocks("4-bit", (1, 4352), 3, 4352),
+    "blocks that are no whole words": multiplying_blocks("matmul", (5, 12), 9, 6),
+    "rounded data": _ROUNDING((7, 96), 19, 32),
+    "rounded data and zero points": _ROUNDING((5, 256), 9, 128, "uint8"),
+    "rounded data in short blocks": _ROUNDING((1, 48), 17, 16, "int8"),
+    "rounded data and 8 bits": multiplying_blocks(
+        "8-bit", (5, 64), 9, 32, 200, bits=8, quantize_data=True
+    ),
+}
+
 GROUPS = {
+    "blocks": BLOCKS,
+    "attention": ATTENTION,
+    "decoding": DECODING,
     "products": PRODUCTS,
     "convolutions": CONVOLUTIONS,
     "winograd": WINOGRAD,

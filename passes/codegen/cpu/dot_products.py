@@ -1,6 +1,6 @@
 """The instructions that add several products of narrow integers to each int32 lane.
 
-None of them saturates. x86's `vpmaddubsw` does, and so is never used.
+None of them saturates. x86's `pmaddubsw` could, and so is used only on codes of 4 bits.
 """
 
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ import numpy as np
 from mlir import ir
 
 from baton.ir.target import Target
-from baton.passes.codegen.emit import Number
+from baton.passes.codegen.emit import Number, constant
 from baton.passes.codegen.emit.numbers import INT32
 from baton.passes.codegen.emit.scope import create, number_type
 
@@ -20,6 +20,11 @@ _PMADDWD = {
     16: (None, "llvm.x86.sse2.pmadd.wd"),
     32: ("avx2", "llvm.x86.avx2.pmadd.wd"),
     64: ("avx512bw", "llvm.x86.avx512.pmaddw.d.512"),
+}
+_PMADDUBSW = {
+    16: ("ssse3", "llvm.x86.ssse3.pmadd.ub.sw.128"),
+    32: ("avx2", "llvm.x86.avx2.pmadd.ub.sw"),
+    64: ("avx512bw", "llvm.x86.avx512.pmaddubs.w.512"),
 }
 
 
@@ -39,16 +44,35 @@ class DotProduct:
         return elements.astype(INT16) if self.group == 2 else elements
 
     def add_to(self, sums: Number, left: Number, right: Number) -> Number:
-        operands = [reinterpreted(each, self.operand).value for each in (left, right)]
-        value = create(
-            "llvm.call_intrinsic",
-            sums.value.type,
-            *([sums.value] if self.accumulates else []),
-            *operands,
-            intrin=ir.StringAttr.get(self.intrinsic),
-        )
-        result = Number(value, INT32, sums.lanes)
-        return result if self.accumulates else _pinned(sums + result)
+        operands = [reinterpreted(each, self.operand) for each in (left, right)]
+        if self.accumulates:
+            return _intrinsic(self.intrinsic, sums, sums, *operands)
+        return _pinned(sums + _intrinsic(self.intrinsic, sums, *operands))
+
+
+@dataclass(frozen=True)
+class CodeProduct:
+    """Multiplies unsigned codes by int8 data, four to a lane of int32 sums.
+
+    Between `begin` and `end` come at most eight steps. With `widening`, their sums have 16 bits.
+    """
+
+    dot: DotProduct
+    widening: DotProduct | None = None
+
+    def begin(self, sums: Number) -> Number:
+        return constant(0, INT16, 2 * sums.lanes) if self.widening else sums
+
+    def end(self, steps: Number, sums: Number) -> Number:
+        if not self.widening:
+            return steps
+        return self.widening.add_to(sums, steps, constant(1, INT16, steps.lanes))
+
+
+def _intrinsic(name: str, like: Number, *operands: Number) -> Number:
+    values = (each.value for each in operands)
+    value = create("llvm.call_intrinsic", like.value.type, *values, intrin=ir.StringAttr.get(name))
+    return Number(value, like.dtype, like.lanes)
 
 
 def _pinned(sums: Number) -> Number:
@@ -95,3 +119,16 @@ def choose_dot_product(target: Target, left: np.dtype, right: np.dtype) -> DotPr
     if target.architecture == "x86_64" and feature in (None, *target.features):
         return DotProduct("pmaddwd", intrinsic, 2, INT16, accumulates=False)
     return None
+
+
+def choose_code_product(target: Target, bits: int) -> CodeProduct | None:
+    """The best instructions for codes of this many bits, if there are any."""
+    # Codes of 4 bits are the same whether or not they count as signed.
+    for operand in (UINT8, INT8) if bits == 4 else (UINT8,):
+        if (dot := choose_dot_product(target, operand, INT8)) and dot.group == 4:
+            return CodeProduct(dot)
+    feature, intrinsic = _PMADDUBSW[target.vector_bytes]
+    if bits != 4 or feature not in target.features:
+        return None
+    dot = DotProduct("pmaddubsw", intrinsic, 4, INT8, accumulates=False)
+    return CodeProduct(dot, choose_dot_product(target, INT16, INT16))

@@ -32,7 +32,7 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.codegen.emit.numbers import INT32
 from baton.passes.codegen.kernels.axes import merged_axes, replaced, strides_along, unmerged
-from baton.passes.codegen.kernels.lanes import extract, shuffle
+from baton.passes.codegen.kernels.lanes import first_lanes
 from baton.passes.codegen.kernels.placement import Nest, through_moves
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product
@@ -196,7 +196,7 @@ class IntegerMatmul(Matmul):
         # A panel has whole vectors, so the sums do too until they are finished.
         totals = fold_nest(taps, thread.starts(self.stage, self.lanes) * len(points), run_of_steps)
         for point, total, (_, lanes) in zip(points, totals, vectors * len(rows), strict=True):
-            thread.finish(self.nest, point, [_first_lanes(total, lanes)])
+            thread.finish(self.nest, point, [first_lanes(total, lanes)])
 
     def _left_run(self, thread: CpuThread, index: Position, inner: Position) -> Pointer:
         if self.zeros:
@@ -215,9 +215,3 @@ class IntegerMatmul(Matmul):
         whole = replace(tile, width=ceil_div(tile.width, self.lanes) * self.lanes)
         words = (load() for load in self._panel_row(thread, whole, step))
         return [self.grouping.dot.widened(reinterpreted(x, self.grouping.dtypes[1])) for x in words]
-
-
-def _first_lanes(vector: Number, count: int) -> Number:
-    if count == vector.lanes:
-        return vector
-    return extract(vector, 0) if count == 1 else shuffle(vector, vector, range(count))

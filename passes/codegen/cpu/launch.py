@@ -11,13 +11,14 @@ from baton.ir.index import bounds, ceil_div, least, offset_of, symbols_of
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.machine import CpuMachine
 from baton.passes.codegen.cpu.tiling import opaque
-from baton.passes.codegen.emit import Idx
+from baton.passes.codegen.emit import Idx, Number
 from baton.passes.codegen.emit.numbers import FLOAT32
+from baton.passes.codegen.kernels import halves
 from baton.passes.codegen.kernels.calls import Preparations
 from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.lanes import in_lane
 from baton.passes.codegen.kernels.nests import NestEvaluator, lanes_for
-from baton.passes.codegen.kernels.placement import Launch, Nest
+from baton.passes.codegen.kernels.placement import Launch, Nest, through_moves
 from baton.passes.codegen.kernels.pointers import Memory, Pointer
 from baton.passes.codegen.kernels.stages import Array, Read, indices_of
 from baton.passes.codegen.kernels.statements import Position
@@ -85,6 +86,20 @@ class CpuThread(NestEvaluator):
         memory = self.storage[array]
         assert isinstance(memory, Memory)
         return memory
+
+    def read_widened(self, read: Read) -> Number:
+        """The element, as float32 if it is a half float."""
+        element, dtype = self.read(read.array, read.index), read.array.dtype
+        if element.dtype == dtype:
+            return element
+        return halves.widen(element, dtype, self.machine.converts_halves)
+
+    def prefetch_row(self, start: Read, count: int) -> None:
+        """Prefetches this many elements from `start`, which may be out of range."""
+        read = through_moves(start, self.pointers.__contains__)
+        if read.array in self.pointers:
+            for offset in range(0, count, ALIGNMENT // read.array.dtype.itemsize):
+                self.pointers[read.array].prefetch(read.offset + offset)
 
     def is_far(self, array: Array) -> bool:
         """Whether the array is in memory and exceeds the L1 cache, and so is worth prefetching."""

@@ -54,6 +54,8 @@ _PIECE_STEPS = 512
 
 _FEWEST_OPEN_ROWS = 24
 
+_BYTES_AHEAD = 2048
+
 
 @dataclass(frozen=True)
 class MatmulConfig:
@@ -126,6 +128,8 @@ class Matmul:
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
 
         self.panels = self._make_panels()
+        if self._may_be_one_row():
+            self.rows = self.rows.or_single()
         self.zeros = None
         if product.padding and not self._is_loaded(product.padding[1].array):
             pad = product.padding[0]
@@ -135,6 +139,12 @@ class Matmul:
 
     def _is_loaded(self, array: Array) -> bool:
         return any(read.array is array for read in self.nest.reads)
+
+    def _may_be_one_row(self) -> bool:
+        """Whether a layer's open rows may well be just one, as in each step of a decoder."""
+        is_layer = len(self.product.depths) == 1 and self.panels and self.panels.is_constant
+        is_open = self.rows.end is not None and self.rows.largest > 1 and not self.is_private
+        return bool(is_layer) and is_open and not proves(2, self.height)
 
     def _flat_row_axes(self) -> list[int]:
         rows = [axis for axis in self.product.rows if self.extents[axis] != 1]
@@ -226,10 +236,16 @@ class Matmul:
 
     def _next_panels(self, thread: CpuThread, tile: Tile, number: Idx, count: Idx) -> list[Stream]:
         """The share of tile `number`, out of a block's `count`, in prefetching the next panels."""
-        if not self.panels or proves(count, 1) or self.is_private:
+        if not self.panels or self.is_private:
             return []
         span = self.config.tile.panels * self.panels.size
         start = self.panels.start(thread, tile.origin, tile.rows[0], tile.column)
+        if len(tile.rows) == 1:
+            # It uses each weight once, so it only has to stay a little ahead in its own panels.
+            ahead, size = _BYTES_AHEAD // start.dtype.itemsize, self.panels.size
+            return [Stream(start + i * size + ahead, size) for i in range(self.config.tile.panels)]
+        if proves(count, 1):
+            return []
         return [Stream(start + span, span, (number,), (count,))]
 
     def _next_rows(self, thread: CpuThread, tile: Tile) -> list[Stream]:

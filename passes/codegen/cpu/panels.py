@@ -80,15 +80,7 @@ class Panels:
         return thread.read(read.array, read.index)
 
     def _pack(self, source: Read, data: np.ndarray) -> np.ndarray:
-        matrices, rank = self.matrices(source, data), len(self.product.batch)
-        leading, (whole, rest) = matrices.shape[:-1], divmod(self.breadth, self.width)
-        shape = (*leading[:rank], whole + (rest > 0), *leading[rank:], self.width)
-        panels = np.zeros(shape, matrices.dtype)
-        by_step, end = np.moveaxis(panels, rank, -2), whole * self.width
-        by_step[..., :whole, :] = matrices[..., :end].reshape(*leading, whole, self.width)
-        if rest:
-            by_step[..., whole, :rest] = matrices[..., end:]
-        return panels
+        return in_panels(self.matrices(source, data), self.width, len(self.product.batch))
 
     def _copy_panel(self, thread: CpuThread, origin: Position, job: Idx) -> None:
         product, stage, memory = self.product, self.product.stage, thread.memory(self.array)
@@ -100,6 +92,19 @@ class Panels:
                 for along, _ in thread.vectors(0, size, self.lanes):
                     point = replaced(index, product.column, index[product.column] + start + along)
                     memory.store((*batch, panel, k, along), self.element(thread, point, k))
+
+
+def in_panels(matrices: np.ndarray, width: int, batch_axes: int = 0) -> np.ndarray:
+    """[batch..., step..., column] as [batch..., panel, step..., column], filled up with zeros."""
+    *leading, breadth = matrices.shape
+    whole, rest = divmod(breadth, width)
+    shape = (*leading[:batch_axes], whole + (rest > 0), *leading[batch_axes:], width)
+    panels = np.zeros(shape, matrices.dtype)
+    by_step, end = np.moveaxis(panels, batch_axes, -2), whole * width
+    by_step[..., :whole, :] = matrices[..., :end].reshape(*leading, whole, width)
+    if rest:
+        by_step[..., whole, :rest] = matrices[..., end:]
+    return panels
 
 
 def is_packable(product: Product, source: Read, extents: Sequence[Idx]) -> bool:

@@ -16,7 +16,7 @@ from baton.passes.codegen.kernels.axes import (
     strides_along,
     unmerged,
 )
-from baton.passes.codegen.kernels.lanes import extract, shuffle
+from baton.passes.codegen.kernels.lanes import across_lanes
 from baton.passes.codegen.kernels.nests import neutral_value
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Generic
@@ -141,8 +141,4 @@ class _RowReduction:
         return thread.machine.constant(value, self.stage.outputs[0].dtype).broadcast(lanes)
 
     def _across_lanes(self, thread: CpuThread, vector: Number) -> Number:
-        while vector.lanes > 2:
-            half = vector.lanes // 2
-            low, high = (shuffle(vector, vector, range(i, i + half)) for i in (0, half))
-            vector = thread.combine(self.stage, low, high)
-        return thread.combine(self.stage, extract(vector, 0), extract(vector, 1))
+        return across_lanes(partial(thread.combine, self.stage), vector)

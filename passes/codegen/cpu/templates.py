@@ -5,7 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
-from baton.ir.index import Idx, proves, typical
+from baton.ir.index import Idx, clamp, is_open, proves, typical
+from baton.passes.codegen.cpu.attention import TiledAttention
+from baton.passes.codegen.cpu.attention_operands import AttentionShape
+from baton.passes.codegen.cpu.block_matmul import block_matmul
+from baton.passes.codegen.cpu.decoding_attention import DecodingAttention
 from baton.passes.codegen.cpu.elementwise import elementwise
 from baton.passes.codegen.cpu.integer_matmul import IntegerMatmul, match_grouping
 from baton.passes.codegen.cpu.integer_winograd import IntegerWinograd, match_integer_winograd
@@ -14,24 +18,38 @@ from baton.passes.codegen.cpu.matmul import Matmul, tests_padding
 from baton.passes.codegen.cpu.plain import plain, procedure
 from baton.passes.codegen.cpu.reductions import along_rows, suits_rows
 from baton.passes.codegen.cpu.strips import Strips, find_strips, strip_launch
+from baton.passes.codegen.cpu.tiling import opaque
 from baton.passes.codegen.cpu.transposes import find_transpose, transposing
 from baton.passes.codegen.cpu.windows import sliding
 from baton.passes.codegen.cpu.winograd import Winograd, match_winograd
+from baton.passes.codegen.kernels.attention import Attention, match_attention
+from baton.passes.codegen.kernels.block_product import BlockProduct, match_block_product
 from baton.passes.codegen.kernels.nests import is_empty
 from baton.passes.codegen.kernels.placement import Nest, place, through_moves, without_reshapes
 from baton.passes.codegen.kernels.product import Product, match_product
-from baton.passes.codegen.kernels.stages import Array, Generic, Procedure
+from baton.passes.codegen.kernels.stages import Array, Generic, Procedure, Stage, WholeOp
 
 _MOST_STRIP_NESTS = 16
+
+# Up to this many rows of attention, packing the keys costs more than it saves.
+_FEW_ROWS = 4
 
 
 def choose_launches(workspace: CpuWorkspace) -> tuple[list[Nest], list[CpuLaunch]]:
     """The kernel's nests, and the launches that run them, in order."""
+    workspace.kernel.gather_ops(_match_whole_op)
     nests = place(workspace.kernel, partial(_needs_in_memory, workspace))
     if not (strips := _best_strips(workspace, nests)):
         return nests, _whole_launches(workspace, nests)
     fused = strip_launch(workspace, strips, partial(_launches_for, workspace, is_private=True))
     return nests, [*_whole_launches(workspace, nests[: -len(strips.nests)]), fused]
+
+
+def _match_whole_op(stage: Stage) -> WholeOp | None:
+    if attention := match_attention(stage, may_transpose=True):
+        sizes = attention.products.extents[0], attention.mixed.shape[-1]
+        return attention if all(isinstance(size, int) for size in sizes) else None
+    return match_block_product(stage)
 
 
 def _best_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None:
@@ -62,7 +80,8 @@ def _is_winograd(workspace: CpuWorkspace, product: Product) -> bool:
 
 
 def _fits_strips(workspace: CpuWorkspace, nest: Nest) -> bool:
-    if isinstance(nest.root, Procedure) or is_empty(nest.anchor or nest.root):
+    stage = nest.anchor or nest.root
+    if isinstance(stage, Procedure | WholeOp) or is_empty(stage):
         return False
     product = _product(nest.anchor)
     return not product or not (_is_winograd(workspace, product) or tests_padding(product))
@@ -105,6 +124,10 @@ def _launches_for(
         if transpose := find_transpose(nest, extents):
             return [transposing(nest, extents, *transpose)]
         return [elementwise(workspace, nest, extents)]
+    if isinstance(nest.anchor, Attention):
+        return _attention_launches(workspace, nest, AttentionShape(nest.anchor))
+    if isinstance(nest.anchor, BlockProduct):
+        return block_matmul(workspace, nest, nest.anchor)
     product = _product(nest.anchor)
     if product and (convolution := match_winograd(workspace, product)):
         return Winograd(workspace, nest, convolution).launches
@@ -117,6 +140,26 @@ def _launches_for(
     if product:
         return Matmul(workspace, nest, product, extents, is_private).launches
     return [sliding(workspace, nest, extents)]
+
+
+def _attention_launches(
+    workspace: CpuWorkspace, nest: Nest, shape: AttentionShape
+) -> list[CpuLaunch]:
+    """Those for few queries and those for many. Sizes decide at run time which have jobs."""
+    few = max(_FEW_ROWS // shape.group, 1)
+    has_many = clamp(shape.queries - few, 0, 1)
+    # Where few queries mean few keys, it is not worth compiling a second template.
+    if is_open(has_many) and (
+        shape.keys == shape.queries or typical(shape.keys) < typical(shape.queries)
+    ):
+        has_many = 1
+    launches = []
+    if has_many != 1:
+        decoding = DecodingAttention(workspace, nest, shape, few * shape.group)
+        launches += decoding.launches(opaque(1 - has_many))
+    if has_many != 0:
+        launches.append(TiledAttention(workspace, nest, shape).launch(opaque(has_many)))
+    return launches
 
 
 def _reuses_panels(product: Product, extents: Sequence[Idx]) -> bool:

@@ -11,7 +11,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from baton.ir.index import Counter, Size, is_open, proves, typical
-from baton.passes.codegen.emit import Idx, Index, bounds, ceil_div, least, loop, when, within
+from baton.passes.codegen.emit import Idx, Index, bounds, ceil_div, clamp, least, loop, when, within
 from baton.passes.codegen.emit.addressing import as_index, index_value
 
 # The short tiles of an open extent have this many fewer rows, so that at most one row repeats.
@@ -58,6 +58,13 @@ class Tiling:
         short = opaque(least(-extent % most // _SHORTER, tiles))
         return Tiling(((tiles - short, most), (short, most - _SHORTER)), extent)
 
+    def or_single(self) -> "Tiling":
+        """The same tiles of an open extent, but for one tile of size 1 if the extent is 1."""
+        assert self.end is not None
+        is_more = opaque(clamp(self.end - 1, 0, 1))
+        runs = [(opaque(count * is_more), size) for count, size in self.runs]
+        return Tiling((*runs, (opaque(least(self.end, 1) - is_more), 1)), self.end)
+
     @cached_property
     def count(self) -> Any:
         return sum(count for count, _ in self.runs)
@@ -71,7 +78,8 @@ class Tiling:
         assert isinstance(size, int)
         if self.end is None or (self.end % size == 0 and len(self.runs) == 1):
             return [start + i for i in range(size)]
-        sure = size - 1 if size == self.largest and len(self.runs) > 1 else 1
+        has_short = len(self.runs) > 1 and self.runs[1][1] == size - _SHORTER
+        sure = size - 1 if size == self.largest and has_short else 1
         return [start + i if i < sure else least(start + i, self.end - 1) for i in range(size)]
 
     def each(self) -> Iterator[tuple[Idx, Any]]:

@@ -12,16 +12,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial, reduce
 
-from mlir import ir
-
-from baton.ir.dialect import Node
-from baton.ir.dialect.types import accumulator_dtype
-from baton.ir.index import symbols_of
 from baton.passes.codegen.emit import (
     Idx,
     Number,
     all_of,
-    call,
     ceil_div,
     choose,
     compare,
@@ -41,136 +35,27 @@ from baton.passes.codegen.gpu.memory import Shared
 from baton.passes.codegen.gpu.threads import Teams, barrier
 from baton.passes.codegen.gpu.tiles import Matrix, accumulate, each_sum, matrix_of, part_of
 from baton.passes.codegen.kernels import halves
+from baton.passes.codegen.kernels.attention import Attention, Factor, match_attention
 from baton.passes.codegen.kernels.lanes import extract
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest
-from baton.passes.codegen.kernels.stages import Generic, Kernel, Read, indices_of
-from baton.passes.codegen.kernels.statements import Body
+from baton.passes.codegen.kernels.stages import Kernel, Read, Stage
 from baton.passes.linalg.axes import LONGEST_SUM
-from baton.passes.linalg.compute import compute, contract, largest, total
-from baton.passes.linalg.registry import lowering
-from baton.passes.linalg.tensor import IRTensor, Position
-
-_MARK = "baton.attention"
-"""On the last stage of the lowering: whether a weight that is NaN counts as 0."""
-
-_ROLE = "baton.role"
-"""On the other stages that the template must find: which part of attention each computes."""
 
 _KEYS, _THREADS, _WIDEST = 64, 128, 128
 _QUERY, _COLUMN, _KEY, _DEPTH = range(4)
 
 
-@lowering("nn.attention", kind="cuda")
-def attention(
-    node: Node, query: IRTensor, key: IRTensor, value: IRTensor, *masks: IRTensor
-) -> IRTensor:
-    """Lowers attention with the keys along the last axis, where a warp can share them out."""
-    (*rows, depth), (keys, width) = query.shape, value.shape[2:]
-    dtype, attrs = accumulator_dtype(query.dtype), node.attrs
-
-    def score(i: Position) -> Number:
-        scaled = products[i] * attrs.scale
-        for mask in (each.broadcast_at(i) for each in masks):
-            scaled = select(mask, scaled, attrs.fill) if mask.dtype == bool else scaled + mask
-        return scaled
-
-    def weight(i: Position) -> Number:
-        power = call("math.exp", scores[i] - peaks[i[:3]])
-        return select(compare("==", power, power), power, 0) if attrs.zero_nans else power
-
-    def mean(i: Position) -> Number:
-        return select(compare("==", sums[i[:3]], 0), 0, mixed[i] / sums[i[:3]])
-
-    products = contract(
-        (*rows, keys), dtype, (depth,), lambda i, d: (query[*i[:3], *d], key[*i[:2], i[3], *d])
-    )
-    scores = compute(products.shape, dtype, score)
-    peaks = largest(rows, dtype, (keys,), lambda i, n: scores[*i, *n])
-    weights = compute(scores.shape, dtype, weight)
-    sums = total(rows, dtype, (keys,), lambda i, n: weights[*i, *n])
-    mixed = contract(
-        (*rows, width), dtype, (keys,), lambda i, n: (weights[*i[:3], *n], value[*i[:2], *n, i[3]])
-    )
-    means = compute(mixed.shape, dtype, mean)
-    parts = {"products": products, "scores": scores, "weights": weights, "mixed": mixed}
-    for role, part in parts.items():
-        part.value.owner.attributes[_ROLE] = ir.StringAttr.get(role)
-    means.value.owner.attributes[_MARK] = ir.BoolAttr.get(attrs.zero_nans)
-    return means
-
-
-@dataclass(frozen=True)
-class _Factor:
-    """The query, key or value: `original` as `product` reads it, and `read` as `Attention` does."""
-
-    product: Generic
-    original: Read
-    read: Read
-
-
-class Attention(Generic):
-    """The lowering's stages as one reduction, over the keys and the depth."""
-
-    def __init__(self, means: Generic, products: Generic, scores: Generic, mixed: Generic) -> None:
-        super().__init__(means.shape, [FLOAT32], (*mixed.extents, *products.extents), [0])
-        self.products, self.scores, self.mixed = products, scores, mixed
-        self.zero_nans: bool = means.marks[_MARK].value
-        self.outputs, self.body = means.outputs, Body()
-        self.outputs[0].producer = self
-
-        (*row, column), (n, d) = indices_of(self.symbols), indices_of(self.inner)
-        by_key = (*row, n)
-        query, key = _query_and_key(products)
-        (value,) = (read for read in mixed.reads if _role_of(read) != "weights")
-        in_products = products.bind(by_key) | {products.inner[0]: d}
-        in_mixed = mixed.bind((*row, column)) | {mixed.inner[0]: n}
-        self.query = _Factor(products, query, query.at(in_products))
-        self.key = _Factor(products, key, key.at(in_products))
-        self.value = _Factor(mixed, value, value.at(in_mixed))
-        self.factors = [factor.read for factor in (self.query, self.key, self.value)]
-        masks = [
-            r.at(scores.bind(by_key)) for r in scores.reads if r.array.producer is not products
-        ]
-        self.reads = [*self.factors, *masks]
-
-
 def gather_attention(kernel: Kernel) -> None:
-    """Replace each marked lowering that the template can run. Its other stages are then dead."""
-    for position, means in enumerate(kernel.stages):
-        if isinstance(means, Generic) and _MARK in means.marks and (stages := _parts_of(means)):
-            kernel.stages[position] = Attention(means, *stages)
+    """Joins the stages of each attention that the template can run."""
 
-
-def _role_of(read: Read) -> str | None:
-    stage = read.array.producer
-    return stage.marks[_ROLE].value if isinstance(stage, Generic) and _ROLE in stage.marks else None
-
-
-def _query_and_key(products: Generic) -> list[Read]:
-    """The two reads, told apart by their axes. With one of each, either order is right."""
-    query, key = products.symbols[2:]
-    return sorted(
-        products.reads,
-        key=lambda read: (key in symbols_of(*read.index), query not in symbols_of(*read.index)),
-    )
-
-
-def _parts_of(means: Generic) -> tuple[Generic, Generic, Generic] | None:
-    """The stages of the products, the scores and the weighted sum, if the template can run them."""
-    chain = [means]
-    for role in ("mixed", "weights", "scores", "products"):
-        found = [read.array.producer for read in chain[-1].reads if _role_of(read) == role]
-        if len(found) != 1 or not isinstance(found[0], Generic):
+    def match(stage: Stage) -> Attention | None:
+        found = match_attention(stage)
+        if not found or not all(map(is_regular, (found.products, found.mixed))):
             return None
-        chain.append(found[0])
-    _, mixed, _, scores, products = chain
-    # A constant whose elements are all alike leaves a product with only one operand.
-    has_operands = len(products.reads) == len(mixed.reads) == 2
-    if not has_operands or not all(map(is_regular, (products, mixed))):
-        return None
-    fits = means.outputs[0].dtype == FLOAT32 and known(means.shape)[-1] <= _WIDEST
-    return (products, scores, mixed) if fits else None
+        return found if known(found.shape)[-1] <= _WIDEST else None
+
+    kernel.gather_ops(match)
 
 
 @dataclass(frozen=True)
@@ -270,7 +155,7 @@ class _Block:
     def _of_rows(self) -> list[Number]:
         return [self.by_row.load(row) for row, _ in self.mixing.positions(self.thread.number)]
 
-    def _matrix(self, factor: _Factor, extent: int, depth: int, along: int, deep: int) -> Matrix:
+    def _matrix(self, factor: Factor, extent: int, depth: int, along: int, deep: int) -> Matrix:
         """A factor as a matrix. `along` and `deep` name its axes, as `_QUERY`, `_KEY` and so on."""
         stage, chain = self.stage, (conversions(factor.product) or {})[factor.original]
 

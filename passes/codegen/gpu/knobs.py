@@ -1,12 +1,13 @@
 """Each GPU template's config, and what a tuner may change in it."""
 
 from baton.passes.codegen.emit import ceil_div
-from baton.passes.codegen.gpu.attention import Attention, AttentionConfig, default_attention
+from baton.passes.codegen.gpu.attention import AttentionConfig, default_attention
 from baton.passes.codegen.gpu.elementwise import ElementwiseConfig, default_elementwise
 from baton.passes.codegen.gpu.launch import GpuWorkspace
 from baton.passes.codegen.gpu.matmul import MatmulConfig, choose_core, default_matmul, usable_tiles
 from baton.passes.codegen.gpu.rows import Rows, RowsConfig, default_rows
 from baton.passes.codegen.gpu.threads import WARP, Teams
+from baton.passes.codegen.kernels.attention import Attention
 from baton.passes.codegen.kernels.configs import Tunable, describe_stage, product_name
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from baton.passes.codegen.emit import Number
-from baton.passes.codegen.gpu.attention import Attention, attending, gather_attention
+from baton.passes.codegen.gpu.attention import attending, gather_attention
 from baton.passes.codegen.gpu.elementwise import elementwise, procedure
 from baton.passes.codegen.gpu.knobs import (
     attention_config,
@@ -17,6 +17,7 @@ from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace
 from baton.passes.codegen.gpu.matmul import Matmul, tiled_product
 from baton.passes.codegen.gpu.rows import by_rows, find_rows
 from baton.passes.codegen.gpu.transposes import find_crossing_axis, transposing
+from baton.passes.codegen.kernels.attention import Attention
 from baton.passes.codegen.kernels.nests import is_regular
 from baton.passes.codegen.kernels.placement import Nest, place, through_moves, without_reshapes
 from baton.passes.codegen.kernels.stages import Array, Generic, Pad, Procedure, Read, indices_of

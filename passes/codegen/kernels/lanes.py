@@ -98,6 +98,20 @@ def shuffle(first: Number, second: Number, picks: Sequence[int]) -> Number:
     return Number(value, first.dtype, len(picks))
 
 
+def first_lanes(vector: Number, count: int) -> Number:
+    if count == vector.lanes:
+        return vector
+    return extract(vector, 0) if count == 1 else shuffle(vector, vector, range(count))
+
+
+def across_lanes(combine: Callable[[Number, Number], Number], vector: Number) -> Number:
+    """Combines the two halves of a vector until a scalar is left. Its lanes are a power of two."""
+    while vector.lanes > 2:
+        half = vector.lanes // 2
+        vector = combine(*(shuffle(vector, vector, range(i, i + half)) for i in (0, half)))
+    return combine(extract(vector, 0), extract(vector, 1)) if vector.lanes > 1 else vector
+
+
 def reduce_lanes(kind: str, vector: Number) -> Number:
     """Reduces a vector to a scalar. `kind` is one of the vector dialect's, such as "and"."""
     attribute = ir.Attribute.parse(f"#vector.kind<{kind}>")

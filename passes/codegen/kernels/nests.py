@@ -62,6 +62,10 @@ class NestEvaluator(Evaluator):
             self._lanes[count] = 0 if lanes == 1 else Lane(lanes, limit).index
         return self._lanes[count]
 
+    def masked_lane(self, lanes: int, count: Idx) -> Idx:
+        """As `lane`, in a vector of just this many lanes, of which `count` are active."""
+        return self.lane(lanes) if count == lanes else Lane(lanes, count).index
+
     def starts(self, stage: Generic, lanes: int) -> list[Number]:
         """A reduction's accumulators before its first step."""
         pairs = zip(stage.starts, stage.outputs, strict=True)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -22,6 +22,7 @@ from baton.ir.index import (
     typical,
 )
 from baton.passes.codegen.kernels.statements import Apply, Body, Load, Position, Register
+from baton.passes.linalg.marks import ROLE
 
 
 @dataclass(eq=False)
@@ -172,6 +173,13 @@ class Generic(Stage):
             and self.body.statement_of(self.body.results[0]) is not None
         )
 
+    def operand_with_role(self, role: str) -> Generic | None:
+        """The stage that it reads and that is marked with this role, if there is just one."""
+        stages = (read.array.producer for read in self.reads)
+        marked = (each for each in stages if isinstance(each, Generic) and ROLE in each.marks)
+        found = [each for each in marked if each.marks[ROLE].value == role]
+        return found[0] if len(found) == 1 else None
+
     @cached_property
     def combiner(self) -> Apply | None:
         """The statement that updates a reduction's only accumulator, if no other reads that."""
@@ -193,6 +201,18 @@ class Generic(Stage):
                     yield value
                 elif isinstance(value, Body):
                     yield from value.results
+
+
+class WholeOp(Generic):
+    """A reduction that stands for all the stages of one op, and has a template of its own.
+
+    It has the loops and the output of `last`. It lists its reads, but has no body.
+    """
+
+    def __init__(self, last: Stage, extents: Position) -> None:
+        super().__init__(last.shape, [last.outputs[0].dtype], extents, [0])
+        self.symbols, self.outputs, self.body = last.symbols, last.outputs, Body()
+        self.combiner = None
 
 
 class Procedure(Stage):
@@ -230,3 +250,11 @@ class Kernel:
     """What a call passes after each array: a value for each `?` in its type."""
     is_measured: bool = False
     """Whether it has sizes, all of which are known before the run."""
+
+    def gather_ops(self, match: Callable[[Stage], WholeOp | None]) -> None:
+        """Puts each op that `match` finds behind its last stage. The op's stages are then dead."""
+        for stage in reversed(self.stages[:]):
+            if not isinstance(stage, Procedure) and (whole := match(stage)):
+                self.stages.insert(self.stages.index(stage) + 1, whole)
+                stage.outputs = [replace(output) for output in whole.outputs]
+                whole.outputs[0].producer = whole

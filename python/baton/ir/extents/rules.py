@@ -266,6 +266,12 @@ def product(sizes: Sizes, node: Node, a: Extents, b: Extents) -> Found:
     return *rows, columns
 
 
+@rule("nn.block_dense")
+def block_dense(sizes: Sizes, node: Node, data: Extents, weight: Extents, *_: Extents) -> Found:
+    sizes.require_equal(data[-1], weight[1] * weight[2] * 8 // node.attrs.bits)
+    return *data[:-1], weight[0]
+
+
 @rule("nn.attention")
 def attention(
     sizes: Sizes, node: Node, query: Extents, _: Extents, value: Extents, *__: Any
