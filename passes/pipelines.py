@@ -36,6 +36,11 @@ def _input(settings: Settings) -> Iterator[str]:
     # Offloading goes through expressions, and a GPU gains nothing from formulas.
     is_for_templates = settings.target.kind == "llvm" and not settings.offload
     yield format_pass("relay-name-sizes", data=is_for_templates)
+    if settings.last_position:
+        yield "relay-keep-last-position"
+    if settings.stateful:
+        # Before any optimisation, which might take the cache's pattern apart.
+        yield "relay-carry-state"
 
 
 def _offload(settings: Settings) -> Iterator[str]:
@@ -94,6 +99,8 @@ def _optimize(settings: Settings) -> Iterator[str]:
 
 def _fuse(settings: Settings) -> Iterator[str]:
     """Groups the ops that are to share a kernel."""
+    if settings.stateful:
+        yield "relay-unshare-state-views"
     if settings.opt_level >= 1:
         yield "relay-fuse"
     if settings.opt_level >= 3:
@@ -169,6 +176,12 @@ PHASES: dict[str, Callable[[Settings], Iterator[str]]] = {
     "llvm": _llvm,
 }
 
+OPTIONAL_PHASES = ("optimize", "fuse")
+"""The program means the same without any of their passes."""
+
+LAST_PHASE_WITH_WEIGHTS = "plan"
+"""No later pass replaces a weight."""
+
 LAST_GRAPH_PHASE = "fuse"
 """Up to here the program is in the relay dialect, and can be run by its ops' NumPy meanings."""
 
@@ -195,12 +208,22 @@ def compile_(
     offload: str | None = None,
     mixed_precision: bool = False,
     tf32: bool = False,
+    stateful: bool = False,
+    last_position: bool = False,
     stop_after: str = "llvm",
     tuning_log: str | None = None,
 ) -> list[str]:
     """Run all that `baton compile` does, or its phases up to `stop-after`."""
     settings = Settings(
-        target, opt_level, strict_math, offload, mixed_precision, tf32, tuning_log=tuning_log
+        target,
+        opt_level,
+        strict_math,
+        offload,
+        mixed_precision,
+        tf32,
+        stateful=stateful,
+        last_position=last_position,
+        tuning_log=tuning_log,
     )
     return passes(settings, last=stop_after)
 

@@ -28,6 +28,8 @@ class Settings:
     emulate: bool = False
     entry: str | None = ENTRY
     """The entry function's name once it is compiled. With None, every function is compiled."""
+    stateful: bool = field(default=False, kw_only=True)
+    last_position: bool = field(default=False, kw_only=True)
     # These four are options of `relay-generate-cpu` and `relay-to-linalg`, which describe them.
     tuning_log: str | None = field(default=None, metadata=EXTERNAL)
     configs: Callback | None = field(default=None, metadata=EXTERNAL)
@@ -39,6 +41,11 @@ class Settings:
         """Whether the pipeline's text holds all that decides the result, which can be cached."""
         return all(getattr(self, each.name) is None for each in fields(self) if each.metadata)
 
+    @property
+    def needs_cache(self) -> bool:
+        """Whether a pass must find a decoder's cache, which takes open axes."""
+        return self.stateful or self.last_position
+
     def __post_init__(self) -> None:
         if self.opt_level not in range(4):
             raise OptionError(f"the optimisation level must be from 0 to 3, not {self.opt_level!r}")
@@ -46,6 +53,10 @@ class Settings:
             capability_of(self.target)
         elif names := [name for name in ("tf32", "emulate") if getattr(self, name)]:
             raise OptionError(f"{names[0]} needs a cuda target, not {self.target}")
+        for name in (name for name in ("stateful", "last_position") if getattr(self, name)):
+            if self.target.kind != "llvm" or self.offload:
+                other = "offloading" if self.offload else "a GPU"
+                raise OptionError(f"{name} needs one plan for all lengths, which {other} lacks")
         if self.offload is not None:
             self._check_backend(self.offload)
 

@@ -18,7 +18,7 @@ from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
 _ALONG_ONE_AXIS = ("nn.layer_norm", "nn.rms_norm", "nn.softmax", "nn.log_softmax")
-_PRODUCTS = ("nn.dense", "nn.matmul")
+_PRODUCTS = ("nn.dense", "nn.block_dense", "nn.matmul")
 
 
 @dataclass(frozen=True)

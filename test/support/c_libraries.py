@@ -48,6 +48,7 @@ class CLibrary:
         self.input.restype = self.output.restype = POINTER(Tensor)
         for function in (self.create, self.run):
             function.restype, function.errcheck = c_char_p, _check
+        self._function = lambda name: library[f"{prefix}_{name}"]
         self.session = c_void_p()
         self.create(byref(self.session), threads)
 
@@ -60,10 +61,19 @@ class CLibrary:
     def tensor(self, array):
         return Tensor(None, array.ctypes.data, self.dtypes[array.dtype], array.ndim, array.shape)
 
-    def __call__(self, *arrays):
+    def call(self, name, *arguments):
+        """Calls a function that may give a message."""
+        function = self._function(name)
+        function.restype, function.errcheck = c_char_p, _check
+        function(*arguments)
+
+    def __call__(self, *arrays, state=None):
         inputs = (Tensor * self.counts[0])(*map(self.tensor, arrays))
         outputs = (Tensor * self.counts[1])()
-        self.run(self.session, inputs, outputs)
+        if state is None:
+            self.run(self.session, inputs, outputs)
+        else:
+            self.call("run_with_state", self.session, state, inputs, outputs)
         return {tensor.name.decode(): self._take(tensor) for tensor in outputs}
 
     def _take(self, tensor):

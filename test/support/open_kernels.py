@@ -76,7 +76,7 @@ def assert_open_programs_compile_right(programs, target=HASWELL):
         return results
 
     model = baton.compile(trace_specs(body, *(x for each in specs for x in each)), target=target)
-    assert [plan.is_open for plan in model._plans] == [True], model._obstacles
+    assert [plan.is_open for plan in model._plans] == [True], model._variants[0].obstacle
     failures = []
     for size, of_size in enumerate(zip(*cases, strict=True)):
         inputs = {f"x{i}": x for i, x in enumerate(x for arrays, _ in of_size for x in arrays)}

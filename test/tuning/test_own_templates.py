@@ -11,7 +11,7 @@ import pytest
 import baton
 from baton import autotvm, relay
 from baton.autotvm.task import extract_from_program
-from baton.driver import specializing
+from baton.driver import variant
 from baton.driver.api import compile_with
 from baton.driver.build import run_phases
 from baton.driver.options import Options, read_contexts
@@ -111,7 +111,7 @@ def test_a_plan_that_is_compiled_later_is_tuned_as_it_was_asked_for(
     def refuse(*_):
         raise UnsupportedError("this model needs a plan for each shape")
 
-    monkeypatch.setattr(specializing, "open_plan_for", refuse)
+    monkeypatch.setattr(variant, "open_plans_for", refuse)
     log = write_log(tmp_path / "log", [one_vector])
     main = MOD["main"]
     x = relay.var("x", shape=(relay.Any(), 16))

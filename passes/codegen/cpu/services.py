@@ -9,7 +9,10 @@ from baton.passes.codegen.emit.scope import create, number_type
 from baton.passes.codegen.kernels.generated_module import GeneratedModule, call_function
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
 
-ENTRY_POINTS = ("baton_start", "baton_stop", "baton_release", "baton_time_steps", "baton_watch")
+ENTRY_POINTS = (
+    *("baton_start", "baton_stop", "baton_release", "baton_time_steps", "baton_watch"),
+    *("baton_bind", "baton_call"),
+)
 """The runtime's functions that the caller of a plan uses."""
 
 LIBC_IMPORTS = (

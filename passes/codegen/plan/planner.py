@@ -34,6 +34,7 @@ from baton.passes.codegen.kernels.shapes import (
 )
 from baton.passes.codegen.plan.arena import aligned, base_of, byte_size, plan_arena
 from baton.passes.codegen.plan.heap import Holders
+from baton.passes.graph.cache import STATE
 from baton.passes.host.rewriter import located
 from baton.passes.linalg.signature import declared_specs
 
@@ -299,6 +300,18 @@ class Planner(ABC):
                 return self.reuse(self.buffers[holder].pointer, size)
         return self.allocate(size)
 
+    def _arguments(self, operands: Sequence[ir.Value], sizes: int | None) -> Iterator[ir.Value]:
+        """A kernel that takes some sizes works out all other extents from them."""
+        for position, operand in enumerate(operands):
+            if is_tensor(operand):
+                yield (buffer := self.buffers[operand]).pointer.value
+                if not sizes:
+                    yield from (number(n).value for n in _open_extents(operand, buffer))
+            elif not is_index(operand):
+                yield operand
+            elif not sizes or position < sizes:
+                yield number(as_index(operand)).value
+
     def _call(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         name, operands = op.attributes["callee"].value, list(op.operands)
         working = None
@@ -306,15 +319,7 @@ class Planner(ABC):
             sizes = {size_name(i): as_index(x) for i, x in enumerate(takewhile(is_index, operands))}
             working = self.allocate(*read_formulas(self.summaries[name]["working_formula"], sizes))
         arguments = [(working or self.memory + self.arena.offsets[op]).value]
-        for operand in operands:
-            if is_tensor(operand):
-                buffer = self.buffers[operand]
-                arguments += [
-                    buffer.pointer.value,
-                    *(number(n).value for n in _open_extents(operand, buffer)),
-                ]
-            else:
-                arguments.append(number(as_index(operand)).value if is_index(operand) else operand)
+        arguments += self._arguments(operands, self.summaries[name].get("sizes"))
 
         extents = iter(result_extents(op))
         for result in op.results:
@@ -457,6 +462,8 @@ def interface_of(function: func.FuncOp) -> dict[str, Any]:
     }
     for described, shape in zip(interface["inputs"], sizes.inputs if sizes else (), strict=False):
         described["shape"] = list(shape)
+    if state := get_record(function, STATE):
+        return interface | {"state": state}
     return interface
 
 

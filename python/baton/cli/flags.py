@@ -65,6 +65,16 @@ def add_compiling(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_decoding(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for a decoder")
+    group.add_argument(
+        "--stateful", action="store_true", help="keep the cache in a state, and extend it in place"
+    )
+    group.add_argument(
+        "--last-position", action="store_true", help="give the outputs of the last token only"
+    )
+
+
 def add_inputs(parser: argparse.ArgumentParser, *, are_required: bool) -> None:
     text = "an .npz file with an array for each input, or an .npy file for a single one"
     parser.add_argument(

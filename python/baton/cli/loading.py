@@ -18,6 +18,7 @@ from baton.cli.flags import shape_variants, single_shapes
 from baton.errors import InputError, ModelError, OptionError, OutputError
 from baton.runtime import Model, load
 from baton.runtime.artifact import read_artifact
+from baton.runtime.inputs import fed_among
 from baton.runtime.model import is_artifact
 from baton.support.files import refuse_overwriting
 from baton.support.progress import show_progress
@@ -45,6 +46,8 @@ def options_from(arguments: argparse.Namespace) -> "Options":
         mixed_precision=arguments.mixed_precision,
         tf32=arguments.tf32,
         emulate=arguments.emulate,
+        stateful=getattr(arguments, "stateful", False),
+        last_position=getattr(arguments, "last_position", False),
         report=arguments.report,
         watcher=getattr(arguments, "watcher", None),
         configs=open_log(arguments.tuning_log, target),
@@ -77,6 +80,8 @@ def _note_ignored_flags(arguments: argparse.Namespace) -> None:
         "--offload": arguments.offload,
         "--mixed-precision": arguments.mixed_precision,
         "--tf32": arguments.tf32,
+        "--stateful": getattr(arguments, "stateful", False),
+        "--last-position": getattr(arguments, "last_position", False),
         # Without a file, it still chooses the plan that the random inputs are for.
         "--shape": arguments.shape and getattr(arguments, "inputs", None),
         "--hint": arguments.hint and getattr(arguments, "inputs", None),
@@ -86,12 +91,16 @@ def _note_ignored_flags(arguments: argparse.Namespace) -> None:
 
 
 def inputs_for(model: Model, arguments: argparse.Namespace) -> dict[str, np.ndarray]:
-    """The arrays of `--inputs` in the model's own dtypes, or else random ones."""
+    """The arrays of `--inputs` in the model's own dtypes, or else random ones.
+
+    They may include the tensors that a state is to start with.
+    """
+    held = list(model.state_inputs.values())
     if arguments.inputs is None:
-        wanted, given = model._wanted(()), next(iter(shape_variants(arguments)), {})
+        wanted, given = [*model._wanted(()), *held], next(iter(shape_variants(arguments)), {})
         shapes = fill_shapes(wanted, dict(arguments.hint) | given, model._typical_shapes())
         return random_arrays(wanted, shapes)
-    return read_arrays(arguments.inputs, model._wanted)
+    return read_arrays(arguments.inputs, lambda x: [*model._wanted(x), *fed_among(held, x)])
 
 
 @contextlib.contextmanager

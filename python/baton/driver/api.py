@@ -10,10 +10,10 @@ from typing import Any
 from baton.driver.c_library import export_library
 from baton.driver.open_axes import has_open_axes
 from baton.driver.options import Options, read_contexts
-from baton.driver.plans import plan_for
+from baton.driver.plans import plans_ahead
 from baton.driver.sources import Source, open_source
 from baton.driver.specializing import SpecializingModel
-from baton.errors import OptionError
+from baton.errors import OptionError, UnsupportedError
 from baton.frontend.shapes import Shapes, check_shapes
 from baton.ir.target import Target
 from baton.runtime import Model
@@ -36,6 +36,8 @@ def compile(
     tf32: bool = False,
     emulate: bool = False,
     hints: Shapes | None = None,
+    stateful: bool = False,
+    last_position: bool = False,
 ) -> Model:
     """Compile a path to an `.onnx`, `.mlir` or `.relay` file, a `ModelProto` or an `IRModule`.
 
@@ -46,6 +48,8 @@ def compile(
     `tuning_log` is a file that `baton tune` has written.
     `mixed_precision` stores weights and most results as float16. For a cuda target, `tf32` lets
     tensor cores multiply float32, and `emulate` compiles for the emulator in place of a GPU.
+    For a decoder, `stateful` keeps its cache in a `State`, and `last_position` cuts its other
+    outputs to the last token.
     """
     target = Target.parse(str(target))
     options = Options(
@@ -57,6 +61,8 @@ def compile(
         tf32=tf32,
         emulate=emulate,
         hints=_as_hints(hints),
+        stateful=stateful,
+        last_position=last_position,
         **read_contexts(target, open_log(tuning_log, target)),
     )
     return compile_with(model, options, _as_variants(shapes), threads)
@@ -73,6 +79,8 @@ def compile_library(
     tuning_log: str | os.PathLike[str] | None = None,
     mixed_precision: bool = False,
     hints: Shapes | None = None,
+    stateful: bool = False,
+    last_position: bool = False,
 ) -> Path:
     """Write a shared library, such as `libnet.so`, and a C header. Gives the header's path.
 
@@ -85,6 +93,8 @@ def compile_library(
         strict_math,
         mixed_precision=mixed_precision,
         hints=_as_hints(hints),
+        stateful=stateful,
+        last_position=last_position,
         **read_contexts(target, open_log(tuning_log, target)),
     )
     return export_library(model, Path(path), options, _as_variants(shapes))
@@ -103,12 +113,17 @@ def compile_source(
 ) -> Model:
     for shapes in (*variants, options.hints):
         check_shapes(source.inputs, shapes)
-    if source.shape_inputs:
+    if options.needs_cache:
+        # A plan for one length of the past would serve one step, so none is compiled later.
+        if names := ", ".join(map(repr, source.shape_inputs)):
+            raise UnsupportedError(
+                f"the value of {names} decides a shape, so no one plan can serve every step"
+            )
+    elif source.shape_inputs:
         return SpecializingModel(source, options, threads, [{}])
-    if source.defaults or any(has_open_axes(source, shapes) for shapes in variants or [{}]):
+    elif source.defaults or any(has_open_axes(source, shapes) for shapes in variants or [{}]):
         return SpecializingModel(source, options, threads, variants or [{}])
-    store = WeightStore()
-    plans = [plan_for(source, shapes, {}, options, store) for shapes in variants or [{}]]
+    plans = plans_ahead(source, variants, options, WeightStore())
     model = Model(plans, threads)
     model._sources = source.paths
     return model

@@ -1,6 +1,6 @@
 """Compiles one module into a plan."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from mlir import ir
@@ -27,9 +27,7 @@ def run_phases(module: ir.Module, options: Options, last: str = "llvm") -> None:
     if options.watcher:
         options.watcher.start(module)
     for phase in pipelines.phases(last=last):
-        run = (phase in ("optimize", "fuse") and options.run_optimization) or run_pass
-        if phase == "llvm":
-            run = run_pipeline  # It replaces no weights, and has the most ops to search for them.
+        run = _pass_runner(phase, options)
         for text in pipelines.PHASES[phase](options):
             options.progress(pass_name(text), done, count)
             run(module, text)
@@ -38,6 +36,13 @@ def run_phases(module: ir.Module, options: Options, last: str = "llvm") -> None:
                 options.watcher.after_pass(pass_name(text), module)
         if phase == "offload" and options.offload and options.report:
             options.report(describe_placement(module, options.offload))
+
+
+def _pass_runner(phase: str, options: Options) -> Callable[[ir.Module, str], None]:
+    if phase in pipelines.OPTIONAL_PHASES and options.run_optimization:
+        return options.run_optimization
+    has_weights = phase in pipelines.phases(last=pipelines.LAST_PHASE_WITH_WEIGHTS)
+    return run_pass if has_weights else run_pipeline
 
 
 def run_pass(module: ir.Module, text: str) -> None:

@@ -1,6 +1,5 @@
 """Gives a plan for a model's file: from the cache, if this compiler has made it before."""
 
-import contextlib
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -12,7 +11,14 @@ from mlir import ir
 
 from baton.driver.build import build_plan
 from baton.driver.cache import cache_path, make_private
-from baton.driver.open_axes import OBSTACLES, import_open
+from baton.driver.open_axes import (
+    OBSTACLES,
+    asking_for_shapes,
+    has_open_axes,
+    import_branches,
+    import_open,
+    switch_values,
+)
 from baton.driver.options import Options, no_progress
 from baton.driver.plan_cache import read_cached_plan, write_cached_plan
 from baton.driver.sources import Source
@@ -47,50 +53,91 @@ def plan_for(
     return _find_or_build(source, import_model, given, values, options, store)
 
 
-def open_plan_for(source: Source, shapes: Shapes, options: Options, store: WeightStore) -> Plan:
-    """A plan for all values of the axes that `shapes` leaves open, or else one of `OBSTACLES`."""
+def open_plans_for(
+    source: Source, shapes: Shapes, options: Options, store: WeightStore
+) -> list[Plan]:
+    """A plan for all values of the axes that `shapes` leaves open, or else one of `OBSTACLES`.
+
+    A model with a switch gets a plan for each branch, so that both have guards and an arena.
+    """
+    branches, paired = switch_values(source), dict[int, ir.Module]()
+
+    def import_model(number: int) -> ir.Module:
+        if not options.needs_cache:
+            return import_open(source, shapes, options, branches[number])
+        if number not in paired:
+            paired.update(enumerate(import_branches(source, shapes, options)))
+        return paired.pop(number)
+
     given = "open", sorted(shapes.items()), sorted(options.hints.items())
-    import_model = partial(import_open, source, shapes, options)
-    return _find_or_build(source, import_model, given, {}, options, store)
+    return [
+        _find_or_build(source, partial(import_model, n), (*given, n), values, options, store)
+        for n, values in enumerate(branches)
+    ]
 
 
-def general_plan_for(
-    source: Source,
-    shapes: Shapes,
-    options: Options,
-    store: WeightStore,
-    is_wanted: Callable[[Sizes], bool],
-) -> Plan | None:
+class GeneralPlan:
     """An open plan in which either side of any broadcast may be 1, for runs that fail a guard.
 
-    It is compiled only if it can be, and if `is_wanted` accepts its sizes and their guards.
+    It is compiled once it is wanted, if it can be. Asking again imports nothing in vain.
     """
 
-    def import_model() -> ir.Module:
-        module = source.to_open_module(shapes, options.hints, is_general=True)
-        if not (sizes := Sizes.of(entry_function(module))) or not is_wanted(sizes):
-            raise UnsupportedError("a general plan would serve no more runs")
-        return module
+    def __init__(
+        self, source: Source, shapes: Shapes, options: Options, store: WeightStore
+    ) -> None:
+        self._source, self._shapes, self._store = source, shapes, store
+        self._options = replace(options, watcher=None, report=None)
+        self.plan: Plan | None = None
+        self._is_possible = not source.switch
+        self._unwanted: Sizes | None = None
 
-    given = "general", sorted(shapes.items()), sorted(options.hints.items())
-    with contextlib.suppress(*OBSTACLES):
-        quiet = replace(options, watcher=None, report=None)
-        return _find_or_build(source, import_model, given, {}, quiet, store)
-    return None
+    def compile_if(self, is_wanted: Callable[[Sizes], bool]) -> Plan | None:
+        """`is_wanted` is asked about the plan's sizes and their guards."""
+        if self.plan or not self._is_possible or (self._unwanted and not is_wanted(self._unwanted)):
+            return self.plan
+        self._unwanted = None
+        source, options = self._source, self._options
+
+        def import_model() -> ir.Module:
+            module = source.to_open_module(self._shapes, options.hints, True)
+            if not (sizes := Sizes.of(entry_function(module))) or not is_wanted(sizes):
+                self._unwanted = sizes
+                raise UnsupportedError("a general plan would serve no more runs")
+            return module
+
+        given = "general", sorted(self._shapes.items()), sorted(options.hints.items())
+        try:
+            self.plan = _find_or_build(source, import_model, given, {}, options, self._store)
+        except OBSTACLES:
+            self._is_possible = self._unwanted is not None
+        return self.plan
+
+    def compile_as_spare(self, first: Plan) -> Plan | None:
+        """For storing behind the open plan `first`, if it costs next to nothing."""
+        guards = set(first.manifest.guards or ())
+        if not guards or len(first.manifest.steps) > _MOST_STEPS_WITH_A_SPARE:
+            return self.plan
+        return self.compile_if(lambda sizes: {each.condition for each in sizes.guards} != guards)
 
 
-def spare_plan_for(
-    source: Source, shapes: Shapes, options: Options, store: WeightStore, first: Plan
-) -> Plan | None:
-    """The general plan to store behind the open plan `first`, if it costs next to nothing."""
-    guards = first.manifest.guards
-    if not guards or len(first.manifest.steps) > _MOST_STEPS_WITH_A_SPARE:
-        return None
-
-    def differs(sizes: Sizes) -> bool:
-        return {guard.condition for guard in sizes.guards} != set(guards)
-
-    return general_plan_for(source, shapes, options, store, differs)
+def plans_ahead(
+    source: Source, variants: Sequence[Shapes], options: Options, store: WeightStore
+) -> list[Plan]:
+    """All the plans of a model that will compile no more, with the fixed ones first."""
+    plans = []
+    for shapes in variants or [{}]:
+        if not has_open_axes(source, shapes):
+            plans.append(plan_for(source, shapes, {}, options, store))
+            continue
+        try:
+            plans += open_plans_for(source, shapes, options, store)
+        except OBSTACLES as error:
+            if options.needs_cache:
+                raise
+            raise asking_for_shapes(source, shapes, error) from None
+        if spare := GeneralPlan(source, shapes, options, store).compile_as_spare(plans[-1]):
+            plans.append(spare)
+    return sorted(plans, key=lambda plan: plan.is_open)
 
 
 def _find_or_build(
@@ -132,6 +179,7 @@ def _find_or_build(
 def _axis_names(source: Source, plan: Plan) -> dict[str, str | None]:
     """What the model calls each of the plan's sizes."""
     declared = {info.name: info.shape for info in source.inputs}
+    declared |= {x.input: tuple(x.stored(declared[x.input] or ())) for x in plan.carried}
     return {
         size: name if isinstance(name, str) else None
         for info in plan.inputs

@@ -59,6 +59,10 @@ class Source(Protocol):
         """The inputs whose values decide a shape."""
 
     @property
+    def switch(self) -> str | None:
+        """The bool input that chooses between two whole models, if there is one."""
+
+    @property
     def digest(self) -> str | None:
         """A hash of its files, if it has any that are worth hashing."""
 
@@ -71,10 +75,17 @@ class Source(Protocol):
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
         """A module that the caller may change, with no open extent in its inputs."""
 
-    def to_open_module(self, shapes: Shapes, hints: Shapes, is_general: bool = False) -> ir.Module:
+    def to_open_module(
+        self,
+        shapes: Shapes,
+        hints: Shapes,
+        is_general: bool = False,
+        values: Mapping[str, np.ndarray] | None = None,
+    ) -> ir.Module:
         """The same, for every value of the axes that `shapes` leaves open.
 
         If `is_general`, it assumes nothing of the extents that it broadcasts together.
+        `values` may have that of the switch.
         """
 
 
@@ -116,7 +127,7 @@ def files_of(model: Path) -> Sequence[Path]:
 
 class MlirSource:
     shape_inputs = defaults = constant_names = ()
-    digest = None
+    digest = switch = None
 
     def __init__(self, module: ir.Module, path: Path | None = None) -> None:
         self._module = module
@@ -148,7 +159,13 @@ class MlirSource:
     def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
         return self._with_types(resolve_shapes(self.inputs, shapes))
 
-    def to_open_module(self, shapes: Shapes, hints: Shapes, is_general: bool = False) -> ir.Module:
+    def to_open_module(
+        self,
+        shapes: Shapes,
+        hints: Shapes,
+        is_general: bool = False,
+        values: Mapping[str, np.ndarray] | None = None,
+    ) -> ir.Module:
         specs, hinted = open_shapes(self.inputs, shapes, hints)
         module = self._with_types(specs)
         if hints:

@@ -1,18 +1,19 @@
 """A model that has its compiler at hand, for the runs that its first plans cannot serve."""
 
 import contextlib
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from baton.driver.open_axes import OBSTACLES, asking_for_shapes, has_open_axes
+from baton.driver.open_axes import asking_for_shapes
 from baton.driver.options import Options
-from baton.driver.plans import general_plan_for, open_plan_for, plan_for, spare_plan_for
+from baton.driver.plans import plan_for
 from baton.driver.sources import Source
-from baton.errors import BatonError, InputError, ModelError, UnsupportedError
-from baton.frontend.shapes import Shapes, fix_axes
+from baton.driver.variant import Variant
+from baton.errors import InputError, ModelError
+from baton.frontend.shapes import Shapes
 from baton.ir.sizes import Sizes
 from baton.runtime import Model, TensorInfo
 from baton.runtime.locks import ProcessLock
@@ -60,19 +61,10 @@ class SpecializingModel(Model):
     ) -> None:
         self._source, self._options, self._store = source.snapshot(), options, WeightStore()
         self._choosing, self._compiling = ProcessLock(), ProcessLock()
-        self._variants = [(shapes, fix_axes(source.inputs, shapes)) for shapes in variants]
-        self._first: list[Plan] = []  # these are never dropped
-        self._usable: dict[tuple[int, frozenset[str]], Plan | None] = {}
-        self._general: dict[int, Plan] = {}
-        self._obstacles: dict[int, BatonError] = {}
-        for number, shapes in enumerate(() if source.shape_inputs else variants):
-            if has_open_axes(source, shapes):
-                self._open_plan(number, ())
-            else:
-                self._first.append(self._compile(shapes, {}))
-        super().__init__(self._first, threads)
+        self._variants = [Variant(self._source, x, options, self._store) for x in variants]
+        super().__init__(self._lasting_plans(), threads)
         self._sources = source.paths
-        self._inputs = _join_inputs([inputs for _, inputs in self._variants])
+        self._inputs = _join_inputs([variant.inputs for variant in self._variants])
         self._defaults, self._frozen = tuple(source.defaults), frozenset()
         self._served: dict[_Recipe, None] = {}
 
@@ -91,29 +83,28 @@ class SpecializingModel(Model):
                         f"the value of {names} decides a shape; make it a constant, "
                         "or else use `baton.compile`, run the model, and then save it"
                     )
-                for number, obstacle in self._obstacles.items():
-                    raise asking_for_shapes(self._source, self._variants[number][0], obstacle)
-            for number, (shapes, _) in enumerate(self._variants):
-                if (
-                    first := self._usable.get((number, frozenset()))
-                ) and number not in self._general:
-                    spare = spare_plan_for(self._source, shapes, self._options, self._store, first)
-                    self._keep_general(number, spare)
+                for variant in self._variants:
+                    if variant.obstacle:
+                        raise asking_for_shapes(self._source, variant.shapes, variant.obstacle)
+            for variant in self._variants:
+                if first := variant.first_open:
+                    variant.general.compile_as_spare(first)
+            self._list_plans()
             kept = {_Recipe.of(plan): plan for plan in self._plans}
             later = [kept.get(each) or self._compile(*each.arguments()) for each in self._served]
-            return [*self._first, *later]
+            return [*self._lasting_plans(), *later]
 
     def _plan_for(self, arrays: Mapping[str, np.ndarray]) -> Plan:
         if plan := self._find(arrays):
             return plan
         failed_guard = None
-        for number in self._variants_for(arrays):
-            if plan := self._usable_plan(number, arrays):
+        for variant in self._variants_for(arrays):
+            if plans := self._open_plans(variant, arrays):
                 try:
-                    return self._guarded([plan], arrays)
+                    return self._guarded(plans, arrays)
                 except GuardError as error:
                     failed_guard = str(error).partition("; if ")[0]
-                if general := self._general_plan(number, arrays):
+                if general := self._general_plan(variant, arrays):
                     with contextlib.suppress(GuardError):
                         return self._guarded([general], arrays)
         with self._compiling:
@@ -125,61 +116,43 @@ class SpecializingModel(Model):
                     raise _IllegalShapeError(f"{failed_guard}; {error}") from None
                 raise
 
-    def _variants_for(self, arrays: Mapping[str, np.ndarray]) -> list[int]:
-        numbers = [
-            number
-            for number, (_, inputs) in enumerate(self._variants)
-            if all(info.accepts(arrays[info.name].shape) for info in inputs)
+    def _variants_for(self, arrays: Mapping[str, np.ndarray]) -> list[Variant]:
+        variants = [
+            variant
+            for variant in self._variants
+            if all(info.accepts(arrays[info.name].shape) for info in variant.inputs)
         ]
-        if not numbers:
+        if not variants:
             given = show_shapes([replace(x, shape=arrays[x.name].shape) for x in self._inputs])
-            known = " or ".join(show_shapes(inputs) for _, inputs in self._variants)
+            known = " or ".join(show_shapes(variant.inputs) for variant in self._variants)
             raise InputError(f"the model is not compiled for {given}, but for {known}")
-        return numbers
+        return variants
 
-    def _usable_plan(self, number: int, names: Collection[str]) -> Plan | None:
-        """The variant's open plan for a run with these names, some of which may be defaults'."""
-        fed = frozenset(info.name for info in self._defaults if info.name in names)
-        if (number, fed) not in self._usable and self._usable.get((number, frozenset())):
+    def _open_plans(self, variant: Variant, arrays: Mapping[str, np.ndarray]) -> list[Plan]:
+        """Those that fit these arrays, some of which may replace defaults."""
+        fed = frozenset(info.name for info in self._defaults if info.name in arrays)
+        if fed not in variant.compiled and variant.first_open:
             with self._compiling:
-                if (number, fed) not in self._usable and (plan := self._open_plan(number, fed)):
-                    with self._choosing:
-                        self._plans = [*self._plans, plan]
-        return self._usable.get((number, fed))
+                if fed not in variant.compiled:
+                    variant.compile_open(fed)
+                    self._list_plans()
+        return [x for x in variant.compiled.get(fed, ()) if x.is_open and x.fits(arrays)]
 
-    def _open_plan(self, number: int, fed: Collection[str]) -> Plan | None:
-        source, plan = self._source.feeding(fed), None
-        try:
-            plan = open_plan_for(source, self._variants[number][0], self._options, self._store)
-            self._first.append(plan)
-        except OBSTACLES as error:
-            if not fed:
-                # Its traceback would keep the whole module alive.
-                self._obstacles[number] = UnsupportedError(str(error))
-        self._usable[number, frozenset(fed)] = plan
-        return plan
-
-    def _general_plan(self, number: int, arrays: Mapping[str, np.ndarray]) -> Plan | None:
+    def _general_plan(self, variant: Variant, arrays: Mapping[str, np.ndarray]) -> Plan | None:
         """It is compiled for the first run that it would serve. It has no place for a default."""
         if len(arrays) > len(self._source.inputs):
             return None
 
         def serves(sizes: Sizes) -> bool:
-            return bool(sizes.bind([arrays[info.name].shape for info in self._source.inputs]))
+            with contextlib.suppress(InputError):
+                return bool(sizes.bind([arrays[info.name].shape for info in self._source.inputs]))
+            return False
 
-        if number not in self._general:
+        if not variant.general.plan:
             with self._compiling:
-                if number not in self._general:
-                    arguments = self._source, self._variants[number][0], self._options, self._store
-                    self._keep_general(number, general_plan_for(*arguments, serves))
-        return self._general.get(number)
-
-    def _keep_general(self, number: int, plan: Plan | None) -> None:
-        if plan:
-            self._first.append(plan)
-            with self._choosing:
-                self._plans = [*self._plans, plan]
-            self._general[number] = plan
+                if variant.general.compile_if(serves):
+                    self._list_plans()
+        return variant.general.plan
 
     def _find(self, arrays: Mapping[str, np.ndarray]) -> Plan | None:
         """A fixed plan that is in memory."""
@@ -196,13 +169,21 @@ class SpecializingModel(Model):
 
     def _keep(self, plan: Plan) -> Plan:
         self._served[_Recipe.of(plan)] = None
+        self._list_plans(plan)
+        return plan
+
+    def _lasting_plans(self) -> list[Plan]:
+        return [plan for variant in self._variants for plan in variant.plans]
+
+    def _list_plans(self, *newest: Plan) -> None:
+        """Lists the variants' plans, behind the most recently used of the others."""
+        lasting = self._lasting_plans()
         with self._choosing:
-            recent = [plan, *(each for each in self._plans if each not in self._first)]
-            self._plans = [*recent[:MOST_PLANS], *self._first]
+            recent = [*newest, *(each for each in self._plans if each not in lasting)]
+            self._plans = [*recent[:MOST_PLANS], *lasting]
             self._runners = {
                 p: runner for p, runner in [*self._runners.items()] if p in self._plans
             }
-        return plan
 
 
 def _join_inputs(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, ...]:

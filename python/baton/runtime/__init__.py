@@ -3,6 +3,7 @@
 
 from baton.runtime.model import Model, load
 from baton.runtime.signature import TensorInfo
+from baton.runtime.state import State
 from baton.support.discovery import lazy_names as _lazy_names
 
 __getattr__ = _lazy_names(__name__)

@@ -24,8 +24,8 @@ from baton.support.file_kinds import HEAD_BYTES, describe_other
 from baton.support.files import write_atomically
 
 MAGIC = b"\x89BATON\r\n"
-VERSION = 2
-"""The newest. It adds open plans, so a file that has none is written as version 1."""
+VERSION = 3
+"""The newest. Version 2 adds open plans and 3 a state, and a file has the lowest that it can."""
 
 # The magic, the version, and the manifest's checksum and size.
 _HEADER = struct.Struct("<8sIIQ")
@@ -75,7 +75,7 @@ def write_artifact(
         for i, plan in enumerate(plans)
     )
     manifest = json.dumps(write_record(_Contents(tuple(table), entries)), sort_keys=True).encode()
-    version = VERSION if any(plan.manifest.hints for plan in plans) else 1
+    version = max(3 if plan.carried else 2 if plan.manifest.hints else 1 for plan in plans)
     header = _HEADER.pack(MAGIC, version, zlib.crc32(manifest), len(manifest))
     with write_atomically(path, is_durable=is_durable, is_private=is_private) as file:
         for data in (memoryview(header + manifest), *(data for data, _ in blobs[:-1])):

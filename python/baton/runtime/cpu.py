@@ -4,24 +4,28 @@ import ctypes
 import math
 import os
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import c_int64, c_void_p
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from baton.errors import InputError
+from baton.runtime.direct import DirectCall, has_direct_call
 from baton.runtime.library import Library
 from baton.runtime.machine import check_machine
 from baton.runtime.manifest import CpuManifest
 from baton.runtime.measuring import Measurer, Needs, Shape
-from baton.runtime.memory import Recycler, allocate
+from baton.runtime.memory import LEAST_RECYCLED_BYTES, Recycler, allocate
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion, RegionCalls
 from baton.runtime.room import Budget, Room
 from baton.runtime.signals import SignalWatcher
 from baton.runtime.signature import TensorInfo
 from baton.runtime.weights import bring_in
+
+type Placer = Callable[[Plan, Sequence[Shape | None]], dict[int, np.ndarray]]
+"""Given the outputs' shapes, it provides the memory for some of them, by position."""
 
 
 class CpuRunner:
@@ -31,26 +35,56 @@ class CpuRunner:
         manifest = plan.manifest
         assert isinstance(manifest, CpuManifest)
         check_machine(manifest.architecture, manifest.features, plan.code)
-        self._plan, self._threads = plan, threads
+        self.plan, self._threads = plan, threads
         self._library = Library(plan.code)
         self._regions = [LoadedRegion(each, threads) for each in manifest.regions]
         self._idle: list[Session] = []
         self._budget = Budget()
         self.measure = Measurer(manifest, self._library)
+        self._inputs = [info.name for info in plan.inputs]
+        self._outputs = [info.name for info in plan.outputs]
 
     def run(
-        self, arrays: Sequence[np.ndarray], times: np.ndarray | None = None
+        self,
+        arrays: Sequence[np.ndarray],
+        times: np.ndarray | None = None,
+        place: Placer | None = None,
     ) -> list[np.ndarray]:
         """`times`, if given, has an int64 for each step, to which its nanoseconds are added."""
         session = self._take_session(needs := self.measure(arrays))
         try:
-            return session.run(arrays, needs, times)
+            return session.run(arrays, needs, times, place)
+        finally:
+            self._idle.append(session)
+
+    def run_directly(
+        self, inputs: dict[str, Any], place: Placer | None = None
+    ) -> dict[str, np.ndarray] | None:
+        """None, with nothing done, unless an idle session can take these inputs as they are."""
+        try:
+            session = self._idle.pop()
+        except IndexError:
+            return None
+        try:
+            direct = session.direct
+            if not direct or len(inputs) != len(self._inputs) or session.process != os.getpid():
+                return None
+            arrays: Any = tuple(map(inputs.get, self._inputs))
+            if not (needs := direct.bind(arrays)):
+                return None
+            if self.plan.is_open and self._budget.room_for(needs.room) != session.room:
+                return None
+            outputs = session.place_outputs(needs, place)
+            session.signals.prepare()
+            if code := direct.run(outputs):
+                session.fail(code)
+            return dict(zip(self._outputs, outputs))  # noqa: B905
         finally:
             self._idle.append(session)
 
     def _take_session(self, needs: Needs) -> "Session":
         """When the room changes, all the idle sessions go, and so give their memory back."""
-        room = needs.room if needs.extents is None else self._budget.room_for(needs.room)
+        room = self._budget.room_for(needs.room) if self.plan.is_open else needs.room
         while True:
             try:
                 session = self._idle.pop()
@@ -64,15 +98,20 @@ class CpuRunner:
     def _new_session(self, room: Room) -> "Session":
         regions = RegionCalls(self._regions)
         try:
-            return Session(self._plan, self._library, self._threads, regions, room)
+            session = Session(self.plan, self._library, self._threads, regions, room)
         except MemoryError:
             # Later runs must not ask for as much.
             self._budget = Budget()
             raise
+        if has_direct_call(manifest := self.plan.manifest, self._library):
+            session.direct = DirectCall(manifest, self._library, self.measure, session.addresses)
+        return session
 
 
 class Session:
     """An arena and a pool of threads, for the runs that need no more than `room`."""
+
+    direct: DirectCall | None = None
 
     def __init__(
         self, plan: Plan, library: Library, threads: int, regions: RegionCalls, room: Room
@@ -86,6 +125,7 @@ class Session:
         self._address, self._arena_address = self._state.ctypes.data, self.arena.ctypes.data
 
         self._places = {info.name: Recycler(info.dtype) for info in plan.outputs}
+        self._dtypes = [info.dtype for info in plan.outputs]
         self._ports = len(plan.inputs) + plan.is_open + len(plan.outputs)
         weights = [weight.data.ctypes.data for weight in plan.weights]
         addresses = [0] * self._ports + regions.addresses + weights
@@ -94,18 +134,26 @@ class Session:
         self._run = library.function("baton_run", c_int64, c_void_p, c_void_p, c_void_p)
         self._release = library.function("baton_release", None, c_void_p)
         self._time_steps = library.function("baton_time_steps", None, c_void_p, c_void_p)
-        self._signals = SignalWatcher(library, self._address)
+        self.signals = SignalWatcher(library, self._address)
         start = library.function("baton_start", None, c_void_p, c_int64, c_int64)
         # Python's shutdown must not free the state, which the workers read until they are stopped.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._state))
         weakref.finalize(self, _stop, library, self._state, self.process).atexit = False
         start(self._address, threads, room.thread)
 
+    @property
+    def addresses(self) -> tuple[int, int, int]:
+        """The arguments of the plan's entry."""
+        return self._address, self._arena_address, ctypes.addressof(self._pointers)
+
     def run(
-        self, arrays: Sequence[np.ndarray], needs: Needs, times: np.ndarray | None
+        self,
+        arrays: Sequence[np.ndarray],
+        needs: Needs,
+        times: np.ndarray | None,
+        place: Placer | None = None,
     ) -> list[np.ndarray]:
-        infos = self._plan.outputs
-        outputs = list(map(self._place_output, infos, needs.outputs))
+        infos, outputs = self._plan.outputs, self._place_each(needs, place)
         addresses: list[Any] = [array.ctypes.data for array in (*arrays, *outputs)]
         if needs.extents is not None:
             addresses.insert(len(arrays), ctypes.addressof(needs.extents))
@@ -113,16 +161,32 @@ class Session:
         if times is not None:
             self._time_steps(self._address, times.ctypes.data)
         try:
-            self._signals.prepare()
+            self.signals.prepare()
             if code := self._run(self._address, self._arena_address, self._pointers):
-                self._signals.raise_pending()
-                self._regions.raise_failure(code)
-                raise InputError(self._plan.manifest.errors[code - 1])
+                self.fail(code)
             return list(map(_collect, infos, needs.outputs, outputs))
         finally:
             self._release(self._address)
             if times is not None:
                 self._time_steps(self._address, None)
+
+    def fail(self, code: int) -> NoReturn:
+        """Raises the reason why a run has ended with this code."""
+        self.signals.raise_pending()
+        self._regions.raise_failure(code)
+        raise InputError(self._plan.manifest.errors[code - 1])
+
+    def place_outputs(self, needs: Needs, place: Placer | None) -> tuple[np.ndarray, ...]:
+        """For outputs whose shapes are all known."""
+        if place or needs.room.outputs >= LEAST_RECYCLED_BYTES:
+            return self._place_each(needs, place)
+        shapes: Any = needs.outputs
+        return tuple(map(np.empty, shapes, self._dtypes))
+
+    def _place_each(self, needs: Needs, place: Placer | None) -> tuple[np.ndarray, ...]:
+        placed = place(self._plan, needs.outputs) if place else {}
+        pairs = enumerate(zip(self._plan.outputs, needs.outputs, strict=True))
+        return tuple([placed[i] if i in placed else self._place_output(*x) for i, x in pairs])
 
     def _place_output(self, info: TensorInfo, shape: Shape | None) -> np.ndarray:
         """For the output itself, or for its address and extents if those depend on the data."""

@@ -29,6 +29,9 @@ class Library:
     def __contains__(self, name: str) -> bool:
         return hasattr(self._library, name)
 
+    def address(self, name: str) -> int:
+        return ctypes.cast(self._library[name], ctypes.c_void_p).value or 0
+
     def function(self, name: str, result: Any, *parameters: Any) -> Any:
         """A call of it releases the GIL."""
         return ctypes.CFUNCTYPE(result, *parameters)((name, self._library))

@@ -1,6 +1,6 @@
 """The manifest: what the runtime knows of a plan. docs/formats.md says what each field means."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,6 +41,36 @@ class HostProgram:
     results: tuple[int, ...]
 
 
+APPEND, FILL, KEEP = UPDATES = "append", "fill", "keep"
+"""What a run does to a tensor of its state: adds rows to it, replaces it, or leaves it as it is."""
+
+
+@dataclass(frozen=True)
+class Carried:
+    """An input and an output that are one tensor of a state. A plan has `axis`, which grows, first.
+
+    `empty` is its shape in a new state, with the names of other inputs' sizes for open extents.
+    """
+
+    input: str
+    output: str
+    update: str
+    axis: int | None = None
+    empty: tuple[int | str, ...] = ()
+
+    def stored[T](self, declared: Iterable[T]) -> list[T]:
+        """An entry for each axis, from the model's order to the plan's."""
+        entries = list(declared)
+        return [entries.pop(self.axis), *entries] if self.axis else entries
+
+    def declared[T](self, stored: Iterable[T]) -> list[T]:
+        """The inverse of `stored`."""
+        entries = list(stored)
+        if self.axis:
+            entries.insert(self.axis, entries.pop(0))
+        return entries
+
+
 @dataclass(frozen=True, kw_only=True)
 class Manifest:
     """The fields that a plan has on every device."""
@@ -58,6 +88,7 @@ class Manifest:
     hints: dict[str, int] | None = None
     guards: tuple[str, ...] | None = None
     axis_names: dict[str, str | None] | None = None
+    state: tuple[Carried, ...] | None = None
 
     @property
     def sizes(self) -> list[str]:
@@ -121,7 +152,24 @@ def read_manifest(stored: dict[str, Any], place: str = "plan") -> Manifest:
                 raise RecordError("a tensor's extents cannot be both measured and reported")
             if len(info.shape) > MOST_AXES:
                 raise RecordError(f"a tensor has more than {MOST_AXES} axes")
+    _check_state(manifest)
     return manifest
+
+
+def _check_state(manifest: Manifest) -> None:
+    inputs, outputs = ({x.name: x for x in side} for side in (manifest.inputs, manifest.outputs))
+    for each in manifest.state or ():
+        given, taken = inputs.pop(each.input, None), outputs.pop(each.output, None)
+        if not (
+            given
+            and taken
+            and given.dtype == taken.dtype
+            and None not in (taken.shape or ())
+            and each.update in UPDATES
+            and len(each.empty) == len(given.shape or ())
+            and (each.update != APPEND if each.axis is None else each.axis < len(each.empty))
+        ):
+            raise RecordError(f"the state's tensor {each.input!r:.40} does not fit its plan")
 
 
 def check_one_model(manifests: Sequence[Manifest]) -> None:
@@ -135,6 +183,11 @@ def check_one_model(manifests: Sequence[Manifest]) -> None:
     ]
     if not interfaces or any(each != interfaces[0] for each in interfaces):
         raise RecordError("it has no plan, or plans that differ in their inputs or outputs")
+    if (
+        len({tuple((x.input, x.output, x.axis) for x in each.state or ()) for each in manifests})
+        > 1
+    ):
+        raise RecordError("its plans differ in their state")
 
 
 def _without_shapes(infos: Sequence[TensorInfo]) -> list[tuple[str, Any]]:

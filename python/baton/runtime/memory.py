@@ -1,4 +1,4 @@
-"""Memory for weights and arenas."""
+"""Memory for weights, arenas and states."""
 
 import contextlib
 import math
@@ -11,6 +11,9 @@ import numpy as np
 
 ALIGNMENT = 64
 _HUGE_PAGE = 2 << 20
+LEAST_RECYCLED_BYTES = 2 * _HUGE_PAGE
+
+_MAP_NORESERVE = 0x4000
 
 
 def aligned(size: int, alignment: int = ALIGNMENT) -> int:
@@ -33,6 +36,19 @@ def allocate(size: int) -> np.ndarray:
     return whole[start : start + size]
 
 
+def reserve(size: int) -> mmap.mmap:
+    """Address space, of which only the pages that are written take memory."""
+    try:
+        flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
+        region = mmap.mmap(-1, max(size, 1), flags=flags)
+    except (OSError, OverflowError):
+        raise MemoryError(f"cannot allocate {size} bytes") from None
+    # One row would otherwise take a whole huge page, on a system that uses them unasked.
+    with contextlib.suppress(OSError):
+        region.madvise(mmap.MADV_NOHUGEPAGE)
+    return region
+
+
 class Recycler:
     """Gives arrays of one dtype. A large one reuses the memory of one that nothing holds any more.
 
@@ -44,7 +60,7 @@ class Recycler:
         self._spare: deque[np.ndarray] = deque(maxlen=1)
 
     def take(self, shape: Sequence[int]) -> np.ndarray:
-        if (size := math.prod(shape) * self._dtype.itemsize) < 2 * _HUGE_PAGE:
+        if (size := math.prod(shape) * self._dtype.itemsize) < LEAST_RECYCLED_BYTES:
             return np.empty(shape, self._dtype)
         try:
             memory = self._spare.pop()

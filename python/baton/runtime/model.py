@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from baton.errors import ArtifactError, InputError
 from baton.runtime.artifact import MAGIC, read_artifact, write_artifact
-from baton.runtime.cpu import CpuRunner
+from baton.runtime.cpu import CpuRunner, Placer
 from baton.runtime.inputs import conform_inputs, fed_among
 from baton.runtime.library import memory_file
 from baton.runtime.machine import thread_count
@@ -18,12 +19,15 @@ from baton.runtime.manifest import Step
 from baton.runtime.measuring import GuardError
 from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
 from baton.runtime.signature import TensorInfo
+from baton.runtime.state import State, StateLayout, Tensors, place_outputs, take_outputs
 from baton.support.files import refuse_overwriting
 
 if TYPE_CHECKING:
     from baton.runtime.gpu.runner import GpuRunner
 
 type Runner = CpuRunner | GpuRunner
+
+_NO_STATE = "the model has no state; compile it with `stateful=True`, or `--stateful`"
 
 
 class Model:
@@ -39,7 +43,14 @@ class Model:
         self.threads = thread_count(threads)
         self._plans = list(plans)
         self._runners: dict[Plan, Runner] = {}
-        self._inputs = join_tensors([plan.as_declared(plan.manifest.required) for plan in plans])
+        self._recent: CpuRunner | None = None  # the last run's, which the next tries first
+        self._layout = StateLayout(plans) if plans and plans[0].carried else None
+        self._inputs = join_tensors(
+            [
+                [x for x in plan.visible_inputs if x.name not in plan.manifest.defaults]
+                for plan in plans
+            ]
+        )
         fed: dict[str, list[list[TensorInfo]]] = {}
         for plan in plans:
             for info in plan.as_declared(plan.inputs):
@@ -60,20 +71,79 @@ class Model:
         return {info.name: info for info in self._defaults}
 
     @property
+    def state_inputs(self) -> dict[str, TensorInfo]:
+        """Those that a state holds, if the model is compiled with `stateful=True`."""
+        return dict(self._layout.infos) if self._layout else {}
+
+    @property
     def outputs(self) -> dict[str, TensorInfo]:
         # A general plan follows the open one that has the same inputs, and has longer formulas.
-        plans = {plan.inputs if plan.is_open else plan: plan for plan in reversed(self._plans)}
-        variants = [plan.as_declared(plan.outputs) for plan in reversed(plans.values())]
+        plans = {
+            (plan.inputs, *plan.manifest.values.values()) if plan.is_open else plan: plan
+            for plan in reversed(self._plans)
+        }
+        variants = [plan.visible_outputs for plan in reversed(plans.values())]
         return {info.name: info for info in join_tensors(variants)}
 
-    def run(self, inputs: Mapping[str, Any]) -> dict[str, np.ndarray]:
+    def new_state(self, tensors: Mapping[str, Any] | None = None) -> State:
+        """An empty state, or one that starts with copies of some of the `state_inputs`."""
+        if not self._layout:
+            raise InputError(_NO_STATE)
+        return State(self._layout, {} if tensors is None else tensors)
+
+    def run(self, inputs: Mapping[str, Any], state: State | None = None) -> dict[str, np.ndarray]:
         """The outputs by name, in arrays that belong to the caller. Any thread may call this.
 
+        A stateful model needs a `state`, which advances if the run succeeds.
         A model for a GPU also takes arrays that lie there, by DLPack. Its outputs then do too.
         """
-        plan, arrays = self._prepare(inputs)
-        outputs = self._runner(plan, arrays).run(arrays)
+        if state is not None or self._layout:
+            return self._step(inputs, state)
+        recent = self._recent
+        if recent and type(inputs) is dict and (outputs := recent.run_directly(inputs)):
+            return outputs
+        return self._run_plan(*self._prepare(inputs))
+
+    def _step(self, inputs: Mapping[str, Any], state: State | None) -> dict[str, np.ndarray]:
+        if not self._layout:
+            raise InputError(_NO_STATE)
+        if not isinstance(state, State):
+            raise InputError("the model is stateful, so a run needs `state=model.new_state()`")
+        if state._layout is not self._layout:
+            raise InputError("the state belongs to another model")
+        with state._lock:
+            recent, held, outputs = self._recent, state._tensors, None
+            if recent and type(inputs) is dict and len(inputs) == len(self._inputs):
+                plan, outputs = (
+                    recent.plan,
+                    recent.run_directly(inputs | held, partial(place_outputs, held)),
+                )
+            if not outputs:
+                plan, arrays = self._prepare(inputs, held)
+                outputs = self._run_plan(
+                    plan, arrays, partial(place_outputs, _by_name(plan, arrays))
+                )
+            state._tensors = take_outputs(held, plan, outputs)
+        return outputs
+
+    def _run_plan(
+        self, plan: Plan, arrays: Sequence[np.ndarray], place: Placer | None = None
+    ) -> dict[str, np.ndarray]:
+        runner = self._runner(plan, arrays)
+        if isinstance(runner, CpuRunner):
+            self._recent = runner if self._is_first_choice(plan) else None
+            outputs = runner.run(arrays, place=place)
+        else:
+            outputs = runner.run(arrays)
         return {info.name: output for info, output in zip(plan.outputs, outputs, strict=True)}
+
+    def _is_first_choice(self, plan: Plan) -> bool:
+        """Whether no other plan is preferred for any of the inputs that this one can take."""
+        if not plan.is_open:
+            return True
+        values = plan.manifest.values
+        rivals = [x for x in self._plans if x.manifest.values == values and _may_share(x, plan)]
+        return plan is min(rivals, key=lambda each: each.is_open, default=None)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         refuse_overwriting(Path(path), self._sources)
@@ -83,11 +153,26 @@ class Model:
         return self._plans
 
     def _time_steps(self, inputs: Mapping[str, Any]) -> tuple[Sequence[Step], np.ndarray]:
-        """Runs once, and gives the plan's steps with the nanoseconds that each took."""
-        plan, arrays = self._prepare(inputs)
+        """Runs once, and gives the plan's steps with the nanoseconds that each took.
+
+        For a stateful model, `inputs` may have the tensors that its state is to start with.
+        """
+        given, state = self._split_off_state(inputs)
+        plan, arrays = self._prepare(given, state._tensors if state else None)
         times = np.zeros(len(plan.manifest.steps), np.int64)
-        self._runner(plan, arrays).run(arrays, times)
+        runner = self._runner(plan, arrays)
+        if state and isinstance(runner, CpuRunner):
+            runner.run(arrays, times, partial(place_outputs, _by_name(plan, arrays)))
+        else:
+            runner.run(arrays, times)
         return plan.manifest.steps, times
+
+    def _split_off_state(self, inputs: Mapping[str, Any]) -> tuple[Mapping[str, Any], State | None]:
+        """The inputs proper, and a state that starts with the others."""
+        if not (held := self.state_inputs):
+            return inputs, None
+        state = self.new_state({name: x for name, x in inputs.items() if name in held})
+        return {name: x for name, x in inputs.items() if name not in held}, state
 
     def _wanted(self, names: Collection[str]) -> Sequence[TensorInfo]:
         """The inputs of a run that is given these names."""
@@ -98,10 +183,14 @@ class Model:
             )
         return *self._inputs, *fed_among(self._defaults, names)
 
-    def _prepare(self, inputs: Mapping[str, Any]) -> tuple[Plan, list[np.ndarray]]:
-        """The plan for these inputs, and their arrays in its order."""
+    def _prepare(
+        self, inputs: Mapping[str, Any], held: Tensors | None = None
+    ) -> tuple[Plan, list[np.ndarray]]:
+        """The plan for these inputs and a state's tensors, and the arrays in its order."""
         wanted = self._wanted(inputs if isinstance(inputs, Mapping) else ())
         arrays = dict(zip((x.name for x in wanted), conform_inputs(inputs, wanted), strict=True))
+        if self._layout:
+            arrays |= self._layout.complete(held or {}, arrays)
         plan = self._plan_for(arrays)
         return plan, [arrays[info.name] for info in plan.inputs]
 
@@ -128,11 +217,12 @@ class Model:
         """The inputs' shapes at the hints of an open plan, if there is one."""
         for plan in self._plans:
             if hints := plan.manifest.hints:
-                return {
+                shapes = {
                     info.name: [n if isinstance(n, int) else hints.get(str(n), 1) for n in shape]
                     for info in plan.inputs
                     for shape in [info.shape or ()]
                 }
+                return shapes | {x.input: x.declared(shapes[x.input]) for x in plan.carried}
         return {}
 
     def _runner(self, plan: Plan, arrays: Sequence[Any] = ()) -> Runner:
@@ -147,6 +237,19 @@ class Model:
         return runner
 
 
+def _by_name(plan: Plan, arrays: Sequence[np.ndarray]) -> Tensors:
+    return {info.name: array for info, array in zip(plan.inputs, arrays, strict=True)}
+
+
+def _may_share(first: Plan, second: Plan) -> bool:
+    """Whether the same arrays could fit both plans."""
+    return len(first.inputs) == len(second.inputs) and all(
+        a == b or not isinstance(a, int) or not isinstance(b, int)
+        for x, y in zip(first.inputs, second.inputs, strict=True)
+        for a, b in zip(x.shape or (), y.shape or (), strict=False)
+    )
+
+
 def misfit(arrays: Mapping[str, np.ndarray], plans: Sequence[Plan]) -> InputError:
     """The error for inputs that fit none of the plans."""
     shapes = {name: array.shape for name, array in arrays.items()}
@@ -154,7 +257,11 @@ def misfit(arrays: Mapping[str, np.ndarray], plans: Sequence[Plan]) -> InputErro
         if shapes == {info.name: info.shape for info in plan.inputs}:
             fixed = ", ".join(map(repr, plan.manifest.values))
             return InputError(f"the model is compiled for other values of {fixed}")
-    given = show_shapes([TensorInfo(name, x.dtype, x.shape) for name, x in arrays.items()])
+    held = {each.input for plan in plans for each in plan.carried}
+    given = show_shapes(
+        [TensorInfo(k, x.dtype, x.shape) for k, x in arrays.items() if k not in held]
+    )
+    given += " with this state" * bool(held)
     return InputError(f"the model is not compiled for {given}, but for {show_plans(plans)}")
 
 

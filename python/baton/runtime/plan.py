@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from baton.runtime.manifest import Manifest
+from baton.runtime.manifest import Carried, Manifest
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.runtime.weights import Weight
 
@@ -34,6 +34,27 @@ class Plan:
     def is_open(self) -> bool:
         return bool(self.manifest.sizes)
 
+    @property
+    def carried(self) -> tuple[Carried, ...]:
+        return self.manifest.state or ()
+
+    @cached_property
+    def carried_outputs(self) -> dict[int, Carried]:
+        """By their positions among the outputs."""
+        positions = {info.name: position for position, info in enumerate(self.outputs)}
+        return {positions[each.output]: each for each in self.carried}
+
+    @property
+    def visible_inputs(self) -> list[TensorInfo]:
+        """As a caller knows them: declared, and without the state's."""
+        hidden = {each.input for each in self.carried}
+        return self.as_declared([info for info in self.inputs if info.name not in hidden])
+
+    @property
+    def visible_outputs(self) -> list[TensorInfo]:
+        hidden = {each.output for each in self.carried}
+        return self.as_declared([info for info in self.outputs if info.name not in hidden])
+
     def as_declared(self, infos: Sequence[TensorInfo]) -> list[TensorInfo]:
         """These tensors with the model's own names for the sizes, or None where it has none."""
         sizes = self.manifest.sizes
@@ -55,12 +76,20 @@ class Plan:
 
         An open plan's guards are not asked.
         """
+        return (
+            len(arrays) == len(self.inputs)
+            and all(info.name in arrays for info in self.inputs)
+            and self.takes(arrays)
+        )
+
+    def takes(self, arrays: Mapping[str, np.ndarray]) -> bool:
+        """`fits`, for some of the inputs."""
         values = self.manifest.values
-        return len(arrays) == len(self.inputs) and all(
-            (array := arrays.get(info.name)) is not None
-            and (info.accepts(array.shape) if self.is_open else array.shape == info.shape)
+        return all(
+            (info.accepts(array.shape) if self.is_open else array.shape == info.shape)
             and (info.name not in values or array.tobytes().hex() == values[info.name])
             for info in self.inputs
+            if (array := arrays.get(info.name)) is not None
         )
 
 
@@ -96,4 +125,4 @@ def show_shapes(infos: Sequence[TensorInfo]) -> str:
 
 
 def show_plans(plans: Sequence[Plan]) -> str:
-    return " or ".join(show_shapes(plan.as_declared(plan.inputs)) for plan in plans)
+    return " or ".join(dict.fromkeys(show_shapes(plan.visible_inputs) for plan in plans))

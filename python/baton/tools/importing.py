@@ -6,7 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 from mlir import ir
 
-from baton.driver.open_axes import OBSTACLES, asking_for_shapes, has_open_axes, import_open
+from baton.driver.open_axes import (
+    OBSTACLES,
+    asking_for_shapes,
+    has_open_axes,
+    import_branches,
+    import_open,
+)
 from baton.driver.options import Options
 from baton.driver.sources import Source
 from baton.frontend.shapes import Shapes, check_shapes, fix_axes, open_shapes
@@ -20,6 +26,8 @@ def import_as_compiled(source: Source, shapes: Shapes, options: Options) -> ir.M
     if not has_open_axes(source, shapes):
         return source.to_module(shapes, {})
     try:
+        if options.needs_cache:
+            return import_branches(source, shapes, options)[0]
         return import_open(source, shapes, options)
     except OBSTACLES as error:
         raise asking_for_shapes(source, shapes, error) from None

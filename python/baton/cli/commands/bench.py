@@ -6,6 +6,7 @@ import statistics
 
 from baton.cli import flags
 from baton.cli.loading import inputs_for, naming, open_model
+from baton.tools.stepping import repeatable_run
 from baton.tools.timing import time_runs
 
 
@@ -17,13 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     flags.add_compiling(parser)
+    flags.add_decoding(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
     model = open_model(arguments)
     inputs = inputs_for(model, arguments)
     with naming(arguments.inputs):
-        times = [1000 * seconds for seconds in time_runs(lambda: model.run(inputs), arguments.runs)]
+        run_once = repeatable_run(model, inputs)
+        times = [1000 * seconds for seconds in time_runs(run_once, arguments.runs)]
     figures = {"median_ms": statistics.median(times), "min_ms": min(times), "max_ms": max(times)}
     if arguments.json:
         print(json.dumps(figures | {"runs": len(times), "threads": model.threads}))

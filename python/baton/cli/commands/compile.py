@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="write the IR after this phase, such as fuse or linalg, to OUT.mlir or else print it",
     )
     flags.add_compiling(parser)
+    flags.add_decoding(parser)
     parser.set_defaults(report=print)
 
 

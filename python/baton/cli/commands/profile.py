@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--json", action="store_true", help="print every call, in order, as JSON")
     flags.add_compiling(parser)
+    flags.add_decoding(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:

@@ -8,6 +8,7 @@ from baton.cli.loading import guard_inputs, inputs_for, naming, open_model
 from baton.errors import InputError
 from baton.runtime.signature import show_shape
 from baton.tools.arrays import write_arrays
+from baton.tools.stepping import repeatable_run
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, metavar="OUT.npz", help="default: describe the outputs"
     )
     flags.add_compiling(parser)
+    flags.add_decoding(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -26,7 +28,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise InputError(f"give --inputs, with arrays for {', '.join(map(repr, model.inputs))}")
     inputs = inputs_for(model, arguments)
     with naming(arguments.inputs):
-        outputs = model.run(inputs)
+        outputs = repeatable_run(model, inputs)()
     if arguments.output:
         write_arrays(outputs, arguments.output)
         return

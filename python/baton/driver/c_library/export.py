@@ -10,9 +10,8 @@ from typing import Any
 from baton.driver.c_library.header import make_header, prefix_for
 from baton.driver.c_library.table import ModelTable, entry_name, measure_name
 from baton.driver.linking import link_shared, prebuilt_object
-from baton.driver.open_axes import OBSTACLES, asking_for_shapes, has_open_axes
 from baton.driver.options import Options
-from baton.driver.plans import open_plan_for, plan_for, spare_plan_for
+from baton.driver.plans import plans_ahead
 from baton.driver.scratch_files import ScratchFiles
 from baton.driver.sources import Source, open_source
 from baton.errors import OptionError, UnsupportedError
@@ -27,6 +26,13 @@ from baton.support.files import refuse_overwriting, write_atomically
 
 _SUFFIX = re.compile(r"\.so(\.\d+)*\Z")
 _FUNCTIONS = ("input", "output", "create", "run", "destroy")
+_STATE_FUNCTIONS = (
+    "run_with_state",
+    *(
+        f"state_{verb}"
+        for verb in ("create", "copy", "length", "truncate", "reset", "hold", "destroy")
+    ),
+)
 
 # musl answers to these names too.
 _SYSTEM_LIBRARIES = ("libm.so.6", "libpthread.so.0", "libc.so.6")
@@ -71,21 +77,8 @@ def _compile_plans(source: Source, options: Options, variants: Sequence[Shapes])
         raise UnsupportedError(
             f"the value of {names} decides a shape, so a C library needs it to be a constant"
         )
-    relocatable, store = replace(options, is_relocatable=True), WeightStore()
     check_shapes(source.inputs, options.hints)
-
-    def compile_plans(shapes: Shapes) -> list[Plan]:
-        if not has_open_axes(source, shapes):
-            return [plan_for(source, shapes, {}, relocatable, store)]
-        try:
-            first = open_plan_for(source, shapes, relocatable, store)
-        except OBSTACLES as error:
-            raise asking_for_shapes(source, shapes, error) from None
-        spare = spare_plan_for(source, shapes, relocatable, store, first)
-        return [first, spare] if spare else [first]
-
-    plans = [plan for shapes in variants or [{}] for plan in compile_plans(shapes)]
-    plans.sort(key=lambda plan: plan.is_open)
+    plans = plans_ahead(source, variants, replace(options, is_relocatable=True), WeightStore())
     for manifest in (plan.manifest for plan in plans):
         if isinstance(manifest, CpuManifest) and manifest.regions:
             raise _offloaded(manifest.regions[0].backend)
@@ -103,10 +96,11 @@ def _link(
 ) -> Path:
     table = ModelTable(plans)
     weights = scratch.write(table.weight_file_parts())
-    renamings = (f"--redefine-sym=library_{each}={prefix}_{each}" for each in _FUNCTIONS)
+    exported = (*_FUNCTIONS, *(_STATE_FUNCTIONS if plans[0].carried else ()))
+    renamings = (f"--redefine-sym=library_{each}={prefix}_{each}" for each in exported)
     return link_shared(
         scratch,
-        [f"{prefix}_{function}" for function in _FUNCTIONS],
+        [f"{prefix}_{function}" for function in exported],
         f"--soname={name}",
         # First, so that gigabytes of weights do not come between the code and its own constants.
         _assemble(scratch, table.assembly(weights), target),

@@ -41,23 +41,34 @@ def pack_tensor(info: TensorInfo) -> bytes:
 
 def make_header(prefix: str, plans: Sequence[Plan]) -> str:
     tables = [
-        *_table("Inputs", plans, lambda plan: plan.as_declared(plan.inputs)),
-        *_table("Outputs", plans, lambda plan: plan.as_declared(plan.outputs)),
+        *_table("Inputs", plans, lambda plan: plan.visible_inputs),
+        *_table("Outputs", plans, lambda plan: plan.visible_outputs),
     ]
+    if held := {each.input for each in plans[0].carried if each.axis is None}:
+        tables += _table(
+            "Held by the state",
+            plans,
+            lambda x: x.as_declared([i for i in x.inputs if i.name in held]),
+        )
     if len(plans) > 1:
         tables += ["", "Each column of shapes is one plan."]
     if any(plan.is_open for plan in plans):
         tables += ["", "An input's axis that has a name or a ? is open: each run gives its extent."]
     dtypes = (f"  BATON_{name.upper()} = {number}" for number, name in enumerate(DTYPES, start=1))
-    return Template(files(__package__).joinpath("library.h.in").read_text()).substitute(
+    return _template("library.h.in").substitute(
         prefix=prefix,
+        state=_template("state.h.in").substitute(prefix=prefix) if plans[0].carried else "",
         target=_escaped(plans[0].manifest.target),
         tensors="\n".join(f"// {line}".rstrip() for line in tables),
         most_axes=MOST_AXES,
         dtypes=",\n".join(dtypes),
-        input_count=len(plans[0].inputs),
-        output_count=len(plans[0].outputs),
+        input_count=len(plans[0].visible_inputs),
+        output_count=len(plans[0].visible_outputs),
     )
+
+
+def _template(name: str) -> Template:
+    return Template(files(__package__).joinpath(name).read_text())
 
 
 def _table(

@@ -12,7 +12,7 @@ from baton.driver.c_library.header import pack_tensor
 from baton.passes.codegen.cpu.session import RECORD_BYTES
 from baton.runtime.features import FEATURES, Cpuid, Hwcap, SavedState
 from baton.runtime.machine import describe_lack
-from baton.runtime.manifest import CpuManifest
+from baton.runtime.manifest import UPDATES, Carried, CpuManifest
 from baton.runtime.memory import ALIGNMENT, aligned
 from baton.runtime.plan import Plan, join_tensors, show_plans
 from baton.runtime.signature import TensorInfo
@@ -81,8 +81,8 @@ class ModelTable:
         fixed = [manifest for manifest in self._manifests if not manifest.sizes]
         return [
             *map(len, (inputs, outputs, plans, features)),
-            self._array(map(_port, inputs)),
-            self._array(map(_port, outputs)),
+            self._array(_ports(inputs, plans[0].visible_inputs)),
+            self._array(_ports(outputs, plans[0].visible_outputs)),
             self._array(self._plan(position, plan) for position, plan in enumerate(plans)),
             self._array(features),
             max((manifest.arena_bytes for manifest in fixed), default=0),
@@ -91,6 +91,8 @@ class ModelTable:
             max(len(manifest.sizes) for manifest in self._manifests),
             2 + max(sum(len(info.shape or ()) for info in plan.outputs) for plan in plans),
             f"the model is not compiled for these shapes, but for {show_plans(plans)}",
+            len(plans[0].carried),
+            self._array(_carried(plans[0], each) for each in plans[0].carried),
         ]
 
     def _plan(self, position: int, plan: Plan) -> list[_Field]:
@@ -103,20 +105,58 @@ class ModelTable:
             len(plan.weights),
             self._array([_Address(f"baton.weights + {self._offsets[w]}")] for w in plan.weights),
             self._array([[_with_remedy(plan, error)] for error in plan.manifest.errors]),
+            len(plan.manifest.values),
+            self._array(self._values(plan)),
+            self._array(
+                [UPDATES.index(each.update), self._array(_empty_extents(plan, each))]
+                for each in plan.carried
+            ),
         ]
+
+    def _values(self, plan: Plan) -> Iterator[list[_Field]]:
+        for name, text in plan.manifest.values.items():
+            value = bytes.fromhex(text)
+            yield [_position(plan.inputs, name), len(value), self._array([[value]])]
+
+
+def _position(infos: Sequence[TensorInfo], name: str) -> int:
+    return next((position for position, info in enumerate(infos) if info.name == name), -1)
+
+
+def _carried(plan: Plan, carried: Carried) -> list[_Field]:
+    return [
+        _position(plan.inputs, carried.input),
+        _position(plan.outputs, carried.output),
+        int(carried.axis is not None),
+        f"this run reads {carried.input!r}, which the state does not have yet",
+    ]
+
+
+def _empty_extents(plan: Plan, carried: Carried) -> list[list[_Field]]:
+    places: dict[int | str | None, list[_Field]] = {
+        name: [position, axis]
+        for position, info in reversed(list(enumerate(plan.inputs)))
+        for axis, name in enumerate(info.shape or ())
+    }
+    return [[-1, n] if isinstance(n, int) else places[n] for n in carried.empty]
 
 
 def _with_remedy(plan: Plan, error: str) -> str:
-    if not plan.manifest.guard_in(error):
+    if plan.carried or not plan.manifest.guard_in(error):
         return error
     return f"{error}; if the model allows these shapes, compile it with --shape for them"
 
 
-def _port(info: TensorInfo) -> list[_Field]:
+def _ports(infos: Sequence[TensorInfo], visible: Sequence[TensorInfo]) -> list[list[_Field]]:
+    return [_port(info, _position(visible, info.name)) for info in infos]
+
+
+def _port(info: TensorInfo, position: int) -> list[_Field]:
     return [
         info.name,
         pack_tensor(info),
         info.dtype.itemsize,
+        position,
         f"the input {info.name!r} must be {info.dtype.name}",
         f"the input {info.name!r} has a negative extent, or over {MOST_ELEMENTS} elements",
         f"the input {info.name!r} has no data",

@@ -17,7 +17,7 @@ from baton.frontend.onnx import converters  # noqa: F401
 from baton.frontend.onnx.graph import GraphReader, opsets_of
 from baton.frontend.onnx.importer import Importer
 from baton.frontend.onnx.reader import read_model
-from baton.frontend.onnx.survey import check_support, find_shape_inputs
+from baton.frontend.onnx.survey import check_support, find_shape_inputs, find_switch
 from baton.frontend.onnx.tensor import Tensor
 from baton.frontend.onnx.weights import Weights, numpy_dtype
 from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes
@@ -57,6 +57,7 @@ class OnnxModel:
         self.defaults = tuple(_read_defaults(proto, self._graph.initializers))
         self.output_names = tuple(dict.fromkeys(self._graph.outputs))
         self.shape_inputs = find_shape_inputs(self._graph, self.inputs)
+        self.switch = find_switch(self._graph, self.inputs)
 
     @classmethod
     def load(cls, model: str | os.PathLike[str] | onnx.ModelProto) -> OnnxModel:
@@ -132,12 +133,18 @@ class OnnxModel:
         specs |= {name: TensorSpec(x.shape, x.dtype) for name, x in (parameters or {}).items()}
         return self._import(specs, values, Sizes([]))
 
-    def to_open_module(self, shapes: Shapes, hints: Shapes, is_general: bool = False) -> ir.Module:
+    def to_open_module(
+        self,
+        shapes: Shapes,
+        hints: Shapes,
+        is_general: bool = False,
+        values: Mapping[str, np.ndarray] | None = None,
+    ) -> ir.Module:
         """The model for every value of the axes that `shapes` leaves open."""
         with _naming(self._path):
             specs, sizes = open_shapes(self.inputs, shapes, hints)
         sizes.is_general = is_general
-        return self._import(specs, {}, sizes)
+        return self._import(specs, values or {}, sizes)
 
     def _import(
         self, specs: Mapping[str, TensorSpec], values: Mapping[str, np.ndarray], sizes: Sizes
@@ -150,7 +157,7 @@ class OnnxModel:
         with _naming(self._path), building() as module:
             function = start_function(ENTRY, [(name, to_type(x)) for name, x in specs.items()])
             inputs = dict(zip(specs, map(Tensor, function.arguments), strict=True))
-            for name in self.shape_inputs:
+            for name in values.keys() & {*self.shape_inputs, self.switch}:
                 inputs[name] = Tensor(values[name].astype(specs[name].dtype))
             sizes.may_guard, analysis = True, Analysis(function, sizes)
             with ir.InsertionPoint(function.entry_block), analysing((function, analysis)):

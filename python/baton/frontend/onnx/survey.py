@@ -92,6 +92,16 @@ def find_shape_inputs(graph: Graph, inputs: Sequence[TensorInfo]) -> tuple[str, 
     return tuple(each.name for i, each in enumerate(inputs) if tracer.deciding >> i & 1)
 
 
+def find_switch(graph: Graph, inputs: Sequence[TensorInfo]) -> str | None:
+    """The input that chooses between two whole models, as in a decoder with and without a past."""
+    flags = {x.name for x in inputs if x.dtype.kind == "b" and x.shape in ((), (1,))}
+    for node in graph.nodes:
+        gives_all = len(graph.outputs) > 1 and set(graph.outputs) <= set(node.outputs)
+        if node.op == "If" and gives_all and node.inputs[0] in flags:
+            return node.inputs[0]
+    return None
+
+
 def _is_short(value: TensorInfo) -> bool:
     if value.shape is None:
         return value.dtype.kind == "i"

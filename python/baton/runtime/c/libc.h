@@ -16,7 +16,12 @@ struct timespec {
 
 enum { CLOCK_MONOTONIC = 1, CLOCK_MONOTONIC_COARSE = 6 };
 enum { FUTEX_WAIT_PRIVATE = 128, FUTEX_WAKE_PRIVATE = 129 };
-enum { PROT_READ_WRITE = 3, MAP_PRIVATE_ANONYMOUS = 0x22, MADV_HUGEPAGE = 14 };
+enum {
+  PROT_READ_WRITE = 3,
+  MAP_PRIVATE_ANONYMOUS = 0x22,
+  MAP_NORESERVE = 0x4000
+};
+enum { MADV_HUGEPAGE = 14, MADV_NOHUGEPAGE = 15 };
 #ifdef __x86_64__
 enum { SYS_futex = 202 };
 #else
@@ -25,6 +30,8 @@ enum { SYS_futex = 98 };
 
 void *malloc(size_t), *calloc(size_t, size_t), free(void *);
 void *memmove(void *, const void *, size_t), *memset(void *, int, size_t);
+int memcmp(const void *, const void *, size_t);
+int strcmp(const char *, const char *);
 void *mmap(void *, size_t, int, int, int, int64_t);
 int munmap(void *, size_t), madvise(void *, size_t, int);
 FILE *fopen(const char *, const char *);

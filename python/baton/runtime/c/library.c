@@ -1,20 +1,14 @@
 // The functions that a C library's header declares and documents. Each library
 // gets them under its own prefix, in place of `library`.
 
-#include "model.h"
+#include "state.h"
 
 enum { SMALL_RUNS = 16, NEGLIGIBLE_BYTES = 1 << 20 };
-static const int64_t MOST_ELEMENTS = (int64_t)1 << 36;
 
 // The bytes of the arena, and those for each thread.
 typedef struct {
   int64_t arena, thread;
 } Room;
-
-typedef struct {
-  void *start;
-  size_t size;
-} Mapping;
 
 // A plan writes an output straight into `data`, unless its shape depends on the
 // data. It then reports where its own copy lies, and the extents. Otherwise the
@@ -30,23 +24,31 @@ typedef struct {
 // The header's opaque session. The arena and the threads' memory are separate
 // mappings, so that either can be replaced between runs.
 typedef struct {
-  Mapping arena, state;
+  Mapping arena, pool;
   Room room, most_of_late; // the second is what the `small_runs` needed
   int small_runs;
   int threads, process; // after a fork, the threads exist only in the parent
   _Atomic int runs;     // those that are under way
+  Tensor *inputs;       // the caller's and the state's, in the plans' order
   Output *outputs;
   int64_t *extents,
       *measured; // an open plan's `measure` reads and writes these
   void *pointers[];
 } Handle;
 
+static const Tensor *find(const Port *ports, int count, int position) {
+  for (int i = 0; position >= 0 && i < count; i++)
+    if (ports[i].position == position)
+      return &ports[i].tensor;
+  return NULL;
+}
+
 const Tensor *library_input(int i) {
-  return i >= 0 && i < model.input_count ? &model.inputs[i].tensor : NULL;
+  return find(model.inputs, model.input_count, i);
 }
 
 const Tensor *library_output(int i) {
-  return i >= 0 && i < model.output_count ? &model.outputs[i].tensor : NULL;
+  return find(model.outputs, model.output_count, i);
 }
 
 // Maps zeroed memory, on huge pages where the system allows.
@@ -61,26 +63,26 @@ static bool map(Mapping *mapping, size_t size) {
 
 static void start_threads(Handle *handle) {
   handle->process = getpid();
-  memset(handle->state.start, 0, sizeof(Session));
-  baton_start(handle->state.start, handle->threads, handle->room.thread);
+  memset(handle->pool.start, 0, sizeof(Session));
+  baton_start(handle->pool.start, handle->threads, handle->room.thread);
 }
 
 // If there is no memory for the new room, the session stays as it was.
 static bool resize(Handle *handle, Room room) {
-  Mapping arena, state;
+  Mapping arena, pool;
   if (!map(&arena, room.arena ?: 1))
     return false;
-  if (!map(&state, sizeof(Session) + handle->threads * room.thread)) {
+  if (!map(&pool, sizeof(Session) + handle->threads * room.thread)) {
     munmap(arena.start, arena.size);
     return false;
   }
-  if (handle->state.start) {
-    baton_stop(handle->state.start);
+  if (handle->pool.start) {
+    baton_stop(handle->pool.start);
     munmap(handle->arena.start, handle->arena.size);
-    munmap(handle->state.start, handle->state.size);
+    munmap(handle->pool.start, handle->pool.size);
   }
   handle->arena = arena;
-  handle->state = state;
+  handle->pool = pool;
   handle->room = room;
   start_threads(handle);
   return true;
@@ -119,9 +121,9 @@ void library_destroy(Handle *handle) {
   if (!handle)
     return;
   if (handle->process == getpid())
-    baton_stop(handle->state.start);
+    baton_stop(handle->pool.start);
   munmap(handle->arena.start, handle->arena.size);
-  munmap(handle->state.start, handle->state.size);
+  munmap(handle->pool.start, handle->pool.size);
   free(handle);
 }
 
@@ -138,7 +140,8 @@ const char *library_create(Handle **place, int threads) {
   int64_t words =
       model.pointer_count + model.extent_count + model.measure_count;
   Handle *handle = calloc(1, sizeof(Handle) + words * 8 +
-                                 model.output_count * sizeof(Output));
+                                 model.output_count * sizeof(Output) +
+                                 model.input_count * sizeof(Tensor));
   if (handle)
     handle->threads = threads ?: default_threads();
   if (!handle ||
@@ -149,34 +152,23 @@ const char *library_create(Handle **place, int threads) {
   handle->extents = (int64_t *)(handle->pointers + model.pointer_count);
   handle->measured = handle->extents + model.extent_count;
   handle->outputs = (Output *)(handle->pointers + words);
+  handle->inputs = (Tensor *)(handle->outputs + model.output_count);
   *place = handle;
   return NULL;
 }
 
-static int64_t count_elements(const int64_t *shape, int rank) {
-  int64_t count = 1;
-  for (int axis = 0; axis < rank; axis++)
-    count *= shape[axis];
-  return count;
-}
-
-// An empty tensor has strides too, and they must not overflow.
-static bool has_valid_shape(const Tensor *tensor) {
-  int64_t room = MOST_ELEMENTS;
-  for (int axis = 0; axis < tensor->rank; axis++)
-    if (tensor->shape[axis] < 0 || !(room /= tensor->shape[axis] ?: 1))
-      return false;
-  return true;
-}
-
+// Whether the caller's inputs have the plan's shapes, and any values that it is
+// compiled for. An input with no data is left for `compute` to refuse.
 static bool fits(const Plan *plan, const Tensor *inputs) {
-  for (int i = 0; i < model.input_count; i++) {
-    if (inputs[i].rank != plan->inputs[i].rank)
+  for (int i = 0; i < model.input_count; i++)
+    if (model.inputs[i].position >= 0 &&
+        !has_shape(&inputs[i], &plan->inputs[i]))
       return false;
-    for (int axis = 0; axis < inputs[i].rank; axis++)
-      if (plan->inputs[i].shape[axis] >= 0 &&
-          inputs[i].shape[axis] != plan->inputs[i].shape[axis])
-        return false;
+  for (int i = 0; i < plan->value_count; i++) {
+    const Value *value = &plan->values[i];
+    const void *data = inputs[value->input].data;
+    if (data && memcmp(data, value->bytes, value->size))
+      return false;
   }
   return true;
 }
@@ -188,6 +180,8 @@ static const char *measure(Handle *handle, const Plan *plan,
   for (int i = 0; i < model.input_count; i++) {
     if (!has_valid_shape(&inputs[i]))
       return model.inputs[i].wrong_extent;
+    if (!has_shape(&inputs[i], &plan->inputs[i]))
+      return model.wrong_shapes;
     for (int axis = 0; axis < inputs[i].rank; axis++)
       if (plan->inputs[i].shape[axis] < 0)
         *extent++ = inputs[i].shape[axis];
@@ -197,29 +191,24 @@ static const char *measure(Handle *handle, const Plan *plan,
 }
 
 // The table has the fixed plans first, so they are preferred.
-static const char *choose(Handle *handle, const Tensor *inputs,
+static const char *choose(Handle *handle, const State *state,
                           const Plan **chosen) {
+  Tensor *inputs = handle->inputs;
   const char *error = model.wrong_shapes;
   for (int i = 0; error && i < model.plan_count; i++)
     if (fits(*chosen = &model.plans[i], inputs))
-      error = (*chosen)->measure ? measure(handle, *chosen, inputs) : NULL;
+      error = state_inputs(state, *chosen, inputs)
+                  ?: (*chosen)->measure ? measure(handle, *chosen, inputs)
+                                        : NULL;
   return error;
 }
 
-static const char *check_input(const Port *port, const Tensor *input) {
-  if (!count_elements(input->shape, input->rank))
-    return NULL;
-  if (!input->data)
-    return port->no_data;
-  return (uintptr_t)input->data % port->element_bytes ? port->misaligned : NULL;
-}
-
 // Leaves each output's data in the handle. After an error, some may be NULL.
-static const char *compute(Handle *handle, const Plan *plan,
-                           const Tensor *inputs) {
+static const char *compute(Handle *handle, State *state, const Plan *plan) {
+  const Tensor *inputs = handle->inputs;
   void **pointer = handle->pointers;
   for (int i = 0; i < model.input_count; i++) {
-    const char *error = check_input(&model.inputs[i], &inputs[i]);
+    const char *error = check_data(&model.inputs[i], &inputs[i]);
     if (error)
       return error;
     *pointer++ = inputs[i].data;
@@ -233,11 +222,12 @@ static const char *compute(Handle *handle, const Plan *plan,
   }
   if (!make_room(handle, needed))
     return "there is no memory for inputs of these shapes";
-  for (int i = 0; i < model.output_count; i++) {
+  void **places = pointer;
+  for (int i = 0; i < model.output_count; i++, pointer++) {
     Output *output = &handle->outputs[i];
     const Tensor *declared = &plan->outputs[i];
     if (plan->is_reported[i]) {
-      *pointer++ = &output->report;
+      *pointer = &output->report;
       continue;
     }
     int64_t *shape = output->report.shape;
@@ -247,18 +237,25 @@ static const char *compute(Handle *handle, const Plan *plan,
     int64_t size =
         model.outputs[i].element_bytes * count_elements(shape, declared->rank);
     // For no bytes, malloc may give NULL.
-    if (!(*pointer++ = output->data = malloc(size ?: 1)))
+    if (model.outputs[i].position >= 0 &&
+        !(*pointer = output->data = malloc(size ?: 1)))
       return model.outputs[i].no_memory;
+  }
+  for (int i = 0; i < model.state_count; i++) {
+    int64_t output = model.state[i].output;
+    const int64_t *shape = handle->outputs[output].report.shape;
+    if (!(places[output] = state_output(state, plan, i, shape)))
+      return model.outputs[output].no_memory;
   }
   memmove(pointer, plan->weights, plan->weight_count * sizeof(void *));
 
   int64_t code =
-      plan->run(handle->state.start, handle->arena.start, handle->pointers);
+      plan->run(handle->pool.start, handle->arena.start, handle->pointers);
   if (code)
     return plan->errors[code - 1];
   for (int i = 0; i < model.output_count; i++) {
     Output *output = &handle->outputs[i];
-    if (output->data)
+    if (!plan->is_reported[i])
       continue;
     int64_t size = model.outputs[i].element_bytes *
                    count_elements(output->report.shape, plan->outputs[i].rank);
@@ -269,38 +266,47 @@ static const char *compute(Handle *handle, const Plan *plan,
   return NULL;
 }
 
-static const char *run(Handle *handle, const Tensor *inputs, Tensor *outputs) {
-  for (int i = 0; i < model.input_count; i++)
-    if (inputs[i].dtype != model.inputs[i].tensor.dtype)
-      return model.inputs[i].wrong_dtype;
+static const char *run(Handle *handle, State *state, const Tensor *inputs,
+                       Tensor *outputs) {
+  for (int i = 0; i < model.input_count; i++) {
+    const Port *port = &model.inputs[i];
+    if (port->position < 0)
+      continue;
+    if (inputs[port->position].dtype != port->tensor.dtype)
+      return port->wrong_dtype;
+    handle->inputs[i] = inputs[port->position];
+  }
   const Plan *plan;
-  const char *error = choose(handle, inputs, &plan);
+  const char *error = choose(handle, state, &plan);
   if (error)
     return error;
 
   memset(handle->outputs, 0, model.output_count * sizeof(Output));
-  error = compute(handle, plan, inputs);
-  baton_release(handle->state.start);
+  error = compute(handle, state, plan);
+  baton_release(handle->pool.start);
+  state_finish(state, plan, !error);
   for (int i = 0; i < model.output_count; i++) {
-    if (error) {
+    if (error || model.outputs[i].position < 0) {
       free(handle->outputs[i].data);
       continue;
     }
-    outputs[i] = plan->outputs[i];
-    outputs[i].data = handle->outputs[i].data;
-    for (int axis = 0; axis < outputs[i].rank; axis++)
-      if (outputs[i].shape[axis] < 0)
-        outputs[i].shape[axis] = handle->outputs[i].report.shape[axis];
+    Tensor *output = &outputs[model.outputs[i].position];
+    *output = plan->outputs[i];
+    output->data = handle->outputs[i].data;
+    for (int axis = 0; axis < output->rank; axis++)
+      if (output->shape[axis] < 0)
+        output->shape[axis] = handle->outputs[i].report.shape[axis];
   }
   return error;
 }
 
-const char *library_run(Handle *handle, const Tensor *inputs, Tensor *outputs) {
+static const char *run_alone(Handle *handle, State *state, const Tensor *inputs,
+                             Tensor *outputs) {
   if (!handle)
     return "the session is NULL";
-  if (!inputs && model.input_count)
+  if (!inputs && model.input_count > model.state_count)
     return "the inputs are NULL";
-  if (!outputs && model.output_count)
+  if (!outputs && model.output_count > model.state_count)
     return "the outputs are NULL";
   if (handle->process != getpid()) {
     handle->runs = 0;
@@ -308,7 +314,23 @@ const char *library_run(Handle *handle, const Tensor *inputs, Tensor *outputs) {
   }
   const char *error = "the session is in use; give each thread its own";
   if (handle->runs++ == 0)
-    error = run(handle, inputs, outputs);
+    error = run(handle, state, inputs, outputs);
   handle->runs--;
+  return error;
+}
+
+const char *library_run(Handle *handle, const Tensor *inputs, Tensor *outputs) {
+  if (model.state_count)
+    return "the model is stateful, so it must be run with a state";
+  return run_alone(handle, NULL, inputs, outputs);
+}
+
+const char *library_run_with_state(Handle *handle, State *state,
+                                   const Tensor *inputs, Tensor *outputs) {
+  const char *error = state_enter(state);
+  if (error)
+    return error;
+  error = run_alone(handle, state, inputs, outputs);
+  state_leave(state);
   return error;
 }

@@ -18,8 +18,32 @@ typedef struct {
 typedef struct {
   Tensor tensor;
   int64_t element_bytes;
+  int64_t position; // among the caller's tensors, or -1 if it is a state's
   const char *wrong_dtype, *wrong_extent, *no_data, *misaligned, *no_memory;
 } Port;
+
+// A tensor of the state.
+typedef struct {
+  int64_t input, output, grows;
+  const char *absent;
+} Carried;
+
+// An extent of a new state: `number`, or else that axis of an input.
+typedef struct {
+  int64_t input, number; // `input` is -1 for a plain number
+} Extent;
+
+// What one plan does with a tensor of the state.
+typedef struct {
+  enum : int64_t { APPEND, FILL, KEEP } kind;
+  const Extent *empty;
+} Update;
+
+// An input whose value a plan is compiled for.
+typedef struct {
+  int64_t input, size;
+  const void *bytes;
+} Value;
 
 typedef struct {
   int64_t (*run)(Session *, void *arena, void **pointers);
@@ -29,6 +53,9 @@ typedef struct {
   int64_t weight_count;
   void *const *weights;
   const char *const *errors;
+  int64_t value_count;
+  const Value *values;
+  const Update *updates;
 } Plan;
 
 // Bits that the CPU must report in one word; see runtime/features.py.
@@ -46,7 +73,19 @@ extern const struct {
   const Feature *features;
   int64_t arena_bytes, thread_bytes, pointer_count, extent_count, measure_count;
   const char *wrong_shapes;
+  int64_t state_count;
+  const Carried *state;
 } model;
+
+typedef struct {
+  void *start;
+  size_t size;
+} Mapping;
+
+int64_t count_elements(const int64_t *shape, int rank);
+bool has_valid_shape(const Tensor *tensor);
+bool has_shape(const Tensor *tensor, const Tensor *declared);
+const char *check_data(const Port *port, const Tensor *input);
 
 bool has_feature(const Feature *feature);
 int default_threads(void);

@@ -40,6 +40,8 @@ typedef struct Thread {
 static_assert(sizeof(Session) == 256 && offsetof(Session, error) == 2 * 8);
 static_assert(sizeof(Thread) == 128 && offsetof(Thread, fuel) == 8 * 8);
 
+static const int64_t MOST_ELEMENTS = (int64_t)1 << 36; // of one tensor
+
 enum { INTERRUPTED = -1, NO_MEMORY = 1 };
 
 // docs/formats.md describes the first three.
