@@ -13,6 +13,7 @@ from support.onnx_models import (
     run_onnxruntime,
 )
 from support.programs import random
+from support.single_nodes import Fed, node_model
 
 X, SKIP = random(2, 5, 8), random(2, 5, 8, seed=1)
 GAMMA, BETA, BIAS = (random(8, seed=seed) for seed in (2, 3, 4))
@@ -92,6 +93,21 @@ def test_meaning(model, inputs):
 def test_attention_compiles_with_a_mask_that_is_an_input():
     model, inputs = model_of("Attention", [X, *QKV, MASK], num_heads=2)
     assert_like_onnxruntime(model, inputs, inputs | {"x3": MASK[::-1, ::-1].copy()})
+
+
+@pytest.mark.parametrize(
+    "masks", [[MASK, MASK[:, :1] * 0], [np.int32([3, 5]), np.int32([4, 5, 1, 2])]]
+)
+def test_one_open_plan_of_attention_takes_each_form_of_mask(masks):
+    operands = {"x": Fed(X, "batch tokens"), "weights": QKV[0], "bias": QKV[1]}
+    operands["mask"] = Fed(masks[0], "batch tokens" if masks[0].ndim == 2 else "batch")
+    model, inputs = node_model("com.microsoft.Attention", operands, num_heads=2)
+    compiled = baton.compile(model)
+    for request in (inputs | {"mask": mask} for mask in masks):
+        assert_all_close(compiled.run(request).values(), run_onnxruntime(model, request))
+    assert all(plan.is_open for plan in compiled._plans)
+    with pytest.raises(baton.InputError, match="whose mask must"):
+        compiled.run(inputs | {"mask": masks[1].repeat(3, -1)})
 
 
 def test_what_is_left_out_is_named():

@@ -9,7 +9,7 @@ from mlir import ir
 from baton.errors import ModelError
 from baton.frontend.onnx.arrays import as_tensor, cast, equal, take, unsqueeze, where
 from baton.frontend.onnx.liveness import must_run
-from baton.frontend.onnx.tensor import Extent, Tensor, current_sizes, to_formulas
+from baton.frontend.onnx.tensor import Extent, Tensor, are_same, current_sizes, to_formulas
 from baton.ir.native import native
 from baton.support.limits import MOST_ELEMENTS
 
@@ -31,6 +31,16 @@ def require_same(a: Extent, b: Extent) -> None:
     elif not (pair := to_formulas(a, b)) or not current_sizes().require_equal(*pair):
         fits = equal(as_tensor(a), as_tensor(b))
         must_run(checked(fits, fits, "whose extents must be equal"))
+
+
+def assume_same(a: Extent, b: Extent) -> bool:
+    """Whether two extents that are usually equal are known to be so.
+
+    A guard says so wherever it would for a broadcast. The general plan serves runs that fail it.
+    """
+    if pair := to_formulas(a, b):
+        current_sizes().broadcast(*pair)
+    return are_same(a, b)
 
 
 def non_negative(indices: Tensor) -> Tensor:

@@ -4,7 +4,8 @@ from onnx import helper
 from onnx.defs import OpSchema
 
 _MICROSOFT = "com.microsoft"
-_INT, _INTS = OpSchema.AttrType.INT, OpSchema.AttrType.INTS
+_INT, _INTS, _FLOAT = OpSchema.AttrType.INT, OpSchema.AttrType.INTS, OpSchema.AttrType.FLOAT
+_REQUIRED = ("num_heads", "kv_num_heads", "K", "N", "block_size")
 _ROW_NORM = {"axis": -1, "epsilon": 1e-5, "stash_type": 1}
 _HEADS = {"num_heads": _INT, "scale": 0.0, "mask_filter_value": -10000.0, "unidirectional": 0}
 
@@ -17,7 +18,7 @@ def _parameter(name: str) -> OpSchema.FormalParameter:
 
 def _attribute(name: str, default: object) -> OpSchema.Attribute:
     if isinstance(default, OpSchema.AttrType):
-        return OpSchema.Attribute(name, default, required=name == "num_heads")
+        return OpSchema.Attribute(name, default, required=name in _REQUIRED)
     return OpSchema.Attribute(name, helper.make_attribute(name, default))
 
 
@@ -79,6 +80,64 @@ _SCHEMAS = (
         rotary_embedding_dim=_INT,
         past_present_share_buffer=0,
         **_HEADS,
+    ),
+    _schema(
+        f"{_MICROSOFT}.MultiHeadAttention",
+        "query key? value? bias? key_padding_mask? attention_bias? past_key? past_value?"
+        " past_sequence_length? cache_indirection?",
+        "output present_key? present_value? qk?",
+        **_HEADS,
+    ),
+    _schema(
+        f"{_MICROSOFT}.GroupQueryAttention",
+        "query key? value? past_key? past_value? seqlens_k total_sequence_length cos_cache?"
+        " sin_cache? position_ids? attention_bias? head_sink? k_scale? v_scale? q_norm_weight?"
+        " k_norm_weight? query_seqlens?",
+        "output present_key? present_value? output_qk?",
+        num_heads=_INT,
+        kv_num_heads=_INT,
+        scale=0.0,
+        softcap=0.0,
+        smooth_softmax=-1,
+        causal=1,
+        local_window_size=-1,
+        sliding_window_cache=0,
+        do_rotary=0,
+        rotary_interleaved=0,
+        qk_norm_epsilon=1e-6,
+        q_norm_epsilon=_FLOAT,
+        k_norm_epsilon=_FLOAT,
+        qk_output=0,
+        k_quant_type="NONE",
+        v_quant_type="NONE",
+        kv_cache_bit_width=_INT,
+    ),
+    _schema(
+        f"{_MICROSOFT}.RotaryEmbedding",
+        "input position_ids cos_cache sin_cache",
+        num_heads=0,
+        rotary_embedding_dim=0,
+        interleaved=0,
+        is_packed_batching=0,
+        scale=1.0,
+    ),
+    _schema(
+        f"{_MICROSOFT}.MatMulNBits",
+        "A B scales zero_points? g_idx? bias?",
+        K=_INT,
+        N=_INT,
+        block_size=_INT,
+        bits=4,
+        accuracy_level=0,
+        weight_prepacked=0,
+    ),
+    _schema(
+        f"{_MICROSOFT}.GatherBlockQuantized",
+        "data indices scales zero_points?",
+        bits=4,
+        block_size=128,
+        gather_axis=0,
+        quantize_axis=1,
     ),
 )
 

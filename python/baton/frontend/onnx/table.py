@@ -53,13 +53,12 @@ STATIC_INPUTS_OF_FUNCTIONS: dict[str, tuple[int, ...]] = {
 
 WIDENED_FUNCTIONS = {
     *("AffineGrid", "CausalConvWithState", "GeGLU", "LogCumSumExp", "NegativeLogLikelihoodLoss"),
-    *("RotaryEmbedding", "Shrink", "SoftmaxCrossEntropyLoss", "SwiGLU", "Swish", "ThresholdedRelu"),
+    *("Shrink", "SoftmaxCrossEntropyLoss", "SwiGLU", "Swish", "ThresholdedRelu"),
 }
 """As `Converter.widen`, for those ops. The others only move data, or state their own precision."""
 
 INDICES_OF_FUNCTIONS = {
     "NegativeLogLikelihoodLoss": 1,
-    "RotaryEmbedding": 3,
     "SoftmaxCrossEntropyLoss": 1,
 }
 """For some of those ops, an input that must not be negative, although the body would let it."""

@@ -5,7 +5,7 @@ from onnx.helper import tensor_dtype_to_np_dtype
 
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import along, cast, reshape
+from baton.frontend.onnx.arrays import along, cast, reshape, unsqueeze
 from baton.frontend.onnx.converters.windows import (
     AUTO_PAD,
     add_bias,
@@ -64,17 +64,48 @@ def quantize_linear(call: Call, x: Tensor, scale: Tensor, zero: Tensor | None = 
     )
 
 
+def _in_bytes(x: Tensor) -> Tensor:
+    """The dialect has no integers that are narrower than a byte."""
+    is_narrow = x.dtype.name in ("int2", "int4", "uint2", "uint4")
+    return cast(x, x.dtype.name[:-1] + "8") if is_narrow else x
+
+
+def dequantize_blocks(x: Tensor, scale: Tensor, zero: Tensor, axis: int, block: int) -> Tensor:
+    """The blocks get an axis of their own, so that a scale is never repeated in memory."""
+    axis = arrays.normal_axis(axis, x.rank)
+    extents, length = x.extents, x.known_extent(axis)
+    for parameter in (each for each in (scale, zero) if each.rank):
+        if (
+            block < 0
+            or parameter.rank != x.rank
+            or parameter.known_extent(axis) != -(-length // block)
+        ):
+            raise ModelError(f"{parameter.spec} does not fit {x.spec} in blocks of {block}")
+    # A single block needs no padding, however large it is said to be.
+    block = max(min(block, length), 1)
+    x = arrays.pad(x, [(0, -length % block * (each == axis)) for each in range(x.rank)])
+    x = reshape(x, [*extents[:axis], -(-length // block), block, *extents[axis + 1 :]])
+    scale, zero = (unsqueeze(y, axis + 1) if y.rank else y for y in (scale, zero))
+    [values] = emit("dequantize_linear", x, scale, zero)
+    if x.spec.is_static and values.spec.shape != x.shape:
+        raise ModelError(f"the scales do not fit the blocks, {x.spec}")
+    return arrays.narrow(arrays.merge_axes(values, axis, axis + 2), axis, 0, length)
+
+
 @converter("DequantizeLinear", note=f"{_NOTE}, int32, and constants of narrower types")
 def dequantize_linear(call: Call, x: Tensor, scale: Tensor, zero: Tensor | None = None) -> Tensor:
     wanted = _dtype(call, "output_dtype", scale.dtype)
     # A scale may be too small or too large for the result's dtype, even where its products fit.
     is_lossy = wanted != scale.dtype and wanted.itemsize <= scale.dtype.itemsize
     dtype = np.promote_types(np.float32, f"f{scale.dtype.itemsize}") if is_lossy else wanted
-    scale = _spread(call, x, cast(scale, dtype))
+    scale, x = cast(scale, dtype), _in_bytes(x)
     if x.dtype.kind not in "iu":
         offset = 0 if zero is None else _spread(call, x, cast(zero, dtype))
-        return cast((cast(x, dtype) - offset) * scale, wanted)
-    zero = constant(0, x.dtype) if zero is None else _spread(call, x, zero)
+        return cast((cast(x, dtype) - offset) * _spread(call, x, scale), wanted)
+    zero = constant(0, x.dtype) if zero is None else _in_bytes(zero)
+    if (block := call.attrs.get("block_size")) and scale.rank:
+        return cast(dequantize_blocks(x, scale, zero, call.attrs["axis"], block), wanted)
+    scale, zero = _spread(call, x, scale), _spread(call, x, zero)
     # Even a weight's stays an op, so that the product which reads it can run on the integers.
     return cast(emit("dequantize_linear", x, scale, zero)[0], wanted)
 
