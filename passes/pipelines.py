@@ -66,6 +66,7 @@ def simplify(settings: Settings) -> Iterator[str]:
     if settings.opt_level >= 3:
         # Before scales fold, which would take the formulas apart.
         yield "relay-recognize-functions"
+        yield "relay-recognize-overwrite"
         yield "relay-recognize-attention"
         yield "relay-narrow-to-slices"
         yield "relay-combine-parallel-matmul"

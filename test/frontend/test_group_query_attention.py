@@ -180,9 +180,13 @@ def test_generated_code_serves_every_step_and_then_a_buffer():
         found, wanted = compiled.run(inputs).values(), run_onnxruntime(model, inputs)
         assert_all_close(specified(found, inputs), specified(wanted, inputs))
     assert [plan.is_open for plan in compiled._plans] == [True, True]
+
+
+def test_lengths_that_do_not_fit_the_cache_fail():
+    compiled = baton.compile(case()[0])
     for length in 0, 8:
         with pytest.raises(baton.InputError, match="lengths must fit the cache"):
-            compiled.run(case((length,), **options)[1])
+            compiled.run(case((length,))[1])
 
 
 @pytest.mark.parametrize(
