@@ -62,8 +62,8 @@ static std::string formOf(StringRef name) {
       .Case("baton.bits", "0")
       .Case("baton.errors", R"([""])")
       .Case("baton.kernel_info", R"({working_bytes = 0, scratch_bytes = unit,
-          overwritable = unit, )" + costs +
-                                     "}")
+          overwritable = unit, sizes = unit, )" +
+                                     costs + "}")
       .Case("baton.sizes", R"({formulas = [""],
           sizes = [{low = unit, high = unit, hint = 0, is_measured = 0}]})")
       .Case("baton.region_info", region)

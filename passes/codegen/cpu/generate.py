@@ -1,8 +1,8 @@
 """Generates vector code for each kernel, and rearranges its constant operands to suit.
 
 A kernel becomes a function for each launch, and a launcher that runs them on the pool. The
-launcher takes the session, working memory, the call's operands and then its results, each tensor
-as a pointer followed by its open extents. The kernel itself stays as a declaration, for the plan.
+launcher takes the session, working memory and then the slots of its `Signature`. The kernel itself
+stays as a declaration, for the plan.
 """
 
 import math
@@ -26,6 +26,7 @@ from baton.passes.codegen.cpu.templates import choose_launches
 from baton.passes.codegen.cpu.user_schedule import schedule_of, scheduled_launches
 from baton.passes.codegen.emit import Number, bounds, loop
 from baton.passes.codegen.emit.addressing import index_value
+from baton.passes.codegen.emit.control import noting_trips
 from baton.passes.codegen.kernels.calls import (
     CalledKernel,
     Signature,
@@ -71,11 +72,11 @@ class _Generator:
                 thread = self._thread(Fields(Pointer(values)), Pointer(scratch))
                 last = bounds(launch.jobs)[1]
                 limits = [Number.of(each).to_index(0, last) for each in (first, stop)]
-                with loop(limits[1], start=limits[0]) as job:
+                with noting_trips() as trips, loop(limits[1], start=limits[0]) as job:
                     if isinstance(launch.jobs, Index):
                         job = Counter(launch.jobs, partial(index_value, job)).index
                     launch.emit(thread, (), job)
-                meter_loops(scratch.owner.owner.operation, record)
+                meter_loops(scratch.owner.owner.operation, record, trips)
 
         types = [pointer_type(), pointer_type(), *map(slot_type, self.slots)]
         with self.generated.define(launcher_name(self.name), types, part_of=self.name) as arguments:

@@ -3,8 +3,10 @@
 Fuel is counted in ops. A thread that runs out, every few milliseconds, calls `baton_refuel`, which
 looks for Ctrl-C and does not return if the run has failed.
 
-A long loop is split into chunks that are paid for in advance, so its own body stays as it was.
+A long loop pays in each iteration. If its body is short, it is split into chunks that pay instead.
 """
+
+import math
 
 from mlir import ir
 
@@ -14,38 +16,37 @@ from baton.passes.codegen.cpu.services import call_runtime
 from baton.passes.codegen.cpu.session import Fields, Record
 from baton.passes.codegen.emit import Operand, when
 from baton.passes.codegen.emit.addressing import as_index, index_value
+from baton.passes.codegen.emit.control import Trips
 from baton.passes.codegen.emit.scope import before, inside, perform, with_regions
-from baton.passes.codegen.kernels.shapes import defining_op
 
 _MOST_OPS_IN_CHUNK = 1 << 22
+
+_OPS_THAT_HIDE_PAYING = 400
 
 _CONTROL = ["scf.for", "scf.while", "scf.if"]
 
 
-def meter_loops(owner: ir.Operation, record: Fields) -> int:
+def meter_loops(owner: ir.Operation, record: Fields, trips: Trips) -> int:
     """Makes the long loops inside `owner` use fuel. Gives the count of ops that are left unpaid."""
     count = sum(len(block.operations) for region in owner.regions for block in region.blocks)
     for op in (each.operation for each in native.find_ops(owner, "scf.", _CONTROL)):
         if op.name in _CONTROL:
-            count += _meter(op, record)
+            count += _meter(op, record, trips)
     return count
 
 
-def _meter(op: ir.Operation, record: Fields) -> int:
-    body = meter_loops(op, record)
+def _meter(op: ir.Operation, record: Fields, trips: Trips) -> int:
+    body = meter_loops(op, record, trips)
     if op.name == "scf.if":
         return body
-    if op.name == "scf.while":
-        with before(op.regions[1].blocks[0].operations[0]):
+    if (total := trips.get(op, math.inf) * body) <= _MOST_OPS_IN_CHUNK:
+        return max(int(total), 0)
+    if op.name == "scf.while" or body >= _OPS_THAT_HIDE_PAYING:
+        with before(op.regions[len(op.regions) - 1].blocks[0].operations[0]):
             _pay(record, body)
-        return 0
-    start, stop = (defining_op(limit, "arith.constant") for limit in list(op.operands)[:2])
-    if start and stop:
-        total = (stop.attributes["value"].value - start.attributes["value"].value) * body
-        if total <= _MOST_OPS_IN_CHUNK:
-            return max(total, 0)
-    with before(op):
-        _split_into_chunks(op, record, body)
+    else:
+        with before(op):
+            _split_into_chunks(op, record, body)
     return 0
 
 

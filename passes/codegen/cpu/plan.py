@@ -36,7 +36,7 @@ from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
 # LLVM's time grows with the square of a block's length, and a list of calls gains little by it.
-_MOST_OPTIMIZED_STEPS = 500
+_MOST_OPTIMIZED_STEPS = 50
 
 
 class _Planner(Planner):
@@ -105,7 +105,7 @@ def _plan_function(
         "thread_bytes": typical(thread_bytes),
     }
     if sizes:
-        needs["hints"] = {each: max(typical(size), 0) for each, size in sizes.values.items()}
+        needs["hints"] = {each: typical(size) for each, size in sizes.values.items()}
         needs["guards"] = [guard.condition for guard in sizes.guards]
         measured, byte_counts = (
             [planner.arena.size, thread_bytes],

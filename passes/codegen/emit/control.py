@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
 
 from mlir import ir
 
@@ -11,6 +12,20 @@ from baton.passes.codegen.emit.numbers import BOOL, Condition, Number, number
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 
 type State = Sequence[Number]
+type Trips = dict[ir.Operation, float]
+
+_most_trips: ContextVar[Trips | None] = ContextVar("most trips", default=None)
+
+
+@contextmanager
+def noting_trips() -> Iterator[Trips]:
+    """Collects the most iterations of each `scf.for` that is emitted in this block."""
+    noted: Trips = {}
+    token = _most_trips.set(noted)
+    try:
+        yield noted
+    finally:
+        _most_trips.reset(token)
 
 
 def _for(start: Idx, stop: Idx, state: State) -> tuple[ir.Operation, ir.Block, Idx]:
@@ -18,6 +33,8 @@ def _for(start: Idx, stop: Idx, state: State) -> tuple[ir.Operation, ir.Block, I
     values = [each.value for each in state]
     types = [value.type for value in values]
     op, (block,) = with_regions("scf.for", types, limits + values, [ir.IndexType.get(), *types])
+    if (noted := _most_trips.get()) is not None:
+        noted[op] = min(bounds(stop - start)[1], bounds(stop)[1] - bounds(start)[0])
     if is_open(stop):
         return op, block, Counter(stop, lambda: block.arguments[0], bounds(start)[0]).index
     return op, block, as_index(block.arguments[0], bounds(start)[0], bounds(stop)[1] - 1)

@@ -64,8 +64,8 @@ class Preparations:
 
 
 class Signature:
-    """A launcher's parameters. `slots` lists the operands, each with its dynamic extents, and then
-    the prepared constants and the results."""
+    """A launcher's parameters. `slots` lists the sizes, the operands, the prepared constants and
+    the results. A kernel without sizes takes each operand's open extents after it."""
 
     def __init__(self, preparations: Preparations, nests: Sequence[Nest]) -> None:
         self.kernel, self.prepared, self.nests = preparations.kernel, preparations.prepared, nests
@@ -78,11 +78,12 @@ class Signature:
             for position, parameter in enumerate(self.kernel.parameters)
             if not (isinstance(parameter, Array) and 0 < replaced[parameter] == reads[parameter])
         ]
-        self.slots: list[Any] = []
+        self.slots: list[Any] = list(self.kernel.sizes)
         for parameter in (self.kernel.parameters[position] for position in self.kept):
-            self.slots.append(parameter)
-            if isinstance(parameter, Array):
-                self.slots += self.kernel.passed_extents[parameter]
+            if not self.kernel.sizes and isinstance(parameter, Array):
+                self.slots += [parameter, *self.kernel.passed_extents[parameter]]
+            elif not self.kernel.sizes or not isinstance(parameter, Symbol):
+                self.slots.append(parameter)
         self.slots += [*self.prepared, *self.kernel.results]
         self._made: dict[tuple[Array, ir.Attribute | None], ir.Attribute] = {}
 
@@ -190,6 +191,7 @@ class CalledKernel:
             function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
         record = memory | signature.costs()
         record["overwritable"] = signature.overwritable()
+        record["sizes"] = len(signature.kernel.sizes) or None
         record["schedule"] = ", ".join(launch.name for launch in launches)
         record["listing"] = list_kernel(signature.kernel, signature.nests, launches)
         set_record(function, KERNEL_INFO, record)

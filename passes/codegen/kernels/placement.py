@@ -174,20 +174,26 @@ def _can_inline(stage: Stage, uses: list[_Use]) -> bool:
 def _gathers_repeatedly(stage: Stage, uses: list[_Use]) -> bool:
     """Whether a transposing stage is read so often that it should be stored.
 
-    Reads by a matrix product do not count, since that handles any layout. Reads by a padded window
-    do.
+    Reads by a matrix product do not count, since that handles any layout, and nor do those of one
+    element for a whole vector. Reads by a padded window do.
     """
     long = [symbol for symbol in stage.symbols if symbol.high > 0]
     if not long or stride_along(stage.reads[0].offset, long[-1]) in (0, 1):
         return False
     readers = [use for use in uses if not use.is_in_anchor or not use.read.is_certain]
+    readers = [use for use in readers if use.is_in_anchor or _last_stride(use) != 0]
     return sum(use.count for use in readers) >= _REPEATS * _most(stage.outputs[0].size)
+
+
+def _last_stride(use: _Use) -> int | None:
+    """The read's stride along its nest's last long axis."""
+    long = [symbol for symbol in use.nest.root.symbols if symbol.high > 0]
+    return stride_along(use.read.offset, long[-1]) if long else 0
 
 
 def _is_across(use: _Use) -> bool:
     """Whether the read is strided, not contiguous or broadcast, along the nest's last axis."""
-    long = [symbol for symbol in use.nest.root.symbols if symbol.high > 0]
-    return bool(long) and stride_along(use.read.offset, long[-1]) not in (0, 1, None)
+    return _last_stride(use) not in (0, 1, None)
 
 
 def _is_epilogue(use: _Use) -> bool:

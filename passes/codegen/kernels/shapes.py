@@ -4,6 +4,7 @@ A size is an open extent of an input, or else a value that cannot be seen throug
 that a kernel has made, or an extent of a loop's state.
 """
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -59,6 +60,8 @@ class Shapes:
         self.sizes = sizes or Sizes([])
         self._indices: dict[ir.Value, Idx] = {}
         self._shapes: dict[ir.Value, Extents] = {}
+        # Each call's sizes are worked out by ops of their own, which mostly repeat.
+        self._calculate = functools.cache(lambda name, a, b: INDEX_ARITHMETIC[name](a, b))
         for argument, declared in zip(body.arguments, self.sizes.inputs, strict=False):
             self._shapes[argument] = self.sizes.read(declared)
             for axis, name in enumerate(declared):
@@ -70,15 +73,16 @@ class Shapes:
                 self.of(result)
 
     def of(self, tensor: ir.Value) -> Extents:
-        typed = shape_of(tensor) if _has_dtype(tensor) else ()
+        if tensor in self._shapes:
+            return self._shapes[tensor]
+        typed = shape_of(tensor)
         if DYNAMIC not in typed:
             return typed
-        if tensor not in self._shapes:
-            found: Sequence[Idx | None] = self._derive(tensor) or [None] * len(typed)
-            self._shapes[tensor] = tuple(
-                n if n != DYNAMIC else _extent(formula, tensor, axis)
-                for axis, (n, formula) in enumerate(zip(typed, found, strict=True))
-            )
+        found: Sequence[Idx | None] = self._derive(tensor) or [None] * len(typed)
+        self._shapes[tensor] = tuple(
+            n if n != DYNAMIC else _extent(formula, tensor, axis)
+            for axis, (n, formula) in enumerate(zip(typed, found, strict=True))
+        )
         return self._shapes[tensor]
 
     def index(self, value: ir.Value) -> Idx:
@@ -99,7 +103,7 @@ class Shapes:
             ):
                 return self.of(op.operands[0])[n]
             case ir.Operation(name=name) if name in INDEX_ARITHMETIC:
-                return INDEX_ARITHMETIC[name](*map(self.index, op.operands))
+                return self._calculate(name, *map(self.index, op.operands))
         return Size("?", -math.inf, emit=lambda: value).index
 
     def _derive(self, tensor: ir.Value) -> list[Idx] | Extents | None:
@@ -134,10 +138,6 @@ class Shapes:
     def _with_extents(self, tensor: ir.Value, extents: list[ir.Value]) -> list[Idx]:
         remaining = iter(extents)
         return [self.index(next(remaining)) if n == DYNAMIC else n for n in shape_of(tensor)]
-
-
-def _has_dtype(tensor: ir.Value) -> bool:
-    return not isinstance(tensor.type.element_type, ir.IndexType)
 
 
 def _measuring(tensor: ir.Value, axis: int) -> Callable[[], ir.Value]:

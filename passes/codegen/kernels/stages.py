@@ -56,7 +56,7 @@ class Read:
         index = tuple(substitute(along, values) for along in self.index)
         return Read(self.array, index, self.is_certain)
 
-    @property
+    @cached_property
     def offset(self) -> Idx:
         return linearize(self.index, self.array.shape)
 
@@ -246,8 +246,10 @@ class Kernel:
     stages: list[Stage] = field(default_factory=list)
     results: list[Array] = field(default_factory=list)
     constants: dict[Array, list[np.ndarray]] = field(default_factory=dict)
+    sizes: list[Size] = field(default_factory=list)
+    """Its first parameters, of which all its open extents are formulas."""
     passed_extents: dict[Array, list[Size]] = field(default_factory=dict)
-    """What a call passes after each array: a value for each `?` in its type."""
+    """Without sizes, what a call passes after each array: a value for each `?` in its type."""
     is_measured: bool = False
     """Whether it has sizes, all of which are known before the run."""
 

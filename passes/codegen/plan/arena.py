@@ -1,6 +1,7 @@
 """Gives each of a plan's tensors an offset in one arena, sharing memory where lifetimes allow."""
 
 import bisect
+import functools
 import itertools
 import math
 from collections.abc import Callable, Hashable, Mapping
@@ -74,13 +75,14 @@ def _by_slots(lifetimes: Mapping[Hashable, _Lifetime]) -> Arena:
     last_uses: list[int] = []
     slots: dict[Hashable, int] = {}
     held: set[tuple[int, Idx]] = set()
+    usual, fits = functools.cache(typical), functools.cache(proves)
     for key, lifetime in lifetimes.items():
         if lifetime.size == 0:
             continue
 
         def cost(slot: int, size: Idx = lifetime.size) -> tuple[bool, int]:
-            spare = typical(sizes[slot]) - typical(size)
-            return spare < 0 or not proves(size, sizes[slot]), abs(spare)
+            spare = usual(sizes[slot]) - usual(size)
+            return spare < 0 or not fits(size, sizes[slot]), abs(spare)
 
         free = [slot for slot, last in enumerate(last_uses) if last < lifetime.first]
         if (slot := min(free, key=cost, default=len(sizes))) == len(sizes):

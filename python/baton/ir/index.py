@@ -19,6 +19,8 @@ type Terms = tuple[tuple[Atom, int], ...]
 
 _serials = itertools.count()
 
+_NO_SYMBOLS: frozenset[Symbol] = frozenset()
+
 # A proof tries both sides of each minimum and maximum, so it must give up somewhere.
 _MOST_PROOF_STEPS = 200
 
@@ -35,7 +37,7 @@ class Atom:
     symbols: frozenset[Symbol]
     is_open: bool  # whether it, or its range, depends on a size
 
-    @property
+    @functools.cached_property
     def index(self) -> Index:
         return Index(((self, 1),), 0)
 
@@ -115,14 +117,22 @@ class Operation(Atom):
 class Index:
     """`==` compares expressions. To compare values, use `emit.less` and its kin."""
 
-    __slots__ = ("offset", "terms")
+    __slots__ = ("_hash", "_symbols", "offset", "terms")
 
     def __init__(self, terms: Terms, offset: int) -> None:
         self.terms, self.offset = terms, offset
+        self._hash: int | None = None
+        self._symbols: frozenset[Symbol] | None = None
+
+    @property
+    def symbols(self) -> frozenset[Symbol]:
+        if self._symbols is None:
+            self._symbols = _NO_SYMBOLS.union(*[atom.symbols for atom, _ in self.terms])
+        return self._symbols
 
     def __add__(self, other: Idx) -> Idx:
         if isinstance(other, int):
-            return Index(self.terms, self.offset + other)
+            return Index(self.terms, self.offset + other) if other else self
         if not isinstance(other, Index):
             return NotImplemented
         return _sum((*self.terms, *other.terms), self.offset + other.offset)
@@ -136,9 +146,9 @@ class Index:
             return _sum(terms, self.offset * other.offset)
         if not isinstance(other, int):
             return NotImplemented
-        if other == 0:
-            return 0
-        return Index(tuple((atom, k * other) for atom, k in self.terms), self.offset * other)
+        if other in (0, 1):
+            return self if other else 0
+        return Index(tuple([(atom, k * other) for atom, k in self.terms]), self.offset * other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -170,7 +180,9 @@ class Index:
         return isinstance(other, Index) and (self.terms, self.offset) == (other.terms, other.offset)
 
     def __hash__(self) -> int:
-        return hash((self.terms, self.offset))
+        if self._hash is None:
+            self._hash = hash((self.terms, self.offset))
+        return self._hash
 
     def __bool__(self) -> bool:
         raise TypeError("an index has no truth value until run time")
@@ -188,7 +200,11 @@ def offset_of(index: Idx) -> int:
 
 
 def symbols_of(*indices: Idx) -> frozenset[Symbol]:
-    return frozenset().union(*(atom.symbols for index in indices for atom, _ in terms_of(index)))
+    found = _NO_SYMBOLS
+    for index in indices:
+        if isinstance(index, Index):
+            found = found | index.symbols if found else index.symbols
+    return found
 
 
 def is_open(index: Idx) -> bool:
@@ -252,8 +268,10 @@ def open_stride_along(index: Idx, symbol: Symbol) -> Idx | None:
 
 
 def substitute(index: Idx, values: Mapping[Symbol, Idx]) -> Idx:
-    total: Idx = offset_of(index)
-    for atom, k in terms_of(index):
+    if isinstance(index, int) or index.symbols.isdisjoint(values):
+        return index
+    total: Idx = index.offset
+    for atom, k in index.terms:
         part: Idx = atom.index
         if isinstance(atom, Symbol):
             part = values.get(atom, part)
@@ -310,10 +328,26 @@ def ceil_div(dividend: Any, divisor: int) -> Any:
 
 def linearize(index: Sequence[Idx], shape: Sequence[Idx]) -> Idx:
     """The position of `index` in row-major order."""
+    if not any(map(is_open, (*index, *shape))):
+        return _recombine(_row_major(index, shape))
+    # A tile's reads mostly differ only along the last axis, so the rest is worked out once.
+    *outer, last = index
+    if symbols_of(*outer, *shape) and all(isinstance(x, Symbol) for x, _ in terms_of(last)):
+        return _open_position(*outer, 0, *shape) + last
+    return _open_position(*index, *shape)
+
+
+def _row_major(index: Sequence[Idx], shape: Sequence[Idx]) -> Idx:
     position: Idx = 0
     for along, extent in zip(index, shape, strict=True):
         position = position * extent + along
-    return _recombine_open(position) if is_open(position) else _recombine(position)
+    return position
+
+
+@_memoized
+def _open_position(*index_and_shape: Idx) -> Idx:
+    rank = len(index_and_shape) // 2
+    return _recombine(_row_major(index_and_shape[:rank], index_and_shape[rank:]))
 
 
 def delinearize(position: Idx, shape: Sequence[Idx]) -> tuple[Idx, ...]:
@@ -333,7 +367,8 @@ def _sum(terms: Iterable[tuple[Atom, int]], offset: int) -> Idx:
     merged: dict[Atom, int] = {}
     for atom, k in terms:
         merged[atom] = merged.get(atom, 0) + k
-    kept = sorted(((atom, k) for atom, k in merged.items() if k), key=lambda term: term[0].order)
+    kept = [term for term in merged.items() if term[1]]
+    kept.sort(key=lambda term: term[0].order)
     return Index(tuple(kept), offset) if kept else offset
 
 
@@ -435,6 +470,8 @@ def _divide(dividend: Idx, divisor: Idx) -> tuple[Idx, Idx]:
     """The floored quotient and the remainder. The divisor must be positive."""
     if isinstance(divisor, Index):
         return _divide_by_formula(dividend, divisor)
+    if divisor == 1 or isinstance(dividend, int):
+        return (dividend, 0) if divisor == 1 else divmod(offset_of(dividend), divisor)
 
     whole, rest = _split(dividend, divisor)
     low, high = (_floor(bound, divisor) for bound in bounds(rest))
@@ -506,6 +543,3 @@ def _recombine(index: Idx) -> Idx:
                 if operations(expanded) < operations(index):
                     return _recombine(expanded)
     return index
-
-
-_recombine_open = _memoized(_recombine)

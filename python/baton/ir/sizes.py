@@ -88,6 +88,7 @@ class Sizes:
         self._from_data: set[Symbol] = set()
         self._zeros: set[Idx] = set()
         self._simplified: dict[Idx, Idx] = {}
+        self._read: dict[int | str, Idx] = {}
 
     @staticmethod
     def of(function: func.FuncOp) -> Sizes | None:
@@ -116,7 +117,11 @@ class Sizes:
 
     def read(self, entries: Iterable[int | str]) -> Extents:
         """Numbers and the text of formulas, as an attribute has them."""
-        return read_entries(entries, self.values)
+        known = self._read
+        return tuple(
+            known[x] if x in known else known.setdefault(x, *read_entries([x], self.values))
+            for x in entries
+        )
 
     def declare(self, name: str) -> Idx:
         """Adds a size that depends on data."""
@@ -231,6 +236,7 @@ class Sizes:
                 self._zeros.add(difference)
                 _narrow(difference)
         self._simplified.clear()
+        self._read.clear()
         self.values = {name: self.simplify(value) for name, value in self.values.items()}
         self._zeros = set(map(self.simplify, self._zeros))
 

@@ -94,10 +94,13 @@ class TensorSpec:
 type Spec = TensorSpec | tuple[Spec, ...]
 
 
+def typed_shape(type_: ir.RankedTensorType) -> Shape:
+    return tuple([max(extent, DYNAMIC) for extent in type_.shape])
+
+
 def from_type(type_: ir.Type) -> Spec:
     if isinstance(type_, ir.RankedTensorType):
-        shape = tuple(max(extent, DYNAMIC) for extent in type_.shape)
-        return TensorSpec(shape, element_dtype(type_.element_type))
+        return TensorSpec(typed_shape(type_), element_dtype(type_.element_type))
     if isinstance(type_, ir.TupleType):
         return tuple(from_type(type_.get_type(i)) for i in range(type_.num_types))
     raise UnsupportedError(f"expected a ranked tensor or a tuple, but found {type_}")
@@ -119,7 +122,8 @@ def spec_of(tensor: ir.Value) -> TensorSpec:
 
 
 def shape_of(tensor: ir.Value) -> Shape:
-    return spec_of(tensor).shape
+    type_ = tensor.type
+    return typed_shape(type_) if isinstance(type_, ir.RankedTensorType) else spec_of(tensor).shape
 
 
 def dtype_of(tensor: ir.Value) -> np.dtype:

@@ -15,6 +15,7 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.ir.dialect import DYNAMIC, producer, shape_of
+from baton.ir.dialect.types import typed_shape
 from baton.ir.index import Idx, Size
 from baton.ir.native import native
 from baton.ir.sizes import Extents, Sizes
@@ -47,14 +48,16 @@ class Analysis:
 
     def __call__(self, value: ir.Value) -> Any:
         # A loop, since a chain of ops can be longer than Python's stack.
-        pending = [value]
+        pending = [] if value in self._known else [value]
         while pending:
             if pending[-1] in self._known:
                 pending.pop()
-            elif missing := [x for x in _sources(pending[-1]) if x not in self._known]:
+                continue
+            sources = _sources(pending[-1])
+            if missing := [x for x in sources if x not in self._known]:
                 pending += missing
             else:
-                self.visit(pending.pop())
+                self._apply_rule(pending.pop(), sources)
         age, extents = self._known[value]
         if age < len(self.sizes.guards):
             self._keep(value, extents := _map(self.sizes.simplify, extents))
@@ -62,8 +65,11 @@ class Analysis:
 
     def visit(self, value: ir.Value, *, checks_static: bool = False) -> None:
         """Applies the rule of the op that gives `value`, which may add guards."""
+        node = producer(value)
+        self._apply_rule(value, list(node.operands) if node and checks_static else _sources(value))
+
+    def _apply_rule(self, value: ir.Value, sources: list[ir.Value]) -> None:
         node, found = producer(value), None
-        sources = list(node.operands) if node and checks_static else _sources(value)
         if node is None or node.name == "fused":
             found = self(sources[0]) if sources else None
         elif node.name in RULES and len(sources) == len(node.operands):
@@ -94,7 +100,7 @@ class Analysis:
 def _typed(type_: ir.Type) -> Any:
     """The type's own shape, or a list for a tuple. A function or a ref counts as an empty one."""
     if isinstance(type_, ir.RankedTensorType):
-        return tuple(max(extent, DYNAMIC) for extent in type_.shape)
+        return typed_shape(type_)
     count = type_.num_types if isinstance(type_, ir.TupleType) else 0
     return [_typed(type_.get_type(i)) for i in range(count)]
 
@@ -106,7 +112,9 @@ def _each(extents: Any) -> Iterator[Idx]:
 
 
 def _is_static(value: ir.Value) -> bool:
-    return DYNAMIC not in _each(_typed(value.type))
+    if isinstance(type_ := value.type, ir.RankedTensorType):
+        return type_.has_static_shape
+    return DYNAMIC not in _each(_typed(type_))
 
 
 def _sources(value: ir.Value) -> list[ir.Value]:

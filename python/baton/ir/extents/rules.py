@@ -106,6 +106,8 @@ def named(sizes: Sizes, node: Node, data: Extents) -> Found:
 @rule("sized.reshape")
 def sized_reshape(sizes: Sizes, node: Node, data: Extents) -> Found:
     shape = sizes.read(node.attrs.shape)
+    if not sizes.may_guard:
+        return shape
     # Without the extents that both have, what is left can often be solved for a size.
     old, new = list(data), []
     for extent in shape:

@@ -252,8 +252,10 @@ def _taps(axis: _Axis, sources: Tensor, attrs: dict[str, Any]) -> tuple[Tensor, 
         weights = arrays.maximum(1 - distance, 0)
     if attrs.get("exclude_outside"):
         weights = where((positions >= 0) & (positions < _real(axis.extent)), weights, 0)
-    total = arrays.reduce("sum", weights, [1], keepdims=True)
-    return axis.nearest_inside(positions), weights / where(arrays.equal(total, 0), 1, total)
+    if attrs.get("exclude_outside") or sharpness < 1:
+        total = arrays.reduce("sum", weights, [1], keepdims=True)
+        weights = weights / where(arrays.equal(total, 0), 1, total)
+    return axis.nearest_inside(positions), weights
 
 
 def _interpolate(x: Tensor, axis: int, indices: Tensor, weights: Tensor) -> Tensor:
