@@ -57,6 +57,8 @@ def simplify(settings: Settings) -> Iterator[str]:
     if settings.opt_level >= 1:
         # Before constants fold, which would turn quantized weights back into floats.
         yield "relay-fold-dequantize"
+        if settings.target.kind == "llvm" and not settings.offload:
+            yield "relay-keep-weights-narrow"
         # Norms stay whole, since each makes a better kernel than its parts would.
         yield format_pass("relay-simplify-inference", keep_norms=True)
         yield _FOLD_CONSTANT
@@ -96,6 +98,9 @@ def _optimize(settings: Settings) -> Iterator[str]:
         # These two cancel the transforms that meet a transpose, and fold those of weights.
         yield "relay-simplify-expr"
         yield _FOLD_CONSTANT
+        if settings.target.kind == "llvm":
+            # After the last folding, which would undo it.
+            yield format_pass("relay-tie-weights", target=settings.target)
 
 
 def _fuse(settings: Settings) -> Iterator[str]:

@@ -67,16 +67,15 @@ static Type inferBlockDense(BlockDenseOp::Adaptor op, Reject reject) {
   int64_t bits = op.getBits();
   if (bits != 4 && bits != 8)
     return reject("bits must be 4 or 8, but is ", bits);
-  if (data.empty() || weight.size() != 3 || ShapedType::isDynamicShape(weight))
-    return reject("needs the shapes [..., k] and [units, blocks, bytes], the "
-                  "second fixed, but has ",
+  if (data.empty() || weight.size() != 3)
+    return reject("needs the shapes [..., k] and [units, blocks, bytes], not ",
                   show(data), " and ", show(weight));
   int64_t depth = product({weight[1], weight[2], 8 / bits});
   if (!areCompatible(data.back(), depth))
     return reject("multiplies rows of ", data.back(), " with columns of ",
                   depth);
   weight.pop_back();
-  if (shapeOf(op.getScales()) != weight)
+  if (!areCompatible(shapeOf(op.getScales()), weight))
     return reject("needs scales of the shape ", show(weight), ", but has ",
                   show(shapeOf(op.getScales())));
   if (!checkBroadcast(shapeOf(op.getZeroPoints()), weight, reject))

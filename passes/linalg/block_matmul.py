@@ -4,7 +4,7 @@ from baton.ir.blocks import DATA_STEPS
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.passes.codegen.emit import Number, call, compare, select
-from baton.passes.linalg.checks import require_equal
+from baton.passes.linalg.checks import require_broadcast, require_equal
 from baton.passes.linalg.compute import compute, contract, largest, reshape
 from baton.passes.linalg.marks import mark, mark_roles
 from baton.passes.linalg.registry import lowering
@@ -41,6 +41,9 @@ def block_dense(
     bits, dtype = node.attrs.bits, accumulator_dtype(data.dtype)
     size = count * (per_byte := 8 // bits)
     require_equal(depth, blocks * size, "the operands' inner extents differ")
+    for pair in zip(scales.shape, weight.shape, strict=False):
+        require_equal(*pair, "there is not a scale for each block")
+    require_broadcast(zero_points.shape, scales.shape)
 
     def dequantized(i: Position) -> Number:
         # Each is read even if it is a splat, so that the template finds all three.

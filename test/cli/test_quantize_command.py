@@ -164,3 +164,32 @@ def test_a_range_covers_the_data_but_not_a_rare_outlier():
     histogram.add(np.float32([-0.5, 20]))
     assert histogram.best_range().low < 0
     assert histogram.best_range().high < 19
+
+
+def tied_embeddings(tokens):
+    table = ops.constant(random(4100, 128))
+    hidden = ops.nn.dense(ops.take(table, tokens, axis=0), ops.constant(random(128, 128, seed=1)))
+    return ops.nn.dense(hidden, table)
+
+
+@pytest.mark.parametrize(("bits", "tolerance"), [(4, 0.2), (8, 0.01)])
+def test_weights_alone_need_no_data(tmp_path, capsys, bits, tolerance):
+    module, inputs = trace(tied_embeddings, np.array([[7, 4099, 0]]))
+    write_module(module, model := tmp_path / "model.mlir")
+    command = ["quantize", str(model), "--weights", f"int{bits}", "-o", str(tmp_path / "out.baton")]
+    assert main(command) == 0
+    assert capsys.readouterr().out.startswith(f"layers  3 in int{bits}, 0 kept in float\nsize")
+    compiled = load(tmp_path / "out.baton")
+    assert_close(compiled.run(inputs)["y0"], interpret(module, inputs)["y0"], tolerance)
+    stored = sum(weight.size for weight in set(compiled._plans[0].weights))
+    assert stored < (4100 + 128) * 128 * (bits + 1.1) / 8
+
+    np.savez(tmp_path / "data.npz", **inputs)
+    assert main([*command, "--calibration", str(tmp_path / "data.npz")]) == 0
+    (line,) = (x for x in capsys.readouterr().out.splitlines() if "in 'y0'" in x)
+    assert 0 < float(line.split()[1].removesuffix("%")) < 100 * tolerance
+
+
+def test_it_needs_data_or_a_width(tmp_path, capsys):
+    assert main(["quantize", "model.onnx", "-o", str(tmp_path / "out.baton")]) != 0
+    assert "--calibration DATA.npz, or --weights" in capsys.readouterr().err

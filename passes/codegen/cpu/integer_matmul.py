@@ -17,7 +17,7 @@ from baton.passes.codegen.cpu.dot_products import DotProduct, choose_dot_product
 from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.matmul import Matmul, MatmulConfig, Tile, tests_padding
 from baton.passes.codegen.cpu.panels import Panels
-from baton.passes.codegen.cpu.registers import RegisterTile, most_rows
+from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, usual_panel
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.emit import (
     Idx,
@@ -158,7 +158,7 @@ class IntegerMatmul(Matmul):
         is_full = (tile.rows + 1) * tile.vectors + 2 > target.vector_registers
         if self.grouping.dot.accumulates or not is_full or tile.rows == 1:
             return config
-        usual = target.vector_registers // 8
+        usual = usual_panel(target)
         return replace(config, tile=RegisterTile(most_rows(target, usual), usual))
 
     def _make_panels(self) -> Panels:

@@ -16,6 +16,9 @@ _HALF_RATE = ("znver4", "cannonlake", "icelake-client", "tigerlake", "rocketlake
 # Each row has an address in a general register, of which x86 has few.
 _MOST_ROWS = 8
 
+FEWEST_WIDE_PANELS = 8
+"""An operand of this many usual panels always gets those, whatever the count of rows."""
+
 
 @dataclass(frozen=True)
 class RegisterTile:
@@ -58,9 +61,14 @@ def most_rows(target: Target, vectors: int) -> int:
     return min((target.vector_registers - vectors - spare) // per_row, _MOST_ROWS)
 
 
+def usual_panel(target: Target) -> int:
+    """The vectors across a panel, unless a narrow operand is better served by others."""
+    return target.vector_registers // 8
+
+
 def choose_tile(target: Target, rows: int, columns: int, lanes: int) -> RegisterTile:
     vectors = ceil_div(columns, lanes)
-    usual = target.vector_registers // 8
+    usual = usual_panel(target)
 
     def tiles(panel: int) -> list[RegisterTile]:
         spans = [RegisterTile(most_rows(target, panel * n), panel, n) for n in (1, 2, 3, 4)]
@@ -69,10 +77,10 @@ def choose_tile(target: Target, rows: int, columns: int, lanes: int) -> Register
             return [RegisterTile(1, panel, n) for n in (1, 2, 3, 4) if panel * n <= 12]
         return [tile for tile in spans if tile.rows > 0]
 
-    # Wide operands always get the usual panel, so that plans for other batches share weights.
+    # That way plans for other batches share weights, and a tied table can share them too.
     panels = (
         [usual]
-        if vectors >= 8 * usual
+        if vectors >= FEWEST_WIDE_PANELS * usual
         else sorted({usual, usual + 1, usual + 2, min(vectors, usual)})
     )
     candidates = [tile for panel in panels for tile in tiles(panel)]

@@ -28,7 +28,7 @@ _LARGEST = 127
 _SMALLEST_SCALE = 1e-20
 
 # A smaller table is more likely one of coefficients or positions, and saves next to nothing.
-_FEWEST_TABLE_ELEMENTS = 1 << 16
+FEWEST_TABLE_ELEMENTS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -49,8 +49,6 @@ class Range:
 
 @dataclass(frozen=True)
 class Layer:
-    """`names` are those of the source nodes that it came from, or else one like `conv2d_3`."""
-
     node: Node
     names: tuple[str, ...]
 
@@ -70,7 +68,7 @@ def _has_float_weight(node: Node) -> bool:
         return False
     if is_table:
         is_by_rows = weight.ndim == 2 and node.attrs.axis == 0 and not node.attrs.batch_dims
-        return is_by_rows and weight.size >= _FEWEST_TABLE_ELEMENTS
+        return is_by_rows and weight.size >= FEWEST_TABLE_ELEMENTS
     return dtype_of(node.operands[0]) == np.float32 and has_plain_layouts(node)
 
 
@@ -79,9 +77,14 @@ def find_layers(rewriter: Rewriter) -> list[Layer]:
     layers: list[Layer] = []
     for node in rewriter.nodes(*CONVOLUTIONS, "nn.dense", "nn.matmul", "take"):
         if block_of(node.op).owner.operation.name == "func.func" and _has_float_weight(node):
-            names = tuple(dict.fromkeys(native.location_names(node.op.location)))
-            layers.append(Layer(node, names or (f"{node.name.removeprefix('nn.')}_{len(layers)}",)))
+            layers.append(Layer(node, layer_names(node, len(layers))))
     return layers
+
+
+def layer_names(node: Node, position: int) -> tuple[str, ...]:
+    """Those of the source nodes that it came from, or else one like `conv2d_3`."""
+    names = tuple(dict.fromkeys(native.location_names(node.op.location)))
+    return names or (f"{node.name.removeprefix('nn.')}_{position}",)
 
 
 def _quantized_weight(layer: Layer, weight: ir.Value, axis: int) -> tuple[ir.Value, ir.Value]:

@@ -1,12 +1,25 @@
-"""Make an int8 model from a float one, and report its size, its speed and its error."""
+"""Make an int8 model, or one with narrow weights, from a float one, and report its error."""
+
+from __future__ import annotations
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from baton.cli import flags
 from baton.cli.loading import guard_inputs, options_from, refuse_artifact
 from baton.errors import OptionError, UnsupportedError
+
+if TYPE_CHECKING:
+    from mlir import ir
+
+    from baton.driver.options import Options
+    from baton.driver.sources import Source
+    from baton.runtime import Model
+    from baton.tools.quantize.samples import Samples
+
+_BITS = {"int4": 4, "int8": 8}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -14,9 +27,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--calibration",
         type=Path,
-        required=True,
         metavar="DATA.npz",
         help="an array for each input, with its samples joined along the batch axis",
+    )
+    parser.add_argument(
+        "--weights",
+        choices=_BITS,
+        help="quantize only the matrices, in blocks; data is then needed only to compare outputs",
     )
     parser.add_argument(
         "-o",
@@ -40,46 +57,102 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--no-report", action="store_true", help="do not compare with the float model"
     )
     flags.add_compiling(parser)
+    flags.add_decoding(parser)
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from baton.driver.api import compile_with
     from baton.driver.sources import open_source
-    from baton.ir.module import write_module
     from baton.tools.array_files import open_arrays
-    from baton.tools.importing import import_for_inputs
-    from baton.tools.quantize.quantizer import Quantizer
-    from baton.tools.quantize.report import compare
     from baton.tools.quantize.samples import Samples
 
     output, options = arguments.output, options_from(arguments)
+    if not arguments.calibration and not arguments.weights:
+        raise OptionError("give --calibration DATA.npz, or --weights to quantize without data")
+    if options.needs_cache and _is_module(output):
+        raise OptionError(f"give --stateful and --last-position when you compile {output}")
     refuse_artifact(arguments.model)
     guard_inputs(arguments, output)
     if output.suffix == ".onnx":
         raise OptionError(f"{output} must be a .baton or an .mlir file; Baton does not write ONNX")
-    source, shapes = open_source(arguments.model), flags.single_shapes(arguments)
-    with open_arrays(arguments.calibration) as stored:
-        source = source.feeding(stored)
+    source, samples = open_source(arguments.model), None
+    if arguments.calibration:
+        with open_arrays(arguments.calibration) as stored:
+            source = source.feeding(stored)
     if source.shape_inputs:
         raise UnsupportedError(f"the values of the input {source.shape_inputs[0]!r} decide a shape")
-    samples = Samples(arguments.calibration, source.inputs, shapes)
+    if arguments.calibration:
+        samples = Samples(arguments.calibration, source.inputs, flags.single_shapes(arguments))
+        options = replace(options, hints=options.hints or samples.shapes)
+    if arguments.weights:
+        _quantize_weights(arguments, source, samples, options)
+    elif samples:
+        _quantize_layers(arguments, source, samples, options)
 
-    first = next(iter(samples))
-    options = replace(options, hints=options.hints or samples.shapes)
-    module, _ = import_for_inputs(source, shapes, first, options)
+
+def _quantize_layers(
+    arguments: argparse.Namespace, source: Source, samples: Samples, options: Options
+) -> None:
+    from baton.tools.quantize.quantizer import Quantizer
+    from baton.tools.quantize.report import compare
+
+    module = _import(arguments, source, samples, options)
     quantizer = Quantizer(module, samples, arguments.keep_float, options, arguments.threads)
-    quantized, model = quantizer.quantized(), None
-    if output.suffix in (".mlir", ".mlirbc"):
-        write_module(quantized, output)
-    else:
-        # The module has the hints, and lacks the axes that have been fixed.
-        model = compile_with(quantized, replace(options, hints={}), [], arguments.threads)
-        # If the int8 model cannot keep its axes open, this gives it a plan for the samples' shape.
-        model._prepare(first)
-        model.save(output)
+    model = _write(arguments, quantized := quantizer.quantized(), samples, options)
     if not arguments.no_report:
-        print(
-            compare(quantizer, quantized, model if options.target.is_host else None).text(
-                arguments.top
-            )
+        is_comparable = options.target.is_host and not options.needs_cache
+        print(compare(quantizer, quantized, model if is_comparable else None).text(arguments.top))
+
+
+def _quantize_weights(
+    arguments: argparse.Namespace, source: Source, samples: Samples | None, options: Options
+) -> None:
+    from baton.ir.module import clone_module
+    from baton.tools.quantize.report import compare_modules
+    from baton.tools.quantize.weights import quantize_weights
+
+    module = _import(arguments, source, samples, options)
+    exact = clone_module(module) if samples else None
+    bits = _BITS[arguments.weights]
+    report = quantize_weights(module, bits, arguments.keep_float, options.progress)
+    _write(arguments, module, samples, options)
+    if not arguments.no_report:
+        outputs = (
+            compare_modules(exact, module, samples, arguments.threads) if exact and samples else {}
         )
+        print(report.text(arguments.top, outputs))
+
+
+def _import(
+    arguments: argparse.Namespace, source: Source, samples: Samples | None, options: Options
+) -> ir.Module:
+    from baton.tools.importing import import_as_compiled, import_for_inputs
+
+    shapes, whole = (
+        flags.single_shapes(arguments),
+        replace(options, stateful=False, last_position=False),
+    )
+    if not samples:
+        return import_as_compiled(source, shapes, whole)
+    return import_for_inputs(source, shapes, next(iter(samples)), whole)[0]
+
+
+def _is_module(output: Path) -> bool:
+    return output.suffix in (".mlir", ".mlirbc")
+
+
+def _write(
+    arguments: argparse.Namespace, module: ir.Module, samples: Samples | None, options: Options
+) -> Model | None:
+    from baton.driver.api import compile_with
+    from baton.ir.module import write_module
+
+    if _is_module(arguments.output):
+        write_module(module, arguments.output)
+        return None
+    # The module has the hints, and lacks the axes that have been fixed.
+    model = compile_with(module, replace(options, hints={}), [], arguments.threads)
+    if samples and not options.needs_cache:
+        # If the model cannot keep its axes open, this gives it a plan for the samples' shape.
+        model._prepare(next(iter(samples)))
+    model.save(arguments.output)
+    return model

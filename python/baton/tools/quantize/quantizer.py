@@ -27,7 +27,7 @@ from baton.tools.quantize.histogram import Histogram
 from baton.tools.quantize.samples import Batch, Samples
 
 # This many batches are enough to tell a bad layer from a good one.
-_MOST_COMPARED = 16
+MOST_COMPARED = 16
 
 type Probe = Callable[[int, Layer], Sequence[ir.Value]]
 
@@ -44,13 +44,13 @@ class Quantizer:
         threads: int | None,
     ) -> None:
         run_pipeline(module, ",".join(before_quantizing()))
-        self.module, self._samples, self._threads = module, samples, threads
+        self.module, self.samples, self._threads = module, samples, threads
         self._progress = options.progress
         # Whatever the target, it is on this machine that the model is measured.
         self._options = Options(HOST, strict_math=options.strict_math, progress=options.progress)
-        with _editing(module) as rewriter:
+        with editing(module) as rewriter:
             names = [layer.names for layer in find_layers(rewriter)]
-        self._is_chosen = _choose(names, keep_float)
+        self._is_chosen = choose_layers(names, keep_float)
         self.names = [x for x, is_chosen in zip(names, self._is_chosen, strict=True) if is_chosen]
         self.kept = len(names) - len(self.names)
         self._ranges = self._calibrate()
@@ -59,14 +59,14 @@ class Quantizer:
         return compile_with(module, self._options, [], self._threads)
 
     def quantized(self) -> ir.Module:
-        with _editing(module := clone_module(self.module)) as rewriter:
+        with editing(module := clone_module(self.module)) as rewriter:
             layers = self._layers(rewriter)
             quantize_layers(rewriter, layers, {layers[i]: x for i, x in self._ranges.items()})
         return module
 
-    def batches(self, label: str, most: int | None = _MOST_COMPARED) -> Iterator[Batch]:
-        count = min(len(self._samples), most or len(self._samples))
-        for done, batch in zip(range(count), self._samples, strict=False):
+    def batches(self, label: str, most: int | None = MOST_COMPARED) -> Iterator[Batch]:
+        count = min(len(self.samples), most or len(self.samples))
+        for done, batch in zip(range(count), self.samples, strict=False):
             self._progress(label, done, count)
             yield batch
         self._progress("", count, count)
@@ -111,7 +111,7 @@ class Quantizer:
 
     def _probed(self, probe: Probe) -> ir.Module:
         """A copy of the float model that gives what `probe` builds, in place of its results."""
-        with _editing(module := clone_module(self.module)) as rewriter:
+        with editing(module := clone_module(self.module)) as rewriter:
             function = entry_function(module)
             *_, terminator = function.entry_block
             with rewriter.at(terminator):
@@ -131,7 +131,7 @@ def relative(squared_error: float, squared_size: float) -> float:
 
 
 @contextlib.contextmanager
-def _editing(module: ir.Module) -> Iterator[Rewriter]:
+def editing(module: ir.Module) -> Iterator[Rewriter]:
     with (
         module.context,
         ir.Location.unknown(),
@@ -146,7 +146,7 @@ def _is_named(label: str, pattern: str) -> bool:
     return any(name == pattern or fnmatch.fnmatchcase(name, pattern) for name in names)
 
 
-def _choose(layers: Sequence[Sequence[str]], keep_float: Sequence[str]) -> list[bool]:
+def choose_layers(layers: Sequence[Sequence[str]], keep_float: Sequence[str]) -> list[bool]:
     if not layers:
         raise ModelError(
             "there is nothing to quantize: the model has no float32 convolution, "

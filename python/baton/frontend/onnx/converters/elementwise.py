@@ -11,10 +11,12 @@ from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import as_float, cast, maximum, minimum, scalar, where
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.frontend.onnx.tensor import Tensor, apply, constant, emit
 from baton.frontend.onnx.weights import numpy_dtype
 from baton.ir.dialect.types import is_float, is_supported
 from baton.ir.folding import compact
+
+_FEWEST_NARROW_WEIGHTS = 1 << 12
 
 ELEMENT_TYPES = [
     code for code in TensorProto.DataType.values() if code and is_supported(numpy_dtype(code))
@@ -151,7 +153,17 @@ def clip(call: Call, x: Tensor, min: Tensor | None = None, max: Tensor | None = 
 
 @converter("Cast", since=6, choices={"to": ELEMENT_TYPES}, note="no strings or 8-bit floats")
 def cast_to(call: Call, x: Tensor) -> Tensor:
-    return cast(x, numpy_dtype(call.attrs["to"]))
+    dtype = numpy_dtype(call.attrs["to"])
+    is_half_matrix = x.rank == 2 and is_float(x.dtype) and x.dtype.itemsize == 2
+    if (
+        is_half_matrix
+        and dtype == np.float32
+        and x.array is not None
+        and x.array.size >= _FEWEST_NARROW_WEIGHTS
+    ):
+        # It stays an op, so that a product which reads it can keep the weight narrow.
+        return emit("cast", x, dtype=dtype.name)[0]
+    return cast(x, dtype)
 
 
 @converter("CastLike", note="no strings or 8-bit floats")
