@@ -5,6 +5,7 @@ any others take the long way, which converts them or explains what is wrong.
 """
 
 import ctypes
+import struct
 from collections.abc import Sequence
 from ctypes import POINTER, c_int64, c_void_p, py_object
 
@@ -49,7 +50,8 @@ class DirectCall:
     ) -> None:
         inputs = manifest.inputs
         self._measurer = measurer
-        self._results = ctypes.create_string_buffer(8 * measurer.result_count)
+        layout = struct.Struct(f"{measurer.result_count}q")
+        self._results, self._unpack = ctypes.create_string_buffer(layout.size), layout.unpack
         self._last: tuple[bytes, Needs] | None = None
         self._values = [
             (position, manifest.values[info.name])
@@ -83,7 +85,7 @@ class DirectCall:
                 return None
         results, last = self._results.raw, self._last
         if not last or last[0] != results:
-            self._last = last = results, self._measurer.needs(memoryview(results).cast("q"))
+            self._last = last = results, self._measurer.needs(self._unpack(results))
         return last[1]
 
     def run(self, outputs: tuple[np.ndarray, ...]) -> int:

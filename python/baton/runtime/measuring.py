@@ -3,9 +3,10 @@
 import itertools
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from ctypes import Array, c_int64, c_void_p
-from typing import NamedTuple
+from dataclasses import dataclass
+from operator import itemgetter
 
 import numpy as np
 
@@ -25,7 +26,8 @@ class GuardError(InputError):
     """The inputs' shapes break an assumption of an open plan. A fixed plan may still take them."""
 
 
-class Needs(NamedTuple):
+@dataclass(slots=True)
+class Needs:
     """An output whose shape depends on data has None. A fixed plan has no `extents`."""
 
     room: Room
@@ -33,14 +35,14 @@ class Needs(NamedTuple):
     extents: Array[c_int64] | None
 
 
-class _Form:
-    """A shape that some of the outputs have. `place` is where its open extents are measured."""
+type _Picker = Callable[[tuple[int, ...]], Shape]
 
-    def __init__(self, declared: Sequence[int | str | None], place: int) -> None:
-        places = itertools.count(place)
-        self.axes = [(a, next(places)) for a, n in enumerate(declared) if isinstance(n, str)]
-        self.fixed = None if None in declared else [n if type(n) is int else 0 for n in declared]
-        self.bytes_per_element = 0
+
+def _picker(places: Sequence[int]) -> _Picker:
+    """Makes a shape of the numbers at these places."""
+    if len(places) > 1:
+        return itemgetter(*places)
+    return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
 class Measurer:
@@ -54,16 +56,7 @@ class Measurer:
             for axis, name in enumerate(info.shape or ())
             if isinstance(name, str)
         ]
-        # A decoder has dozens of outputs, but only two or three shapes.
-        forms: dict[object, _Form] = {}
-        carried, self.result_count = {each.output for each in manifest.state or ()}, 2
-        for info in manifest.outputs:
-            form = forms.setdefault(info.shape, _Form(info.shape or (), self.result_count))
-            form.bytes_per_element += info.dtype.itemsize * (info.name not in carried)
-            self.result_count += len(form.axes)
-        numbers = {shape: number for number, shape in enumerate(forms)}
-        self._forms = list(forms.values())
-        self._form_numbers = [numbers[info.shape] for info in manifest.outputs]
+        self._read_outputs(manifest)
         self._last: tuple[list[Shape], Needs] | None = None
         self._fixed: Needs | None = None
         if not self._axes:
@@ -74,6 +67,23 @@ class Measurer:
         self._measure = library.function(MEASURE, c_int64, c_void_p, c_void_p)
         self._extents_type = c_int64 * len(self._axes)
         self._results_type = c_int64 * self.result_count
+
+    def _read_outputs(self, manifest: CpuManifest) -> None:
+        """Each output's shape is picked from the fixed extents followed by the measured results."""
+        shapes = [info.shape or () for info in manifest.outputs]
+        self._numbers = tuple({n for shape in shapes for n in shape if isinstance(n, int)})
+        self.result_count = 2 + sum(isinstance(n, str) for shape in shapes for n in shape)
+        measured = itertools.count(len(self._numbers) + 2)
+        carried = {each.output for each in manifest.state or ()}
+        self._pickers: list[tuple[_Picker | None, int]] = []
+        for info, shape in zip(manifest.outputs, shapes, strict=True):
+            places = [
+                self._numbers.index(n) if isinstance(n, int) else next(measured)
+                for n in shape
+                if n is not None
+            ]
+            element_bytes = 0 if info.name in carried else info.dtype.itemsize
+            self._pickers.append((None if None in shape else _picker(places), element_bytes))
 
     def __call__(self, arrays: Sequence[np.ndarray]) -> Needs:
         if self._fixed:
@@ -99,18 +109,12 @@ class Measurer:
         """What the plan's `measure` has said with these results."""
         if self._fixed:
             return self._fixed
-        shapes: list[Shape | None] = []
-        output_bytes = 0
-        for form in self._forms:
-            if form.fixed is None:
-                shapes.append(None)
-                continue
-            shape = form.fixed.copy()
-            for axis, place in form.axes:
-                shape[axis] = results[place]
-            shapes.append(tuple(shape))
-            output_bytes += math.prod(shape) * form.bytes_per_element
-        outputs = [shapes[number] for number in self._form_numbers]
+        numbers, output_bytes = (*self._numbers, *results), 0
+        outputs: list[Shape | None] = []
+        for pick, element_bytes in self._pickers:
+            outputs.append(shape := pick(numbers) if pick else None)
+            if element_bytes and shape:
+                output_bytes += math.prod(shape) * element_bytes
         return Needs(Room(results[0], results[1], output_bytes), outputs, extents)
 
     def _failure(self, message: str, shapes: Sequence[Shape]) -> InputError:

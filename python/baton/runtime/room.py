@@ -30,14 +30,14 @@ class Budget:
 
     def room_for(self, needed: Room) -> Room:
         """At least `needed`. It stays the same for as long as that is reasonable."""
-        room = self._room
-        if (
-            needed.arena > room.arena
-            or needed.thread > room.thread
-            or needed.outputs > room.outputs
-        ):
+        arena, thread, outputs = needed
+        most_arena, most_thread, most_outputs = room = self._room
+        if arena > most_arena or thread > most_thread or outputs > most_outputs:
             room = Room(*map(max, room, _with_margin(needed)))
-        elif sum(room) > 4 * sum(needed) + _NEGLIGIBLE_BYTES:
+        elif (
+            most_arena + most_thread + most_outputs
+            > 4 * (arena + thread + outputs) + _NEGLIGIBLE_BYTES
+        ):
             self._most_of_late = most = Room(*map(max, self._most_of_late, needed))
             self._small_runs += 1
             if self._small_runs < SMALL_RUNS:

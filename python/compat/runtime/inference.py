@@ -26,6 +26,7 @@ from baton.runtime.machine import thread_count
 from baton.runtime.model import Model, is_artifact, load, load_bytes
 from baton.runtime.signature import TensorInfo
 
+_ONLY_ARRAYS = frozenset([np.ndarray])
 _ONNX_NAMES = {"float32": "float", "float64": "double", "object": "undefined"}
 
 _NO_NAMES = (
@@ -107,6 +108,7 @@ class InferenceSession:
             metadata = ModelMetadata.of(proto)
         self._model, self._metadata, self._provider = model, metadata, provider
         self._inputs, self._outputs = list(model.inputs.values()), outputs
+        self._output_names = [info.name for info in outputs]
         self._defaults = list(model.optional_inputs.values())
 
     def run(
@@ -116,13 +118,19 @@ class InferenceSession:
         run_options: Any = None,
     ) -> list[np.ndarray]:
         """The outputs with these names, or else all of them, in order. Any thread may call this."""
-        known = [info.name for info in self._outputs]
+        known = self._output_names
         if isinstance(output_names, str):
             raise InputError(f"output_names must be a list, such as [{output_names!r}], or None")
-        if unknown := [name for name in output_names or () if name not in known]:
-            raise InputError(f"the model has no output {unknown[0]!r}; its outputs are {known}")
-        check_run_options(run_options)
-        outputs = self._model.run(self._with_lists_as_arrays(input_feed))
+        for name in output_names or ():
+            if name not in known:
+                raise InputError(f"the model has no output {name!r}; its outputs are {known}")
+        if run_options is not None:
+            check_run_options(run_options)
+        if type(input_feed) is not dict or not _ONLY_ARRAYS.issuperset(
+            map(type, input_feed.values())
+        ):
+            input_feed = self._with_lists_as_arrays(input_feed)
+        outputs = self._model.run(input_feed)
         return [outputs[name] for name in output_names or known]
 
     def get_inputs(self) -> list[NodeArg]:
