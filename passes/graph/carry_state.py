@@ -5,6 +5,7 @@ and stay where they are. Its argument and its result change to that layout, `rel
 rows, and the readers get a transpose, which ends up as indexing in their kernels.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from mlir import ir
@@ -14,6 +15,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, Node, TensorSpec, ops, producer, shape_of, spec_of, users
 from baton.ir.dialect.types import to_type
 from baton.ir.extents import extents_of, sizes_of
+from baton.ir.index import Idx
 from baton.ir.module import entry_function
 from baton.ir.sizes import Sizes
 from baton.passes.graph.cache import (
@@ -86,6 +88,22 @@ def _empty_shape(carried: Carried, argument: ir.Value, given: list[str]) -> tupl
     return tuple(carried.stored(shape))
 
 
+def _equate_lengths(function: func.FuncOp, sizes: Sizes, cache: Sequence[Carried]) -> None:
+    """Tensors that grow alike stay equally long. Knowing that, layers share masks and kernels."""
+    inputs, outputs = ports_of(function)
+    names = dict(zip(inputs, sizes.inputs, strict=True))
+    first_by_growth: dict[Idx, str] = {}
+    sizes.may_guard = True
+    for each in cache:
+        if each.update == APPEND and each.axis is not None:
+            old, new = (
+                extents_of(x)[each.axis] for x in (inputs[each.input], outputs[each.output])
+            )
+            first = first_by_growth.setdefault(new - old, name := str(names[each.input][each.axis]))
+            with ir.Location.unknown():
+                sizes.equate_namesakes(sizes.values[first], sizes.values[name])
+
+
 def _append(rewriter: Rewriter, join: Node, argument: ir.Value, carried: Carried) -> ir.Value:
     """Replaces `join`, and gives the tensor that is stored."""
     with rewriter.at(join):
@@ -129,6 +147,7 @@ def carry_state(rewriter: Rewriter) -> None:
         _check(each, inputs[each.input], outputs[each.output])
     cache = [replace(x, empty=_empty_shape(x, inputs[x.input], given)) for x in cache]
     origins = {each: origin_of(outputs[each.output]) for each in cache}
+    _equate_lengths(function, sizes, cache)
 
     stored: dict[str, ir.Value] = {}
     for each, origin in origins.items():

@@ -103,7 +103,8 @@ def _should_merge(first: Ops, source: Node, group: Node, target: Target) -> bool
     second = _body(group)
     if not first or not second or len(first) + len(second) > _MOST_OPS:
         return False
-    if not is_tensor(group.result):
+    # An append is a procedure, which would leave each op that joined it a kernel of its own.
+    if not is_tensor(group.result) or second[-1].name == "append":
         return False
     if _only_moves(first):
         return True

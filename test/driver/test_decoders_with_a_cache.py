@@ -1,5 +1,6 @@
 """Which tensors a state carries, decoders with two branches, the last position, and C."""
 
+import subprocess
 from ctypes import byref, c_int64, c_void_p
 
 import numpy as np
@@ -9,7 +10,8 @@ import baton
 from baton.errors import InputError, OptionError, UnsupportedError
 from baton.ir.dialect import DYNAMIC, TensorSpec, ops
 from baton.runtime import load
-from support.c_libraries import CError, CLibrary
+from baton.support.toolchain import find_tool
+from support.c_libraries import STRICT, CError, CLibrary
 from support.cached_decoders import (
     VOCABULARY,
     decoder,
@@ -123,6 +125,16 @@ def test_a_merged_decoder_has_an_open_plan_for_each_branch(tmp_path):
         assert [plan.is_open for plan in each._plans] == [True, True]
 
 
+def test_branches_stay_in_one_plan_if_one_of_them_cannot_run(tmp_path):
+    text = """g (float[n, 2] x, float[3] w, bool flag) => (y, z) {
+          y, z = If(flag) <then_branch = a () => (p, q) { p = Add(x, w) q = Abs(x) },
+                           else_branch = b () => (p, q) { p = Neg(x) q = Abs(x) }>
+        }"""
+    baton.compile(parse(text)).save(tmp_path / "model.baton")
+    inputs = {"x": random(5, 2), "w": random(3), "flag": np.array(False)}
+    assert_close(load(tmp_path / "model.baton").run(inputs)["y"], -inputs["x"])
+
+
 def test_a_merged_decoder_with_a_state():
     model = baton.compile(merged_decoder(), stateful=True, last_position=True)
     assert list(model.inputs) == ["ids", "mask", "encoded", "cached"]
@@ -176,6 +188,10 @@ def test_a_c_library_with_a_state(tmp_path, make):
 
 def test_a_c_library_holds_a_tensor(tmp_path):
     header = baton.compile_library(parse(HOLDING), tmp_path / "libholding.so", stateful=True)
+    for compiler, language in ("gcc", "c"), ("g++", "c++"):
+        subprocess.run(
+            [find_tool(compiler), *STRICT, "-fsyntax-only", "-x", language, header], check=True
+        )
     held, new = np.float32([100, 200]), np.ones((1, 2), np.float32)
     with CLibrary(header) as library:
         state, tensor = _new_state(library), library.tensor(held)

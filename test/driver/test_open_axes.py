@@ -13,6 +13,7 @@ from baton.driver import cache, plans
 from baton.errors import InputError, OptionError, UnsupportedError
 from baton.frontend.onnx import OnnxModel
 from baton.ir.module import parse_module
+from baton.ir.sizes import Sizes
 from baton.runtime import InferenceSession, load
 from baton.support import progress
 from support.c_libraries import CError, CLibrary
@@ -88,6 +89,20 @@ def assert_broadcasts(model):
 def test_a_failed_broadcast_gets_one_general_plan(builds):
     assert_broadcasts(baton.compile(pair()))
     assert builds == [True, True]
+
+
+def test_a_general_plan_that_would_not_help_is_imported_once(monkeypatch):
+    def import_open(*arguments, real=OnnxModel.to_open_module):
+        imports.append(arguments)
+        return real(*arguments)
+
+    model, imports = baton.compile(pair()), []
+    monkeypatch.setattr(OnnxModel, "to_open_module", import_open)
+    monkeypatch.setattr(Sizes, "bind", lambda *_: {})
+    for _ in range(3):
+        with pytest.raises(InputError, match="'sum'"):
+            model.run({"x": random(5), "y": random(2)})
+    assert len(imports) == 1
 
 
 def test_a_small_model_is_saved_with_its_general_plan(tmp_path):

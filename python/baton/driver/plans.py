@@ -70,10 +70,17 @@ def open_plans_for(
         return paired.pop(number)
 
     given = "open", sorted(shapes.items()), sorted(options.hints.items())
-    return [
-        _find_or_build(source, partial(import_model, n), (*given, n), values, options, store)
-        for n, values in enumerate(branches)
-    ]
+    try:
+        return [
+            _find_or_build(source, partial(import_model, n), (*given, n), values, options, store)
+            for n, values in enumerate(branches)
+        ]
+    except OBSTACLES:
+        if not source.switch or options.needs_cache:
+            raise
+    # In one plan, a branch that does not fit these shapes fails only the runs that take it.
+    import_whole = partial(import_open, source, shapes, options)
+    return [_find_or_build(source, import_whole, given, {}, options, store)]
 
 
 class GeneralPlan:
