@@ -49,7 +49,7 @@ def flipped(data, position):
         (lambda data: flipped(data, 40), "a checksum does not match"),
         (lambda data: flipped(data, 9000), "a checksum does not match"),
         (lambda data: flipped(data, len(data) - 99), "a checksum does not match"),
-        (lambda data: data[:8] + struct.pack("<I", 3) + data[12:], "version 3.*a newer one"),
+        (lambda data: data[:8] + struct.pack("<I", 4) + data[12:], "version 4.*a newer one"),
         (lambda data: data[:16] + struct.pack("<Q", 2**60) + data[24:], "it is truncated"),
     ],
 )

@@ -18,6 +18,7 @@ from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply
 from baton.relay.testing import mlp
+from support.cached_decoders import decoder
 from support.onnx_models import parse
 from support.programs import random
 from support.small_models import save_layer
@@ -105,6 +106,8 @@ def write_files(page, folder):
     np.savez(folder / "images.npz", pixel_values=random(4, 3, 16, 16))
     if page == "deploy":
         save_layer(folder / "model.onnx", "batch")
+    if page == "generation":
+        onnx.save(decoder(), folder / "decoder.onnx")
     shutil.copy(ROOT / "test/passes/example.mlir", folder / "model.mlir")
     shutil.copy(ROOT / "examples/custom_pass/square.py", folder)
     for name in ("examples", "test"):
