@@ -315,7 +315,7 @@ def multiplying_blocks(schedule, shape, units, size, zero=8, dtype="float32", **
 _ROUNDING = partial(multiplying_blocks, "4-bit matmul pmaddubsw", quantize_data=True)
 
 BLOCKS = {
-    "4 bits": multiplying_blocks("^packing, 4-bit matmul 8x8$", (3, 5, 96), 19, 32),
+    "4 bits": multiplying_blocks("^packing, 4-bit matmul 6x16$", (3, 5, 96), 19, 32),
     "8 bits": multiplying_blocks("8-bit matmul", (6, 48), 9, 24, "int8", bits=8),
     "zero points of floats": multiplying_blocks("4-bit", (1, 32), 8, 16, "float32"),
     "half floats": multiplying_blocks("4-bit", (2, 32), 11, 16, dtype="float16"),

@@ -1,20 +1,20 @@
-"""Products with weights that are quantized in blocks. The weights are widened only in registers.
+"""Products with weights that are quantized in blocks, and stay so in memory.
 
-A first launch lays the data out in rows. A tile is then some of those rows by one vector of
-columns, so that a job reads one panel from start to end, which is what limits a single row.
+A first launch lays the data out in rows. A job of the second takes some of those through one panel,
+in tiles. A single row has a tile of its own, which reads the panel as fast as memory gives it.
 """
 
 import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from baton.ir.blocks import DATA_STEPS
 from baton.ir.index import typical
-from baton.passes.codegen.cpu.block_panels import BlockPanels
+from baton.passes.codegen.cpu.block_panels import PANEL_VECTORS, BlockPanels, Panel
 from baton.passes.codegen.cpu.dot_products import (
     INT8,
     UINT8,
@@ -22,17 +22,22 @@ from baton.passes.codegen.cpu.dot_products import (
     choose_code_product,
 )
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
+from baton.passes.codegen.cpu.registers import most_rows
 from baton.passes.codegen.cpu.tiling import Tiling, opaque
 from baton.passes.codegen.emit import (
     Idx,
     Number,
     ceil_div,
+    clamp,
     constant,
     delinearize,
     fold,
     least,
+    less,
     loop,
+    loops,
     maximum,
+    when,
 )
 from baton.passes.codegen.emit.numbers import FLOAT32, INT32
 from baton.passes.codegen.kernels.block_product import WORD_BYTES, BlockProduct
@@ -52,8 +57,8 @@ _PIECE = 32
 # With longer blocks, a sum of integers might not fit 32 bits.
 _LONGEST_INTEGER_BLOCK = 1 << 14
 
-# Enough independent sums to hide a multiply-add's latency.
-_CHAINS = 4
+# Widening a panel in memory pays from this many rows on.
+_FEWEST_FOR_WIDENING = 3
 
 
 def block_matmul(workspace: CpuWorkspace, nest: Nest, stage: BlockProduct) -> list[CpuLaunch]:
@@ -67,12 +72,12 @@ def block_matmul(workspace: CpuWorkspace, nest: Nest, stage: BlockProduct) -> li
 
 class _BlockMatmul(ABC):
     name: str
-    heights: Sequence[int]
-    """Those of the tiles, each a multiple of the next."""
+    tallest: int
+    """The rows of a tile, other than that of a single row."""
     left: Array
     """The data, as [row, block, element]."""
     row_cycles: float
-    """Roughly, for one element of a row with one vector of columns."""
+    """Roughly, for one element of a row with a panel."""
 
     def __init__(self, workspace: CpuWorkspace, nest: Nest, panels: BlockPanels) -> None:
         self.workspace, self.nest, self.panels, self.stage = workspace, nest, panels, panels.stage
@@ -84,12 +89,11 @@ class _BlockMatmul(ABC):
         return self.workspace.reserve(array, is_private=False)
 
     def launches(self) -> list[CpuLaunch]:
-        panels, tallest = self.panels, self.heights[0]
+        panels, tallest = self.panels, self.tallest
         depth = panels.blocks * panels.size
         # A share of the rows stays in the cache while the panels pass.
         fitting = self.workspace.target.cache_bytes(2) // 2 // (depth * self.left.dtype.itemsize)
         share = max(fitting // tallest, 4) * tallest
-        columns = Tiling.by_size(self.units, panels.lanes)
 
         def lay_out(thread: CpuThread, _origin: Position, row: Idx) -> None:
             with loop(panels.blocks) as block:
@@ -98,23 +102,28 @@ class _BlockMatmul(ABC):
         def multiply(thread: CpuThread, _origin: Position, job: Idx) -> None:
             number, panel = divmod(job, panels.count)
             count = opaque(least(self.height - number * share, share))
-            above = (count % each for each in self.heights[:-1])
-            runs = ((rest // n, n) for rest, n in zip((count, *above), self.heights, strict=True))
-            for first, height in Tiling.of(*runs).each():
-                rows = [number * share + first + i for i in range(height)]
-                sums = self._tile(thread, rows, panel)
-                for column, width in columns.at(panel):
-                    for row, total in zip(rows, sums, strict=True):
-                        index = *delinearize(row, self.row_shape), column + thread.lane(width)
-                        thread.finish(self.nest, index, [first_lanes(total, width)])
+            self._multiply(Panel(thread, panels, panel), number * share, count)
 
         # Lots are sized for a few rows. With more, each is only longer.
         work = depth * self.row_cycles * min(typical(self.height, at_least=2), tallest)
         jobs = ceil_div(self.height, share) * panels.count
         return [
             CpuLaunch("packing", self.height, depth, lay_out),
-            CpuLaunch(f"{self.name} {tallest}x{panels.lanes}", jobs, work, multiply),
+            CpuLaunch(f"{self.name} {tallest}x{panels.width}", jobs, work, multiply),
         ]
+
+    def _finish(self, panel: Panel, rows: Sequence[Idx], sums: Sequence[Number]) -> None:
+        """`sums` has a whole panel for each row, though the last panel may be narrower."""
+        thread = panel.thread
+        for first, width in Tiling.by_size(self.units, self.panels.width).at(panel.number):
+            vectors = thread.vectors(first, width, self.panels.lanes)
+            for row, totals in zip(rows, itertools.batched(sums, PANEL_VECTORS), strict=True):
+                for (column, lanes), total in zip(vectors, totals, strict=False):
+                    index = *delinearize(row, self.row_shape), column
+                    thread.finish(self.nest, index, [first_lanes(total, lanes)])
+
+    def _zeros(self, rows: int) -> list[Number]:
+        return [constant(0, FLOAT32, self.panels.lanes)] * (rows * PANEL_VECTORS)
 
     def _data(self, thread: CpuThread, row: Idx, block: Idx, run: Idx) -> Number:
         along = run * _RUN + thread.lane(_RUN)
@@ -135,17 +144,21 @@ class _BlockMatmul(ABC):
     def _lay_out_block(self, thread: CpuThread, row: Idx, block: Idx) -> None: ...
 
     @abstractmethod
-    def _tile(self, thread: CpuThread, rows: Sequence[Idx], panel: Idx) -> list[Number]:
-        """The sums of each row."""
+    def _multiply(self, panel: Panel, first: Idx, count: Idx) -> None:
+        """Emits the products of `count` rows from `first` on."""
 
 
 class _OfFloats(_BlockMatmul):
-    row_cycles = 1.0
+    """A few rows widen each weight in registers. More widen the panel once, in the cache."""
+
+    row_cycles = 2.0
 
     def __init__(self, workspace: CpuWorkspace, nest: Nest, panels: BlockPanels) -> None:
         super().__init__(workspace, nest, panels)
         self.name = f"{self.stage.bits}-bit matmul"
-        self.heights = 8 * (workspace.target.vector_registers // 16), 4, 1
+        self.tallest = most_rows(workspace.target, PANEL_VECTORS)
+        widened = Array((panels.blocks, panels.size, panels.width), FLOAT32)
+        self.widened = workspace.reserve(widened, is_private=True)
         self.left = self._reserve(FLOAT32, panels.size)
 
     def _lay_out_block(self, thread: CpuThread, row: Idx, block: Idx) -> None:
@@ -155,42 +168,78 @@ class _OfFloats(_BlockMatmul):
             data = data if peak is None else data_code(data, peak) * (peak / DATA_STEPS)
             thread.storage[self.left].store((row, block, run * _RUN + thread.lane(_RUN)), data)
 
-    def _tile(self, thread: CpuThread, rows: Sequence[Idx], panel: Idx) -> list[Number]:
-        panels, bits, chains = self.panels, self.stage.bits, max(_CHAINS // len(rows), 1)
+    def _multiply(self, panel: Panel, first: Idx, count: Idx) -> None:
+        are_many = opaque(clamp(count + 1 - _FEWEST_FOR_WIDENING, 0, 1))
+        if are_many != 1:
+            with loop(opaque(count * (1 - are_many))) as i:
+                self._finish(panel, [first + i], self._one_row(panel, first + i))
+        if are_many != 0:
+            with when(less(0, are_many)):
+                self._widen(panel)
+                with loop(ceil_div(count, self.tallest)) as tile:
+                    top = tile * self.tallest
+                    rows = [first + least(top + i, count - 1) for i in range(self.tallest)]
+                    self._finish(panel, rows, self._tile(panel, rows))
 
-        def step(position: Position, state: list[Number]) -> list[Number]:
-            block, word = position
-            panels.prefetch(thread, panel, block, word, 1)
-            codes, scale = (
-                panels.word(thread, panel, block, word),
-                panels.scale(thread, panel, block),
-            )
-            zero, sums = panels.zero_point(thread, panel, block, FLOAT32), list(state)
-            for k in range(panels.per_word):
-                weight = (((codes >> k * bits) & (2**bits - 1)).astype(FLOAT32) - zero) * scale
-                for i, row in enumerate(rows):
-                    data = thread.read(self.left, (row, block, word * panels.per_word + k))
-                    place = i * chains + k % chains
-                    sums[place] = thread.machine.multiply_add(data, weight, sums[place])
+    def _steps(self, panel: Panel, block: Idx, word: Idx) -> Iterator[tuple[Idx, list[Number]]]:
+        """For each of a word's codes: its place in the block, and its distance from the zero."""
+        panel.prefetch(block, word, 1)
+        bits, per_word = self.stage.bits, self.panels.per_word
+        pairs = list(zip(panel.words(block, word), panel.zero_points(block, FLOAT32), strict=True))
+        for k in range(per_word):
+            codes = (((words >> k * bits) & (2**bits - 1), zero) for words, zero in pairs)
+            yield word * per_word + k, [code.astype(FLOAT32) - zero for code, zero in codes]
+
+    def _one_row(self, panel: Panel, row: Idx) -> list[Number]:
+        thread, multiply_add = panel.thread, panel.thread.machine.multiply_add
+
+        def add_word(position: Position, sums: list[Number]) -> list[Number]:
+            (block, word), parts = position, self._zeros(1)
+            for k, steps in self._steps(panel, block, word):
+                data = thread.read(self.left, (row, block, k))
+                parts = [multiply_add(data, *pair) for pair in zip(steps, parts, strict=True)]
+            return list(map(multiply_add, parts, panel.scales(block), sums))
+
+        return fold_sums([self.panels.blocks, self.panels.words], self._zeros(1), add_word)
+
+    def _widen(self, panel: Panel) -> None:
+        with loops([self.panels.blocks, self.panels.words]) as (block, word):
+            for k, steps in self._steps(panel, block, word):
+                for column, step, scale in zip(
+                    panel.columns, steps, panel.scales(block), strict=True
+                ):
+                    panel.thread.storage[self.widened].store((block, k, column), step * scale)
+
+    def _tile(self, panel: Panel, rows: Sequence[Idx]) -> list[Number]:
+        thread, runs = panel.thread, self.panels.blocks * self.panels.size // WORD_BYTES
+
+        def add_run(position: Position, sums: list[Number]) -> list[Number]:
+            for i in range(WORD_BYTES):
+                k = divmod(position[0] * WORD_BYTES + i, self.panels.size)
+                weights = [thread.read(self.widened, (*k, column)) for column in panel.columns]
+                data = (thread.read(self.left, (row, *k)) for row in rows)
+                pairs = ((x, weight) for x in data for weight in weights)
+                sums = [
+                    thread.machine.multiply_add(*x, y) for x, y in zip(pairs, sums, strict=True)
+                ]
             return sums
 
-        zeros = [constant(0, FLOAT32, panels.lanes)] * (len(rows) * chains)
-        sums = fold_sums([panels.blocks, panels.words], zeros, step, panels.per_word)
-        return [functools.reduce(Number.__add__, row) for row in itertools.batched(sums, chains)]
+        return fold_sums([runs], self._zeros(len(rows)), add_run, WORD_BYTES)
 
 
 class _OfIntegers(_BlockMatmul):
     """A block's sum is `step * scale * (codes . data - zero_point * total)`, with the data's step
     and the total of its integers."""
 
-    row_cycles = 0.5
+    row_cycles = 1.0
 
     def __init__(
         self, workspace: CpuWorkspace, nest: Nest, panels: BlockPanels, product: CodeProduct
     ) -> None:
         super().__init__(workspace, nest, panels)
         self.product, self.name = product, f"{self.stage.bits}-bit matmul {product.dot.name}"
-        self.heights = workspace.target.vector_registers // 4, 1
+        # Each vector of a tile has a sum of integers and one of floats.
+        self.tallest = most_rows(workspace.target, PANEL_VECTORS) // 2
         self.left = self._reserve(INT8, panels.size)
         self.steps, self.totals = self._reserve(FLOAT32), self._reserve(INT32)
 
@@ -213,41 +262,49 @@ class _OfIntegers(_BlockMatmul):
         )
         thread.storage[self.steps].store((row, block), peak / DATA_STEPS)
 
-    def _tile(self, thread: CpuThread, rows: Sequence[Idx], panel: Idx) -> list[Number]:
-        panels = self.panels
+    def _multiply(self, panel: Panel, first: Idx, count: Idx) -> None:
+        whole, rest = divmod(count, self.tallest)
+        for top, height in Tiling.of((whole, self.tallest), (rest, 1)).each():
+            rows = [first + top + i for i in range(height)]
+            self._finish(panel, rows, self._tile(panel, rows))
+
+    def _tile(self, panel: Panel, rows: Sequence[Idx]) -> list[Number]:
+        thread, panels, product = panel.thread, self.panels, self.product
         words = math.gcd(panels.size, _PIECE) // panels.per_word
 
         def add_piece(block: Idx, piece: Idx, sums: list[Number]) -> list[Number]:
-            panels.prefetch(thread, panel, block, piece * words, words)
-            partial_sums = [self.product.begin(each) for each in sums]
+            panel.prefetch(block, piece * words, words)
+            parts = list(map(product.begin, sums))
             for word in (piece * words + i for i in range(words)):
-                for half, codes in enumerate(self._codes(panels.word(thread, panel, block, word))):
+                for half, codes in enumerate(self._codes(panel.words(block, word))):
                     first = word * panels.per_word + half * WORD_BYTES
                     groups = (self._group(thread, row, block, first) for row in rows)
-                    pairs = zip(partial_sums, groups, strict=True)
-                    partial_sums = [self.product.dot.add_to(total, codes, x) for total, x in pairs]
-            return list(map(self.product.end, partial_sums, sums))
+                    pairs = ((vector, group) for group in groups for vector in codes)
+                    parts = [product.dot.add_to(x, *y) for x, y in zip(parts, pairs, strict=True)]
+            return list(map(product.end, parts, sums))
 
         def add_block(position: Position, sums: list[Number]) -> list[Number]:
             (block,) = position
-            starts = [
+            totals = [
                 thread.read(self.totals, (row, block)).broadcast(panels.lanes) for row in rows
             ]
-            if panels.zero is None:
-                starts = [x * panels.zero_point(thread, panel, block, INT32) for x in starts]
+            zeros = panel.zero_points(block, INT32)
+            starts = [x * zero if panels.zero_points else x for x in totals for zero in zeros]
             dots = fold(panels.words // words, starts, functools.partial(add_piece, block))
-            scale = panels.scale(thread, panel, block)
-            factors = (scale * thread.read(self.steps, (row, block)) for row in rows)
+            steps = (thread.read(self.steps, (row, block)) for row in rows)
+            factors = (step * scale for step in steps for scale in panel.scales(block))
             floats = (dot.astype(FLOAT32) for dot in dots)
             return list(map(thread.machine.multiply_add, floats, factors, sums))
 
-        return fold_sums(
-            [panels.blocks], [constant(0, FLOAT32, panels.lanes)] * len(rows), add_block
-        )
+        return fold_sums([panels.blocks], self._zeros(len(rows)), add_block)
 
-    def _codes(self, words: Number) -> list[Number]:
-        """Vectors with a code in each byte."""
-        return [words] if self.stage.bits == 8 else [words & 0x0F0F0F0F, (words >> 4) & 0x0F0F0F0F]
+    def _codes(self, words: list[Number]) -> Iterator[list[Number]]:
+        """Vectors with a code in each byte: the words, or else their low and their high halves."""
+        if self.stage.bits == 8:
+            yield words
+        else:
+            yield [each & 0x0F0F0F0F for each in words]
+            yield [(each >> 4) & 0x0F0F0F0F for each in words]
 
     def _group(self, thread: CpuThread, row: Idx, block: Idx, first: Idx) -> Number:
         """Four of the data's integers, in every lane."""

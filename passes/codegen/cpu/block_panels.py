@@ -1,6 +1,7 @@
-"""Weights that are quantized in blocks, packed as panels of one vector's columns."""
+"""Weights that are quantized in blocks, packed as panels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -16,6 +17,8 @@ from baton.passes.codegen.kernels.stages import Array, Read
 from baton.passes.codegen.plan.arena import ALIGNMENT
 from baton.passes.linalg.tensor import static_shape
 
+PANEL_VECTORS = 2
+
 # Enough to cover the wait for main memory.
 _BYTES_AHEAD = 2048
 
@@ -27,7 +30,8 @@ class BlockPanels:
     def __init__(self, workspace: CpuWorkspace, stage: BlockProduct) -> None:
         self.stage, self.lanes = stage, workspace.lanes(FLOAT32)
         units, self.blocks, self.size = static_shape(*stage.weights.shape)
-        self.count = ceil_div(units, self.lanes)
+        self.width = PANEL_VECTORS * self.lanes
+        self.count = ceil_div(units, self.width)
         self.per_word = 8 * WORD_BYTES // stage.bits
         self.words = self.size // self.per_word
         """In one block."""
@@ -35,7 +39,7 @@ class BlockPanels:
         def prepare(
             read: Read, steps: int, dtype: np.dtype, pack: Callable[..., np.ndarray]
         ) -> Array:
-            shape = self.count, steps, self.lanes
+            shape = self.count, steps, self.width
             return workspace.prepare(shape, dtype, read.array, pack, stage)
 
         def by_block(read: Read) -> Array:
@@ -52,37 +56,51 @@ class BlockPanels:
         byte = Counter(self.words * WORD_BYTES)
         read = self.stage.codes.read.at({code: byte.index * (8 // self.stage.bits)})
         rows = np.ascontiguousarray(gather(data, read, [unit, block, byte]))
-        return in_panels(rows.reshape(len(rows), -1).view(INT32).T, self.lanes)
+        return in_panels(rows.reshape(len(rows), -1).view(INT32).T, self.width)
 
     def _pack_blocks(self, read: Read, data: np.ndarray) -> np.ndarray:
         unit, block, _ = self.stage.weights.symbols
-        return in_panels(gather(data, read, [block, unit]), self.lanes)
+        return in_panels(gather(data, read, [block, unit]), self.width)
 
-    def word(self, thread: CpuThread, panel: Idx, block: Idx, word: Idx) -> Number:
-        return thread.read(self.codes, (panel, block * self.words + word, thread.lane(self.lanes)))
 
-    def scale(self, thread: CpuThread, panel: Idx, block: Idx) -> Number:
-        return self._of_block(thread, self.scales, panel, block).astype(FLOAT32)
+@dataclass(frozen=True)
+class Panel:
+    """Emits the reads of one panel. Each gives all its vectors."""
 
-    def zero_point(self, thread: CpuThread, panel: Idx, block: Idx, dtype: np.dtype) -> Number:
-        if self.zero is not None:
-            return constant(self.zero, dtype)
-        assert self.zero_points
-        source = self.stage.zero_points.dtype
-        value = self._of_block(thread, self.zero_points, panel, block)
-        return (value.bitcast(source) if source.kind in "iu" else value).astype(dtype)
+    thread: CpuThread
+    panels: BlockPanels
+    number: Idx
 
-    def _of_block(self, thread: CpuThread, array: Array, panel: Idx, block: Idx) -> Number:
-        return thread.read_widened(Read(array, (panel, block, thread.lane(self.lanes))))
+    @property
+    def columns(self) -> list[Idx]:
+        return [along for along, _ in self.thread.vectors(0, self.panels.width, self.panels.lanes)]
 
-    def prefetch(self, thread: CpuThread, panel: Idx, block: Idx, word: Idx, words: int) -> None:
+    def words(self, block: Idx, word: Idx) -> list[Number]:
+        return self._read(self.panels.codes, block * self.panels.words + word)
+
+    def scales(self, block: Idx) -> list[Number]:
+        return [each.astype(FLOAT32) for each in self._read(self.panels.scales, block)]
+
+    def zero_points(self, block: Idx, dtype: np.dtype) -> list[Number]:
+        panels, stored = self.panels, self.panels.stage.zero_points.dtype
+        if not panels.zero_points:
+            return [constant(panels.zero or 0, dtype)] * PANEL_VECTORS
+        vectors = self._read(panels.zero_points, block)
+        return [(x.bitcast(stored) if stored.kind in "iu" else x).astype(dtype) for x in vectors]
+
+    def _read(self, array: Array, step: Idx) -> list[Number]:
+        reads = (Read(array, (self.number, step, column)) for column in self.columns)
+        return list(map(self.thread.read_widened, reads))
+
+    def prefetch(self, block: Idx, word: Idx, words: int) -> None:
         """Prefetches what lies some way behind these words. The next panel follows on."""
-        ahead = ceil_div(_BYTES_AHEAD, self.lanes * WORD_BYTES)
-        first = ((panel * self.blocks + block) * self.words + word + ahead) * self.lanes
-        for offset in range(0, words * self.lanes, ALIGNMENT // WORD_BYTES):
-            thread.pointers[self.codes].prefetch(first + offset)
-        later = panel * self.blocks + block + ceil_div(ahead, self.words)
-        thread.pointers[self.scales].prefetch(later * self.lanes)
+        panels, pointers = self.panels, self.thread.pointers
+        ahead = ceil_div(_BYTES_AHEAD, panels.width * WORD_BYTES)
+        block += self.number * panels.blocks
+        first = (block * panels.words + word + ahead) * panels.width
+        for offset in range(0, words * panels.width, ALIGNMENT // WORD_BYTES):
+            pointers[panels.codes].prefetch(first + offset)
+        pointers[panels.scales].prefetch((block + ceil_div(ahead, panels.words)) * panels.width)
 
 
 def _only_value(arrays: Sequence[np.ndarray], dtype: np.dtype) -> float | None:

@@ -1,11 +1,13 @@
 """Attention for a few queries over many keys, as when text is generated a token at a time.
 
 Memory is the limit here, so keys and values are read once, where they lie. To give all threads
-work, the keys are cut into parts, and a second launch joins the parts' sums.
+work, the keys are cut into parts, and a second launch joins the parts' sums. A job takes a block of
+its part through all the heads, since a state keeps a position's heads side by side.
 """
 
 import itertools
 import math
+from collections.abc import Callable
 from functools import partial
 
 from baton.ir.index import bounds, typical
@@ -22,22 +24,25 @@ from baton.passes.codegen.emit import (
     fold,
     least,
     loop,
+    loops,
     maximum,
 )
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.kernels.lanes import across_lanes, assemble, shuffle
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.pointers import Pointer
-from baton.passes.codegen.kernels.stages import Array
+from baton.passes.codegen.kernels.stages import Array, Read
 from baton.passes.codegen.kernels.statements import Position
+from baton.passes.codegen.plan.arena import ALIGNMENT
 
 # The parts do not follow the count of threads, since the answer must not.
-_MOST_PARTS = 8
-_BLOCK_KEYS = 64
+_MOST_PARTS = 16
+_BYTES_OF_A_PART = 1 << 16
+
+_FEWEST_BLOCK_KEYS, _MOST_BLOCK_KEYS = 16, 64
 
 # The keys whose products with a query are summed together.
 _KEYS = 8
-_KEYS_AHEAD = 2 * _KEYS
 
 _MOST_VECTORS = 8
 
@@ -54,7 +59,13 @@ class DecodingAttention:
         self.nest, self.shape, self.lanes = nest, shape, workspace.lanes(FLOAT32)
         self.most_rows = int(min(most_rows, bounds(shape.rows)[1]))
         self.rows = opaque(least(shape.rows, most_rows))
-        self.parts = opaque(clamp(ceil_div(shape.keys, _BLOCK_KEYS), 1, _MOST_PARTS), low=1)
+        self.key_bytes = (
+            typical(shape.key_heads, 1) * (shape.depth + shape.width) * FLOAT32.itemsize
+        )
+        pairs = ceil_div(shape.keys, 2 * max(_BYTES_OF_A_PART // self.key_bytes, _KEYS))
+        self.parts = opaque(clamp(2 * pairs, 1, _MOST_PARTS), low=1)
+        fitting = workspace.target.cache_bytes(2) // 4 // self.key_bytes // _FEWEST_BLOCK_KEYS
+        self.block = min(max(fitting, 1) * _FEWEST_BLOCK_KEYS, _MOST_BLOCK_KEYS)
         self.record = _SUMS + ceil_div(shape.width, _SUMS) * _SUMS
         self.part_size = self.most_rows * self.record
 
@@ -62,18 +73,15 @@ class DecodingAttention:
             return workspace.reserve(Array((size,), FLOAT32), is_private=is_private)
 
         self.records = memory(shape.heads * int(bounds(self.parts)[1]) * self.part_size, False)
-        self.queries = memory(self.most_rows * shape.depth, True)
-        self.weights = memory(self.most_rows * _BLOCK_KEYS, True)
+        self.weights = memory(self.most_rows * self.block, True)
 
     def launches(self, runs: Idx) -> list[CpuLaunch]:
         """`runs` is 1 at the sizes that they are to serve, and otherwise 0."""
-        shape, heads = self.shape, runs * self.shape.heads
-        keys = max(typical(shape.keys) / typical(self.parts), _BLOCK_KEYS)
-        fetching = keys * (shape.depth + shape.width)
+        shape, batch = self.shape, runs * self.shape.batch
         joining = typical(self.parts) * (20 + shape.width / self.lanes)
         return [
-            CpuLaunch("decoding attention", heads * self.parts, fetching, self._attend),
-            CpuLaunch("joining", heads * self.rows, joining, self._join),
+            CpuLaunch("decoding attention", batch * self.parts, _BYTES_OF_A_PART / 4, self._attend),
+            CpuLaunch("joining", batch * shape.key_heads * self.rows, joining, self._join),
         ]
 
     def _record(self, thread: CpuThread, head: Idx, part: Idx, row: Idx) -> Pointer:
@@ -81,27 +89,27 @@ class DecodingAttention:
         return thread.pointers[self.records] + place
 
     def _attend(self, thread: CpuThread, _origin: Position, job: Idx) -> None:
-        shape, (number, part) = self.shape, divmod(job, self.parts)
-        head = Head(thread, self.nest, shape, number)
+        shape, (batch, part) = self.shape, divmod(job, self.parts)
         softmax = RunningSoftmax(thread, self.lanes, shape.stage.zero_nans)
-        with loop(self.rows) as row:
-            record, query = self._record(thread, number, part, row), self._query(thread, row)
+        with loops([shape.key_heads, self.rows]) as (number, row):
+            record = self._record(thread, batch * shape.key_heads + number, part, row)
             for field, value in zip((_PEAK, _TOTAL), softmax.start(), strict=True):
                 record.store(field, value)
             for first, lanes in Tiling.by_size(shape.width, self.lanes).each():
                 record.store(_SUMS + first + thread.lane(lanes), constant(0, FLOAT32))
-            for first, lanes in Tiling.by_size(shape.depth, self.lanes).each():
-                along = first + thread.lane(lanes)
-                query.store(along, head.query(row, along))
 
         start, stop = (opaque(i * shape.keys // self.parts) for i in (part, part + 1))
-        with loop(ceil_div(opaque(stop - start), _BLOCK_KEYS)) as block:
-            first = start + block * _BLOCK_KEYS
-            count = opaque(least(stop - first, _BLOCK_KEYS), low=1)
+        with loops([ceil_div(opaque(stop - start), self.block), shape.key_heads]) as (
+            block,
+            number,
+        ):
+            head = Head(thread, self.nest, shape, batch * shape.key_heads + number)
+            first = start + block * self.block
+            count = opaque(least(stop - first, self.block), low=1)
             self._multiply_keys(head, first, count)
             with loop(self.rows) as row:
-                record = self._record(thread, number, part, row)
-                weights = thread.pointers[self.weights] + row * _BLOCK_KEYS
+                record = self._record(thread, head.number, part, row)
+                weights = thread.pointers[self.weights] + row * self.block
 
                 def score(key: Idx, product: Number) -> Number:
                     return head.score(row, first + key, product)
@@ -110,40 +118,63 @@ class DecodingAttention:
                 peak, total, decay = softmax.advance(weights, count, score, *so_far)
                 record.store(_PEAK, peak)
                 record.store(_TOTAL, total)
-                self._add_values(head, record + _SUMS, decay, weights, first, count)
+                self._add_values(head, row, record + _SUMS, decay, weights, first, count)
 
-    def _query(self, thread: CpuThread, row: Idx) -> Pointer:
-        return thread.pointers[self.queries] + row * self.shape.depth
+    def _prefetch(
+        self,
+        head: Head,
+        read: Callable[[Idx, Idx], Read],
+        size: int,
+        first: Idx,
+        done: Idx,
+        pace: float,
+    ) -> None:
+        """One step's share of prefetching keys or values from `first` on, after `done` steps.
+
+        A row takes `pace` steps for each key. A burst would stall, so all the steps take part.
+        """
+        per_line = ALIGNMENT // read(0, 0).array.dtype.itemsize
+        lines = ceil_div(size, per_line)
+        share = math.ceil(lines / (pace * self.shape.group))
+        for i in range(share):
+            key, line = divmod(done * share + i, lines)
+            head.thread.prefetch(read(first + key, line * per_line))
 
     def _multiply_keys(self, head: Head, first: Idx, count: Idx) -> None:
         thread, shape = head.thread, self.shape
-        lanes = math.gcd(shape.depth, self.lanes)
+        steps = shape.depth // (lanes := math.gcd(shape.depth, self.lanes))
         with loop(ceil_div(count, _KEYS)) as group:
-            with loop(_KEYS) as i:
-                key = first + group * _KEYS + i
-                thread.prefetch_row(head.key(key + _KEYS_AHEAD, 0), shape.depth)
-                thread.prefetch_row(head.value(key, 0), shape.width)
             keys = [first + least(group * _KEYS + i, count - 1) for i in range(_KEYS)]
             with loop(self.rows) as row:
 
                 def step(i: Idx, sums: list[Number]) -> list[Number]:
+                    done = (group * shape.group + row) * steps + i
+                    self._prefetch(head, head.value, shape.width, first, done, steps / _KEYS)
                     along = i * lanes + thread.lane(lanes)
-                    query = self._query(thread, row).load(along)
+                    query = head.query(row, along)
                     return [
                         thread.machine.multiply_add(query, head.load(head.key(key, along)), total)
                         for key, total in zip(keys, sums, strict=True)
                     ]
 
-                sums = fold(shape.depth // lanes, [constant(0, FLOAT32, lanes)] * _KEYS, step)
-                place = row * _BLOCK_KEYS + group * _KEYS + thread.lane(_KEYS)
+                sums = fold(steps, [constant(0, FLOAT32, lanes)] * _KEYS, step)
+                place = row * self.block + group * _KEYS + thread.lane(_KEYS)
                 thread.pointers[self.weights].store(place, _each_summed(sums))
 
     def _add_values(
-        self, head: Head, sums: Pointer, decay: Number, weights: Pointer, first: Idx, count: Idx
+        self,
+        head: Head,
+        row: Idx,
+        sums: Pointer,
+        decay: Number,
+        weights: Pointer,
+        first: Idx,
+        count: Idx,
     ) -> None:
         thread, multiply_add = head.thread, head.thread.machine.multiply_add
 
         def step(columns: list[Idx], key: Idx, parts: list[Number]) -> list[Number]:
+            self._prefetch(head, head.key, self.shape.depth, first + count, row * count + key, 1)
             weight = weights.load(key)
             values = (head.load(head.value(first + key, column)) for column in columns)
             return [multiply_add(weight, *pair) for pair in zip(values, parts, strict=True)]

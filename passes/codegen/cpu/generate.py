@@ -25,7 +25,7 @@ from baton.passes.codegen.cpu.session import RECORD_BYTES, Fields, Header
 from baton.passes.codegen.cpu.templates import choose_launches
 from baton.passes.codegen.cpu.user_schedule import schedule_of, scheduled_launches
 from baton.passes.codegen.emit import Number, bounds, loop
-from baton.passes.codegen.emit.addressing import index_value
+from baton.passes.codegen.emit.addressing import index_value, prefer_signed_division
 from baton.passes.codegen.emit.control import noting_trips
 from baton.passes.codegen.kernels.calls import (
     CalledKernel,
@@ -67,6 +67,7 @@ class _Generator:
         for position, launch in enumerate(self.launches):
             name = f"{self.name}_{position}"
             with self.generated.define(name, launch_inputs(), part_of=self.name) as arguments:
+                prefer_signed_division()
                 values, first, stop, scratch = arguments
                 record = Fields(Pointer(scratch) + -RECORD_BYTES)
                 thread = self._thread(Fields(Pointer(values)), Pointer(scratch))

@@ -94,12 +94,11 @@ class CpuThread(NestEvaluator):
             return element
         return halves.widen(element, dtype, self.machine.converts_halves)
 
-    def prefetch_row(self, start: Read, count: int) -> None:
-        """Prefetches this many elements from `start`, which may be out of range."""
-        read = through_moves(start, self.pointers.__contains__)
+    def prefetch(self, read: Read) -> None:
+        """Prefetches an element, which may be out of range, if it is only moved from memory."""
+        read = through_moves(read, self.pointers.__contains__)
         if read.array in self.pointers:
-            for offset in range(0, count, ALIGNMENT // read.array.dtype.itemsize):
-                self.pointers[read.array].prefetch(read.offset + offset)
+            self.pointers[read.array].prefetch(read.offset, level=2)
 
     def is_far(self, array: Array) -> bool:
         """Whether the array is in memory and exceeds the L1 cache, and so is worth prefetching."""

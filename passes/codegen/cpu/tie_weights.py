@@ -12,6 +12,7 @@ from mlir import ir
 
 from baton.ir.dialect import Node, constant_value, ops
 from baton.ir.target import HOST, Target
+from baton.passes.codegen.cpu.block_panels import PANEL_VECTORS
 from baton.passes.codegen.cpu.panels import in_panels
 from baton.passes.codegen.cpu.registers import FEWEST_WIDE_PANELS, usual_panel
 from baton.passes.codegen.emit.numbers import FLOAT32, INT32
@@ -29,9 +30,12 @@ def _packed_matrices(node: Node, target: Target) -> Iterator[tuple[np.ndarray, i
         return
     if node.name == "nn.block_dense":
         if weight.shape[-1] % INT32.itemsize == 0:
-            yield np.ascontiguousarray(weight).reshape(len(weight), -1).view(INT32), lanes
+            yield (
+                np.ascontiguousarray(weight).reshape(len(weight), -1).view(INT32),
+                PANEL_VECTORS * lanes,
+            )
         if (scales := constant_value(node.operands[2])) is not None:
-            yield scales, lanes
+            yield scales, PANEL_VECTORS * lanes
         return
     matrix = weight.T if node.name == "nn.matmul" and not node.attrs.transpose_b else weight
     if len(matrix) >= FEWEST_WIDE_PANELS * (width := usual_panel(target) * lanes):

@@ -7,6 +7,8 @@ from mlir import ir
 from baton.ir.index import Atom, Idx, Index, Operation, Size, Symbol, bounds, proves
 from baton.passes.codegen.emit.scope import create, remembered
 
+_SIGNED = "signed division"
+
 
 def as_index(value: ir.Value, low: float = -math.inf, high: float = math.inf) -> Index:
     """Wraps an IR value of the type `index` as a symbolic index with the given range."""
@@ -49,8 +51,18 @@ def _emit_atom(atom: Atom) -> ir.Value:
         return _binary("arith.divsi", left - is_negative * (right - 1), right)
     if atom.kind in ("//", "%") and _is_narrow(left, right):
         return _divide_narrowly("arith.divui" if atom.kind == "//" else "arith.remui", left, right)
+    if atom.kind in ("//", "%") and isinstance(right, Index) and remembered(_SIGNED, lambda: False):
+        return _binary("arith.divsi" if atom.kind == "//" else "arith.remsi", left, right)
     names = {"*": "muli", "//": "divui", "%": "remui", "min": "minsi", "max": "maxsi"}
     return _binary(f"arith.{names[atom.kind]}", left, right)
+
+
+def prefer_signed_division() -> None:
+    """In this block, divide by variables as signed numbers, although both sides are positive.
+
+    LLVM's loop passes see through an unsigned division, and then dare not hoist what depends on it.
+    """
+    remembered(_SIGNED, lambda: True)
 
 
 def prefer_narrow_division() -> None:
