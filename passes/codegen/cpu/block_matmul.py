@@ -135,7 +135,7 @@ class _BlockMatmul(ABC):
         """The block's largest magnitude. It compares the floats' bits, of which NaN's are most."""
 
         def step(run: Idx, peaks: list[Number]) -> list[Number]:
-            return [maximum(*peaks, abs(self._data(thread, row, block, run)).bitcast(INT32))]
+            return [maximum(peaks[0], abs(self._data(thread, row, block, run)).bitcast(INT32))]
 
         (peaks,) = fold(self.panels.size // _RUN, [constant(0, INT32, _RUN)], step)
         return across_lanes(maximum, peaks).bitcast(FLOAT32)

@@ -164,6 +164,9 @@ class Index:
     def __divmod__(self, divisor: Idx) -> tuple[Idx, Idx]:
         return _divide(self, divisor)
 
+    def __rdivmod__(self, dividend: int) -> tuple[Idx, Idx]:
+        return _divide(dividend, self)
+
     def __floordiv__(self, divisor: Idx) -> Idx:
         return _divide(self, divisor)[0]
 

@@ -73,7 +73,7 @@ def quantize_weights(
         nodes = [node for node in candidates if _matrix_of(node) is not None]
         names = [layer_names(node, position) for position, node in enumerate(nodes)]
         is_chosen = choose_layers(names, keep_float)
-        for position in np.flatnonzero(is_chosen):
+        for position in np.flatnonzero(is_chosen).tolist():
             progress("quantizing", position, len(nodes))
             node, name = nodes[position], names[position][0]
             stored = _matrix_of(node)

@@ -9,7 +9,7 @@ from baton.driver.options import Options
 from baton.ir.target import Target
 from baton.passes import pipelines, run_pipeline
 from support.kernels import NEOVERSE, Program, combine
-from support.templates import SAME, convolving, dense
+from support.templates import BLOCKS, SAME, convolving, dense
 
 X86 = "llvm -mtriple=x86_64-linux-gnu -mcpu="
 # A multiply-add on whole vectors, and the fewest that hide its latency.
@@ -56,3 +56,18 @@ def test_inner_loops_are_multiply_adds_without_spills(name):
         for loop in loops:
             assert not re.search(_VECTOR_ON_STACK, loop), loop
             assert not re.search(r"vmulps|fmul|call|\bbl\b", loop), loop
+
+
+@pytest.mark.parametrize(
+    ("name", "instruction"),
+    [
+        (X86 + "skylake-avx512", "vpmaddubsw.*%zmm"),
+        (X86 + "znver4", "vpdpbusd"),
+        (NEOVERSE, "sdot"),
+    ],
+)
+def test_blocks_with_rounded_data_are_multiplied_as_integers(name, instruction):
+    target, (module, _) = Target.parse(name), combine({"blocks": BLOCKS["rounded data"]})
+    run_pipeline(module, ",".join(pipelines.passes(Options(target))))
+    (text,) = (text for unit, text in translate(module).items() if unit.startswith("kernel"))
+    assert re.search(instruction, generate_code(target, text, as_assembly=True).decode())
