@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from baton.errors import InputError, UnsupportedError
+import baton
+from baton.errors import InputError, ModelError, UnsupportedError
 from baton.ir.extents import analysing, has_formulas
 from baton.ir.interpreter import interpret
 from baton.ir.module import entry_function
@@ -114,3 +115,15 @@ def test_an_extent_that_stays_a_float_is_not_guarded():
 def test_a_rank_that_depends_on_extents_is_refused():
     with pytest.raises(UnsupportedError, match="Squeeze"):
         import_open(parse(f"{IMAGE} {{ y = Squeeze(x) }}"))
+
+
+@pytest.mark.parametrize("rows", ["n", "3"])
+def test_expand_refuses_an_extent_that_does_not_broadcast(rows):
+    model = parse(
+        f"g (float[{rows}] x, float[m] like) => (y) {{ s = Shape(like) y = Expand(x, s) }}"
+    )
+    compiled, x = baton.compile(model), np.arange(3, dtype="float32")
+    for count in (1, 3):
+        assert compiled.run({"x": x, "like": x[:count]})["y"].tolist() == [0, 1, 2]
+    with pytest.raises((InputError, ModelError)):
+        compiled.run({"x": x, "like": x[:2]})

@@ -220,9 +220,14 @@ def _quotient(name: str, operands: Sequence[Any]) -> Quotient | None:
         return None
     if name == "divide" and number % 1 == 0:
         return Quotient(formula, int(number))
-    times, parts = float(number).as_integer_ratio()
-    is_exact = name == "multiply" and parts > 1 and times <= _MOST_EXACT_FACTOR
-    return Quotient(formula * times, parts) if is_exact else None
+    ratio = exact_ratio(float(number)) if name == "multiply" and number % 1 else None
+    return Quotient(formula * ratio[0], ratio[1]) if ratio else None
+
+
+def exact_ratio(scale: float) -> tuple[int, int] | None:
+    """The scale as a fraction, if floats can multiply extents by it without rounding."""
+    times, parts = scale.as_integer_ratio()
+    return (times, parts) if times <= _MOST_EXACT_FACTOR else None
 
 
 def _as_formula(element: Any) -> Idx | None:

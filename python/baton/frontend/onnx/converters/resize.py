@@ -17,12 +17,11 @@ from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, are_same, current_sizes, to_formulas
 from baton.ir.dialect.types import is_float
 from baton.ir.index import typical
+from baton.ir.shape_arithmetic import exact_ratio
 from baton.support.limits import check_shape
 
 # Beyond this many taps, an axis is one `take` and a reduction.
 _MOST_UNROLLED_TAPS = 4
-# A scale with a larger numerator, such as 0.7's, is rounded even at small extents.
-_MOST_EXACT_FACTOR = 256
 
 _ROUNDINGS = {
     "round_prefer_floor": ("ceil", -0.5),
@@ -143,10 +142,9 @@ def _scaled(extent: Extent, scale: float) -> Extent:
     """The product is rounded to float32, so that 10 * 0.7 is 7."""
     if scale == 1:
         return extent
-    if isinstance(extent, Tensor) and (known := to_formulas(extent)):
-        times, parts = scale.as_integer_ratio()
-        if times <= _MOST_EXACT_FACTOR and current_sizes().require_at_most(known[0] * times, 2**24):
-            return extent * times // parts
+    known, ratio = isinstance(extent, Tensor) and to_formulas(extent), exact_ratio(scale)
+    if known and ratio and current_sizes().require_at_most(known[0] * ratio[0], 2**24):
+        return extent * ratio[0] // ratio[1]
     return _whole(arrays.as_tensor(extent, np.float32) * scale)
 
 

@@ -84,7 +84,12 @@ def transpose(call: Call, x: Tensor) -> Tensor:
 
 @converter("Expand", static=("shape",))
 def expand(call: Call, x: Tensor, shape: Tensor) -> Tensor:
-    return arrays.broadcast_to(x, arrays.broadcast_extents(x.extents, to_extents(shape)))
+    joint = arrays.broadcast_extents(x.extents, wanted := to_extents(shape))
+    for extents in zip(reversed(wanted), reversed(joint), strict=False):
+        # The broadcast checks only the data's own extents.
+        if (pair := to_formulas(*extents)) and not current_sizes().are_equal(*pair):
+            current_sizes().require_equal((pair[0] - 1) * (pair[0] - pair[1]), 0)
+    return arrays.broadcast_to(x, joint)
 
 
 @converter("Tile", since=6, static=("repeats",))
