@@ -53,6 +53,7 @@ STANDARD = [
     {"is_causal": 1},
     {"is_causal": 1, "dtype": "float16"},
     {"is_causal": 1, **NO_PAST},
+    {name: Fed(by_head(2, 1).array, "batch heads tokens") for name in ("key", "value")} | NO_PAST,
     {"scale": 0.7},
     {"softcap": 1.5, "is_causal": 1},
     {"softmax_precision": 11},
@@ -114,6 +115,7 @@ MULTI_HEAD = [
     {"scale": 0.7},
     {"unidirectional": 1},
     {"unidirectional": 1, **NO_PAST},
+    {"unidirectional": 1, **CROSS},
     {"bias": random(96)},
     {"attention_bias": BIAS},
     {"attention_bias": random(1, 1, TOKENS, TOTAL), "unidirectional": 1},
@@ -125,6 +127,7 @@ MULTI_HEAD = [
     {**CROSS, "outputs": 3, "bias": random(96)},
     {**CROSS, "value": flat(2, 2, TOTAL), "bias": random(80)},
     CACHED_CROSS,
+    {**CACHED_CROSS, "unidirectional": 1},
     {**CACHED_CROSS, "bias": random(96)},
 ]
 

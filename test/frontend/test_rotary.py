@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import baton
-from support.onnx_models import assert_like_onnxruntime
+from support.onnx_models import assert_like_onnxruntime, run_onnxruntime
 from support.open_models import import_open
 from support.programs import random
 from support.single_nodes import Fed, assert_imports_mean, node_model
@@ -50,6 +50,16 @@ def test_the_other_ways_to_give_positions_and_heads():
     assert_imports_mean(*rotary("RotaryEmbedding", 4, positions=None))
     assert_imports_mean(*rotary(CONTRIB, 3, positions=Fed(np.array([5]))))
     assert_imports_mean(*rotary(CONTRIB, 4, positions=Fed(np.array([5]))))
+
+
+def test_only_the_first_columns_of_wider_tables_count():
+    operands = {"x": Fed(random(2, 4, 3, 8)), "cos": random(10, 4), "sin": random(10, 4, seed=1)}
+    cut = {name: operands[name][:, :2] for name in ("cos", "sin")}
+    wide, exact = (
+        node_model("RotaryEmbedding", each | {"positions": POSITIONS}, rotary_embedding_dim=4)
+        for each in (operands, operands | cut)
+    )
+    assert_imports_mean(*wide, run_onnxruntime(*exact))
 
 
 @pytest.mark.parametrize("interleaved", [0, 1])

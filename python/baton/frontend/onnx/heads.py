@@ -57,8 +57,10 @@ def _group_size(query: Tensor, key: Tensor) -> Extent:
     """How many heads of the queries share one of the keys."""
     heads, shared = query.extent(1), key.extent(1)
     if not isinstance(heads, int) or not isinstance(shared, int):
-        require_same(heads, heads // shared * shared)
-    elif not shared or heads % shared:
+        [group] = arrays.to_extents(arrays.as_tensor(heads) // shared)
+        require_same(heads, group * shared)
+        return group
+    if not shared or heads % shared:
         raise ModelError(f"{heads} heads of queries cannot share {shared} heads of keys")
     return heads // shared
 

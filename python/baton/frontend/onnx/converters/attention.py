@@ -150,8 +150,9 @@ def _contrib_masks(
             raise UnsupportedError(f"a mask of {mask.spec}")
         masks.append(where(is_seen, 0, constant(call.attrs["mask_filter_value"], query.dtype)))
     if call.attrs["unidirectional"]:
-        # A lone query sees every key, even those of another sequence.
-        masks.append((_distances(start, queries, keys) >= 0) | arrays.equal(as_tensor(queries), 1))
+        # In ONNX Runtime the last query sees every key, even if there are more keys than queries.
+        is_last = unsqueeze(arange(queries), 1) >= as_tensor(queries) - 1
+        masks.append((_distances(start, queries, keys) >= 0) | is_last)
     return masks
 
 

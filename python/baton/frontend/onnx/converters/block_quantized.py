@@ -20,7 +20,7 @@ def _unpack(packed: Tensor, bits: int) -> Tensor:
         return packed
     if packed.array is not None:
         # The importer would leave so large a result to the run.
-        codes = packed.array[..., None] >> np.arange(0, 8, bits, np.uint8) & (2**bits - 1)
+        codes = packed.array[..., None] >> np.arange(0, 8, bits, dtype=np.uint8) & (2**bits - 1)
         return merge_axes(Tensor(codes), -2)
     shifted = apply("right_shift", unsqueeze(packed, -1), constant(range(0, 8, bits), np.uint8))
     return merge_axes(apply("bitwise_and", shifted, 2**bits - 1), -2)
@@ -93,7 +93,7 @@ def matmul_n_bits(
         if groups.spec.size < depth or not 0 <= groups.array.min() <= groups.array.max() < blocks:
             raise ModelError(f"g_idx must name one of {blocks} groups for each of {depth} columns")
         columns, owners = _sort_into_blocks(groups.array.reshape(-1)[:depth], block)
-        codes = Tensor(_unpack(merge_axes(weight, 1), bits).array[:, columns])
+        codes = arrays.take(_unpack(merge_axes(weight, 1), bits), columns, 1)
         weight = reshape(codes if bits == 8 else _pack(codes), [units, len(owners), -1])
         scales, zeros = (arrays.take(y, owners, 1) if y.rank else y for y in (scales, zeros))
         data = arrays.take(arrays.pad(data, [(0, 1)]), columns, -1)

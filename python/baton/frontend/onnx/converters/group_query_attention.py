@@ -215,7 +215,8 @@ def group_query_attention(
         [length] = arrays.to_extents(arrays.maximum(as_tensor(total), as_tensor(capacity)))
         presents = [_resized(x, 2, length) for x in caches]
 
-    keys = caches[0].extent(2)
+    key, value = caches
+    keys = key.extent(2)
     masks = [] if bias is None else [bias if grows else _resized(bias, 3, keys)]
     masks.append(_visible(call, span, first + arange(keys)))
-    return join_heads(_attend(call, query, *caches, masks, sinks)), *presents
+    return join_heads(_attend(call, query, key, value, masks, sinks)), *presents

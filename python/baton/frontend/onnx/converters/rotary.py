@@ -44,6 +44,9 @@ def rotary_embedding(
 ) -> Tensor:
     if positions is not None:
         cos, sin = at_positions(cos, positions), at_positions(sin, positions)
+    if pairs := call.attrs["rotary_embedding_dim"] // 2:
+        # ONNX's definition takes the first columns of wider tables.
+        cos, sin = (narrow(y, -1, 0, pairs) if y.spec.shape[-1] > pairs else y for y in (cos, sin))
     return _embed(call, x, call.attrs.get("num_heads", 0), cos, sin)
 
 
