@@ -27,6 +27,8 @@ def attention(
 
     def score(i: Position) -> Number:
         scaled = products[i] * attrs.scale
+        if attrs.softcap > 0:
+            scaled = call("math.tanh", scaled * (1 / attrs.softcap)) * attrs.softcap
         for mask in (each.broadcast_at(i) for each in masks):
             scaled = select(mask, scaled, attrs.fill) if mask.dtype == bool else scaled + mask
         return scaled
@@ -36,7 +38,8 @@ def attention(
         return select(compare("==", power, power), power, 0) if attrs.zero_nans else power
 
     def mean(i: Position) -> Number:
-        return select(compare("==", sums[i[:3]], 0), 0, mixed[i] / sums[i[:3]])
+        # A value that is not finite gives NaN even if all the weights are 0.
+        return mixed[i] / select(compare("==", sums[i[:3]], 0), 1, sums[i[:3]])
 
     products = contract(
         (*rows, keys), dtype, (depth,), lambda i, d: (query[*i[:3], *d], key[*i[:2], i[3], *d])

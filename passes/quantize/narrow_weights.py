@@ -7,6 +7,7 @@ only the rows that it reads.
 import numpy as np
 from mlir import ir
 
+from baton.ir.blocks import BLOCK_MULTIPLE
 from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, producer
 from baton.ir.dialect.types import is_float
 from baton.ir.extents import has_formulas
@@ -21,9 +22,6 @@ _MOVES = (*RESHAPES, "transpose", "strided_slice")
 
 # A smaller weight with one block to a row saves little, and multiplies faster as floats.
 _FEWEST_WITHOUT_BLOCKS = 1 << 20
-
-# The template takes blocks that are a multiple of this.
-_RUN = 8
 
 
 def _origin(weight: ir.Value) -> tuple[Node | None, list[Node]]:
@@ -53,9 +51,9 @@ def _as_blocks(reader: Node, dequantize: Node, moves: list[Node]) -> BlockWeight
         for each in (codes, owners)
     )
     rows, depth = codes.shape
-    size = int(np.argmax(owners[0] != owners[0, 0])) or -(-depth // _RUN) * _RUN
+    size = int(np.argmax(owners[0] != owners[0, 0])) or -(-depth // BLOCK_MULTIPLE) * BLOCK_MULTIPLE
     firsts = owners[:, ::size]
-    if size % _RUN or not np.array_equal(firsts.repeat(size, axis=1)[:, :depth], owners):
+    if size % BLOCK_MULTIPLE or not np.array_equal(firsts.repeat(size, axis=1)[:, :depth], owners):
         return None
     if size >= depth and codes.size < _FEWEST_WITHOUT_BLOCKS:
         return None
@@ -84,6 +82,10 @@ def _narrowed(reader: Node) -> ir.Value | None:
         halves = constant_value(origin.operands[0])
         if halves is not None and is_float(halves.dtype) and halves.itemsize == 2:
             return _with_halves(reader, _moved(halves, moves))
+        if is_float(dtype_of(origin.operands[0])):
+            # Scales of half floats. Without their rounding, the weights are only more exact.
+            origin, earlier = _origin(origin.operands[0])
+            moves = [*earlier, *moves]
     if not origin or origin.name != "dequantize_linear" or dtype.itemsize > 4:
         return None
     if not has_formulas(reader.result) or not (blocks := _as_blocks(reader, origin, moves)):

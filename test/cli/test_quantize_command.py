@@ -3,8 +3,10 @@
 import tracemalloc
 
 import numpy as np
+import onnx
 import pytest
 
+import baton
 from baton.cli import main
 from baton.errors import InputError
 from baton.frontend.mlir_files import read_module
@@ -14,6 +16,8 @@ from baton.ir.module import write_module
 from baton.runtime import TensorInfo, load
 from baton.tools.quantize.histogram import Histogram
 from baton.tools.quantize.samples import Samples
+from support.cached_decoders import decoder as plain_decoder
+from support.cached_decoders import merged_decoder, step_inputs
 from support.graphs import nodes
 from support.programs import assert_close, random, trace
 
@@ -193,3 +197,26 @@ def test_weights_alone_need_no_data(tmp_path, capsys, bits, tolerance):
 def test_it_needs_data_or_a_width(tmp_path, capsys):
     assert main(["quantize", "model.onnx", "-o", str(tmp_path / "out.baton")]) != 0
     assert "--calibration DATA.npz, or --weights" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("is_merged", [False, True])
+def test_a_decoder_keeps_its_open_axes_and_its_state(tmp_path, is_merged):
+    onnx.save(decoder := (merged_decoder if is_merged else plain_decoder)(), tmp_path / "in.onnx")
+    flags = "--weights", "int8", "--stateful", "-o", str(tmp_path / "out.baton")
+    assert main(["quantize", str(tmp_path / "in.onnx"), *flags]) == 0
+    model, exact = load(tmp_path / "out.baton"), baton.compile(decoder, stateful=True)
+    assert all("8-bit" in str(plan.manifest.steps) for plan in model._plans)
+    states = model.new_state(), exact.new_state()
+    for past, count in ((0, 5), (5, 1)):
+        inputs = step_inputs(past, count, is_merged=is_merged)
+        found, wanted = (
+            x.run(inputs, y)["logits"] for x, y in zip((model, exact), states, strict=True)
+        )
+        assert_close(found, wanted, 0.1)
+
+
+def test_a_sample_may_have_an_empty_past(tmp_path):
+    np.savez(tmp_path / "data.npz", ids=np.ones((3, 4), "int64"), past=np.ones((3, 0, 2), "int64"))
+    shapes = {"ids": ("batch", "count"), "past": ("batch", "past", 2)}
+    inputs = [TensorInfo(name, np.dtype("int64"), shape) for name, shape in shapes.items()]
+    assert [x["past"].shape for x in Samples(tmp_path / "data.npz", inputs, {})] == [(1, 0, 2)] * 3

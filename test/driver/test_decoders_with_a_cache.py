@@ -8,6 +8,7 @@ import pytest
 
 import baton
 from baton.errors import InputError, OptionError, UnsupportedError
+from baton.frontend.onnx import OnnxModel
 from baton.ir.dialect import DYNAMIC, TensorSpec, ops
 from baton.runtime import load
 from baton.support.toolchain import find_tool
@@ -207,3 +208,11 @@ def test_a_c_library_holds_a_tensor(tmp_path):
         assert library(np.zeros((1 << 16, 2), np.float32), state=state)["total"] == 308
         assert library(new, state=state)["total"] == 312
         library._function("state_destroy")(state)
+
+
+@pytest.mark.full
+def test_a_merged_decoder_runs_with_both_branches_in_one_module():
+    onnx_model = merged_decoder()
+    model = baton.compile(OnnxModel.load(onnx_model).to_open_module({}, {}))
+    for inputs, past, wanted in reference_steps(onnx_model, [3, 1]):
+        assert_close(model.run(inputs | past)["logits"], wanted["logits"], 1e-4)

@@ -272,6 +272,16 @@ ATTENTION = {
     "causal": Program(
         "^attention", attending, *_heads(280, 300, 8, 8, (1, 1)), _causal(280, 300, -1e30)
     ),
+    "float64, with no weights on an infinite value": Program(
+        "",
+        partial(attending, zero_nans=True),
+        *(random(*shape, dtype="float64") for shape in _heads(4, 6, 3, 2)[:2]),
+        with_values(random(2, 3, 6, 2, dtype="float64"), {(0, 0, 1, 1): np.inf}),
+        _odd_scores(4, 6).astype("float64"),
+    ),
+    "capped": Program(
+        "^attention", partial(attending, softcap=1.5), *_heads(40, 40, 8, 8), _causal(40, 40, -1e4)
+    ),
     "a hidden key that outweighs its mask": _hiding(1e4, 1),
     "a hidden key that is NaN": _hiding(np.nan, 1),
     "a hidden value that is infinite": _hiding(1, np.inf),

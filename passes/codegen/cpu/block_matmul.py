@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from baton.ir.blocks import DATA_STEPS
+from baton.ir.blocks import BLOCK_MULTIPLE, DATA_STEPS
 from baton.ir.index import typical
 from baton.passes.codegen.cpu.block_panels import PANEL_VECTORS, BlockPanels, Panel
 from baton.passes.codegen.cpu.dot_products import (
@@ -48,8 +48,8 @@ from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_sums
 from baton.passes.linalg.block_matmul import data_code
 
-# The data goes in vectors of this many elements, of which every block is a multiple.
-_RUN = 2 * WORD_BYTES
+# The data goes in vectors of this many elements.
+_RUN = BLOCK_MULTIPLE
 
 # The most codes whose products are summed in 16 bits.
 _PIECE = 32

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from baton.ir.blocks import BLOCK_MULTIPLE
 from baton.ir.index import is_open
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.kernels.nests import is_empty
@@ -41,7 +42,7 @@ def match_block_product(stage: Stage) -> BlockProduct | None:
     """What can take the place of `stage`, if it is such a product of constants in whole words."""
     if not isinstance(stage, Generic) or BITS not in stage.marks or is_empty(stage):
         return None
-    if stage.outputs[0].dtype != FLOAT32 or stage.extents[-1] % (2 * WORD_BYTES) != 0:
+    if stage.outputs[0].dtype != FLOAT32 or stage.extents[-1] % BLOCK_MULTIPLE != 0:
         return None
     if not (weights := stage.operand_with_role("weights")) or not (parts := _parts_of(weights)):
         return None

@@ -2,6 +2,9 @@
 
 import numpy as np
 
+BLOCK_MULTIPLE = 8
+"""Only blocks of a multiple of this many codes have a template of their own on a CPU."""
+
 DATA_STEPS = 127
 """Data that is quantized on the fly has this many steps from 0 to its block's largest magnitude."""
 

@@ -140,7 +140,8 @@ class Measurer:
             if name in re.findall(r"\w+", guard)
         )
         if carried:
-            return GuardError(f"{message}, but {values}")
+            remedy = "; if the state's shape is wrong, reset it, or give `new_state` its tensors"
+            return GuardError(f"{message}, but {values}{remedy * ('the state' in values)}")
         flags = " ".join(f"--shape {each}" for each in given)
         return GuardError(
             f"{message}, but {values}; if the model allows these shapes, compile it with {flags}"

@@ -43,6 +43,16 @@ def test_a_product_of_dequantized_blocks(low, high, dtype, bits, zero_shape):
     assert size <= 128 * 64 * bits // 8 + 4 * 64 * 5 + 1 and f"{bits}-bit matmul" in names
 
 
+def test_blocks_with_scales_of_half_floats_that_are_then_widened():
+    def body(x):
+        codes = np.random.default_rng(0).integers(-8, 8, (4, 32, 64), "int8")
+        parts = codes, np.full((4, 1, 64), 0.25, "float16") * np.float16(range(64)), np.int8(0)
+        weight = ops.reshape(ops.dequantize_linear(*map(ops.constant, parts)), newshape=(128, 64))
+        return ops.nn.matmul(x, ops.cast(weight, dtype="float32"))
+
+    assert stored_bytes(body, random(3, 128))[0] <= 128 * 32 + 4 * 64 * 2 + 1
+
+
 def test_a_last_block_that_is_cut_short():
     def body(x):
         weight = dequantized((3, 16, 24), -8, 8, "int8", ())

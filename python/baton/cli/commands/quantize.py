@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,11 +14,8 @@ from baton.cli.loading import guard_inputs, options_from, refuse_artifact
 from baton.errors import OptionError, UnsupportedError
 
 if TYPE_CHECKING:
-    from mlir import ir
-
     from baton.driver.options import Options
     from baton.driver.sources import Source
-    from baton.runtime import Model
     from baton.tools.quantize.samples import Samples
 
 _BITS = {"int4": 4, "int8": 8}
@@ -92,67 +91,53 @@ def run(arguments: argparse.Namespace) -> None:
 def _quantize_layers(
     arguments: argparse.Namespace, source: Source, samples: Samples, options: Options
 ) -> None:
+    from baton.driver.api import compile_with
+    from baton.ir.module import write_module
+    from baton.tools.importing import import_for_inputs
     from baton.tools.quantize.quantizer import Quantizer
     from baton.tools.quantize.report import compare
 
-    module = _import(arguments, source, samples, options)
+    if options.needs_cache:
+        raise OptionError("--stateful and --last-position need --weights")
+    first = next(iter(samples))
+    module, _ = import_for_inputs(source, flags.single_shapes(arguments), first, options)
     quantizer = Quantizer(module, samples, arguments.keep_float, options, arguments.threads)
-    model = _write(arguments, quantized := quantizer.quantized(), samples, options)
+    quantized, model = quantizer.quantized(), None
+    if _is_module(arguments.output):
+        write_module(quantized, arguments.output)
+    else:
+        # The module has the hints, and lacks the axes that have been fixed.
+        model = compile_with(quantized, replace(options, hints={}), [], arguments.threads)
+        # If the int8 model cannot keep its axes open, this gives it a plan for the samples' shape.
+        model._prepare(first)
+        model.save(arguments.output)
     if not arguments.no_report:
-        is_comparable = options.target.is_host and not options.needs_cache
-        print(compare(quantizer, quantized, model if is_comparable else None).text(arguments.top))
+        report = compare(quantizer, quantized, model if options.target.is_host else None)
+        print(report.text(arguments.top))
 
 
 def _quantize_weights(
     arguments: argparse.Namespace, source: Source, samples: Samples | None, options: Options
 ) -> None:
-    from baton.ir.module import clone_module
-    from baton.tools.quantize.report import compare_modules
-    from baton.tools.quantize.weights import quantize_weights
+    from baton.driver.api import compile_source
+    from baton.ir.module import write_module
+    from baton.tools.importing import import_as_compiled
+    from baton.tools.quantize.report import compare_sources
+    from baton.tools.quantize.weights import QuantizedSource
 
-    module = _import(arguments, source, samples, options)
-    exact = clone_module(module) if samples else None
-    bits = _BITS[arguments.weights]
-    report = quantize_weights(module, bits, arguments.keep_float, options.progress)
-    _write(arguments, module, samples, options)
+    bits, threads = _BITS[arguments.weights], arguments.threads
+    quantized = QuantizedSource(source, bits, arguments.keep_float, options.progress)
+    if _is_module(arguments.output):
+        module = import_as_compiled(quantized, flags.single_shapes(arguments), options)
+        write: Callable[[Path], None] = partial(write_module, module)
+    else:
+        write = compile_source(quantized, options, flags.shape_variants(arguments), threads).save
+    quantized.check_choice()
+    write(arguments.output)
     if not arguments.no_report:
-        outputs = (
-            compare_modules(exact, module, samples, arguments.threads) if exact and samples else {}
-        )
-        print(report.text(arguments.top, outputs))
-
-
-def _import(
-    arguments: argparse.Namespace, source: Source, samples: Samples | None, options: Options
-) -> ir.Module:
-    from baton.tools.importing import import_as_compiled, import_for_inputs
-
-    shapes, whole = (
-        flags.single_shapes(arguments),
-        replace(options, stateful=False, last_position=False),
-    )
-    if not samples:
-        return import_as_compiled(source, shapes, whole)
-    return import_for_inputs(source, shapes, next(iter(samples)), whole)[0]
+        outputs = compare_sources((source, quantized), samples, threads) if samples else {}
+        print(quantized.report(arguments.top, outputs))
 
 
 def _is_module(output: Path) -> bool:
     return output.suffix in (".mlir", ".mlirbc")
-
-
-def _write(
-    arguments: argparse.Namespace, module: ir.Module, samples: Samples | None, options: Options
-) -> Model | None:
-    from baton.driver.api import compile_with
-    from baton.ir.module import write_module
-
-    if _is_module(arguments.output):
-        write_module(module, arguments.output)
-        return None
-    # The module has the hints, and lacks the axes that have been fixed.
-    model = compile_with(module, replace(options, hints={}), [], arguments.threads)
-    if samples and not options.needs_cache:
-        # If the model cannot keep its axes open, this gives it a plan for the samples' shape.
-        model._prepare(next(iter(samples)))
-    model.save(arguments.output)
-    return model

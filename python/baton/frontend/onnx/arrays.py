@@ -203,10 +203,11 @@ def broadcast_extents(*shapes: Sequence[Extent]) -> list[Extent]:
         for axis, extent in enumerate(shape, len(result) - len(shape)):
             joint = result[axis]
             if isinstance(joint, Tensor) and isinstance(extent, Tensor):
-                if pair := to_formulas(joint, extent):
-                    result[axis] = to_extent(current_sizes().broadcast(*pair))
-                    continue
-                result[axis] = where(equal(joint, 1), extent, joint)
+                pair = to_formulas(joint, extent)
+                if pair and current_sizes().is_named(formula := current_sizes().broadcast(*pair)):
+                    result[axis] = to_extent(formula)
+                else:
+                    result[axis] = where(equal(joint, 1), extent, joint)
             elif _numbers([joint]) == [1] or _numbers([extent]) not in ([], [1]):
                 result[axis] = extent
     return result

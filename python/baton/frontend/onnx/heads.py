@@ -34,13 +34,19 @@ def usual_scale(query: Tensor) -> float:
 
 
 def attend(
-    query: Tensor, key: Tensor, value: Tensor, masks: Sequence[Tensor], scale: float
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    masks: Sequence[Tensor],
+    scale: float,
+    softcap: float = 0,
 ) -> Tensor:
     """A mask of floats is added to the scores. One of bools says which keys a query sees."""
     masks = [mask if mask.dtype == bool else cast(mask, query.dtype) for mask in masks]
     _require_fit(query, key, value, masks)
     key, value = (_for_each_head(x, query) for x in (key, value))
-    return apply("nn.attention", query, key, value, *masks, scale=scale, fill=-math.inf)
+    attrs = {"scale": scale, "fill": -math.inf, "softcap": softcap or None}
+    return apply("nn.attention", query, key, value, *masks, **attrs)
 
 
 def _require_fit(query: Tensor, key: Tensor, value: Tensor, masks: Sequence[Tensor]) -> None:

@@ -73,7 +73,13 @@ class Analysis:
         if node is None or node.name == "fused":
             found = self(sources[0]) if sources else None
         elif node.name in RULES and len(sources) == len(node.operands):
-            found = RULES[node.name](self.sizes, node, *map(self, sources))
+            operands, may_guard = list(map(self, sources)), self.sizes.may_guard
+            # What a branch or a loop needs is no condition on the runs that do not enter it.
+            self.sizes.may_guard = may_guard and node.op.parent.name == "func.func"
+            try:
+                found = RULES[node.name](self.sizes, node, *operands)
+            finally:
+                self.sizes.may_guard = may_guard
         self._keep(value, _map(self.sizes.simplify, _completed(_typed(value.type), found)))
 
     @contextmanager

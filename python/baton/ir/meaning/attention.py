@@ -11,6 +11,8 @@ def attention(
     node: Node, query: np.ndarray, key: np.ndarray, value: np.ndarray, *masks: np.ndarray
 ) -> np.ndarray:
     scores = widened(query) @ widened(key).mT * node.attrs.scale
+    if (cap := node.attrs.softcap) > 0:
+        scores = np.tanh(scores / cap) * cap
     for mask in masks:
         is_choice = mask.dtype == bool
         scores = np.where(mask, scores, node.attrs.fill) if is_choice else scores + widened(mask)

@@ -140,7 +140,7 @@ def editing(module: ir.Module) -> Iterator[Rewriter]:
         yield rewriter
 
 
-def _is_named(label: str, pattern: str) -> bool:
+def is_named(label: str, pattern: str) -> bool:
     """A label may be "NODE in SCOPE", and either part names the layer too."""
     names = label, *label.split(" in ", 1)
     return any(name == pattern or fnmatch.fnmatchcase(name, pattern) for name in names)
@@ -157,7 +157,7 @@ def choose_layers(layers: Sequence[Sequence[str]], keep_float: Sequence[str]) ->
         matches = [
             position
             for position, names in enumerate(layers)
-            if any(_is_named(name, pattern) for name in names)
+            if any(is_named(name, pattern) for name in names)
         ]
         if not matches:
             some = ", ".join(repr(names[0]) for names in layers[:5])

@@ -10,8 +10,9 @@ from itertools import islice
 import numpy as np
 from mlir import ir
 
-from baton.driver.api import compile_with
+from baton.driver.api import compile_source
 from baton.driver.options import Options
+from baton.driver.sources import Source
 from baton.ir.dialect import Node, read_elements
 from baton.ir.native import native
 from baton.ir.target import HOST
@@ -63,10 +64,11 @@ def compare(quantizer: Quantizer, quantized: ir.Module, compiled: Model | None) 
     return Report(quantizer.kept, sizes, (slow, fast), outputs, layers)
 
 
-def compare_modules(
-    exact: ir.Module, quantized: ir.Module, samples: Samples, threads: int | None
+def compare_sources(
+    sources: Sequence[Source], samples: Samples, threads: int | None
 ) -> OutputErrors:
-    models = [compile_with(each, Options(HOST), [], threads) for each in (exact, quantized)]
+    """The second's errors against the first, on this machine."""
+    models = [compile_source(each, Options(HOST), [], threads) for each in sources]
     return _output_errors(models, islice(samples, MOST_COMPARED))
 
 

@@ -28,6 +28,11 @@ class Samples:
         self._path, self._inputs = path, inputs
         with open_arrays(path) as found:
             headers = self._by_input(found)
+            # Beside others, an input may be empty, as a decoder's past is at its first step.
+            has_data = any(0 not in header.shape for header in headers.values())
+            for name, shape in ((name, header.shape) for name, header in headers.items()):
+                if 0 in (shape[:1] if has_data else shape):
+                    raise InputError(f"{name!r} is empty: its shape is {show_shape(shape)}")
             self.shapes = {
                 info.name: _batch_shape(info, shapes.get(info.name), headers[info.name])
                 for info in inputs
@@ -69,8 +74,6 @@ def _batch_shape(
     stored = header.shape
     if header.dtype.kind not in "biuf":
         raise InputError(f"{info.name!r} holds {header.dtype}, and not numbers")
-    if 0 in stored:
-        raise InputError(f"{info.name!r} is empty: its shape is {show_shape(stored)}")
     declared = info.shape if given is None else given
     wanted = [None] * len(stored) if declared is None else declared
     extra = len(stored) - len(wanted)
@@ -86,7 +89,7 @@ def _batch_shape(
 
 
 def _count(name: str, header: StoredArray, shape: tuple[int, ...]) -> int:
-    if count := math.prod(header.shape) // max(math.prod(shape), 1):
+    if count := math.prod(filter(None, header.shape)) // math.prod(filter(None, shape)):
         return count
     raise InputError(f"{name!r} has too few samples to fill one batch of {show_shape(shape)}")
 

@@ -98,7 +98,7 @@ def attention(
 
     query, scale = _with_scale(call, query)
     is_double = call.attrs.get("softmax_precision") == TensorProto.DOUBLE
-    if call.wants(3) or call.attrs["softcap"] > 0 or is_double or value.dtype != query.dtype:
+    if call.wants(3) or is_double or value.dtype != query.dtype:
         scores = heads.score(query, key, scale)
         capped = heads.cap(scores, call.attrs["softcap"])
         masked = heads.apply_masks(cast(capped, np.float64) if is_double else capped, masks)
@@ -106,7 +106,8 @@ def attention(
         step = (scores, capped, masked, weights)[call.attrs["qk_matmul_output_mode"]]
         result, shown = cast(heads.mix(weights, value), query.dtype), cast(step, query.dtype)
     else:
-        result, shown = or_zeros(heads.attend(query, key, value, masks, scale)), None
+        result = heads.attend(query, key, value, masks, scale, call.attrs["softcap"])
+        result, shown = or_zeros(result), None
     return join_heads(result) if is_flat else result, key, value, shown
 
 

@@ -142,8 +142,8 @@ def _attend(
     scale, limit = call.attrs["scale"] or usual_scale(query), call.attrs["softcap"]
     if sinks is None and call.attrs["smooth_softmax"] == 1:
         sinks = constant([0], query.dtype)
-    if sinks is None and limit <= 0:
-        return heads.attend(query, key, value, masks, scale)
+    if sinks is None:
+        return heads.attend(query, key, value, masks, scale, limit)
     scores = heads.apply_masks(heads.cap(heads.score(query, key, scale), limit), masks)
     return cast(heads.mix(_softmax(scores, sinks), value), query.dtype)
 
