@@ -158,7 +158,7 @@ def _new_state(library, source=None):
 
 @pytest.mark.parametrize("make", [decoder, merged_decoder])
 def test_a_c_library_with_a_state(tmp_path, make):
-    steps = list(reference_steps(make(), COUNTS))
+    steps = list(reference_steps(make(), (*COUNTS, 70, 1)))  # The long step outgrows its room.
     header = baton.compile_library(make(), tmp_path / "libdecoder.so", stateful=True)
 
     def assert_steps(state, steps):

@@ -143,10 +143,15 @@ def test_a_step_writes_nothing_that_grows_with_the_past(model):
 
 
 def test_a_state_that_outgrows_its_room_moves(model, steps, monkeypatch):
-    monkeypatch.setattr(sys.modules["baton.runtime.state"], "_RESERVED_ROWS", 1)
+    monkeypatch.setattr(sys.modules["baton.runtime.state"], "_FEWEST_ROWS", 1)
     state = model.new_state()
     assert_steps(model, state, steps)
     assert len(state._tensors["past_sk0"].base) == 2 * sum(COUNTS)
+
+
+def test_a_tensor_that_fills_a_huge_page_gets_room_for_any_usual_length(model):
+    past = {name: np.zeros((1, HEADS, 8192, WIDTH), "float32") for name in model.state_inputs}
+    assert len(model.new_state(past)._tensors["past_sk0"].base) == 131072
 
 
 def test_many_states_share_a_model_across_threads(model, steps):

@@ -54,7 +54,8 @@ _PIECE_STEPS = 512
 
 _FEWEST_OPEN_ROWS = 24
 
-_BYTES_AHEAD = 2048
+# For a single row. Further ahead, prefetches get in the way of the processor's own.
+_BYTES_AHEAD = 512
 
 
 @dataclass(frozen=True)
@@ -243,7 +244,8 @@ class Matmul:
         if len(tile.rows) == 1:
             # It uses each weight once, so it only has to stay a little ahead in its own panels.
             ahead, size = _BYTES_AHEAD // start.dtype.itemsize, self.panels.size
-            return [Stream(start + i * size + ahead, size) for i in range(self.config.tile.panels)]
+            firsts = (start + i * size + ahead for i in range(self.config.tile.panels))
+            return [Stream(first, size, level=1) for first in firsts]
         if proves(count, 1):
             return []
         return [Stream(start + span, span, (number,), (count,))]

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import numpy as np
 
 ALIGNMENT = 64
-_HUGE_PAGE = 2 << 20
-LEAST_RECYCLED_BYTES = 2 * _HUGE_PAGE
+HUGE_PAGE = 2 << 20
+LEAST_RECYCLED_BYTES = 2 * HUGE_PAGE
 
 _MAP_NORESERVE = 0x4000
 
@@ -22,8 +22,8 @@ def aligned(size: int, alignment: int = ALIGNMENT) -> int:
 
 def allocate(size: int) -> np.ndarray:
     """Zeroed bytes, on huge pages where the system allows: kernels stride over a lot of memory."""
-    is_large = size >= _HUGE_PAGE // 2
-    length = aligned(size, _HUGE_PAGE) + _HUGE_PAGE if is_large else max(size, 1)
+    is_large = size >= HUGE_PAGE // 2
+    length = aligned(size, HUGE_PAGE) + HUGE_PAGE if is_large else max(size, 1)
     try:
         region = mmap.mmap(-1, length, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
     except (OSError, OverflowError):
@@ -32,20 +32,22 @@ def allocate(size: int) -> np.ndarray:
         with contextlib.suppress(OSError):
             region.madvise(mmap.MADV_HUGEPAGE)
     whole = np.frombuffer(region, np.uint8)
-    start = -whole.ctypes.data % _HUGE_PAGE if is_large else 0
+    start = -whole.ctypes.data % HUGE_PAGE if is_large else 0
     return whole[start : start + size]
 
 
 def reserve(size: int) -> mmap.mmap:
-    """Address space, of which only the pages that are written take memory."""
+    """Address space, of which only the pages that are written take memory.
+
+    Small regions that are reserved one after another lie side by side, and so share huge pages.
+    """
     try:
         flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
         region = mmap.mmap(-1, max(size, 1), flags=flags)
     except (OSError, OverflowError):
         raise MemoryError(f"cannot allocate {size} bytes") from None
-    # One row would otherwise take a whole huge page, on a system that uses them unasked.
     with contextlib.suppress(OSError):
-        region.madvise(mmap.MADV_NOHUGEPAGE)
+        region.madvise(mmap.MADV_HUGEPAGE)
     return region
 
 

@@ -1,7 +1,10 @@
 """A state: the cache that a decoder carries from one run to the next.
 
-A tensor that grows is stored with that axis first, at the start of far more address space than it
-needs. A run gets the same address for its input and its output, and writes only the new rows.
+A tensor that grows is stored with that axis first, with room for more rows behind it. A run gets
+the same address for its input and its output, and writes only the new rows.
+
+On small pages, attention spends most of its time on translating addresses. So tensors that cannot
+fill a huge page lie close together and share some, at the price of a move at each doubling.
 """
 
 from __future__ import annotations
@@ -19,15 +22,16 @@ from baton.runtime.inputs import conform_inputs
 from baton.runtime.locks import ProcessLock
 from baton.runtime.manifest import APPEND, KEEP
 from baton.runtime.measuring import Shape
-from baton.runtime.memory import reserve
+from baton.runtime.memory import HUGE_PAGE, reserve
 from baton.runtime.plan import Plan, join_tensors
 
 type Tensors = dict[str, np.ndarray]
 
-# Room for this many rows is reserved at first, within this many bytes. Only used pages cost memory.
+# A larger tensor gets room for this many rows, within this many bytes. Only used pages cost memory.
 # runtime/c/state.c follows the same rule.
 _RESERVED_ROWS = 1 << 17
 _MOST_RESERVED_BYTES = 1 << 30
+_FEWEST_ROWS = 64
 
 
 class StateLayout:
@@ -76,10 +80,12 @@ class State:
         if unknown := [name for name in tensors if name not in layout.infos]:
             raise InputError(f"the state has no tensor {unknown[0]!r}; see `model.state_inputs`")
         arrays = conform_inputs(tensors, [layout.infos[name] for name in tensors])
-        self._tensors: Tensors = {
-            name: self._hold(name, array.transpose(layout.carried[name].stored(range(array.ndim))))
-            for name, array in zip(tensors, arrays, strict=True)
-        }
+        self._tensors = self._copied(
+            {
+                name: array.transpose(layout.carried[name].stored(range(array.ndim)))
+                for name, array in zip(tensors, arrays, strict=True)
+            }
+        )
 
     @property
     def length(self) -> int:
@@ -106,7 +112,7 @@ class State:
         """An independent state with the same contents."""
         twin = State(self._layout, {})
         with self._lock:
-            twin._tensors = {name: self._hold(name, x) for name, x in self._tensors.items()}
+            twin._tensors = self._copied(self._tensors)
         return twin
 
     def tensors(self) -> Tensors:
@@ -124,12 +130,15 @@ class State:
     def __deepcopy__(self, _memo: object) -> State:
         return self.copy()
 
-    def _hold(self, name: str, array: np.ndarray) -> np.ndarray:
-        if self._layout.carried[name].axis is None:
-            return array.copy()
-        held = _with_room(array.shape, array.dtype)
-        held[...] = array
-        return held
+    def _copied(self, tensors: Tensors) -> Tensors:
+        # All are placed before any is written, or they could not share huge pages.
+        copies = {
+            name: (_with_room if name in self._layout.growing else np.empty)(x.shape, x.dtype)
+            for name, x in tensors.items()
+        }
+        for name, copy in copies.items():
+            copy[...] = tensors[name]
+        return copies
 
 
 def place_outputs(tensors: Tensors, plan: Plan, shapes: Sequence[Any]) -> dict[int, np.ndarray]:
@@ -163,7 +172,8 @@ def _with_room(shape: Shape, dtype: np.dtype) -> np.ndarray:
     """The first rows of a longer array, which is its `base`."""
     length, *row = shape
     row_bytes = max(math.prod(row) * dtype.itemsize, 1)
-    rows = max(2 * length, min(_RESERVED_ROWS, _MOST_RESERVED_BYTES // row_bytes))
+    if (rows := max(2 * length, _FEWEST_ROWS)) * row_bytes >= HUGE_PAGE:
+        rows = max(2 * length, min(_RESERVED_ROWS, _MOST_RESERVED_BYTES // row_bytes))
     try:
         memory = reserve(rows * row_bytes)
     except MemoryError:

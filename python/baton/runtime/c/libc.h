@@ -21,7 +21,7 @@ enum {
   MAP_PRIVATE_ANONYMOUS = 0x22,
   MAP_NORESERVE = 0x4000
 };
-enum { MADV_HUGEPAGE = 14, MADV_NOHUGEPAGE = 15 };
+enum { MADV_HUGEPAGE = 14 };
 #ifdef __x86_64__
 enum { SYS_futex = 202 };
 #else

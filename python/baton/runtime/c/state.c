@@ -4,6 +4,7 @@
 #include "state.h"
 
 enum { RESERVED_ROWS = 1 << 17, MOST_RESERVED_BYTES = 1 << 30 };
+enum { FEWEST_ROWS = 64, HUGE_PAGE = 2 << 20 };
 
 static const char *const NO_ROOM = "there is no memory for the state";
 
@@ -35,7 +36,7 @@ static bool reserve(Mapping *mapping, size_t size) {
                      MAP_PRIVATE_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == (void *)-1)
     return false;
-  madvise(start, size, MADV_NOHUGEPAGE);
+  madvise(start, size, MADV_HUGEPAGE);
   *mapping = (Mapping){start, size ?: 1};
   return true;
 }
@@ -48,6 +49,9 @@ static bool allocate(Held *held, int i, const int64_t *shape) {
   if (!model.state[i].grows)
     return reserve(&held->memory, size);
   int64_t row = port_of(i)->element_bytes * count_elements(shape + 1, rank - 1);
+  int64_t modest = shape[0] < FEWEST_ROWS / 2 ? FEWEST_ROWS * row : 2 * size;
+  if (modest < HUGE_PAGE)
+    return reserve(&held->memory, modest);
   int64_t ample = row < MOST_RESERVED_BYTES / RESERVED_ROWS
                       ? row * RESERVED_ROWS
                       : MOST_RESERVED_BYTES;
