@@ -19,7 +19,7 @@ from baton.runtime import Model, load
 from baton.runtime.machine import thread_count
 from baton.tools.peak import measure_peak
 
-PROMPT, PASTS, TOKENS = 128, (128, 1024), 8
+PROMPT, PASTS, TOKENS = 128, (128, 1024), 16
 
 # An engine's idle threads spin for a while, which would slow the next engine.
 _PAUSE_SECONDS = 0.1

@@ -177,7 +177,7 @@ def test_a_c_library_with_a_state(tmp_path, make):
             library(ids, *others)
         assert_steps(state, steps[2:])
         with pytest.raises(CError, match="can be cut only to"):
-            library.call("state_truncate", state, c_int64(8))
+            library.call("state_truncate", state, c_int64(79))
         library.call("state_truncate", state, c_int64(3))
         assert_steps(state, steps[1:])
         library.call("state_reset", state)

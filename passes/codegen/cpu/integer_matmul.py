@@ -14,7 +14,7 @@ import numpy as np
 
 from baton.ir.index import is_open
 from baton.passes.codegen.cpu.dot_products import DotProduct, choose_dot_product, reinterpreted
-from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace, shifted
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.matmul import Matmul, MatmulConfig, Tile, tests_padding
 from baton.passes.codegen.cpu.panels import Panels
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, usual_panel
@@ -160,6 +160,11 @@ class IntegerMatmul(Matmul):
             return config
         usual = usual_panel(target)
         return replace(config, tile=RegisterTile(most_rows(target, usual), usual))
+
+    def _or_one_row(self) -> list[CpuLaunch]:
+        """Narrow weights leave arithmetic as the limit, so a tile of one row is all it takes."""
+        self.rows = self.rows.or_single()
+        return [self._multiply()]
 
     def _make_panels(self) -> Panels:
         width = self.config.tile.panel * self.lanes

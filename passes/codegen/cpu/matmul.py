@@ -6,15 +6,26 @@ so its layout hardly matters. A convolution's rows are its output pixels.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
-from baton.ir.index import Index, bounds, greatest, least, proves, stride_along, symbols_of, typical
+from baton.ir.index import (
+    Index,
+    bounds,
+    clamp,
+    greatest,
+    least,
+    proves,
+    stride_along,
+    symbols_of,
+    typical,
+)
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.knobs import matmul_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.panels import Panels, is_packable
 from baton.passes.codegen.cpu.registers import RegisterTile, choose_tile, tile_cycles
+from baton.passes.codegen.cpu.single_row import single_row
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.cpu.tiling import Tiling, narrowed, opaque
 from baton.passes.codegen.emit import (
@@ -53,9 +64,6 @@ _FEWEST_BLOCK_TILES = 16
 _PIECE_STEPS = 512
 
 _FEWEST_OPEN_ROWS = 24
-
-# For a single row. Further ahead, prefetches get in the way of the processor's own.
-_BYTES_AHEAD = 512
 
 
 @dataclass(frozen=True)
@@ -129,14 +137,13 @@ class Matmul:
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
 
         self.panels = self._make_panels()
-        if self._may_be_one_row():
-            self.rows = self.rows.or_single()
         self.zeros = None
         if product.padding and not self._is_loaded(product.padding[1].array):
             pad = product.padding[0]
             self.zeros = workspace.padding(product.depths[-1], pad.value, pad.source.dtype)
         self.depth_runs = self._depth_runs()
-        self.launches = [*(self.panels.launches if self.panels else ()), self._multiply()]
+        multiplying = self._or_one_row() if self._may_be_one_row() else [self._multiply()]
+        self.launches = [*(self.panels.launches if self.panels else ()), *multiplying]
 
     def _is_loaded(self, array: Array) -> bool:
         return any(read.array is array for read in self.nest.reads)
@@ -145,7 +152,19 @@ class Matmul:
         """Whether a layer's open rows may well be just one, as in each step of a decoder."""
         is_layer = len(self.product.depths) == 1 and self.panels and self.panels.is_constant
         is_open = self.rows.end is not None and self.rows.largest > 1 and not self.is_private
-        return bool(is_layer) and is_open and not proves(2, self.height)
+        is_one_matrix = all(self.extents[axis] == 1 for axis in self.product.batch)
+        return bool(is_layer) and is_open and is_one_matrix and not proves(2, self._all_rows)
+
+    @property
+    def _all_rows(self) -> Idx:
+        return math.prod(self.extents[axis] for axis in self.product.rows)
+
+    def _or_one_row(self) -> list[CpuLaunch]:
+        assert self.panels
+        has_more, tiled = opaque(clamp(self._all_rows - 1, 0, 1)), self._multiply()
+        has_one = opaque(least(self._all_rows, 1) - has_more)
+        alone = single_row(self.workspace, self.nest, self.panels, has_one)
+        return [replace(tiled, jobs=tiled.jobs * has_more), alone]
 
     def _flat_row_axes(self) -> list[int]:
         rows = [axis for axis in self.product.rows if self.extents[axis] != 1]
@@ -237,17 +256,10 @@ class Matmul:
 
     def _next_panels(self, thread: CpuThread, tile: Tile, number: Idx, count: Idx) -> list[Stream]:
         """The share of tile `number`, out of a block's `count`, in prefetching the next panels."""
-        if not self.panels or self.is_private:
+        if not self.panels or proves(count, 1) or self.is_private:
             return []
         span = self.config.tile.panels * self.panels.size
         start = self.panels.start(thread, tile.origin, tile.rows[0], tile.column)
-        if len(tile.rows) == 1:
-            # It uses each weight once, so it only has to stay a little ahead in its own panels.
-            ahead, size = _BYTES_AHEAD // start.dtype.itemsize, self.panels.size
-            firsts = (start + i * size + ahead for i in range(self.config.tile.panels))
-            return [Stream(first, size, level=1) for first in firsts]
-        if proves(count, 1):
-            return []
         return [Stream(start + span, span, (number,), (count,))]
 
     def _next_rows(self, thread: CpuThread, tile: Tile) -> list[Stream]:

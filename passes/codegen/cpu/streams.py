@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from baton.ir.index import greatest, typical
 from baton.passes.codegen.cpu.tiling import opaque
@@ -16,7 +16,7 @@ _MOST_UNROLLED = 12
 
 @dataclass(frozen=True)
 class Stream:
-    """A range of `size` elements to prefetch into a cache, spread over the enclosing loops.
+    """A range of `size` elements to prefetch, spread over the iterations of the enclosing loops.
 
     Those loops have `counts` iterations and are at `position`. Each iteration prefetches an equal
     share.
@@ -26,10 +26,9 @@ class Stream:
     size: Idx
     position: tuple[Idx, ...] = ()
     counts: tuple[Idx, ...] = ()
-    level: int = 2
 
     def within(self, position: Sequence[Idx], counts: Sequence[Idx]) -> "Stream":
-        return replace(self, position=(*self.position, *position), counts=(*self.counts, *counts))
+        return Stream(self.start, self.size, (*self.position, *position), (*self.counts, *counts))
 
     def fetch_share(self) -> None:
         shares = greatest(math.prod(self.counts), 1)
@@ -37,7 +36,7 @@ class Stream:
         first = linearize(self.position, self.counts) * share
         # The prefetches are unrolled, so an open share that is larger than usual is cut short.
         for offset in range(0, max(typical(share), 1), ALIGNMENT // self.start.dtype.itemsize):
-            self.start.prefetch(first + offset, level=self.level)
+            self.start.prefetch(first + offset, level=2)
 
 
 def unrolled_fold(

@@ -1,6 +1,7 @@
 """Measures how fast this machine can multiply, and read memory, with code that Baton compiles."""
 
 import functools
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -15,6 +16,9 @@ from baton.tools.timing import time_runs
 
 _SECONDS = 0.15
 
+# One core reads several streams at a time faster than it reads one.
+_STREAMS = 4
+
 
 @dataclass(frozen=True)
 class Peak:
@@ -28,9 +32,14 @@ def measure_peak(threads: int) -> Peak:
     rows, depth, columns = 192 * threads, 256, 192
     weight = np.random.default_rng(0).standard_normal((columns, depth), np.float32)
     product = _fastest((rows, depth), lambda x: ops.nn.dense(x, ops.constant(weight)), threads)
-    table = (1024, 16384)
-    reading = _fastest(table, lambda x: ops.sum(x, axis=[1]), threads)
-    return Peak(2 * rows * depth * columns / product, 4 * table[0] * table[1] / reading)
+    table = (_STREAMS, 256, 16384 + 16)
+    reading = _fastest(table, _sum_of_streams, threads)
+    return Peak(2 * rows * depth * columns / product, 4 * math.prod(table) / reading)
+
+
+def _sum_of_streams(table: ir.Value) -> ir.Value:
+    parts = (ops.strided_slice(table, begin=[i], end=[i + 1]) for i in range(_STREAMS))
+    return ops.sum(functools.reduce(ops.add, parts), axis=[2])
 
 
 def _fastest(shape: tuple[int, ...], body: Callable[[ir.Value], ir.Value], threads: int) -> int:
