@@ -23,7 +23,8 @@ _IMAGES = (1, 3, 224, 224), (2, 3, 131, 173)
 SHAPES: dict[str, Sequence[tuple[int, ...]]] = {
     **dict.fromkeys(("resnet18", "resnet50", "mobilenetv2"), _IMAGES),
     **dict.fromkeys(("minilm", "distilgpt2"), _TEXTS),
-    "vit-base": _IMAGES[:1],
+    **dict.fromkeys(("vit-base", "segformer-b0", "detr"), _IMAGES[:1]),
+    "whisper-decoder": _TEXTS[:1],
 }
 """The first of each is what the default hints give."""
 
@@ -44,7 +45,7 @@ def compare(name: str, threads: int, seconds: float) -> None:
     sample = dict(np.load(path.with_suffix(".npz")))
     open_model, open_seconds = compiled(path, threads, {})
     for shape in SHAPES[name]:
-        inputs = {key: np.resize(x, shape) for key, x in sample.items()}
+        inputs = {k: np.resize(x, shape) if x.ndim == len(shape) else x for k, x in sample.items()}
         fixed, fixed_seconds = compiled(path, threads, inputs)
         runs = {"open": partial(open_model.run, inputs), "fixed": partial(fixed.run, inputs)}
         speed = speed_up(*time_in_turns(runs, seconds).values())

@@ -15,6 +15,10 @@ from baton.passes.host.rewriter import Rewriter
 
 
 class _OfConstants(ChannelCombiner):
+    # More are those of several layers, as for an encoder's output. Each layer would then read its
+    # own slice, and so need kernels of its own, and the result would outlast the cache.
+    most_branches = 4
+
     def can_join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> bool:
         are_constant = all(producer(operand, "constant") for operand in operands)
         return are_constant and super().can_join(anchors, operands)

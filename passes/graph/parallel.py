@@ -4,6 +4,7 @@ The elementwise ops after them are merged too, step by step, for as long as all 
 A `Combiner` says which ops can go together, and how their tensors are joined and cut apart again.
 """
 
+import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -26,6 +27,7 @@ class Combiner(ABC):
     """In each method, a list has one entry for each branch."""
 
     name: str
+    most_branches = sys.maxsize
 
     @abstractmethod
     def key(self, node: Node) -> Hashable | None:
@@ -103,7 +105,7 @@ def combine_parallel(rewriter: Rewriter, combiner: Combiner, min_num_branches: i
         for group in groups.values():
             # Dead ops go with the group that they feed.
             anchors = _independent(list(filter(rewriter.is_live, group)))
-            if len(anchors) >= max(min_num_branches, 2):
+            if max(min_num_branches, 2) <= len(anchors) <= combiner.most_branches:
                 _combine(rewriter, combiner, anchors)
 
 

@@ -203,14 +203,6 @@ class IntegerMatmul(Matmul):
         for point, total, (_, lanes) in zip(points, totals, vectors * len(rows), strict=True):
             thread.finish(self.nest, point, [first_lanes(total, lanes)])
 
-    def _left_run(self, thread: CpuThread, index: Position, inner: Position) -> Pointer:
-        if self.zeros:
-            return self._padded_row(thread, index, inner)
-        values = self.stage.bind(index) | dict(zip(self.stage.inner, inner, strict=True))
-        read = self.left.at(values)
-        memory = thread.memory(read.array)
-        return memory.pointer + memory.offset(read.index)
-
     def _left_group(self, thread: CpuThread, first: Idx, run: Pointer) -> Number:
         dot = self.grouping.dot
         group = run.load(first + thread.lane(dot.group)).bitcast(self.grouping.dtypes[0])

@@ -150,10 +150,12 @@ class Matmul:
 
     def _may_be_one_row(self) -> bool:
         """Whether a layer's open rows may well be just one, as in each step of a decoder."""
+        if self.workspace.kernel.is_strided or proves(2, self._all_rows):
+            return False
         is_layer = len(self.product.depths) == 1 and self.panels and self.panels.is_constant
         is_open = self.rows.end is not None and self.rows.largest > 1 and not self.is_private
         is_one_matrix = all(self.extents[axis] == 1 for axis in self.product.batch)
-        return bool(is_layer) and is_open and is_one_matrix and not proves(2, self._all_rows)
+        return bool(is_layer) and is_open and is_one_matrix
 
     @property
     def _all_rows(self) -> Idx:
@@ -300,7 +302,8 @@ class Matmul:
             def inner(k: Idx) -> Position:
                 return unmerged(self.depth_runs, self.product.depths, [*tap, k])
 
-            lefts = [self._padded_row(thread, row, inner(0)) for row in rows if self.zeros]
+            by_pointer = self.zeros or self._has_open_runs()
+            lefts = [self._left_run(thread, row, inner(0)) for row in rows if by_pointer]
 
             def step(k: Idx, sums: list[Number]) -> list[Number]:
                 rights = self._panel_row(thread, tile, linearize([*tap, k], [*taps, length]))
@@ -348,6 +351,20 @@ class Matmul:
         )
         offsets = (panel * panels.size + step * panels.width + within for panel, within in places)
         return [partial(_load_once, start, offset) for offset in offsets]
+
+    def _has_open_runs(self) -> bool:
+        """Whether the rows are open and contiguous. Their long addresses are then found once."""
+        last = [self.stage.inner[axis] for axis in self.depth_runs[-1][-1:]]
+        is_contiguous = any(strides_along([self.left], symbol) == [1] for symbol in last)
+        return isinstance(self.height, Index) and is_contiguous and self._is_loaded(self.left.array)
+
+    def _left_run(self, thread: CpuThread, index: Position, inner: Position) -> Pointer:
+        if self.zeros:
+            return self._padded_row(thread, index, inner)
+        values = self.stage.bind(index) | dict(zip(self.stage.inner, inner, strict=True))
+        read = self.left.at(values)
+        memory = thread.memory(read.array)
+        return memory.pointer + memory.offset(read.index)
 
     def _padded_row(self, thread: CpuThread, index: Position, inner: Position) -> Pointer:
         assert self.product.padding and self.zeros

@@ -24,7 +24,9 @@ def single_row(workspace: CpuWorkspace, nest: Nest, panels: Panels, runs: Idx) -
     """`runs` is 1 if the result has one row, and otherwise 0. The panels must be constant."""
     product, stage, lanes = panels.product, panels.product.stage, panels.lanes
     count, vectors = ceil_div(panels.breadth, panels.width), panels.width // lanes
-    streams = max(min(_MOST_STREAMS, count, workspace.target.vector_registers // 2 // vectors), 1)
+    most = max(min(_MOST_STREAMS, count, workspace.target.vector_registers // 2 // vectors), 1)
+    # The jobs are few, and an odd count of them would be shared out badly.
+    streams = most - 1 if most == _MOST_STREAMS and ceil_div(count, most) % 2 else most
     # The sums pass through memory, so that the epilogue is emitted only once.
     sums = Array((streams * panels.width,), stage.outputs[0].dtype)
     workspace.reserve(sums, is_private=True)

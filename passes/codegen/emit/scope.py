@@ -25,9 +25,9 @@ def inside(block: ir.Block, *, isolated: bool = False) -> Iterator[None]:
 
 
 @contextmanager
-def before(op: ir.Operation) -> Iterator[None]:
-    """Inserts ops in front of `op`, with nothing remembered, since that may be defined later."""
-    token = _scopes.set(({},))
+def before(op: ir.Operation, memory: dict[Hashable, Any] | None = None) -> Iterator[None]:
+    """Inserts ops in front of `op`. Only `memory` is remembered, since all else may come later."""
+    token = _scopes.set(({} if memory is None else memory,))
     try:
         with ir.InsertionPoint(op):
             yield

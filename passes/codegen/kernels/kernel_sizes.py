@@ -101,7 +101,10 @@ class CallSizes:
         assert isinstance(size, Size)
         low, high = (int(n) if math.isfinite(n) else None for n in (size.low, size.high))
         is_measured = self._shapes.sizes.is_measured(self._meanings[size])
-        return {"low": low, "high": high, "hint": size.hint, "is_measured": int(is_measured)}
+        factors = (x for atom, _ in terms_of(self._meanings[size]) for x in atom.factors)
+        is_strided = any(isinstance(x, Operation) and x.kind == "//" for x in factors)
+        flags = {"is_measured": int(is_measured), "is_strided": 1 if is_strided else None}
+        return {"low": low, "high": high, "hint": size.hint} | flags
 
 
 class KernelSizes:
@@ -115,6 +118,7 @@ class KernelSizes:
         ]
         self.are_measured = all(each["is_measured"] for each in record["sizes"])
         """Whether all are known before the run, so that the threads' memory may depend on them."""
+        self.are_strided = any(each.get("is_strided") for each in record["sizes"])
         self._formulas = record["formulas"]
 
     def formulas(self, argument: int) -> Extents | None:

@@ -6,26 +6,35 @@ kernel's sizes. Its last are the dynamic extents of its results, so that the pla
 """
 
 import hashlib
+from collections.abc import Hashable
 
 from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, shape_of, users
+from baton.ir.index import Idx
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.ir.sizes import Sizes
 from baton.passes.codegen.emit.addressing import index_value
-from baton.passes.codegen.emit.scope import inside
+from baton.passes.codegen.emit.scope import before, create, inside
 from baton.passes.codegen.kernels.kernel_sizes import CallSizes
-from baton.passes.codegen.kernels.shapes import Shapes, defining_op, is_tensor
+from baton.passes.codegen.kernels.shapes import INDEX_ARITHMETIC, Shapes, defining_op, is_tensor
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.linalg.kernels import KERNEL, is_stage
 from baton.passes.linalg.kernels_to_scf import kernels_from_scf
 
 _CHEAP = ("tensor.empty", "linalg.fill", "tensor.from_elements")
-_PURE = (*_CHEAP, "arith.constant", "tensor.reshape", "tensor.cast", "tensor.dim")
+_PURE = (
+    *_CHEAP,
+    "arith.constant",
+    "tensor.reshape",
+    "tensor.cast",
+    "tensor.dim",
+    *INDEX_ARITHMETIC,
+)
 
 
 def kernel_functions(root: ir.Operation) -> dict[str, func.FuncOp]:
@@ -65,6 +74,22 @@ class _Outliner:
     def __init__(self, rewriter: Rewriter) -> None:
         self.rewriter = rewriter
         self.names = set(kernel_functions(rewriter.root))
+        self._measured: dict[Hashable, ir.Value] = {}
+
+    def outline_function(self, function: func.FuncOp) -> None:
+        body, self._measured = function.entry_block, {}
+        shapes = Shapes(body, Sizes.of(function))
+        with ir.InsertionPoint.at_block_begin(body):
+            self._start = create("builtin.unrealized_conversion_cast", ir.IndexType.get()).owner
+        self.outline_block(body, shapes)
+        self._start.erase()
+
+    def _size(self, formula: Idx, shapes: Shapes) -> ir.Value:
+        """One that follows from the inputs' extents is worked out once, at the function's start."""
+        if not shapes.sizes.is_measured(formula):
+            return index_value(formula)
+        with before(self._start, self._measured):
+            return index_value(formula)
 
     def outline_block(self, block: ir.Block, shapes: Shapes) -> None:
         # In reverse, so that erasing a dead kernel also exposes the ops that only it used.
@@ -90,12 +115,12 @@ class _Outliner:
         _gather_inputs(op, copied, passed)
         sizes = CallSizes(shapes, passed)
         extents = [
-            index_value(extent)
+            self._size(extent, shapes)
             for result in op.results
             for extent, typed in zip(shapes.of(result), shape_of(result), strict=True)
             if typed == DYNAMIC
         ]
-        operands = [*map(index_value, sizes.values), *passed, *extents]
+        operands = [*(self._size(x, shapes) for x in sizes.values), *passed, *extents]
         types = [result.type for result in op.results]
 
         with ir.InsertionPoint(self.rewriter.root.regions[0].blocks[0]):
@@ -147,5 +172,4 @@ def outline_kernels(rewriter: Rewriter) -> None:
             with rewriter.at(function):
                 raise UnsupportedError("a function must have one block, and be in the top module")
         if KERNEL not in function.attributes:
-            body = function.entry_block
-            outliner.outline_block(body, Shapes(body, Sizes.of(function)))
+            outliner.outline_function(function)

@@ -74,7 +74,7 @@ class _Reader:
 
     def read(self, function: func.FuncOp, constants: Sequence[bool]) -> Kernel:
         sizes = KernelSizes(function)
-        self.kernel.sizes = sizes.sizes
+        self.kernel.sizes, self.kernel.is_strided = sizes.sizes, sizes.are_strided
         self.kernel.is_measured = sizes.are_measured and bool(sizes.sizes)
         for position, argument in enumerate(function.arguments):
             if position < len(sizes.sizes):

@@ -252,6 +252,8 @@ class Kernel:
     """Without sizes, what a call passes after each array: a value for each `?` in its type."""
     is_measured: bool = False
     """Whether it has sizes, all of which are known before the run."""
+    is_strided: bool = False
+    """Whether a size counts the places of a strided window, as on an image, and so is seldom 1."""
 
     def gather_ops(self, match: Callable[[Stage], WholeOp | None]) -> None:
         """Puts each op that `match` finds behind its last stage. The op's stages are then dead."""

@@ -37,10 +37,7 @@ def allocate(size: int) -> np.ndarray:
 
 
 def reserve(size: int) -> mmap.mmap:
-    """Address space, of which only the pages that are written take memory.
-
-    Small regions that are reserved one after another lie side by side, and so share huge pages.
-    """
+    """Address space, of which only the pages that are written take memory."""
     try:
         flags = mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS | _MAP_NORESERVE
         region = mmap.mmap(-1, max(size, 1), flags=flags)

@@ -9,7 +9,9 @@ fill a huge page lie close together and share some, at the price of a move at ea
 
 from __future__ import annotations
 
+import itertools
 import math
+import mmap
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -22,7 +24,7 @@ from baton.runtime.inputs import conform_inputs
 from baton.runtime.locks import ProcessLock
 from baton.runtime.manifest import APPEND, KEEP
 from baton.runtime.measuring import Shape
-from baton.runtime.memory import HUGE_PAGE, reserve
+from baton.runtime.memory import HUGE_PAGE, aligned, reserve
 from baton.runtime.plan import Plan, join_tensors
 
 type Tensors = dict[str, np.ndarray]
@@ -131,19 +133,16 @@ class State:
         return self.copy()
 
     def _copied(self, tensors: Tensors) -> Tensors:
-        # All are placed before any is written, or they could not share huge pages.
-        copies = {
-            name: (_with_room if name in self._layout.growing else np.empty)(x.shape, x.dtype)
-            for name, x in tensors.items()
-        }
+        growing = {x: (y.shape, y.dtype) for x, y in tensors.items() if x in self._layout.growing}
+        copies = _with_room(growing)
         for name, copy in copies.items():
             copy[...] = tensors[name]
-        return copies
+        return {name: copies[name] if name in copies else x.copy() for name, x in tensors.items()}
 
 
 def place_outputs(tensors: Tensors, plan: Plan, shapes: Sequence[Any]) -> dict[int, np.ndarray]:
     """Memory for the outputs that belong to a state with these tensors, by their positions."""
-    places = {}
+    places, moving = {}, {}
     for position, each in plan.carried_outputs.items():
         old, shape = tensors[each.input], shapes[position]
         if each.update == APPEND and (room := old.base) is not None and shape[0] <= len(room):
@@ -154,8 +153,8 @@ def place_outputs(tensors: Tensors, plan: Plan, shapes: Sequence[Any]) -> dict[i
             places[position] = np.empty(shape, old.dtype)
         else:
             # If the tensor has outgrown its room, the plan copies it here.
-            places[position] = _with_room(shape, old.dtype)
-    return places
+            moving[position] = shape, old.dtype
+    return places | _with_room(moving) if moving else places
 
 
 def take_outputs(tensors: Tensors, plan: Plan, outputs: Tensors) -> Tensors:
@@ -168,15 +167,32 @@ def take_outputs(tensors: Tensors, plan: Plan, outputs: Tensors) -> Tensors:
     return following
 
 
-def _with_room(shape: Shape, dtype: np.dtype) -> np.ndarray:
-    """The first rows of a longer array, which is its `base`."""
-    length, *row = shape
-    row_bytes = max(math.prod(row) * dtype.itemsize, 1)
-    if (rows := max(2 * length, _FEWEST_ROWS)) * row_bytes >= HUGE_PAGE:
-        rows = max(2 * length, min(_RESERVED_ROWS, _MOST_RESERVED_BYTES // row_bytes))
+def _with_room[K](specs: Mapping[K, tuple[Shape, np.dtype]]) -> dict[K, np.ndarray]:
+    """For each, the first rows of a longer array, which is its `base`. All lie in one region."""
+
+    def placed(is_ample: bool) -> dict[K, np.ndarray]:
+        rooms = [_room(shape, dtype, is_ample) for shape, dtype in specs.values()]
+        *starts, size = itertools.accumulate((size for _, size in rooms), initial=0)
+        # Only a whole, aligned huge page can be one, so the region is made of those.
+        memory = reserve(aligned(size, HUGE_PAGE) if size > HUGE_PAGE // 2 else size)
+        return {
+            key: np.ndarray((rows, *shape[1:]), dtype, memory, start)[: shape[0]]
+            for (key, (shape, dtype)), (rows, _), start in zip(
+                specs.items(), rooms, starts, strict=True
+            )
+        }
+
     try:
-        memory = reserve(rows * row_bytes)
+        return placed(is_ample=True)
     except MemoryError:
         # The process's address space is limited.
-        memory = reserve((rows := 2 * length) * row_bytes)
-    return np.ndarray((rows, *row), dtype, memory)[:length]
+        return placed(is_ample=False)
+
+
+def _room(shape: Shape, dtype: np.dtype, is_ample: bool) -> tuple[int, int]:
+    """The rows to set aside for a tensor, and their bytes."""
+    length, *row = shape
+    row_bytes, rows = max(math.prod(row) * dtype.itemsize, 1), max(2 * length, _FEWEST_ROWS)
+    if is_ample and rows * row_bytes >= HUGE_PAGE:
+        rows = max(2 * length, min(_RESERVED_ROWS, _MOST_RESERVED_BYTES // row_bytes))
+    return rows, aligned(rows * row_bytes, mmap.PAGESIZE)

@@ -1,5 +1,6 @@
 // The functions on a state that a C library's header declares and documents.
-// The memory follows the rules of runtime/state.py.
+// The memory follows the rules of runtime/state.py. Small tensors are mapped
+// one after another, which mostly puts them side by side, on shared huge pages.
 
 #include "state.h"
 
