@@ -51,8 +51,8 @@ def single_row(workspace: CpuWorkspace, nest: Nest, panels: Panels, runs: Idx) -
             thread.storage[sums].store((i * lanes + lane,), total)
 
         columns = Tiling.by_size(panels.breadth, lanes)
-        with loop(opaque(least(columns.count - job * len(places), len(places)))) as i:
-            for column, width in columns.at(job * len(places) + i):
+        with loop(opaque(least(columns.count - job * len(places), len(places)))) as vector:
+            for column, width in columns.at(job * len(places) + vector):
                 along = thread.lane(width)
                 total = thread.storage[sums].load((column - first + along,))
                 thread.finish(nest, replaced(row, product.column, column + along), [total])
