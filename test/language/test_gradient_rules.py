@@ -14,8 +14,10 @@ from baton.relay.testing import run_infer_type
 from support.language import assert_all_close, run
 from support.operators import Case, example_case, map_leaves
 
-# The first has no derivative, and only Baton's own passes make the others.
-WITHOUT_RULE = {"reinterpret", "nn.attention", "annotation.simulated_quantize"}
+# The first has no derivative, and only Baton's own passes and importer make the others.
+WITHOUT_RULE = {
+    *("reinterpret", "nn.attention", "nn.block_dense", "append", "annotation.simulated_quantize")
+}
 WITH_RULE = [name for name in Op.list_op_names() if name not in WITHOUT_RULE]
 POSITIVE = {"log", "log2", "log10", "log1p", "sqrt", "rsqrt", "power", "nn.cross_entropy"}
 DOMAINS = dict.fromkeys([*POSITIVE, "nn.batch_norm"], (0.5, 2)) | {"acosh": (1.5, 3)}

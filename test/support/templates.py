@@ -72,9 +72,14 @@ PRODUCTS = {
         "matmul", partial(nn.dense, out_dtype="int32"), integers(7, 33), integers(19, 33)
     ),
     "float16": Program(
-        "^matmul",
+        "^elementwise, matmul",
         lambda x: nn.dense(x, weight(11, 21, dtype="float16")),
         random(5, 21, dtype="float16"),
+    ),
+    "tall float16": Program(
+        "^elementwise, matmul",
+        lambda x: nn.batch_matmul(x, weight(2, 37, 21, dtype="float16")),
+        random(2, 29, 21, dtype="float16"),
     ),
     "float64": Program(
         "matmul", nn.dense, random(7, 9, dtype="float64"), random(11, 9, dtype="float64")

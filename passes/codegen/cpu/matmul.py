@@ -38,10 +38,12 @@ from baton.passes.codegen.emit import (
     linearize,
     loop,
 )
+from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.emit.scope import remembered
+from baton.passes.codegen.kernels import halves
 from baton.passes.codegen.kernels.axes import merged_axes, replaced, strides_along, unmerged
 from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes
-from baton.passes.codegen.kernels.pointers import Pointer
+from baton.passes.codegen.kernels.pointers import Pointer, carrier
 from baton.passes.codegen.kernels.product import Product
 from baton.passes.codegen.kernels.stages import Array, Read
 from baton.passes.codegen.kernels.statements import Position
@@ -137,6 +139,7 @@ class Matmul:
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
 
         self.panels = self._make_panels()
+        self.widened = self._reserve_widened()
         self.zeros = None
         if product.padding and not self._is_loaded(product.padding[1].array):
             pad = product.padding[0]
@@ -183,7 +186,8 @@ class Matmul:
         target, height, depth = self.workspace.target, self.usual_height, max(self.usual_depth, 1)
         tile = choose_tile(target, height, self.usual_breadth, self.lanes)
         tiles, room = ceil_div(height, tile.rows), target.cache_bytes(2) // 2
-        if depth * self.usual_breadth * self.right.array.dtype.itemsize <= room and tiles >= 8:
+        is_small = depth * self.usual_breadth * self.right.array.dtype.itemsize <= room
+        if is_small and tiles >= 8 and not self._widens_panels():
             return MatmulConfig(tile, None)
         # The left operand's block should stay in the cache while the panels pass.
         left_bytes = min(
@@ -209,6 +213,27 @@ class Matmul:
             self.workspace, self.product, self.right, self.extents, width, self.is_private
         )
 
+    def _widens_panels(self) -> bool:
+        """Whether so many rows share constant half floats that a job had better widen them once."""
+        right = self.product.right.array.dtype
+        is_half = carrier(right) != right and self.stage.outputs[0].dtype == FLOAT32
+        is_tall = self.usual_height >= _FEWEST_OPEN_ROWS and not self.is_private
+        return is_half and is_tall and is_packable(self.product, self.right, self.extents)
+
+    def _reserve_widened(self) -> Array | None:
+        if not (self.panels and self.config.block_tiles and self._widens_panels()):
+            return None
+        array = Array((self.config.tile.panels * self.panels.size,), FLOAT32)
+        return self.workspace.reserve(array, is_private=True)
+
+    def _widen(self, thread: CpuThread, start: Position, column: Idx, width: int) -> None:
+        assert self.panels and self.widened
+        source = self.panels.start(thread, (), start, column)
+        with loop(ceil_div(width, self.panels.width) * self.panels.size // self.lanes) as i:
+            place = i * self.lanes + thread.lane(self.lanes)
+            vector = halves.widen(source.load(place), source.dtype, thread.machine.converts_halves)
+            thread.pointers[self.widened].store(place, vector)
+
     def _depth_runs(self) -> list[list[int]]:
         depths = self.product.depths
         if self.zeros:
@@ -229,6 +254,8 @@ class Matmul:
             step, longer = (size, blocks) if larger == 0 else (size + 1, larger)
             first, stop = (i * step - greatest(i - longer, 0) for i in (block, block + 1))
             for column, width in self.columns.at(panel):
+                if self.widened:
+                    self._widen(thread, self._rows(leading, 0, 1)[0], column, width)
                 with loop(stop, start=first) as number:
                     for row, height in self.rows.at(number):
                         tile = Tile(origin, self._rows(leading, row, height), column, width)
@@ -346,6 +373,7 @@ class Matmul:
         if not (panels := self.panels):
             return []
         start = panels.start(thread, tile.origin, tile.rows[0], tile.column)
+        start = thread.pointers[self.widened] if self.widened else start
         places = (
             divmod(along, panels.width) for along, _ in thread.vectors(0, tile.width, self.lanes)
         )

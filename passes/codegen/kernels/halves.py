@@ -11,6 +11,8 @@ _INFINITY = 0x7F800000
 
 
 def widen(bits: Number, dtype: np.dtype, has_instruction: bool) -> Number:
+    if bits.dtype == FLOAT32:
+        return bits  # A template has widened it ahead of its use.
     if dtype == _FLOAT16 and has_instruction:
         return bits.bitcast(dtype).astype(FLOAT32)
     wide = bits.bitcast(_HALF_BITS).astype(_BITS)

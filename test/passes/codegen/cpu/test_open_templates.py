@@ -60,13 +60,24 @@ OPEN_GROUPS = GROUPS | {
 # A batch that turns out to be broadcast, and an open filter size, get a plan for each shape.
 FOR_EACH_SHAPE = ("one left", "variable filters")
 
+QUICK = ("strips", "decoding")
+
 
 @pytest.mark.parametrize(
-    "group", [pytest.param(x, marks=() if x == "strips" else pytest.mark.full) for x in OPEN_GROUPS]
+    "group", [pytest.param(x, marks=() if x in QUICK else pytest.mark.full) for x in OPEN_GROUPS]
 )
 def test_templates(group):
     programs = OPEN_GROUPS[group].items()
     assert_open_programs_compile_right({k: x for k, x in programs if k not in FOR_EACH_SHAPE})
+
+
+def test_a_layer_has_a_launch_for_a_single_row():
+    def layer(x):
+        return nn.relu(ops.add(nn.dense(x, weight(203, 35)), weight(203)))
+
+    assert "single row" in assert_open_programs_compile_right(
+        {"layer": Program("", layer, (7, 35))}
+    )
 
 
 def test_winograd_serves_an_open_image():
