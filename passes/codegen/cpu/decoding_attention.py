@@ -99,10 +99,8 @@ class DecodingAttention:
                 record.store(_SUMS + first + thread.lane(lanes), constant(0, FLOAT32))
 
         start, stop = (opaque(i * shape.keys // self.parts) for i in (part, part + 1))
-        with loops([ceil_div(opaque(stop - start), self.block), shape.key_heads]) as (
-            block,
-            number,
-        ):
+        blocks = ceil_div(opaque(stop - start), self.block)
+        with loops([blocks, shape.key_heads]) as (block, number):
             head = Head(thread, self.nest, shape, batch * shape.key_heads + number)
             first = start + block * self.block
             count = opaque(least(stop - first, self.block), low=1)
