@@ -113,7 +113,11 @@ def chosen(mask, fill, flip=False):
 
 
 def case(inputs, **options):
-    return Program("attention", partial(attention, **options), *inputs)
+    return Program(
+        "matmul" if inputs[0].dtype == "float64" else "attention",
+        partial(attention, **options),
+        *inputs,
+    )
 
 
 SPECIAL = with_values(random(9, 11), {0: -np.inf, (1, 3): -np.inf, (2, 0): np.nan, (3, 4): np.inf})
