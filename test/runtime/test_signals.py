@@ -95,6 +95,20 @@ def test_workers_that_left_their_jobs_serve_the_next_run():
     np.testing.assert_array_equal(found, shift @ shift @ shift)
 
 
+def test_neither_the_handler_nor_the_caller_gets_the_float_mode_of_a_product():
+    source = parse("g (float[1, 1, 600000] x, float[16, 1, 300000] w) => (y) { y = Conv(x, w) }")
+    inputs = {"x": np.ones((1, 1, 600000), "f"), "w": np.ones((16, 1, 300000), "f")}
+    model, tiny, seen = baton.compile(source, threads=1), np.float32(1e-40), []
+
+    def handler(*_):
+        seen.append((tiny + tiny).tobytes())
+        raise TimeoutError
+
+    with pressing_ctrl_c(handler), pytest.raises(TimeoutError):
+        model.run(inputs)
+    assert seen == [(tiny + tiny).tobytes()] != [bytes(4)]
+
+
 def test_a_run_goes_on_until_a_handler_raises(counting):
     seen = []
 

@@ -103,8 +103,9 @@ def differences(programs, found, expected):
             yield f"{name}: {error}"
 
 
-def assert_programs_compile_right(programs, target=HASWELL, **options):
+def assert_programs_compile_right(programs, target=HASWELL, checks_schedules=False, **options):
     """On one thread and on three, which must agree to the bit."""
+    checks_schedules |= target == HASWELL
     require_machine_for(target)
     module, inputs = combine(programs)
     model = baton.compile(module, target=target, **options)
@@ -113,7 +114,7 @@ def assert_programs_compile_right(programs, target=HASWELL, **options):
     for (name, program), first, second in zip(programs.items(), alone, shared, strict=True):
         if first.tobytes() != second.tobytes():
             failures.append(f"{name}: three threads give other bits than one")
-        if target == HASWELL and not re.search(program.schedule, schedules(model, name)):
+        if checks_schedules and not re.search(program.schedule, schedules(model, name)):
             failures.append(f"{name}: {schedules(model, name)!r} is not {program.schedule!r}")
     if failures:
         pytest.fail("\n\n".join(failures), pytrace=False)

@@ -41,6 +41,10 @@ PRODUCTS = {
     "one column": Program("reduction", lambda x: dense(x, 1), (19, 35)),
     "depth one": Program("^matmul", lambda x: dense(x, 9), (7, 1)),
     "by panels": Program("^matmul", lambda x: dense(x, 301), (45, 515)),
+    "blocks of the depth": Program("^matmul", lambda x: nn.relu(dense(x, 37)), (29, 2311)),
+    "parts of the depth": Program("^matmul.*joining", nn.matmul, (5, 4999), (4999, 19)),
+    "panels of a job's own": Program("^matmul", nn.dense, (31, 403), (219, 403)),
+    "along the rows in place": Program("^matmul", nn.matmul, (3, 67), (67, 1101)),
     "epilogue": Program(
         "^matmul [^;]*$",
         lambda x, y: ops.multiply(nn.relu(ops.add(dense(x, 21), weight(21))), y),
@@ -91,6 +95,7 @@ CONVOLUTIONS = {
         "elementwise.*matmul", (2, 17, 15, 3), 10, 7, strides=(2, 2), padding=(3,) * 4
     ),
     "tested padding": convolving("^matmul", (2, 9, 11, 17), 19, strides=(2, 2), padding=SAME),
+    "blocks of taps": convolving("^matmul", (1, 7, 7, 301), 19, strides=(2, 2), padding=SAME),
     "flat rows": convolving("^matmul", (2, 7, 5, 33), 9, strides=(2, 1), padding=(0, 1, 2, 0)),
     "dilated": convolving("^matmul", (1, 9, 8, 16), 12, dilation=(2, 3), padding=(2, 3, 2, 3)),
     "only padding in places": convolving("^matmul", (1, 2, 3, 16), 9, 1, padding=(2, 2, 2, 2)),

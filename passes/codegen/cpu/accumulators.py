@@ -1,19 +1,51 @@
-"""The initial values and the epilogue of a tile's sums. A bias becomes their initial value."""
+"""The initial values, the float mode and the epilogue of a tile's sums.
 
-from collections.abc import Sequence
+A bias becomes their initial value.
+"""
 
-from baton.passes.codegen.cpu.launch import CpuThread
-from baton.passes.codegen.emit import Number
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
+from baton.passes.codegen.cpu.subnormals import (
+    are_only_moved,
+    may_flush,
+    may_have_subnormals,
+    only_clamps,
+)
+from baton.passes.codegen.emit import Idx, Number
 from baton.passes.codegen.kernels.placement import Nest, without_reshapes
 from baton.passes.codegen.kernels.stages import Generic, Read, Stage, indices_of
 from baton.passes.codegen.kernels.statements import Apply, Position
 
 
 class Accumulators:
-    def __init__(self, nest: Nest) -> None:
+    def __init__(self, workspace: CpuWorkspace, nest: Nest, *, is_packed: bool = False) -> None:
+        """`is_packed` says that the template has the anchor's operands in memory in any case."""
         assert nest.anchor
         self.nest, self.anchor = nest, nest.anchor
         self.bias = _find_bias(nest, nest.anchor)
+        self.flushes = may_flush(workspace, nest) and (
+            is_packed or are_only_moved(nest, nest.anchor.reads)
+        )
+        if self.flushes and self.bias:
+            is_lost = may_have_subnormals(workspace, without_reshapes(self.bias[1].array))
+            self.bias = None if is_lost else self.bias
+
+    def launch(self, launch: CpuLaunch) -> CpuLaunch:
+        """Switches the mode once for a job, and not for each tile, if the epilogue cannot tell."""
+        sums = (self.bias[0] if self.bias else self.anchor).outputs[0]
+        if not self.flushes or not only_clamps(self.nest.root, sums):
+            return launch
+
+        def emit(thread: CpuThread, origin: Position, job: Idx) -> None:
+            with thread.mode.flushing(True):
+                launch.emit(thread, origin, job)
+
+        return replace(launch, emit=emit)
+
+    def added_up(self, thread: CpuThread, add_up: Callable[[], list[Number]]) -> list[Number]:
+        return thread.mode.flushed(self.flushes, add_up)
 
     def start(self, thread: CpuThread, index: Position, lanes: int) -> list[Number]:
         if not self.bias:

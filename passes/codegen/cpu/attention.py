@@ -16,6 +16,7 @@ from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.registers import most_rows
 from baton.passes.codegen.cpu.softmax import RunningSoftmax
 from baton.passes.codegen.cpu.streams import unrolled_fold
+from baton.passes.codegen.cpu.subnormals import may_flush_reads
 from baton.passes.codegen.cpu.tiling import Tiling, opaque
 from baton.passes.codegen.cpu.transposes import turned
 from baton.passes.codegen.emit import (
@@ -67,6 +68,7 @@ class AttentionConfig:
 class TiledAttention:
     def __init__(self, workspace: CpuWorkspace, nest: Nest, shape: AttentionShape) -> None:
         self.nest, self.shape = nest, shape
+        self.flushes = may_flush_reads(workspace, nest.reads)
         self.lanes = workspace.lanes(FLOAT32)
         self.panel = _PANEL_VECTORS * self.lanes
         self.height = int(min(most_rows(workspace.target, _PANEL_VECTORS), bounds(shape.rows)[1]))
@@ -132,7 +134,7 @@ class _Job:
             count = opaque(least(shape.keys - first, plan.block), low=1)
             largest = self._pack_values(first, count, self._pack_keys(first, count, of_queries))
             bound = self.largest.bound_on_products(largest, shape.depth)
-            with loop(self.tiles) as tile:
+            with self.thread.mode.flushing(plan.flushes), loop(self.tiles) as tile:
                 top = tile * plan.height
                 live = count if bound is None else self._live_keys(top, first, count, bound)
                 self._multiply_keys(top, live)

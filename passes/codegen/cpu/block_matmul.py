@@ -8,7 +8,8 @@ import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -23,6 +24,7 @@ from baton.passes.codegen.cpu.dot_products import (
 )
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.registers import most_rows
+from baton.passes.codegen.cpu.subnormals import may_flush_reads
 from baton.passes.codegen.cpu.tiling import Tiling, opaque
 from baton.passes.codegen.emit import (
     Idx,
@@ -77,6 +79,7 @@ class _BlockMatmul(ABC):
     left: Array
     """The data, as [row, block, element]."""
     row_cycles: float
+    products_per_lane: int
     """Roughly, for one element of a row with a panel."""
 
     def __init__(self, workspace: CpuWorkspace, nest: Nest, panels: BlockPanels) -> None:
@@ -107,14 +110,18 @@ class _BlockMatmul(ABC):
         # Lots are sized for a few rows. With more, each is only longer.
         work = depth * self.row_cycles * min(typical(self.height, at_least=2), tallest)
         jobs = ceil_div(self.height, share) * panels.count
+        name = f"{self.name} {tallest}x{panels.width}"
         return [
             CpuLaunch("packing", self.height, depth, lay_out),
-            CpuLaunch(f"{self.name} {tallest}x{panels.width}", jobs, work, multiply),
+            CpuLaunch(name, jobs, work, multiply, products_per_lane=self.products_per_lane),
         ]
 
-    def _finish(self, panel: Panel, rows: Sequence[Idx], sums: Sequence[Number]) -> None:
-        """`sums` has a whole panel for each row, though the last panel may be narrower."""
+    def _finish(
+        self, panel: Panel, rows: Sequence[Idx], add_up: Callable[[], list[Number]]
+    ) -> None:
+        """`add_up` gives a whole panel of sums for each row, though the last may be narrower."""
         thread = panel.thread
+        sums = thread.mode.flushed(may_flush_reads(self.workspace, self.nest.reads), add_up)
         for first, width in Tiling.by_size(self.units, self.panels.width).at(panel.number):
             vectors = thread.vectors(first, width, self.panels.lanes)
             for row, totals in zip(rows, itertools.batched(sums, PANEL_VECTORS), strict=True):
@@ -151,7 +158,7 @@ class _BlockMatmul(ABC):
 class _OfFloats(_BlockMatmul):
     """A few rows widen each weight in registers. More widen the panel once, in the cache."""
 
-    row_cycles = 2.0
+    row_cycles, products_per_lane = 2.0, 1
 
     def __init__(self, workspace: CpuWorkspace, nest: Nest, panels: BlockPanels) -> None:
         super().__init__(workspace, nest, panels)
@@ -172,14 +179,14 @@ class _OfFloats(_BlockMatmul):
         are_many = opaque(clamp(count + 1 - _FEWEST_FOR_WIDENING, 0, 1))
         if are_many != 1:
             with loop(opaque(count * (1 - are_many))) as i:
-                self._finish(panel, [first + i], self._one_row(panel, first + i))
+                self._finish(panel, [first + i], partial(self._one_row, panel, first + i))
         if are_many != 0:
             with when(less(0, are_many)):
                 self._widen(panel)
                 with loop(ceil_div(count, self.tallest)) as tile:
                     top = tile * self.tallest
                     rows = [first + least(top + i, count - 1) for i in range(self.tallest)]
-                    self._finish(panel, rows, self._tile(panel, rows))
+                    self._finish(panel, rows, partial(self._tile, panel, rows))
 
     def _steps(self, panel: Panel, block: Idx, word: Idx) -> Iterator[tuple[Idx, list[Number]]]:
         """For each of a word's codes: its place in the block, and its distance from the zero."""
@@ -231,7 +238,7 @@ class _OfIntegers(_BlockMatmul):
     """A block's sum is `step * scale * (codes . data - zero_point * total)`, with the data's step
     and the total of its integers."""
 
-    row_cycles = 1.0
+    row_cycles, products_per_lane = 1.0, 4
 
     def __init__(
         self, workspace: CpuWorkspace, nest: Nest, panels: BlockPanels, product: CodeProduct
@@ -266,7 +273,7 @@ class _OfIntegers(_BlockMatmul):
         whole, rest = divmod(count, self.tallest)
         for top, height in Tiling.of((whole, self.tallest), (rest, 1)).each():
             rows = [first + top + i for i in range(height)]
-            self._finish(panel, rows, self._tile(panel, rows))
+            self._finish(panel, rows, partial(self._tile, panel, rows))
 
     def _tile(self, panel: Panel, rows: Sequence[Idx]) -> list[Number]:
         thread, panels, product = panel.thread, self.panels, self.product

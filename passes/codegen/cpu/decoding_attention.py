@@ -14,6 +14,7 @@ from baton.ir.index import bounds, typical
 from baton.passes.codegen.cpu.attention_operands import AttentionShape, Head
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.softmax import RunningSoftmax
+from baton.passes.codegen.cpu.subnormals import are_only_moved, may_flush_reads
 from baton.passes.codegen.cpu.tiling import Tiling, opaque
 from baton.passes.codegen.emit import (
     Idx,
@@ -74,6 +75,8 @@ class DecodingAttention:
 
         self.records = memory(shape.heads * int(bounds(self.parts)[1]) * self.part_size, False)
         self.weights = memory(self.most_rows * self.block, True)
+        factors = [each.read for each in (shape.stage.query, shape.stage.key, shape.stage.value)]
+        self.flushes = may_flush_reads(workspace, nest.reads) and are_only_moved(nest, factors)
 
     def launches(self, runs: Idx) -> list[CpuLaunch]:
         """`runs` is 1 at the sizes that they are to serve, and otherwise 0."""
@@ -100,7 +103,10 @@ class DecodingAttention:
 
         start, stop = (opaque(i * shape.keys // self.parts) for i in (part, part + 1))
         blocks = ceil_div(opaque(stop - start), self.block)
-        with loops([blocks, shape.key_heads]) as (block, number):
+        with (
+            thread.mode.flushing(self.flushes),
+            loops([blocks, shape.key_heads]) as (block, number),
+        ):
             head = Head(thread, self.nest, shape, batch * shape.key_heads + number)
             first = start + block * self.block
             count = opaque(least(stop - first, self.block), low=1)

@@ -12,6 +12,7 @@ from baton.errors import OptionError
 from baton.ir.formulas import write_formula
 from baton.ir.index import Counter, Idx, Index, Symbol
 from baton.ir.target import HOST, Target
+from baton.passes.codegen.cpu.float_mode import FloatMode
 from baton.passes.codegen.cpu.interrupts import meter_loops
 from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.machine import CpuMachine
@@ -39,6 +40,7 @@ from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.codegen.kernels.stages import Array
+from baton.passes.host.callbacks import find_callback
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -116,7 +118,9 @@ class _Generator:
         def fail(code: int) -> None:
             Fields(values.pointer(0)).post(Header.ERROR, code)
 
-        thread = CpuThread(CpuMachine(self.workspace.target, self.generated, fail), pointers)
+        target = self.workspace.target
+        mode = FloatMode(target, Fields(scratch + -RECORD_BYTES))
+        thread = CpuThread(CpuMachine(target, self.generated, fail), pointers, mode)
         for slot, parameter in enumerate(self.slots, start=2):
             if isinstance(parameter, tuple):
                 register, dtype = parameter
@@ -140,11 +144,13 @@ def generate_cpu(
     tuning_log: str | None = None,
     configs: str | None = None,
     on_kernel: str | None = None,
+    take_kernel: str | None = None,
 ) -> None:
     """Generate vector code for each outlined kernel, and a launcher that runs it on threads.
 
     A template takes its config from the file `tuning-log`, or else from the callback
     `configs(workload)`, or else from its cost model. `on_kernel(kernel, choices)` is told which.
+    `take-kernel(name, functions)` is given each kernel's code at once, and may take it away.
     """
     require_module(rewriter)
     if target.kind != "llvm":
@@ -161,3 +167,4 @@ def generate_cpu(
         memory = _describe_bytes("working", workspace.shared_bytes)
         memory |= _describe_bytes("scratch", workspace.private_bytes)
         called.declare(rewriter, generator.signature, generator.launches, memory)
+        find_callback(take_kernel)(called.name, generated.parts_of(called.name))

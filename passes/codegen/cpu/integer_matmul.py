@@ -15,7 +15,8 @@ import numpy as np
 from baton.ir.index import is_open
 from baton.passes.codegen.cpu.dot_products import DotProduct, choose_dot_product, reinterpreted
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
-from baton.passes.codegen.cpu.matmul import Matmul, MatmulConfig, Tile, tests_padding
+from baton.passes.codegen.cpu.matmul import Matmul, Tile, tests_padding
+from baton.passes.codegen.cpu.matmul_config import MatmulConfig
 from baton.passes.codegen.cpu.panels import Panels
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, usual_panel
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
@@ -31,7 +32,7 @@ from baton.passes.codegen.emit import (
     select,
 )
 from baton.passes.codegen.emit.numbers import INT32
-from baton.passes.codegen.kernels.axes import merged_axes, replaced, strides_along, unmerged
+from baton.passes.codegen.kernels.axes import merged_axes, strides_along, unmerged
 from baton.passes.codegen.kernels.lanes import first_lanes
 from baton.passes.codegen.kernels.placement import Nest, through_moves
 from baton.passes.codegen.kernels.pointers import Pointer
@@ -149,7 +150,10 @@ class IntegerMatmul(Matmul):
         super().__init__(workspace, nest, product, extents, is_private)
         *packing, last = self.launches
         name, work = f"{last.name} {grouping.dot.name}", last.work / grouping.dot.group
-        self.launches = [*packing, replace(last, name=name, work=work)]
+        self.launches = [
+            *packing,
+            replace(last, name=name, work=work, products_per_lane=grouping.dot.group),
+        ]
 
     def _default_config(self) -> MatmulConfig:
         config, target = super()._default_config(), self.workspace.target
@@ -164,22 +168,24 @@ class IntegerMatmul(Matmul):
     def _or_one_row(self) -> list[CpuLaunch]:
         """Narrow weights leave arithmetic as the limit, so a tile of one row is all it takes."""
         self.rows = self.rows.or_single()
-        return [self._multiply()]
+        return self._multiply()
+
+    def _reads_in_place(self) -> bool:
+        return False
 
     def _make_panels(self) -> Panels:
-        width = self.config.tile.panel * self.lanes
-        arguments = self.workspace, self.product, self.right, self.extents, width, self.is_private
-        return GroupedPanels(self.grouping, *arguments)
+        arguments = self.product, self.right, self.extents, self._panel_width, self.is_private
+        return GroupedPanels(self.grouping, self.workspace, *arguments)
 
-    def _depth_runs(self) -> list[list[int]]:
+    def _depth_runs(self, is_in_place: bool) -> list[list[int]]:
         return self.grouping.runs
 
     def _emit_tile(self, thread: CpuThread, tile: Tile, streams: Sequence[Stream]) -> None:
-        grouping, dot, axis = self.grouping, self.grouping.dot, self.product.column
-        vectors = thread.vectors(tile.column, tile.width, self.lanes)
-        rows = [shifted(tile.origin, index) for index in tile.rows]
-        points = [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
-        taps = [math.prod(self.product.depths[a] for a in run) for run in self.depth_runs[:-1]]
+        grouping, dot, taps = self.grouping, self.grouping.dot, self.taps
+        rows, points = (
+            [shifted(tile.origin, index) for index in tile.rows],
+            self._points(thread, tile),
+        )
         thread.prefetch_ends(self.nest, points)
 
         def run_of_steps(tap: Position, state: list[Number]) -> list[Number]:
@@ -200,7 +206,7 @@ class IntegerMatmul(Matmul):
 
         # A panel has whole vectors, so the sums do too until they are finished.
         totals = fold_nest(taps, thread.starts(self.stage, self.lanes) * len(points), run_of_steps)
-        for point, total, (_, lanes) in zip(points, totals, vectors * len(rows), strict=True):
+        for point, total, lanes in zip(points, totals, self._widths(thread, tile), strict=True):
             thread.finish(self.nest, point, [first_lanes(total, lanes)])
 
     def _left_group(self, thread: CpuThread, first: Idx, run: Pointer) -> Number:

@@ -83,6 +83,7 @@ class IntegerWinograd(Winograd):
         dtypes, dot = factor_dtypes(product), choose_dot_product(target, INT16, INT16)
         assert dtypes and dot
         self.nest, self.convolution, self.dot, self.dtype = nest, convolution, dot, dtypes[0]
+        self.flushes = False
         self.method = replace(METHODS[2], transform_output=_output)
         self.points, self.channels = self.method.span**2, convolution.inputs
         self.lanes = workspace.lanes(INT32)

@@ -9,6 +9,7 @@ import numpy as np
 
 from baton.ir.index import bounds, ceil_div, least, offset_of, symbols_of
 from baton.ir.target import Target
+from baton.passes.codegen.cpu.float_mode import FloatMode
 from baton.passes.codegen.cpu.machine import CpuMachine
 from baton.passes.codegen.cpu.tiling import opaque
 from baton.passes.codegen.emit import Idx, Number
@@ -50,6 +51,11 @@ class CpuWorkspace(Preparations):
     private: dict[Array, Idx] = field(default_factory=dict)
     private_bytes: Idx = 0
 
+    @property
+    def flushes_subnormals(self) -> bool:
+        """Whether products take subnormal floats for zero. Only x86 is slowed by them."""
+        return self.target.architecture == "x86_64" and not self.strict_math
+
     def padding(self, size: int, value: float, dtype: np.dtype) -> Array:
         """A row to read in place of one that lies in the padding."""
         return self.prepare((size,), dtype, None, lambda: np.full(size, value, dtype))
@@ -76,9 +82,11 @@ class CpuThread(NestEvaluator):
 
     machine: CpuMachine
 
-    def __init__(self, machine: CpuMachine, pointers: dict[Array, Pointer]) -> None:
+    def __init__(
+        self, machine: CpuMachine, pointers: dict[Array, Pointer], mode: FloatMode
+    ) -> None:
         super().__init__(machine)
-        self.pointers = pointers
+        self.pointers, self.mode = pointers, mode
         self._covers: dict[tuple[Idx, int], list[tuple[Idx, Idx]]] = {}
         self.storage.update({array: Memory(at, array.shape) for array, at in pointers.items()})
 

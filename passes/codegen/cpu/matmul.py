@@ -5,15 +5,15 @@ so its layout hardly matters. A convolution's rows are its output pixels.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
 from baton.ir.index import (
     Index,
     bounds,
-    clamp,
     greatest,
+    is_open,
     least,
     proves,
     stride_along,
@@ -21,11 +21,13 @@ from baton.ir.index import (
     typical,
 )
 from baton.passes.codegen.cpu.accumulators import Accumulators
+from baton.passes.codegen.cpu.depth_blocks import DepthBlocks, PartialSums, Steps
 from baton.passes.codegen.cpu.knobs import matmul_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
-from baton.passes.codegen.cpu.panels import Panels, is_packable
-from baton.passes.codegen.cpu.registers import RegisterTile, choose_tile, tile_cycles
-from baton.passes.codegen.cpu.single_row import single_row
+from baton.passes.codegen.cpu.matmul_config import MatmulConfig, MatmulShape, default_config
+from baton.passes.codegen.cpu.panels import OwnPanel, Panels, is_packable
+from baton.passes.codegen.cpu.registers import tile_cycles
+from baton.passes.codegen.cpu.single_row import or_single_row
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.cpu.tiling import Tiling, narrowed, opaque
 from baton.passes.codegen.emit import (
@@ -33,15 +35,17 @@ from baton.passes.codegen.emit import (
     Number,
     ceil_div,
     choose_all,
+    constant,
     delinearize,
+    fold,
     less,
     linearize,
     loop,
+    when,
 )
 from baton.passes.codegen.emit.numbers import FLOAT32
-from baton.passes.codegen.emit.scope import remembered
-from baton.passes.codegen.kernels import halves
 from baton.passes.codegen.kernels.axes import merged_axes, replaced, strides_along, unmerged
+from baton.passes.codegen.kernels.nests import lanes_for
 from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.codegen.kernels.pointers import Pointer, carrier
 from baton.passes.codegen.kernels.product import Product
@@ -59,9 +63,6 @@ _CHANNELS_FOR_TESTS = 16
 # A shallower tile ends before a prefetch arrives, so it prefetches for the next tile down.
 _DEPTH_OF_A_FETCH = 128
 
-# A panel is worth fetching only if this many tiles use it.
-_FEWEST_BLOCK_TILES = 16
-
 # A long sum goes by pieces of this depth, after each of which the tile's sums leave the registers.
 _PIECE_STEPS = 512
 
@@ -69,22 +70,29 @@ _FEWEST_OPEN_ROWS = 24
 
 
 @dataclass(frozen=True)
-class MatmulConfig:
-    """The register tile, and the size of a job: `block_tiles` tiles down one panel, or one row of
-    tiles if that is None."""
-
-    tile: RegisterTile
-    block_tiles: int | None
-
-
-@dataclass(frozen=True)
 class Tile:
-    """One register tile of the result. `rows` has each row's index, relative to `origin`."""
+    """One register tile of the result. `rows` has each row's index, relative to `origin`.
+
+    `panel` is where its panel's step 0 lies, if the right operand is packed.
+    """
 
     origin: Position
     rows: Sequence[Position]
     column: Idx
     width: Idx
+    panel: Pointer | None
+
+
+@dataclass(frozen=True)
+class Box:
+    """A job's part of the result: the tiles from `first` up to `stop`, across a group of panels."""
+
+    number: Idx
+    origin: Position
+    leading: Sequence[Idx]
+    first: Idx
+    stop: Idx
+    group: Idx
 
 
 def tests_padding(product: Product) -> bool:
@@ -112,7 +120,7 @@ class Matmul:
         self.workspace, self.nest, self.product, self.extents = workspace, nest, product, extents
         self.stage, self.is_private = product.stage, is_private
         self.lanes = workspace.lanes(self.stage.outputs[0].dtype)
-        self.sums = Accumulators(nest)
+        self.sums = Accumulators(workspace, nest, is_packed=True)
         self.left = through_moves(product.left, self._is_loaded)
         self.right = through_moves(product.right, self._is_loaded)
 
@@ -130,46 +138,37 @@ class Matmul:
             )
         self.usual_breadth, self.usual_depth = max(typical(self.breadth), 1), typical(product.depth)
 
-        vectors = ceil_div(self.usual_breadth, self.lanes)
-        knobs = partial(
-            matmul_knobs, workspace.target, product, extents, self.usual_height, vectors
-        )
+        self.shape = self._shape()
+        knobs = partial(matmul_knobs, workspace.target, product, extents, self.shape)
         self.config = workspace.chooser.choose(self._default_config(), knobs)
         self.rows = Tiling.evenly(self.height, self.config.tile.rows)
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
+        self.is_blocked = bool(self.config.block_tiles and self.config.block_depth)
+        self.block_panels = min(self.config.block_panels, bounds(self.columns.count)[1])
+        self.block_panels = int(self.block_panels) if self.is_blocked else 1
 
-        self.panels = self._make_panels()
-        self.widened = self._reserve_widened()
+        is_in_place = self._reads_in_place()
         self.zeros = None
         if product.padding and not self._is_loaded(product.padding[1].array):
             pad = product.padding[0]
             self.zeros = workspace.padding(product.depths[-1], pad.value, pad.source.dtype)
-        self.depth_runs = self._depth_runs()
-        multiplying = self._or_one_row() if self._may_be_one_row() else [self._multiply()]
+        self.depth_runs = self._depth_runs(is_in_place)
+        *self.taps, self.length = (
+            math.prod(product.depths[axis] for axis in run) for run in self.depth_runs
+        )
+        self.blocks = None
+        if self.is_blocked and self.config.block_depth:
+            most = min(self.config.block_depth, LONGEST_SUM)
+            self.blocks = DepthBlocks(math.prod(self.taps), self.length, most)
+        self.panels = None if is_in_place or self._packs_in_jobs() else self._make_panels()
+        self.own_panel = None if is_in_place else self._reserve_own_panel()
+        multiplying = self._multiply()
+        if self.panels and self.rows.end is not None and self.rows.largest > 1 and not is_private:
+            multiplying = or_single_row(workspace, nest, self.panels, multiplying)
         self.launches = [*(self.panels.launches if self.panels else ()), *multiplying]
 
     def _is_loaded(self, array: Array) -> bool:
         return any(read.array is array for read in self.nest.reads)
-
-    def _may_be_one_row(self) -> bool:
-        """Whether a layer's open rows may well be just one, as in each step of a decoder."""
-        if self.workspace.kernel.is_strided or proves(2, self._all_rows):
-            return False
-        is_layer = len(self.product.depths) == 1 and self.panels and self.panels.is_constant
-        is_open = self.rows.end is not None and self.rows.largest > 1 and not self.is_private
-        is_one_matrix = all(self.extents[axis] == 1 for axis in self.product.batch)
-        return bool(is_layer) and is_open and is_one_matrix
-
-    @property
-    def _all_rows(self) -> Idx:
-        return math.prod(self.extents[axis] for axis in self.product.rows)
-
-    def _or_one_row(self) -> list[CpuLaunch]:
-        assert self.panels
-        has_more, tiled = opaque(clamp(self._all_rows - 1, 0, 1)), self._multiply()
-        has_one = opaque(least(self._all_rows, 1) - has_more)
-        alone = single_row(self.workspace, self.nest, self.panels, has_one)
-        return [replace(tiled, jobs=tiled.jobs * has_more), alone]
 
     def _flat_row_axes(self) -> list[int]:
         rows = [axis for axis in self.product.rows if self.extents[axis] != 1]
@@ -182,36 +181,62 @@ class Matmul:
         rows = [n if axis in self.product.rows else 1 for axis, n in enumerate(self.extents)]
         return (merged_axes([self.left], self.stage.symbols, rows) or [[]])[-1]
 
-    def _default_config(self) -> MatmulConfig:
-        target, height, depth = self.workspace.target, self.usual_height, max(self.usual_depth, 1)
-        tile = choose_tile(target, height, self.usual_breadth, self.lanes)
-        tiles, room = ceil_div(height, tile.rows), target.cache_bytes(2) // 2
-        is_small = depth * self.usual_breadth * self.right.array.dtype.itemsize <= room
-        if is_small and tiles >= 8 and not self._widens_panels():
-            return MatmulConfig(tile, None)
-        # The left operand's block should stay in the cache while the panels pass.
-        left_bytes = min(
-            height * depth * self.left.array.dtype.itemsize, self.left.array.typical_bytes
+    def _shape(self) -> MatmulShape:
+        left, depth = self.left.array, max(self.usual_depth, 1)
+        outer = [self.extents[axis] for axis in self.outer_axes]
+        row_bytes = min(
+            depth * left.dtype.itemsize, left.typical_bytes // max(typical(self.height), 1)
         )
-        if isinstance(self.height, Index):
-            row_bytes = max(left_bytes // max(typical(self.height), 1), 1)
-            return MatmulConfig(
-                tile, max(room * 3 // 2 // row_bytes // tile.rows, _FEWEST_BLOCK_TILES)
-            )
-        blocks = max(ceil_div(left_bytes, room * 3 // 2), 1)
-        return MatmulConfig(tile, max(ceil_div(tiles, blocks), min(tiles, _FEWEST_BLOCK_TILES)))
+        element = FLOAT32 if self._widens_panels() else self.right.array.dtype
+        may_block = is_float_sum(self.stage) and not self.is_private
+        return MatmulShape(
+            max(typical(math.prod(outer)), 1),
+            self.usual_height,
+            self.usual_breadth,
+            depth,
+            self.lanes,
+            max(row_bytes, 1),
+            element.itemsize,
+            has_open_rows=is_open(self.height),
+            is_row_major=self._is_row_major(),
+            may_block=may_block,
+            may_share_depth=may_block and not any(map(is_open, self.extents)),
+        )
 
-    def _make_panels(self) -> Panels | None:
-        """The right operand packed as panels, or None if it is better read in place."""
-        width, column = self.config.tile.panel * self.lanes, self.product.column
-        is_contiguous = strides_along([self.right], self.stage.symbols[column]) == [1]
-        is_near = proves(self.rows.count, 2) or self.is_private or proves(self.breadth, 4 * width)
-        is_fine = self._is_loaded(self.right.array) and is_contiguous and is_near
-        if is_fine and not is_packable(self.product, self.right, self.extents):
-            return None
-        return Panels(
-            self.workspace, self.product, self.right, self.extents, width, self.is_private
+    def _default_config(self) -> MatmulConfig:
+        return default_config(self.workspace.target, self.shape, needs_blocks=self._widens_panels())
+
+    def _is_row_major(self) -> bool:
+        is_contiguous = strides_along([self.right], self.stage.symbols[self.product.column]) == [1]
+        is_constant = is_packable(self.product, self.right, self.extents)
+        return self._is_loaded(self.right.array) and is_contiguous and not is_constant
+
+    def _reads_in_place(self) -> bool:
+        """Whether the right operand is better read where it lies than packed as panels."""
+        is_narrow = proves(self.breadth, 4 * self._panel_width)
+        is_near = proves(self.rows.count, 2) or self.is_private or self.block_panels > 1
+        return self.shape.is_row_major and (is_narrow or is_near)
+
+    def _packs_in_jobs(self) -> bool:
+        """Whether a panel has so few users that each job had better pack it, in its own cache."""
+        tiles, is_constant = (
+            self.config.block_tiles,
+            is_packable(self.product, self.right, self.extents),
         )
+        is_bounded = self.blocks or proves(self.product.depth, LONGEST_SUM)
+        if is_constant or not tiles or not is_bounded or not self.shape.may_block:
+            return False
+        is_one_matrix = all(self.extents[a] == 1 for a in self.outer_axes if a in self.product.rows)
+        is_large = self.shape.right_bytes > self.workspace.target.cache_bytes(2) // 2
+        return is_one_matrix and is_large and typical(self.rows.count) <= tiles
+
+    @property
+    def _panel_width(self) -> int:
+        return self.config.tile.panel * self.lanes
+
+    def _make_panels(self) -> Panels:
+        arguments = self.product, self.right, self.extents, self._panel_width, self.is_private
+        return Panels(self.workspace, *arguments)
 
     def _widens_panels(self) -> bool:
         """Whether so many rows share constant half floats that a job had better widen them once."""
@@ -220,53 +245,46 @@ class Matmul:
         is_tall = self.usual_height >= _FEWEST_OPEN_ROWS and not self.is_private
         return is_half and is_tall and is_packable(self.product, self.right, self.extents)
 
-    def _reserve_widened(self) -> Array | None:
-        if not (self.panels and self.config.block_tiles and self._widens_panels()):
+    def _reserve_own_panel(self) -> OwnPanel | None:
+        if self.panels and not (self.config.block_tiles and self._widens_panels()):
             return None
-        array = Array((self.config.tile.panels * self.panels.size,), FLOAT32)
-        return self.workspace.reserve(array, is_private=True)
+        steps = self.blocks.most_steps if self.blocks else int(bounds(self.product.depth)[1])
+        shape = (self.config.tile.panels, steps, self._panel_width)
+        return OwnPanel(self.workspace, self.product, self.panels, shape)
 
-    def _widen(self, thread: CpuThread, start: Position, column: Idx, width: int) -> None:
-        assert self.panels and self.widened
-        source = self.panels.start(thread, (), start, column)
-        with loop(ceil_div(width, self.panels.width) * self.panels.size // self.lanes) as i:
-            place = i * self.lanes + thread.lane(self.lanes)
-            vector = halves.widen(source.load(place), source.dtype, thread.machine.converts_halves)
-            thread.pointers[self.widened].store(place, vector)
-
-    def _depth_runs(self) -> list[list[int]]:
+    def _depth_runs(self, is_in_place: bool) -> list[list[int]]:
         depths = self.product.depths
         if self.zeros:
             return [[axis] for axis in range(len(depths))]
-        reads = [self.left] if self.panels else [self.left, self.right]
+        reads = [self.left, self.right] if is_in_place else [self.left]
         return merged_axes(reads, self.stage.inner, depths) or [[]]
 
-    def _multiply(self) -> CpuLaunch:
+    def _multiply(self) -> list[CpuLaunch]:
         outer = [self.extents[axis] for axis in self.outer_axes]
         tiles, most = self.rows.count, self.config.block_tiles or 1
         blocks = opaque(ceil_div(tiles, most))
-        split = [blocks, self.columns.count] if self.config.block_tiles else [tiles]
+        groups = ceil_div(self.columns.count, self.block_panels)
+        split = [blocks, groups] if self.config.block_tiles else [tiles]
         # Blocks differ by one tile at most, and the larger ones come first.
         size, larger = map(opaque, divmod(tiles, greatest(blocks, 1)))
 
-        def by_panel(thread: CpuThread, origin: Position, job: Idx) -> None:
-            *leading, block, panel = delinearize(job, [*outer, *split])
+        def box_of(origin: Position, number: Idx) -> Box:
+            *leading, block, group = delinearize(number, [*outer, *split])
             step, longer = (size, blocks) if larger == 0 else (size + 1, larger)
             first, stop = (i * step - greatest(i - longer, 0) for i in (block, block + 1))
-            for column, width in self.columns.at(panel):
-                if self.widened:
-                    self._widen(thread, self._rows(leading, 0, 1)[0], column, width)
-                with loop(stop, start=first) as number:
-                    for row, height in self.rows.at(number):
-                        tile = Tile(origin, self._rows(leading, row, height), column, width)
-                        ahead = self._next_panels(thread, tile, number - first, size)
-                        self._emit_tile(thread, tile, ahead)
+            return Box(number, origin, leading, first, stop, group)
+
+        def by_panel(thread: CpuThread, origin: Position, job: Idx) -> None:
+            for tile, _, _, ahead in self._tiles(thread, box_of(origin, job), None, size):
+                self._emit_tile(thread, tile, ahead)
 
         def by_row(thread: CpuThread, origin: Position, job: Idx) -> None:
             *leading, number = delinearize(job, [*outer, *split])
             for row, height in self.rows.at(number):
+                rows = self._rows(leading, row, height)
                 for column, width in self.columns.each():
-                    tile = Tile(origin, self._rows(leading, row, height), column, width)
+                    panel = self.panels and self.panels.start(thread, origin, rows[0], column)
+                    tile = Tile(origin, rows, column, width, panel)
                     self._emit_tile(thread, tile, self._next_rows(thread, tile))
 
         cycles = tile_cycles(
@@ -275,21 +293,108 @@ class Matmul:
         work = cycles * (self.usual_depth + 4) / max(typical(math.prod(split)), 1)
         name = f"matmul {self.rows.largest}x{self.columns.largest}"
         emit = by_panel if self.config.block_tiles else by_row
-        return CpuLaunch(name, math.prod([*outer, *split]), work, emit, configs=[self.config])
+        launch = CpuLaunch(name, math.prod([*outer, *split]), work, emit, configs=[self.config])
+        if self.blocks:
+            return self._by_depth(self.blocks, launch, box_of, size)
+        return [self.sums.launch(launch)]
+
+    def _by_depth(
+        self,
+        blocks: DepthBlocks,
+        whole: CpuLaunch,
+        box_of: Callable[[Position, Idx], Box],
+        fewest_tiles: Idx,
+    ) -> list[CpuLaunch]:
+        """The launches that do the jobs of `whole` a block of the depth at a time."""
+        parts = int(min(self.config.parts, bounds(blocks.count)[1]))
+        tiles = int(min(self.config.block_tiles or 1, bounds(self.rows.count)[1]))
+        pitch = self.config.tile.vectors * self.lanes
+        boxes = typical(whole.jobs) if parts > 1 else 1
+        shape = (boxes, parts, tiles * self.rows.largest, self.block_panels * pitch)
+        held = PartialSums(self.workspace, self.stage.outputs[0].dtype, blocks, shape)
+
+        def add_up(thread: CpuThread, origin: Position, job: Idx) -> None:
+            number, part = divmod(job, parts)
+            box = box_of(origin, number)
+            top, bottom = map(self.rows.start, (box.first, box.stop))
+            held.clear(thread, number, part, opaque(bottom - top))
+            first, stop = (opaque(i * blocks.count // parts) for i in (part, part + 1))
+            with thread.mode.flushing(self.sums.flushes), loop(stop, start=first) as block:
+                steps = blocks.at(narrowed(block, blocks.count))
+                for tile, row, across, ahead in self._tiles(thread, box, steps, fewest_tiles):
+                    if parts == 1 and self.block_panels == 1:
+                        with when(less(stop - 2, block)):
+                            thread.prefetch_ends(self.nest, self._points(thread, tile))
+                    sums = self._sum_block(thread, tile, steps, ahead)
+                    for place, total in enumerate(sums):
+                        i, j = divmod(place, len(sums) // len(tile.rows))
+                        column = across * pitch + j * self.lanes
+                        held.add(thread, number, part, row - top + i, column, total)
+            if parts == 1:
+                join(thread, origin, job)
+
+        def join(thread: CpuThread, origin: Position, number: Idx) -> None:
+            box, axis = box_of(origin, number), self.product.column
+            top, bottom = map(self.rows.start, (box.first, box.stop))
+            with loop(opaque(least(bottom, self.height) - top)) as i:
+                index = shifted(origin, self._row(box.leading, narrowed(top + i, self.height)))
+                for across, column, width in self._columns(box):
+                    for first, lanes in Tiling.by_size(width, self.lanes).each():
+                        along = index[axis] + column + first + thread.lane(lanes)
+                        point = replaced(index, axis, along)
+                        (start,) = self.sums.start(thread, point, lanes_for(lanes))
+                        total = held.joined(thread, number, i, across * pitch + first, start)
+                        self.sums.finish(thread, point, [total])
+
+        adding = replace(whole, jobs=whole.jobs * parts, work=whole.work / parts, emit=add_up)
+        joining = CpuLaunch("joining", boxes, math.prod(shape[1:]) / self.lanes, join)
+        return [adding, joining] if parts > 1 else [adding]
+
+    def _columns(self, box: Box) -> Iterator[tuple[Idx, Idx, Idx]]:
+        """Emits a loop across the box. Yields each tile's number in it, first column and width."""
+        first, count = box.group * self.block_panels, self.block_panels
+        is_even = self.columns.count % count == 0
+        with loop(count if is_even else opaque(least(self.columns.count - first, count))) as across:
+            for column, width in self.columns.at(first + across):
+                yield across, column, width
+
+    def _tiles(
+        self, thread: CpuThread, box: Box, steps: Steps | None, fewest: Idx
+    ) -> Iterator[tuple[Tile, Idx, Idx, list[Stream]]]:
+        """Emits the loops over a box's tiles, of which each of its panels has at least `fewest`.
+
+        Yields each tile, its first row, its number across, and what it is to prefetch.
+        """
+        corner = self._row(box.leading, 0)
+        span = self.blocks.span(steps) if self.blocks and steps else (0, self.product.depth)
+        for across, column, width in self._columns(box):
+            packed = panel = self.panels and self.panels.start(thread, box.origin, corner, column)
+            if self.own_panel:
+                panel = self.own_panel.fill(thread, corner, column, width, *span)
+            with loop(box.stop, start=box.first) as number:
+                for row, height in self.rows.at(number):
+                    tile = Tile(
+                        box.origin, self._rows(box.leading, row, height), column, width, panel
+                    )
+                    ahead = self._next_panels(packed, span[0], number - box.first, fewest)
+                    yield tile, row, across, ahead
+
+    def _row(self, leading: Sequence[Idx], number: Idx) -> Position:
+        runs = [*([axis] for axis in self.outer_axes), self.row_axes]
+        return unmerged(runs, self.extents, [*leading, number])
 
     def _rows(self, leading: Sequence[Idx], first: Idx, count: Idx) -> list[Position]:
-        runs = [*([axis] for axis in self.outer_axes), self.row_axes]
-        return [
-            unmerged(runs, self.extents, [*leading, i]) for i in self.rows.positions(first, count)
-        ]
+        return [self._row(leading, i) for i in self.rows.positions(first, count)]
 
-    def _next_panels(self, thread: CpuThread, tile: Tile, number: Idx, count: Idx) -> list[Stream]:
-        """The share of tile `number`, out of a block's `count`, in prefetching the next panels."""
-        if not self.panels or proves(count, 1) or self.is_private:
+    def _next_panels(self, start: Pointer | None, step: Idx, tile: Idx, count: Idx) -> list[Stream]:
+        """The share of one of a block's `count` tiles in prefetching what the next tiles read."""
+        if not self.panels or not start or proves(count, 1) or self.is_private:
             return []
-        span = self.config.tile.panels * self.panels.size
-        start = self.panels.start(thread, tile.origin, tile.rows[0], tile.column)
-        return [Stream(start + span, span, (number,), (count,))]
+        size = distance = self.config.tile.panels * self.panels.size
+        if self.blocks:
+            size = self.blocks.most_steps * self.panels.width
+            distance = step * self.panels.width + (size if self.block_panels == 1 else distance)
+        return [Stream(start + distance, size, (tile,), (count,))]
 
     def _next_rows(self, thread: CpuThread, tile: Tile) -> list[Stream]:
         """The prefetch of the left operand's next rows, if it exceeds the L1 cache. The tiles of a
@@ -309,46 +414,30 @@ class Matmul:
         start = thread.pointers[first.array] + first.offset
         return [Stream(start + span, span, (number,), (self.columns.count,))]
 
-    def _emit_tile(self, thread: CpuThread, tile: Tile, streams: Sequence[Stream]) -> None:
+    def _points(self, thread: CpuThread, tile: Tile) -> list[Position]:
+        """The index of each vector of the tile's sums, row by row."""
         axis, vectors = self.product.column, thread.vectors(tile.column, tile.width, self.lanes)
         rows = [shifted(tile.origin, index) for index in tile.rows]
-        points = [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
-        *taps, length = (math.prod(self.product.depths[a] for a in run) for run in self.depth_runs)
-        ahead = len(rows) if self.usual_depth < _DEPTH_OF_A_FETCH else 0
+        return [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
+
+    def _widths(self, thread: CpuThread, tile: Tile) -> list[int]:
+        return [lanes for _, lanes in thread.vectors(0, tile.width, self.lanes)] * len(tile.rows)
+
+    def _emit_tile(self, thread: CpuThread, tile: Tile, streams: Sequence[Stream]) -> None:
+        points, length = self._points(thread, tile), self.length
+        ahead = len(tile.rows) if self.usual_depth < _DEPTH_OF_A_FETCH else 0
         for down in self.row_axes[-1:]:
             thread.prefetch_ends(self.nest, [replaced(p, down, p[down] + ahead) for p in points])
 
         is_long = is_float_sum(self.stage) and not proves(self.product.depth, LONGEST_SUM)
         is_cut = is_long and not proves(length, _PIECE_STEPS)
         piece = _PIECE_STEPS if is_cut else length
-        counts = [*taps, ceil_div(length, _PIECE_STEPS) if is_cut else 1]
+        counts = [*self.taps, ceil_div(length, _PIECE_STEPS) if is_cut else 1]
 
-        def run_of_steps(position: Position, state: list[Number]) -> list[Number]:
+        def add_piece(position: Position, sums: list[Number]) -> list[Number]:
             *tap, part = position
-
-            def inner(k: Idx) -> Position:
-                return unmerged(self.depth_runs, self.product.depths, [*tap, k])
-
-            by_pointer = self.zeros or self._has_open_runs()
-            lefts = [self._left_run(thread, row, inner(0)) for row in rows if by_pointer]
-
-            def step(k: Idx, sums: list[Number]) -> list[Number]:
-                rights = self._panel_row(thread, tile, linearize([*tap, k], [*taps, length]))
-                following: list[Number] = []
-                for number, (point, partial_sum) in enumerate(zip(points, sums, strict=True)):
-                    i, j = divmod(number, len(vectors))
-                    loaded: dict[Read, Callable[[], Number]] = {}
-                    if rights:
-                        loaded[self.product.right] = rights[j]
-                    if lefts:
-                        loaded[self.product.left] = partial(_load_once, lefts[i], k)
-                    following += thread.step(self.stage, point, inner(k), [partial_sum], loaded)
-                return following
-
-            def run(first: Idx, count: Idx) -> list[Number]:
-                shares = [each.within(position, counts) for each in streams]
-                return unrolled_fold(count, state, lambda k, sums: step(first + k, sums), shares)
-
+            shares = [each.within(position, counts) for each in streams]
+            run = partial(self._add_run, thread, tile, tap, shares, sums)
             if not is_cut:
                 return run(0, length)
             if isinstance(length, Index):
@@ -360,25 +449,71 @@ class Matmul:
                 lambda: run(whole * piece, rest),
             )
 
-        widths = [lanes for _ in rows for _, lanes in vectors]
-        starts = [self.sums.start(thread, *pair)[0] for pair in zip(points, widths, strict=True)]
-        totals = fold_reduction(
-            self.stage, counts, starts, run_of_steps, int(min(bounds(piece)[1], LONGEST_SUM))
-        )
-        for point, total in zip(points, totals, strict=True):
+        pairs = zip(points, self._widths(thread, tile), strict=True)
+        starts = [self.sums.start(thread, *pair)[0] for pair in pairs]
+        terms = int(min(bounds(piece)[1], LONGEST_SUM))
+        add_up = partial(fold_reduction, self.stage, counts, starts, add_piece, terms)
+        for point, total in zip(points, self.sums.added_up(thread, add_up), strict=True):
             self.sums.finish(thread, point, [total])
+
+    def _sum_block(
+        self, thread: CpuThread, tile: Tile, steps: Steps, streams: Sequence[Stream]
+    ) -> list[Number]:
+        def add_tap(i: Idx, sums: list[Number]) -> list[Number]:
+            tap = delinearize(narrowed(steps.first_tap + i, math.prod(self.taps)), self.taps)
+            shares = [each.within([i], [steps.taps]) for each in streams]
+            return self._add_run(thread, tile, tap, shares, sums, steps.first, steps.length)
+
+        dtype = self.stage.outputs[0].dtype
+        return fold(
+            steps.taps, [constant(0, dtype, n) for n in self._widths(thread, tile)], add_tap
+        )
+
+    def _add_run(
+        self,
+        thread: CpuThread,
+        tile: Tile,
+        tap: Sequence[Idx],
+        streams: Sequence[Stream],
+        sums: list[Number],
+        first: Idx,
+        count: Idx,
+    ) -> list[Number]:
+        """Adds `count` steps of one run of the depth to the tile's sums."""
+        points = self._points(thread, tile)
+        rows = [shifted(tile.origin, index) for index in tile.rows]
+
+        def inner(k: Idx) -> Position:
+            return unmerged(self.depth_runs, self.product.depths, [*tap, k])
+
+        by_pointer = self.zeros or self._has_open_runs()
+        lefts = [self._left_run(thread, row, inner(0)) for row in rows if by_pointer]
+
+        def step(number: Idx, sums: list[Number]) -> list[Number]:
+            k = first + number
+            rights = self._panel_row(thread, tile, linearize([*tap, k], [*self.taps, self.length]))
+            following: list[Number] = []
+            for place, (point, partial_sum) in enumerate(zip(points, sums, strict=True)):
+                i, j = divmod(place, len(points) // len(rows))
+                loaded: dict[Read, Callable[[], Number]] = {}
+                if rights:
+                    loaded[self.product.right] = rights[j]
+                if lefts:
+                    loaded[self.product.left] = partial(lefts[i].load_once, k)
+                following += thread.step(self.stage, point, inner(k), [partial_sum], loaded)
+            return following
+
+        return unrolled_fold(count, sums, step, streams)
 
     def _panel_row(self, thread: CpuThread, tile: Tile, step: Idx) -> list[Callable[[], Number]]:
         """A function for each vector of the right operand at `step`, which emits its load."""
-        if not (panels := self.panels):
+        if not tile.panel or not (panels := self.own_panel or self.panels):
             return []
-        start = panels.start(thread, tile.origin, tile.rows[0], tile.column)
-        start = thread.pointers[self.widened] if self.widened else start
         places = (
             divmod(along, panels.width) for along, _ in thread.vectors(0, tile.width, self.lanes)
         )
         offsets = (panel * panels.size + step * panels.width + within for panel, within in places)
-        return [partial(_load_once, start, offset) for offset in offsets]
+        return [partial(tile.panel.load_once, offset) for offset in offsets]
 
     def _has_open_runs(self) -> bool:
         """Whether the rows are open and contiguous. Their long addresses are then found once."""
@@ -401,7 +536,3 @@ class Matmul:
         offset = linearize(pad.source_index(read.index), pad.source.shape)
         start = thread.pointers[without_reshapes(pad.source)] + offset
         return start.or_else(thread.is_inside(pad, read.index), thread.pointers[self.zeros])
-
-
-def _load_once(pointer: Pointer, offset: Idx) -> Number:
-    return remembered(("load", pointer, offset), lambda: pointer.load(offset))

@@ -1,7 +1,8 @@
 """A product's right operand, stored as narrow panels in the order in which a tile reads it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -10,12 +11,23 @@ import numpy as np
 from baton.ir.index import is_open, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
+from baton.passes.codegen.cpu.transposes import turned
 from baton.passes.codegen.emit import Idx, Number, ceil_div, delinearize, linearize, loop
-from baton.passes.codegen.kernels.axes import replaced
+from baton.passes.codegen.emit.numbers import FLOAT32
+from baton.passes.codegen.kernels.axes import replaced, strides_along
+from baton.passes.codegen.kernels.halves import widen
+from baton.passes.codegen.kernels.placement import through_moves
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.kernels.product import Product, gather
 from baton.passes.codegen.kernels.stages import Array, Read
 from baton.passes.codegen.kernels.statements import Position
+
+# Jobs that pack a large operand go along a few of its rows at a time, which memory serves best.
+_STEPS_ACROSS_ROWS = 16
+_MOST_STEPS_OF_A_JOB = 2048
+
+# The side of the squares in which an operand is transposed.
+_SIDE = 8
 
 
 class Panels:
@@ -48,9 +60,7 @@ class Panels:
         else:
             array = Array(shape, self.dtype)
             self.array = workspace.reserve(array, is_private=is_private)
-            self.launches = [
-                CpuLaunch("packing", math.prod(shape[:-2]), typical(self.size), self._copy_panel)
-            ]
+            self.launches = [self._packing(workspace, source)]
 
     @property
     def steps(self) -> Any:
@@ -74,24 +84,127 @@ class Panels:
 
     def element(self, thread: CpuThread, index: Position, step: Idx) -> Number:
         """What a panel holds at this step for the result at `index`."""
-        product, stage = self.product, self.product.stage
-        inner = dict(zip(stage.inner, delinearize(step, product.depths), strict=True))
-        read = product.right.at(stage.bind(index) | inner)
-        return thread.read(read.array, read.index)
+        return _right_element(self.product, thread, index, step)
 
     def _pack(self, source: Read, data: np.ndarray) -> np.ndarray:
         return in_panels(self.matrices(source, data), self.width, len(self.product.batch))
 
-    def _copy_panel(self, thread: CpuThread, origin: Position, job: Idx) -> None:
-        product, stage, memory = self.product, self.product.stage, thread.memory(self.array)
-        *batch, panel = delinearize(job, self.array.shape[:-2])
-        along_batch = dict(zip(product.batch, batch, strict=True))
-        index = shifted(origin, [along_batch.get(axis, 0) for axis in range(len(stage.shape))])
-        for start, size in Tiling.by_size(self.breadth, self.width).at(panel):
-            with loop(self.steps) as k:
+    def _packing(self, workspace: CpuWorkspace, source: Read) -> CpuLaunch:
+        product, stage = self.product, self.product.stage
+        *batch_shape, panels, _, _ = self.array.shape
+        is_far = source.array.typical_bytes > workspace.target.cache_bytes(2)
+        is_turned = _runs_along_depth(product) and self.steps == product.depth
+        most = _STEPS_ACROSS_ROWS if is_far and not is_turned else _MOST_STEPS_OF_A_JOB
+        pieces = Tiling.by_size(self.steps, most) if is_far else Tiling.of((1, self.steps))
+
+        def emit(thread: CpuThread, origin: Position, job: Idx) -> None:
+            *batch, piece, panel = delinearize(job, [*batch_shape, pieces.count, panels])
+            along_batch = dict(zip(product.batch, batch, strict=True))
+            index = shifted(origin, [along_batch.get(axis, 0) for axis in range(len(stage.shape))])
+            start = thread.pointers[self.array] + linearize((*batch, panel, 0, 0), self.array.shape)
+            copier = _Copier(thread, product, self.element, self.width, self.lanes, is_turned)
+            for column, size in Tiling.by_size(self.breadth, self.width).at(panel):
+                for first, count in pieces.at(piece):
+                    copier.copy(start, index, column, size, first, count)
+
+        jobs = math.prod(batch_shape) * pieces.count * panels
+        work = typical(self.size) / max(typical(pieces.count), 1)
+        return CpuLaunch("packing", jobs, work, emit)
+
+
+class OwnPanel:
+    """A job's own copy of some steps of the panels of one tile, in this `shape`.
+
+    It is widened from `halves`, which are panels of half floats, or else packed from the operand.
+    """
+
+    def __init__(
+        self,
+        workspace: CpuWorkspace,
+        product: Product,
+        halves: Panels | None,
+        shape: tuple[int, int, int],
+    ) -> None:
+        self._product, self._halves = product, halves
+        self._lanes = workspace.lanes(product.stage.outputs[0].dtype)
+        self.width, self.size = shape[2], shape[1] * shape[2]
+        array = Array(shape, FLOAT32 if halves else product.right.array.dtype)
+        self._array = workspace.reserve(array, is_private=True)
+
+    def fill(
+        self, thread: CpuThread, index: Position, column: Idx, breadth: Idx, first: Idx, count: Idx
+    ) -> Pointer:
+        """Copies `count` steps from `first` on. Gives the address that step 0 would have."""
+        start = thread.pointers[self._array] + -first * self.width
+        for offset, size in Tiling.by_size(breadth, self.width).each():
+            panel = start + offset // self.width * self.size
+            if self._halves:
+                source = self._halves.start(thread, (), index, column + offset)
+                self._widen(thread, source + first * self.width, panel + first * self.width, count)
+            else:
+                element, is_turned = (
+                    partial(_right_element, self._product),
+                    _runs_along_depth(self._product),
+                )
+                copier = _Copier(thread, self._product, element, self.width, self._lanes, is_turned)
+                copier.copy(panel, index, column + offset, size, first, count)
+        return start
+
+    def _widen(self, thread: CpuThread, source: Pointer, destination: Pointer, steps: Idx) -> None:
+        with loop(steps * (self.width // self._lanes)) as i:
+            place = i * self._lanes + thread.lane(self._lanes)
+            vector = widen(source.load(place), source.dtype, thread.machine.converts_halves)
+            destination.store(place, vector)
+
+
+def _right_element(product: Product, thread: CpuThread, index: Position, step: Idx) -> Number:
+    stage = product.stage
+    inner = dict(zip(stage.inner, delinearize(step, product.depths), strict=True))
+    read = product.right.at(stage.bind(index) | inner)
+    return thread.read(read.array, read.index)
+
+
+def _runs_along_depth(product: Product) -> bool:
+    """Whether the steps of each of the right operand's columns lie side by side."""
+    inner = product.stage.inner
+    return len(inner) == 1 and strides_along([through_moves(product.right)], inner[0]) == [1]
+
+
+@dataclass(frozen=True)
+class _Copier:
+    """Emits the copy of elements into a panel of this `width`. If `is_turned`, they are loaded
+    along the depth, and transposed in registers."""
+
+    thread: CpuThread
+    product: Product
+    element: Callable[[CpuThread, Position, Idx], Number]
+    width: int
+    lanes: int
+    is_turned: bool
+
+    def copy(
+        self, panel: Pointer, index: Position, column: Idx, size: Idx, first: Idx, count: Idx
+    ) -> None:
+        thread, axis = self.thread, self.product.column
+
+        def element(along: Idx, step: Idx) -> Number:
+            return self.element(thread, replaced(index, axis, index[axis] + column + along), step)
+
+        is_square = self.is_turned and isinstance(size, int) and size % _SIDE == 0
+        squares = count // _SIDE if is_square else 0
+        if squares != 0:
+            lane = thread.lane(_SIDE)
+            with loop(size // _SIDE) as group, loop(squares) as square:
+                step = first + square * _SIDE
+                rows = [
+                    element(group * _SIDE + i, step + lane).broadcast(_SIDE) for i in range(_SIDE)
+                ]
+                for i, vector in enumerate(turned(rows)):
+                    panel.store((step + i) * self.width + group * _SIDE + lane, vector)
+        if count - squares * _SIDE != 0:
+            with loop(count, start=squares * _SIDE) as k:
                 for along, _ in thread.vectors(0, size, self.lanes):
-                    point = replaced(index, product.column, index[product.column] + start + along)
-                    memory.store((*batch, panel, k, along), self.element(thread, point, k))
+                    panel.store((first + k) * self.width + along, element(along, first + k))
 
 
 def in_panels(matrices: np.ndarray, width: int, batch_axes: int = 0) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any
 
 from baton.ir.index import proves, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
+from baton.passes.codegen.cpu.subnormals import are_only_moved, may_flush
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, Number, delinearize, fold
 from baton.passes.codegen.kernels.axes import (
@@ -55,10 +56,13 @@ def suits_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> b
 def along_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> CpuLaunch:
     assert nest.anchor
     reduction = _RowReduction(nest, nest.anchor, workspace.lanes(nest.anchor.outputs[0].dtype))
+    is_product = len(set(nest.anchor.reads)) == 2 and are_only_moved(nest, nest.anchor.reads)
+    flushes = is_product and may_flush(workspace, nest)
 
     def emit(thread: CpuThread, origin: Position, job: Idx) -> None:
         index = shifted(origin, delinearize(job, extents))
-        thread.finish(nest, index, [reduction.emit(thread, index)])
+        sums = thread.mode.flushed(flushes, lambda: [reduction.emit(thread, index)])
+        thread.finish(nest, index, sums)
 
     return CpuLaunch(
         "row reduction", math.prod(extents), 20 + typical(math.prod(reduction.lengths)) / 4, emit

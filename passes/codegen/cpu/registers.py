@@ -10,9 +10,6 @@ from baton.passes.codegen.emit import ceil_div
 _PER_CYCLE = 2
 _LATENCY = 4
 
-# These take an op on 512 bits in two halves, or have only one unit for it.
-_HALF_RATE = ("znver4", "cannonlake", "icelake-client", "tigerlake", "rocketlake")
-
 # Each row has an address in a general register, of which x86 has few.
 _MOST_ROWS = 8
 
@@ -31,11 +28,6 @@ class RegisterTile:
     @property
     def vectors(self) -> int:
         return self.panel * self.panels
-
-
-def slowdown(target: Target) -> int:
-    """The factor on these cycle counts: 2 where 512-bit ops run at half rate, and otherwise 1."""
-    return 2 if target.vector_bytes == 64 and target.cpu in _HALF_RATE else 1
 
 
 def step_cycles(rows: int, vectors: int) -> float:

@@ -25,6 +25,8 @@ class Header(IntEnum):
 
 class Record(IntEnum):
     FUEL = 8
+    EXACT_MODE = 10  # the control register for floats, as the thread had it
+    FLUSHING_MODE = 11  # the same, with subnormals counting as zero
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,14 @@ Each weight is used once, so memory is the limit. A core reads fastest from seve
 time, so a job takes several panels side by side, and leaves the prefetching to the processor.
 """
 
+import math
+from dataclasses import replace
 from functools import partial
 
-from baton.ir.index import typical
+from baton.ir.index import clamp, is_open, proves, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.panels import Panels
+from baton.passes.codegen.cpu.subnormals import may_flush
 from baton.passes.codegen.cpu.tiling import Tiling, opaque
 from baton.passes.codegen.emit import Idx, Number, ceil_div, least, loop
 from baton.passes.codegen.kernels.axes import replaced
@@ -20,8 +23,24 @@ from baton.passes.codegen.kernels.sums import fold_reduction
 _MOST_STREAMS = 4
 
 
-def single_row(workspace: CpuWorkspace, nest: Nest, panels: Panels, runs: Idx) -> CpuLaunch:
-    """`runs` is 1 if the result has one row, and otherwise 0. The panels must be constant."""
+def or_single_row(
+    workspace: CpuWorkspace, nest: Nest, panels: Panels, launches: list[CpuLaunch]
+) -> list[CpuLaunch]:
+    """A product's `launches`, which give way to another where a layer has just one row."""
+    product, shape = panels.product, panels.product.stage.shape
+    rows = math.prod(shape[axis] for axis in product.rows)
+    if workspace.kernel.is_strided or not is_open(rows) or proves(2, rows):
+        return launches
+    is_one_matrix = all(shape[axis] == 1 for axis in product.batch)
+    if len(product.depths) > 1 or not panels.is_constant or not is_one_matrix:
+        return launches
+    has_more = opaque(clamp(rows - 1, 0, 1))
+    alone = _single_row(workspace, nest, panels, opaque(least(rows, 1) - has_more))
+    return [*(replace(each, jobs=each.jobs * has_more) for each in launches), alone]
+
+
+def _single_row(workspace: CpuWorkspace, nest: Nest, panels: Panels, runs: Idx) -> CpuLaunch:
+    """`runs` is 1 if the result has one row, and otherwise 0."""
     product, stage, lanes = panels.product, panels.product.stage, panels.lanes
     count, vectors = ceil_div(panels.breadth, panels.width), panels.width // lanes
     most = max(min(_MOST_STREAMS, count, workspace.target.vector_registers // 2 // vectors), 1)
@@ -47,8 +66,9 @@ def single_row(workspace: CpuWorkspace, nest: Nest, panels: Panels, runs: Idx) -
             ]
 
         zeros = thread.starts(stage, lanes) * len(places)
-        for i, total in enumerate(fold_reduction(stage, product.depths, zeros, step)):
-            thread.storage[sums].store((i * lanes + lane,), total)
+        with thread.mode.flushing(may_flush(workspace, nest)):
+            for i, total in enumerate(fold_reduction(stage, product.depths, zeros, step)):
+                thread.storage[sums].store((i * lanes + lane,), total)
 
         columns = Tiling.by_size(panels.breadth, lanes)
         with loop(opaque(least(columns.count - job * len(places), len(places)))) as vector:

@@ -8,10 +8,11 @@ import itertools
 import math
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from baton.ir.index import Size, ceil_div, is_open, least, symbols_of, typical
+from baton.passes.codegen.cpu.knobs import strip_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, bounds, delinearize, loop
@@ -30,6 +31,12 @@ _LITTLE = 1 << 14
 
 # How many rows of a product make it worth loading its right operand.
 _PRODUCT_ROWS = 48
+
+
+@dataclass(frozen=True)
+class StripsConfig:
+    rows: int | None
+    """About how many of a product's rows a strip has. With None, the nests run one by one."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,9 @@ def _tiling(extent: Idx, size: int) -> Tiling:
     return Tiling(((ceil_div(extent, size), Size("?", 1, size, hint=size).index),), extent)
 
 
-def find_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None:
+def find_strips(
+    workspace: CpuWorkspace, nests: Sequence[Nest], rows: int = _PRODUCT_ROWS
+) -> Strips | None:
     """How to run all of `nests` in strips, or None if that is impossible or would not pay."""
     if any(output in workspace.kernel.results for n in nests[:-1] for output in n.root.outputs):
         return None
@@ -72,7 +81,7 @@ def find_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None
     if not axes:
         return None
 
-    sizes = _sizes(workspace, nests, axes)
+    sizes = _sizes(workspace, nests, axes, rows)
     tilings = [_tiling(shape[a[nests[-1]]], size) for a, size in zip(axes, sizes, strict=True)]
     strips = Strips(nests, axes, tilings)
     held = sum(
@@ -95,7 +104,20 @@ def find_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None
     return strips if needed <= workspace.target.cache_bytes(2) else None
 
 
-def _sizes(workspace: CpuWorkspace, nests: Sequence[Nest], axes: Sequence[Axes]) -> list[int]:
+def tuned_strips(workspace: CpuWorkspace, strips: Strips) -> Strips | None:
+    """The same nests in the strips that a tuner chose, if they have a product."""
+    if not any(nest.anchor and match_product(nest.anchor) for nest in strips.nests):
+        return strips
+    default = StripsConfig(_PRODUCT_ROWS)
+    config = workspace.chooser.choose(default, partial(strip_knobs, strips.nests))
+    if config == default:
+        return strips
+    return find_strips(workspace, strips.nests, config.rows) if config.rows else None
+
+
+def _sizes(
+    workspace: CpuWorkspace, nests: Sequence[Nest], axes: Sequence[Axes], wanted: int
+) -> list[int]:
     """A strip's extent along each shared axis: 1, unless vectors or a product's rows need more."""
     lanes = workspace.lanes(nests[-1].root.outputs[0].dtype)
     products = {n: p for n in nests if n.anchor and (p := match_product(n.anchor))}
@@ -108,7 +130,7 @@ def _sizes(workspace: CpuWorkspace, nests: Sequence[Nest], axes: Sequence[Axes])
         if any(axis[nest] == last_long_axis(_extents(nest)) for nest in large):
             size = lanes * (workspace.target.vector_registers // 8 if products else 4)
         elif any(axis[nest] in product.rows for nest, product in products.items()):
-            size = max(_PRODUCT_ROWS // rows, 1)
+            size = max(wanted // rows, 1)
             size = extent if extent < 3 * size else size
             rows *= min(size, extent)
         else:
@@ -182,4 +204,5 @@ def strip_launch(
     name = " + ".join(dict.fromkeys(launch.name for launch in launches))
     jobs = math.prod(tiling.count for tiling in strips.tilings)
     configs = [f"strips of {strips.largest}", *(each for x in launches for each in x.configs)]
-    return CpuLaunch(f"strips({name})", jobs, work, emit, configs=configs, nests=strips.nests)
+    whole = CpuLaunch(f"strips({name})", jobs, work, emit, configs=configs, nests=strips.nests)
+    return replace(whole, products_per_lane=max(each.products_per_lane for each in launches))

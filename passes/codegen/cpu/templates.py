@@ -15,13 +15,15 @@ from baton.passes.codegen.cpu.integer_matmul import IntegerMatmul, match_groupin
 from baton.passes.codegen.cpu.integer_winograd import IntegerWinograd, match_integer_winograd
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuWorkspace
 from baton.passes.codegen.cpu.matmul import Matmul, tests_padding
+from baton.passes.codegen.cpu.methods import Methods
 from baton.passes.codegen.cpu.plain import plain, procedure
 from baton.passes.codegen.cpu.reductions import along_rows, suits_rows
-from baton.passes.codegen.cpu.strips import Strips, find_strips, strip_launch
+from baton.passes.codegen.cpu.strips import Strips, find_strips, strip_launch, tuned_strips
 from baton.passes.codegen.cpu.tiling import opaque
 from baton.passes.codegen.cpu.transposes import find_transpose, transposing
 from baton.passes.codegen.cpu.windows import sliding
-from baton.passes.codegen.cpu.winograd import Winograd, match_winograd
+from baton.passes.codegen.cpu.winograd import Winograd
+from baton.passes.codegen.cpu.winograd_matmul import WinogradMatmul
 from baton.passes.codegen.kernels.attention import Attention, match_attention
 from baton.passes.codegen.kernels.block_product import BlockProduct, match_block_product
 from baton.passes.codegen.kernels.nests import is_empty
@@ -38,11 +40,13 @@ _FEW_ROWS = 4
 def choose_launches(workspace: CpuWorkspace) -> tuple[list[Nest], list[CpuLaunch]]:
     """The kernel's nests, and the launches that run them, in order."""
     workspace.kernel.gather_ops(_match_whole_op)
-    nests = place(workspace.kernel, partial(_needs_in_memory, workspace))
-    if not (strips := _best_strips(workspace, nests)):
-        return nests, _whole_launches(workspace, nests)
-    fused = strip_launch(workspace, strips, partial(_launches_for, workspace, is_private=True))
-    return nests, [*_whole_launches(workspace, nests[: -len(strips.nests)]), fused]
+    methods = Methods(workspace)
+    nests = place(workspace.kernel, partial(_needs_in_memory, methods))
+    strips = _best_strips(methods, nests)
+    if not strips or not (strips := tuned_strips(workspace, strips)):
+        return nests, _whole_launches(methods, nests)
+    fused = strip_launch(workspace, strips, partial(_launches_for, methods, is_private=True))
+    return nests, [*_whole_launches(methods, nests[: -len(strips.nests)]), fused]
 
 
 def _match_whole_op(stage: Stage) -> WholeOp | None:
@@ -52,7 +56,7 @@ def _match_whole_op(stage: Stage) -> WholeOp | None:
     return match_block_product(stage)
 
 
-def _best_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | None:
+def _best_strips(methods: Methods, nests: Sequence[Nest]) -> Strips | None:
     """Strips for the longest suffix of `nests` that can run that way, or None.
 
     A shorter suffix wins if it shares more axes and the nests that it leaves out are small.
@@ -63,8 +67,8 @@ def _best_strips(workspace: CpuWorkspace, nests: Sequence[Nest]) -> Strips | Non
         largest = max(nest.root.outputs[0].typical_bytes for nest in tail)
         if best and 2 * nests[first - 1].root.outputs[0].typical_bytes > largest:
             break
-        if all(_fits_strips(workspace, nest) for nest in tail):
-            strips = find_strips(workspace, tail)
+        if all(_fits_strips(methods, nest) for nest in tail):
+            strips = find_strips(methods.workspace, tail)
             if strips and (not best or len(strips.axes) > len(best.axes)):
                 best = strips
     return best
@@ -75,34 +79,34 @@ def _product(stage: Generic | None) -> Product | None:
     return product if product and not product.has_overlapping_columns else None
 
 
-def _is_winograd(workspace: CpuWorkspace, product: Product) -> bool:
-    return bool(match_winograd(workspace, product) or match_integer_winograd(workspace, product))
+def _is_winograd(methods: Methods, product: Product) -> bool:
+    return bool(methods.convolution(product) or match_integer_winograd(methods.workspace, product))
 
 
-def _fits_strips(workspace: CpuWorkspace, nest: Nest) -> bool:
+def _fits_strips(methods: Methods, nest: Nest) -> bool:
     stage = nest.anchor or nest.root
     if isinstance(stage, Procedure | WholeOp) or is_empty(stage):
         return False
     product = _product(nest.anchor)
-    return not product or not (_is_winograd(workspace, product) or tests_padding(product))
+    return not product or not (_is_winograd(methods, product) or tests_padding(product))
 
 
-def _needs_in_memory(workspace: CpuWorkspace, stage: Generic) -> set[Array]:
+def _needs_in_memory(methods: Methods, stage: Generic) -> set[Array]:
     if not (product := _product(stage)):
         # With its padding stored, a convolution to one channel can load whole vectors anywhere.
         windowed = match_product(stage) if not is_empty(stage) else None
         return {through_moves(windowed.right).array} if windowed else set()
-    if product.padding and (_is_winograd(workspace, product) or tests_padding(product)):
+    if product.padding and (_is_winograd(methods, product) or tests_padding(product)):
         return {without_reshapes(product.padding[0].source)}
-    if _is_winograd(workspace, product):
+    if _is_winograd(methods, product):
         return {without_reshapes(product.left.array)}
-    if grouping := match_grouping(workspace, product):
+    if grouping := match_grouping(methods.workspace, product):
         return {grouping.left.array}
     return {through_moves(product.left).array}
 
 
-def _whole_launches(workspace: CpuWorkspace, nests: Sequence[Nest]) -> list[CpuLaunch]:
-    launches = []
+def _whole_launches(methods: Methods, nests: Sequence[Nest]) -> list[CpuLaunch]:
+    workspace, launches = methods.workspace, []
     for nest in nests:
         for output in nest.root.outputs:
             if output not in workspace.kernel.results:
@@ -110,7 +114,7 @@ def _whole_launches(workspace: CpuWorkspace, nests: Sequence[Nest]) -> list[CpuL
         if isinstance(nest.root, Procedure):
             own = [procedure(nest.root)]
         elif not is_empty(nest.anchor or nest.root):
-            own = _launches_for(workspace, nest, nest.shape, is_private=False)
+            own = _launches_for(methods, nest, nest.shape, is_private=False)
         else:
             own = [] if 0 in nest.shape else [plain(nest)]
         launches += [replace(launch, nests=[nest]) for launch in own]
@@ -118,8 +122,9 @@ def _whole_launches(workspace: CpuWorkspace, nests: Sequence[Nest]) -> list[CpuL
 
 
 def _launches_for(
-    workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx], is_private: bool
+    methods: Methods, nest: Nest, extents: Sequence[Idx], is_private: bool
 ) -> list[CpuLaunch]:
+    workspace = methods.workspace
     if not nest.anchor:
         if transpose := find_transpose(nest, extents):
             return [transposing(nest, extents, *transpose)]
@@ -129,7 +134,7 @@ def _launches_for(
     if isinstance(nest.anchor, BlockProduct):
         return block_matmul(workspace, nest, nest.anchor)
     product = _product(nest.anchor)
-    if product and (convolution := match_winograd(workspace, product)):
+    if product and (convolution := methods.convolution(product)):
         return Winograd(workspace, nest, convolution).launches
     if product and (convolution := match_integer_winograd(workspace, product)):
         return IntegerWinograd(workspace, nest, convolution).launches
@@ -137,6 +142,8 @@ def _launches_for(
         return [along_rows(workspace, nest, extents)]
     if product and (grouping := match_grouping(workspace, product)):
         return IntegerMatmul(workspace, nest, product, extents, is_private, grouping).launches
+    if product and not is_private and (layer := methods.layer(product)):
+        return WinogradMatmul(workspace, nest, layer).launches
     if product:
         return Matmul(workspace, nest, product, extents, is_private).launches
     return [sliding(workspace, nest, extents)]

@@ -73,6 +73,14 @@ class Tiling:
     def largest(self) -> int:
         return int(max(bounds(size)[1] for _, size in self.runs))
 
+    def start(self, tile: Idx) -> Idx:
+        """Where a tile starts. The one after the last starts where that ends."""
+        first: Idx = 0
+        start: Idx = 0
+        for count, size in self.runs:
+            first, start = first + count, start + clamp(tile - first, 0, count) * size
+        return opaque(start)
+
     def positions(self, start: Idx, size: Idx) -> list[Idx]:
         """Those of a tile of a fixed size. Any that would lie past the end repeat the last."""
         assert isinstance(size, int)

@@ -84,7 +84,7 @@ class _Sliding:
         self, workspace: CpuWorkspace, nest: Nest, stage: Generic, extents: Sequence[Idx]
     ) -> None:
         self.nest, self.stage, self.extents = nest, stage, extents
-        self.sums = Accumulators(nest)
+        self.sums = Accumulators(workspace, nest)
         self.taps: list[Any] = list(stage.extents)
         self.width = min(workspace.lanes(output.dtype) for output in stage.outputs)
         self.axis = last_long_axis(extents)
@@ -187,7 +187,7 @@ class _Sliding:
         steps = typical(math.prod(self.extents) * (math.prod(self.taps) + 2))
         work = steps / self.width / max(typical(jobs), 1)
         name = "window" if self.row_axis is not None else "reduction"
-        return CpuLaunch(name, jobs, work, emit, configs=[self.config])
+        return self.sums.launch(CpuLaunch(name, jobs, work, emit, configs=[self.config]))
 
     def _row(self, thread: CpuThread, index: Position, first: Idx, count: int) -> None:
         """Emits a tile of `count` positions along the row, for all the columns."""
@@ -258,7 +258,7 @@ class _Sliding:
             for along, lanes in thread.vectors(column, size, self.width)
         ]
         count = len(self.stage.outputs)
-        sums = self._reduce(thread, points)
+        sums = self.sums.added_up(thread, partial(self._reduce, thread, points))
         for position, (index, _) in enumerate(points):
             self.sums.finish(thread, index, sums[position * count : (position + 1) * count])
 

@@ -19,7 +19,7 @@ import numpy as np
 from baton.ir.index import greatest, is_open, least, typical
 from baton.passes.codegen.cpu.knobs import winograd_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
-from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, slowdown, tile_cycles
+from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, tile_cycles
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.cpu.tiling import Shares, Tiling, opaque
 from baton.passes.codegen.cpu.winograd_limits import MOST_CHANNELS, suits_filters, suits_tile
@@ -51,12 +51,13 @@ from baton.passes.codegen.kernels.sums import fold_sums
 from baton.passes.codegen.plan.arena import ALIGNMENT
 
 # What a core gets from main memory in a cycle. Large weights come from there on every run.
-_BYTES_PER_CYCLE = {"znver5": 10}
-_USUAL_BYTES_PER_CYCLE = 5
+_BYTES_PER_CYCLE = 8
 
 # With fewer blocks than this, threads do better to share out the panels.
 _FEWEST_FUSED_BLOCKS = 4
 _OPEN_BLOCK_TILES = 72
+
+_FILTERS_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -126,16 +127,21 @@ def match_convolution(product: Product) -> Convolution | None:
 
 
 def match_winograd(workspace: CpuWorkspace, product: Product) -> Convolution | None:
-    """The convolution, if `product` is one that Winograd's method makes faster and keeps right."""
+    """The convolution, if `product` is one that Winograd's method can compute."""
     dtypes = {product.stage.outputs[0].dtype, product.left.array.dtype, product.right.array.dtype}
     if workspace.strict_math or dtypes != {FLOAT32} or not (found := match_convolution(product)):
         return None
-    best = min(_cycles(workspace, found, size) for size in METHODS)
-    is_faster = best < 0.85 * _cycles(workspace, found, 1)
-    if not is_faster or not workspace.lanes(FLOAT32) <= found.inputs <= MOST_CHANNELS:
-        return None
-    weights = workspace.kernel.constants[found.weights.array]
-    return found if all(suits_filters(found.filters(each)) for each in weights) else None
+    return found if workspace.lanes(FLOAT32) <= found.inputs <= MOST_CHANNELS else None
+
+
+def is_faster(workspace: CpuWorkspace, convolution: Convolution) -> bool:
+    best = min(_cycles(workspace, convolution, size) for size in METHODS)
+    return best < 0.85 * _cycles(workspace, convolution, 1)
+
+
+def suits_weights(workspace: CpuWorkspace, convolution: Convolution) -> bool:
+    weights = workspace.kernel.constants[convolution.weights.array]
+    return all(suits_filters(convolution.filters(each)) for each in weights)
 
 
 def _register_tile(workspace: CpuWorkspace) -> RegisterTile:
@@ -149,11 +155,9 @@ def _cycles(workspace: CpuWorkspace, convolution: Convolution, size: int) -> flo
     tiles, points = convolution.usual_tiles(size), (size + 2) ** 2
     vectors = ceil_div(outputs, lanes)
     products = tile_cycles(_register_tile(workspace), tiles, vectors) * points * (inputs + 4)
-    bandwidth = _BYTES_PER_CYCLE.get(workspace.target.cpu, _USUAL_BYTES_PER_CYCLE)
-    streaming = points * inputs * outputs * FLOAT32.itemsize / bandwidth
+    streaming = points * inputs * outputs * FLOAT32.itemsize / _BYTES_PER_CYCLE
     transforms = 4 * points * tiles * (ceil_div(inputs, lanes) + vectors)
-    factor = slowdown(workspace.target)
-    return max(factor * products, streaming) + factor * transforms * (size > 1)
+    return max(products, streaming) + transforms * (size > 1)
 
 
 def default_config(workspace: CpuWorkspace, convolution: Convolution) -> WinogradConfig:
@@ -189,6 +193,7 @@ class Block:
 class Winograd:
     def __init__(self, workspace: CpuWorkspace, nest: Nest, convolution: Convolution) -> None:
         self.nest, self.convolution = nest, convolution
+        self.flushes = workspace.flushes_subnormals
         self.config = config = _config(workspace, convolution)
         self.method = METHODS[config.size]
         self.points, self.channels = self.method.span**2, convolution.inputs
@@ -199,7 +204,7 @@ class Winograd:
         self.is_direct = workspace.reserve(Array((held,), BOOL), is_private=config.is_fused)
         both_axes = np.kron(self.method.filter_matrix, self.method.filter_matrix)
         self.weights = self._prepare_panels(workspace, both_axes)
-        self.plain_weights = self._prepare_panels(workspace, np.eye(9))
+        self.plain_weights = self._prepare_panels(workspace, np.eye(9), is_spare=True)
         self.pad = convolution.product.left.array.producer
         fill = self.pad.value if isinstance(self.pad, Pad) else 0
         self.zeros = workspace.padding(self.channels, fill, FLOAT32)
@@ -232,21 +237,27 @@ class Winograd:
         self.sums = workspace.reserve(array, is_private=True)
         return held
 
-    def _prepare_panels(self, workspace: CpuWorkspace, transform: np.ndarray) -> Array:
+    def _prepare_panels(
+        self, workspace: CpuWorkspace, transform: np.ndarray, is_spare: bool = False
+    ) -> Array:
         """The weights as [group, panel, point, input, output]. `transform` maps taps to points."""
         convolution = self.convolution
         shape = (convolution.groups, self.columns.count, len(transform), self.channels, self.width)
 
         def pack(data: np.ndarray) -> np.ndarray:
             filters, panels = convolution.filters(data), np.zeros(shape, FLOAT32)
-            for group, panel in np.ndindex(shape[:2]):
-                part = filters[group, ..., panel * self.width :][..., : self.width]
+            # Small products stay in the cache, and BLAS wakes no threads for them.
+            count = max(_FILTERS_AT_ONCE // self.width, 1)
+            for group, panel, piece in np.ndindex(*shape[:2], ceil_div(self.channels, count)):
+                inputs = slice(piece * count, (piece + 1) * count)
+                part = filters[group, ..., inputs, panel * self.width : (panel + 1) * self.width]
                 points = transform @ part.astype(np.float64).reshape(9, -1)
-                panels[group, panel, ..., : part.shape[-1]] = points.reshape(*shape[2:4], -1)
+                place = panels[group, panel, :, inputs, : part.shape[-1]]
+                place[...] = points.reshape(place.shape)
             return panels
 
         source = convolution.weights.array
-        return workspace.prepare(shape, FLOAT32, source, pack, convolution.product.stage)
+        return workspace.prepare(shape, FLOAT32, source, pack, convolution.product.stage, is_spare)
 
     def _launches(self) -> list[CpuLaunch]:
         groups, blocks, columns = self.convolution.groups, self.blocks, self.columns
@@ -254,14 +265,15 @@ class Winograd:
         def fused(thread: CpuThread, _origin: Position, job: Idx) -> None:
             group, block = delinearize(job, [groups, blocks.count])
             for first, count in blocks.at(block):
-                with loop(count) as tile:
+                with thread.mode.flushing(self.flushes), loop(count) as tile:
                     self._transform_input(thread, group, first + tile, tile)
                 for column, width in columns.each():
                     self._panel(thread, Block(group, first, count, 0), column, width)
 
         def inputs(thread: CpuThread, _origin: Position, job: Idx) -> None:
             group, tile = delinearize(job, [groups, self.tiles])
-            self._transform_input(thread, group, tile, job)
+            with thread.mode.flushing(self.flushes):
+                self._transform_input(thread, group, tile, job)
 
         def panels(thread: CpuThread, _origin: Position, job: Idx) -> None:
             group, block, panel = delinearize(job, [groups, blocks.count, columns.count])
@@ -341,7 +353,11 @@ class Winograd:
             thread.vectors(0, width, self.lanes),
         )
         matrix_size = self.channels * self.width
-        with loop(self.points) as point, loop(rows.count) as number:
+        with (
+            thread.mode.flushing(self.flushes),
+            loop(self.points) as point,
+            loop(rows.count) as number,
+        ):
             matrix = (block.group, column // self.width, point, 0, 0)
             right = thread.pointers[self.weights] + linearize(matrix, self.weights.shape)
             following = Stream(right + matrix_size, matrix_size, (number,), (rows.count,))
@@ -381,7 +397,7 @@ class Winograd:
             return fold(self.channels, sums, step)
 
         zeros = [constant(0, FLOAT32, lanes) for _ in range(size) for _, lanes in vectors]
-        with loop(size) as i:
+        with thread.mode.flushing(self.flushes), loop(size) as i:
             places = ((tile, i * size + j, along) for j in range(size) for along, _ in vectors)
             sums = fold_sums((3, 3), zeros, partial(add_tap, top + i), self.channels)
             for place, total in zip(places, sums, strict=True):

@@ -13,17 +13,22 @@ from baton.passes.codegen.kernels.product import Product
 from baton.passes.codegen.kernels.stages import Generic
 from baton.passes.host.callbacks import find_callback
 from baton.tuning.history import REVISION, machine_of, open_log
+from baton.tuning.knobs import value_of
 from baton.tuning.space import ConfigSpace, Workload
 
 
 @dataclass(frozen=True)
 class Tunable:
     """`problem` identifies the work, whatever is fused to it. `knobs` has the other values that
-    each field of the config may take, and any mix of them must give the right answer."""
+    each field of the config may take, and any mix of them must give the right answer.
+
+    The knobs in `counts` also accept any other positive number that a log may hold.
+    """
 
     name: str
     problem: Sequence[Any]
     knobs: Mapping[str, Sequence[Any]]
+    counts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -66,19 +71,33 @@ class ConfigChooser:
             field: list(dict.fromkeys([getattr(default, field), *values]))
             for field, values in tunable.knobs.items()
         }
+        workload, index = self._workload(tunable), None
+        given = self._given(workload)
+        for field in (each for each in tunable.counts if given and each in given):
+            count = value_of(given[field])
+            if isinstance(count, int) and count > 0 and count not in options[field]:
+                options[field].append(count)
         for field, values in options.items():
             space.define_knob(field, map(_plain, values))
         if len(space) == 1:
             return default
 
-        name = f"{tunable.name}.{_SUFFIXES[self._target.kind]}"
-        workload, index = (name, machine_of(self._target), *tunable.problem), None
-        given = (self._log and self._log(workload)) or self._configs(workload)
-        if given and not given.is_fallback and (index := space.find(given)) is None:
-            warnings.warn(f"skipped a config for an older template of {name}", stacklevel=2)
+        if given and (index := space.find(given)) is None:
+            warnings.warn(f"skipped a config for an older template of {workload[0]}", stacklevel=2)
         self._choices.append(Choice(workload, space, index))
         picks = zip(options.items(), space.point2knob(index or 0), strict=True)
         return replace(default, **{field: values[pick] for (field, values), pick in picks})
+
+    def has_config(self, describe: Callable[[], Tunable]) -> bool:
+        return self._is_tuning and self._given(self._workload(describe())) is not None
+
+    def _workload(self, tunable: Tunable) -> Workload:
+        name = f"{tunable.name}.{_SUFFIXES[self._target.kind]}"
+        return (name, machine_of(self._target), *tunable.problem)
+
+    def _given(self, workload: Workload) -> ConfigSpace | None:
+        given = (self._log and self._log(workload)) or self._configs(workload)
+        return given if given and not given.is_fallback else None
 
     def announce(self, called: CalledKernel) -> None:
         """Shows `on_kernel` a kernel that still has its body, and the choices made for it."""

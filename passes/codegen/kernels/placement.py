@@ -60,6 +60,8 @@ class Launch:
     name: str
     configs: Sequence[object] = field(default=(), kw_only=True)
     nests: Sequence[Nest] = field(default=(), kw_only=True)
+    products_per_lane: int = field(default=1, kw_only=True)
+    """How many products an instruction adds to a lane: more than one for narrow integers."""
 
 
 @dataclass(frozen=True)

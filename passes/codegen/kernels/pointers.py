@@ -27,7 +27,7 @@ from baton.passes.codegen.emit.scope import (
     perform,
     remembered,
 )
-from baton.passes.codegen.kernels.lanes import assemble, extract, in_lane, lane_of
+from baton.passes.codegen.kernels.lanes import assemble, extract, in_lane, lane_of, shuffle
 from baton.passes.codegen.kernels.statements import Position
 
 BYTE = np.dtype(np.int8)
@@ -88,17 +88,50 @@ class Pointer:
         """Loads a scalar or a vector, whose address is a multiple of `alignment` bytes."""
         lane = lane_of(offset)
         if lane and stride_along(offset, lane) != 1:
+            if lane.limit is None and (steps := near_steps(offset)):
+                return self._load_near(in_lane(offset, 0), steps, None)
             return assemble(lane.count, lambda position: self.load(in_lane(offset, position)))
         count, start = (lane.count, in_lane(offset, 0)) if lane else (1, offset)
-        type_, known = number_type(self._stored, count), self._alignment(alignment)
-        if lane and lane.limit is not None:
-            idle = constant(0, self._stored, count).value
-            operands = (self + start).value, lane.mask.value, idle
-            value = create("llvm.intr.masked.load", type_, *operands, alignment=self._natural)
+        mask = lane.mask if lane and lane.limit is not None else None
+        return self._load_run(start, count, mask, alignment)
+
+    def load_where(self, offset: Idx, mask: Number) -> Number | None:
+        """Touches memory only in the lanes of `mask`. None unless those lie near each other."""
+        lane = lane_of(offset)
+        if not lane or not (steps := near_steps(offset)):
+            return None
+        mask = mask if lane.limit is None else mask & lane.mask
+        return self._load_near(in_lane(offset, 0), steps, mask)
+
+    def _load_run(self, start: Idx, count: int, mask: Number | None, alignment: int = 0) -> Number:
+        type_, address = number_type(self._stored, count), (self + start).value
+        if mask is None:
+            value = create("llvm.load", type_, address, alignment=self._alignment(alignment))
         else:
-            value = create("llvm.load", type_, (self + start).value, alignment=known)
+            operands = address, mask.value, constant(0, self._stored, count).value
+            value = create("llvm.intr.masked.load", type_, *operands, alignment=self._natural)
         loaded = Number(value, self._stored, count)
         return compare("!=", loaded, 0) if self.dtype == BOOL else loaded
+
+    def _load_near(self, start: Idx, steps: Sequence[int], mask: Number | None) -> Number:
+        """Loads whole vectors from the lowest step to the highest, and picks the lanes out."""
+        count, low, high = len(steps), min(steps), max(steps) + 1
+        if list(steps) == list(range(count)):
+            return self._load_run(start, count, mask)
+        result = constant(0, BOOL if self.dtype == BOOL else self._stored, count)
+        for first in range(low, high, count):
+            first = min(first, high - count)
+            run, wanted = range(first, first + count), None
+            if mask is not None:
+                owners = [steps.index(step) if step in steps else count for step in run]
+                wanted = shuffle(mask, constant(0, BOOL, count), owners)
+            picks = [count + step - first if step in run else i for i, step in enumerate(steps)]
+            result = shuffle(result, self._load_run(start + first, count, wanted), picks)
+        return result
+
+    def load_once(self, offset: Idx) -> Number:
+        """As `load`, for memory that stays the same, so that an earlier load can serve."""
+        return remembered(("load", self, offset), lambda: self.load(offset))
 
     def store(self, offset: Idx, element: Number, *, alignment: int = 0) -> None:
         lane = lane_of(offset)
@@ -141,6 +174,15 @@ class Pointer:
             return self if condition else other
         value = create("arith.select", pointer_type(), condition.value, self.value, other.value)
         return Pointer(value, self.dtype)
+
+
+def near_steps(offset: Idx) -> list[int] | None:
+    """Each lane's distance from the first, if they differ and a few vectors hold all the lanes."""
+    lane = lane_of(offset)
+    stride = stride_along(offset, lane) if lane else None
+    if not lane or not stride or abs(stride) > max(lane.count // 2, 2):
+        return None
+    return [stride * position for position in range(lane.count)]
 
 
 def stack_slots(count: int) -> Pointer:

@@ -6,11 +6,11 @@ import functools
 import platform
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 from baton.errors import OptionError
 from baton.ir.native import native
 from baton.runtime.features import host_features
+from baton.runtime.machine import host_caches
 
 _OPTIONS = {"llvm": ("mcpu", "mtriple", "mattr"), "cuda": ("arch",)}
 _BASELINES = {"x86_64": "x86-64", "aarch64": "generic"}
@@ -97,10 +97,20 @@ class Target:
     def has_fma(self) -> bool:
         return self.architecture == "aarch64" or "fma" in self.features
 
+    @functools.cached_property
+    def has_separate_adders(self) -> bool:
+        """Whether float additions have units of their own, and registers enough to keep them busy.
+
+        The cores with both SSE4a and AVX-512 do.
+        """
+        if "avx512f" not in self.features:
+            return False
+        return "sse4a" in native.target_features(self.triple, self.cpu, "")
+
     def cache_bytes(self, level: int) -> int:
         """The size of a core's first or second data cache; typical, unless for this machine."""
         typical = {1: 32 << 10, 2: (1024 if self.vector_registers == 32 else 512) << 10}
-        return (_host_caches() if self.is_host else {}).get(level, typical[level])
+        return (host_caches() if self.is_host else {}).get(level, typical[level])
 
 
 def _cuda_target(text: str, options: dict[str, str]) -> Target:
@@ -129,19 +139,6 @@ def _cpu_target(text: str, options: dict[str, str]) -> Target:
     if problem := native.check_target(triple, cpu, attributes):
         raise OptionError(f"in the target {text!r}, {problem}")
     return Target(text, "llvm", triple, cpu, attributes, is_host)
-
-
-@functools.cache
-def _host_caches() -> dict[int, int]:
-    sizes = {}
-    for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
-        try:
-            if (folder / "type").read_text().strip() != "Instruction":
-                kibibytes = int((folder / "size").read_text().strip().removesuffix("K"))
-                sizes[int((folder / "level").read_text())] = kibibytes << 10
-        except (OSError, ValueError):
-            continue
-    return sizes
 
 
 HOST = Target.parse("llvm")

@@ -145,12 +145,16 @@ class ConfigSpace:
         return ConfigEntity(index, self.code_hash, self._entities_at(index))
 
     def find(self, config: ConfigSpace) -> int | None:
-        """The index of the point that has the config's values, if there is one."""
-        if config._entity_map.keys() != self.space_map.keys():
+        """The index of the point that has the config's values, if there is one.
+
+        A knob that the template has gained since the config was made takes its first value.
+        """
+        if not config._entity_map or not config._entity_map.keys() <= self.space_map.keys():
             return None
         choices = []
         for name, knob in self.space_map.items():
-            offered, wanted = [_compared(each) for each in knob.entities], _compared(config[name])
+            offered = [_compared(each) for each in knob.entities]
+            wanted = _compared(config[name]) if name in config else offered[0]
             if wanted not in offered:
                 return None
             choices.append(offered.index(wanted))

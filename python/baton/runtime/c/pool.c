@@ -17,6 +17,24 @@ static Thread *thread_at(Session *session, int64_t number) {
   return (Thread *)((char *)(session + 1) + number * session->thread_bytes);
 }
 
+// Products switch x86 to a mode in which subnormal floats count as zero. Other
+// processors are as fast without it.
+#ifdef __x86_64__
+enum { FLUSH_TO_ZERO = 0x8000, DENORMALS_ARE_ZERO = 0x40 };
+static uint32_t float_mode(void) { return __builtin_ia32_stmxcsr(); }
+static void set_float_mode(uint32_t mode) { __builtin_ia32_ldmxcsr(mode); }
+#else
+enum { FLUSH_TO_ZERO, DENORMALS_ARE_ZERO };
+static uint32_t float_mode(void) { return 0; }
+static void set_float_mode(uint32_t mode) { (void)mode; }
+#endif
+
+static void enter_launch(Thread *self, jmp_buf *exit) {
+  self->exit = exit;
+  self->exact_mode = float_mode();
+  self->flushing_mode = self->exact_mode | FLUSH_TO_ZERO | DENORMALS_ARE_ZERO;
+}
+
 static void spin(int64_t count) {
 #ifdef __x86_64__
   __builtin_ia32_pause();
@@ -51,7 +69,7 @@ static void await_news(Session *session, int64_t seen) {
 // Runs the thread's own jobs, and then whatever is left of the others'.
 static void take_jobs(Thread *self) {
   jmp_buf exit;
-  self->exit = &exit;
+  enter_launch(self, &exit);
   if (_setjmp(exit))
     return;
   Session *session = self->session;
@@ -80,7 +98,7 @@ static void *serve(void *thread) {
 static void run_alone(Thread *self, Launch *launch, void *arguments,
                       int64_t jobs) {
   jmp_buf exit;
-  self->exit = &exit;
+  enter_launch(self, &exit);
   if (!_setjmp(exit))
     launch(arguments, 0, jobs, self + 1);
 }
@@ -121,10 +139,15 @@ void baton_parallel(Session *session, Launch *launch, void *arguments,
 // the thread leaves its job: kernels hold no locks and own no memory.
 void baton_refuel(Thread *self) {
   self->fuel = FUEL;
+  // Neither a signal's handler nor the caller may be left with a product's
+  // mode.
+  uint32_t mode = float_mode();
+  set_float_mode(self->exact_mode);
   if (self->number == 0)
     baton_poll(self->session);
   if (self->session->error)
     _longjmp(*self->exit, 1);
+  set_float_mode(mode);
 }
 
 void baton_start(Session *session, int64_t threads, int64_t thread_bytes) {

@@ -35,10 +35,13 @@ typedef struct Thread {
   // Other threads take jobs from the cache line above, but never touch this.
   alignas(64) int64_t fuel;
   jmp_buf *exit;
+  // Two values of the control register for floats.
+  int64_t exact_mode, flushing_mode;
 } Thread;
 
 static_assert(sizeof(Session) == 256 && offsetof(Session, error) == 2 * 8);
 static_assert(sizeof(Thread) == 128 && offsetof(Thread, fuel) == 8 * 8);
+static_assert(offsetof(Thread, exact_mode) == 10 * 8);
 
 static const int64_t MOST_ELEMENTS = (int64_t)1 << 36; // of one tensor
 

@@ -41,10 +41,8 @@ def test_strips_of_two_sizes_keep_only_the_packed_weights():
     assert {weight.size for weight in plan.weights}.isdisjoint({171 * 11 * 4, 171 * 10 * 4})
 
 
-@pytest.mark.parametrize(
-    ("cpu", "wanted"), [("skylake-avx512", "F(2,3)"), ("znver4", "F(4,3)"), ("znver5", "F(4,3)")]
-)
-def test_slower_arithmetic_or_faster_memory_makes_larger_weights_worth_reading(cpu, wanted):
-    module, _ = trace(lambda x: conv(x, 256, padding=SAME), random(1, 14, 14, 256))
-    target = f"llvm -mtriple=x86_64-linux-gnu -mcpu={cpu}"
+@pytest.mark.parametrize(("side", "wanted"), [(7, "F(2,3)"), (14, "F(4,3)")])
+def test_more_pixels_make_larger_weights_worth_reading(side, wanted):
+    module, _ = trace(lambda x: conv(x, 256, padding=SAME), random(1, side, side, 256))
+    target = "llvm -mtriple=x86_64-linux-gnu -mcpu=skylake-avx512"
     assert wanted in schedules(baton.compile(module, target=target))

@@ -1,0 +1,34 @@
+"""Inline x86 assembly, for the two things that LLVM cannot be told in any other way."""
+
+from mlir import ir
+
+from baton.passes.codegen.emit import Number
+from baton.passes.codegen.emit.scope import create, perform
+from baton.passes.codegen.kernels.lanes import first_lanes, shuffle
+from baton.passes.codegen.kernels.pointers import Pointer
+
+_NARROWEST_REGISTER = 16
+
+
+def perform_on_memory(instruction: str, operand: Pointer) -> None:
+    """Emits an instruction that no load or store may pass."""
+    perform("llvm.inline_asm", operand.value, **_attributes(f"{instruction} ($0)", "r,~{memory}"))
+
+
+def pinned(total: Number) -> Number:
+    """The same value, which LLVM must have in a register here, and cannot use any earlier."""
+    whole = total
+    if total.lanes > 1:
+        fewest = _NARROWEST_REGISTER // total.dtype.itemsize
+        if (lanes := max(1 << (total.lanes - 1).bit_length(), fewest)) != total.lanes:
+            whole = shuffle(total, total, [i % total.lanes for i in range(lanes)])
+    value = create("llvm.inline_asm", whole.value.type, whole.value, **_attributes("", "=v,0"))
+    return first_lanes(Number(value, whole.dtype, whole.lanes), total.lanes)
+
+
+def _attributes(text: str, constraints: str) -> dict[str, ir.Attribute]:
+    return {
+        "asm_string": ir.StringAttr.get(text),
+        "constraints": ir.StringAttr.get(constraints),
+        "has_side_effects": ir.UnitAttr.get(),
+    }

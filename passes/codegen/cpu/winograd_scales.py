@@ -1,0 +1,76 @@
+"""Which weights Winograd's inner product may multiply, and the scales that keep it accurate.
+
+The method adds data to weights, so both must be of one size. Its error then follows the norms of a
+row and a column, as that of a plain sum does if the column is dense.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+# Within this, no scale and no scaled sum overflows.
+_LARGEST = 2.0**48
+
+# A weight counts as missing at this fraction of its column's usual size. A column that misses many,
+# as in a filter bank, would pick up rounding errors from data that it ought to ignore.
+_MISSING, _MOST_MISSING = 2.0**-10, 1 / 8
+
+# A column whose first weights are all multiples of this fraction of their size can give exact sums.
+_COARSE, _FIRST_STEPS = 2.0**-6, 64
+
+_PIECE_ELEMENTS = 1 << 15
+
+
+@dataclass(frozen=True)
+class Scales:
+    """Powers of two. Divided by its step's and its column's, a weight is about 1 in size.
+
+    A step or a column of zeros has a scale of 0.
+    """
+
+    steps: np.ndarray
+    columns: np.ndarray
+
+
+def find_scales(weights: np.ndarray) -> Scales | None:
+    """The scales of a matrix of [step, column], or None if it must be multiplied directly."""
+    depth = len(weights)
+    with np.errstate(invalid="ignore"):
+        rough = sum(_inverse(squares.sum(axis=0)) @ squares.T for squares in _squares(weights))
+    if not np.isfinite(rough).all() or not np.any(rough):
+        return None
+    steps = _power_of_two(np.sqrt(rough / np.max(rough)))
+    live, columns = np.count_nonzero(steps), []
+    for squares in _squares(weights):
+        squares *= _inverse(steps**2)[:, None]
+        means = squares.sum(axis=0) / live
+        missing = (squares < means * _MISSING**2).sum(axis=0, dtype=np.int32) - (depth - live)
+        if missing.max() > _MOST_MISSING * live or means.max() > _LARGEST**2:
+            return None
+        columns.append(_power_of_two(np.sqrt(means)))
+    scales = Scales(steps, np.concatenate(columns))
+    return None if _has_coarse_column(weights, scales) else scales
+
+
+def _squares(weights: np.ndarray) -> Iterator[np.ndarray]:
+    """The squares of a few columns at a time, which stay in the cache."""
+    width = max(_PIECE_ELEMENTS // len(weights), 32)
+    for first in range(0, weights.shape[1], width):
+        yield np.square(weights[:, first : first + width], dtype=np.float64)
+
+
+def _inverse(values: np.ndarray) -> np.ndarray:
+    return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
+
+
+def _power_of_two(values: np.ndarray) -> np.ndarray:
+    """The nearest one that is a normal float32, or 0 for 0."""
+    smallest = np.finfo(np.float32).smallest_normal
+    return np.exp2(np.log2(np.maximum(values, smallest)).round()) * (values != 0)
+
+
+def _has_coarse_column(weights: np.ndarray, scales: Scales) -> bool:
+    first = weights[np.flatnonzero(scales.steps)[:_FIRST_STEPS]].astype(np.float64)
+    counts = first * _inverse(np.minimum(scales.columns * _COARSE, 1))
+    return bool(((counts == counts.round()).all(axis=0) & (scales.columns != 0)).any())
