@@ -11,7 +11,10 @@ from baton.support.limits import MOST_AXES
 
 @dataclass(frozen=True)
 class Step:
-    """One call of a kernel. `operations` counts its definition's, though Winograd saves some."""
+    """One call of a kernel. `operations` counts its definition's, though Winograd saves some.
+
+    `weight_bytes` are among the `bytes` that it reads and writes.
+    """
 
     kernel: str
     nodes: tuple[str, ...]
@@ -19,6 +22,8 @@ class Step:
     schedule: str
     operations: int | float
     bytes: int | float
+    weight_bytes: int = 0
+    products_per_lane: int = 1
 
 
 @dataclass(frozen=True)

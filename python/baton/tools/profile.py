@@ -1,5 +1,6 @@
 """Where a run's time goes."""
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -16,7 +17,7 @@ from baton.tools.timing import time_runs
 _NODES_WIDTH = 60
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TimedStep(Step):
     """A step with its measured time."""
 
@@ -34,19 +35,31 @@ class Profile:
         return sum(call.nanoseconds for call in self.calls)
 
     def rates(self, calls: Sequence[TimedStep]) -> dict[str, float]:
-        """The fraction of peak is that of arithmetic or of memory, whichever is the higher."""
         time = max(sum(call.nanoseconds for call in calls), 1)
-        gflops = sum(call.operations for call in calls) / time
-        gbytes = sum(call.bytes for call in calls) / time
         return {
             "ms": time / 1e6,
             "share": time / max(self.nanoseconds, 1),
-            "gflops": gflops,
-            "gbytes_per_second": gbytes,
-            "fraction_of_peak": max(
-                gflops / self.peak.gflops, gbytes / self.peak.gbytes_per_second
-            ),
+            "gflops": sum(call.operations for call in calls) / time,
+            "gbytes_per_second": sum(call.bytes for call in calls) / time,
+            "fraction_of_peak": sum(map(self._time_at_peak, calls)) / time,
         }
+
+    @functools.cached_property
+    def _weight_bytes(self) -> int:
+        return sum(call.weight_bytes for call in self.calls)
+
+    def _time_at_peak(self, call: TimedStep) -> float:
+        """The nanoseconds that the call's arithmetic or its data would take, whichever is more.
+
+        Its data may be in any cache that can hold it, but its weights only if the others fit too.
+        """
+        peak = self.peak
+        arithmetic = call.operations / call.products_per_lane / peak.gflops
+        data = call.bytes / peak.gbytes_for(call.bytes)
+        weights = call.weight_bytes / peak.gbytes_for(self._weight_bytes)
+        # A call that was quicker has skipped work, as attention does behind a mask.
+        least = min(max(arithmetic, data, weights), call.nanoseconds)
+        return max(least, arithmetic) if "winograd" in call.schedule else least
 
     def to_json(self) -> dict[str, Any]:
         return {
