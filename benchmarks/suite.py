@@ -16,6 +16,7 @@ SETS = {
     "extra": [
         *("smollm2", "smollm2-decode", "efficientnet-b0", "regnet"),
         *("swin-tiny", "segformer-b0", "encodec-decoder"),
+        *("whisper-encoder", "bert-base-batch4", "resnet50-subnormal"),
     ],
     "sizes": [*(f"{name}-batch8" for name in _MAIN), "minilm-512", "distilgpt2-512"],
     "cross-attention": ["whisper-decoder", "detr"],
