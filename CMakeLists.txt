@@ -61,14 +61,19 @@ add_custom_target(schema ALL DEPENDS ops.json)
 # MLIR's symbols stay undefined, and bind to whichever host loads the library. Linking MLIR
 # here would give the process a second pass registry.
 file(GLOB SOURCES CONFIGURE_DEPENDS dialects/*/*.cpp passes/host/*.cpp)
-add_library(_native MODULE ${SOURCES} ${GENERATED})
+# Only this file is optimised. It goes first, so that the linker keeps its copies of templates.
+set(HOT_SOURCE "${PROJECT_SOURCE_DIR}/passes/host/Reading.cpp")
+set_source_files_properties("${HOT_SOURCE}" PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+add_library(_native MODULE "${HOT_SOURCE}" ${SOURCES} ${GENERATED})
 set_target_properties(_native PROPERTIES PREFIX "")
 target_include_directories(_native PRIVATE "${RELAY}" "${PROJECT_BINARY_DIR}")
 target_include_directories(_native SYSTEM PRIVATE "${TOOLCHAIN}/include")
 target_link_libraries(_native PRIVATE Python::Python pybind11::headers ${CMAKE_DL_LIBS})
-# Little time is spent in this code, so it is built for a short build.
+# Little time is spent in the other files, so they are built for a short build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
 target_compile_options(_native PRIVATE -Wall -Wno-attributes)
+# Otherwise loading the library would look up each of its own functions in all of MLIR first.
+target_link_options(_native PRIVATE LINKER:-Bsymbolic-functions)
 target_precompile_headers(_native PRIVATE "${RELAY}/MLIRHeaders.h")
 
 # The runtime's C is built for every target, so that compiling a model takes only a linker.

@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,8 +23,12 @@ import sys, numpy, onnxruntime
 session = onnxruntime.InferenceSession(sys.argv[1])
 for _ in range(3): session.run(None, dict(numpy.load(sys.argv[2])))
 """
+WARM_UP = "import baton.cli, baton.driver.c_library, baton.frontend.onnx, onnxruntime"
+RESTART = "import sys, baton; baton.compile(sys.argv[1])"
+PEER_START = "import sys, onnxruntime; onnxruntime.InferenceSession(sys.argv[1])"
+STARTS = 5
 HEADS = (
-    *("model", "weights MB", "compile s", "compile MB", "second start s"),
+    *("model", "weights MB", "compile s", "compile MB", "restart s", "ONNX Runtime's load s"),
     *("load ms", "run MB", "ONNX Runtime MB"),
 )
 
@@ -34,6 +39,8 @@ def measure(cache: str, *command: str | Path) -> tuple[float, float, str]:
     A child's peak starts at its parent's, so this script must not load the compiler.
     """
     env = os.environ | {"BATON_CACHE_DIR": cache, "ORT_DISABLE_TELEMETRY": "1"}
+    # An installed package has its bytecode, but a clone gets that only by running.
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.perf_counter()
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
@@ -50,17 +57,22 @@ def row(name: str) -> list[str]:
     with tempfile.TemporaryDirectory() as cache:
         artifact = Path(cache) / "model.baton"
         seconds, megabytes, _ = measure(cache, "baton", "compile", model, "-o", artifact)
-        again, _, _ = measure(cache, "baton", "run", model, "--inputs", inputs)
+        starts = [
+            [measure(cache, python, "-c", code, model)[0] for code in (RESTART, PEER_START)]
+            for _ in range(STARTS)
+        ]
         _, running, loading = measure(cache, python, "-c", LOAD_AND_RUN, artifact, inputs)
         _, peer, _ = measure(cache, python, "-c", PEER_RUN, model, inputs)
-    figures = f"{model.stat().st_size / 1e6:.0f} {seconds:.1f} {megabytes:.0f} {again:.1f}"
-    return [name, *figures.split(), f"{float(loading):.0f}", f"{running:.0f}", f"{peer:.0f}"]
+    figures = f"{model.stat().st_size / 1e6:.0f} {seconds:.1f} {megabytes:.0f}".split()
+    figures += (f"{statistics.median(column):.2f}" for column in zip(*starts, strict=True))
+    return [name, *figures, f"{float(loading):.0f}", f"{running:.0f}", f"{peer:.0f}"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", choices=suite.CHOICES, metavar="MODEL")
     names = suite.expand(parser.parse_args().models)
+    measure(os.devnull, sys.executable, "-c", WARM_UP)
     print(f"| {' | '.join(HEADS)} |\n| --- |{' ---: |' * (len(HEADS) - 1)}")
     for name in names:
         print(f"| {' | '.join(row(name))} |", flush=True)

@@ -131,7 +131,7 @@ def _loops(settings: Settings) -> Iterator[str]:
     """Gives each kernel the loops of a template."""
     tuning = "tuning_log", "configs", "on_kernel"
     if settings.target.kind == "llvm":
-        yield _configured("relay-generate-cpu", settings, "strict_math", *tuning)
+        yield _configured("relay-generate-cpu", settings, "strict_math", *tuning, "take_kernel")
     else:
         yield _configured("relay-generate-gpu", settings, "tf32", *tuning)
 

@@ -30,10 +30,11 @@ class Settings:
     """The entry function's name once it is compiled. With None, every function is compiled."""
     stateful: bool = field(default=False, kw_only=True)
     last_position: bool = field(default=False, kw_only=True)
-    # These four are options of `relay-generate-cpu` and `relay-to-linalg`, which describe them.
+    # These five are options of `relay-generate-cpu` and `relay-to-linalg`, which describe them.
     tuning_log: str | None = field(default=None, metadata=EXTERNAL)
     configs: Callback | None = field(default=None, metadata=EXTERNAL)
     on_kernel: Callback | None = field(default=None, metadata=EXTERNAL)
+    take_kernel: Callback | None = field(default=None, metadata=EXTERNAL, kw_only=True)
     implementations: Callback | None = field(default=None, metadata=EXTERNAL)
 
     @property

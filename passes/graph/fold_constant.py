@@ -11,7 +11,7 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import InputError
-from baton.ir.dialect import Node, constant_value, ops, producer, spec_of, users
+from baton.ir.dialect import Node, constant_value, frozen, ops, producer, spec_of, users
 from baton.ir.dialect.types import flatten
 from baton.ir.folding import fold, room_for
 from baton.ir.meaning import MEANINGS, Value, evaluate
@@ -35,9 +35,10 @@ def known_value(value: ir.Value) -> Value | None:
 
 
 def materialize(value: Value) -> ir.Value:
+    """Constants that take over the arrays in `value`."""
     if isinstance(value, tuple):
         return ops.tuple(*map(materialize, value))
-    return ops.constant(value)
+    return ops.constant(frozen(np.asarray(value)))
 
 
 def _is_splat(value: Value) -> bool:

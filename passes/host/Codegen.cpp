@@ -1,8 +1,14 @@
-// From the LLVM dialect to object code, without starting a process per kernel.
+// From generated functions to object code, without starting a process per
+// kernel.
 
 #include "Native.h"
 
+#include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/IR/BuiltinOps.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Pass/PassRegistry.h"
+#include "mlir/Target/LLVMIR/Dialect/All.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm-c/Core.h"
 #include "llvm-c/IRReader.h"
@@ -17,8 +23,10 @@ using namespace mlir;
 using llvm::make_scope_exit;
 
 /// A module of these functions, with declarations of what else they mention.
+/// Their bodies are copied, or else taken.
 static OwningOpRef<ModuleOp> extract(const SymbolTable &symbols,
-                                     ArrayRef<std::string> names) {
+                                     ArrayRef<std::string> names,
+                                     bool takesBodies = false) {
   SetVector<Operation *> wanted;
   for (const std::string &name : names)
     wanted.insert(symbols.lookup(name));
@@ -29,12 +37,27 @@ static OwningOpRef<ModuleOp> extract(const SymbolTable &symbols,
       part->push_back(function->cloneWithoutRegions());
       continue;
     }
-    part->push_back(function->clone());
     auto uses = SymbolTable::getSymbolUses(function);
+    Operation *copy =
+        takesBodies ? function->cloneWithoutRegions() : function->clone();
+    if (takesBodies)
+      copy->getRegion(0).takeBody(function->getRegion(0));
+    part->push_back(copy);
     for (const SymbolTable::SymbolUse &use : *uses)
       wanted.insert(symbols.lookup(use.getSymbolRef().getRootReference()));
   }
   return part;
+}
+
+static std::string toLLVMText(ModuleOp module) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> translated =
+      translateModuleToLLVMIR(module, context);
+  if (!translated)
+    throw std::runtime_error("cannot translate to LLVM IR");
+  std::string text;
+  llvm::raw_string_ostream(text) << *translated;
+  return text;
 }
 
 /// LLVM IR for each group of the module's functions.
@@ -42,16 +65,64 @@ static std::vector<std::string>
 translate(MlirOperation module, std::vector<std::vector<std::string>> groups) {
   SymbolTable symbols(unwrap(module));
   std::vector<std::string> texts;
-  for (const std::vector<std::string> &names : groups) {
-    llvm::LLVMContext context;
-    std::unique_ptr<llvm::Module> translated =
-        translateModuleToLLVMIR(*extract(symbols, names), context);
-    if (!translated)
-      throw std::runtime_error("cannot translate to LLVM IR");
-    llvm::raw_string_ostream stream(texts.emplace_back());
-    translated->print(stream, nullptr);
-  }
+  for (const std::vector<std::string> &names : groups)
+    texts.push_back(toLLVMText(*extract(symbols, names)));
   return texts;
+}
+
+/// The functions of `module` that have a body, and `value` as their attribute
+/// `name`.
+static std::vector<MlirOperation>
+findMarked(MlirOperation module, const std::string &name, MlirAttribute value) {
+  std::vector<MlirOperation> found;
+  for (Operation &op : unwrap(module)->getRegion(0).front())
+    if (op.getDiscardableAttr(name) == unwrap(value) &&
+        op.getNumRegions() == 1 && !op.getRegion(0).empty())
+      found.push_back(wrap(&op));
+  return found;
+}
+
+/// Bytecode without locations for a module of these functions. Where they were,
+/// only their declarations stay.
+static py::bytes detach(std::vector<MlirOperation> functions) {
+  std::vector<std::string> names;
+  for (MlirOperation function : functions)
+    names.push_back(SymbolTable::getSymbolName(unwrap(function)).str());
+  SymbolTable symbols(unwrap(functions.at(0))->getParentOp());
+  OwningOpRef<ModuleOp> part = extract(symbols, names, /*takesBodies=*/true);
+  Location unknown = UnknownLoc::get(part->getContext());
+  baton::replaceLocations(*part, [&](Location) { return unknown; });
+  std::string bytecode;
+  llvm::raw_string_ostream stream(bytecode);
+  if (failed(writeBytecodeToFile(*part, stream)))
+    throw std::runtime_error("cannot write a kernel as bytecode");
+  return bytecode;
+}
+
+/// LLVM IR for what `detach` gave, after the passes of `pipeline`. It has a
+/// context of its own, so it may run on many threads at once.
+static std::string lower(const std::string &bytecode,
+                         const std::string &pipeline,
+                         MlirDialectRegistry dialects) {
+  py::gil_scoped_release release;
+  DialectRegistry registry;
+  unwrap(dialects)->appendTo(registry);
+  registerAllToLLVMIRTranslations(registry);
+  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
+  std::string problems;
+  llvm::raw_string_ostream errors(problems);
+  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &diagnostic) {
+    errors << diagnostic << "\n";
+    return success();
+  });
+  OwningOpRef<ModuleOp> module =
+      parseSourceString<ModuleOp>(bytecode, &context);
+  PassManager manager(&context);
+  manager.enableVerifier(false);
+  if (!module || failed(parsePassPipeline(pipeline, manager, errors)) ||
+      failed(manager.run(*module)))
+    throw std::runtime_error(problems);
+  return toLLVMText(*module);
 }
 
 static void check(LLVMBool failed, char *&message) {
@@ -132,5 +203,8 @@ static py::bytes generateWithoutGil(std::string text, std::string triple,
 void baton::defineCodegen(py::module_ &module) {
   module.attr("llvm_version") = LLVM_VERSION_STRING;
   module.def("translate", translate);
+  module.def("find_marked", findMarked);
+  module.def("detach", detach);
+  module.def("lower", lower);
   module.def("generate_code", generateWithoutGil);
 }

@@ -121,6 +121,8 @@ PYBIND11_MODULE(_native, module) {
   module.def("infer_result", inferResult);
   baton::defineCodegen(module);
   baton::defineEditing(module);
+  baton::defineReading(module);
+  baton::defineHashing(module);
   baton::definePassRegistry(module);
   baton::defineResources(module);
   baton::defineProcessors(module);

@@ -106,8 +106,12 @@ public:
     auto report = [&](const Twine &message) -> LogicalResult {
       return emitError(getOperation()->getLoc(), message);
     };
+    OperationFingerPrint before(getOperation());
     if (failed(callPython(run, report)))
-      signalPassFailure();
+      return signalPassFailure();
+    // This spares the verifier, and most passes find nothing to do in a model.
+    if (OperationFingerPrint(getOperation()) == before)
+      markAllAnalysesPreserved();
   }
 
 private:

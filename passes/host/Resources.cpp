@@ -1,11 +1,12 @@
 // Moves constants between MLIR and NumPy. The bindings cannot read a resource
-// blob, and the blobs that they create need the GIL to be freed.
+// blob, and the blobs that they create can only be freed with the GIL held.
 
 #include "Native.h"
 
 #include "mlir/IR/AsmState.h"
 #include "mlir/IR/BuiltinAttributes.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
+#include "llvm/ADT/SetOperations.h"
 
 namespace py = pybind11;
 using namespace mlir;
@@ -14,11 +15,16 @@ static ArrayRef<char> bytesOf(const py::buffer_info &buffer) {
   return {static_cast<char *>(buffer.ptr), size_t(buffer.size)};
 }
 
-static MlirAttribute createResource(MlirType type, const std::string &name,
-                                    py::buffer bytes) {
-  py::buffer_info buffer = bytes.request();
-  AsmResourceBlob blob = HeapAsmResourceBlob::allocateAndCopyWithAlign(
-      bytesOf(buffer), alignof(std::max_align_t));
+/// A resource that shares the memory of `bytes`, which must never change.
+static MlirAttribute shareAsResource(MlirType type, const std::string &name,
+                                     py::buffer bytes) {
+  auto *buffer = new py::buffer_info(bytes.request());
+  auto release = [buffer](void *, size_t, size_t) {
+    py::gil_scoped_acquire gil;
+    delete buffer;
+  };
+  AsmResourceBlob blob = UnmanagedAsmResourceBlob::allocateWithAlign(
+      bytesOf(*buffer), alignof(std::max_align_t), release);
   return wrap(DenseResourceElementsAttr::get(cast<ShapedType>(unwrap(type)),
                                              name, std::move(blob)));
 }
@@ -55,40 +61,38 @@ static py::object readElements(MlirAttribute attribute) {
   return py::bytes(std::string(flags.begin(), flags.end()));
 }
 
-/// The resources that `root` and the ops in it mention.
-static std::vector<MlirAttribute> findResources(MlirOperation root) {
-  SetVector<Attribute> found;
-  unwrap(root)->walk([&](Operation *op) {
-    op->getAttrDictionary().walk(
-        [&](DenseResourceElementsAttr resource) { found.insert(resource); });
+using Blobs = DenseSet<AsmResourceBlob *>;
+
+/// The blobs that `root` and the ops in it mention. Nearly all are on ops that
+/// have no operands, and it is much quicker to look only at those.
+static Blobs blobsIn(MlirOperation root, bool looksAtAllOps) {
+  Blobs found;
+  AttrTypeWalker walker;
+  walker.addWalk([&](DenseResourceElementsAttr resource) {
+    if (AsmResourceBlob *blob = resource.getRawHandle().getBlob())
+      found.insert(blob);
   });
-  std::vector<MlirAttribute> result;
-  for (Attribute resource : found)
-    result.push_back(wrap(resource));
-  return result;
+  unwrap(root)->walk([&](Operation *op) {
+    if (looksAtAllOps || !op->getNumOperands())
+      walker.walk(op->getAttrDictionary());
+  });
+  return found;
 }
 
-/// Frees each blob in `candidates` that `root` no longer mentions.
-static void freeResources(std::vector<MlirAttribute> candidates,
-                          MlirOperation root) {
-  auto handleOf = [](MlirAttribute resource) {
-    return cast<DenseResourceElementsAttr>(unwrap(resource)).getRawHandle();
-  };
-  // One blob may stand behind attributes of several types.
-  DenseSet<AsmResourceBlob *> live;
-  for (MlirAttribute resource : findResources(root))
-    live.insert(handleOf(resource).getBlob());
-  for (MlirAttribute resource : candidates) {
-    AsmResourceBlob *blob = handleOf(resource).getBlob();
-    if (blob && !live.contains(blob))
-      *blob = AsmResourceBlob();
-  }
+/// Calls `change`, and frees each blob that `root` has thereby stopped using.
+static void freeReplacedResources(MlirOperation root, py::function change) {
+  Blobs unused = blobsIn(root, /*looksAtAllOps=*/false);
+  change();
+  for (bool looksAtAllOps : {false, true})
+    if (!unused.empty())
+      llvm::set_subtract(unused, blobsIn(root, looksAtAllOps));
+  for (AsmResourceBlob *blob : unused)
+    *blob = AsmResourceBlob();
 }
 
 void baton::defineResources(py::module_ &module) {
-  module.def("create_resource", createResource);
+  module.def("share_as_resource", shareAsResource);
   module.def("create_dense", createDense);
   module.def("read_elements", readElements);
-  module.def("find_resources", findResources);
-  module.def("free_resources", freeResources);
+  module.def("free_replaced_resources", freeReplacedResources);
 }

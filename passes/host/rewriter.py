@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from mlir import ir
 from mlir.dialects import func
 
-from baton.ir.dialect import Node, users
+from baton.ir.dialect import Node
 from baton.ir.dialect.node import PREFIX
 from baton.ir.module import functions
 from baton.ir.native import forget_ops, native
@@ -53,11 +53,11 @@ class Rewriter:
         Ops that are created meanwhile are not visited, nor those erased before their turn, nor
         those in `relay.fused`.
         """
+        wanted = [PREFIX + name for name in names]
         for function in self.functions():
-            for op in native.find_ops(function.operation, PREFIX, [PREFIX + "fused"]):
-                node = Node(op)
-                if (not names or node.name in names) and self.is_live(node):
-                    yield node
+            for op in native.find_ops(function.operation, PREFIX, [PREFIX + "fused"], wanted):
+                if native.is_inside(op, self.root):
+                    yield Node(op)
 
     def is_live(self, op: Op) -> bool:
         return native.is_inside(_operation(op), self.root)
@@ -84,13 +84,12 @@ class Rewriter:
     def erase(self, op: Op) -> None:
         """Erase an op that has no users, and the relay ops that only it kept alive."""
         pending = [_operation(op)]
-        assert not any(map(users, pending[0].results)), f"{pending[0].name} is still in use"
+        assert not any(map(native.is_used, pending[0].results)), (
+            f"{pending[0].name} is still in use"
+        )
         while pending:
-            dead = pending.pop()
-            inner = native.find_ops(dead, "", []) if len(dead.regions) else []
-            operands = [operand for each in (dead, *inner) for operand in each.operands]
-            native.bury(dead, self._graveyard.operation)
-            pending += dict.fromkeys(v.owner.operation for v in operands if self._is_orphan(v))
+            unused = native.bury(pending.pop(), self._graveyard.operation)
+            pending += filter(self._is_erasable, unused)
 
     def take_body(self, region: ir.Region) -> ir.Block:
         """Empty a region that uses no outer value. Its block can be read until the pass ends."""
@@ -101,14 +100,12 @@ class Rewriter:
         return block
 
     def erase_if_unused(self, value: ir.Value) -> None:
-        if self._is_orphan(value):
-            self.erase(value.owner)
+        op = native.defining_op(value, PREFIX)
+        if op is not None and not native.is_used(value) and self._is_erasable(op):
+            self.erase(op)
 
-    def _is_orphan(self, value: ir.Value) -> bool:
-        owner = value.owner
-        if isinstance(owner, ir.Block) or next(iter(value.uses), None) is not None:
-            return False
-        node = Node.of(owner)
+    def _is_erasable(self, op: ir.Operation) -> bool:
+        node = Node.of(op)
         return bool(node and node.is_erasable and self.is_live(node))
 
 

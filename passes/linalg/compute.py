@@ -127,8 +127,7 @@ def reshape(tensor: IRTensor, shape: Sequence[Idx]) -> IRTensor:
     shape_type = ir.RankedTensorType.get([len(shape)], ir.IndexType.get())
     extents = create("tensor.from_elements", shape_type, *map(index_value, shape))
     value = create("tensor.reshape", result_type, tensor.value, extents)
-    data = None if tensor.data is None else tensor.data.reshape(result_type.shape)
-    return IRTensor(value, tuple(shape), tensor.dtype, data)
+    return tensor.viewed(value, tuple(shape))
 
 
 def pad(tensor: IRTensor, widths: Sequence[tuple[int, int]], value: float) -> IRTensor:

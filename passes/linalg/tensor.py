@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -27,18 +28,31 @@ operand_reader: ContextVar[Callable[[IRTensor, Position], ir.Value | None] | Non
 )
 """While a `linalg.generic` is being built: turns a read into an operand, if it can be one."""
 
+_read: ContextVar[list[IRTensor] | None] = ContextVar("read", default=None)
+
+
+@contextmanager
+def noting_reads() -> Iterator[list[IRTensor]]:
+    """Collects the constants whose `data` is read in this block, but for those with a `splat`."""
+    noted: list[IRTensor] = []
+    token = _read.set(noted)
+    try:
+        yield noted
+    finally:
+        _read.reset(token)
+
 
 @dataclass(frozen=True, eq=False)
 class IRTensor:
     """A tensor value in the IR, which a lowering indexes to read elements.
 
-    `dtype` keeps the signedness that the IR's type has lost. `data` is set for a constant.
+    `dtype` keeps the signedness that the IR's type has lost.
     """
 
     value: ir.Value
     shape: Extents
     dtype: np.dtype
-    data: np.ndarray | None = None
+    _data: np.ndarray | None = None
 
     @staticmethod
     def of(value: ir.Value, dtype: np.dtype) -> IRTensor:
@@ -53,13 +67,27 @@ class IRTensor:
         return len(self.shape)
 
     @property
+    def is_constant(self) -> bool:
+        return self._data is not None
+
+    @property
+    def data(self) -> np.ndarray | None:
+        """A constant's elements. An op whose lowering reads them is lowered anew each time."""
+        if self.is_constant and self.splat is None and (noted := _read.get()) is not None:
+            noted.append(self)
+        return self._data
+
+    @property
     def splat(self) -> float | None:
         """The value of every element, if this is a constant that is stored as a single value."""
-        if self.data is None or not self.data.size:
+        if (data := self._data) is None or not data.size:
             return None
-        return (
-            self.data.flat[0].item() if self.data.size == 1 or not any(self.data.strides) else None
-        )
+        return data.flat[0].item() if data.size == 1 or not any(data.strides) else None
+
+    def viewed(self, value: ir.Value, shape: Extents) -> IRTensor:
+        """The tensor `value`, which has the same elements in another shape."""
+        data = None if self._data is None else self._data.reshape(value.type.shape)
+        return IRTensor(value, shape, self.dtype, data)
 
     def __getitem__(self, index: Idx | Position) -> Number:
         """The element at `index`, which must be in range. A half float comes as float32."""

@@ -9,6 +9,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 from mlir import ir
@@ -25,7 +26,7 @@ from baton.ir.native import native
 from baton.ir.sizes import Sizes
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
-from baton.passes.host.callbacks import Callback, find_callback
+from baton.passes.host.callbacks import find_callback
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter, located
 from baton.passes.linalg.compute import compute, convert
@@ -40,6 +41,7 @@ from baton.passes.linalg.signature import (
     with_sizes,
 )
 from baton.passes.linalg.tensor import IRTensor, static_shape
+from baton.passes.linalg.twins import Twins
 
 DIALECTS = ("arith", "bufferization", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
 
@@ -49,8 +51,10 @@ _FEWEST_FILLED = 1024
 
 
 class _FunctionLowering:
-    def __init__(self, target: Target, implementations: Callback) -> None:
-        self.implementations = implementations
+    def __init__(self, target: Target, implementations: str | None) -> None:
+        self.implementations = find_callback(implementations)
+        # A user's lowerings are asked about every op.
+        self.twins = None if implementations else Twins()
         self.target, self.lowerings = target, LOWERINGS | OVERRIDES[target.kind]
         self.values: dict[ir.Value, Lowered] = {}
         self.is_in_kernel = False
@@ -96,7 +100,8 @@ class _FunctionLowering:
         if self.is_in_kernel or is_apart:
             return [self._lower_operator(node, spec, operands)]
         self.is_in_kernel = True
-        result = as_one_kernel(lambda: self._lower_operator(node, spec, operands))
+        lower = partial(as_one_kernel, lambda: self._lower_operator(node, spec, operands))
+        result = self.twins.lower(op, operands, lower) if self.twins else lower()
         self.is_in_kernel = False
         return [result]
 
@@ -109,7 +114,7 @@ class _FunctionLowering:
             node.attrs = SimpleNamespace(**with_numbers(node, self.sizes.values))
         if self.sizes.guards:
             operands = _with_equal_extents(operands, self.sizes)
-        constants = [isinstance(each, IRTensor) and each.data is not None for each in operands]
+        constants = [isinstance(each, IRTensor) and each.is_constant for each in operands]
         try:
             lower = self.implementations(node, constants, self.target) or self.lowerings[node.name]
             return _conform(lower(node, *operands), spec)
@@ -219,13 +224,12 @@ def to_linalg(
     The callback `implementations(node, constants, target)` may answer with a lowering to use in
     place of Baton's. `constants` says which operands are constant.
     """
-    offered = find_callback(implementations)
     _check_supported([Node(op) for op in native.find_ops(rewriter.root, PREFIX, [])])
     for function in functions(rewriter.root):
         if native.find_ops(function.operation, PREFIX, []) or not is_flat(function):
             if len(function.body.blocks) > 1:
                 raise UnsupportedError("a function with several blocks cannot be lowered")
-            _FunctionLowering(target, offered).lower_function(function, rewriter)
+            _FunctionLowering(target, implementations).lower_function(function, rewriter)
     for op in native.find_ops(rewriter.root, "func.func", ["func.func"]):
         if op.opview.is_external and not is_flat(op.opview):
             flatten_signature(op.opview)

@@ -8,7 +8,7 @@ import onnx
 import pytest
 
 import baton
-from baton.driver import cache, linking, plans, stamps
+from baton.driver import cache, objects, plans, stamps
 from baton.errors import ModelError
 from baton.ir.target import HOST
 from support.programs import assert_close, random
@@ -97,12 +97,12 @@ def test_a_file_that_changes_after_it_is_hashed_is_refused(tmp_path):
 def test_a_plugin_of_the_same_size_and_date_has_its_own_entries(tmp_path, folder, monkeypatch):
     monkeypatch.setattr(stamps, "PLUGIN_PATH", plugin := tmp_path / "plugin")
     monkeypatch.setattr(stamps, "plugin_stamp", stamps.plugin_stamp.__wrapped__)
-    monkeypatch.setattr(linking, "plugin_stamp", stamps.plugin_stamp)
+    monkeypatch.setattr(objects, "plugin_stamp", stamps.plugin_stamp)
     found = set()
     for content in (b"one", b"two", b"one"):
         plugin.write_bytes(content)
         os.utime(plugin, (0, 0))
-        linking.generate_code(HOST, "define void @f() { ret void }")
+        objects.generate_code(HOST, "define void @f() { ret void }")
         found.add(stamps.compiler_stamp.__wrapped__())
     assert len(list(folder.glob("kernels/*"))) == len(found) == 2
 

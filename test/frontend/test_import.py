@@ -12,7 +12,6 @@ from baton.frontend.onnx import OnnxModel
 from baton.ir.dialect import shape_of
 from baton.ir.interpreter import interpret
 from baton.ir.module import entry_function, input_names, output_names, parse_module
-from baton.ir.native import native
 from baton.runtime.signature import TensorInfo
 from support.onnx_models import (
     assert_all_close,
@@ -112,7 +111,7 @@ def test_a_broadcast_constant_stays_small():
         }""")
     module = OnnxModel.load(model).to_module()
     assert op_names(module) == ["add", "broadcast_to"]
-    assert not native.find_resources(module.operation)
+    assert "dense_resource" not in str(module)
 
 
 def test_integers_fold_exactly():

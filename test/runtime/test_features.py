@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import baton
-from baton.driver.linking import generate_code
+from baton.driver.objects import generate_code
 from baton.errors import ArtifactError
 from baton.ir.native import native
 from baton.ir.target import EXTENSIONS, HOST, Target

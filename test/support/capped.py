@@ -12,7 +12,7 @@ from baton.cli import main
 
 MOST_BYTES = 4 << 30
 _SERVER = multiprocessing.get_context("forkserver")
-_SERVER.set_forkserver_preload(["baton.driver.api", "baton.frontend.onnx", "baton.expr.text"])
+_SERVER.set_forkserver_preload(["baton.driver.compiling", "baton.frontend.onnx", "baton.expr.text"])
 
 
 def capped(function, *arguments, seconds):

@@ -12,9 +12,10 @@ import baton
 from baton import autotvm, relay
 from baton.autotvm.task import extract_from_program
 from baton.driver import variant
-from baton.driver.api import compile_with
 from baton.driver.build import run_phases
-from baton.driver.options import Options, read_contexts
+from baton.driver.compiling import compile_with
+from baton.driver.contexts import read_contexts
+from baton.driver.options import Options
 from baton.errors import UnsupportedError
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret

@@ -12,5 +12,5 @@ from baton.passes.linalg.tensor import IRTensor
 def widened_product(node: Node, a: IRTensor, b: IRTensor) -> IRTensor:
     """A tile reads its left operand an element at a time, so that is widened first, by vectors."""
     is_exact = node.spec.dtype in (a.dtype, accumulator_dtype(a.dtype))
-    is_half = is_float(a.dtype) and is_exact and a.data is None
+    is_half = is_float(a.dtype) and is_exact and not a.is_constant
     return product(node, convert(a, accumulator_dtype(a.dtype)) if is_half else a, b)

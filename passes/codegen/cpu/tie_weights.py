@@ -10,7 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from mlir import ir
 
-from baton.ir.dialect import Node, constant_value, ops
+from baton.ir.dialect import Node, constant_value, frozen, ops
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.cpu.block_panels import PANEL_VECTORS
 from baton.passes.codegen.cpu.panels import in_panels
@@ -18,6 +18,7 @@ from baton.passes.codegen.cpu.registers import FEWEST_WIDE_PANELS, usual_panel
 from baton.passes.codegen.emit.numbers import FLOAT32, INT32
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
+from baton.runtime.weights import are_equal
 
 _FEWEST_BYTES = 1 << 18
 
@@ -45,12 +46,11 @@ def _packed_matrices(node: Node, target: Target) -> Iterator[tuple[np.ndarray, i
 def _have_equal_bytes(table: np.ndarray, matrix: np.ndarray) -> bool:
     rows = np.ascontiguousarray(table).reshape(len(table), -1)
     bits = f"u{matrix.itemsize}"
-    pairs = ((rows[part].view(bits), matrix[part].view(bits)) for part in (slice(1), slice(None)))
-    return all(np.array_equal(*pair) for pair in pairs)
+    return are_equal(rows.view(bits), matrix.view(bits))
 
 
 def _through_panels(table: np.ndarray, matrix: np.ndarray, width: int) -> ir.Value:
-    panels = in_panels(matrix.T, width)
+    panels = frozen(in_panels(matrix.T, width))
     stored = ops.constant(panels[..., None].view(table.dtype))
     shape = len(panels) * width, *table.shape[1:]
     rows = ops.reshape(ops.transpose(stored, axes=(0, 2, 1, 3)), newshape=shape)

@@ -4,13 +4,14 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 from mlir import ir
 from mlir.dialects import func
 
-from baton.ir.dialect import make_elements, read_elements, users
+from baton.ir.dialect import frozen, make_elements, read_elements, users
 from baton.ir.index import Idx, Symbol, typical
 from baton.ir.native import native
 from baton.passes.codegen.emit.numbers import INT64
@@ -25,7 +26,14 @@ from baton.passes.codegen.kernels.shapes import defining_op
 from baton.passes.codegen.kernels.stages import Array, Generic, Kernel, Procedure, Stage
 from baton.passes.codegen.kernels.statements import Apply, Position
 from baton.passes.host.rewriter import Rewriter
+from baton.passes.host.weights import replace_weights
 from baton.passes.linalg.kernels_to_scf import kernels_from_scf
+
+# Weights are prepared in batches, so that each reuses the memory of those that the last replaced.
+_BYTES_PREPARED_AT_ONCE = 16 << 20
+
+# Finding what can be freed takes a look at the whole module.
+_FEWEST_BYTES_FREED = 2 << 20
 
 
 def launcher_name(kernel: str) -> str:
@@ -97,7 +105,7 @@ class Signature:
                 source = constant.owner.attributes["value"]
             if (array, source) not in self._made:
                 arguments = [] if source is None else [read_elements(source)]
-                self._made[array, source] = make_elements(recipe.compute(*arguments))
+                self._made[array, source] = make_elements(frozen(recipe.compute(*arguments)))
             elements = self._made[array, source]
             prepared.append(create("arith.constant", elements.type, value=elements))
         return [*(operands[position] for position in self.kept), *prepared]
@@ -178,13 +186,14 @@ class CalledKernel:
     ) -> None:
         """Reduces the kernel's function to a declaration with a record, and updates its calls."""
         function = self.function
-        for call in self.calls:
-            old = list(call.operands)
-            with rewriter.at(call):
-                native.set_operands(call, signature.operands(call))
-            for value in dict.fromkeys(old):
-                if (op := defining_op(value, "arith.constant")) and not users(value):
-                    rewriter.erase(op)
+        call_bytes = sum(array.typical_bytes for array in signature.prepared)
+        count = max(_BYTES_PREPARED_AT_ONCE // max(call_bytes, 1), 1)
+        for calls in (self.calls[i : i + count] for i in range(0, len(self.calls), count)):
+            update = partial(_update_calls, rewriter, signature, calls)
+            if len(calls) * call_bytes >= _FEWEST_BYTES_FREED:
+                replace_weights(rewriter.root, update)
+            else:
+                update()
         rewriter.take_body(function.body)
         if self.calls:
             types = [operand.type for operand in self.calls[0].operands], function.type.results
@@ -195,6 +204,16 @@ class CalledKernel:
         record["schedule"] = ", ".join(launch.name for launch in launches)
         record["listing"] = list_kernel(signature.kernel, signature.nests, launches)
         set_record(function, KERNEL_INFO, record)
+
+
+def _update_calls(rewriter: Rewriter, signature: Signature, calls: Sequence[ir.Operation]) -> None:
+    for call in calls:
+        old = list(call.operands)
+        with rewriter.at(call):
+            native.set_operands(call, signature.operands(call))
+        for value in dict.fromkeys(old):
+            if (op := defining_op(value, "arith.constant")) and not users(value):
+                rewriter.erase(op)
 
 
 def called_kernels(rewriter: Rewriter) -> Iterator[CalledKernel]:

@@ -71,6 +71,9 @@ class GeneratedModule:
             yield list(block.arguments)
             func.ReturnOp([])
 
+    def parts_of(self, kernel: str) -> list[ir.Operation]:
+        return native.find_marked(self.module, PART_OF, ir.StringAttr.get(kernel))
+
     def call_external(
         self, name: str, arguments: Sequence[ir.Value], results: Sequence[ir.Type] = ()
     ) -> list[ir.Value]:

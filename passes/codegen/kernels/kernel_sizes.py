@@ -24,7 +24,7 @@ from baton.ir.index import (
     typical,
 )
 from baton.ir.sizes import Extents
-from baton.passes.codegen.kernels.records import get_record, set_record
+from baton.passes.codegen.kernels.records import Record, get_record
 from baton.passes.codegen.kernels.shapes import Shapes, is_index, is_tensor
 
 KERNEL_SIZES = "baton.sizes"
@@ -86,16 +86,16 @@ class CallSizes:
         self._formulas, self._meanings[size] = shorter, substitute(part, self._meanings)
         return True
 
-    def describe(self, kernel: func.FuncOp) -> None:
+    def describe(self) -> Record | None:
+        """What the kernel is to have as `KERNEL_SIZES`, if it has any sizes."""
         if not (symbols := self._symbols()):
-            return
+            return None
         renamed: dict[Symbol, Idx] = {
             symbol: Size(size_name(position), -math.inf).index
             for position, symbol in enumerate(symbols)
         }
         formulas = [write_formulas([substitute(x, renamed) for x in f]) for f in self._formulas]
-        record = {"sizes": list(map(self._describe, symbols)), "formulas": formulas}
-        set_record(kernel, KERNEL_SIZES, record)
+        return {"sizes": list(map(self._describe, symbols)), "formulas": formulas}
 
     def _describe(self, size: Symbol) -> dict[str, int | None]:
         assert isinstance(size, Size)
@@ -108,7 +108,7 @@ class CallSizes:
 
 
 class KernelSizes:
-    """What `CallSizes.describe` has written. A kernel without it has no sizes and no formulas."""
+    """What `CallSizes.describe` has given. A kernel without it has no sizes and no formulas."""
 
     def __init__(self, kernel: func.FuncOp) -> None:
         record = get_record(kernel, KERNEL_SIZES) or {"sizes": [], "formulas": []}

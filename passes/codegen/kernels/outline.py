@@ -12,14 +12,15 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import UnsupportedError
-from baton.ir.dialect import DYNAMIC, shape_of, users
+from baton.ir.dialect import DYNAMIC, shape_of
 from baton.ir.index import Idx
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.ir.sizes import Sizes
 from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.scope import before, create, inside
-from baton.passes.codegen.kernels.kernel_sizes import CallSizes
+from baton.passes.codegen.kernels.kernel_sizes import KERNEL_SIZES, CallSizes
+from baton.passes.codegen.kernels.records import Record, set_record
 from baton.passes.codegen.kernels.shapes import INDEX_ARITHMETIC, Shapes, defining_op, is_tensor
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -49,18 +50,8 @@ def _is_copied(value: ir.Value) -> bool:
     return defining_op(value, *_CHEAP) is not None
 
 
-def _outside_values(op: ir.Operation) -> list[ir.Value]:
-    def is_outside(value: ir.Value) -> bool:
-        owner = value.owner
-        holder = owner.owner if isinstance(owner, ir.Block) else owner
-        return not native.is_inside(holder.operation, op)
-
-    used = (operand for each in (op, *native.find_ops(op, "", [])) for operand in each.operands)
-    return list(filter(is_outside, dict.fromkeys(used)))
-
-
 def _gather_inputs(op: ir.Operation, copied: list[ir.Value], passed: list[ir.Value]) -> None:
-    for value in _outside_values(op):
+    for value in native.structure_of([op])[1]:
         if value in copied or value in passed:
             continue
         if _is_copied(value):
@@ -75,6 +66,7 @@ class _Outliner:
         self.rewriter = rewriter
         self.names = set(kernel_functions(rewriter.root))
         self._measured: dict[Hashable, ir.Value] = {}
+        self._by_structure: dict[Hashable, str] = {}
 
     def outline_function(self, function: func.FuncOp) -> None:
         body, self._measured = function.entry_block, {}
@@ -93,8 +85,8 @@ class _Outliner:
 
     def outline_block(self, block: ir.Block, shapes: Shapes) -> None:
         # In reverse, so that erasing a dead kernel also exposes the ops that only it used.
-        for op in reversed([each.operation for each in block]):
-            is_used = any(map(users, op.results))
+        for op in reversed(native.ops_of(block)):
+            is_used = any(map(native.is_used, op.results))
             is_kernel = op.name == KERNEL or is_stage(op)
             if not is_used and (op.name in _PURE or is_kernel):
                 self.rewriter.erase(op)
@@ -121,32 +113,43 @@ class _Outliner:
             if typed == DYNAMIC
         ]
         operands = [*(self._size(x, shapes) for x in sizes.values), *passed, *extents]
+        # A back end may rearrange constant operands, so which they are is part of the content.
+        constants = [defining_op(operand, "arith.constant") is not None for operand in operands]
+        structure, _ = native.structure_of([*(value.owner for value in copied), op])
+        record = sizes.describe()
+        if (key := (structure, repr(record), *constants)) not in self._by_structure:
+            function = self._define(op, copied, passed, operands, record)
+            self._by_structure[key] = self._name(function, constants)
         types = [result.type for result in op.results]
+        self.rewriter.replace(op, *func.CallOp(types, self._by_structure[key], operands).results)
 
+    def _define(
+        self,
+        op: ir.Operation,
+        copied: list[ir.Value],
+        passed: list[ir.Value],
+        operands: list[ir.Value],
+        sizes: Record | None,
+    ) -> func.FuncOp:
         with ir.InsertionPoint(self.rewriter.root.regions[0].blocks[0]):
-            signature = [operand.type for operand in operands], types
+            signature = [x.type for x in operands], [x.type for x in op.results]
             function = func.FuncOp("kernel", signature, visibility="private")
         function.attributes[KERNEL] = ir.UnitAttr.get()
-        sizes.describe(function)
+        if sizes:
+            set_record(function, KERNEL_SIZES, sizes)
         with inside(block := function.add_entry_block(), isolated=True):
             copies = [value.owner.operation.clone().result for value in copied]
             body = op.clone().operation
             func.ReturnOp(list(body.results))
-        parameters = list(block.arguments)[len(sizes.values) :]
+        parameters = list(block.arguments)[len(sizes["sizes"]) if sizes else 0 :]
         for old, new in zip((*copied, *passed), (*copies, *parameters), strict=False):
             native.replace_uses_in(old, new, function.operation)
+        return function
 
-        self.rewriter.replace(
-            op, *func.CallOp(types, self._name(function, operands), operands).results
-        )
-
-    def _name(self, function: func.FuncOp, operands: list[ir.Value]) -> str:
+    def _name(self, function: func.FuncOp, constants: list[bool]) -> str:
         """Names a kernel by a hash of its content. A duplicate is erased, and shares the name."""
-        # A back end may rearrange constant operands, so which they are is part of the content.
-        constants = [defining_op(operand, "arith.constant") is not None for operand in operands]
-        content = (
-            f"{function.operation.get_asm(use_local_scope=True, assume_verified=True)}{constants}"
-        )
+        text = function.operation.get_asm(use_local_scope=True, assume_verified=True)
+        content = f"{text}{constants}"
         name = "kernel_" + hashlib.sha256(content.encode()).hexdigest()[:16]
         if name in self.names:
             self.rewriter.erase(function)

@@ -14,6 +14,7 @@ from mlir import ir
 
 from baton.ir.dialect import DYNAMIC, shape_of
 from baton.ir.index import Idx, Size, greatest, least, symbols_of
+from baton.ir.native import native
 from baton.ir.sizes import Extents, Sizes
 from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.scope import create
@@ -32,7 +33,7 @@ INDEX_ARITHMETIC: dict[str, Callable[[Any, Any], Idx]] = {
 
 
 def is_tensor(value: ir.Value) -> bool:
-    return isinstance(value.type, ir.RankedTensorType)
+    return native.read_type_of(value) is not None
 
 
 def is_index(value: ir.Value) -> bool:
@@ -40,10 +41,8 @@ def is_index(value: ir.Value) -> bool:
 
 
 def defining_op(value: ir.Value, *names: str) -> ir.Operation | None:
-    owner = value.owner
-    if isinstance(owner, ir.Block) or (names and owner.operation.name not in names):
-        return None
-    return owner.operation
+    op = native.defining_op(value, "")
+    return None if op is None or (names and op.name not in names) else op
 
 
 def result_extents(call: ir.Operation, first: int = 0) -> list[ir.Value]:

@@ -66,6 +66,11 @@ def _has_open_type(value: ir.Value) -> bool:
     return is_tensor(value) and not value.type.has_static_shape
 
 
+def _holds_extents(tensor: ir.Value) -> bool:
+    """Whether it is a reshape's new shape, which `canonicalize` may have made a constant."""
+    return isinstance(tensor.type.element_type, ir.IndexType)
+
+
 def _open_extents(value: ir.Value, buffer: Buffer) -> list[Idx]:
     return [n for n, typed in zip(buffer.shape, shape_of(value), strict=True) if typed == DYNAMIC]
 
@@ -230,6 +235,8 @@ class Planner(ABC):
                 self._call(op, dying)
             case "scf.if":
                 self._branch(op)
+            case "arith.constant" if is_tensor(op.result) and _holds_extents(op.result):
+                pass
             case "arith.constant" if is_tensor(op.result):
                 weight = self.weights.setdefault(op.attributes["value"], len(self.weights))
                 pointer = self.port(self.first_output + len(self.results) + weight)
@@ -237,7 +244,8 @@ class Planner(ABC):
                     pointer.of(dtype_of(op.result)), shape_of(op.result)
                 )
             case "tensor.reshape":
-                typed = zip(shape_of(op.result), operands[1].owner.operands, strict=True)
+                # A constant has no operands, but then no extent is open.
+                typed = zip(shape_of(op.result), operands[1].owner.operands, strict=False)
                 extents = iter([value for extent, value in typed if extent == DYNAMIC])
                 self.buffers[op.result] = Buffer(
                     self._kept(operands[0], op.result), _shape(op.result, extents)

@@ -1,5 +1,5 @@
 """The `baton` command. Each module in `commands` is one subcommand."""
 
-from baton.cli.main import main
+from baton.cli.main import main, main_of_process
 
-__all__ = ["main"]
+__all__ = ["main", "main_of_process"]

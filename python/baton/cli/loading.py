@@ -10,7 +10,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -28,33 +28,37 @@ if TYPE_CHECKING:
     from mlir import ir
 
     from baton.driver.options import Options
+    from baton.driver.request import Request
 
 
 def options_from(arguments: argparse.Namespace) -> "Options":
-    from baton.driver.options import Options
-    from baton.ir.target import Target
-    from baton.tuning.history import open_log
+    return _request_from(arguments).to_options(**_observers(arguments))
 
-    target = Target.parse(arguments.target)
-    return Options(
-        target,
-        arguments.opt_level,
-        arguments.strict_math,
-        hints=dict(arguments.hint),
-        progress=show_progress,
+
+def _request_from(arguments: argparse.Namespace) -> "Request":
+    from baton.driver.request import Request
+
+    return Request(
+        target=arguments.target,
+        opt_level=arguments.opt_level,
+        strict_math=arguments.strict_math,
         offload=arguments.offload,
+        tuning_log=arguments.tuning_log,
         mixed_precision=arguments.mixed_precision,
         tf32=arguments.tf32,
         emulate=arguments.emulate,
+        hints=dict(arguments.hint),
         stateful=getattr(arguments, "stateful", False),
         last_position=getattr(arguments, "last_position", False),
-        report=arguments.report,
-        watcher=getattr(arguments, "watcher", None),
-        configs=open_log(arguments.tuning_log, target),
     )
 
 
-def open_model(arguments: argparse.Namespace) -> Model:
+def _observers(arguments: argparse.Namespace) -> dict[str, Any]:
+    watcher = getattr(arguments, "watcher", None)
+    return {"progress": show_progress, "report": arguments.report, "watcher": watcher}
+
+
+def open_model(arguments: argparse.Namespace, *, will_run: bool = True) -> Model:
     """Load an artifact, or compile any other kind of model."""
     if is_artifact(arguments.model):
         if arguments.emulate:
@@ -64,10 +68,11 @@ def open_model(arguments: argparse.Namespace) -> Model:
         model = load(arguments.model, arguments.threads)
         _note_ignored_flags(arguments)
     else:
-        from baton.driver.api import compile_with
+        from baton.driver.api import compile_request
 
-        options, variants = options_from(arguments), shape_variants(arguments)
-        model = compile_with(arguments.model, options, variants, arguments.threads)
+        request, variants = _request_from(arguments), shape_variants(arguments)
+        others = _observers(arguments) | {"will_run": will_run}
+        model = compile_request(arguments.model, request, variants, arguments.threads, **others)
     model.cuda_graph = not arguments.no_cuda_graph
     return model
 

@@ -2,6 +2,7 @@
 
 import argparse
 import errno
+import gc
 import importlib
 import os
 import pkgutil
@@ -26,6 +27,7 @@ from baton.support.installation import why_no_compiler
 from baton.support.progress import wipe_progress
 
 _INTERRUPTED = 130
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 _ABOUT_A_FILE = (CompileError, InputError, ModelError, UnsupportedError)
 
 
@@ -105,6 +107,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         # Baton's own files are named where they are written, so this is standard output.
         place = error.filename or "cannot write the output" * (error.errno == errno.ENOSPC)
         return _fail(f"{place}: {error.strerror}" if place else error)
+
+
+def main_of_process() -> int:
+    """`main`, for a process that does nothing else, and so may set the collector as suits it."""
+    # By default, a compile would search all the compiler's modules for cycles many times over.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    status = main()
+    # So would Python's shutdown.
+    gc.freeze()
+    return status
 
 
 def _drop_output() -> None:

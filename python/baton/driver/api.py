@@ -1,25 +1,23 @@
-"""`baton.compile` and `baton.compile_library`."""
+"""`baton.compile` and `baton.compile_library`. They load the compiler only when they need it."""
+
+from __future__ import annotations
 
 import contextlib
 import operator
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from baton.driver.c_library import export_library
-from baton.driver.open_axes import has_open_axes
-from baton.driver.options import Options, read_contexts
-from baton.driver.plans import plans_ahead
-from baton.driver.sources import Source, open_source
-from baton.driver.specializing import SpecializingModel
-from baton.errors import OptionError, UnsupportedError
-from baton.frontend.shapes import Shapes, check_shapes
-from baton.ir.target import Target
+from baton.driver.contexts import CONTEXT_READERS
+from baton.driver.request import Request
+from baton.driver.restart import Restart
+from baton.errors import OptionError
 from baton.runtime import Model
 from baton.runtime.machine import thread_count
-from baton.runtime.weights import WeightStore
-from baton.tuning.history import open_log
+
+if TYPE_CHECKING:
+    from baton.frontend.shapes import Shapes
 
 
 def compile(
@@ -51,21 +49,21 @@ def compile(
     For a decoder, `stateful` keeps its cache in a `State`, and `last_position` cuts its other
     outputs to the last token.
     """
-    target = Target.parse(str(target))
-    options = Options(
-        target,
-        opt_level,
-        strict_math,
+    request = Request(
+        target=str(target),
+        opt_level=opt_level,
+        strict_math=strict_math,
         offload=offload,
+        tuning_log=tuning_log,
         mixed_precision=mixed_precision,
         tf32=tf32,
         emulate=emulate,
         hints=_as_hints(hints),
         stateful=stateful,
         last_position=last_position,
-        **read_contexts(target, open_log(tuning_log, target)),
     )
-    return compile_with(model, options, _as_variants(shapes), threads)
+    variants = _as_variants(shapes)
+    return compile_request(model, request, variants, threads, obeys_contexts=bool(CONTEXT_READERS))
 
 
 def compile_library(
@@ -86,47 +84,48 @@ def compile_library(
 
     The model and the options are as for `compile`.
     """
-    target = Target.parse(str(target))
-    options = Options(
-        target,
-        opt_level,
-        strict_math,
+    from baton.driver.c_library import export_library
+
+    request = Request(
+        target=str(target),
+        opt_level=opt_level,
+        strict_math=strict_math,
+        tuning_log=tuning_log,
         mixed_precision=mixed_precision,
         hints=_as_hints(hints),
         stateful=stateful,
         last_position=last_position,
-        **read_contexts(target, open_log(tuning_log, target)),
     )
+    options = request.to_options(obeys_contexts=True)
     return export_library(model, Path(path), options, _as_variants(shapes))
 
 
-def compile_with(
-    model: Any, options: Options, variants: Sequence[Shapes], threads: int | None
+def compile_request(
+    model: Any, request: Request, variants: Sequence[Shapes], threads: int | None, **others: Any
 ) -> Model:
+    """Restarts the model if it can, and else compiles it. `others` are for `to_options`."""
     # A wrong option should not have to wait for a large model to be read.
     thread_count(threads)
-    return compile_source(open_source(model), options, variants, threads)
+    restart = None
+    if isinstance(model, str | os.PathLike) and _is_self_contained(request, others):
+        restart = Restart(Path(model), request, variants)
+        if restarted := restart.load(threads, **others):
+            return restarted
+
+    from baton.driver.compiling import compile_source
+    from baton.driver.sources import open_source
+
+    options = request.to_options(**others)
+    compiled = compile_source(source := open_source(model), options, variants, threads)
+    if restart:
+        restart.remember(source, compiled)
+    return compiled
 
 
-def compile_source(
-    source: Source, options: Options, variants: Sequence[Shapes], threads: int | None
-) -> Model:
-    for shapes in (*variants, options.hints):
-        check_shapes(source.inputs, shapes)
-    if options.needs_cache:
-        # A plan for one length of the past would serve one step, so none is compiled later.
-        if names := ", ".join(map(repr, source.shape_inputs)):
-            raise UnsupportedError(
-                f"the value of {names} decides a shape, so no one plan can serve every step"
-            )
-    elif source.shape_inputs:
-        return SpecializingModel(source, options, threads, [{}])
-    elif source.defaults or any(has_open_axes(source, shapes) for shapes in variants or [{}]):
-        return SpecializingModel(source, options, threads, variants or [{}])
-    plans = plans_ahead(source, variants, options, WeightStore())
-    model = Model(plans, threads)
-    model._sources = source.paths
-    return model
+def _is_self_contained(request: Request, others: Mapping[str, Any]) -> bool:
+    """Whether the request says all that decides the result, and nothing else is wanted."""
+    is_plain = request.offload is None and request.tuning_log is None
+    return is_plain and not others.get("obeys_contexts") and not others.get("watcher")
 
 
 def _as_variants(shapes: Shapes | Sequence[Shapes] | None) -> list[Shapes]:

@@ -8,7 +8,6 @@ import contextlib
 import hashlib
 import os
 import re
-import secrets
 import stat
 from collections.abc import Callable
 from pathlib import Path
@@ -41,21 +40,30 @@ def _cache_folder() -> Path:
 
 def cached_bytes(path: Path, make: Callable[[], bytes]) -> bytes:
     """The entry at `path`, which is made if it is missing or damaged."""
+    if (data := read_entry(path)) is None:
+        write_entry(path, data := make())
+    return data
+
+
+def read_entry(path: Path) -> bytes | None:
+    """None if it is missing or damaged."""
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         digest, data = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]
         if hashlib.sha256(data).digest() == digest:
             mark_used(path)
             return data
-    data = make()
+    return None
+
+
+def write_entry(path: Path, data: bytes) -> None:
     with contextlib.suppress(OSError, OutputError):
         make_folder_for(path)
         with write_atomically(path, is_durable=False, is_private=True) as file:
             file.write(hashlib.sha256(data).digest() + data)
     # A look through the whole folder is too slow for every kernel.
-    if secrets.randbelow(1000) == 0:
+    if os.urandom(1) == b"\0":
         trim(path.parent)
-    return data
 
 
 def make_folder_for(entry: Path) -> None:

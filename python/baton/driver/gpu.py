@@ -10,7 +10,8 @@ from mlir import ir
 
 import baton.passes.codegen.gpu.emulation as emulation
 from baton.driver.cache import cache_path, cached_bytes
-from baton.driver.linking import describe_machine, generate_all, generate_code, link
+from baton.driver.linking import describe_machine, link
+from baton.driver.objects import Objects, generate_code
 from baton.driver.options import Options
 from baton.driver.scratch_files import ScratchFiles
 from baton.errors import CompileError
@@ -46,8 +47,11 @@ def build_for_gpu(module: ir.Module, options: Options) -> tuple[dict[str, Any], 
         manifest = {"program": write_program(module, ENTRY), "modules": kernels}
 
     if options.emulate:
-        objects = [_emulator(), *generate_all(texts, HOST, options.progress)]
-        library = link(objects, (LAUNCH, f"*{ENTRY_SUFFIX}"))
+        with Objects(HOST) as objects:
+            for number, text in enumerate(texts):
+                objects.add(str(number), text)
+            parts = [_emulator(), *objects.finish(options.progress)]
+        library = link(parts, (LAUNCH, f"*{ENTRY_SUFFIX}"))
         return manifest | describe_machine(HOST) | {"device": "cuda-emulator"}, library
     capability, code = capability_of(options.target), b""
     target = replace(options.target, cpu=f"sm_{capability}", attributes=(_PTX_VERSION,))

@@ -1,49 +1,20 @@
-"""From a module in the LLVM dialect to a shared library. Kernels compile in parallel, and once."""
+"""Links objects into a shared library, or into one object."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from collections.abc import Sequence
 from itertools import batched
 from pathlib import Path
 from typing import Any
 
-from mlir import ir
-
-from baton.driver.cache import cache_path, cached_bytes
-from baton.driver.options import Options, Progress
+from baton.driver.options import Options
 from baton.driver.scratch_files import ScratchFiles
-from baton.driver.stamps import plugin_stamp
-from baton.ir.native import PLUGIN_PATH, native
+from baton.ir.native import PLUGIN_PATH
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.services import ENTRY_POINTS
-from baton.passes.codegen.kernels.generated_module import PART_OF
-from baton.passes.codegen.kernels.records import PLAN_INFO
 from baton.passes.settings import ENTRY
-from baton.runtime.machine import thread_count
 from baton.runtime.measuring import MEASURE
 
 # An object stays open until it is linked, since its file has no name.
 _MOST_OPEN_OBJECTS = 100
-
-
-def translate(module: ir.Module) -> dict[str, str]:
-    """LLVM IR for each kernel, for the plan, and for any helpers that the kernels share."""
-    groups = defaultdict(list)
-    for function in native.find_ops(module.operation, "llvm.func", ["llvm.func"]):
-        if len(function.regions[0].blocks):
-            name = function.attributes["sym_name"].value
-            if PART_OF in function.attributes:
-                groups[function.attributes[PART_OF].value].append(name)
-            else:
-                groups[name if PLAN_INFO in function.attributes else "helpers"].append(name)
-    return dict(zip(groups, native.translate(module.operation, list(groups.values())), strict=True))
-
-
-def generate_code(target: Target, text: str, *, as_assembly: bool = False) -> bytes:
-    arguments = text, *target.llvm_machine, as_assembly
-    path = cache_path("kernels", plugin_stamp(), *arguments)
-    return cached_bytes(path, lambda: native.generate_code(*arguments))
 
 
 def describe_machine(target: Target) -> dict[str, Any]:
@@ -51,8 +22,7 @@ def describe_machine(target: Target) -> dict[str, Any]:
     return {"architecture": target.architecture, "features": sorted(target.features)}
 
 
-def build_code(units: dict[str, str], options: Options, *, is_open: bool) -> bytes:
-    objects = generate_all(units.values(), options.target, options.progress)
+def link_plan(objects: Sequence[bytes], options: Options, *, is_open: bool) -> bytes:
     if options.is_relocatable:
         return _merge(objects)
     runtime = prebuilt_object("runtime", options.target).read_bytes()
@@ -62,17 +32,6 @@ def build_code(units: dict[str, str], options: Options, *, is_open: bool) -> byt
 def prebuilt_object(name: str, target: Target) -> Path:
     """The C of runtime/c, as CMake has built it. `name` is "runtime" or "library"."""
     return PLUGIN_PATH.with_name(f"{name}-{target.architecture}.o")
-
-
-def generate_all(units: Iterable[str], target: Target, progress: Progress) -> list[bytes]:
-    # The longest go first, so that no thread is left with one at the end.
-    texts = sorted(units, key=lambda text: (-len(text), text))
-    objects = []
-    with ThreadPoolExecutor(thread_count(None)) as pool:
-        for done, code in enumerate(pool.map(partial(generate_code, target), texts)):
-            progress("compiling kernels", done, len(texts))
-            objects.append(code)
-    return objects
 
 
 def link(objects: Sequence[bytes], exported: Sequence[str]) -> bytes:

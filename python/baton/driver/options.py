@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Protocol
 
 from mlir import ir
 
-from baton.ir.target import Target
-from baton.passes.host.callbacks import Callback
 from baton.passes.settings import EXTERNAL, Settings
 
 type Progress = Callable[[str, int, int], None]
@@ -42,16 +40,4 @@ class Options(Settings):
     )
     """Is given each pass that optimises or fuses the graph, to run it or to leave it out."""
     is_relocatable: bool = False  # whether a plan's code is an object file, to be linked later
-
-
-CONTEXT_READERS: list[Callable[[Target, Callback | None], dict[str, Any]]] = []
-"""Given a compile's target and `configs`, each turns the contexts that a user has entered into
-settings. `baton.autotvm` adds one."""
-
-
-def read_contexts(target: Target, configs: Callback | None = None) -> dict[str, Any]:
-    """Settings by name, starting from `configs`. Only a public entry point calls this, once."""
-    settings = {"configs": configs, "implementations": None}
-    for read in CONTEXT_READERS:
-        settings |= read(target, settings["configs"])
-    return settings
+    will_run: bool = True  # if a plan is only to be saved, its weights need not be laid out

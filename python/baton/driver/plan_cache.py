@@ -6,20 +6,26 @@ A plan's entry is an artifact with its small weights, and then one that lists th
 import contextlib
 import hashlib
 import json
+import os
 import zlib
 from functools import partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from baton.driver.cache import make_folder_for, mark_used, trim
 from baton.errors import ArtifactError, OutputError
 from baton.runtime.artifact import read_artifact, write_artifact
+from baton.runtime.parallel import in_parallel
 from baton.runtime.plan import Plan
 from baton.runtime.weights import Weight, WeightStore
 from baton.support.files import write_atomically
 
 _LEAST_SHARED_BYTES = 16 << 10
+
+ENTRIES: WeakKeyDictionary[Plan, Path] = WeakKeyDictionary()
+"""Where in the cache a plan belongs, whether it has been written there or not."""
 
 
 def read_cached_plan(path: Path, store: WeightStore) -> Plan | None:
@@ -38,14 +44,24 @@ def read_cached_plan(path: Path, store: WeightStore) -> Plan | None:
     return None
 
 
+def keep_plan(plan: Plan) -> Path:
+    """Gives the plan's entry, which is written if it is missing."""
+    if not os.path.exists(path := ENTRIES[plan]):
+        write_cached_plan(plan, path)
+    return path
+
+
 def write_cached_plan(plan: Plan, path: Path) -> None:
     with contextlib.suppress(OSError, OutputError):
         make_folder_for(path)
         small = [each for each in plan.weights if each.size < _LEAST_SHARED_BYTES]
+        large = [each for each in dict.fromkeys(plan.weights) if each.size >= _LEAST_SHARED_BYTES]
+        written = in_parallel(partial(_write_weight, path.parent), large, lambda each: each.size)
+        names = dict(zip(large, written, strict=True))
         listed = [
-            (position, _write_weight(each, path.parent), each.size, each.checksum)
+            (position, names[each], each.size, each.checksum)
             for position, each in enumerate(plan.weights)
-            if each.size >= _LEAST_SHARED_BYTES
+            if each in names
         ]
         listing = WeightStore().add([np.frombuffer(json.dumps(listed).encode(), np.uint8)])
         entry = Plan(plan.manifest, plan.code, [*small, *listing])
@@ -53,7 +69,7 @@ def write_cached_plan(plan: Plan, path: Path) -> None:
         trim(path.parent)
 
 
-def _write_weight(weight: Weight, folder: Path) -> str:
+def _write_weight(folder: Path, weight: Weight) -> str:
     """Gives the name of its entry, which is written unless it is there and sound."""
     path = folder / hashlib.sha256(weight.data.data).hexdigest()
     try:

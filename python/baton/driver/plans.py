@@ -1,5 +1,6 @@
 """Gives a plan for a model's file: from the cache, if this compiler has made it before."""
 
+import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -20,7 +21,7 @@ from baton.driver.open_axes import (
     switch_values,
 )
 from baton.driver.options import Options, no_progress
-from baton.driver.plan_cache import read_cached_plan, write_cached_plan
+from baton.driver.plan_cache import ENTRIES, read_cached_plan, write_cached_plan
 from baton.driver.sources import Source
 from baton.driver.stamps import compiler_stamp
 from baton.errors import UnsupportedError
@@ -158,6 +159,7 @@ def _find_or_build(
     make_private()
     path = _cache_entry(source, given, options)
     if path and (plan := read_cached_plan(path, store)):
+        ENTRIES[plan] = path
         return plan
     start = time.monotonic()
     kernels: list[Sequence[Choice]] = []
@@ -178,8 +180,11 @@ def _find_or_build(
         defaults=tuple(x.name for x in source.defaults),
         axis_names=_axis_names(source, plan) or None,
     )
-    if path and time.monotonic() - start > _WORTH_KEEPING_SECONDS:
-        write_cached_plan(plan, path)
+    if path:
+        ENTRIES[plan] = path
+        # An entry that is there is damaged.
+        if time.monotonic() - start > _WORTH_KEEPING_SECONDS or os.path.exists(path):
+            write_cached_plan(plan, path)
     return plan
 
 

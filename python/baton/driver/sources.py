@@ -66,6 +66,10 @@ class Source(Protocol):
     def digest(self) -> str | None:
         """A hash of its files, if it has any that are worth hashing."""
 
+    @property
+    def marks(self) -> Mapping[str, str] | None:
+        """By name in its folder, marks that its files keep only while `digest` is true of them."""
+
     def feeding(self, names: Collection[str]) -> "Source":
         """The same model, in which the defaults that are among `names` are further inputs."""
 
@@ -127,7 +131,7 @@ def files_of(model: Path) -> Sequence[Path]:
 
 class MlirSource:
     shape_inputs = defaults = constant_names = ()
-    digest = switch = None
+    digest = marks = switch = None
 
     def __init__(self, module: ir.Module, path: Path | None = None) -> None:
         self._module = module

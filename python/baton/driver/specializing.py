@@ -57,9 +57,14 @@ class SpecializingModel(Model):
     """
 
     def __init__(
-        self, source: Source, options: Options, threads: int | None, variants: Sequence[Shapes]
+        self,
+        source: Source,
+        options: Options,
+        threads: int | None,
+        variants: Sequence[Shapes],
+        store: WeightStore,
     ) -> None:
-        self._source, self._options, self._store = source.snapshot(), options, WeightStore()
+        self._source, self._options, self._store = source.snapshot(), options, store
         self._choosing, self._compiling = ProcessLock(), ProcessLock()
         self._variants = [Variant(self._source, x, options, self._store) for x in variants]
         super().__init__(self._lasting_plans(), threads)

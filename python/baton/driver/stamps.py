@@ -4,17 +4,17 @@ They are of content: a version, a size or a date can stay the same across a chan
 """
 
 import functools
-import hashlib
 from pathlib import Path
 
 import baton.passes
+from baton.driver.surroundings import hash_file, outdated_process
 from baton.ir.native import PLUGIN_PATH, native
 
 
 @functools.cache
 def plugin_stamp() -> tuple[str, str]:
     """Identifies the native code, which decides what LLVM makes of a kernel."""
-    return native.llvm_version, _hash_file(PLUGIN_PATH)
+    return native.llvm_version, hash_file(PLUGIN_PATH)
 
 
 @functools.cache
@@ -22,15 +22,10 @@ def compiler_stamp() -> tuple[object, ...]:
     """Identifies the native code and the source files, which together decide a plan."""
     folders = {Path(baton.__file__).parent, *map(Path, baton.passes.__path__)}
     sources = (
-        (str(file.relative_to(folder)), _hash_file(file))
+        (str(file.relative_to(folder)), hash_file(file))
         for folder in folders
         for pattern in ("*.py", "*.c")
         for file in folder.rglob(pattern)
     )
-    objects = map(_hash_file, sorted(PLUGIN_PATH.parent.glob("*.o")))
-    return plugin_stamp(), *objects, *sorted(sources)
-
-
-def _hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    objects = map(hash_file, sorted(PLUGIN_PATH.parent.glob("*.o")))
+    return plugin_stamp(), outdated_process(), *objects, *sorted(sources)

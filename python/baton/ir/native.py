@@ -15,7 +15,8 @@ ctypes.CDLL(str(Path(_mlir_libs.__file__).with_name("libMLIRPythonCAPI.so")), ct
 
 import baton._native as native  # noqa: E402
 
-native.register_dialect(_mlir_libs.get_dialect_registry())
+DIALECT_REGISTRY = _mlir_libs.get_dialect_registry()
+native.register_dialect(DIALECT_REGISTRY)
 
 # Until they find this module, the bindings search the disk for it whenever they wrap a relay op.
 sys.modules.setdefault("mlir.dialects.relay", ModuleType("mlir.dialects.relay"))
@@ -36,4 +37,4 @@ native.enable_module_finalizer(ir.Module)
 
 PLUGIN_PATH = Path(native.__file__)
 
-__all__ = ["PLUGIN_PATH", "forget_ops", "native"]
+__all__ = ["DIALECT_REGISTRY", "PLUGIN_PATH", "forget_ops", "native"]

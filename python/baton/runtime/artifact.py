@@ -19,9 +19,9 @@ from baton.runtime.manifest import check_one_model, read_manifest
 from baton.runtime.memory import aligned
 from baton.runtime.plan import Plan
 from baton.runtime.records import RecordError, read_record, write_record
-from baton.runtime.weights import Weight, bring_in
+from baton.runtime.weights import Weight, bring_in, read_in
 from baton.support.file_kinds import HEAD_BYTES, describe_other
-from baton.support.files import write_atomically
+from baton.support.files import write_atomically, write_through
 
 MAGIC = b"\x89BATON\r\n"
 VERSION = 3
@@ -61,7 +61,7 @@ def write_artifact(
 ) -> None:
     """The same plans always give the same bytes."""
     numbers = {w: i for i, w in enumerate(dict.fromkeys(w for plan in plans for w in plan.weights))}
-    bring_in(list(numbers))
+    read_in(list(numbers))
     blobs = [(weight.data.data, weight.checksum) for weight in numbers]
     blobs += [(memoryview(plan.code), zlib.crc32(plan.code)) for plan in plans]
 
@@ -78,8 +78,9 @@ def write_artifact(
     version = max(3 if plan.carried else 2 if plan.manifest.hints else 1 for plan in plans)
     header = _HEADER.pack(MAGIC, version, zlib.crc32(manifest), len(manifest))
     with write_atomically(path, is_durable=is_durable, is_private=is_private) as file:
+        write = partial(write_through, file) if is_durable else file.write
         for data in (memoryview(header + manifest), *(data for data, _ in blobs[:-1])):
-            file.write(data)
+            write(data)
             file.write(bytes(aligned(len(data)) - len(data)))
         file.write(blobs[-1][0])
 

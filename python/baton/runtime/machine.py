@@ -1,5 +1,6 @@
 """What this machine can run, and on how many threads."""
 
+import functools
 import math
 import operator
 import os
@@ -40,6 +41,20 @@ def describe_lack(features: Iterable[str]) -> str:
         f"the model is compiled for a CPU with {', '.join(features)}, which this one lacks; "
         "compile it here, or for an older CPU with --target"
     )
+
+
+@functools.cache
+def host_caches() -> dict[int, int]:
+    """The bytes of a core's data caches, by level."""
+    sizes = {}
+    for folder in Path("/sys/devices/system/cpu/cpu0/cache").glob("index*"):
+        try:
+            if (folder / "type").read_text().strip() != "Instruction":
+                kibibytes = int((folder / "size").read_text().strip().removesuffix("K"))
+                sizes[int((folder / "level").read_text())] = kibibytes << 10
+        except (OSError, ValueError):
+            continue
+    return sizes
 
 
 def thread_count(threads: int | None) -> int:

@@ -1,9 +1,9 @@
 """Reads and writes files so that a failure has a clear message and loses nothing."""
 
 import contextlib
+import ctypes
 import functools
 import os
-import secrets
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +11,10 @@ from typing import BinaryIO
 from baton.errors import BatonError, OptionError, OutputError
 
 _DESCRIPTORS = Path("/proc/self/fd")
+
+_C_LIBRARY = ctypes.CDLL(None)
+_SYNC_FILE_RANGE_WRITE = 2
+_FEWEST_WRITTEN_THROUGH, _WRITTEN_AT_ONCE = 1 << 20, 16 << 20
 
 
 def read_bytes(path: Path, failure: type[BatonError]) -> bytes:
@@ -49,10 +53,18 @@ def write_atomically(
         raise OutputError(f"cannot write {path}: {error.strerror}") from None
 
 
+def write_through(file: BinaryIO, data: memoryview) -> None:
+    """Writes bytes and has the disk start on them, so that `fsync` has less to wait for."""
+    for start in range(0, len(data), _WRITTEN_AT_ONCE):
+        if file.write(data[start : start + _WRITTEN_AT_ONCE]) >= _FEWEST_WRITTEN_THROUGH:
+            whole = ctypes.c_int64(0), ctypes.c_int64(0)
+            _C_LIBRARY.sync_file_range(file.fileno(), *whole, _SYNC_FILE_RANGE_WRITE)
+
+
 @contextlib.contextmanager
 def _replacing(destination: Path, is_private: bool) -> Iterator[BinaryIO]:
     """Where the file system allows, the file has no name until it is whole: a kill leaves none."""
-    partial = destination.with_name(f".baton-{secrets.token_hex(8)}.partial")
+    partial = destination.with_name(f".baton-{os.urandom(8).hex()}.partial")
     # Whoever opened the file while it had a looser mode could go on reading it.
     mode = 0o600 if is_private or destination.exists() else 0o666
     try:

@@ -2,11 +2,15 @@
 
 import importlib.util
 import sys
+import time
 from pathlib import Path
 
 from baton.errors import BatonError
 
 VERSION = "0.1.0"
+
+IMPORTED_AT = time.time_ns()
+"""When this process began to load Baton."""
 
 REMEDY = "`./dev install PREFIX` in a clone of Baton makes an environment that has it"
 

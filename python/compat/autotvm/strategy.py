@@ -15,7 +15,7 @@ from baton.autotvm.task.dispatcher import DispatchContext, answering, fallbacks,
 from baton.autotvm.task.kernels import tasks_of_call
 from baton.autotvm.task.task import TaskExtractEnv, as_tensors
 from baton.autotvm.task.topi_integration import get_workload
-from baton.driver.options import CONTEXT_READERS
+from baton.driver.contexts import CONTEXT_READERS
 from baton.errors import ModelError, OptionError, UnsupportedError
 from baton.expr.types import TensorType, TupleType
 from baton.ir.dialect import SCHEMAS, Node, TensorSpec

@@ -7,8 +7,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from baton.driver.api import compile_with
-from baton.driver.options import Options, read_contexts
+from baton.driver.compiling import compile_with
+from baton.driver.contexts import read_contexts
+from baton.driver.options import Options
 from baton.errors import ModelError, OptionError
 from baton.expr.module import IRModule
 from baton.expr.nodes import Call, Constant, Expr, Function, Let, Tuple, TupleGetItem, Var

@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
-from baton.driver.api import compile_source
+from baton.driver.compiling import compile_source
 from baton.driver.options import Options
 from baton.errors import ModelError
 from baton.frontend.onnx import OnnxModel

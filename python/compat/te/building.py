@@ -7,7 +7,8 @@ import numpy as np
 from mlir import ir
 
 from baton.driver.build import build_plan
-from baton.driver.options import Options, read_contexts
+from baton.driver.contexts import read_contexts
+from baton.driver.options import Options
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.ir.module import building, finish_function, start_function
 from baton.ir.target import Target as CompilerTarget

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import baton
-from baton.driver.linking import generate_code, translate
+from baton.driver.objects import generate_code, translate
 from baton.driver.options import Options
 from baton.ir.dialect import dtype_of, ops
 from baton.ir.interpreter import interpret

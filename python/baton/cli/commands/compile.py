@@ -61,7 +61,8 @@ def run(arguments: argparse.Namespace) -> None:
         options, variants = options_from(arguments), flags.shape_variants(arguments)
         export_library(arguments.model, arguments.output, options, variants)
     else:
-        open_model(arguments).save(arguments.output or _default_output(arguments.model))
+        model = open_model(arguments, will_run=False)
+        model.save(arguments.output or _default_output(arguments.model))
 
 
 def _start_dump(arguments: argparse.Namespace) -> None:

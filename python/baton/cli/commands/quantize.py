@@ -91,7 +91,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _quantize_layers(
     arguments: argparse.Namespace, source: Source, samples: Samples, options: Options
 ) -> None:
-    from baton.driver.api import compile_with
+    from baton.driver.compiling import compile_with
     from baton.ir.module import write_module
     from baton.tools.importing import import_for_inputs
     from baton.tools.quantize.quantizer import Quantizer
@@ -119,7 +119,7 @@ def _quantize_layers(
 def _quantize_weights(
     arguments: argparse.Namespace, source: Source, samples: Samples | None, options: Options
 ) -> None:
-    from baton.driver.api import compile_source
+    from baton.driver.compiling import compile_source
     from baton.ir.module import write_module
     from baton.tools.importing import import_as_compiled
     from baton.tools.quantize.report import compare_sources

@@ -29,6 +29,7 @@ from baton.frontend.onnx.table import (
 )
 from baton.frontend.onnx.tensor import Tensor, constant
 from baton.frontend.onnx.weights import Weights
+from baton.ir.dialect import frozen
 from baton.ir.dialect.types import accumulator_dtype, is_supported
 from baton.support.limits import check_nodes
 
@@ -93,7 +94,8 @@ class Scope:
 
     def __getitem__(self, name: str) -> Value:
         if name not in self.values and name in self._graph.initializers:
-            self.values[name] = Tensor(self.importer.weights.read(self._graph.initializers[name]))
+            array = self.importer.weights.read(self._graph.initializers[name])
+            self.values[name] = Tensor(frozen(array))
         if name in self.values or not self._outer:
             return self.values.get(name)
         return self._outer[name]

@@ -28,6 +28,7 @@ from baton.ir.module import ENTRY, building, finish_function, start_function
 from baton.ir.native import forget_ops
 from baton.ir.sizes import Sizes
 from baton.runtime.signature import TensorInfo
+from baton.support.held_file import HeldFile
 
 
 class OnnxModel:
@@ -60,13 +61,20 @@ class OnnxModel:
         self.switch = find_switch(self._graph, self.inputs)
 
     @classmethod
-    def load(cls, model: str | os.PathLike[str] | onnx.ModelProto) -> OnnxModel:
-        """From a path, only the graph is read: the weights stay in their files."""
+    def load(
+        cls,
+        model: str | os.PathLike[str] | onnx.ModelProto,
+        held: Mapping[str, HeldFile] | None = None,
+    ) -> OnnxModel:
+        """From a path, only the graph is read: the weights stay in their files.
+
+        `held` may have those files, opened earlier, under the names that they have in `marks`.
+        """
         if isinstance(model, onnx.ModelProto):
             return cls(model, Weights())
         path = Path(model)
         with _naming(path):
-            return cls(*read_model(path.absolute()), path)
+            return cls(*read_model(path.absolute(), held), path)
 
     @property
     def paths(self) -> list[Path]:
@@ -78,6 +86,11 @@ class OnnxModel:
         """A hash of the model's file and its external data."""
         with _naming(self._path):
             return self._weights.digest()
+
+    @property
+    def marks(self) -> dict[str, str] | None:
+        """By name in its folder, marks that its files keep only while `digest` is true of them."""
+        return self._weights.marks()
 
     @property
     def constant_names(self) -> list[str]:

@@ -1,38 +1,48 @@
 """Reads a model's files so that their hash always describes the bytes that were read."""
 
+from __future__ import annotations
+
 import hashlib
 import os
-import weakref
 from pathlib import Path
 
 import numpy as np
 
 from baton.errors import ModelError
+from baton.ir.native import native
+from baton.runtime.parallel import in_parallel
+from baton.support.held_file import HeldFile
 
 _BLOCK = 1 << 17
+_BLOCKS_READ_AT_ONCE = 4
+_SPAN = 32 * _BLOCK
 
 
 class OpenFile:
     """A file that stays readable if it is moved or replaced, and notices being overwritten.
 
-    Timestamps miss some writes, such as those of `cp -p` or through a memory map. So each block
-    is hashed when it is first read, and every later read of it must give the same hash.
+    Timestamps miss some writes, such as those through a memory map. So each block gets a checksum
+    when it is first read, and every later read of it must give the same one.
     """
 
-    def __init__(self, path: Path, called: str | None = None) -> None:
-        self.path = path
-        try:
-            # Without O_NONBLOCK, opening a pipe would wait for a writer.
-            self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-        except OSError as error:
-            raise ModelError(f"cannot read {called or path.name}: {error.strerror}") from None
-        weakref.finalize(self, os.close, self.descriptor)
+    def __init__(self, held: HeldFile) -> None:
+        self.held, self.path = held, held.path
+        self.mark: str | None = None
+        """Once it is hashed: a mark that it keeps only until it changes, if it can have one."""
         self._stamp = self._read_stamp()
-        self._hashes: dict[int, bytes] = {}
+        self._checksums: dict[int, int] = {}
+        self._digest: bytes | None = None
         self._latest = -1, b""
 
+    @staticmethod
+    def at(path: Path, called: str | None = None) -> OpenFile:
+        try:
+            return OpenFile(HeldFile(path))
+        except OSError as error:
+            raise ModelError(f"cannot read {called or path.name}: {error.strerror}") from None
+
     def _read_stamp(self) -> tuple[int, int]:
-        status = os.fstat(self.descriptor)
+        status = self.held.status()
         return status.st_size, status.st_mtime_ns
 
     @property
@@ -41,11 +51,20 @@ class OpenFile:
 
     def digest(self) -> bytes:
         """A hash of the content. From now on, reading anything else is an error."""
-        numbers = range(-(-self.size // _BLOCK))
-        for number in numbers:
-            if number not in self._hashes:
-                self._read_block(number)
-        return hashlib.sha256(b"".join(self._hashes[number] for number in numbers)).digest()
+        if self._digest is None:
+            mark = self.held.lasting_mark()
+            spans = in_parallel(self._hash_span, range(0, self.size, _SPAN), lambda _: _SPAN)
+            checksums = [checksum for _, of_span in spans for checksum in of_span]
+            if len(checksums) * _BLOCK < self.size or self._read_stamp() != self._stamp:
+                raise self._changed()
+            for number, checksum in enumerate(checksums):
+                self._check(number, checksum)
+            self._digest = hashlib.sha256(b"".join(digest for digest, _ in spans)).digest()
+            self.mark = mark
+        return self._digest
+
+    def _hash_span(self, start: int) -> tuple[bytes, list[int]]:
+        return native.hash_span(self.held.descriptor, start, min(start + _SPAN, self.size), _BLOCK)
 
     def byte(self, offset: int) -> int:
         return self._block(offset // _BLOCK)[offset % _BLOCK]
@@ -55,8 +74,12 @@ class OpenFile:
         place, done = data.data, 0
         while done < length:
             number, start = divmod(offset + done, _BLOCK)
-            count = min(_BLOCK - start, length - done)
-            place[done : done + count] = memoryview(self._block(number))[start : start + count]
+            if not start and (whole := min((length - done) // _BLOCK, _BLOCKS_READ_AT_ONCE)):
+                count = whole * _BLOCK
+                self._read_blocks(number, place[done : done + count])
+            else:
+                count = min(_BLOCK - start, length - done)
+                place[done : done + count] = memoryview(self._block(number))[start : start + count]
             done += count
         if self._read_stamp() != self._stamp:
             raise self._changed()
@@ -68,22 +91,24 @@ class OpenFile:
     def _block(self, number: int) -> bytes:
         latest, data = self._latest
         if latest != number:
-            self._latest = number, (data := self._read_block(number))
+            place = bytearray(min(_BLOCK, self.size - number * _BLOCK))
+            self._read_blocks(number, memoryview(place))
+            self._latest = number, (data := bytes(place))
         return data
 
-    def _read_block(self, number: int) -> bytes:
+    def _read_blocks(self, first: int, place: memoryview) -> None:
         try:
-            data = os.pread(self.descriptor, _BLOCK, number * _BLOCK)
+            count = os.preadv(self.held.descriptor, [place], first * _BLOCK)
         except OSError as error:
             raise ModelError(f"cannot read {self.path.name}: {error.strerror}") from None
-        found = hashlib.sha256(data).digest()
-        if (
-            len(data) != min(_BLOCK, self.size - number * _BLOCK)
-            or self._read_stamp() != self._stamp
-            or self._hashes.setdefault(number, found) != found
-        ):
+        if count != len(place) or self._read_stamp() != self._stamp:
             raise self._changed()
-        return data
+        for number, start in enumerate(range(0, count, _BLOCK), first):
+            self._check(number, native.checksum(place[start : start + _BLOCK]))
+
+    def _check(self, number: int, checksum: int) -> None:
+        if self._checksums.setdefault(number, checksum) != checksum:
+            raise self._changed()
 
     def _changed(self) -> ModelError:
         return ModelError(f"{self.path.name} has changed since the model was loaded")

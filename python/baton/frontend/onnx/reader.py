@@ -5,9 +5,8 @@ levels of the wire format (model, graph, initializer), notes where each `raw_dat
 hands protobuf the rest.
 """
 
-import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from baton.errors import ModelError
 from baton.frontend.onnx.open_file import OpenFile
 from baton.frontend.onnx.weights import Weights
 from baton.support.file_kinds import HEAD_BYTES, describe_other
+from baton.support.held_file import HeldFile
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
 
@@ -33,9 +33,12 @@ class _Field:
         return file.read(self.start, self.end - self.start).tobytes()
 
 
-def read_model(path: Path) -> tuple[onnx.ModelProto, Weights]:
-    file = OpenFile(path, called="the file")
-    status = os.fstat(file.descriptor)
+def read_model(
+    path: Path, held: Mapping[str, HeldFile] | None = None
+) -> tuple[onnx.ModelProto, Weights]:
+    held = held or {}
+    file = OpenFile(held[path.name]) if held else OpenFile.at(path, called="the file")
+    status = file.held.status()
     if not stat.S_ISREG(status.st_mode):
         raise ModelError("it is not a regular file")
     if not status.st_size:
@@ -47,7 +50,7 @@ def read_model(path: Path) -> tuple[onnx.ModelProto, Weights]:
         _merge_model(file, model, weights)
     except DecodeError:
         raise ModelError("this is not an ONNX model, or it is truncated or damaged") from None
-    weights.open_external(model)
+    weights.open_external(model, held)
     return model, weights
 
 

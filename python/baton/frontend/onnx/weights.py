@@ -3,7 +3,7 @@
 import hashlib
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from onnx import numpy_helper
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx.open_file import OpenFile
 from baton.support.file_kinds import HEAD_BYTES, describe_kind
+from baton.support.held_file import HeldFile
 from baton.support.limits import check_shape, check_table
 
 # External data has no location of this name, because no file has.
@@ -60,13 +61,26 @@ class Weights:
         key = ascii((onnx.__version__, hashes))
         return hashlib.sha256(key.encode()).hexdigest() if hashes else None
 
-    def open_external(self, model: onnx.ModelProto) -> None:
+    def marks(self) -> dict[str, str] | None:
+        """By their names in the model's folder, the lasting marks that all the files had when they
+        were hashed."""
+        marks = {
+            file.path.name if location == _MODEL_FILE else location: file.mark
+            for location, file in self._files.items()
+            if file.mark
+        }
+        return marks if len(marks) == len(self._files) > 0 and not self._unreadable else None
+
+    def open_external(self, model: onnx.ModelProto, held: Mapping[str, HeldFile]) -> None:
         """Open every file that the model names. One that fails matters only if it is needed."""
         external = (x for x in tensors_in(model) if x.data_location == onnx.TensorProto.EXTERNAL)
         for location in {_entries(x).get("location", "") for x in external} - self._files.keys():
+            if location in held:
+                self._files[location] = OpenFile(held[location])
+                continue
             try:
                 path = _find_beside(self._files[_MODEL_FILE].path, location)
-                self._files[location] = OpenFile(path)
+                self._files[location] = OpenFile.at(path)
             except ModelError as error:
                 self._unreadable[location] = str(error)
 

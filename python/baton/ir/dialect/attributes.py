@@ -1,4 +1,4 @@
-"""Op attributes as Python values, and back. ODS says which kind each is."""
+"""Python values as op attributes. ODS says which kind each is."""
 
 import operator
 from collections.abc import Callable
@@ -24,13 +24,6 @@ def _formula(value: Any) -> ir.Attribute:
     return ir.StringAttr.get(text) if isinstance(text, str) else _integer(text)
 
 
-def _read_integers(attribute: ir.Attribute) -> Any:
-    """An integer, or tuples of them that are nested as the attribute is."""
-    if isinstance(attribute, ir.ArrayAttr):
-        return tuple(map(_read_integers, attribute))
-    return attribute.value
-
-
 TO_ATTRIBUTE: dict[str, Callable[[Any], ir.Attribute]] = {
     "any": lambda attribute: attribute,
     "bool": lambda value: ir.BoolAttr.get(bool(value)),
@@ -41,16 +34,4 @@ TO_ATTRIBUTE: dict[str, Callable[[Any], ir.Attribute]] = {
     "int_lists": lambda lists: ir.ArrayAttr.get([_integers(values) for values in lists]),
     "int_or_ints": lambda value: _integers(value) if np.ndim(value) else _integer(value),
     "string": lambda value: ir.StringAttr.get(str(value)),
-}
-
-FROM_ATTRIBUTE: dict[str, Callable[[ir.Attribute], Any]] = {
-    "any": lambda attribute: attribute,
-    "bool": lambda attribute: bool(attribute.value),
-    "float": lambda attribute: attribute.value,
-    "formulas": lambda attribute: tuple(element.value for element in attribute),
-    "int": lambda attribute: attribute.value,
-    "ints": lambda attribute: tuple(element.value for element in attribute),
-    "int_lists": _read_integers,
-    "int_or_ints": _read_integers,
-    "string": lambda attribute: attribute.value,
 }

@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import numpy as np
 from mlir import ir
 
-from baton.ir.dialect.attributes import FROM_ATTRIBUTE
 from baton.ir.dialect.constants import read_elements
 from baton.ir.dialect.schema import SCHEMAS
 from baton.ir.dialect.types import TensorSpec, spec_of
+from baton.ir.native import native
 
 PREFIX = "relay."
 
@@ -31,7 +31,7 @@ class Node:
 
     @property
     def operands(self) -> list[ir.Value]:
-        return list(self.op.operands)
+        return native.operands_of(self.op)
 
     @property
     def result(self) -> ir.Value:
@@ -51,11 +51,10 @@ class Node:
     @cached_property
     def attrs(self) -> SimpleNamespace:
         """Every attribute that ODS lists; None for an optional one that is absent."""
-        stored = self.op.attributes
-        values = {
-            name: FROM_ATTRIBUTE[attribute.kind](stored[name]) if name in stored else None
-            for name, attribute in self.schema.attributes.items()
-        }
+        values = native.read_attributes(self.op, self.schema.attributes)
+        for name, attribute in self.schema.attributes.items():
+            if attribute.kind == "any" and isinstance(values[name], tuple):
+                values[name] = self.op.attributes[name]
         return SimpleNamespace(**values)
 
     def __eq__(self, other: object) -> bool:
@@ -70,14 +69,14 @@ class Node:
 
 def producer(value: ir.Value, *names: str) -> Node | None:
     """The relay op that gives `value`, provided it has one of `names` (if any are given)."""
-    owner = value.owner
-    node = None if isinstance(owner, ir.Block) else Node.of(owner)
+    op = native.defining_op(value, PREFIX)
+    node = None if op is None else Node(op)
     return node if node and (not names or node.name in names) else None
 
 
 def users(value: ir.Value) -> list[ir.Operation]:
     """The ops that use `value`, once for each use."""
-    return [use.owner.operation for use in value.uses]
+    return native.users_of(value)
 
 
 def constant_value(value: ir.Value) -> np.ndarray | None:

@@ -1,5 +1,6 @@
 """MLIR's tensor and tuple types as plain Python values, with NumPy's dtypes."""
 
+import functools
 import math
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from mlir import ir
 from numpy.typing import DTypeLike
 
 from baton.errors import UnsupportedError
+from baton.ir.native import native
 
 DYNAMIC = -1
 """An extent that is not known until run time."""
@@ -64,7 +66,11 @@ def element_type(dtype: DTypeLike) -> ir.Type:
 
 
 def element_dtype(element: ir.Type) -> np.dtype:
-    if (name := str(element)) not in _DTYPES:
+    return _dtype_spelled(native.spell_type(element))
+
+
+def _dtype_spelled(name: str) -> np.dtype:
+    if name not in _DTYPES:
         raise UnsupportedError(f"the element type {name} is not supported")
     return _DTYPES[name]
 
@@ -95,12 +101,17 @@ type Spec = TensorSpec | tuple[Spec, ...]
 
 
 def typed_shape(type_: ir.RankedTensorType) -> Shape:
-    return tuple([max(extent, DYNAMIC) for extent in type_.shape])
+    return native.read_tensor_type(type_)[0]
+
+
+@functools.lru_cache(4096)
+def _spec(shape: Shape, element: str) -> TensorSpec:
+    return TensorSpec(shape, _dtype_spelled(element))
 
 
 def from_type(type_: ir.Type) -> Spec:
-    if isinstance(type_, ir.RankedTensorType):
-        return TensorSpec(typed_shape(type_), element_dtype(type_.element_type))
+    if read := native.read_tensor_type(type_):
+        return _spec(*read)
     if isinstance(type_, ir.TupleType):
         return tuple(from_type(type_.get_type(i)) for i in range(type_.num_types))
     raise UnsupportedError(f"expected a ranked tensor or a tuple, but found {type_}")
@@ -115,15 +126,14 @@ def to_type(spec: Spec) -> ir.Type:
 
 
 def spec_of(tensor: ir.Value) -> TensorSpec:
-    spec = from_type(tensor.type)
-    if not isinstance(spec, TensorSpec):
-        raise TypeError(f"expected a tensor, but found {tensor.type}")
-    return spec
+    if read := native.read_type_of(tensor):
+        return _spec(*read)
+    from_type(tensor.type)  # This refuses all but a tuple, as unsupported.
+    raise TypeError(f"expected a tensor, but found {tensor.type}")
 
 
 def shape_of(tensor: ir.Value) -> Shape:
-    type_ = tensor.type
-    return typed_shape(type_) if isinstance(type_, ir.RankedTensorType) else spec_of(tensor).shape
+    return read[0] if (read := native.read_type_of(tensor)) else spec_of(tensor).shape
 
 
 def dtype_of(tensor: ir.Value) -> np.dtype:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from mlir import ir
 
-from baton.driver.api import compile_with
+from baton.driver.compiling import compile_with
 from baton.driver.options import Options
 from baton.errors import InputError, ModelError, OptionError
 from baton.ir.dialect import ops

@@ -10,7 +10,7 @@ from itertools import islice
 import numpy as np
 from mlir import ir
 
-from baton.driver.api import compile_source
+from baton.driver.compiling import compile_source
 from baton.driver.options import Options
 from baton.driver.sources import Source
 from baton.ir.dialect import Node, read_elements

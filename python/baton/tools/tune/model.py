@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.driver.api import compile_with
+from baton.driver.compiling import compile_with
 from baton.driver.options import Options
 from baton.errors import ArtifactError, DeviceError
 from baton.frontend.shapes import Shapes

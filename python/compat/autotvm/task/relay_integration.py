@@ -8,7 +8,7 @@ from mlir import ir
 
 from baton.autotvm.task.dispatcher import fallbacks
 from baton.autotvm.task.task import Task, TaskExtractEnv, create
-from baton.driver.options import read_contexts
+from baton.driver.contexts import read_contexts
 from baton.expr.module import IRModule
 from baton.expr.nodes import Function
 from baton.ir.module import clone_module

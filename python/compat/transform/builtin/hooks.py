@@ -10,7 +10,7 @@ from typing import Any
 
 from mlir import ir
 
-from baton.driver.options import read_contexts
+from baton.driver.contexts import read_contexts
 from baton.errors import ModelError
 from baton.expr.nodes import Expr, TupleWrapper
 from baton.expr.operators import operator_name

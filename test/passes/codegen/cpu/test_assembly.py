@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from baton.driver.linking import generate_code, translate
+from baton.driver.objects import generate_code, translate
 from baton.driver.options import Options
 from baton.ir.target import Target
 from baton.passes import pipelines, run_pipeline
