@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from baton.ir.index import bounds, typical
+from baton.ir.index import bounds, proves, typical
 from baton.passes.codegen.cpu.attention_operands import AttentionShape, Head
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.registers import most_rows
@@ -27,11 +27,13 @@ from baton.passes.codegen.emit import (
     fold,
     greatest,
     least,
+    less,
     loop,
     maximum,
     number,
     repeat_while,
     select,
+    when,
 )
 from baton.passes.codegen.emit.numbers import FLOAT32, INT32
 from baton.passes.codegen.kernels.configs import Tunable, describe_stage
@@ -43,8 +45,8 @@ from baton.passes.codegen.kernels.statements import Position
 
 _PANEL_VECTORS = 2
 
-# Packing a block costs about as much as three rows do.
-_JOB_ROWS = 132
+# Packing a block costs as much as several rows do, so jobs are tall if there are enough of them.
+_FEWEST_JOB_ROWS, _ENOUGH_JOBS = 132, 12
 _MOST_BLOCK_KEYS = 256
 
 # The side of the squares in which keys are transposed.
@@ -52,9 +54,6 @@ _SIDE = 8
 
 # A score that lies this far under the peak has a weight of exactly 0 in float32.
 _UNDERFLOW = 128.0
-
-# What each row keeps beside its weighted sums.
-_PEAK, _TOTAL, _DECAY = range(3)
 
 
 @dataclass(frozen=True)
@@ -80,20 +79,27 @@ class TiledAttention:
         def scratch(size: int) -> Array:
             return workspace.reserve(Array((size,), FLOAT32), is_private=True)
 
-        rows = self.job_tiles * self.height
-        self.queries, self.sums = scratch(rows * shape.depth), scratch(rows * shape.width)
+        # Only between blocks do the tiles need room of their own.
+        self.has_one_block = proves(shape.keys, self.block)
+        rows = self.height * (1 if self.has_one_block else self.job_tiles)
+        self.sums, self.peaks, self.totals = (scratch(rows * n) for n in (shape.width, 1, 1))
+        self.queries, self.decays = scratch(self.height * shape.depth), scratch(self.height)
         self.keys = scratch(self.block * shape.depth)
         self.values = scratch(self.block * ceil_div(shape.width, self.panel) * self.panel)
-        self.weights, self.states = scratch(self.height * self.block), scratch(rows * 3)
+        self.weights = scratch(self.height * self.block)
 
     def _default_config(self, workspace: CpuWorkspace) -> AttentionConfig:
-        key_bytes = (self.shape.depth + self.shape.width) * FLOAT32.itemsize
+        """A block's keys and values take a quarter of the cache, and a job's rows another."""
+        shape = self.shape
+        key_bytes = (shape.depth + shape.width) * FLOAT32.itemsize
         fitting = workspace.target.cache_bytes(2) // 4 // key_bytes
-        return AttentionConfig(_JOB_ROWS, max(min(fitting, _MOST_BLOCK_KEYS), self.panel))
+        rows = min(fitting, typical(shape.heads * shape.rows) // _ENOUGH_JOBS + self.height)
+        keys = max(min(fitting, _MOST_BLOCK_KEYS), self.panel)
+        return AttentionConfig(max(rows, _FEWEST_JOB_ROWS), keys)
 
     def _knobs(self) -> Tunable:
         products = self.shape.stage.products
-        knobs = {"rows": (24, 48, 96, 264), "keys": (64, 128, 256, 512)}
+        knobs = {"rows": (24, 48, 96, 132, 264), "keys": (64, 128, 256, 512)}
         return Tunable("attention", describe_stage(products, products.shape), knobs)
 
     def launch(self, runs: Idx) -> CpuLaunch:
@@ -120,27 +126,40 @@ class _Job:
         self.plan, self.head, self.shape, self.thread = plan, head, plan.shape, head.thread
         self.first_row, self.tiles = first_tile * plan.height, tiles
         self.softmax = RunningSoftmax(self.thread, plan.lanes, self.shape.stage.zero_nans)
-        self.queries, self.sums, self.keys, self.values, self.weights, self.states = (
+        self.queries, self.keys, self.values, self.weights, self.decays = (
             self.thread.pointers[each]
-            for each in (plan.queries, plan.sums, plan.keys, plan.values, plan.weights, plan.states)
+            for each in (plan.queries, plan.keys, plan.values, plan.weights, plan.decays)
         )
         self.largest = _Magnitude(bool(self.shape.stage.masks))
 
     def emit(self) -> None:
         plan, shape = self.plan, self.shape
-        of_queries = self._start_rows()
-        with loop(ceil_div(shape.keys, plan.block)) as block:
+        # Without keys, there is still a result to write.
+        blocks = 1 if plan.has_one_block else opaque(greatest(ceil_div(shape.keys, plan.block), 1))
+        with loop(blocks) as block:
             first = block * plan.block
-            count = opaque(least(shape.keys - first, plan.block), low=1)
-            largest = self._pack_values(first, count, self._pack_keys(first, count, of_queries))
-            bound = self.largest.bound_on_products(largest, shape.depth)
-            with self.thread.mode.flushing(plan.flushes), loop(self.tiles) as tile:
+            count = opaque(least(shape.keys - first, plan.block))
+            largest = self._pack_keys(first, count, self.largest.start())
+            largest = self._pack_values(first, count, largest)
+            with loop(self.tiles) as tile:
                 top = tile * plan.height
-                live = count if bound is None else self._live_keys(top, first, count, bound)
-                self._multiply_keys(top, live)
-                self._weigh(top, first, live)
-                self._multiply_values(top, live)
-        self._finish_rows()
+                bound = self.largest.bound_on_products(
+                    self._pack_queries(top, largest), shape.depth
+                )
+                with when(less(block, 1)):
+                    self._start_rows(top)
+                with self.thread.mode.flushing(plan.flushes), when(shape.has_keys):
+                    some = opaque(count, low=1)
+                    live = some if bound is None else self._live_keys(top, first, some, bound)
+                    self._multiply_keys(live)
+                    self._weigh(top, first, live)
+                    self._multiply_values(top, live)
+                with when(less(blocks - 2, block)):
+                    self._finish_rows(top)
+
+    def _kept(self, array: Array, top: Idx, size: int = 1) -> Pointer:
+        """Where a tile keeps `size` numbers for each row."""
+        return self.thread.pointers[array] + (0 if self.plan.has_one_block else top * size)
 
     def _row(self, row: Idx) -> Idx:
         """The last tile is filled up with repeats of the last row."""
@@ -158,25 +177,24 @@ class _Job:
         state = fold(whole, state, lambda i, state: step(i * lanes + lane(lanes), state))
         return step(whole * lanes + lane(rest), state) if rest else state
 
-    def _start_rows(self) -> list[Number]:
-        shape = self.shape
+    def _start_rows(self, top: Idx) -> None:
+        plan = self.plan
+        for array, value in zip((plan.peaks, plan.totals), self.softmax.start(), strict=True):
+            self._kept(array, top).store(self.thread.lane(plan.height), value)
+        sums = self._kept(plan.sums, top, self.shape.width)
+        for first, size in Tiling.by_size(plan.height * self.shape.width, plan.lanes).each():
+            sums.store(first + self.thread.lane(size), constant(0, FLOAT32))
 
-        def start_row(row: Idx, largest: list[Number]) -> list[Number]:
+    def _pack_queries(self, top: Idx, largest: list[Number]) -> list[Number]:
+        def pack(i: Idx, largest: list[Number]) -> list[Number]:
             def copy(along: Idx, largest: list[Number]) -> list[Number]:
-                query = self.head.query(self._row(row), along)
-                self.queries.store(row * shape.depth + along, query)
+                query = self.head.query(self._row(top + i), along)
+                self.queries.store(i * self.shape.depth + along, query)
                 return self.largest.including(largest, query)
 
-            def clear(column: Idx, state: list[Number]) -> list[Number]:
-                self.sums.store(row * shape.width + column, constant(0, FLOAT32))
-                return state
+            return self._over_vectors(self.shape.depth, largest, copy)
 
-            for field, value in zip((_PEAK, _TOTAL), self.softmax.start(), strict=True):
-                self.states.store(row * 3 + field, value)
-            self._over_vectors(shape.width, [], clear)
-            return self._over_vectors(shape.depth, largest, copy)
-
-        return fold(self.tiles * self.plan.height, self.largest.start(), start_row)
+        return fold(self.plan.height, largest, pack)
 
     def _pack_keys(self, first: Idx, count: Idx, largest: list[Number]) -> list[Number]:
         """As [panel, depth, key]. The last panel is filled up with repeats of the last key."""
@@ -236,7 +254,7 @@ class _Job:
 
             # The peak is at least the lowest score that the first key can have.
             a, b = limits(first)
-            peak = maximum(self.states.load((top + i) * 3 + _PEAK), select(a < b, a, b))
+            peak = maximum(self._kept(self.plan.peaks, top).load(i), select(a < b, a, b))
             floor = peak - _UNDERFLOW + (bound - bound)
 
             def ends_dead(state: list[Number]) -> Number:
@@ -272,41 +290,57 @@ class _Job:
     def _vectors(self, width: int) -> dict[Idx, int]:
         return dict(self.thread.vectors(0, width, self.plan.lanes))
 
-    def _multiply_keys(self, top: Idx, live: Idx) -> None:
+    def _multiply_keys(self, live: Idx) -> None:
         plan, depth = self.plan, self.shape.depth
-        with loop(ceil_div(live, plan.panel)) as place:
-            queries, keys = self.queries + top * depth, self.keys + place * depth * plan.panel
-            for i, key, product in self._tile(queries, depth, keys, depth, plan.panel):
+
+        def multiply(place: Idx, width: int) -> None:
+            keys = self.keys + place * depth * plan.panel
+            for i, key, product in self._tile(self.queries, depth, keys, depth, width):
                 self.weights.store(i * plan.block + place * plan.panel + key, product)
 
+        # A last vector goes alone where that saves enough to be worth its code.
+        is_short = isinstance(self.shape.keys, int) and self.shape.keys <= _MOST_BLOCK_KEYS
+        vectors = ceil_div(live, plan.lanes)
+        whole, rest = (
+            divmod(vectors, _PANEL_VECTORS) if is_short else (ceil_div(live, plan.panel), 0)
+        )
+        with loop(whole) as place:
+            multiply(place, plan.panel)
+        if rest != 0:
+            with loop(rest):
+                multiply(whole, plan.lanes)
+
     def _weigh(self, top: Idx, first: Idx, live: Idx) -> None:
-        with loop(self.plan.height) as i:
-            row, state = self._row(top + i), self.states + (top + i) * 3
+        def score(i: Idx, key: Idx, product: Number) -> Number:
+            return self.head.score(self._row(top + i), first + key, product)
 
-            def score(key: Idx, product: Number) -> Number:
-                return self.head.score(row, first + key, product)
-
-            weights, so_far = self.weights + i * self.plan.block, map(state.load, (_PEAK, _TOTAL))
-            for field, value in enumerate(self.softmax.advance(weights, live, score, *so_far)):
-                state.store(field, value)
+        plan, rows = self.plan, self.thread.lane(self.plan.height)
+        places = self._kept(plan.peaks, top), self._kept(plan.totals, top), self.decays
+        so_far = (place.load(rows) for place in places[:2])
+        found = self.softmax.advance(self.weights, plan.block, live, score, *so_far)
+        for place, value in zip(places, found, strict=True):
+            place.store(rows, value)
 
     def _multiply_values(self, top: Idx, live: Idx) -> None:
         plan, multiply_add = self.plan, self.thread.machine.multiply_add
+        sums = self._kept(plan.sums, top, self.shape.width)
         for start, width in Tiling.by_size(self.shape.width, plan.panel).each():
-            values = self.values + self._value_offset(0, start)
-            decay = functools.cache(lambda i: self.states.load((top + i) * 3 + _DECAY))
+            values, decay = (
+                self.values + self._value_offset(0, start),
+                functools.cache(self.decays.load),
+            )
             for i, column, part in self._tile(self.weights, plan.block, values, live, width):
-                place = (top + i) * self.shape.width + start + column
-                self.sums.store(place, multiply_add(self.sums.load(place), decay(i), part))
+                place = i * self.shape.width + start + column
+                sums.store(place, multiply_add(sums.load(place), decay(i), part))
 
-    def _finish_rows(self) -> None:
-        shape = self.shape
-        with loop(least(self.tiles * self.plan.height, shape.rows - self.first_row)) as row:
-            factor = self.softmax.inverse(self.states.load(row * 3 + _TOTAL), shape.has_keys)
+    def _finish_rows(self, top: Idx) -> None:
+        plan, shape = self.plan, self.shape
+        sums, first = self._kept(plan.sums, top, shape.width), self.first_row + top
+        with loop(opaque(least(plan.height, shape.rows - first))) as i:
+            factor = self.softmax.inverse(self._kept(plan.totals, top).load(i), shape.has_keys)
 
             def finish(column: Idx, state: list[Number]) -> list[Number]:
-                mean = self.sums.load(row * shape.width + column) * factor
-                self.head.finish(self.first_row + row, column, mean)
+                self.head.finish(first + i, column, sums.load(i * shape.width + column) * factor)
                 return state
 
             self._over_vectors(shape.width, [], finish)

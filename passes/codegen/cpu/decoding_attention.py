@@ -115,11 +115,11 @@ class DecodingAttention:
                 record = self._record(thread, head.number, part, row)
                 weights = thread.pointers[self.weights] + row * self.block
 
-                def score(key: Idx, product: Number) -> Number:
+                def score(_: Idx, key: Idx, product: Number) -> Number:
                     return head.score(row, first + key, product)
 
                 so_far = map(record.load, (_PEAK, _TOTAL))
-                peak, total, decay = softmax.advance(weights, count, score, *so_far)
+                peak, total, decay = softmax.advance(weights, 0, count, score, *so_far)
                 record.store(_PEAK, peak)
                 record.store(_TOTAL, total)
                 self._add_values(head, row, record + _SUMS, decay, weights, first, count)

@@ -8,6 +8,7 @@ The weights stay in the usual panels, which other plans and kernels may share. A
 of a panel into its L1 cache, and passes its rows over that.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -242,8 +243,10 @@ class _Box:
 
     def _finish(self, top: Idx) -> None:
         plan, thread, layer = self.plan, self.thread, self.plan.layer
-        vectors, first = Tiling.by_size(layer.columns, layer.lanes), self.column // layer.lanes
-        count = opaque(least(vectors.count - first, len(self._vectors)), low=1)
+        # The steps of a long epilogue wait for each other, unless several vectors take turns.
+        size = max(math.gcd(layer.columns, layer.width), layer.lanes)
+        vectors, first = Tiling.by_size(layer.columns, size), self.column // size
+        count = opaque(least(vectors.count - first, layer.width // size), low=1)
         with loop(opaque(least(layer.rows - self.first - top, TILE_ROWS))) as i:
             index = layer.index(narrowed(self.first + top + i, layer.rows))
             is_direct, excess, scale = (
@@ -256,6 +259,6 @@ class _Box:
                 for start, lanes in vectors.at(first + vector):
                     lane = thread.lane(lanes)
                     factor = thread.pointers[plan.column_scales].load(start + lane) * scale
-                    total = (sums.load(vector * layer.lanes + lane) - excess) * factor
+                    total = (sums.load(vector * size + lane) - excess) * factor
                     point = replaced(index, layer.product.column, start + lane)
                     thread.finish(plan.nest, point, [total])
