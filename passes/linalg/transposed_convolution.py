@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.layout import Layout, spatial_axes
-from baton.passes.codegen.emit import Idx, Number, greatest, less, number
+from baton.passes.codegen.emit import Idx, Number, delinearize, greatest, less, number
 from baton.passes.linalg.axes import piecewise
 from baton.passes.linalg.checks import require, require_equal
-from baton.passes.linalg.compute import compute, contract, pad
+from baton.passes.linalg.compute import compute, contract, pad, reshape
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.shape import relayout
 from baton.passes.linalg.tensor import IRTensor, Position, static_shape
@@ -99,22 +99,26 @@ class _Axis:
 def _convolve(
     node: Node, padded: IRTensor, weight: IRTensor, axes: Sequence[_Axis], bands: Sequence[_Band]
 ) -> IRTensor:
-    """One band along each axis, indexed by batch, rows, group, phases and output channel."""
+    """One band along each axis, indexed by batch, rows, group, phases and output channel.
+
+    The phases and the channels make one product's columns, so that few channels still fill vectors.
+    """
     rank, kernel = len(axes), Layout.parse(node.attrs.kernel_layout)
     groups, extents = node.attrs.groups, kernel.extents(weight.shape)
-    inputs = extents["I"] // groups
+    inputs, columns = extents["I"] // groups, (*(band.width for band in bands), extents["O"])
 
     def factors(i: Position, k: Position) -> tuple[Number, Number]:
-        rows, group, phases = i[1 : 1 + rank], i[1 + rank], i[2 + rank : -1]
+        rows, group, (*phases, output) = i[1:-2], i[-2], delinearize(i[-1], columns)
         pairs = map(_Axis.operand_positions, axes, bands, rows, phases, k)
         position, tap = zip(*pairs, strict=True)
         channel = group * inputs + k[-1]
-        coordinates = {"I": channel, "O": i[-1], **dict(zip(spatial_axes(rank), tap, strict=True))}
+        coordinates = {"I": channel, "O": output, **dict(zip(spatial_axes(rank), tap, strict=True))}
         return padded[i[0], *position, channel], weight[kernel.index(coordinates)]
 
-    rows, widths = [axis.rows for axis in axes], [band.width for band in bands]
-    shape = (padded.shape[0], *rows, groups, *widths, extents["O"])
-    return contract(shape, node.spec.dtype, (*(len(band.taps) for band in bands), inputs), factors)
+    leading = (padded.shape[0], *(axis.rows for axis in axes), groups)
+    depths = (*(len(band.taps) for band in bands), inputs)
+    product = contract((*leading, math.prod(columns)), node.spec.dtype, depths, factors)
+    return reshape(product, (*leading, *columns))
 
 
 @lowering("nn.conv1d_transpose", "nn.conv2d_transpose", "nn.conv3d_transpose")

@@ -27,7 +27,7 @@ from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, 
 from baton.passes.codegen.cpu.matmul_config import MatmulConfig, MatmulShape, default_config
 from baton.passes.codegen.cpu.panels import OwnPanel, Panels, is_packable
 from baton.passes.codegen.cpu.registers import tile_cycles
-from baton.passes.codegen.cpu.single_row import or_single_row
+from baton.passes.codegen.cpu.single_row import may_be_one_row, or_single_row
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.cpu.tiling import Tiling, narrowed, opaque
 from baton.passes.codegen.emit import (
@@ -162,13 +162,19 @@ class Matmul:
             self.blocks = DepthBlocks(math.prod(self.taps), self.length, most)
         self.panels = None if is_in_place or self._packs_in_jobs() else self._make_panels()
         self.own_panel = None if is_in_place else self._reserve_own_panel()
-        multiplying = self._multiply()
-        if self.panels and self.rows.end is not None and self.rows.largest > 1 and not is_private:
-            multiplying = or_single_row(workspace, nest, self.panels, multiplying)
+        multiplying = self._or_one_row() if self._may_be_one_row() else self._multiply()
         self.launches = [*(self.panels.launches if self.panels else ()), *multiplying]
 
     def _is_loaded(self, array: Array) -> bool:
         return any(read.array is array for read in self.nest.reads)
+
+    def _may_be_one_row(self) -> bool:
+        is_open = self.rows.end is not None and self.rows.largest > 1 and not self.is_private
+        return is_open and bool(self.panels and may_be_one_row(self.workspace, self.panels))
+
+    def _or_one_row(self) -> list[CpuLaunch]:
+        assert self.panels
+        return or_single_row(self.workspace, self.nest, self.panels, self._multiply())
 
     def _flat_row_axes(self) -> list[int]:
         rows = [axis for axis in self.product.rows if self.extents[axis] != 1]

@@ -16,6 +16,7 @@ from baton.passes.codegen.cpu.tiling import Tiling, opaque
 from baton.passes.codegen.emit import Idx, Number, ceil_div, least, loop
 from baton.passes.codegen.kernels.axes import replaced
 from baton.passes.codegen.kernels.placement import Nest
+from baton.passes.codegen.kernels.product import Product
 from baton.passes.codegen.kernels.stages import Array
 from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction
@@ -23,17 +24,24 @@ from baton.passes.codegen.kernels.sums import fold_reduction
 _MOST_STREAMS = 4
 
 
+def may_be_one_row(workspace: CpuWorkspace, panels: Panels) -> bool:
+    """Whether the product is a layer whose open rows may well be just one."""
+    product, rows = panels.product, _count_rows(panels.product)
+    if workspace.kernel.is_strided or not is_open(rows) or proves(2, rows):
+        return False
+    is_one_matrix = all(product.stage.shape[axis] == 1 for axis in product.batch)
+    return len(product.depths) == 1 and panels.is_constant and is_one_matrix
+
+
+def _count_rows(product: Product) -> Idx:
+    return math.prod(product.stage.shape[axis] for axis in product.rows)
+
+
 def or_single_row(
     workspace: CpuWorkspace, nest: Nest, panels: Panels, launches: list[CpuLaunch]
 ) -> list[CpuLaunch]:
-    """A product's `launches`, which give way to another where a layer has just one row."""
-    product, shape = panels.product, panels.product.stage.shape
-    rows = math.prod(shape[axis] for axis in product.rows)
-    if workspace.kernel.is_strided or not is_open(rows) or proves(2, rows):
-        return launches
-    is_one_matrix = all(shape[axis] == 1 for axis in product.batch)
-    if len(product.depths) > 1 or not panels.is_constant or not is_one_matrix:
-        return launches
+    """A layer's `launches`, which give way to another in the runs that have just one row."""
+    rows = _count_rows(panels.product)
     has_more = opaque(clamp(rows - 1, 0, 1))
     alone = _single_row(workspace, nest, panels, opaque(least(rows, 1) - has_more))
     return [*(replace(each, jobs=each.jobs * has_more) for each in launches), alone]

@@ -127,7 +127,7 @@ def _launches_for(
     workspace = methods.workspace
     if not nest.anchor:
         if transpose := find_transpose(nest, extents):
-            return [transposing(nest, extents, *transpose)]
+            return [transposing(workspace, nest, extents, *transpose)]
         return [elementwise(workspace, nest, extents)]
     if isinstance(nest.anchor, Attention):
         return _attention_launches(workspace, nest, AttentionShape(nest.anchor))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from baton.ir.index import bounds, open_stride_along
-from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, shifted
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, Number, delinearize, loop
 from baton.passes.codegen.emit.numbers import BOOL
@@ -16,8 +16,8 @@ from baton.passes.codegen.kernels.statements import Position
 
 _SIDE = 8
 
-# A job has this many tiles each way, so that it uses whole cache lines of both arrays.
-_JOB_SIDE = 8 * _SIDE
+# A job uses whole cache lines of both arrays, and writes long runs of few rows.
+_JOB_SHAPE = 32, 256
 
 
 def find_transpose(nest: Nest, extents: Sequence[Idx]) -> tuple[Read, int] | None:
@@ -51,9 +51,15 @@ def turned(vectors: Sequence[Number]) -> list[Number]:
     return rows
 
 
-def transposing(nest: Nest, extents: Sequence[Idx], read: Read, down: int) -> CpuLaunch:
+def transposing(
+    workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx], read: Read, down: int
+) -> CpuLaunch:
     across = last_long_axis(extents)
-    heights, widths = (Tiling.by_size(extents[axis], _JOB_SIDE) for axis in (down, across))
+    # With whole vectors, a tile stores whole cache lines. It has too much code for an epilogue.
+    lanes = workspace.lanes(read.array.dtype)
+    is_whole = all(extents[axis] % lanes == 0 for axis in (down, across))
+    side = max(lanes, _SIDE) if is_whole and nest.root.is_move else _SIDE
+    heights, widths = map(Tiling.by_size, (extents[down], extents[across]), _JOB_SHAPE)
     outer = [1 if axis in (down, across) else extent for axis, extent in enumerate(extents)]
 
     def tile(thread: CpuThread, corner: Position, height: Idx, width: Idx) -> None:
@@ -63,12 +69,12 @@ def transposing(nest: Nest, extents: Sequence[Idx], read: Read, down: int) -> Cp
         def source(i: Idx, j: Idx) -> Position:
             return read.at(nest.root.bind(at(i, j))).index
 
-        if height == width == _SIDE:
-            columns = [thread.read(read.array, source(thread.lane(_SIDE), j)) for j in range(_SIDE)]
+        if height == width == side:
+            columns = [thread.read(read.array, source(thread.lane(side), j)) for j in range(side)]
             for i, row in enumerate(turned(columns)):
-                thread.assume(read.array, source(i, thread.lane(_SIDE)), row)
-            for i in range(_SIDE):
-                thread.finish(nest, at(i, thread.lane(_SIDE)))
+                thread.assume(read.array, source(i, thread.lane(side)), row)
+            for i in range(side):
+                thread.finish(nest, at(i, thread.lane(side)))
         else:
             with loop(height) as row_number:
                 thread.finish(nest, at(row_number, thread.lane(width)))
@@ -78,8 +84,8 @@ def transposing(nest: Nest, extents: Sequence[Idx], read: Read, down: int) -> Cp
         index = shifted(origin, leading)
         for top, rows in heights.at(block_row):
             for left, columns in widths.at(block_column):
-                for i, height in Tiling.by_size(rows, _SIDE).each():
-                    for j, width in Tiling.by_size(columns, _SIDE).each():
+                for i, height in Tiling.by_size(rows, side).each():
+                    for j, width in Tiling.by_size(columns, side).each():
                         corner = replaced(index, down, index[down] + top + i)
                         tile(
                             thread,

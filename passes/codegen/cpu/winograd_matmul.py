@@ -19,7 +19,7 @@ from baton.ir.index import bounds, greatest, least, typical
 from baton.passes.codegen.cpu.assembly import pinned
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.panels import Panels
-from baton.passes.codegen.cpu.single_row import or_single_row
+from baton.passes.codegen.cpu.single_row import may_be_one_row, or_single_row
 from baton.passes.codegen.cpu.streams import Stream
 from baton.passes.codegen.cpu.tiling import Shares, Tiling, narrowed, opaque
 from baton.passes.codegen.cpu.winograd_layers import TILE_ROWS, Layer
@@ -69,7 +69,9 @@ class WinogradMatmul:
         self.weights, self.starts = scratch(config.block_depth), scratch(1)
         self.paired_sums, self.direct_sums = scratch(most * TILE_ROWS), scratch(most * TILE_ROWS)
         self.zeros = workspace.padding(TILE_ROWS * layer.width, 0, FLOAT32)
-        self.launches = or_single_row(workspace, nest, self.panels, self._launches())
+        self.launches = self._launches()
+        if may_be_one_row(workspace, self.panels):
+            self.launches = or_single_row(workspace, nest, self.panels, self.launches)
 
     def _prepare(self, workspace: CpuWorkspace, kind: str, size: int) -> list[Array]:
         """One kind of the weights' scales, and their inverses, both filled up with zeros."""
