@@ -96,6 +96,9 @@ def power(node: Node, base: IRTensor, exponent: IRTensor) -> IRTensor:
     def raised(x: Number, y: Number) -> Number:
         if (known := exponent.splat) is not None and known in _SMALL_EXPONENTS:
             return reduce(operator.mul, [x] * int(known))
+        if known == 0.5:
+            # A power differs from the root at -0 and at minus infinity.
+            return select(compare("==", x, -math.inf), math.inf, abs(call("math.sqrt", x)))
         if _may_be_integer_zero(base) and _may_be_negative(exponent):
             require(compare("!=", x, 0) | (y >= 0), _BY_ZERO)
         return arithmetic.power(x, y)

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 
 from baton.ir.target import Target
-from baton.passes.codegen.emit import Number, Operand, fma
-from baton.passes.codegen.emit.numbers import unify
+from baton.passes.codegen.cpu.series import FLOAT64, LARGEST_ANGLE, Series
+from baton.passes.codegen.emit import Number, Operand, call, choose, fma, select
+from baton.passes.codegen.emit.numbers import FLOAT32, unify
 from baton.passes.codegen.kernels.arithmetic import (
     EXTREMES,
     Arithmetic,
@@ -12,6 +13,8 @@ from baton.passes.codegen.kernels.arithmetic import (
     extreme_by_selects,
 )
 from baton.passes.codegen.kernels.generated_module import GeneratedModule
+from baton.passes.codegen.kernels.lanes import reduce_lanes
+from baton.passes.codegen.kernels.shapes import defining_op
 from baton.passes.codegen.kernels.statements import Apply
 
 _IN_C_LIBRARY = {
@@ -21,6 +24,15 @@ _IN_C_LIBRARY = {
         *("erf", "expm1", "log1p", "sinh", "tan", "tanh"),
     )
 }
+_OF_ANGLES = ("math.cos", "math.sin", "math.tan")
+_BY_SERIES = {
+    FLOAT32: ("math.log10", "math.log2", "math.powf"),
+    FLOAT64: ("math.exp", "math.expm1", "math.log", "math.tanh"),
+}
+_INTEGER_DIVISIONS = ("arith.divsi", "arith.divui", "arith.remsi", "arith.remui")
+
+# Up to here, a quotient of float32 is too far from the next whole number to round to it in float64.
+_LARGEST_QUOTIENT = 2.0**27
 
 
 class CpuMachine(Arithmetic):
@@ -38,8 +50,55 @@ class CpuMachine(Arithmetic):
         return a * b + c
 
     def substitute(self, statement: Apply, operands: Sequence[Number]) -> Number | None:
-        if statement.name in EXTREMES and self.target.architecture == "x86_64":
-            return extreme_by_selects(EXTREMES[statement.name], *operands)
-        if statement.name in _IN_C_LIBRARY:
-            return call_by_lane(self.generated.call_external, statement.name, operands)
+        name, dtype = statement.name, statement.dtype
+        if name in EXTREMES and self.target.architecture == "x86_64":
+            return extreme_by_selects(EXTREMES[name], *operands)
+        if name in _OF_ANGLES:
+            is_near = ~(abs(operands[0]) > LARGEST_ANGLE)
+            return self._or_by_lane(is_near, self._series(statement, operands), name, operands)
+        if name in _BY_SERIES.get(dtype, ()):
+            return self._series(statement, operands)
+        if name == "arith.remf" and dtype == FLOAT32:
+            return self._remainder(*operands)
+        if name in _INTEGER_DIVISIONS and _suits_float_division(*operands):
+            return _divide_as_floats(name, *operands)
+        if name in _IN_C_LIBRARY:
+            return call_by_lane(self.generated.call_external, name, operands)
         return None
+
+    def _series(self, statement: Apply, operands: Sequence[Number]) -> Number:
+        series = Series(self.multiply_add, statement.dtype)
+        return getattr(series, statement.name.removeprefix("math."))(*operands)
+
+    def _remainder(self, a: Number, b: Number) -> Number:
+        dividend, divisor = a.astype(FLOAT64), b.astype(FLOAT64)
+        quotient = call("math.trunc", dividend / divisor)
+        rest = (dividend - quotient * divisor).astype(FLOAT32)
+        is_exact = (abs(quotient) < _LARGEST_QUOTIENT) & (abs(rest) <= abs(a))
+        return self._or_by_lane(is_exact, call("math.copysign", rest, a), "fmod", [a, b])
+
+    def _or_by_lane(
+        self, is_right: Number, result: Number, name: str, operands: Sequence[Number]
+    ) -> Number:
+        """`result`, with the C library's in the lanes where it is not right."""
+
+        def mended() -> Number:
+            exact = call_by_lane(self.generated.call_external, name, operands)
+            return select(is_right, result, exact)
+
+        are_right = reduce_lanes("and", is_right) if is_right.lanes > 1 else is_right
+        return choose(are_right, lambda: result, mended)
+
+
+def _suits_float_division(a: Number, b: Number) -> bool:
+    """Whether floats divide these integers exactly, and faster: they alone do so in vectors."""
+    is_constant = defining_op(b.value, "arith.constant")
+    return a.dtype.itemsize <= 4 and max(a.lanes, b.lanes) > 1 and not is_constant
+
+
+def _divide_as_floats(name: str, a: Number, b: Number) -> Number:
+    real = FLOAT64 if a.dtype.itemsize == 4 else FLOAT32
+    kind = "si" if name.endswith("si") else "ui"
+    dividend, divisor = (each.converted(f"arith.{kind}tofp", real) for each in (a, b))
+    quotient = (dividend / divisor).converted(f"arith.fpto{kind}", a.dtype)
+    return quotient if name.startswith("arith.div") else a - quotient * b
