@@ -14,10 +14,9 @@ from baton.ir.dialect import dtype_of, spec_of
 from baton.ir.index import Idx, greatest, proves, typical
 from baton.passes.codegen.emit import ceil_div
 from baton.passes.codegen.kernels.shapes import Shapes, is_tensor
+from baton.passes.codegen.plan.hosts import MAKERS, VIEWS, Hosts
 
 ALIGNMENT = 64
-
-VIEWS = ("tensor.reshape", "tensor.cast")
 
 
 def aligned[T: Idx](size: T) -> T:
@@ -60,10 +59,14 @@ def plan_arena(
     block: ir.Block,
     shapes: Shapes,
     elsewhere: set[ir.Value],
+    hosts: Hosts,
     working_bytes: Callable[[ir.Operation], Idx],
 ) -> Arena:
-    """Lays out the arena for `block`, without the tensors in `elsewhere`, such as outputs."""
-    lifetimes = _Lifetimes(shapes, elsewhere, working_bytes)
+    """Lays out the arena for `block`, without the tensors in `elsewhere`, such as outputs.
+
+    A tensor that has a host lengthens the host's lifetime, and gets no offset of its own.
+    """
+    lifetimes = _Lifetimes(shapes, elsewhere, hosts, working_bytes)
     lifetimes.walk(block)
     is_fixed = all(isinstance(each.size, int) for each in lifetimes.found.values())
     return (_first_fit if is_fixed else _by_slots)(lifetimes.found)
@@ -116,9 +119,14 @@ def _first_fit(lifetimes: Mapping[Hashable, Any]) -> Arena:
 
 class _Lifetimes:
     def __init__(
-        self, shapes: Shapes, elsewhere: set[ir.Value], working_bytes: Callable[[ir.Operation], Idx]
+        self,
+        shapes: Shapes,
+        elsewhere: set[ir.Value],
+        hosts: Hosts,
+        working_bytes: Callable[[ir.Operation], Idx],
     ) -> None:
         self.shapes, self.elsewhere, self.working_bytes = shapes, elsewhere, working_bytes
+        self.hosts = hosts
         self.found: dict[Hashable, _Lifetime] = {}
         self.time = 0
 
@@ -127,7 +135,8 @@ class _Lifetimes:
         used: set[ir.Value] = set()
         for op in (each.operation for each in block):
             self.time += 1
-            held: set[Hashable] = {base_of(value) for value in op.operands if is_tensor(value)}
+            bases = (base_of(value) for value in op.operands if is_tensor(value))
+            held: set[Hashable] = {self.hosts.get(base, base) for base in bases}
             held |= self._allocate(op)
             start = self.time
             for region in op.regions:
@@ -141,12 +150,13 @@ class _Lifetimes:
         return used
 
     def _allocate(self, op: ir.Operation) -> set[Hashable]:
-        if op.name not in ("func.call", "scf.if", "scf.while"):
+        if op.name not in MAKERS:
             return set()
         tensors = [x for x in op.results if is_tensor(x) and not self.shapes.depends_on_data(x)]
         sizes = {x: aligned(math.prod(self.shapes.of(x)) * dtype_of(x).itemsize) for x in tensors}
         working = sum(sizes.values()) if op.name == "scf.while" else self.working_bytes(op)
+        sizes = {self.hosts.get(each, each): size for each, size in sizes.items()}
         sizes = {each: size for each, size in sizes.items() if each not in self.elsewhere}
         for key, size in {**sizes, op: aligned(working)}.items():
-            self.found[key] = _Lifetime(size, self.time, self.time)
+            self.found.setdefault(key, _Lifetime(size, self.time, self.time))
         return {*sizes, op}

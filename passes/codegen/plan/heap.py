@@ -12,7 +12,7 @@ from mlir import ir
 
 from baton.ir.dialect import captured_values
 from baton.passes.codegen.kernels.shapes import defining_op
-from baton.passes.codegen.plan.arena import VIEWS
+from baton.passes.codegen.plan.hosts import VIEWS
 
 
 class Holders:

@@ -34,6 +34,7 @@ from baton.passes.codegen.kernels.shapes import (
 )
 from baton.passes.codegen.plan.arena import aligned, base_of, byte_size, plan_arena
 from baton.passes.codegen.plan.heap import Holders
+from baton.passes.codegen.plan.hosts import MAKERS, find_hosts
 from baton.passes.graph.cache import STATE
 from baton.passes.host.rewriter import located
 from baton.passes.linalg.signature import declared_specs
@@ -105,17 +106,17 @@ class Planner(ABC):
         self.placed = [
             x for x in self.results if not self._is_on_heap(x) and (sizes or not _has_open_type(x))
         ]
-        # A kernel writes straight into an output, unless something else must go there.
+        # An op writes straight into an output, unless something else must go there.
         self.outputs: dict[ir.Value, int] = {}
         for position, result in enumerate(self.results):
             base = base_of(result)
-            if (
-                defining_op(base, "func.call")
-                and not self._is_on_heap(base)
-                and result in self.placed
-            ):
+            if defining_op(base, *MAKERS) and not self._is_on_heap(base) and result in self.placed:
                 self.outputs.setdefault(base, self.first_output + position)
-        self.arena = plan_arena(body, self.shapes, set(self.outputs), self._arena_working_bytes)
+        self.hosts = find_hosts(body, self.shapes, lambda op: self._summary(op).get("overwritable"))
+        self._places: dict[ir.Value, Pointer] = {}
+        self.arena = plan_arena(
+            body, self.shapes, set(self.outputs), self.hosts, self._arena_working_bytes
+        )
         every = [x.operation for op in body for x in (op, *native.find_ops(op, "", []))]
         calls = (op for op in every if op.name == "func.call")
         self._working = {call: self.bytes_of(call, "working") for call in calls}
@@ -283,11 +284,14 @@ class Planner(ABC):
         return pointer
 
     def _place(self, value: ir.Value) -> Buffer:
-        if value in self.outputs:
-            pointer = self.port(self.outputs[value])
-        else:
-            pointer = self.memory + self.arena.offsets[value]
-        return Buffer(pointer.of(dtype_of(value)), self.shapes.of(value))
+        if (host := self.hosts.get(value, value)) not in self._places:
+            is_output = host in self.outputs
+            self._places[host] = (
+                self.port(self.outputs[host])
+                if is_output
+                else self.memory + self.arena.offsets[host]
+            )
+        return Buffer(self._places[host].of(dtype_of(value)), self.shapes.of(value))
 
     def _dying_state(self, call: ir.Operation) -> ir.Value | None:
         """Loop state that the call may update in place. A loop that fills a buffer row by row
@@ -345,7 +349,8 @@ class Planner(ABC):
             self.count_references(working, -1)
 
         nodes = list(dict.fromkeys(native.location_names(op.location)))
-        described = {key: self.summaries[name][key] for key in ("schedule", "operations", "bytes")}
+        keys = "schedule", "operations", "bytes", "weight_bytes", "products_per_lane"
+        described = {key: value for key, value in self.summaries[name].items() if key in keys}
         self.steps.append(
             {"kernel": name, "nodes": nodes, "result": str(spec_of(op.results[0])), **described}
         )

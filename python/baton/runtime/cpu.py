@@ -1,7 +1,6 @@
 """Runs a plan on the CPU, with one native call."""
 
 import ctypes
-import math
 import os
 import weakref
 from collections.abc import Callable, Sequence
@@ -164,7 +163,7 @@ class Session:
             self.signals.prepare()
             if code := self._run(self._address, self._arena_address, self._pointers):
                 self.fail(code)
-            return list(map(_collect, infos, needs.outputs, outputs))
+            return list(map(self._collect, infos, needs.outputs, outputs))
         finally:
             self._release(self._address)
             if times is not None:
@@ -194,17 +193,16 @@ class Session:
             return np.empty(1 + len(info.shape or ()), np.int64)
         return self._places[info.name].take(shape)
 
+    def _collect(self, info: TensorInfo, known: Shape | None, place: np.ndarray) -> np.ndarray:
+        if known is not None:
+            return place
+        address, *shape = place.tolist()
+        output = self._places[info.name].take(shape)
+        ctypes.memmove(output.ctypes.data, address, output.nbytes)
+        return output
+
 
 def _stop(library: Library, state: np.ndarray, process: int) -> None:
     if process == os.getpid():
         library.function("baton_stop", None, c_void_p)(state.ctypes.data)
     ctypes.pythonapi.Py_DecRef(ctypes.py_object(state))
-
-
-def _collect(info: TensorInfo, known: Shape | None, place: np.ndarray) -> np.ndarray:
-    if known is not None:
-        return place
-    address, *shape = place.tolist()
-    output = np.empty(shape, info.dtype)
-    ctypes.memmove(output.ctypes.data, address, math.prod(shape) * info.dtype.itemsize)
-    return output

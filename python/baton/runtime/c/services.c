@@ -67,8 +67,17 @@ void baton_copy(Session *session, void *to, const void *from, int64_t size) {
 // What lies in front of a tensor whose size depends on data.
 typedef struct Block {
   struct Block *next, **link; // `link` is the field that points to this block
-  int64_t references, padding[5];
+  int64_t references, size, was_used, padding[3];
 } Block;
+
+// A block of these sizes stays in the list without references, for a later
+// tensor. The C library would return its pages, and fresh ones cost more to
+// fault in than a kernel takes to fill them.
+enum { LEAST_KEPT = 64 << 10, MOST_KEPT = 32 << 20 };
+
+static bool is_kept(int64_t size) {
+  return size >= LEAST_KEPT && size <= MOST_KEPT;
+}
 
 static void set_link(Block **link, Block *block) {
   *link = block;
@@ -76,27 +85,51 @@ static void set_link(Block **link, Block *block) {
     block->link = link;
 }
 
-// Memory with one reference. `baton_release` frees it, however many it has.
+static void discard(Block *block) {
+  set_link(block->link, block->next);
+  free(block);
+}
+
+// The smallest idle block of at least `size`. If there is none, the others go,
+// so that keeping them does not raise the peak.
+static Block *find_idle(Session *session, int64_t size) {
+  Block *best = NULL;
+  for (Block *block = session->blocks; block; block = block->next)
+    if (!block->references && block->size >= size &&
+        (!best || block->size < best->size))
+      best = block;
+  for (Block *block = session->blocks, *next; block && !best; block = next) {
+    next = block->next;
+    if (!block->references)
+      discard(block);
+  }
+  return best;
+}
+
+// Memory with one reference. `baton_release` takes it back, however many it
+// has.
 void *baton_allocate(Session *session, int64_t size) {
   if (session->error)
     return session->spare;
-  Block *block = malloc(sizeof(Block) + size);
+  Block *block = size >= LEAST_KEPT ? find_idle(session, size) : NULL;
   if (!block) {
-    session->error = NO_MEMORY;
-    return session->spare;
+    if (!(block = malloc(sizeof(Block) + size))) {
+      session->error = NO_MEMORY;
+      return session->spare;
+    }
+    block->size = size;
+    set_link(&block->next, session->blocks);
+    set_link(&session->blocks, block);
   }
-  block->references = 1;
-  set_link(&block->next, session->blocks);
-  set_link(&session->blocks, block);
+  block->references = block->was_used = 1;
   return block + 1;
 }
 
 void baton_count(Session *session, void *memory, int64_t change) {
   Block *block = (Block *)memory - 1;
-  if (session->error || (block->references += change))
-    return;
-  set_link(block->link, block->next);
-  free(block);
+  if (!session->error && !(block->references += change) &&
+      !is_kept(block->size))
+    discard(block);
 }
 
 // A second reference to `old` if it has only one, and otherwise new memory.
@@ -107,7 +140,13 @@ void *baton_reuse(Session *session, void *old, int64_t size) {
   return old;
 }
 
+// Keeps only blocks that were used since the last call, so a second frees all.
 void baton_release(Session *session) {
-  for (Block *block; (block = session->blocks); free(block))
-    session->blocks = block->next;
+  for (Block *block = session->blocks, *next; block; block = next) {
+    next = block->next;
+    if (block->was_used && is_kept(block->size))
+      block->references = block->was_used = 0;
+    else
+      discard(block);
+  }
 }

@@ -55,7 +55,19 @@ def of_either_size(count, x, y):
     return either, ops.cos(ops.add(x, y)), ops.sum(either, axis=[0]), x
 
 
-@pytest.mark.parametrize("body", [rotating, nested, of_either_size])
+def made_in_place(count, x, y):
+    """A scatter's operand, a loop's start and a branch's result, each inside the next."""
+
+    def loop():
+        start = ops.scatter_nd(ops.exp(x), ops.constant([[4]]), ops.constant(X[:1]))
+        beside = ops.nn.softmax(y)
+        return repeat(count, [start], lambda a: [ops.add(ops.reverse(a, axis=0), beside)])[0]
+
+    first, second = (build_if(is_above(count, n), loop, lambda: ops.tanh(y)) for n in (0, 2))
+    return ops.reshape(first, newshape=(300,)), ops.multiply(second, ops.nn.softmax(x))
+
+
+@pytest.mark.parametrize("body", [rotating, nested, of_either_size, made_in_place])
 def test_control_flow(body):
     module, inputs = trace(body, np.int64(0), X, Y)
     model = baton.compile(module, opt_level=0)
