@@ -65,4 +65,23 @@ static Type inferConvolution(Adaptor op, Reject reject) {
   return storedType(*result, element, layout, axes, reject);
 }
 
+static Type inferCol2Im(Col2ImOp::Adaptor op, Reject reject) {
+  Shape image = toInts(op.getOutputSize()), shape = shapeOf(op.getData());
+  Window window{toInts(op.getKernelSize()), toInts(op.getStrides()),
+                toInts(op.getDilation()), toInts(op.getPadding())};
+  if (!checkList("output_size", image, std::max<size_t>(image.size(), 1), 0,
+                 reject) ||
+      !checkRange("kernel_size", window.size, 1, reject))
+    return {};
+  FailureOr<Shape> positions = window.slide(image, reject);
+  if (failed(positions))
+    return {};
+  Shape wanted{kDynamic, kDynamic, product(window.size), product(*positions)};
+  if (!areCompatible(shape, wanted))
+    return reject("needs data of shape ", show(wanted), ", but has ",
+                  show(shape));
+  image.insert(image.begin(), {shape[0], shape[1]});
+  return tensorLike(op.getData(), image);
+}
+
 #include "ConvolutionOps.def"

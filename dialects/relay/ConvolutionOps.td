@@ -85,3 +85,21 @@ def Relay_Conv3DTransposeOp : Relay_TransposedConvolution<3, "DHW"> {
     %x, %w {groups = 2} : (tensor<1x4x2x3x4xf32>, tensor<4x3x2x2x2xf32>) -> tensor<1x6x3x4x5xf32>
   }];
 }
+
+def Relay_Col2ImOp : Relay_Operator<"nn.col2im", Opaque, "inferCol2Im"> {
+  let summary = "Adds up windows, each at its place in an image";
+  let description = [{
+    The data is `[batch, channels, taps, positions]`, with the window's taps and positions in
+    row-major order. The result is `[batch, channels, *output_size]`. The window is as for a
+    convolution of the result, and what falls in the padding is dropped.
+
+    1. Each list suits the rank of `output_size`, which is at least 1.
+    2. The data has the window's counts of taps and of positions.
+  }];
+  let arguments = (ins
+    Relay_NumberTensor:$data, Relay_Ints<[1, 1]>:$output_size, Relay_Ints<[1, 1]>:$kernel_size,
+    Relay_Ints<[1, 1]>:$strides, Relay_Ints<[1, 1]>:$dilation, Relay_Ints<[0, 0, 0, 0]>:$padding);
+  let example = [{
+    %x {output_size = [4, 5], kernel_size = [2, 2]} : (tensor<1x3x4x12xf32>) -> tensor<1x3x4x5xf32>
+  }];
+}

@@ -44,18 +44,4 @@ static Type inferAccumulation(Adaptor op, Reject reject) {
   return RankedTensorType::get(shape, element);
 }
 
-static Type inferSuppressOverlaps(SuppressOverlapsOp::Adaptor op,
-                                  Reject reject) {
-  Shape boxes = shapeOf(op.getBoxes()), wanted = shapeOf(op.getEligible());
-  wanted.push_back(4);
-  if (wanted.size() < 2 || !areCompatible(boxes, wanted))
-    return reject("needs rows of boxes of shape ", show(wanted), ", but has ",
-                  show(boxes));
-  if (!checkScalar("limit", op.getLimit(), reject) ||
-      !checkScalar("threshold", op.getThreshold(), reject) ||
-      failed(checkSameElementType({op.getBoxes(), op.getThreshold()}, reject)))
-    return {};
-  return op.getEligible().getType();
-}
-
 #include "OrderingOps.def"

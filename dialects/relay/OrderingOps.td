@@ -34,35 +34,15 @@ class Relay_Accumulation<string mnemonic, string what> :
   let summary = "The running " # what # " along one axis; integers wrap";
   let description = [{
     Without `axis`, the data is flattened. With `exclusive`, each position leaves out its own
-    element. The data is converted to `dtype`, if that is given.
+    element. With `reverse`, it runs from the end. The data is converted to `dtype`, if that is given.
 
     1. The result is not of bools.
   }];
   let arguments = (ins
     Relay_Tensor:$data, OptionalAttr<I64Attr>:$axis, Relay_String<"">:$dtype,
-    Relay_Bool<"false">:$exclusive);
+    Relay_Bool<"false">:$exclusive, Relay_Bool<"false">:$reverse);
   let example = "%x {axis = 1} : (tensor<3x21xf32>) -> tensor<3x21xf32>";
 }
 
 def Relay_CumsumOp : Relay_Accumulation<"cumsum", "sum">;
 def Relay_CumprodOp : Relay_Accumulation<"cumprod", "product">;
-
-def Relay_SuppressOverlapsOp :
-    Relay_Operator<"vision.suppress_overlaps", Opaque, "inferSuppressOverlaps"> {
-  let summary = "Which boxes survive greedy non-maximum suppression";
-  let description = [{
-    A box is `[low y, low x, high y, high x]`, and each row of boxes comes best first. An eligible
-    box is kept unless `limit` are kept already, or its intersection over union with one of those
-    is above `threshold`. Boxes that share no area never suppress each other.
-
-    1. `eligible` has at least one axis, and `boxes` has its shape followed by 4.
-    2. `limit` and `threshold` are scalars, the second of the boxes' element type.
-  }];
-  let arguments = (ins
-    Relay_FloatTensor:$boxes, Relay_BoolTensor:$eligible, Relay_IntegerTensor:$limit,
-    Relay_FloatTensor:$threshold);
-  let example = [{
-    %boxes, %eligible, %limit, %threshold
-      : (tensor<2x9x4xf32>, tensor<2x9xi1>, tensor<i64>, tensor<f32>) -> tensor<2x9xi1>
-  }];
-}

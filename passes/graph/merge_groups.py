@@ -3,6 +3,7 @@
 - What only rearranges a tensor joins the group that reads it, and becomes indexing there.
 - Elementwise ops join a product across a reshape, and what rearranges attention's result joins it.
 - A large tensor's producer joins the product that reads it row by row, so that it stays in cache.
+- So it does for a reduction, a norm or a pool, and elementwise ops join a large reduction.
 
 A group joins only its one user, so no work is done twice.
 """
@@ -34,6 +35,7 @@ from baton.passes.host.rewriter import Rewriter
 _MOVES = (*RESHAPES, "transpose", "layout_transform", "repeat", *SLICES, *BROADCASTS)
 _MATRIX_PRODUCTS = ("nn.dense", "nn.matmul")
 _CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d")
+_NORMS = ("nn.layer_norm", "nn.rms_norm")
 _MOST_OPS = 256
 
 type Ops = Sequence[Node]
@@ -99,6 +101,26 @@ def _is_by_rows(node: Node) -> bool:
     return has_one_tap and node.attrs.data_layout.endswith("C")
 
 
+def _streams(first: Ops, second: Ops) -> bool:
+    """Whether the two have one light anchor between them, and only simple ops around it."""
+    anchors = _anchors([*first, *second])
+    if len(anchors) != 1:
+        return False
+    (anchor,), is_reduction = anchors, anchors[0].schema.pattern == Pattern.COMM_REDUCE
+    if _anchors(first):
+        # Moves alone cost nothing in the group that reads them.
+        grows = _typical_bytes(second[-1].result) > _typical_bytes(first[-1].result)
+        fits, others = is_reduction and not grows and not _only_moves(second), second
+    else:
+        fits, others = (
+            is_reduction or anchor.name in _NORMS or anchor.schema.family == "Pooling",
+            first,
+        )
+    return fits and all(
+        node.name in (*_MOVES, "take") or is_pointwise(node) for node in _calls(others)
+    )
+
+
 def _should_merge(first: Ops, source: Node, group: Node, target: Target) -> bool:
     second = _body(group)
     if not first or not second or len(first) + len(second) > _MOST_OPS:
@@ -113,7 +135,9 @@ def _should_merge(first: Ops, source: Node, group: Node, target: Target) -> bool
     if target.kind != "llvm":
         return False
     room = target.cache_bytes(2) // 2
-    return _typical_bytes(source.result) > room and _reads_by_rows(group, source, room)
+    if _typical_bytes(source.result) <= room:
+        return False
+    return _reads_by_rows(group, source, room) or _streams(first, second)
 
 
 @register_pass("relay-merge-groups")

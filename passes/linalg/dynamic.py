@@ -13,15 +13,15 @@ from baton.passes.codegen.emit import (
     Number,
     call,
     compare,
-    fold_nest,
+    delinearize,
     maximum,
     number,
     select,
-    when,
 )
 from baton.passes.linalg.checks import require
 from baton.passes.linalg.compute import compute, computed_size, reshape, total
 from baton.passes.linalg.expansion import broadcast_to
+from baton.passes.linalg.lists import append_all
 from baton.passes.linalg.procedure import Buffer, procedure
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import IRTensor, Position
@@ -36,20 +36,19 @@ def _extent(count: Callable[[], Number]) -> Idx:
 
 @lowering("argwhere")
 def argwhere(node: Node, condition: IRTensor) -> IRTensor:
-    def is_set(i: Position) -> Number:
-        return compare("!=", condition[i], 0)
+    flat = reshape(condition, (math.prod(condition.shape),))
+
+    def is_set(k: Idx) -> Number:
+        return compare("!=", flat[k], 0)
 
     def collect(_: Position, result: Buffer) -> None:
-        def visit(i: Position, state: list[Number]) -> list[Number]:
-            with when(is_set(i)):
-                row = state[0].to_index(0)
-                for axis, coordinate in enumerate(i):
-                    result[row, axis] = coordinate
-            return [state[0] + is_set(i).astype(np.int64)]
+        def write(row: Number, k: Idx) -> None:
+            for axis, coordinate in enumerate(delinearize(k, condition.shape)):
+                result[row.to_index(0), axis] = coordinate
 
-        fold_nest(condition.shape, [number(0)], visit)
+        append_all(flat.shape[0], is_set, write)
 
-    count = computed_size(total((), np.int64, condition.shape, lambda _, k: is_set(k)))
+    count = computed_size(total((), np.int64, flat.shape, lambda _, k: is_set(*k)))
     return procedure([((count, condition.rank), np.int32)], (), collect)[0]
 
 

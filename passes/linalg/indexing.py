@@ -1,20 +1,26 @@
 """Gathers and scatters."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype, is_float
+from baton.ir.index import typical
 from baton.passes.codegen.emit import (
     Condition,
     Idx,
     Number,
     all_of,
     bounds,
+    ceil_div,
     choose,
+    delinearize,
+    independent_loop,
+    least,
     less,
     loop,
     loops,
@@ -25,13 +31,16 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.linalg.axes import LONGEST_SUM, replaced
 from baton.passes.linalg.checks import checked_index, require, require_equal
-from baton.passes.linalg.compute import compute
-from baton.passes.linalg.procedure import Buffer, procedure
+from baton.passes.linalg.compute import compute, largest
+from baton.passes.linalg.procedure import Buffer, Output, procedure
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import IRTensor, Position, static_shape
 
 # A few updates go straight into the result, so that a loop can make them in place.
 _LONGEST_SUM_OF_HALVES = 4
+
+_COLUMNS = 256
+_LONG_SLICE = 8
 
 _COMBINATIONS: dict[str, Callable[[Number, Number], Number]] = {
     "add": lambda a, b: a | b if a.dtype.kind == "b" else a + b,
@@ -105,8 +114,18 @@ type _Visit = Callable[[Position, Callable[[Position, Number], None]], None]
 """Given a job, calls the function with the place and the value of each of its updates, in order."""
 
 
-def _scatter(data: IRTensor, how: str, count: Idx, jobs: Sequence[Idx], visit: _Visit) -> IRTensor:
-    """A copy of `data` with the updates. An element gets `count` of them at most."""
+def _scatter(
+    data: IRTensor,
+    how: str,
+    count: Idx,
+    jobs: Sequence[Idx],
+    visit: _Visit,
+    most_hits: Callable[[], IRTensor] | None = None,
+) -> IRTensor:
+    """A copy of `data` with the updates. An element gets `count` of them at most.
+
+    `most_hits` adds stages that find the most that any element does get.
+    """
 
     def update(buffer: Buffer, position: Position, value: Number) -> None:
         if how != "update":
@@ -123,28 +142,58 @@ def _scatter(data: IRTensor, how: str, count: Idx, jobs: Sequence[Idx], visit: _
         visit(job, partial(update, sums))
         visit(job, lambda position, _: result.__setitem__(position, sums[position]))
 
-    is_half = accumulator_dtype(data.dtype) != data.dtype
-    is_long = bounds(count)[1] > (_LONGEST_SUM_OF_HALVES if is_half else LONGEST_SUM)
-    if how == "add" and is_float(data.dtype) and data.dtype != np.float64 and is_long:
-        return procedure([data, (data.shape, np.float64)], jobs, through_sums)[0]
-    return procedure([data], jobs, in_place)[0]
+    if data.splat is not None:
+        # Filling the result is faster than copying a constant there.
+        data = compute(data.shape, data.dtype, data.__getitem__)
+    longest = _LONGEST_SUM_OF_HALVES if accumulator_dtype(data.dtype) != data.dtype else LONGEST_SUM
+    may_round = how == "add" and is_float(data.dtype) and data.dtype != np.float64
+    if not may_round or bounds(count)[1] <= longest:
+        return procedure([data], jobs, in_place)[0]
+    outputs: list[Output] = [data, (data.shape, np.float64)]
+    if not most_hits:
+        return procedure(outputs, jobs, through_sums)[0]
+    hits = most_hits()
+
+    def as_needed(job: Position, result: Buffer, sums: Buffer) -> None:
+        with when(hits[()] <= longest):
+            in_place(job, result)
+        with when(hits[()] > longest):
+            through_sums(job, result, sums)
+
+    return procedure(outputs, jobs, as_needed)[0]
 
 
 @lowering("scatter_elements")
-def scatter_elements(node: Node, data: IRTensor, indices: IRTensor, updates: IRTensor) -> IRTensor:
-    axis = node.attrs.axis
+def scatter_elements(
+    node: Node, data: IRTensor, indices: IRTensor, updates: IRTensor, *, by_row: bool = False
+) -> IRTensor:
+    """A job has neighbouring rows, which share cache lines, or with `by_row` just one."""
+    axis, width = node.attrs.axis % data.rank, indices.shape[-1]
     fits = all_of(_check_elements(data, indices, axis), _has_shape(updates, indices.shape))
+    columns = 1 if by_row or axis == data.rank - 1 else _COLUMNS
+    *outer, last = replaced(indices.shape, [axis], [1])
 
-    def visit(row: Position, update: Callable[[Position, Number], None]) -> None:
+    def visit(job: Position, update: Callable[[Position, Number], None]) -> None:
+        first = job[-1] * columns
         with loop(indices.shape[axis]) as k:
             require(fits, "an index is out of range")
-            with when(fits):
-                i = replaced(row, [axis], [k])
-                target = replaced(row, [axis], [checked_index(indices[i], data.shape[axis])])
-                update(target, updates[i])
+            with when(fits), loop(1 if columns == 1 else least(width - first, columns)) as j:
+                i = replaced((*job[:-1], first + j), [axis], [k])
+                update(
+                    replaced(i, [axis], [checked_index(indices[i], data.shape[axis])]), updates[i]
+                )
 
-    rows = replaced(indices.shape, [axis], [1])
-    return _scatter(data, node.attrs.reduction, indices.shape[axis], rows, visit)
+    jobs = (*outer, ceil_div(last, columns))
+    return _scatter(data, node.attrs.reduction, indices.shape[axis], jobs, visit)
+
+
+@contextmanager
+def _independent_loops(shape: Sequence[Idx]) -> Iterator[Position]:
+    if not shape:
+        yield ()
+        return
+    with independent_loop(math.prod(shape)) as position:
+        yield delinearize(position, shape)
 
 
 @lowering("scatter_nd")
@@ -160,7 +209,21 @@ def scatter_nd(
             require(fits, "an index is out of range")
             with when(fits):
                 target = _coordinates(indices, i, data.shape)
-                with loops(inner[len(job) :]) as j:
+                with _independent_loops(inner[len(job) :]) as j:
                     update((*target, *job, *j), updates[*i, *job, *j])
 
-    return _scatter(data, node.attrs.mode, math.prod(outer), inner if by_element else (), visit)
+    def most_hits() -> IRTensor:
+        def tally(_: Position, hits: Buffer) -> None:
+            with loops(outer) as i, when(fits):
+                hits[tuple(_coordinates(indices, i, data.shape))] += 1
+
+        slices = data.shape[: data.rank - len(inner)]
+        [hits] = procedure([compute(slices, np.int64, lambda _: 0)], (), tally)
+        return largest((), np.int64, slices, lambda _, k: hits[k])
+
+    # Counting the updates of long slices costs little beside them.
+    is_counted = not by_element and typical(math.prod(inner)) >= _LONG_SLICE
+    jobs = inner if by_element else ()
+    return _scatter(
+        data, node.attrs.mode, math.prod(outer), jobs, visit, most_hits if is_counted else None
+    )

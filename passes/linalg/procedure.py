@@ -14,12 +14,18 @@ from mlir.dialects import memref
 from numpy.typing import DTypeLike
 
 from baton.ir.dialect.types import accumulator_dtype
-from baton.passes.codegen.emit import Idx, Number, Operand, bounds, delinearize, number
+from baton.ir.index import greatest, least, typical
+from baton.passes.codegen.emit import Idx, Number, Operand, bounds, delinearize, loop, number
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.scope import create, inside, number_type, perform, with_regions
+from baton.passes.linalg.axes import replaced
 from baton.passes.linalg.tensor import Extents, IRTensor, Position, dynamic_extents, tensor_type
 
 PROCEDURE = "baton.procedure"
+
+# Scratch memory is kept within this, so long as there are runs of jobs for every thread.
+_SCRATCH_BYTES = 1 << 20
+_FEWEST_RUNS = 64
 
 
 @dataclass(frozen=True)
@@ -29,17 +35,31 @@ class Buffer:
     value: ir.Value
     shape: Extents
     dtype: np.dtype
+    place: Callable[[Position], Position] = tuple
+    """For a view, where its elements lie in the whole."""
 
     def __getitem__(self, index: Idx | Position) -> Number:
-        value = create("memref.load", number_type(self.dtype), self.value, *_positions(index))
+        value = create("memref.load", number_type(self.dtype), self.value, *self._positions(index))
         return Number(value, self.dtype).astype(accumulator_dtype(self.dtype))
 
     def __setitem__(self, index: Idx | Position, element: Operand) -> None:
-        perform("memref.store", number(element, self.dtype).value, self.value, *_positions(index))
+        stored = number(element, self.dtype).value
+        perform("memref.store", stored, self.value, *self._positions(index))
 
+    def part(self, first: Idx) -> "Buffer":
+        """A view of what lies at `first` on the first axis."""
+        return Buffer(self.value, self.shape[1:], self.dtype, lambda i: self.place((first, *i)))
 
-def _positions(index: Idx | Position) -> list[ir.Value]:
-    return [index_value(along) for along in (index if isinstance(index, tuple) else (index,))]
+    def row(self, through: Position, axis: int) -> "Buffer":
+        """A view of the elements along `axis` that pass through a position."""
+
+        def place(i: Position) -> Position:
+            return self.place(replaced(through, [axis], i))
+
+        return Buffer(self.value, (self.shape[axis],), self.dtype, place)
+
+    def _positions(self, index: Idx | Position) -> list[ir.Value]:
+        return list(map(index_value, self.place(index if isinstance(index, tuple) else (index,))))
 
 
 @dataclass(frozen=True)
@@ -50,7 +70,8 @@ class Extended:
     length: Idx
 
 
-type Output = IRTensor | Extended | tuple[Sequence[Idx], DTypeLike]
+type Blank = tuple[Sequence[Idx], DTypeLike]
+type Output = IRTensor | Extended | Blank
 
 
 def _spec(output: Output) -> tuple[Extents, np.dtype]:
@@ -69,7 +90,7 @@ def procedure(
     """Adds a procedure that runs `body(job, *buffers)` for each index `job` within `jobs`.
 
     An output that is given as a tensor starts as a copy of it. One that is given as a shape and a
-    dtype starts undefined. For working memory, add an output and ignore its result.
+    dtype starts undefined.
     """
     specs = list(map(_spec, outputs))
     types = [tensor_type(shape, dtype) for shape, dtype in specs]
@@ -89,6 +110,31 @@ def procedure(
         ]
         perform("baton.yield", *results)
     return [IRTensor(result, *spec) for result, spec in zip(op.results, specs, strict=True)]
+
+
+def procedure_with_scratch(
+    outputs: Sequence[Output],
+    scratch: Sequence[Blank],
+    jobs: Sequence[Idx],
+    body: Callable[..., None],
+) -> list[IRTensor]:
+    """As `procedure`, but `body` also gets these buffers to work in, after the outputs.
+
+    Runs of jobs take turns with one set of them, so that many jobs need little memory.
+    """
+    count = math.prod(jobs)
+    size = sum(typical(math.prod(shape)) * np.dtype(dtype).itemsize for shape, dtype in scratch)
+    runs = least(count, max(_SCRATCH_BYTES // max(size, 1), _FEWEST_RUNS))
+
+    def run_jobs(run: Position, *buffers: Buffer) -> None:
+        own = [each.part(*run) for each in buffers[len(outputs) :]]
+        first, stop = (i * count // greatest(runs, 1) for i in (run[0], run[0] + 1))
+        with loop(1 if runs == count else stop - first) as step:
+            job = run[0] if runs == count else as_index(index_value(first + step), 0)
+            body(delinearize(job, jobs), *buffers[: len(outputs)], *own)
+
+    shared = [((runs, *shape), dtype) for shape, dtype in scratch]
+    return procedure([*outputs, *shared], [runs], run_jobs)[: len(outputs)]
 
 
 def _allocate(shape: Extents, dtype: np.dtype) -> Buffer:

@@ -1,5 +1,6 @@
 """Ops that reduce over some axes. Each keeps those axes with extent 1, until a last reshape."""
 
+import math
 import operator
 from collections.abc import Callable, Sequence
 
@@ -8,6 +9,7 @@ import numpy as np
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype, value_range
 from baton.ir.geometry import reduced_axes
+from baton.ir.index import typical
 from baton.passes.codegen.emit import (
     Idx,
     Number,
@@ -20,12 +22,16 @@ from baton.passes.codegen.emit import (
     number,
     select,
 )
+from baton.passes.codegen.emit.numbers import INT32
 from baton.passes.linalg.arithmetic import divide
 from baton.passes.linalg.axes import collapsed, count, replaced, sum_dtype, sum_over
 from baton.passes.linalg.checks import require_broadcast, require_equal
 from baton.passes.linalg.compute import compute, reduce, reduce_many, reshape
 from baton.passes.linalg.registry import lowering
 from baton.passes.linalg.tensor import IRTensor, Position, static_shape
+
+_LONG_ROW = 32
+_LAST_INT32 = 2**31 - 1
 
 
 def shape_result(node: Node, kept: IRTensor) -> IRTensor:
@@ -106,6 +112,36 @@ def variance(node: Node, data: IRTensor, center: IRTensor) -> IRTensor:
 
 @lowering("argmax", "argmin")
 def search(node: Node, data: IRTensor) -> IRTensor:
+    """Vectors run along the result unless rows are long, and then along the rows."""
+    axes = reduced_axes(node)
+    after = count(data.shape, range(max(axes, default=0) + 1, data.rank))
+    is_by_rows = after == 1 and typical(count(data.shape, axes)) >= _LONG_ROW
+    return (search_twice if is_by_rows else search_in_order)(node, data)
+
+
+def search_twice(node: Node, data: IRTensor) -> IRTensor:
+    """Two reductions that may be reordered: the best value, and then its position."""
+    axes = reduced_axes(node)
+    shape, extents = collapsed(data.shape, axes), [data.shape[axis] for axis in axes]
+    lowest, highest = value_range(data.dtype)
+    worst, better = (lowest, maximum) if node.name == "argmax" else (highest, minimum)
+    nowhere, preferred = (0, maximum) if node.attrs.select_last_index else (_LAST_INT32, minimum)
+
+    def find(i: Position, k: Position, place: Number) -> Number:
+        x = data[replaced(i, axes, k)]
+        is_best = compare("==", x, best[i]) | compare("!=", x, x)
+        return preferred(place, select(is_best, number(linearize(k, extents), INT32), nowhere))
+
+    best = reduce(
+        shape, data.dtype, extents, worst, lambda i, k, x: better(x, data[replaced(i, axes, k)])
+    )
+    places = reduce(shape, INT32, extents, nowhere, find)
+    # An open axis may turn out empty.
+    found = compute(shape, INT32, lambda i: minimum(places[i], greatest(math.prod(extents) - 1, 0)))
+    return shape_result(node, found)
+
+
+def search_in_order(node: Node, data: IRTensor) -> IRTensor:
     axes, wants_last = reduced_axes(node), node.attrs.select_last_index
     extents = [data.shape[axis] for axis in axes]
     lowest, highest = value_range(data.dtype)

@@ -63,10 +63,14 @@ def transpose(node: Node, data: IRTensor) -> IRTensor:
     return compute(shape, data.dtype, lambda i: data[*(i[axes.index(a)] for a in range(data.rank))])
 
 
+def flipped(data: IRTensor, axis: int) -> IRTensor:
+    last = data.shape[axis] - 1
+    return compute(data.shape, data.dtype, lambda i: data[replaced(i, [axis], [last - i[axis]])])
+
+
 @lowering("reverse")
 def reverse(node: Node, data: IRTensor) -> IRTensor:
-    axis, last = node.attrs.axis, data.shape[node.attrs.axis] - 1
-    return compute(data.shape, data.dtype, lambda i: data[replaced(i, [axis], [last - i[axis]])])
+    return flipped(data, node.attrs.axis)
 
 
 @lowering("layout_transform")

@@ -153,3 +153,12 @@ func.func @negative_output_padding(%a: tensor<1x4x2xf32>, %b: tensor<4x3x3xf32>)
     : (tensor<1x4x2xf32>, tensor<4x3x3xf32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @column_count(%a: tensor<1x3x4x11xf32>) {
+  // expected-error @+1 {{4, 12], but has [1, 3, 4, 11]}}
+  %0 = relay.nn.col2im %a {output_size = [4, 5], kernel_size = [2, 2]}
+    : (tensor<1x3x4x11xf32>) -> tensor<f32>
+  return
+}

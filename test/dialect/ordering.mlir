@@ -26,24 +26,6 @@ func.func @scan_axis(%a: tensor<3xf32>) {
 
 // -----
 
-func.func @box_shape(%a: tensor<9x5xf32>, %b: tensor<9xi1>, %c: tensor<i64>, %d: tensor<f32>) {
-  // expected-error @+1 {{needs rows of boxes of shape [9, 4], but has [9, 5]}}
-  %0 = relay.vision.suppress_overlaps %a, %b, %c, %d
-    : (tensor<9x5xf32>, tensor<9xi1>, tensor<i64>, tensor<f32>) -> tensor<f32>
-  return
-}
-
-// -----
-
-func.func @vector_limit(%a: tensor<9x4xf32>, %b: tensor<9xi1>, %c: tensor<1xi64>, %d: tensor<f32>) {
-  // expected-error @+1 {{limit must be a scalar}}
-  %0 = relay.vision.suppress_overlaps %a, %b, %c, %d
-    : (tensor<9x4xf32>, tensor<9xi1>, tensor<1xi64>, tensor<f32>) -> tensor<f32>
-  return
-}
-
-// -----
-
 func.func @unknown_results(%a: tensor<9xf32>) {
   // expected-error @+1 {{ret_type must be}}
   %0 = relay.topk %a {ret_type = "all"} : (tensor<9xf32>) -> tensor<f32>

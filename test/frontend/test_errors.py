@@ -47,13 +47,13 @@ def test_all_unsupported_nodes_are_listed_at_once():
 
 
 def test_obstacles_that_depend_on_shapes_are_listed_together():
-    model = parse("""g (float[1, 1, 2, 2, 2, 2] x, float[1, 5000, 1] s) => (a, b) {
+    model = parse("""g (float[1, 1, 2, 2, 2, 2] x) => (a, b) {
           pooled = MaxPool<kernel_shape = [1, 1, 1, 1]>(x)
           a = Relu(pooled)
-          b = DFT(s)
+          b = LpPool<kernel_shape = [1, 1, 1, 1]>(x)
         }""")
     with pytest.raises(
-        UnsupportedError, match=r"MaxPool: 4 spatial axes .*\n  DFT: a length of 5000"
+        UnsupportedError, match=r"MaxPool: 4 spatial axes .*\n  LpPool: 4 spatial axes"
     ):
         load(model)
 

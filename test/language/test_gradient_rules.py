@@ -75,6 +75,8 @@ VARIANTS = [
     Case("variance", f(3, 4), f(1, 4), axis=[0], unbiased=True),
     Case("cumsum", f(2, 3), exclusive=True),
     Case("cumprod", f(2, 3), axis=0, exclusive=True),
+    *(Case(name, f(2, 3), axis=1, reverse=True) for name in ("cumsum", "cumprod")),
+    Case("signal.fft", f(2, 6, 1), inverse=True, bins=4),
     Case("nn.layer_norm", f(2, 3, 4), f(3), f(3), axis=1, center=False, scale=False),
     Case("nn.l2_normalize", f(2, 3) / 100, eps=1.0, axis=[1]),
     Case("nn.dense", f(2, 3, 4), f(5, 4)),

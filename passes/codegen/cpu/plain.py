@@ -1,9 +1,10 @@
-"""Scalar loops, for procedures and for reductions over nothing."""
+"""Loops as they are written, for procedures and for reductions over nothing."""
 
 import math
 
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread
 from baton.passes.codegen.emit import Idx, delinearize, loops
+from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Procedure
 from baton.passes.codegen.kernels.statements import For, Position, While
@@ -38,6 +39,8 @@ def plain(nest: Nest) -> CpuLaunch:
 def procedure(stage: Procedure) -> CpuLaunch:
     steps = list(stage.body.walk())
     work = len(steps) * _UNKNOWN_LOOP ** min(sum(isinstance(s, For | While) for s in steps), 2)
-    return CpuLaunch(
-        "procedure", stage.jobs, work, lambda thread, _origin, job: thread.run_job(stage, job)
-    )
+
+    def emit(thread: CpuThread, _origin: Position, job: Idx) -> None:
+        thread.run_job(stage, job, thread.machine.target.vector_bytes // FLOAT32.itemsize)
+
+    return CpuLaunch("procedure", stage.jobs, work, emit)

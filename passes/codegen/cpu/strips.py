@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from baton.ir.index import Size, ceil_div, is_open, least, symbols_of, typical
+from baton.passes.codegen.cpu.elementwise import has_narrow_rows
 from baton.passes.codegen.cpu.knobs import strip_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.tiling import Tiling
@@ -115,6 +116,14 @@ def tuned_strips(workspace: CpuWorkspace, strips: Strips) -> Strips | None:
     return find_strips(workspace, strips.nests, config.rows) if config.rows else None
 
 
+def _vector_axes(nest: Nest, lanes: int) -> set[int]:
+    """The last long axis, and the one before it too if vectors may run down narrow rows."""
+    shape = _extents(nest)
+    last = last_long_axis(shape)
+    is_narrow = not nest.anchor and last > 0 and has_narrow_rows(shape, shape[last], lanes)
+    return {last, last_long_axis(shape[:last])} if is_narrow else {last}
+
+
 def _sizes(
     workspace: CpuWorkspace, nests: Sequence[Nest], axes: Sequence[Axes], wanted: int
 ) -> list[int]:
@@ -127,7 +136,7 @@ def _sizes(
     sizes, rows = [], 1
     for axis in reversed(axes):
         extent = int(min(bounds(_extents(nests[-1])[axis[nests[-1]]])[1], sys.maxsize))
-        if any(axis[nest] == last_long_axis(_extents(nest)) for nest in large):
+        if any(axis[nest] in _vector_axes(nest, lanes) for nest in large):
             size = lanes * (workspace.target.vector_registers // 8 if products else 4)
         elif any(axis[nest] in product.rows for nest, product in products.items()):
             size = max(wanted // rows, 1)

@@ -15,8 +15,10 @@ from baton.ir.index import (
 from baton.passes.codegen.emit.control import (
     choose,
     choose_all,
+    combine_terms,
     fold,
     fold_nest,
+    independent_loop,
     loop,
     loops,
     repeat_while,

@@ -5,11 +5,15 @@ from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 
 from mlir import ir
+from numpy.typing import DTypeLike
 
 from baton.ir.index import Counter, Idx, bounds, is_open
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.numbers import BOOL, Condition, Number, number
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
+
+LANES = "baton.lanes"
+"""Marks a loop whose iterations may run in a vector's lanes, and says how their states combine."""
 
 type State = Sequence[Number]
 type Trips = dict[ir.Operation, float]
@@ -54,6 +58,26 @@ def loop(stop: Idx, *, start: Idx = 0) -> Iterator[Idx]:
     with inside(block):
         yield position
         perform("scf.yield")
+
+
+@contextmanager
+def independent_loop(stop: Idx) -> Iterator[Idx]:
+    """A loop in which no iteration touches what another writes, so that it may be vectorised."""
+    op, block, position = _for(0, stop, ())
+    op.attributes[LANES] = ir.StringAttr.get("")
+    with inside(block):
+        yield position
+        perform("scf.yield")
+
+
+def combine_terms(kind: str, stop: Idx, dtype: DTypeLike, term: Callable[[Idx], Number]) -> Number:
+    """The "add" or the "or" of integer terms, in a loop that may be vectorised."""
+    op, block, position = _for(0, stop, [start := number(0, dtype)])
+    op.attributes[LANES] = ir.StringAttr.get(kind)
+    with inside(block):
+        (total,), value = _like([block.arguments[1]], [start]), term(position).astype(dtype)
+        perform("scf.yield", (total + value if kind == "add" else total | value).value)
+    return _like(op.results, [start])[0]
 
 
 @contextmanager

@@ -8,17 +8,14 @@ from collections.abc import Callable
 from typing import TypeGuard
 
 from baton.ir.dialect import Node
-from baton.ir.dialect.types import value_range
 from baton.ir.geometry import reduced_axes
 from baton.passes.codegen.emit import (
     Idx,
     Number,
     ceil_div,
-    compare,
     fold,
     least,
     less,
-    linearize,
     maximum,
     minimum,
     number,
@@ -26,9 +23,11 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.codegen.emit.numbers import INT32
 from baton.passes.linalg import indexing, ordering, reduction
-from baton.passes.linalg.axes import collapsed, count, replaced
-from baton.passes.linalg.compute import compute, convert, reduce, reshape, total
+from baton.passes.linalg.axes import count, replaced
+from baton.passes.linalg.compute import compute, convert, reshape, total
+from baton.passes.linalg.lists import clamped, sort_key
 from baton.passes.linalg.registry import Lowered, lowering
+from baton.passes.linalg.shape import flipped
 from baton.passes.linalg.tensor import IRTensor, Position
 
 # One thread soon gets through a row of this length.
@@ -41,33 +40,21 @@ def _is_long(extent: Idx) -> TypeGuard[int]:
 
 @lowering("argmax", "argmin", kind="cuda")
 def search(node: Node, data: IRTensor) -> IRTensor:
-    """Lowers argmax and argmin to two reorderable reductions: the best value, then its position."""
-    axes = reduced_axes(node)
-    if not _is_long(length := count(data.shape, axes)):
-        return reduction.search(node, data)
-    shape, extents = collapsed(data.shape, axes), [data.shape[axis] for axis in axes]
-    lowest, highest = value_range(data.dtype)
-    worst, better = (lowest, maximum) if node.name == "argmax" else (highest, minimum)
-    nowhere, preferred = (0, maximum) if node.attrs.select_last_index else (length - 1, minimum)
-
-    def find(i: Position, k: Position, place: Number) -> Number:
-        x = data[replaced(i, axes, k)]
-        is_best = compare("==", x, best[i]) | compare("!=", x, x)
-        return preferred(place, select(is_best, number(linearize(k, extents), INT32), nowhere))
-
-    best = reduce(
-        shape, data.dtype, extents, worst, lambda i, k, x: better(x, data[replaced(i, axes, k)])
-    )
-    return reduction.shape_result(node, reduce(shape, INT32, extents, nowhere, find))
+    is_long = _is_long(count(data.shape, reduced_axes(node)))
+    return (reduction.search_twice if is_long else reduction.search_in_order)(node, data)
 
 
-@lowering("cumsum", kind="cuda")
-def running_sum(node: Node, data: IRTensor) -> IRTensor:
+@lowering("cumsum", "cumprod", kind="cuda")
+def accumulate(node: Node, data: IRTensor) -> IRTensor:
     if node.attrs.axis is None:
         data = reshape(data, (math.prod(data.shape),))
-    if not _is_long(data.shape[axis := node.attrs.axis or 0]):
-        return ordering.accumulate(node, data)
-    return _scan(convert(data, node.spec.dtype), axis, node.attrs.exclusive)
+    if node.name == "cumprod" or not _is_long(data.shape[axis := node.attrs.axis or 0]):
+        return ordering.accumulate(node, data, by_row=True)
+
+    def in_order(tensor: IRTensor) -> IRTensor:
+        return flipped(tensor, axis) if node.attrs.reverse else tensor
+
+    return in_order(_scan(in_order(convert(data, node.spec.dtype)), axis, node.attrs.exclusive))
 
 
 def _scan(data: IRTensor, axis: int, is_exclusive: bool) -> IRTensor:
@@ -110,10 +97,11 @@ def _merge(node: Node, data: IRTensor, order: IRTensor, width: int) -> IRTensor:
 
     def element(i: Position) -> Number:
         def along(tensor: IRTensor, k: Number) -> Number:
-            return tensor[replaced(i, [axis], [ordering.clamped(maximum(k, 0), length)])]
+            return tensor[replaced(i, [axis], [clamped(maximum(k, 0), length)])]
 
         def overtakes(right: Number, left: Number) -> Number:
-            return ordering.precedes(node, *(along(data, along(order, k)) for k in (right, left)))
+            a, b = (along(data, along(order, k)) for k in (right, left))
+            return sort_key(a, node.attrs.is_ascend) < sort_key(b, node.attrs.is_ascend)
 
         def bisect(_: Idx, limits: list[Number]) -> list[Number]:
             low, high = limits
@@ -146,3 +134,8 @@ def top_k(node: Node, data: IRTensor) -> Lowered:
 @lowering("scatter_nd", kind="cuda")
 def scatter_nd(node: Node, data: IRTensor, indices: IRTensor, updates: IRTensor) -> IRTensor:
     return indexing.scatter_nd(node, data, indices, updates, by_element=True)
+
+
+@lowering("scatter_elements", kind="cuda")
+def scatter_elements(node: Node, data: IRTensor, indices: IRTensor, updates: IRTensor) -> IRTensor:
+    return indexing.scatter_elements(node, data, indices, updates, by_row=True)

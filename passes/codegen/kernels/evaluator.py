@@ -14,7 +14,7 @@ from typing import Protocol
 
 import numpy as np
 
-from baton.ir.index import Symbol, substitute
+from baton.ir.index import Symbol, bounds, greatest, substitute
 from baton.passes.codegen.emit import (
     Condition,
     Idx,
@@ -24,6 +24,7 @@ from baton.passes.codegen.emit import (
     fold,
     number,
     repeat_while,
+    select,
 )
 from baton.passes.codegen.emit.numbers import BOOL
 from baton.passes.codegen.emit.scope import remembered
@@ -39,6 +40,8 @@ from baton.passes.codegen.kernels.lanes import (
     lanes_less,
     reduce_lanes,
 )
+from baton.passes.codegen.kernels.placement import through_moves
+from baton.passes.codegen.kernels.pointers import Memory
 from baton.passes.codegen.kernels.stages import Array, Generic, Pad, Procedure, Read, Reshape
 from baton.passes.codegen.kernels.statements import Body, Position, Register
 
@@ -99,6 +102,7 @@ class Evaluator:
         self.numbers: dict[Register, Condition] = {}
         self._supplied: dict[Array, Callable[[], Number]] = {}
         self._facts: dict[tuple[Idx, Idx], bool] = {}
+        self._loop_lanes = 1
 
     @contextmanager
     def supplying(self, values: dict[Array, Callable[[], Number]]) -> Iterator[None]:
@@ -153,7 +157,9 @@ class Evaluator:
         frame = _Frame(dict(self.numbers), indices, lane_of(*index, *inner), loaded)
         return self._run(stage.body, frame, state)
 
-    def run_job(self, stage: Procedure, job: Idx) -> None:
+    def run_job(self, stage: Procedure, job: Idx, lanes: int = 1) -> None:
+        """Emits one job. Its loops with independent iterations get vectors of this many lanes."""
+        self._loop_lanes = lanes
         self._run(stage.body, _Frame(dict(self.numbers), stage.bind([job]), None), ())
 
     def is_inside(self, stage: Pad, index: Position) -> Condition:
@@ -168,7 +174,26 @@ class Evaluator:
                 tests += [lanes_less(-1, along), lanes_less(along, extent)]
         return all_of(*tests)
 
+    def _load_padded(self, stage: Pad, index: Position) -> Number | None:
+        """A vector that may cross the border, as a masked load. None if that is not possible."""
+        is_inside = self.is_inside(stage, index)
+        if not isinstance(is_inside, Number) or is_inside.lanes == 1:
+            return None
+        source = through_moves(Read(stage.source, stage.source_index(index)), self._is_at_hand)
+        memory = self.storage.get(source.array)
+        if source.array in self._supplied or not isinstance(memory, Memory):
+            return None
+        if (loaded := memory.pointer.load_where(memory.offset(source.index), is_inside)) is None:
+            return None
+        return select(is_inside, loaded, self.machine.constant(stage.value, stage.source.dtype))
+
+    def _is_at_hand(self, array: Array) -> bool:
+        return array in self.storage or array in self._supplied
+
     def _read_padded(self, stage: Pad, index: Position) -> Number:
+        if (loaded := self._load_padded(stage, index)) is not None:
+            return loaded
+
         def element(index: Position) -> list[Number]:
             return self._branch(
                 self.is_inside(stage, index),
@@ -275,6 +300,9 @@ class Evaluator:
         if lane := lane_of(start, stop):
             return _by_lane(lane.count, initial, one_lane)
 
+        if statement.across_lanes is not None and self._loop_lanes > 1 and not frame.lane:
+            start, initial = self._vector_loop(statement, frame, start, stop, initial)
+
         def iteration(position: Idx, state: list[Number]) -> list[Number]:
             frame.indices[statement.symbol] = position
             return run(statement.body, state)
@@ -283,6 +311,24 @@ class Evaluator:
         results = fold(stop, [each.broadcast(count) for each in initial], iteration, start=start)
         frame.indices.pop(statement.symbol, None)
         return results
+
+    def _vector_loop(
+        self, statement: statements.For, frame: _Frame, start: Idx, stop: Idx, state: list[Number]
+    ) -> tuple[Idx, list[Number]]:
+        """Runs what it can of a loop as vectors. Gives where the rest starts, and its state."""
+        most = bounds(stop - start)[1]
+        lane = Lane(int(min(self._loop_lanes, most)))
+        if lane.count < 2:
+            return start, state
+
+        def vector(position: Idx, state: list[Number]) -> list[Number]:
+            indices = frame.indices | {statement.symbol: start + position * lane.count + lane.index}
+            return self._run(statement.body, _Frame(dict(frame.numbers), indices, lane), state)
+
+        whole = greatest(stop - start, 0) // lane.count
+        state = fold(whole, [each.broadcast(lane.count) for each in state], vector)
+        kind = statement.across_lanes or ""
+        return start + whole * lane.count, [reduce_lanes(kind, each) for each in state]
 
 
 def _by_lane(

@@ -8,7 +8,7 @@ import numpy as np
 from mlir import ir
 
 from baton.ir.index import Counter, Symbol, least, proves, stride_along, substitute, symbols_of
-from baton.passes.codegen.emit import Condition, Idx, Number, less, number
+from baton.passes.codegen.emit import Condition, Idx, Number, clamp, less, number
 from baton.passes.codegen.emit.numbers import INT32, INT64, compare
 from baton.passes.codegen.emit.scope import create, number_type, remembered
 
@@ -78,6 +78,8 @@ def extract(vector: Number, position: Idx) -> Number:
 
 
 def insert(vector: Number, position: Idx, element: Number) -> Number:
+    if vector.lanes == 1:
+        return element
     operands = element.value, vector.value, number(position).value
     value = create("vector.insertelement", vector.value.type, *operands)
     return Number(value, vector.dtype, vector.lanes)
@@ -145,4 +147,10 @@ def lanes_less(left: Idx, right: Idx) -> Condition:
         return less(blocks, 0)
     if (holds := proves(left + 1, right)) or proves(right, left):
         return holds
-    return compare("<", index_number(left - right), 0)
+    stride = stride_along(left - right, lane)
+    if stride is None or abs(stride) * lane.count >= 2**31:
+        return compare("<", index_number(left - right), 0)
+    # With no more bits than the data has, this is one comparison.
+    reach = abs(stride) * lane.count
+    limit = number(clamp(in_lane(right - left, 0), -reach, reach), INT32)
+    return index_number(stride * lane.whole.index).astype(INT32) < limit

@@ -14,6 +14,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, dtype_of, shape_of, users
 from baton.ir.dialect.types import element_dtype
 from baton.ir.index import Idx, Size, Symbol, bounds
+from baton.passes.codegen.emit.control import LANES
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.kernels import statements
 from baton.passes.codegen.kernels.kernel_sizes import KernelSizes
@@ -300,8 +301,9 @@ class _Reader:
                 symbol = Symbol(bounds(start)[0], bounds(stop)[1] - 1)
                 self.indices[op.regions[0].blocks[0].arguments[0]] = symbol.index
                 inner = self._read_region(op.regions[0], skip=1)
+                across = op.attributes[LANES].value if LANES in op.attributes else None
                 return statements.For(
-                    results(), symbol, start, stop, registers(operands[3:]), inner
+                    results(), symbol, start, stop, registers(operands[3:]), inner, across
                 )
             case "scf.while":
                 test, inner = map(self._read_region, op.regions)

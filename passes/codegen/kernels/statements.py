@@ -96,6 +96,8 @@ class For:
     stop: Idx
     initial: tuple[Register, ...]
     body: Body
+    across_lanes: str | None = None
+    """If it may be vectorised: the reduction that joins the lanes' states, or "" if it has none."""
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,7 @@ _FLAT = """
     floor floor_divide greater greater_equal isfinite isinf isnan left_shift less less_equal
     logical_and logical_not logical_or logical_xor ndarray_size not_equal ones ones_like right_shift
     round round_even shape_of sign trunc vision.suppress_overlaps zeros zeros_like
-    fixed_point_multiply quantize_linear
+    fixed_point_multiply quantize_linear vision.select_boxes
 """
 _MARKS = ("cast_hint", "checkpoint", "compiler_begin", "compiler_end", "stop_fusion")
 

@@ -58,8 +58,7 @@ def product(z: Call, g: Expr, x: Expr) -> Expr:
     others, rest = _with_axes(z, g), x
     for axis in _axes(z):
         before = op.cumprod(rest, axis=axis, exclusive=True)
-        after = op.cumprod(op.reverse(rest, axis=axis), axis=axis, exclusive=True)
-        others = others * before * op.reverse(after, axis=axis)
+        others = others * before * op.cumprod(rest, axis=axis, exclusive=True, reverse=True)
         rest = op.prod(rest, axis=axis, keepdims=True)
     return others
 
@@ -80,9 +79,8 @@ def cross_entropy(z: Call, g: Expr, x: Expr, y: Expr) -> list[Expr]:
 
 
 def _sums_from_end(z: Call, terms: Expr) -> Expr:
-    axis = z.attrs.axis or 0
-    sums = op.cumsum(op.reverse(terms, axis=axis), axis=axis, exclusive=z.attrs.exclusive)
-    return op.reverse(sums, axis=axis)
+    axis, reverse = z.attrs.axis or 0, not z.attrs.reverse
+    return op.cumsum(terms, axis=axis, exclusive=z.attrs.exclusive, reverse=reverse)
 
 
 @gradient("cumsum")
@@ -96,10 +94,9 @@ def cumulative_product(z: Call, g: Expr, x: Expr) -> Expr:
     data, axis = op.reshape_like(converted(x, x, z), z), z.attrs.axis or 0
     zero, one = number(0, z), number(1, z)
     is_zero = op.equal(data, zero)
-    is_first = op.logical_and(
-        is_zero, op.equal(op.cumsum(is_zero.astype(dtype(z)), axis=axis), one)
-    )
-    skipping = op.cumprod(op.where(is_first, one, data), axis=axis, exclusive=z.attrs.exclusive)
+    along = {"axis": axis, "reverse": z.attrs.reverse}
+    is_first = op.logical_and(is_zero, op.equal(op.cumsum(is_zero.astype(dtype(z)), **along), one))
+    skipping = op.cumprod(op.where(is_first, one, data), exclusive=z.attrs.exclusive, **along)
     divided = _sums_from_end(z, g * z) / op.where(is_zero, one, data)
     found = op.where(is_first, _sums_from_end(z, g * skipping), divided)
     return op.reshape_like(converted(found, z, x), x)

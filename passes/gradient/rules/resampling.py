@@ -126,6 +126,21 @@ def max_pool(z: Call, g: Expr, x: Expr) -> Expr:
     return images.restored((op.squeeze if is_single else op.sum)(shares, axis=taps))
 
 
+@gradient("nn.col2im")
+def columns_to_image(z: Call, g: Expr, x: Expr) -> Expr:
+    window = window_axes(z.attrs.output_size, z.attrs.kernel_size, z.attrs)
+    widths = [[0, 0], [0, 0], *([axis.before, axis.after] for axis in window)]
+    tables = [
+        np.add.outer(np.arange(axis.size) * axis.dilation, np.arange(axis.positions) * axis.stride)
+        for axis in window
+    ]
+    taps = op.nn.pad(g, number(0, x), pad_width=widths)
+    for axis, table in reversed(list(enumerate(tables, start=2))):
+        taps = op.take(taps, positions(table), axis=axis)
+    end = 2 + 2 * len(window)
+    return op.reshape_like(op.transpose(taps, axes=[0, 1, *range(2, end, 2), *range(3, end, 2)]), x)
+
+
 def _spread(tensor: Expr, axes: range, tables: Sequence[Any]) -> Expr:
     """Each spatial axis becomes two: those of its table."""
     for axis in reversed(axes):

@@ -47,3 +47,22 @@ func.func @small_operand(%x: !t, %w: !t) -> !t {
   %1 = relay.nn.dense %0, %w : (!t, !t) -> !t
   return %1 : !t
 }
+
+// CHECK-LABEL: @large_sum_into_a_norm
+// CHECK-NEXT: relay.fused
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT:   relay.add
+// CHECK-NEXT:   relay.nn.rms_norm
+func.func @large_sum_into_a_norm(%x: !large, %y: !large, %g: tensor<4xf32>) -> !large {
+  %0 = relay.add %x, %y : (!large, !large) -> !large
+  %1 = relay.nn.rms_norm %0, %g : (!large, tensor<4xf32>) -> !large
+  return %1 : !large
+}
+
+// CHECK-LABEL: @tiled_rows_stay_apart
+// CHECK-COUNT-2: relay.fused
+func.func @tiled_rows_stay_apart(%x: !large, %g: tensor<8xf32>) -> tensor<40000x8xf32> {
+  %0 = relay.tile %x {reps = [1, 2]} : (!large) -> tensor<40000x8xf32>
+  %1 = relay.nn.rms_norm %0, %g : (tensor<40000x8xf32>, tensor<8xf32>) -> tensor<40000x8xf32>
+  return %1 : tensor<40000x8xf32>
+}

@@ -5,7 +5,7 @@ import pytest
 
 import baton
 from baton.errors import InputError
-from support.operators import Case, assert_cases_compile_right, program, special_values
+from support.operators import DTYPES, Case, assert_cases_compile_right, program, special_values
 from support.programs import random
 
 MODES = ["update", "add", "mul", "min", "max"]
@@ -45,6 +45,39 @@ def test_sorts_and_running_totals():
         Case("cumprod", random(3, 30, dtype="int8"), axis=-1),
     ]
     assert_cases_compile_right(cases)
+
+
+def test_long_rows_with_ties():
+    """These go through the digits, and through several rounds of keeping the best."""
+    rng = np.random.default_rng(0)
+    floats = rng.choice(np.append(special_values("float32"), random(40)), (3, 300))
+    wide = rng.choice(special_values("int64"), (200, 2))
+    cases = [
+        Case("argsort", floats, axis=1, is_ascend=False),
+        Case("argsort", wide, axis=0),
+        Case("topk", floats, axis=1, k=70),
+        Case("topk", np.sort(floats), axis=1, k=3, is_ascend=False),
+        Case("argmax", floats[:, :70].round(), axis=[1], select_last_index=True),
+        Case("argwhere", floats > 0),
+        Case("cumsum", random(3, 2100), axis=0, reverse=True, exclusive=True),
+    ]
+    assert_cases_compile_right(cases)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_sorts_in_every_dtype(dtype):
+    rows = [np.random.default_rng(0).choice(special_values(dtype), (70, n)) for n in (45, 400)]
+    cases = [Case("argsort", x, is_ascend=up) for x in rows for up in (True, False)]
+    assert_cases_compile_right([*cases, *(Case("topk", x, k=k) for x in rows for k in (2, 100))])
+
+
+@pytest.mark.parametrize("hits", [1, 5000])
+def test_a_crowded_scatter_of_slices_is_summed_widely(hits):
+    rows, updates = np.arange(5000)[None] // hits, np.full((5000, 17), 0.1, np.float32)
+    module, inputs = program([Case("scatter_nd", updates * 0, rows, updates, mode="add")])
+    (found,) = baton.compile(module).run(inputs).values()
+    np.testing.assert_allclose(found[0], 0.1 * hits, rtol=2e-7)
 
 
 def test_sizes_that_depend_on_data():

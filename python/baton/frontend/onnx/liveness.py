@@ -26,7 +26,10 @@ _MUST_RUN = "onnx.must_run"
 _INDEXING = ("gather", "gather_nd", "scatter_elements", "scatter_nd")
 _DIVIDING = ("divide", "floor_divide", "mod", "floor_mod")
 # From this operand on, it is values that decide the result's shape.
-_SIZED_BY_VALUES = {"arange": 0, "argwhere": 0, "dyn.reshape": 1, "dyn.broadcast_to": 1}
+_SIZED_BY_VALUES = {
+    **dict.fromkeys(("arange", "argwhere", "vision.select_boxes"), 0),
+    **dict.fromkeys(("dyn.reshape", "dyn.broadcast_to"), 1),
+}
 _NEVER_FAILING = ("shape_of", "tuple", "tuple_get_item", "yield", "if", "while")
 
 

@@ -67,6 +67,16 @@ def suppress_overlaps(sizes: Sizes, node: Node, _: Extents, eligible: Extents, *
     return eligible
 
 
+@rule("signal.fft")
+def fourier_transform(sizes: Sizes, node: Node, data: Extents) -> Found:
+    return *data[:-2], node.attrs.bins or data[-2], 2
+
+
+@rule("nn.col2im")
+def columns_to_image(sizes: Sizes, node: Node, data: Extents) -> Found:
+    return *data[:2], *node.attrs.output_size
+
+
 @rule(*BROADCASTING, *_LINEAR)
 def broadcast(sizes: Sizes, node: Node, *shapes: Extents) -> Found:
     columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)

@@ -10,13 +10,17 @@ from baton.ir.meaning.elementwise import convert
 from baton.ir.meaning.registry import Value, meaning, widened
 
 
-@meaning("argsort")
-def argsort(node: Node, data: np.ndarray) -> np.ndarray:
-    axis, data = node.attrs.axis, widened(data)
-    if node.attrs.is_ascend:
+def ranking(data: np.ndarray, axis: int, is_ascending: bool) -> np.ndarray:
+    data = widened(data)
+    if is_ascending:
         return np.argsort(data, axis, stable=True)
     # Sorting the mirror image keeps equal elements in order.
     return data.shape[axis] - 1 - np.flip(np.argsort(np.flip(data, axis), axis, stable=True), axis)
+
+
+@meaning("argsort")
+def argsort(node: Node, data: np.ndarray) -> np.ndarray:
+    return ranking(data, node.attrs.axis, node.attrs.is_ascend)
 
 
 @meaning("topk")
@@ -37,21 +41,6 @@ def accumulate(node: Node, data: np.ndarray) -> np.ndarray:
     function: Any = np.cumulative_sum if node.name == "cumsum" else np.cumulative_prod
     axis = node.attrs.axis or 0
     dtype = np.float64 if node.name == "cumsum" and is_float(data.dtype) else data.dtype
-    running = function(data, axis=axis, dtype=dtype, include_initial=True)
-    return np.delete(running, -1 if node.attrs.exclusive else 0, axis)
-
-
-@meaning("vision.suppress_overlaps")
-def suppress_overlaps(
-    node: Node, boxes: np.ndarray, eligible: np.ndarray, limit: np.ndarray, threshold: np.ndarray
-) -> np.ndarray:
-    low, high = np.split(widened(boxes), 2, -1)
-    areas = (high - low).prod(-1)
-    kept = np.zeros_like(eligible)
-    for box in map(tuple, np.argwhere(eligible)):
-        rivals = (*box[:-1], np.flatnonzero(kept[box[:-1]]))
-        sides = np.minimum(high[rivals], high[box]) - np.maximum(low[rivals], low[box])
-        shared = sides.prod(-1)
-        overlaps = shared / (areas[rivals] + areas[box] - shared) > widened(threshold)
-        kept[box] = len(shared) < limit and not (overlaps & (sides > 0).all(-1)).any()
-    return kept
+    flipped = (axis,) if node.attrs.reverse else ()
+    running = function(np.flip(data, flipped), axis=axis, dtype=dtype, include_initial=True)
+    return np.flip(np.delete(running, -1 if node.attrs.exclusive else 0, axis), flipped)

@@ -79,6 +79,21 @@ def transposed_convolution(node: Node, data: np.ndarray, weight: np.ndarray) -> 
     return convert_layout(result, "NC" + space, attrs.out_layout or attrs.data_layout)
 
 
+@meaning("nn.col2im")
+def columns_to_image(node: Node, data: np.ndarray) -> np.ndarray:
+    attrs, rank = node.attrs, len(node.attrs.output_size)
+    window = window_axes(attrs.output_size, attrs.kernel_size, attrs)
+    positions, data = [axis.positions for axis in window], widened(data)
+    whole = np.array([axis.before + axis.extent + axis.after for axis in window])
+    result = np.zeros((*data.shape[:2], *whole), data.dtype)
+    for number, tap in enumerate(np.ndindex(*attrs.kernel_size)):
+        starts = np.multiply(tap, attrs.dilation)
+        stops = starts + np.multiply(positions, attrs.strides)
+        reached = result[_spatial(starts, stops, attrs.strides)]
+        reached += data[:, :, number].reshape(reached.shape)
+    return result[_spatial(attrs.padding[:rank], whole - attrs.padding[rank:])]
+
+
 def _pool_input(node: Node, data: np.ndarray) -> tuple[np.ndarray, list[WindowAxis]]:
     space = spatial_axes(len(node.attrs.pool_size))
     data = convert_layout(widened(data), node.attrs.layout, "NC" + space)

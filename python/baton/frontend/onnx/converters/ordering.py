@@ -6,7 +6,7 @@ import numpy as np
 
 from baton.errors import ModelError
 from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import arange, cast, flip, normal_axis, take, where
+from baton.frontend.onnx.arrays import arange, cast, normal_axis, take, where
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, size_of
@@ -34,10 +34,8 @@ def top_k(call: Call, x: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
 
 @converter("CumSum", "CumProd", static=("axis",))
 def accumulate(call: Call, x: Tensor, axis: Tensor) -> Tensor:
-    [index], is_reversed = axis.ints("an axis"), call.attrs["reverse"]
-    x = flip(x, index) if is_reversed else x
-    result = apply(call.op.lower(), x, axis=index, exclusive=call.attrs["exclusive"])
-    return flip(result, index) if is_reversed else result
+    [index], attrs = axis.ints("an axis"), {k: call.attrs[k] for k in ("exclusive", "reverse")}
+    return apply(call.op.lower(), x, axis=index, **attrs)
 
 
 @converter("Unique")

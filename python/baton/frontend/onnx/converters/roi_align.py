@@ -102,7 +102,7 @@ def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Ten
         taps, firsts = list(map(_Side.taps, sides, numbers)), along(images, 0, _RANK)
 
         def read(flat: Tensor) -> Tensor:
-            return apply("take", pixels, firsts + flat, axis=0, mode="clip")
+            return apply("take", pixels, firsts + cast(flat, np.int64), axis=0, mode="clip")
 
         values = functools.reduce(combine, weighted_terms(read, space, taps, has_channels=True))
         return arrays.reduce("sum" if is_mean else "max", values, [3, 4])

@@ -15,7 +15,7 @@ from baton.frontend.onnx.converters.windows import add_bias, read_window
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.regions import Iteration, loop
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of
 from baton.support.limits import check_items, check_table
 
 # Each tap of a deformable convolution samples a copy of the image. Large ones take turns.
@@ -56,10 +56,13 @@ def weighted_terms(
     With `has_channels`, what it gives has one more axis, at the end.
     """
     check_items(math.prod(map(len, taps)), "taps to add one by one")
+    # Positions are stored, to serve every channel, so they should be narrow.
+    size = size_of(space)
+    dtype = np.int32 if isinstance(size, int) and size < 2**31 else np.int64
     for corner in itertools.product(*taps):
-        flat, inside = constant(0), constant(True)
+        flat, inside = constant(0, dtype), constant(True)
         for (position, _), extent in zip(corner, space, strict=True):
-            flat = flat * extent + clip(cast(position, np.int64), 0, extent - 1)
+            flat = flat * extent + clip(cast(position, dtype), 0, extent - 1)
             inside &= (position >= 0) & (position < like(extent, position))
         weight = math.prod(tap.weight for tap in corner)
         if has_channels and isinstance(weight, Tensor):
@@ -153,7 +156,8 @@ def deform_conv(
     def add_tap(tap: Tensor, total: Sequence[Tensor]) -> Iteration:
         return Iteration(constant(True), [total[0] + convolve(unsqueeze(tap, 0))], [])
 
-    if taps * x.spec.size <= _MOST_SAMPLES_AT_ONCE:
+    # Taking turns needs two copies of the result instead.
+    if taps * x.spec.size <= max(_MOST_SAMPLES_AT_ONCE, 2 * batch * outputs * count):
         result = convolve(arrays.arange(taps))
     else:
         zeros = arrays.full([batch, groups, outputs // groups, count], 0, x.dtype)

@@ -95,6 +95,10 @@ def _pad_by(call: Call, axis: WindowAxis, total: int) -> WindowAxis:
 def window_attributes(window: Sequence[WindowAxis]) -> dict[str, Any]:
     if not 1 <= len(window) <= 3:
         raise UnsupportedError(f"{len(window)} spatial axes")
+    return _geometry(window)
+
+
+def _geometry(window: Sequence[WindowAxis]) -> dict[str, Any]:
     return {
         "strides": [axis.stride for axis in window],
         "dilation": [axis.dilation for axis in window],
@@ -293,13 +297,7 @@ def max_unpool(
 @converter("Col2Im", static=("image_shape", "block_shape"), widen=True)
 def col2im(call: Call, x: Tensor, image_shape: Tensor, block_shape: Tensor) -> Tensor:
     image, block = image_shape.ints("an image shape"), block_shape.ints("a block shape")
-    table, inside = window_table(read_window(call, image, block))
-    # What falls in the padding goes to one spare element.
-    size = math.prod(image)
-    targets = np.moveaxis(np.where(inside, table, size), -1, 0).reshape(-1)
-    batch, channels = x.shape[0], x.shape[1] // math.prod(block)
-    columns = reshape(x, [batch, channels, targets.size])
-    zeros = arrays.full([batch, channels, size + 1], 0, x.dtype)
-    indices = arrays.broadcast_to(constant(targets), columns.shape)
-    sums = apply("scatter_elements", zeros, indices, columns, axis=2, reduction="add")
-    return reshape(arrays.narrow(sums, 2, 0, size), [batch, channels, *image])
+    window, taps = read_window(call, image, block), math.prod(block)
+    columns = reshape(x, [x.extent(0), x.known_extent(1) // taps, taps, x.extent(2)])
+    attrs = _geometry(window) | {"output_size": image, "kernel_size": block}
+    return apply("nn.col2im", columns, **attrs)
