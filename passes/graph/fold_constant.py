@@ -96,7 +96,7 @@ class _Folder:
             return None
         if node.name in _SHAPE_QUERIES and (spec := spec_of(node.operands[0])).is_static:
             return evaluate(node, [np.broadcast_to(spec.dtype.type(0), spec.shape)])
-        found = [self._results[x] if x in self._results else known_value(x) for x in node.operands]
+        found = [self._operand(node, operand) for operand in node.operands]
         operands = [operand for operand in found if operand is not None]
         if not found or len(operands) != len(found):
             return None
@@ -109,6 +109,15 @@ class _Folder:
             return None
         growth = _stored_bytes(result) - _stored_bytes(tuple(operands))
         return None if 0 <= self._max_growth < growth else result
+
+    def _operand(self, user: Node, value: ir.Value) -> Value | None:
+        if value in self._results:
+            return self._results[value]
+        # Narrow weights are too large to keep widened, but their sums are not.
+        cast = producer(value, "cast") if user.name == "sum" else None
+        if cast and (narrow := known_value(cast.operands[0])) is not None:
+            return fold(cast, [narrow])
+        return known_value(value)
 
     def _keep(self, node: Node, result: Value) -> None:
         self._results[node.result] = result

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from baton.ir.index import bounds, ceil_div, least, offset_of, symbols_of
+from baton.ir.index import Size, bounds, ceil_div, least, offset_of, symbols_of
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.float_mode import FloatMode
 from baton.passes.codegen.cpu.machine import CpuMachine
@@ -50,6 +50,8 @@ class CpuWorkspace(Preparations):
     shared_bytes: Idx = 0
     private: dict[Array, Idx] = field(default_factory=dict)
     private_bytes: Idx = 0
+    threads: Size = field(default_factory=lambda: Size("threads", low=1, hint=1))
+    """How many the run has. It may decide how work is shared, but never a result."""
 
     @property
     def flushes_subnormals(self) -> bool:

@@ -20,6 +20,7 @@ _IN_ORDER = 7
 
 
 class Header(IntEnum):
+    THREADS = 0
     ERROR = 2  # the code of a failed check
 
 

@@ -30,10 +30,10 @@ _DIRECT, _PAIRED = 0.515, 0.35
 _SCALING_WEIGHTS, _SCALING_DATA, _STORING_SUMS = 3, 9, 2
 
 # The estimate leaves out cache misses, which a direct product hides better.
-_MARGIN = 0.9
+_MARGIN = 0.95
 
 _BLOCK_ROWS, _FUSED_BLOCK_ROWS = 512, 144
-_FEWEST_FUSED_BLOCKS = 7
+_FEWEST_FUSED_BLOCKS = 5
 
 # A convolution's rows overlap. Their copy is kept whole only if it is at most this much larger.
 _MOST_GROWTH = 3
@@ -81,6 +81,8 @@ class Layer:
         room = self._workspace.target.cache_bytes(1) // 2 // FLOAT32.itemsize // self.width
         piece = piece_steps(self.lanes)
         depth = max(round(room / piece), 1) * piece
+        if self.product.depth <= depth + piece:
+            depth += piece
         rows, source = typical(self.rows), through_moves(self.product.left).array
         grows = rows * self.product.depth > _MOST_GROWTH * typical(source.size)
         if rows >= _FEWEST_FUSED_BLOCKS * _FUSED_BLOCK_ROWS or (grows and is_open(self.rows)):

@@ -35,6 +35,7 @@ from baton.passes.codegen.kernels.stages import Array
 from baton.passes.codegen.kernels.statements import Position
 
 _ROUND = len(SIGNS)
+_JOBS_OF_A_THREAD, _FEWEST_BLOCK_TILES = 4, 6
 
 
 class WinogradMatmul:
@@ -48,12 +49,8 @@ class WinogradMatmul:
         self.depth_blocks = ceil_div(product.depth, config.block_depth)
 
         self.tiles = opaque(tiles := ceil_div(layer.rows, TILE_ROWS))
-        blocks = ceil_div(self.tiles, config.block_tiles)
-        if config.is_fused:
-            # One block or an even number, since cores come in pairs.
-            blocks += least(greatest(blocks - 1, 0), blocks % 2)
         most = int(min(config.block_tiles, bounds(self.tiles)[1]))
-        self.blocks = Shares(self.tiles, opaque(blocks), most)
+        self.blocks = Shares(self.tiles, self._count_blocks(workspace.threads.index), most)
 
         steps, columns = self.depth_blocks * config.block_depth, self.panel_count * layer.width
         step_scales, self.step_factors = self._prepare(workspace, "steps", steps)
@@ -72,6 +69,15 @@ class WinogradMatmul:
         self.launches = self._launches()
         if may_be_one_row(workspace, self.panels):
             self.launches = or_single_row(workspace, nest, self.panels, self.launches)
+
+    def _count_blocks(self, threads: Idx) -> Idx:
+        """Tall blocks scale the weights least often, but every thread must have its share."""
+        fewest = ceil_div(self.tiles, self.config.block_tiles)
+        if self.config.is_fused:
+            wanted = ceil_div(fewest, threads) * threads
+        else:
+            wanted = ceil_div(_JOBS_OF_A_THREAD * (threads - 1), self.panel_count)
+        return opaque(greatest(fewest, least(wanted, self.tiles // _FEWEST_BLOCK_TILES)))
 
     def _prepare(self, workspace: CpuWorkspace, kind: str, size: int) -> list[Array]:
         """One kind of the weights' scales, and their inverses, both filled up with zeros."""
@@ -153,7 +159,7 @@ class _Box:
             is_last = less(plan.depth_blocks - 2, block)
             with loop(self.tiles) as tile:
                 with when(is_last):
-                    thread.prefetch_ends(plan.nest, self._points(tile * TILE_ROWS))
+                    thread.prefetch_ends(plan.nest, self._points((tile + 1) * TILE_ROWS))
                 ahead = Stream(following, rounds * _ROUND * layer.width, (tile,), (self.tiles,))
                 self._tile(tile * TILE_ROWS, block, rounds, ahead)
                 with when(is_last):

@@ -57,6 +57,14 @@ def test_a_splat_stays_a_splat():
     assert (data.strides, data[5, 7]) == ((0, 0), -4)
 
 
+def test_the_sums_of_narrow_weights_are_folded_although_the_weights_stay_narrow():
+    def body():
+        wide = ops.cast(ops.constant(np.arange(120, dtype="int8").reshape(6, 20)), dtype="int32")
+        return ops.sum(wide, axis=[1])
+
+    assert formula(after(FOLD + "{max-growth=0}", body)) == "const[6]"
+
+
 def test_max_growth():
     def body():
         return ops.tile(ops.exp(ops.constant(DATA)), reps=[100])
