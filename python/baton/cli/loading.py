@@ -58,8 +58,8 @@ def _observers(arguments: argparse.Namespace) -> dict[str, Any]:
     return {"progress": show_progress, "report": arguments.report, "watcher": watcher}
 
 
-def open_model(arguments: argparse.Namespace, *, will_run: bool = True) -> Model:
-    """Load an artifact, or compile any other kind of model."""
+def open_model(arguments: argparse.Namespace, **others: Any) -> Model:
+    """Load an artifact, or compile any other kind of model, with `others` as further options."""
     if is_artifact(arguments.model):
         if arguments.emulate:
             raise OptionError("--emulate takes effect when compiling, so it needs the model itself")
@@ -71,7 +71,7 @@ def open_model(arguments: argparse.Namespace, *, will_run: bool = True) -> Model
         from baton.driver.api import compile_request
 
         request, variants = _request_from(arguments), shape_variants(arguments)
-        others = _observers(arguments) | {"will_run": will_run}
+        others |= _observers(arguments)
         model = compile_request(arguments.model, request, variants, arguments.threads, **others)
     model.cuda_graph = not arguments.no_cuda_graph
     return model

@@ -6,6 +6,7 @@ import contextlib
 import operator
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -118,7 +119,7 @@ def compile_request(
     options = request.to_options(**others)
     compiled = compile_source(source := open_source(model), options, variants, threads)
     if restart:
-        restart.remember(source, compiled)
+        options.write_cache(partial(restart.remember, source, compiled))
     return compiled
 
 

@@ -12,6 +12,10 @@ type Progress = Callable[[str, int, int], None]
 """Called with what is about to be done, how many steps are done, and how many there are."""
 
 
+def at_once(task: Callable[[], None]) -> None:
+    task()
+
+
 def no_progress(_label: str, _done: int, _total: int) -> None:
     """Shows nothing. A compile that takes a while replaces it with a line on the terminal."""
 
@@ -41,3 +45,5 @@ class Options(Settings):
     """Is given each pass that optimises or fuses the graph, to run it or to leave it out."""
     is_relocatable: bool = False  # whether a plan's code is an object file, to be linked later
     will_run: bool = True  # if a plan is only to be saved, its weights need not be laid out
+    write_cache: Callable[[Callable[[], None]], object] = at_once
+    """Is given each task that adds a plan to the cache. It may run them later, but in order."""

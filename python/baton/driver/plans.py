@@ -184,7 +184,7 @@ def _find_or_build(
         ENTRIES[plan] = path
         # An entry that is there is damaged.
         if time.monotonic() - start > _WORTH_KEEPING_SECONDS or os.path.exists(path):
-            write_cached_plan(plan, path)
+            options.write_cache(partial(write_cached_plan, plan, path))
     return plan
 
 

@@ -4,10 +4,8 @@ They are of content: a version, a size or a date can stay the same across a chan
 """
 
 import functools
-from pathlib import Path
 
-import baton.passes
-from baton.driver.surroundings import hash_file, outdated_process
+from baton.driver.surroundings import hash_file, outdated_process, own_files
 from baton.ir.native import PLUGIN_PATH, native
 
 
@@ -20,12 +18,5 @@ def plugin_stamp() -> tuple[str, str]:
 @functools.cache
 def compiler_stamp() -> tuple[object, ...]:
     """Identifies the native code and the source files, which together decide a plan."""
-    folders = {Path(baton.__file__).parent, *map(Path, baton.passes.__path__)}
-    sources = (
-        (str(file.relative_to(folder)), hash_file(file))
-        for folder in folders
-        for pattern in ("*.py", "*.c")
-        for file in folder.rglob(pattern)
-    )
-    objects = map(hash_file, sorted(PLUGIN_PATH.parent.glob("*.o")))
-    return plugin_stamp(), outdated_process(), *objects, *sorted(sources)
+    files = ((name, path) for name, path in own_files() if not name.endswith(".so"))
+    return plugin_stamp(), outdated_process(), *sorted((name, hash_file(x)) for name, x in files)

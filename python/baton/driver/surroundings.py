@@ -5,6 +5,7 @@ import functools
 import hashlib
 import importlib.util
 import os
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from baton.support.held_file import mark_of
 from baton.support.installation import IMPORTED_AT
 
 _SUFFIXES = (".py", ".c", ".so", ".o", ".json")
+_BLOCK = 1 << 16
 
 # Each is replaced as a whole, so one of its files stands for it.
 _DEPENDENCIES = ("onnx", "numpy", "ml_dtypes")
@@ -36,21 +38,33 @@ def outdated_process() -> int | None:
 
     The process may then be running older code than any stamp describes.
     """
-    is_outdated = any(status.st_ctime_ns > IMPORTED_AT for status in _statuses().values())
+    times, now = [status.st_ctime_ns for status in _statuses().values()], time.time_ns()
+    is_outdated = any(IMPORTED_AT < each <= now for each in times)
     return IMPORTED_AT if is_outdated else None
 
 
 def hash_file(path: str | Path) -> str:
-    with open(path, "rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    # `hashlib.file_digest` would clear a large buffer for each of hundreds of small files.
+    hasher = hashlib.sha256()
+    with open(path, "rb", buffering=0) as file:
+        while block := file.read(_BLOCK):
+            hasher.update(block)
+    return hasher.hexdigest()
+
+
+def own_files() -> Iterator[tuple[str, str]]:
+    """Each of Baton's files, as a name that holds wherever it is installed, and as a path."""
+    # In an editable install, these three lie in different folders.
+    for top in {os.path.dirname(x) for x in _origins("baton", "baton.passes", "baton._native")}:
+        for folder, children, names in os.walk(top):
+            children[:] = (each for each in children if each != "__pycache__")
+            paths = (f"{folder}/{name}" for name in names if name.endswith(_SUFFIXES))
+            yield from ((path.removeprefix(top), path) for path in paths)
 
 
 def _statuses() -> dict[str, os.stat_result]:
-    # In an editable install, these three lie in different folders.
-    folders = {os.path.dirname(x) for x in _origins("baton", "baton.passes", "baton._native")}
-    paths = {path for folder in folders for path in _files_in(folder)}
     statuses = {}
-    for path in (*sorted(paths), *_origins(*_DEPENDENCIES)):
+    for path in (*sorted({path for _, path in own_files()}), *_origins(*_DEPENDENCIES)):
         with contextlib.suppress(FileNotFoundError):
             statuses[path] = os.stat(path)
     return statuses
@@ -58,12 +72,6 @@ def _statuses() -> dict[str, os.stat_result]:
 
 def _origins(*modules: str) -> list[str]:
     return [x.origin for x in map(importlib.util.find_spec, modules) if x and x.origin]
-
-
-def _files_in(folder: str) -> Iterator[str]:
-    for parent, children, names in os.walk(folder):
-        children[:] = (each for each in children if each != "__pycache__")
-        yield from (os.path.join(parent, name) for name in names if name.endswith(_SUFFIXES))
 
 
 def processor_stamp() -> tuple[object, ...]:

@@ -18,8 +18,9 @@ import baton._native as native  # noqa: E402
 DIALECT_REGISTRY = _mlir_libs.get_dialect_registry()
 native.register_dialect(DIALECT_REGISTRY)
 
-# Until they find this module, the bindings search the disk for it whenever they wrap a relay op.
-sys.modules.setdefault("mlir.dialects.relay", ModuleType("mlir.dialects.relay"))
+# Until they find these modules, the bindings search the disk whenever they wrap one of our ops.
+for _name in ("mlir.dialects.relay", "mlir.dialects.baton"):
+    sys.modules.setdefault(_name, ModuleType(_name))
 
 
 def forget_ops(root: ir.Module | ir.Operation) -> None:

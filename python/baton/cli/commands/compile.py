@@ -1,7 +1,11 @@
 """Compile a model into an artifact, which runs with NumPy alone, or into a library for C."""
 
 import argparse
+import operator
 import os
+from collections import deque
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from baton.cli import flags
@@ -16,6 +20,7 @@ from baton.cli.loading import (
     write_ir,
 )
 from baton.errors import OptionError
+from baton.runtime.parallel import in_parallel
 from baton.support.progress import wipe_progress
 
 
@@ -61,8 +66,23 @@ def run(arguments: argparse.Namespace) -> None:
         options, variants = options_from(arguments), flags.shape_variants(arguments)
         export_library(arguments.model, arguments.output, options, variants)
     else:
-        model = open_model(arguments, will_run=False)
-        model.save(arguments.output or _default_output(arguments.model))
+        _write_artifact(arguments)
+
+
+def _write_artifact(arguments: argparse.Namespace) -> None:
+    put_off: deque[Callable[[], None]] = deque()
+    model = open_model(arguments, will_run=False, write_cache=put_off.append)
+
+    def write_cache() -> None:
+        while put_off:
+            put_off.popleft()()
+
+    # The artifact and the cache each take all the weights, so they are written side by side.
+    save = partial(model.save, arguments.output or _default_output(arguments.model))
+    size = sum(weight.size for plan in model._plans for weight in plan.weights)
+    in_parallel(operator.call, [save, write_cache], lambda _: size)
+    # Saving may have compiled a spare plan.
+    write_cache()
 
 
 def _start_dump(arguments: argparse.Namespace) -> None:
