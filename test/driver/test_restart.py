@@ -11,7 +11,8 @@ import pytest
 import baton
 from baton.driver import api, cache, restart, sources, surroundings
 from baton.errors import InputError, ModelError
-from baton.runtime import load
+from baton.frontend.onnx import OnnxModel
+from baton.runtime import InferenceSession, SessionOptions, load
 from baton.support import held_file
 from support.open_programs import pair
 from support.programs import assert_close, random
@@ -135,6 +136,22 @@ def test_other_options_another_baton_and_another_processor(tmp_path, monkeypatch
         for _ in range(2):
             start(**options)
             assert len(readings) == count
+
+
+def test_a_session_describes_the_model_without_reading_it(monkeypatch):
+    model = layer("n")
+    onnx.helper.set_model_props(model, {"key": "value"})
+    save(model)
+    time.sleep(TICK_SECONDS)
+    first, fixing = InferenceSession("m.onnx"), SessionOptions()
+    fixing.add_free_dimension_override_by_name("n", 3)
+    assert InferenceSession("m.onnx", fixing).get_outputs()[0].shape == [3, 160]
+
+    monkeypatch.setattr(OnnxModel, "load", None)
+    second = InferenceSession("m.onnx")
+    assert second.get_modelmeta().custom_metadata_map == {"key": "value"}
+    assert (second.get_inputs(), second.get_outputs()) == (first.get_inputs(), first.get_outputs())
+    assert_close(second.run(None, {"x": X})[0], layer_result(X))
 
 
 def test_damaged_entries_are_made_again(tmp_path, readings):

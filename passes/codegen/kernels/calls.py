@@ -33,7 +33,7 @@ from baton.passes.linalg.kernels_to_scf import kernels_from_scf
 _BYTES_PREPARED_AT_ONCE = 16 << 20
 
 # Finding what can be freed takes a look at the whole module.
-_FEWEST_BYTES_FREED = 2 << 20
+_FEWEST_BYTES_FREED = 4 << 20
 
 
 def launcher_name(kernel: str) -> str:

@@ -156,10 +156,15 @@ def guard_inputs(arguments: argparse.Namespace, output: Path | None) -> None:
         refuse_overwriting(output, files_read(arguments))
 
 
-def files_read(arguments: argparse.Namespace) -> Iterator[Path]:
+def files_named(arguments: argparse.Namespace) -> Iterator[Path]:
     for name in ("model", "inputs", "calibration", "tuning_log"):
         if path := getattr(arguments, name, None):
             yield path
+
+
+def files_read(arguments: argparse.Namespace) -> Iterator[Path]:
+    """Those that are named, and the model's external data. Finding that loads the compiler."""
+    yield from files_named(arguments)
     if os.path.isfile(arguments.model) and not is_artifact(arguments.model):
         from baton.driver.sources import files_of
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from baton.driver.contexts import read_contexts
@@ -17,17 +17,17 @@ if TYPE_CHECKING:
 class Request:
     """The fields are parameters of `baton.compile`."""
 
-    target: str
-    opt_level: int
-    strict_math: bool
+    target: str = "llvm"
+    opt_level: int = 3
+    strict_math: bool = False
     offload: str | None = None
-    tuning_log: str | os.PathLike[str] | None
-    mixed_precision: bool
+    tuning_log: str | os.PathLike[str] | None = None
+    mixed_precision: bool = False
     tf32: bool = False
     emulate: bool = False
-    hints: Shapes
-    stateful: bool
-    last_position: bool
+    hints: Shapes = field(default_factory=dict)
+    stateful: bool = False
+    last_position: bool = False
 
     def to_options(self, *, obeys_contexts: bool = False, **others: Any) -> Options:
         """This loads the compiler, and checks the values. `others` are further options."""

@@ -14,6 +14,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from types import NoneType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,22 +45,32 @@ class _Record:
     inputs: tuple[TensorInfo, ...]
     defaults: tuple[TensorInfo, ...]
     may_compile: bool  # whether some runs need further plans
+    note: Any
 
 
 class Restart:
-    """The record for one model and one request, which may not exist yet."""
+    """The record for one model and one request, which may not exist yet.
 
-    def __init__(self, path: Path, request: Request, variants: Sequence[Shapes]) -> None:
-        self._path, self._request, self._variants = path, request, variants
+    A caller that needs more of the model than its plans may keep a note of the class `kind` there.
+    """
+
+    def __init__(
+        self, path: Path, request: Request, variants: Sequence[Shapes], kind: type = NoneType
+    ) -> None:
+        self._path, self._request, self._variants, self._kind = path, request, variants, kind
+        self.note: Any = None
+        """After `load` has given a model."""
         self._folder = Path(os.path.realpath(path.parent))
-        place = self._folder / path.name
-        surroundings = installation_stamp(), processor_stamp()
-        self._entry = cache_path("models", "restart", place, request, variants, surroundings)
+        given = self._folder / path.name, request, variants, kind
+        self._entry = cache_path(
+            "models", "restart", given, installation_stamp(), processor_stamp()
+        )
 
     def load(self, threads: int | None, **others: Any) -> Model | None:
         """`others` are further options, for any later compile."""
         try:
             record = read_record(_Record, json.loads(read_entry(self._entry) or "null"), "record")
+            self.note = read_record(self._kind, record.note, "note")
             held = {name: HeldFile(self._folder / name) for name in record.marks}
         except (OSError, RecordError):
             return None
@@ -79,14 +90,17 @@ class Restart:
         model._sources = [file.path for file in held.values()]
         return model
 
-    def remember(self, source: Source, model: Model) -> None:
+    def remember(self, source: Source, model: Model, note: Any = None) -> None:
         """`model` has just been compiled from `source`, for this request."""
         if not (digest := source.digest) or not (marks := source.marks) or not model._plans:
             return
         plans = tuple(keep_plan(plan).name for plan in model._plans)
         may_compile = type(model) is not Model
-        record = _Record(dict(marks), digest, plans, model._inputs, model._defaults, may_compile)
-        write_entry(self._entry, json.dumps(write_record(record)).encode())
+        inputs = model._inputs, model._defaults
+        record = _Record(dict(marks), digest, plans, *inputs, may_compile, note)
+        # Protobuf gives text that is not UTF-8 as bytes, which JSON cannot hold.
+        with contextlib.suppress(TypeError):
+            write_entry(self._entry, json.dumps(write_record(record)).encode())
 
     def _compile(
         self,

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.runtime.artifact import MAGIC
+from baton.runtime.inference_description import Description, ModelMetadata
 from baton.runtime.inference_options import (
     CPU,
     CUDA,
@@ -21,7 +22,7 @@ from baton.runtime.inference_options import (
     note_unmet_options,
     read_session_options,
 )
-from baton.runtime.inference_probes import is_theirs
+from baton.runtime.inference_probes import FreeAxis, is_theirs
 from baton.runtime.machine import thread_count
 from baton.runtime.model import Model, is_artifact, load, load_bytes
 from baton.runtime.signature import TensorInfo
@@ -42,31 +43,6 @@ class NodeArg:
     name: str
     type: str  # such as "tensor(float)"
     shape: list[int | str | None]
-
-
-@dataclass
-class ModelMetadata:
-    """What an ONNX model says of itself. An artifact keeps none of it."""
-
-    producer_name: str = ""
-    graph_name: str = ""
-    graph_description: str = ""
-    domain: str = ""
-    description: str = ""
-    version: int = 0
-    custom_metadata_map: dict[str, str] = field(default_factory=dict)
-
-    @staticmethod
-    def of(proto: Any) -> "ModelMetadata":
-        return ModelMetadata(
-            proto.producer_name,
-            proto.graph.name,
-            proto.graph.doc_string,
-            proto.domain,
-            proto.doc_string,
-            proto.model_version,
-            {entry.key: entry.value for entry in proto.metadata_props},
-        )
 
 
 class InferenceSession:
@@ -100,16 +76,29 @@ class InferenceSession:
             outputs, metadata = list(model.outputs.values()), ModelMetadata()
             provider = CUDA if manifest.device == "cuda" else CPU
         else:
-            from baton.runtime.inference_compiler import compile_onnx
-
-            model, outputs, proto = compile_onnx(
-                self._source, self._options, threads, on_gpu=provider == CUDA
-            )
-            metadata = ModelMetadata.of(proto)
+            model, description = self._open_onnx(threads, on_gpu=provider == CUDA)
+            outputs, metadata = list(description.outputs), description.metadata
         self._model, self._metadata, self._provider = model, metadata, provider
         self._inputs, self._outputs = list(model.inputs.values()), outputs
         self._output_names = [info.name for info in outputs]
         self._defaults = list(model.optional_inputs.values())
+
+    def _open_onnx(self, threads: int, *, on_gpu: bool) -> tuple[Model, Description]:
+        from baton.driver.request import Request
+        from baton.driver.restart import Restart
+
+        restart = None
+        if isinstance(self._source, Path) and not on_gpu:
+            restart = Restart(self._source, Request(), [], Description)
+            if model := restart.load(threads):
+                axes = [FreeAxis(*each) for each in restart.note.free_axes]
+                constants = model._plans[0].manifest.constants or ()
+                if not read_session_options(self._options, constants, axes):
+                    return model, restart.note
+
+        from baton.runtime.inference_compiler import compile_onnx
+
+        return compile_onnx(self._source, self._options, threads, restart, on_gpu=on_gpu)
 
     def run(
         self,

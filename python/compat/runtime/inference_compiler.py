@@ -11,21 +11,28 @@ from google.protobuf.message import DecodeError
 
 from baton.driver.compiling import compile_source
 from baton.driver.options import Options
+from baton.driver.restart import Restart
 from baton.errors import ModelError
 from baton.frontend.onnx import OnnxModel
 from baton.frontend.onnx.model import declared_shape
 from baton.frontend.onnx.weights import numpy_dtype
 from baton.ir.target import Target
 from baton.runtime import Model, TensorInfo
+from baton.runtime.inference_description import Description, ModelMetadata
 from baton.runtime.inference_options import read_session_options
 from baton.runtime.inference_probes import FreeAxis
 from baton.support.file_kinds import describe_other
 
 
 def compile_onnx(
-    given: bytes | Path, session_options: Any, threads: int, *, on_gpu: bool
-) -> tuple[Model, list[TensorInfo], onnx.ModelProto]:
-    """The model, its outputs, and the graph that it was compiled from."""
+    given: bytes | Path,
+    session_options: Any,
+    threads: int,
+    restart: Restart | None,
+    *,
+    on_gpu: bool,
+) -> tuple[Model, Description]:
+    """`restart` is told of the model, unless the options fix some of its axes."""
     source = OnnxModel.load(_parse(given) if isinstance(given, bytes) else given)
     proto, axes = source.proto, _free_axes(source.proto)
     labels = list(dict.fromkeys(axes.values()))
@@ -36,8 +43,11 @@ def compile_onnx(
     options = Options(Target.parse(_gpu_target() if on_gpu else "llvm"))
     model = compile_source(source, options, [], threads)
     named = {axis.name: extent for axis, extent in extents.items()}
-    outputs = [_merge(each, model.outputs[each.name], named) for each in proto.graph.output]
-    return model, outputs, proto
+    outputs = tuple(_merge(each, model.outputs[each.name], named) for each in proto.graph.output)
+    description = Description(outputs, ModelMetadata.of(proto), tuple(labels))
+    if restart and not extents:
+        restart.remember(source, model, description)
+    return model, description
 
 
 def _parse(data: bytes) -> onnx.ModelProto:

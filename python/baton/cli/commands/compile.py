@@ -1,7 +1,6 @@
 """Compile a model into an artifact, which runs with NumPy alone, or into a library for C."""
 
 import argparse
-import operator
 import os
 from collections import deque
 from collections.abc import Callable
@@ -80,7 +79,8 @@ def _write_artifact(arguments: argparse.Namespace) -> None:
     # The artifact and the cache each take all the weights, so they are written side by side.
     save = partial(model.save, arguments.output or _default_output(arguments.model))
     size = sum(weight.size for plan in model._plans for weight in plan.weights)
-    in_parallel(operator.call, [save, write_cache], lambda _: size)
+    jobs: list[Callable[[], None]] = [save, write_cache]
+    in_parallel(lambda job: job(), jobs, lambda _: size)
     # Saving may have compiled a spare plan.
     write_cache()
 

@@ -4,9 +4,10 @@ import argparse
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import guard_inputs, inputs_for, naming, open_model
+from baton.cli.loading import files_named, inputs_for, naming, open_model
 from baton.errors import InputError
 from baton.runtime.signature import show_shape
+from baton.support.files import refuse_overwriting
 from baton.tools.arrays import write_arrays
 from baton.tools.stepping import repeatable_run
 
@@ -22,8 +23,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    guard_inputs(arguments, arguments.output)
+    if arguments.output:
+        refuse_overwriting(arguments.output, files_named(arguments))
     model = open_model(arguments)
+    if arguments.output:
+        refuse_overwriting(arguments.output, model._sources)
     if arguments.inputs is None and model.inputs:
         raise InputError(f"give --inputs, with arrays for {', '.join(map(repr, model.inputs))}")
     inputs = inputs_for(model, arguments)
