@@ -19,6 +19,9 @@ class _OfConstants(ChannelCombiner):
     # own slice, and so need kernels of its own, and the result would outlast the cache.
     most_branches = 4
 
+    # Keys often lack a bias, and queries alone have a scale.
+    optional_steps = ("add", -0.0), ("multiply", 1)
+
     def can_join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> bool:
         are_constant = all(producer(operand, "constant") for operand in operands)
         return are_constant and super().can_join(anchors, operands)

@@ -4,16 +4,18 @@ The elementwise ops after them are merged too, step by step, for as long as all 
 A `Combiner` says which ops can go together, and how their tensors are joined and cut apart again.
 """
 
+import math
 import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import accumulate
 
+import numpy as np
 from mlir import ir
 
 from baton.errors import OptionError
-from baton.ir.dialect import Node, build, ops, shape_of, spec_of, users
+from baton.ir.dialect import Node, build, constant_value, ops, shape_of, spec_of, users
 from baton.passes.graph.matching import is_pointwise, with_type
 from baton.passes.graph.scopes import block_of, hoisting, in_block_order, open_blocks, post_order
 from baton.passes.host.rewriter import Rewriter
@@ -28,6 +30,10 @@ class Combiner(ABC):
 
     name: str
     most_branches = sys.maxsize
+
+    optional_steps: tuple[tuple[str, float], ...] = ()
+    """Ops with a constant along the last axis that are merged even if only some branches have them,
+    each with the value that changes nothing in the others."""
 
     @abstractmethod
     def key(self, node: Node) -> Hashable | None:
@@ -145,6 +151,13 @@ def _combine(rewriter: Rewriter, combiner: Combiner, anchors: Sequence[Node]) ->
             combined = combiner.follow(steps[0], operands)
         merged.update(ends := steps)
 
+    for name, neutral in combiner.optional_steps:
+        followed, vectors = zip(*(_optional_step(x, name, neutral) for x in ends), strict=True)
+        if steps := [step for step, end in zip(followed, ends, strict=True) if step is not end]:
+            with rewriter.at(point, *steps):
+                combined = build(name, combined, ops.constant(np.concatenate(vectors)))
+            ends = followed
+
     with rewriter.at(point):
         parts = [
             with_type(part, end.result.type)
@@ -152,6 +165,16 @@ def _combine(rewriter: Rewriter, combiner: Combiner, anchors: Sequence[Node]) ->
         ]
     for end, part in zip(ends, parts, strict=True):
         rewriter.replace(end, part)
+
+
+def _optional_step(end: Node, name: str, neutral: float) -> tuple[Node, np.ndarray]:
+    """The op `name` after a branch's end and its constant, or else the end and neutral values."""
+    step, width = _next_step(end), end.spec.shape[-1]
+    if step and step.name == name and step.spec == end.spec:
+        other = constant_value(step.operands[1 - step.operands.index(end.result)])
+        if other is not None and math.prod(other.shape[:-1]) == 1:
+            return step, np.broadcast_to(other.reshape(-1), width)
+    return end, np.full(width, neutral, end.spec.dtype)
 
 
 def _can_join(combiner: Combiner, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> bool:

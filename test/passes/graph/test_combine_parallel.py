@@ -62,6 +62,16 @@ def test_which_steps_merge(step, in_batch, in_wider):
         assert found["tanh"] == (1 if merges else 3)
 
 
+def test_a_bias_or_a_scale_of_some_products_goes_before_the_slices():
+    def body(x):
+        q, k, v = (ops.nn.matmul(x, const(5, 4, seed=i)) for i in range(3))
+        return ops.multiply(ops.add(q, const(4)), const()), k, ops.add(const(1, 4), v)
+
+    module = after("relay-combine-parallel-matmul", body, MATRIX)
+    merged = nodes(module, "nn.matmul", "add", "multiply")
+    assert [shape_of(each.result) for each in merged] == [(2, 12)] * 3
+
+
 def test_too_few_compatible_branches():
     body = layers(lambda y, i: y, (4, 3, 4))
     assert counts(after(BATCH, body, MATRIX))["nn.dense"] == 3
