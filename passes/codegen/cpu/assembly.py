@@ -1,4 +1,4 @@
-"""Inline x86 assembly, for the two things that LLVM cannot be told in any other way."""
+"""Inline x86 assembly, for what LLVM cannot be told in any other way."""
 
 from mlir import ir
 
@@ -24,6 +24,16 @@ def pinned(total: Number) -> Number:
             whole = shuffle(total, total, [i % total.lanes for i in range(lanes)])
     value = create("llvm.inline_asm", whole.value.type, whole.value, **_attributes("", "=v,0"))
     return first_lanes(Number(value, whole.dtype, whole.lanes), total.lanes)
+
+
+def accumulate(left: Number, right: Number, total: Number) -> Number:
+    """A multiply-add of float32 vectors that keeps its turn, and `total` in its register.
+
+    Where the factors are sums, LLVM would start so many of them early that the totals spill.
+    """
+    operands = (each.broadcast(total.lanes).value for each in (left, right, total))
+    attributes = _attributes("vfmadd231ps $1, $2, $0", "=v,v,v,0")
+    return Number.of(create("llvm.inline_asm", total.value.type, *operands, **attributes))
 
 
 def _attributes(text: str, constraints: str) -> dict[str, ir.Attribute]:

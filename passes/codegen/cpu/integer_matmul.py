@@ -15,8 +15,9 @@ import numpy as np
 from baton.ir.index import is_open
 from baton.passes.codegen.cpu.dot_products import DotProduct, choose_dot_product, reinterpreted
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
-from baton.passes.codegen.cpu.matmul import Matmul, Tile, tests_padding
+from baton.passes.codegen.cpu.matmul import Matmul
 from baton.passes.codegen.cpu.matmul_config import MatmulConfig
+from baton.passes.codegen.cpu.matmul_tiles import Tile, tests_padding
 from baton.passes.codegen.cpu.panels import Panels
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, usual_panel
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
@@ -148,12 +149,11 @@ class IntegerMatmul(Matmul):
     ) -> None:
         self.grouping = grouping
         super().__init__(workspace, nest, product, extents, is_private)
-        *packing, last = self.launches
-        name, work = f"{last.name} {grouping.dot.name}", last.work / grouping.dot.group
-        self.launches = [
-            *packing,
-            replace(last, name=name, work=work, products_per_lane=grouping.dot.group),
-        ]
+
+    def launches(self) -> list[CpuLaunch]:
+        (*packing, last), dot = super().launches(), self.grouping.dot
+        name, work = f"{last.name} {dot.name}", last.work / dot.group
+        return [*packing, replace(last, name=name, work=work, products_per_lane=dot.group)]
 
     def _default_config(self) -> MatmulConfig:
         config, target = super()._default_config(), self.workspace.target

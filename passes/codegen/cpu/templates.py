@@ -14,7 +14,8 @@ from baton.passes.codegen.cpu.elementwise import elementwise
 from baton.passes.codegen.cpu.integer_matmul import IntegerMatmul, match_grouping
 from baton.passes.codegen.cpu.integer_winograd import IntegerWinograd, match_integer_winograd
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuWorkspace
-from baton.passes.codegen.cpu.matmul import Matmul, tests_padding
+from baton.passes.codegen.cpu.matmul import Matmul
+from baton.passes.codegen.cpu.matmul_tiles import tests_padding
 from baton.passes.codegen.cpu.methods import Methods
 from baton.passes.codegen.cpu.plain import plain, procedure
 from baton.passes.codegen.cpu.reductions import along_rows, suits_rows
@@ -141,11 +142,11 @@ def _launches_for(
     if suits_rows(workspace, nest, extents) and not (product and _reuses_panels(product, extents)):
         return [along_rows(workspace, nest, extents)]
     if product and (grouping := match_grouping(workspace, product)):
-        return IntegerMatmul(workspace, nest, product, extents, is_private, grouping).launches
+        return IntegerMatmul(workspace, nest, product, extents, is_private, grouping).launches()
     if product and not is_private and (layer := methods.layer(product)):
         return WinogradMatmul(workspace, nest, layer).launches
     if product:
-        return Matmul(workspace, nest, product, extents, is_private).launches
+        return Matmul(workspace, nest, product, extents, is_private).launches()
     return [sliding(workspace, nest, extents)]
 
 

@@ -16,7 +16,7 @@ from functools import partial
 import numpy as np
 
 from baton.ir.index import bounds, greatest, least, typical
-from baton.passes.codegen.cpu.assembly import pinned
+from baton.passes.codegen.cpu.assembly import accumulate
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.panels import Panels
 from baton.passes.codegen.cpu.single_row import may_be_one_row, or_single_row
@@ -74,7 +74,7 @@ class WinogradMatmul:
         """Tall blocks scale the weights least often, but every thread must have its share."""
         fewest = ceil_div(self.tiles, self.config.block_tiles)
         if self.config.is_fused:
-            wanted = ceil_div(fewest, threads) * threads
+            wanted = (fewest + threads - 1) // threads * threads
         else:
             wanted = ceil_div(_JOBS_OF_A_THREAD * (threads - 1), self.panel_count)
         return opaque(greatest(fewest, least(wanted, self.tiles // _FEWEST_BLOCK_TILES)))
@@ -200,7 +200,6 @@ class _Box:
         plan, thread, layer = self.plan, self.thread, self.plan.layer
         left, right = plan.rows.start(thread, block, self.slot + top), thread.pointers[plan.weights]
         places = [(i, j) for i in range(TILE_ROWS) for j in self._vectors]
-        multiply_add = thread.machine.multiply_add
 
         def a(i: int, step: Idx) -> Number:
             return left.load_once(i * plan.config.block_depth + step)
@@ -210,12 +209,12 @@ class _Box:
 
         def direct(k: Idx, sums: list[Number]) -> list[Number]:
             pairs = zip(places, sums, strict=True)
-            return [multiply_add(a(i, k), b(j, k), total) for (i, j), total in pairs]
+            return [accumulate(a(i, k), b(j, k), total) for (i, j), total in pairs]
 
         def paired(k: Idx, sign: int, sums: list[Number]) -> list[Number]:
             join = Number.__add__ if sign > 0 else Number.__sub__
             return [
-                multiply_add(join(b(j, k + 1), a(i, k)), join(a(i, k + 1), b(j, k)), total)
+                accumulate(join(b(j, k + 1), a(i, k)), join(a(i, k + 1), b(j, k)), total)
                 for (i, j), total in zip(places, sums, strict=True)
             ]
 
@@ -223,10 +222,9 @@ class _Box:
             ahead.within([number], [rounds]).fetch_share()
             for k, sign in enumerate(SIGNS):
                 if sign:
-                    # Without this, LLVM mixes the steps until it runs out of registers.
-                    sums = list(map(pinned, paired(number * _ROUND + k, sign, sums)))
+                    sums = paired(number * _ROUND + k, sign, sums)
                 elif not SIGNS[k - 1]:
-                    sums = list(map(pinned, direct(number * _ROUND + k, sums)))
+                    sums = direct(number * _ROUND + k, sums)
             return sums
 
         def add_to(array: Array, sums: Sequence[Number]) -> None:

@@ -73,8 +73,8 @@ class ConfigChooser:
         }
         workload, index = self._workload(tunable), None
         given = self._given(workload)
-        for field in (each for each in tunable.counts if given and each in given):
-            count = value_of(given[field])
+        for field in tunable.counts:
+            count = value_of(given[field]) if given and field in given else None
             if isinstance(count, int) and count > 0 and count not in options[field]:
                 options[field].append(count)
         for field, values in options.items():

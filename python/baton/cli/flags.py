@@ -44,7 +44,9 @@ def add_compiling(parser: argparse.ArgumentParser) -> None:
         default=3,
         help="how much to optimise the graph (default: 3)",
     )
-    parser.add_argument("--strict-math", action="store_true", help="do not use Winograd's method")
+    parser.add_argument(
+        "--strict-math", action="store_true", help="use no Winograd method, and keep subnormals"
+    )
     parser.add_argument(
         "--offload", metavar="NAME", help="give a back end, such as dnnl, all that it can run"
     )

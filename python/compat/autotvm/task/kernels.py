@@ -53,9 +53,11 @@ def _tasks_of_call(
     collector = Collector(Options(target))
     generating = pipelines.passes(Options(target, on_kernel=collector), "linalg", "loops")
     run_pipeline(module, ",".join([*layout * alters_layout, *generating]))
-    return list(collector.tasks.values())
+    # A template's own task comes before the choice of that template.
+    return list(reversed(collector.tasks.values()))
 
 
 def _varied_constant(spec: Any) -> ir.Value:
-    """A lowering would fold a constant whose elements are all alike."""
-    return ops.constant(np.resize(np.arange(3).astype(spec.dtype), spec.shape))
+    """One like trained weights. Others would be folded, or kept from Winograd's methods."""
+    values = np.random.default_rng(0).random(spec.shape, np.float32) * 3
+    return ops.constant(values.astype(spec.dtype))
