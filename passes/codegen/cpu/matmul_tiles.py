@@ -142,7 +142,8 @@ class MatmulTiles:
         )
         self.blocks = None
         if block_depth:
-            most = min(block_depth, LONGEST_SUM)
+            is_long = not proves(product.depth, LONGEST_SUM)
+            most = min(block_depth, 2 * _PIECE_STEPS) if is_long else block_depth
             self.blocks = DepthBlocks(math.prod(self.taps), self.length, most)
         self.panels = None if is_in_place or self._packs_in_jobs() else self._make_panels()
         self.own_panel = None if is_in_place else self._reserve_own_panel()
