@@ -61,10 +61,10 @@ add_custom_target(schema ALL DEPENDS ops.json)
 # MLIR's symbols stay undefined, and bind to whichever host loads the library. Linking MLIR
 # here would give the process a second pass registry.
 file(GLOB SOURCES CONFIGURE_DEPENDS dialects/*/*.cpp passes/host/*.cpp)
-# Only this file is optimised. It goes first, so that the linker keeps its copies of templates.
-set(HOT_SOURCE "${PROJECT_SOURCE_DIR}/passes/host/Reading.cpp")
-set_source_files_properties("${HOT_SOURCE}" PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
-add_library(_native MODULE "${HOT_SOURCE}" ${SOURCES} ${GENERATED})
+# Only these files are optimised. They go first, so that the linker keeps their copies of templates.
+set(HOT_SOURCES passes/host/Reading.cpp passes/host/Resources.cpp)
+set_source_files_properties(${HOT_SOURCES} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+add_library(_native MODULE ${HOT_SOURCES} ${SOURCES} ${GENERATED})
 set_target_properties(_native PROPERTIES PREFIX "")
 target_include_directories(_native PRIVATE "${RELAY}" "${PROJECT_BINARY_DIR}")
 target_include_directories(_native SYSTEM PRIVATE "${TOOLCHAIN}/include")

@@ -143,6 +143,23 @@ static void optimize(LLVMModuleRef module, LLVMTargetMachineRef machine) {
     throw std::runtime_error(LLVMGetErrorMessage(error));
 }
 
+/// A plan is one list of calls, and the register allocator's time grows with
+/// the square of a block's length. Only without optimisation do blocks stay
+/// apart.
+static void splitLongBlocks(llvm::Function &function) {
+  constexpr size_t mostInstructions = 512;
+  SmallVector<llvm::Instruction *> starts;
+  for (llvm::BasicBlock &block : function) {
+    auto body = llvm::make_range(block.getFirstNonPHIIt(), block.end());
+    for (auto [position, instruction] : llvm::enumerate(body))
+      if (position && position % mostInstructions == 0)
+        starts.push_back(&instruction);
+  }
+  // From the end, so that each instruction moves once.
+  for (llvm::Instruction *start : llvm::reverse(starts))
+    start->getParent()->splitBasicBlock(start);
+}
+
 /// Object code, or assembly, for LLVM IR. It may run on many threads at once.
 /// `cpu` and `features` decide which instructions are legal, and `tuneCpu`, if
 /// it is not empty, which are fast.
@@ -174,6 +191,9 @@ static std::string generate(const std::string &text, const std::string &triple,
       if (!function.isDeclaration())
         function.addFnAttr("tune-cpu", tuneCpu);
   optimize(module, machine);
+  for (llvm::Function &function : *llvm::unwrap(module))
+    if (function.hasOptNone())
+      splitLongBlocks(function);
 
   LLVMMemoryBufferRef output;
   check(LLVMTargetMachineEmitToMemoryBuffer(

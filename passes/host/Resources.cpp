@@ -67,14 +67,21 @@ using Blobs = DenseSet<AsmResourceBlob *>;
 /// have no operands, and it is much quicker to look only at those.
 static Blobs blobsIn(MlirOperation root, bool looksAtAllOps) {
   Blobs found;
-  AttrTypeWalker walker;
-  walker.addWalk([&](DenseResourceElementsAttr resource) {
+  auto add = [&](DenseResourceElementsAttr resource) {
     if (AsmResourceBlob *blob = resource.getRawHandle().getBlob())
       found.insert(blob);
-  });
+  };
+  AttrTypeWalker walker;
+  walker.addWalk(add);
   unwrap(root)->walk([&](Operation *op) {
-    if (looksAtAllOps || !op->getNumOperands())
-      walker.walk(op->getAttrDictionary());
+    if (!looksAtAllOps && op->getNumOperands())
+      return;
+    // A walker remembers all that it has seen, which is slow for many weights.
+    for (NamedAttribute named : op->getAttrDictionary())
+      if (auto resource = dyn_cast<DenseResourceElementsAttr>(named.getValue()))
+        add(resource);
+      else if (!isa<DenseElementsAttr>(named.getValue()))
+        walker.walk(named.getValue());
   });
   return found;
 }
