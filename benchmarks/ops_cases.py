@@ -178,7 +178,8 @@ for rows, columns in (1000, 1000), (30000, 64):
     add("ScatterElements", x, integers(columns, rows // 2, columns), some, axis=1, reduction="add")
     add("Scatter", x, distinct(rows, rows // 2, columns), some, opset=10)
     add("ScatterND", x, distinct(rows, rows // 2, 1), some)
-    add("ScatterND", x, integers(rows, rows // 2, 1), some, reduction="add")
+    # ONNX Runtime's threads race where these rows repeat.
+    add("ScatterND", x, distinct(rows, rows // 2, 1), some, reduction="add")
     add("ReverseSequence", normal(rows // 10, 10, columns), integers(rows // 10, 10, start=1))
     codes, scales = fixed(integers(256, rows, 128, dtype=U8)), weight(rows, 8)
     add("ms.GatherBlockQuantized", codes, integers(rows, 2000), scales, block_size=32)

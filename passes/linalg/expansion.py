@@ -62,20 +62,26 @@ def broadcast_to(data: IRTensor, shape: Sequence[Idx]) -> IRTensor:
     return compute(shape, data.dtype, data.broadcast_at)
 
 
-def _reflected(position: Idx, extent: Idx, reach: int) -> Idx:
-    period = greatest(2 * (extent - 1), 1)
-    is_near = isinstance(extent, int) and reach < extent
-    folded = greatest(position, -position) if is_near else position % period
-    return least(folded, period - folded)
-
-
-def _pad_source(along: Idx, extent: Idx, widths: tuple[int, int], mode: str) -> Idx:
+def _pad_source(along: Idx, extent: Idx, widths: tuple[int, int], mode: str, is_near: bool) -> Idx:
+    """`is_near` says that no padding is as wide as its axis, so that nothing repeats twice."""
     position = along - widths[0]
     if not any(widths):
         return position
     if mode == "reflect":
-        return _reflected(position, extent, max(widths))
+        period = greatest(2 * (extent - 1), 1)
+        folded = greatest(position, -position) if is_near else position % period
+        return least(folded, period - folded)
     return position % greatest(extent, 1) if mode == "wrap" else clamp(position, 0, extent - 1)
+
+
+def _repeated(data: IRTensor, widths: Sequence[tuple[int, int]], mode: str, i: Position) -> Number:
+    def read(is_near: bool) -> Number:
+        source = functools.partial(_pad_source, mode=mode, is_near=is_near)
+        return data[*map(source, i, data.shape, widths)]
+
+    pairs = zip(widths, data.shape, strict=True)
+    is_near = mode == "reflect" and all_of(*(less(max(w), n) for w, n in pairs if any(w)))
+    return choose(is_near, lambda: read(True), lambda: read(False))
 
 
 @lowering("nn.pad")
@@ -90,8 +96,7 @@ def lower_pad(node: Node, data: IRTensor, value: IRTensor) -> IRTensor:
     if mode != "constant":
         for extent, pair in zip(data.shape, widths, strict=True):
             require(not any(pair) or less(0, extent), "an empty axis has nothing to repeat")
-        source = functools.partial(_pad_source, mode=mode)
-        return compute(shape, data.dtype, lambda i: data[*map(source, i, data.shape, widths)])
+        return compute(shape, data.dtype, functools.partial(_repeated, data, widths, mode))
     if value.data is not None:
         return pad(data, widths, convert_array(value.data, data.dtype).item())
 

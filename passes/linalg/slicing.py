@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 from itertools import accumulate, batched, pairwise
 
+import numpy as np
+
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import accumulator_dtype
 from baton.ir.geometry import axis_slices, slice_bounds, take_axes
+from baton.ir.index import typical
 from baton.passes.codegen.emit import (
     Idx,
     Number,
@@ -27,6 +30,8 @@ from baton.passes.linalg.tensor import IRTensor, Position
 
 # LLVM's time grows faster than a stage's branches do, so more fields are joined in rounds.
 _MOST_JOINED = 32
+
+_MANY_ROWS = 8
 
 
 def section(data: IRTensor, axis: int, start: Idx, length: Idx, step: int = 1) -> IRTensor:
@@ -123,9 +128,20 @@ def take(node: Node, data: IRTensor, indices: IRTensor) -> IRTensor:
         require_equal(*extents, "the batch axes differ")
     extent, after = data.shape[axis], axis + indices.rank - batch
 
+    def position(at: Position) -> Idx:
+        return _position(indices, at, extent, node.attrs.mode)
+
+    # Where many rows pick the same columns, a stage of its own brings those into range just once.
+    is_shared = axis == data.rank - 1 and typical(math.prod(data.shape[batch:axis])) >= _MANY_ROWS
+    is_computed = indices.data is None and indices.rank > batch
+    places = None
+    if is_shared and is_computed and isinstance(extent, int) and 0 < extent < 2**31:
+        places = compute(indices.shape, np.int32, position)
+
     def element(i: Position) -> Number:
         def read() -> Number:
-            along = _position(indices, (*i[:batch], *i[axis:after]), extent, node.attrs.mode)
+            at = *i[:batch], *i[axis:after]
+            along = places[at].to_index(0, bounds(extent)[1] - 1) if places else position(at)
             return data[*i[:axis], along, *i[after:]]
 
         require(is_filled := less(0, extent), "cannot take from an empty axis")

@@ -32,6 +32,7 @@ from baton.passes.codegen.kernels import statements
 from baton.passes.codegen.kernels.lanes import (
     Lane,
     Scattered,
+    assemble,
     extract,
     in_lane,
     index_number,
@@ -139,7 +140,22 @@ class Evaluator:
         if isinstance(stage, Pad):
             return self._read_padded(stage, index)
         assert isinstance(stage, Generic) and not stage.extents
+        if (lane := lane_of(*index)) and self._looks_up_by_lane(stage, index):
+            # Loading each position is faster than taking it out of a vector.
+            places = (tuple(in_lane(along, n) for along in index) for n in range(lane.count))
+            return assemble(lane.count, [self.compute(array, at) for at in places].__getitem__)
         return self.step(stage, index, (), [])[stage.outputs.index(array)]
+
+    def _looks_up_by_lane(self, stage: Generic, index: Position) -> bool:
+        """Whether the stage only loads a position for each lane, and then the element there."""
+        match [s for s in stage.body.statements if getattr(s, "name", "") != "arith.extsi"]:
+            case [statements.Load(_, array, at), statements.ToIndex(), statements.Load()]:
+                reads = [through_moves(read, self._is_at_hand) for read in stage.reads]
+                in_memory = all(isinstance(self.storage.get(r.array), Memory) for r in reads)
+                return (
+                    in_memory and lane_of(*Read(array, at).at(stage.bind(index)).index) is not None
+                )
+        return False
 
     def step(
         self,

@@ -23,6 +23,7 @@ def test_gathers_and_scatters():
         Case("gather", random(0, 3), indices(0, 3), axis=0),
         Case("gather_nd", x, indices(1, 3, 2, dtype="int32"), batch_dims=1),
         Case("gather_nd", x, indices(0, 2)),
+        Case("take", x, indices(21), axis=2, mode="error"),
         Case("scatter_elements", flags, indices(30), random(30, dtype="bool"), reduction="add"),
     ]
     for mode in MODES:

@@ -167,7 +167,9 @@ def _with_room(buffer: Tensor, used: Tensor, rows: Tensor) -> Tensor:
     is_full = used + rows.extent(0) > buffer.extent(0)
 
     def grown() -> ir.Value:
-        return concatenate([buffer, buffer, rows], 0).value
+        # An empty buffer has yet to learn the extents of its rows.
+        old = reshape(buffer, [buffer.extent(0), *rows.extents[1:]])
+        return concatenate([old, old, rows], 0).value
 
     return Tensor(build_if(is_full.value, grown, lambda: buffer.value))
 
@@ -179,19 +181,18 @@ def _first_rows(buffer: Tensor, count: Extent) -> Tensor:
 def _build_ragged_loop(
     step: Step, start: Iteration, first: int, limit: Extent | None, specs: list[TensorSpec]
 ) -> list[Tensor]:
-    """Where the size of what is emitted depends on data, the loop carries it as a growing vector,
+    """Where the size of what is emitted depends on data, the loop carries it as a growing matrix,
     together with the shape that it has so far."""
     count = len(start.carried)
 
-    def append(vector: Tensor, shape: Tensor, row: Tensor, position: Tensor) -> list[Tensor]:
+    def append(buffer: Tensor, shape: Tensor, row: Tensor, position: Tensor) -> list[Tensor]:
         is_same = reduce("all", equal(shape, to_vector([position, *row.extents])), [0])
         fits = is_same | equal(position, 0)
         position = checked(position, fits, "whose scan output changes its shape")
         elements = merge_axes(row, 0)
-        used = position * elements.extent(0)
-        places = unsqueeze(arange(elements.extent(0)) + used, 0)
-        vector = apply("scatter_nd", _with_room(vector, used, elements), places, elements)
-        return [vector, to_vector([position + 1, *row.extents])]
+        buffer = _with_room(buffer, position, unsqueeze(elements, 0))
+        buffer = apply("scatter_nd", buffer, reshape(position, [1]), elements)
+        return [buffer, to_vector([position + 1, *row.extents])]
 
     def collecting(number: Tensor, state: Sequence[Tensor]) -> Iteration:
         proceed, carried, emitted = step(number, state[:count])
@@ -199,13 +200,13 @@ def _build_ragged_loop(
         grown = [each for part in parts for each in append(*part, number - first)]
         return Iteration(proceed, [*carried, *grown], [])
 
-    def finish(vector: Tensor, shape: Tensor, spec: TensorSpec) -> Tensor:
-        elements = _first_rows(vector, reduce("prod", shape, [0]))
+    def finish(buffer: Tensor, shape: Tensor, spec: TensorSpec) -> Tensor:
+        elements = _first_rows(buffer, take(shape, 0, 0))
         return apply("dyn.reshape", elements, shape, extents=[DYNAMIC, *spec.shape])
 
     state = list(start.carried)
     for spec in specs:
-        state += full([0], 0, spec.dtype), constant([0, *(max(n, 0) for n in spec.shape)])
+        state += full([0, 0], 0, spec.dtype), constant([0, *(max(n, 0) for n in spec.shape)])
     results = _build_loop(collecting, start._replace(carried=state), first, limit)
     return [*results[:count], *map(finish, results[count::2], results[count + 1 :: 2], specs)]
 

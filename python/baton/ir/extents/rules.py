@@ -12,7 +12,7 @@ from typing import Any
 from baton.ir.dialect import SCHEMAS, Node
 from baton.ir.extents.analysis import rule
 from baton.ir.geometry import axis_slices, reshaped, selected_axes, slice_bounds, take_axes
-from baton.ir.index import Idx, greatest, offset_of, terms_of
+from baton.ir.index import Idx, greatest, least, offset_of, terms_of
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.sizes import Extents, Sizes
 from baton.ir.window import window_axes
@@ -229,7 +229,8 @@ def accumulate(sizes: Sizes, node: Node, data: Extents) -> Found:
 
 @rule("topk")
 def topk(sizes: Sizes, node: Node, data: Extents) -> Any:
-    shape = data if node.attrs.k < 1 else _replaced(data, node.attrs.axis, None)
+    axis, k = node.attrs.axis, node.attrs.k
+    shape = data if k < 1 else _replaced(data, axis, least(data[axis], k))
     return [shape, shape] if node.attrs.ret_type == "both" else shape
 
 

@@ -24,9 +24,11 @@ def top_k(call: Call, x: Tensor, k: Tensor) -> tuple[Tensor, Tensor]:
     if isinstance(count, int) and (count < 0 or DYNAMIC != extent < count):
         raise ModelError(f"k is {count}, but the axis has {extent} elements")
     ascending = not call.attrs.get("largest", 1)
-    if isinstance(count, int) and count and extent != DYNAMIC:
+    if isinstance(count, int) and count:
         attrs = {"k": count, "axis": axis, "is_ascend": ascending, "dtype": "int64"}
         indices = apply("topk", x, ret_type="indices", **attrs)
+        # An open axis may turn out too short, which is an error.
+        indices = take(indices, arange(count), axis) if extent == DYNAMIC else indices
     else:
         indices = take(argsort(x, axis, ascending), arange(count), axis)
     return apply("gather", x, indices, axis=axis), indices

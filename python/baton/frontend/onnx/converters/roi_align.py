@@ -5,6 +5,7 @@ time, so that no roi pays, in time or in memory, for the samples of the largest.
 """
 
 import functools
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -14,11 +15,11 @@ import numpy as np
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import along, arange, cast, clip, maximum, take, where
 from baton.frontend.onnx.checks import checked, non_negative
-from baton.frontend.onnx.converters.sampling import Tap, like, linear_taps, weighted_terms
+from baton.frontend.onnx.converters.sampling import Tap, like, linear_taps, locate
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.regions import Iteration, loop, row_of
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of
+from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of, to_formulas
 
 _LARGEST_RATIO_AT_ONCE = 2
 _MOST_SAMPLES = 2**24
@@ -101,10 +102,13 @@ def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Ten
         """The sum or the maximum of these samples of each bin."""
         taps, firsts = list(map(_Side.taps, sides, numbers)), along(images, 0, _RANK)
 
-        def read(flat: Tensor) -> Tensor:
-            return apply("take", pixels, firsts + cast(flat, np.int64), axis=0, mode="clip")
+        def weighted(row: Tap, column: Tap) -> Tensor:
+            (y, has_row), (x, has_column) = map(locate, (row, column), space)
+            found = apply("take", pixels, firsts + (y * space[1] + x), axis=0, mode="clip")
+            weight = arrays.unsqueeze(arrays.as_tensor(row.weight * column.weight, found.dtype), -1)
+            return where(arrays.unsqueeze(has_row & has_column, -1), found * weight, 0)
 
-        values = functools.reduce(combine, weighted_terms(read, space, taps, has_channels=True))
+        values = functools.reduce(combine, itertools.starmap(weighted, itertools.product(*taps)))
         return arrays.reduce("sum" if is_mean else "max", values, [3, 4])
 
     def pool_one(roi: Tensor, _: Sequence[Tensor]) -> Iteration:
@@ -125,7 +129,8 @@ def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Ten
         pooled = arrays.cast(_accumulate(row_count, start, combine, pool_row), x.dtype)
         return Iteration(constant(True), [], [arrays.squeeze(pooled, 0)])
 
-    if 0 < ratio <= _LARGEST_RATIO_AT_ONCE and rois.spec.is_static and images.spec.is_static:
+    # Where data decides the count of rois, a GPU would store every sample.
+    if 0 < ratio <= _LARGEST_RATIO_AT_ONCE and to_formulas(*rois.extents, *images.extents):
         pooled = pool(images, sides, arange(ratio), arange(ratio))
     else:
         [pooled] = loop(pool_one, [], rois.extent(0))

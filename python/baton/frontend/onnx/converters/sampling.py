@@ -1,12 +1,12 @@
 """Ops that read an image at coordinates that are computed at run time."""
 
 import functools
-import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import cast, clip, merge_axes, reshape, unsqueeze, where
@@ -45,39 +45,34 @@ def _cubic_taps(x: Tensor) -> list[Tap]:
     ]
 
 
-def weighted_terms(
-    read: Callable[[Tensor], Tensor],
-    space: Sequence[Extent],
-    taps: Sequence[list[Tap]],
-    has_channels: bool = False,
-) -> Iterator[Tensor]:
-    """The weighted value at each combination of one tap per axis. `read` takes flat positions.
-
-    With `has_channels`, what it gives has one more axis, at the end.
-    """
-    check_items(math.prod(map(len, taps)), "taps to add one by one")
-    # Positions are stored, to serve every channel, so they should be narrow.
-    size = size_of(space)
-    dtype = np.int32 if isinstance(size, int) and size < 2**31 else np.int64
-    for corner in itertools.product(*taps):
-        flat, inside = constant(0, dtype), constant(True)
-        for (position, _), extent in zip(corner, space, strict=True):
-            flat = flat * extent + clip(cast(position, dtype), 0, extent - 1)
-            inside &= (position >= 0) & (position < like(extent, position))
-        weight = math.prod(tap.weight for tap in corner)
-        if has_channels and isinstance(weight, Tensor):
-            inside, weight = unsqueeze(inside, -1), unsqueeze(weight, -1)
-        yield where(inside, read(flat) * weight, 0)
+def locate(tap: Tap, extent: Extent, dtype: DTypeLike = np.int64) -> tuple[Tensor, Tensor]:
+    """The nearest position that is in the image, and whether that is the tap's own."""
+    is_inside = (tap.position >= 0) & (tap.position < like(extent, tap.position))
+    return clip(cast(tap.position, dtype), 0, extent - 1), is_inside
 
 
 def _sample(images: Tensor, taps: Sequence[list[Tap]]) -> Tensor:
-    """`[n, c, *space]` at positions of shape `[n, 1, *any]` gives `[n, c, *any]`."""
-    planes = merge_axes(images, 2)
+    """`[n, c, *space]` at positions of shape `[n, 1, *any]` gives `[n, c, *any]`.
 
-    def read(flat: Tensor) -> Tensor:
-        return apply("take", planes, arrays.squeeze(flat, 1), axis=2, batch_dims=1)
+    What serves every channel is stored. Weighing an axis at a time makes that a few narrow numbers
+    for each tap, and nothing for each combination of taps.
+    """
+    check_items(math.prod(map(len, taps)), "taps to add one by one")
+    planes, space = merge_axes(images, 2), images.extents[2:]
+    is_small = isinstance(size := size_of(space), int) and size < 2**31
 
-    return functools.reduce(Tensor.__add__, weighted_terms(read, images.extents[2:], taps))
+    def interpolate(axis: int, start: Tensor | None) -> Tensor:
+        if start is not None and axis == len(space):
+            return apply("take", planes, arrays.squeeze(start, 1), axis=2, batch_dims=1)
+        terms = []
+        for tap in taps[axis]:
+            position, is_inside = locate(tap, space[axis], np.int32 if is_small else np.int64)
+            offset = position * size_of(space[axis + 1 :])
+            inner = interpolate(axis + 1, offset if start is None else start + offset)
+            terms.append(where(is_inside, inner * tap.weight, 0))
+        return functools.reduce(Tensor.__add__, terms)
+
+    return interpolate(0, None)
 
 
 def _reflect(x: Tensor, low: float, high: Tensor | float) -> Tensor:
