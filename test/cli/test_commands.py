@@ -16,6 +16,8 @@ from baton.cli import main
 from baton.errors import InputError
 from baton.runtime import TensorInfo
 from baton.tools.arrays import read_arrays
+from baton.tools.peak import Peak
+from baton.tools.profile import Profile, TimedStep
 from support.onnx_models import parse
 from support.programs import assert_close, random
 from support.small_models import layer, layer_result, save_layer, without_input_shapes
@@ -144,6 +146,20 @@ def test_profile(baton):
     assert kernel["share"] == 1 and kernel["fraction_of_peak"] > 0
     header, row, total = baton("profile layer.baton --runs 3 --threads 1").out.splitlines()
     assert "GFLOP/s" in header and "matmul" in row and "measured peak" in total
+
+
+def test_a_profile_compares_data_with_the_memory_that_can_hold_it():
+    def fraction(**figures):
+        step = {"kernel": "k", "nodes": (), "result": "", "schedule": "", "operations": 0}
+        call = TimedStep(**step | {"bytes": 1000, "nanoseconds": 100} | figures)
+        others = TimedStep(**step, bytes=10**6, weight_bytes=10**6, nanoseconds=1)
+        peak = Peak(50, 20, {1000: 100, 10**6: 20})
+        return Profile([call, others], peak, 1).rates([call])["fraction_of_peak"]
+
+    assert fraction() == 0.1
+    assert fraction(weight_bytes=1000) == 0.5
+    assert fraction(operations=8000, products_per_lane=4) == 0.4
+    assert fraction(operations=8000, schedule="winograd F(4,3)") == 1.6
 
 
 def test_version(baton):

@@ -23,10 +23,12 @@ from baton.ir.module import clone_module, write_module
 from baton.ir.target import HOST, Target
 from baton.passes import format_pass, run_pipeline
 from baton.tuning.history import open_log
+from baton.tuning.knobs import OtherOptionEntity
+from baton.tuning.space import ConfigEntity
 from support.gpu import EMULATED
 from support.kernels import HASWELL, Program, combine, differences, require_machine_for, schedules
 from support.programs import assert_close
-from support.templates import SAME, convolving, dense, integers
+from support.templates import SAME, STRIPS, convolving, dense, integers
 from support.tuning import dense_network, record, write_log
 
 MOD, INPUTS, WANTED = dense_network(widths=(16, 24))
@@ -52,19 +54,26 @@ MORE_PROGRAMS = {
     "softmax": Program("", ops.nn.softmax, (37, 300)),
     "sum": Program("", lambda x: ops.sum(x, axis=[0]), (300, 37)),
 }
-CPU = {"target": HASWELL}
+LARGE_PROGRAMS = {
+    "layer": Program("", lambda x: dense(x, 379), (190, 250)),
+    "deep": Program("", ops.nn.matmul, (13, 4999), (4999, 75)),
+    "strips": Program("", STRIPS["two products"].body, (1201, 11)),
+}
+CPU, ZEN4 = {"target": HASWELL}, {"target": "llvm -mcpu=znver4"}
 
 
 @pytest.mark.parametrize(
     ("programs", "options", "rounds"),
     [
         (PROGRAMS, CPU, 1),
+        (LARGE_PROGRAMS, ZEN4, 1),
+        pytest.param(LARGE_PROGRAMS, ZEN4, 12, marks=pytest.mark.full),
         pytest.param(PROGRAMS | MORE_PROGRAMS, CPU, 12, marks=pytest.mark.full),
         pytest.param(PROGRAMS | MORE_PROGRAMS, EMULATED, 6, marks=pytest.mark.full),
     ],
 )
 def test_any_config_gives_the_right_answer(programs, options, rounds):
-    require_machine_for(HASWELL)
+    require_machine_for(options["target"] if options is ZEN4 else HASWELL)
     (module, inputs), choices = combine(programs), []
     options = Options(**options | {"target": Target.parse(options["target"])})
     watched = replace(options, on_kernel=lambda _, made: choices.extend(made))
@@ -76,6 +85,25 @@ def test_any_config_gives_the_right_answer(programs, options, rounds):
         model = compile_with(module, replace(options, configs=configs.get), [], None)
         assert model._plans[0].code != default._plans[0].code
         assert not list(differences(programs, model.run(inputs).values(), wanted)), configs
+
+
+@pytest.mark.parametrize(
+    ("program", "task", "knobs", "schedule"),
+    [
+        (PROGRAMS["winograd"], "direct_or_winograd.cpu", {"is_winograd": False}, "^matmul"),
+        (LARGE_PROGRAMS["layer"], "direct_or_winograd_matmul.cpu", {"is_winograd": False}, "^mat"),
+        (LARGE_PROGRAMS["layer"], "winograd_matmul.cpu", {"is_fused": True}, "^winograd"),
+        (LARGE_PROGRAMS["strips"], "strips.cpu", {"rows": None}, "^matmul"),
+        (LARGE_PROGRAMS["deep"], "dense.cpu", {"parts": 1, "block_tiles": 3}, r"x\d+$"),
+    ],
+)
+def test_a_knob_changes_the_schedule(program, task, knobs, schedule):
+    module, _ = combine({"program": program})
+    config = ConfigEntity(0, None, {name: OtherOptionEntity(x) for name, x in knobs.items()})
+    options = Options(Target.parse("llvm -mtriple=x86_64-linux-gnu -mcpu=znver4"))
+    tuned = replace(options, configs=lambda workload: config if workload[0] == task else None)
+    assert not re.search(schedule, schedules(compile_with(module, options, [], None)))
+    assert re.search(schedule, schedules(compile_with(module, tuned, [], None)))
 
 
 @pytest.fixture(scope="module")

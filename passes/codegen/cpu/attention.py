@@ -18,7 +18,7 @@ from baton.passes.codegen.cpu.softmax import RunningSoftmax
 from baton.passes.codegen.cpu.streams import unrolled_fold
 from baton.passes.codegen.cpu.subnormals import may_flush_reads
 from baton.passes.codegen.cpu.tiling import Tiling, opaque
-from baton.passes.codegen.cpu.transposes import turned
+from baton.passes.codegen.cpu.transposes import SIDE, turned
 from baton.passes.codegen.emit import (
     Idx,
     Number,
@@ -48,9 +48,6 @@ _PANEL_VECTORS = 2
 # Packing a block costs as much as several rows do, so jobs are tall if there are enough of them.
 _FEWEST_JOB_ROWS, _ENOUGH_JOBS = 132, 12
 _MOST_BLOCK_KEYS = 256
-
-# The side of the squares in which keys are transposed.
-_SIDE = 8
 
 # A score that lies this far under the peak has a weight of exactly 0 in float32.
 _UNDERFLOW = 128.0
@@ -199,11 +196,11 @@ class _Job:
     def _pack_keys(self, first: Idx, count: Idx, largest: list[Number]) -> list[Number]:
         """As [panel, depth, key]. The last panel is filled up with repeats of the last key."""
         panel, depth, head = self.plan.panel, self.shape.depth, self.head
-        lane = self.thread.lane(_SIDE)
-        squares = depth // _SIDE if self.shape.keys_are_rows else 0
+        lane = self.thread.lane(SIDE)
+        squares = depth // SIDE if self.shape.keys_are_rows else 0
 
         def pack(group: Idx, largest: list[Number]) -> list[Number]:
-            place, within = divmod(group * _SIDE, panel)
+            place, within = divmod(group * SIDE, panel)
             start = self.keys + place * depth * panel + within
 
             def store(along: Idx, vectors: Sequence[Number], largest: list[Number]) -> list[Number]:
@@ -212,20 +209,20 @@ class _Job:
                 return self.largest.including(largest, *vectors)
 
             def key(i: Idx) -> Idx:
-                return first + least(group * _SIDE + i, count - 1)
+                return first + least(group * SIDE + i, count - 1)
 
             def square(i: Idx, largest: list[Number]) -> list[Number]:
-                rows = [head.load(head.key(key(j), i * _SIDE + lane)) for j in range(_SIDE)]
-                return store(i * _SIDE, turned([row.broadcast(_SIDE) for row in rows]), largest)
+                rows = [head.load(head.key(key(j), i * SIDE + lane)) for j in range(SIDE)]
+                return store(i * SIDE, turned([row.broadcast(SIDE) for row in rows]), largest)
 
             def line(along: Idx, largest: list[Number]) -> list[Number]:
-                left = opaque(least(greatest(count - group * _SIDE, 1), _SIDE), low=1)
-                keys = key(0) + self.thread.masked_lane(_SIDE, left)
+                left = opaque(least(greatest(count - group * SIDE, 1), SIDE), low=1)
+                keys = key(0) + self.thread.masked_lane(SIDE, left)
                 return store(along, [head.load(head.key(keys, along))], largest)
 
-            return fold(depth, fold(squares, largest, square), line, start=squares * _SIDE)
+            return fold(depth, fold(squares, largest, square), line, start=squares * SIDE)
 
-        return fold(ceil_div(count, panel) * (panel // _SIDE), largest, pack)
+        return fold(ceil_div(count, panel) * (panel // SIDE), largest, pack)
 
     def _pack_values(self, first: Idx, count: Idx, largest: list[Number]) -> list[Number]:
         """As [panel, key, column]."""
@@ -356,7 +353,7 @@ class _Magnitude:
     is_wanted: bool
 
     def start(self) -> list[Number]:
-        return [constant(0, INT32, _SIDE)] if self.is_wanted else []
+        return [constant(0, INT32, SIDE)] if self.is_wanted else []
 
     def including(self, state: list[Number], *vectors: Number) -> list[Number]:
         if not self.is_wanted:
@@ -374,8 +371,8 @@ class _Magnitude:
 
 
 def _in_equal_parts(vector: Number) -> list[Number]:
-    """Vectors of `_SIDE` lanes that have all the elements, some perhaps twice."""
-    if vector.lanes in (1, _SIDE):
+    """Vectors of `SIDE` lanes that have all the elements, some perhaps twice."""
+    if vector.lanes in (1, SIDE):
         return [vector]
-    starts = range(0, vector.lanes, _SIDE)
-    return [shuffle(vector, vector, [(i + j) % vector.lanes for j in range(_SIDE)]) for i in starts]
+    starts = range(0, vector.lanes, SIDE)
+    return [shuffle(vector, vector, [(i + j) % vector.lanes for j in range(SIDE)]) for i in starts]

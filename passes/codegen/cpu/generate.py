@@ -99,7 +99,8 @@ class _Generator:
     def _bind(self, values: Fields) -> dict[Array, Pointer]:
         """Loads the launcher's arguments, binds the extents' symbols to them, and returns the
         arrays' pointers. Each generated function must bind them anew."""
-        shared = values.pointer(1)
+        shared, session = values.pointer(1), Fields(values.pointer(0))
+        self.workspace.threads.emit = lambda: index_value(session[Header.THREADS].to_index())
         pointers = {}
         for slot, parameter in enumerate(self.slots, start=2):
             if isinstance(parameter, Array):

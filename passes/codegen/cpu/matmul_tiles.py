@@ -123,8 +123,7 @@ class MatmulTiles:
         self.usual_breadth, self.usual_depth = max(typical(self.breadth), 1), typical(product.depth)
 
         self.shape = self._shape()
-        knobs = partial(matmul_knobs, workspace.target, product, extents, self.shape)
-        self.config = workspace.chooser.choose(self._default_config(), knobs)
+        self.config = self._choose_config()
         self.rows = Tiling.evenly(self.height, self.config.tile.rows)
         self.columns = Tiling.by_size(self.breadth, self.config.tile.vectors * self.lanes)
         block_depth = self.config.block_depth if self.config.block_tiles else None
@@ -183,6 +182,10 @@ class MatmulTiles:
             may_block=may_block,
             may_share_depth=may_block and not any(map(is_open, self.extents)),
         )
+
+    def _choose_config(self) -> MatmulConfig:
+        knobs = partial(matmul_knobs, self.workspace.target, self.product, self.extents, self.shape)
+        return self.workspace.chooser.choose(self._default_config(), knobs)
 
     def _default_config(self) -> MatmulConfig:
         return default_config(self.workspace.target, self.shape, needs_blocks=self._widens_panels())

@@ -11,7 +11,7 @@ import numpy as np
 from baton.ir.index import is_open, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
 from baton.passes.codegen.cpu.tiling import Tiling
-from baton.passes.codegen.cpu.transposes import turned
+from baton.passes.codegen.cpu.transposes import SIDE, turned
 from baton.passes.codegen.emit import Idx, Number, ceil_div, delinearize, linearize, loop
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.kernels.axes import replaced, strides_along
@@ -25,9 +25,6 @@ from baton.passes.codegen.kernels.statements import Position
 # Jobs that pack a large operand go along a few of its rows at a time, which memory serves best.
 _STEPS_ACROSS_ROWS = 16
 _MOST_STEPS_OF_A_JOB = 2048
-
-# The side of the squares in which an operand is transposed.
-_SIDE = 8
 
 
 class Panels:
@@ -190,19 +187,17 @@ class _Copier:
         def element(along: Idx, step: Idx) -> Number:
             return self.element(thread, replaced(index, axis, index[axis] + column + along), step)
 
-        is_square = self.is_turned and isinstance(size, int) and size % _SIDE == 0
-        squares = count // _SIDE if is_square else 0
+        is_square = self.is_turned and isinstance(size, int) and size % SIDE == 0
+        squares = count // SIDE if is_square else 0
         if squares != 0:
-            lane = thread.lane(_SIDE)
-            with loop(size // _SIDE) as group, loop(squares) as square:
-                step = first + square * _SIDE
-                rows = [
-                    element(group * _SIDE + i, step + lane).broadcast(_SIDE) for i in range(_SIDE)
-                ]
+            lane = thread.lane(SIDE)
+            with loop(size // SIDE) as group, loop(squares) as square:
+                step = first + square * SIDE
+                rows = [element(group * SIDE + i, step + lane).broadcast(SIDE) for i in range(SIDE)]
                 for i, vector in enumerate(turned(rows)):
-                    panel.store((step + i) * self.width + group * _SIDE + lane, vector)
-        if count - squares * _SIDE != 0:
-            with loop(count, start=squares * _SIDE) as k:
+                    panel.store((step + i) * self.width + group * SIDE + lane, vector)
+        if count - squares * SIDE != 0:
+            with loop(count, start=squares * SIDE) as k:
                 for along, _ in thread.vectors(0, size, self.lanes):
                     panel.store((first + k) * self.width + along, element(along, first + k))
 

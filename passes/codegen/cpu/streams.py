@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from baton.ir.index import greatest, typical
+from baton.ir.index import ceil_div, greatest, is_open, typical
 from baton.passes.codegen.cpu.tiling import opaque
-from baton.passes.codegen.emit import Idx, Number, fold, linearize
+from baton.passes.codegen.emit import Idx, Number, fold, linearize, loop
 from baton.passes.codegen.kernels.pointers import Pointer
 from baton.passes.codegen.plan.arena import ALIGNMENT
 
@@ -34,9 +34,14 @@ class Stream:
         shares = greatest(math.prod(self.counts), 1)
         share = opaque((self.size + shares - 1) // shares)
         first = linearize(self.position, self.counts) * share
-        # The prefetches are unrolled, so an open share that is larger than usual is cut short.
-        for offset in range(0, max(typical(share), 1), ALIGNMENT // self.start.dtype.itemsize):
-            self.start.prefetch(first + offset, level=2)
+        line = ALIGNMENT // self.start.dtype.itemsize
+        usual = ceil_div(max(typical(share), 1), line)
+        for number in range(usual):
+            self.start.prefetch(first + number * line, level=2)
+        # Few rows have a larger share than usual.
+        if is_open(share):
+            with loop(opaque(ceil_div(share, line)), start=usual) as number:
+                self.start.prefetch(first + number * line, level=2)
 
 
 def unrolled_fold(

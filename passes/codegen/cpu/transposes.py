@@ -14,7 +14,8 @@ from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Read
 from baton.passes.codegen.kernels.statements import Position
 
-_SIDE = 8
+SIDE = 8
+"""Of the squares that are transposed in registers."""
 
 # A job uses whole cache lines of both arrays, and writes long runs of few rows.
 _JOB_SHAPE = 32, 256
@@ -23,7 +24,7 @@ _JOB_SHAPE = 32, 256
 def find_transpose(nest: Nest, extents: Sequence[Idx]) -> tuple[Read, int] | None:
     """A read that is strided along the result's last axis, and its contiguous axis."""
     symbols, last = nest.root.symbols, last_long_axis(extents)
-    if not extents or bounds(extents[last])[1] < _SIDE:
+    if not extents or bounds(extents[last])[1] < SIDE:
         return None
     for read in nest.reads:
         if (
@@ -32,9 +33,7 @@ def find_transpose(nest: Nest, extents: Sequence[Idx]) -> tuple[Read, int] | Non
             and open_stride_along(read.offset, symbols[last]) not in (0, 1, None)
         ):
             for axis in range(last):
-                if bounds(extents[axis])[1] >= _SIDE and strides_along([read], symbols[axis]) == [
-                    1
-                ]:
+                if bounds(extents[axis])[1] >= SIDE and strides_along([read], symbols[axis]) == [1]:
                     return read, axis
     return None
 
@@ -58,7 +57,7 @@ def transposing(
     # With whole vectors, a tile stores whole cache lines. It has too much code for an epilogue.
     lanes = workspace.lanes(read.array.dtype)
     is_whole = all(extents[axis] % lanes == 0 for axis in (down, across))
-    side = max(lanes, _SIDE) if is_whole and nest.root.is_move else _SIDE
+    side = max(lanes, SIDE) if is_whole and nest.root.is_move else SIDE
     heights, widths = map(Tiling.by_size, (extents[down], extents[across]), _JOB_SHAPE)
     outer = [1 if axis in (down, across) else extent for axis, extent in enumerate(extents)]
 

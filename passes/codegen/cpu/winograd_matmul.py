@@ -9,7 +9,7 @@ of a panel into its L1 cache, and passes its rows over that.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -17,15 +17,17 @@ import numpy as np
 
 from baton.ir.index import bounds, greatest, least, typical
 from baton.passes.codegen.cpu.assembly import accumulate
+from baton.passes.codegen.cpu.few_rows import or_few_rows
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.panels import Panels
-from baton.passes.codegen.cpu.single_row import may_be_one_row, or_single_row
+from baton.passes.codegen.cpu.single_row import may_be_one_row
 from baton.passes.codegen.cpu.streams import Stream
 from baton.passes.codegen.cpu.tiling import Shares, Tiling, narrowed, opaque
 from baton.passes.codegen.cpu.winograd_layers import TILE_ROWS, Layer
 from baton.passes.codegen.cpu.winograd_rows import SIGNS, ScaledRows
+from baton.passes.codegen.cpu.winograd_scales import Scales, inverse
 from baton.passes.codegen.emit import Idx, Number, ceil_div, constant, fold, less, loop, when
-from baton.passes.codegen.emit.numbers import FLOAT32
+from baton.passes.codegen.emit.numbers import FLOAT32, INT32
 from baton.passes.codegen.kernels.axes import replaced
 from baton.passes.codegen.kernels.halves import widen
 from baton.passes.codegen.kernels.lanes import reduce_lanes
@@ -53,11 +55,21 @@ class WinogradMatmul:
         self.blocks = Shares(self.tiles, self._count_blocks(workspace.threads.index), most)
 
         steps, columns = self.depth_blocks * config.block_depth, self.panel_count * layer.width
-        step_scales, self.step_factors = self._prepare(workspace, "steps", steps)
-        self.column_scales, self.column_factors = self._prepare(workspace, "columns", columns)
+        prepare = partial(self._prepare, workspace)
+        step_scales = prepare(steps, FLOAT32, lambda scales: scales.steps)
+        self.step_factors = prepare(steps, FLOAT32, lambda scales: inverse(scales.steps))
+        self.column_scales = prepare(columns, FLOAT32, lambda scales: scales.columns)
+        self.column_factors = prepare(columns, FLOAT32, lambda scales: inverse(scales.columns))
+        gaps = prepare(1, INT32, lambda scales: np.array([scales.gaps]))
         held = (most if config.is_fused else tiles) * TILE_ROWS
         self.rows = ScaledRows(
-            workspace, product, step_scales, config.block_depth, held, is_private=config.is_fused
+            workspace,
+            product,
+            step_scales,
+            gaps,
+            config.block_depth,
+            held,
+            is_private=config.is_fused,
         )
 
         def scratch(rows: int) -> Array:
@@ -68,7 +80,7 @@ class WinogradMatmul:
         self.zeros = workspace.padding(TILE_ROWS * layer.width, 0, FLOAT32)
         self.launches = self._launches()
         if may_be_one_row(workspace, self.panels):
-            self.launches = or_single_row(workspace, nest, self.panels, self.launches)
+            self.launches = or_few_rows(workspace, nest, self.panels, layer.rows, self.launches)
 
     def _count_blocks(self, threads: Idx) -> Idx:
         """Tall blocks scale the weights least often, but every thread must have its share."""
@@ -79,17 +91,23 @@ class WinogradMatmul:
             wanted = ceil_div(_JOBS_OF_A_THREAD * (threads - 1), self.panel_count)
         return opaque(greatest(fewest, least(wanted, self.tiles // _FEWEST_BLOCK_TILES)))
 
-    def _prepare(self, workspace: CpuWorkspace, kind: str, size: int) -> list[Array]:
-        """One kind of the weights' scales, and their inverses, both filled up with zeros."""
+    def _prepare(
+        self,
+        workspace: CpuWorkspace,
+        size: int,
+        dtype: np.dtype,
+        pick: Callable[[Scales], np.ndarray],
+    ) -> Array:
+        """A constant that comes from the weights' scales, and is filled up with zeros."""
 
-        def compute(exponent: int, data: np.ndarray) -> np.ndarray:
-            scales, padded = getattr(self.layer.scales(data), kind), np.zeros(size, FLOAT32)
-            np.power(scales, exponent, out=padded[: len(scales)], where=scales != 0)
-            return padded
+        def compute(data: np.ndarray) -> np.ndarray:
+            scales = self.layer.scales(data)
+            assert scales
+            values = pick(scales).astype(dtype)
+            return np.pad(values, (0, size - len(values)))
 
-        source, stage = self.layer.weights.array, self.layer.product.stage
-        computes = (partial(compute, exponent) for exponent in (1, -1))
-        return [workspace.prepare((size,), FLOAT32, source, each, stage) for each in computes]
+        layer = self.layer
+        return workspace.prepare((size,), dtype, layer.weights.array, compute, layer.product.stage)
 
     def _launches(self) -> list[CpuLaunch]:
         layer, blocks, configs = self.layer, self.blocks, [self.config]
@@ -223,7 +241,7 @@ class _Box:
             for k, sign in enumerate(SIGNS):
                 if sign:
                     sums = paired(number * _ROUND + k, sign, sums)
-                elif not SIGNS[k - 1]:
+                elif not SIGNS[k - 1]:  # or else it is the second of a pair
                     sums = direct(number * _ROUND + k, sums)
             return sums
 

@@ -18,6 +18,7 @@ from baton.passes.codegen.emit import (
     Idx,
     Number,
     ceil_div,
+    compare,
     constant,
     delinearize,
     fold,
@@ -43,8 +44,9 @@ do not pile up in data that is all positive.
 # A row is multiplied directly unless its mean square is within this many powers of two from 1.
 _RANGE = 96
 
-# So is a row of which one element has this share of the squares. A one-hot row thus stays exact.
-_DOMINANT = 1 - 2.0**-10
+# So is a row unless its elements over this fraction of its size outnumber a column's gaps by this
+# many. Otherwise their rounding errors could swamp a result that hardly depends on them.
+_LARGE, _MARGIN = 2.0**-4, 8
 
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
 
@@ -62,12 +64,14 @@ class ScaledRows:
         workspace: CpuWorkspace,
         product: Product,
         step_scales: Array,
+        gaps: Array,
         block_depth: int,
         count: Idx,
         *,
         is_private: bool,
     ) -> None:
         self._product, self._step_scales, self._block_depth = product, step_scales, block_depth
+        self._gaps = gaps
         self._lanes = workspace.lanes(FLOAT32)
         self._piece = piece_steps(self._lanes)
         self._pieces = ceil_div(product.depth, self._piece)
@@ -92,11 +96,15 @@ class ScaledRows:
         exponent = (squares * (2 / self._product.depth)).bitcast(INT32) >> _MANTISSA_BITS
         exponent = (exponent & 0xFF) - _EXPONENT_BIAS
         half = minimum(maximum(exponent, -_RANGE), _RANGE) >> 1
-        is_spread = (abs(exponent) <= _RANGE) & (largest < squares * _DOMINANT)
-        excess = self._store(thread, slot, _two_to_the(-half))
-        thread.pointers[self.scale].store(slot, _two_to_the(half))
+        excess, large = self._store(thread, slot, _two_to_the(-half))
+        is_spread = (abs(exponent) <= _RANGE) & (
+            large >= thread.pointers[self._gaps].load() + _MARGIN
+        )
+        # Rows of zeros are common, as padding. Their scale makes them exact by either method.
+        is_zero = compare("==", squares + largest, 0)
+        thread.pointers[self.scale].store(slot, select(is_zero, 0, _two_to_the(half)))
         thread.pointers[self.excess].store(slot, select(is_spread, excess, 0))
-        thread.pointers[self.is_direct].store(slot, ~is_spread)
+        thread.pointers[self.is_direct].store(slot, ~(is_spread | is_zero))
 
     def _gather(self, thread: CpuThread, index: Position) -> None:
         """Puts the row in one line, times the weights' scales, and filled up with zeros."""
@@ -116,27 +124,30 @@ class ScaledRows:
                 line.store(step, element * thread.pointers[self._step_scales].load(step))
 
     def _measure(self, thread: CpuThread) -> tuple[Number, Number]:
-        """The sum of the line's squares, and the largest of them."""
+        """The sum of the line's squares, and its largest magnitude, whose square may underflow."""
         count = self._piece // self._lanes
 
         def step(piece: Idx, state: list[Number]) -> list[Number]:
-            squares = [each * each for each in self._load(thread, piece)]
-            return [*map(Number.__add__, state, squares), *map(higher, state[count:], squares)]
+            vectors = self._load(thread, piece)
+            sums = map(thread.machine.multiply_add, vectors, vectors, state)
+            return [*sums, *map(higher, state[count:], map(abs, vectors))]
 
         state = fold(self._pieces, [constant(0, FLOAT32, self._lanes)] * 2 * count, step)
         return _total(Number.__add__, state[:count]), _total(higher, state[count:])
 
-    def _store(self, thread: CpuThread, slot: Idx, factor: Number) -> Number:
-        """Stores the line times `factor`, and gives its excess."""
+    def _store(self, thread: CpuThread, slot: Idx, factor: Number) -> tuple[Number, Number]:
+        """Stores the line times `factor`. Gives its excess, and how many elements are large."""
         lanes, zero = self._lanes, constant(0, FLOAT32, self._lanes)
 
-        def step(piece: Idx, products: list[Number]) -> list[Number]:
+        def step(piece: Idx, state: list[Number]) -> list[Number]:
+            large, *products = state
             vectors = [each * factor for each in self._load(thread, piece)]
             block, place = divmod(piece, self._block_depth // self._piece)
             for along, vector in zip(self._vectors(thread, place), vectors, strict=True):
                 self.start(thread, block, slot).store(along, vector)
+                large = select(abs(vector) > _LARGE, large + 1, large)
             following = (shuffle(*pair, range(1, lanes + 1)) for pair in pairwise([*vectors, zero]))
-            return list(map(thread.machine.multiply_add, vectors, following, products))
+            return [large, *map(thread.machine.multiply_add, vectors, following, products)]
 
         def signed(first: int, products: Number) -> Number:
             signs = [SIGNS[(first + i) % len(SIGNS)] for i in range(lanes)]
@@ -145,8 +156,12 @@ class ScaledRows:
             return shuffle(shuffle(products, -products, picks), zero, kept)
 
         firsts = range(0, self._piece, lanes)
-        products = fold(self._pieces, [zero] * len(firsts), step)
-        return _total(Number.__add__, map(signed, firsts, products))
+        large, *products = fold(
+            self._pieces, [constant(0, INT32, lanes), *[zero] * len(firsts)], step
+        )
+        return _total(Number.__add__, map(signed, firsts, products)), across_lanes(
+            Number.__add__, large
+        )
 
     def _vectors(self, thread: CpuThread, piece: Idx) -> list[Idx]:
         return [along for along, _ in thread.vectors(piece * self._piece, self._piece, self._lanes)]

@@ -1,7 +1,7 @@
 """Which weights Winograd's inner product may multiply, and the scales that keep it accurate.
 
 The method adds data to weights, so both must be of one size. Its error then follows the norms of a
-row and a column, as that of a plain sum does if the column is dense.
+row and a column. So does a plain sum's, unless the row's large elements all meet small weights.
 """
 
 from collections.abc import Iterator
@@ -12,9 +12,9 @@ import numpy as np
 # Within this, no scale and no scaled sum overflows.
 _LARGEST = 2.0**48
 
-# A weight counts as missing at this fraction of its column's usual size. A column that misses many,
-# as in a filter bank, would pick up rounding errors from data that it ought to ignore.
-_MISSING, _MOST_MISSING = 2.0**-10, 1 / 8
+# A weight is a gap under this fraction of its column's usual size. With more gaps than this, as in
+# a filter bank, too many rows would have to be multiplied directly.
+_GAP, _MOST_GAPS = 2.0**-7, 1 / 4
 
 # A column whose first weights are all multiples of this fraction of their size can give exact sums.
 _COARSE, _FIRST_STEPS = 2.0**-6, 64
@@ -26,30 +26,32 @@ _PIECE_ELEMENTS = 1 << 15
 class Scales:
     """Powers of two. Divided by its step's and its column's, a weight is about 1 in size.
 
-    A step or a column of zeros has a scale of 0.
+    A step or a column of zeros has a scale of 0. `gaps` is the most that any other column has.
     """
 
     steps: np.ndarray
     columns: np.ndarray
+    gaps: int
 
 
 def find_scales(weights: np.ndarray) -> Scales | None:
     """The scales of a matrix of [step, column], or None if it must be multiplied directly."""
     depth = len(weights)
     with np.errstate(invalid="ignore"):
-        rough = sum(_inverse(squares.sum(axis=0)) @ squares.T for squares in _squares(weights))
+        rough = sum(inverse(squares.sum(axis=0)) @ squares.T for squares in _squares(weights))
     if not np.isfinite(rough).all() or not np.any(rough):
         return None
     steps = _power_of_two(np.sqrt(rough / np.max(rough)))
-    live, columns = np.count_nonzero(steps), []
+    live, columns, gaps = np.count_nonzero(steps), [], 0
     for squares in _squares(weights):
-        squares *= _inverse(steps**2)[:, None]
+        squares *= inverse(steps**2)[:, None]
         means = squares.sum(axis=0) / live
-        missing = (squares < means * _MISSING**2).sum(axis=0, dtype=np.int32) - (depth - live)
-        if missing.max() > _MOST_MISSING * live or means.max() > _LARGEST**2:
+        small = (squares < means * _GAP**2).sum(axis=0, dtype=np.int32)
+        gaps = max(gaps, int(small.max() - (depth - live)))
+        if gaps > _MOST_GAPS * live or means.max() > _LARGEST**2:
             return None
         columns.append(_power_of_two(np.sqrt(means)))
-    scales = Scales(steps, np.concatenate(columns))
+    scales = Scales(steps, np.concatenate(columns), gaps)
     return None if _has_coarse_column(weights, scales) else scales
 
 
@@ -60,7 +62,8 @@ def _squares(weights: np.ndarray) -> Iterator[np.ndarray]:
         yield np.square(weights[:, first : first + width], dtype=np.float64)
 
 
-def _inverse(values: np.ndarray) -> np.ndarray:
+def inverse(values: np.ndarray) -> np.ndarray:
+    """`1 / values`, but 0 for 0."""
     return np.divide(1, values, out=np.zeros_like(values), where=values != 0)
 
 
@@ -72,5 +75,5 @@ def _power_of_two(values: np.ndarray) -> np.ndarray:
 
 def _has_coarse_column(weights: np.ndarray, scales: Scales) -> bool:
     first = weights[np.flatnonzero(scales.steps)[:_FIRST_STEPS]].astype(np.float64)
-    counts = first * _inverse(np.minimum(scales.columns * _COARSE, 1))
+    counts = first * inverse(np.minimum(scales.columns * _COARSE, 1))
     return bool(((counts == counts.round()).all(axis=0) & (scales.columns != 0)).any())

@@ -45,12 +45,13 @@ class Prepared:
     """A constant computed at compile time from the argument `source`, such as packed weights.
 
     Constants with the same `reader` together replace one read of `source`. That happens when strips
-    of different sizes each pack it in their own way.
+    of different sizes each pack it in their own way. A spare one is read only for rare data.
     """
 
     source: Array | None
     compute: Callable[..., np.ndarray]
     reader: Stage | None
+    is_spare: bool
 
 
 @dataclass
@@ -65,9 +66,10 @@ class Preparations:
         source: Array | None,
         compute: Callable[..., np.ndarray],
         reader: Stage | None = None,
+        is_spare: bool = False,
     ) -> Array:
         array = Array(shape, dtype, is_constant=True)
-        self.prepared[array] = Prepared(source, compute, reader)
+        self.prepared[array] = Prepared(source, compute, reader, is_spare)
         return array
 
 
@@ -128,17 +130,20 @@ class Signature:
                 yield output, source, source.size * source.dtype.itemsize
 
     def costs(self) -> dict[str, int]:
-        arrays = [each for each in self.slots if isinstance(each, Array)]
+        spares = {array for array, each in self.prepared.items() if each.is_spare}
+        arrays = [each for each in self.slots if isinstance(each, Array) and each not in spares]
+        touched = {each: self._elements_touched(each) * each.dtype.itemsize for each in arrays}
         return {
             "operations": sum(map(operations_of, self.kernel.stages)),
-            "bytes": sum(self._elements_touched(a) * a.dtype.itemsize for a in arrays),
+            "bytes": sum(touched.values()),
+            "weight_bytes": sum(count for array, count in touched.items() if array.is_constant),
         }
 
     def _elements_touched(self, array: Array) -> int:
         """An estimate of the elements accessed. A gather or a slice reads only some."""
         size = typical(array.size)
-        readers = [s for s in self.kernel.stages for read in s.reads if read.array is array]
-        counts = list(map(_iterations_of, readers))
+        readers = [nest for nest in self.nests for read in nest.reads if read.array is array]
+        counts = [_iterations_of(nest.anchor or nest.root) for nest in readers]
         return min(size, sum(counts)) if counts and all(counts) else size
 
 
@@ -199,6 +204,7 @@ class CalledKernel:
             types = [operand.type for operand in self.calls[0].operands], function.type.results
             function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
         record = memory | signature.costs()
+        record["products_per_lane"] = max((x.products_per_lane for x in launches), default=1)
         record["overwritable"] = signature.overwritable()
         record["sizes"] = len(signature.kernel.sizes) or None
         record["schedule"] = ", ".join(launch.name for launch in launches)

@@ -1,6 +1,7 @@
-"""Winograd's inner product is as accurate as a plain sum, or else is not used."""
+"""Winograd's inner product is about as accurate as a plain sum, or else is not used."""
 
 import functools
+import re
 
 import numpy as np
 import pytest
@@ -46,8 +47,7 @@ def test_layers_of_awkward_sizes():
 
 def test_open_rows():
     found = assert_open_programs_compile_right({"tails": PROGRAMS["tails"]}, ZEN4)
-    assert METHOD in found
-    assert "single row" in found
+    assert re.search(f"{METHOD} 4x64, matmul 6x64, single row", found)
 
 
 def compile_layer(weights, target=ZEN4, **options):
@@ -94,6 +94,17 @@ def test_odd_rows_are_exact_and_leave_the_others_alone():
     np.testing.assert_array_equal(*(np.delete(each, odd, axis=0) for each in (found, run(plain))))
 
 
+@pytest.mark.parametrize("count", [2, 9, 40])
+def test_huge_inputs_do_not_disturb_the_columns_that_ignore_them(count):
+    require_machine_for(ZEN4)
+    weights, x = random(DEPTH, COLUMNS), random(ROWS, DEPTH, seed=1)
+    weights[:count, ::3], x[::2, :count] = 0, 1.7e9
+    model = compile_layer(weights)
+    assert METHOD in schedules(model)
+    (found,) = model.run({"x0": x}).values()
+    np.testing.assert_allclose(found[:, ::3], x.astype("float64") @ weights[:, ::3], atol=1e-4)
+
+
 def with_column(column):
     weights = random(DEPTH, COLUMNS)
     weights[:, 200] = column
@@ -103,7 +114,7 @@ def with_column(column):
 @pytest.mark.parametrize(
     ("weights", "options"),
     [
-        (with_column(random(DEPTH) * (np.arange(DEPTH) > 50)), {}),
+        (with_column(random(DEPTH) * (np.arange(DEPTH) > 80)), {}),
         (with_column(np.exp(-np.arange(DEPTH) / 9)), {}),
         (with_column(np.arange(DEPTH) % 7 + 1), {}),
         (with_column(np.append(random(DEPTH - 1), np.inf)), {}),
