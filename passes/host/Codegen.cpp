@@ -139,7 +139,14 @@ static void optimize(LLVMModuleRef module, LLVMTargetMachineRef machine) {
   LLVMPassBuilderOptionsSetLoopInterleaving(options, false);
   LLVMPassBuilderOptionsSetLoopVectorization(options, false);
   LLVMPassBuilderOptionsSetSLPVectorization(options, false);
-  if (auto error = LLVMRunPasses(module, "default<O2>", machine, options))
+  // A CPU's need only tidying, but a GPU's need the target's own passes too.
+  const char *tidying =
+      "function(sroa,early-cse<memssa>,simplifycfg,"
+      "instcombine<no-verify-fixpoint>,reassociate,loop-mssa(loop-rotate,licm),"
+      "early-cse<memssa>,simplifycfg)";
+  bool isGpu = StringRef(LLVMGetTarget(module)).starts_with("nvptx");
+  const char *pipeline = isGpu ? "default<O2>" : tidying;
+  if (auto error = LLVMRunPasses(module, pipeline, machine, options))
     throw std::runtime_error(LLVMGetErrorMessage(error));
 }
 

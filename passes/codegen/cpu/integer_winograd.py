@@ -131,7 +131,7 @@ class IntegerWinograd(Winograd):
                 destination.store(point * self.point_stride + along, value)
 
     def _panel(self, thread: CpuThread, block: Block, column: Idx, width: int) -> None:
-        span, rows = self.method.span, Tiling.evenly(block.count, self.config.tile.rows)
+        span, rows = self.method.span, Tiling.of_share(block.count, self.config.tile.rows)
         vectors = thread.vectors(0, ceil_div(width, self.lanes) * self.lanes, self.lanes)
         filters = self.panels.start(thread, (), (0, 0, 0, block.group), column)
         following = Stream(filters + self.panels.size, self.panels.size)

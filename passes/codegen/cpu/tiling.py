@@ -58,6 +58,16 @@ class Tiling:
         short = opaque(least(-extent % most // _SHORTER, tiles))
         return Tiling(((tiles - short, most), (short, most - _SHORTER)), extent)
 
+    @staticmethod
+    def of_share(size: Idx, most: int) -> "Tiling":
+        """As `evenly`, for one of the `Shares` of a fixed extent, with no tile past its end."""
+        smallest, largest = bounds(size)
+        if largest - smallest != 1:
+            return Tiling.evenly(size, most)
+        count = ceil_div(int(largest), most)
+        low = int(smallest) // count
+        return Tiling.of((size - count * low, low + 1), (count * (low + 1) - size, low))
+
     def or_single(self) -> "Tiling":
         """The same tiles of an open extent, but for one tile of size 1 if the extent is 1."""
         assert self.end is not None
@@ -112,7 +122,7 @@ class Tiling:
 
 @dataclass(frozen=True)
 class Shares:
-    """An open extent in `count` parts that differ by one at most. They all have the same code."""
+    """An extent in `count` parts that differ by one at most. They all have the same code."""
 
     extent: Idx
     count: Idx
@@ -121,7 +131,11 @@ class Shares:
     def at(self, share: Idx) -> Iterator[tuple[Idx, Any]]:
         """Yields the start and the size of one share, as `Tiling.at` does."""
         first, stop = (opaque(i * self.extent // self.count) for i in (share, share + 1))
-        yield first, opaque(least(stop - first, self.largest))
+        if isinstance(self.extent, int) and isinstance(self.count, int):
+            smallest, largest = self.extent // self.count, ceil_div(self.extent, self.count)
+            yield first, opaque(stop - first, smallest, largest) if smallest < largest else largest
+        else:
+            yield first, opaque(least(stop - first, self.largest))
 
 
 def opaque(formula: Idx, low: int = 0, most: float = math.inf) -> Idx:

@@ -219,10 +219,10 @@ class Winograd:
         # One block or an even number, since cores come in pairs.
         blocks = ceil_div(self.tiles, config.block)
         blocks += least(greatest(blocks - 1, 0), blocks * groups % 2)
-        if isinstance(self.tiles, int):
-            self.blocks: Tiling | Shares = Tiling.evenly(self.tiles, ceil_div(self.tiles, blocks))
-        else:
-            self.blocks = Shares(self.tiles, opaque(blocks), config.block)
+        is_fixed = isinstance(self.tiles, int)
+        blocks = min(blocks, self.tiles) if is_fixed else opaque(blocks)
+        largest = ceil_div(self.tiles, blocks) if is_fixed else config.block
+        self.blocks = Shares(self.tiles, blocks, largest)
 
         # The last register tile of an open block may reach past it, and its sums are not used.
         spare = config.tile.rows * is_open(self.tiles)
@@ -349,7 +349,7 @@ class Winograd:
 
     def _panel(self, thread: CpuThread, block: Block, column: Idx, width: int) -> None:
         rows, vectors = (
-            Tiling.evenly(block.count, self.config.tile.rows),
+            Tiling.of_share(block.count, self.config.tile.rows),
             thread.vectors(0, width, self.lanes),
         )
         matrix_size = self.channels * self.width
