@@ -94,6 +94,7 @@ def _optimize(settings: Settings) -> Iterator[str]:
         yield format_pass("relay-store-integers", target=settings.target)
         yield "relay-cse"
     if settings.opt_level >= 3:
+        yield "relay-project-before-resize"
         yield _configured("relay-alter-layout", settings, "implementations")
         # These two cancel the transforms that meet a transpose, and fold those of weights.
         yield "relay-simplify-expr"

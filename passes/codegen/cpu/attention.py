@@ -47,7 +47,7 @@ _PANEL_VECTORS = 2
 
 # Packing a block costs as much as several rows do, so jobs are tall if there are enough of them.
 _FEWEST_JOB_ROWS, _ENOUGH_JOBS = 132, 12
-_MOST_BLOCK_KEYS = 256
+_MOST_BLOCK_KEYS = 512
 
 # A score that lies this far under the peak has a weight of exactly 0 in float32.
 _UNDERFLOW = 128.0

@@ -30,10 +30,10 @@ _DIRECT, _PAIRED = 0.515, 0.35
 _SCALING_WEIGHTS, _SCALING_DATA, _STORING_SUMS = 3, 9, 2
 
 # The estimate leaves out cache misses, which a direct product hides better.
-_MARGIN = 0.95
+_MARGIN = 0.87
 
-_BLOCK_ROWS, _FUSED_BLOCK_ROWS = 512, 144
-_FEWEST_FUSED_BLOCKS = 5
+_BLOCK_ROWS, _FUSED_BLOCK_ROWS = 512, 288
+_FEWEST_FUSED_ROWS = 720
 
 # A convolution's rows overlap. Their copy is kept whole only if it is at most this much larger.
 _MOST_GROWTH = 3
@@ -85,7 +85,7 @@ class Layer:
             depth += piece
         rows, source = typical(self.rows), through_moves(self.product.left).array
         grows = rows * self.product.depth > _MOST_GROWTH * typical(source.size)
-        if rows >= _FEWEST_FUSED_BLOCKS * _FUSED_BLOCK_ROWS or (grows and is_open(self.rows)):
+        if rows >= _FEWEST_FUSED_ROWS or (grows and is_open(self.rows)):
             return LayerConfig(_FUSED_BLOCK_ROWS // TILE_ROWS, depth, True)
         return LayerConfig(_BLOCK_ROWS // TILE_ROWS, depth, False)
 

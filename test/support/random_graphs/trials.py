@@ -40,6 +40,7 @@ _PASSES = [
     "relay-fold-scale-axis{all-convolutions=true constants-only=true}",
     "relay-fuse,relay-merge-groups,relay-defuse-ops",
     "relay-narrow-to-slices",
+    "relay-project-before-resize",
     "relay-recognize-attention",
     "relay-recognize-functions",
     "relay-simplify-expr",
