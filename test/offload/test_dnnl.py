@@ -149,6 +149,14 @@ def test_special_values(family):
             assert_close(found, wanted.numpy())
 
 
+def test_gelu_keeps_the_largest_floats():
+    model = baton.compile(offloaded(module(nn.gelu(matrix))))
+    [(name, info)] = model.inputs.items()
+    values = np.resize(np.float32([np.inf, 3.4e38, 2e38, 1.7e38, np.nan, 0]), info.shape)
+    [found] = model.run({name: values}).values()
+    np.testing.assert_array_equal(found, values)
+
+
 def test_relu_gives_positive_zero_and_pools_keep_the_lowest_float():
     lowest = np.finfo(np.float32).min
     (x,) = tensors(x=(1, 1, 1, 6))

@@ -26,6 +26,9 @@ _GIVEN_STATISTICS, _SCALES, _SHIFTS = 1, 2, 4
 # oneDNN's own ReLU turns NaN into 0. An ELU of scale 0 does not, but gives -0 for negative values.
 _FUSED_RELU = (("elu", 0, 0), ("abs", 0, 0))
 
+# A repair needs the activation's source, so these never run as post-ops.
+_REPAIRS: dict[str, Repair] = {"clip": special_values.clip, "gelu_erf": special_values.gelu}
+
 
 @dataclass(eq=False)
 class Buffer:
@@ -135,7 +138,7 @@ class Program:
         algorithm, *parameters = _as_arguments(activation)
         arguments = INFERENCE, algorithm, source.layout, result.layout, *parameters
         places = {Role.SOURCE: source, Role.DESTINATION: result}
-        repair = special_values.clip if activation[0] == "clip" else None
+        repair = _REPAIRS.get(activation[0])
         self.calls.append(_call(_plan("eltwise_forward", {}, *arguments), places, repair))
 
     def _arithmetic(self, step: Step) -> None:
@@ -254,10 +257,10 @@ def _is_relu(activation: Activation) -> bool:
 
 
 def _fused_activations(step: Step) -> Sequence[Activation]:
-    """The post-ops that give the step's activation and keep NaN, if there are such."""
+    """The post-ops that give the step's activation and keep special values, if there are such."""
     activation = step.get("activation")
     # A batch norm takes no post-op but oneDNN's own ReLU.
-    if not activation or activation[0] == "clip" or step["kind"] == "batch_norm":
+    if not activation or activation[0] in _REPAIRS or step["kind"] == "batch_norm":
         return ()
     return _FUSED_RELU if _is_relu(activation) else (activation,)
 

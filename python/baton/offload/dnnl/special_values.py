@@ -15,6 +15,8 @@ type Run = Callable[[np.ndarray], None]
 type Repair = Callable[[Run, np.ndarray, np.ndarray], None]
 """Takes the primitive, its source and its result."""
 
+_HALF_OF_LARGEST = np.finfo(np.float32).max / 2
+
 
 def clip(run: Run, source: np.ndarray, result: np.ndarray) -> None:
     """oneDNN turns NaN into a bound. The result has the source's layout, and may be its memory."""
@@ -22,6 +24,20 @@ def clip(run: Run, source: np.ndarray, result: np.ndarray) -> None:
     run(source)
     if nans is not None:
         result[nans] = np.nan
+
+
+def gelu(run: Run, source: np.ndarray, result: np.ndarray) -> None:
+    """With AVX-512, oneDNN overflows above half the largest float, and turns `inf` into NaN.
+
+    GELU leaves such values as they are. The result may be the source's memory, as for `clip`.
+    """
+    if source.max() <= _HALF_OF_LARGEST:
+        run(source)
+        return
+    are_huge = source > _HALF_OF_LARGEST
+    huge = source[are_huge]
+    run(source)
+    result[are_huge] = huge
 
 
 def max_pool(run: Run, source: np.ndarray, result: np.ndarray) -> None:
