@@ -21,7 +21,7 @@ class _Original:
 
 
 class Twins:
-    """Twins have one structure and equal operands, but for the elements of those."""
+    """Two ops are twins if their structure is equal, and their operands differ only in elements."""
 
     def __init__(self) -> None:
         self._originals: dict[Hashable, _Original] = {}
@@ -44,7 +44,7 @@ class Twins:
 
 
 def _describe(tensors: Sequence[IRTensor]) -> Hashable:
-    """All that a lowering can tell of these, short of reading `data`."""
+    """A key for all that a lowering can learn about its operands without reading `data`."""
     firsts: dict[ir.Value, int] = {}
     # `repr` tells 0.0 from -0.0, which are equal.
     return tuple(

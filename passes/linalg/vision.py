@@ -35,6 +35,7 @@ type Box = list[Number]
 # A box meets this many of those that are kept at a time, until one suppresses it.
 _RIVALS = 64
 
+# A list of under one box in this many is sorted whole, and not first cut short.
 _SPARSE = 16
 
 
@@ -134,6 +135,7 @@ def _cutoff(
 def suppress_overlaps(
     node: Node, boxes: IRTensor, eligible: IRTensor, limit: IRTensor, threshold: IRTensor
 ) -> IRTensor:
+    """Stored `.mlir` files have this op. The ONNX importer builds `vision.select_boxes`."""
     for found, wanted in zip(boxes.shape, (*eligible.shape, 4), strict=True):
         require_equal(found, wanted, "the boxes do not fit their flags")
     *rows, count = eligible.shape

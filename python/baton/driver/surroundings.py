@@ -17,7 +17,7 @@ from baton.support.installation import IMPORTED_AT
 _SUFFIXES = (".py", ".c", ".so", ".o", ".json")
 _BLOCK = 1 << 16
 
-# Each is replaced as a whole, so one of its files stands for it.
+# Each is replaced as a whole, so the mark of one of its files shows a new install.
 _DEPENDENCIES = ("onnx", "numpy", "ml_dtypes")
 
 _NAMING_A_PROCESSOR = {

@@ -24,7 +24,7 @@ class Weight:
 
     @staticmethod
     def borrowing(data: np.ndarray, checksum: int) -> "Weight":
-        """One that has these very bytes until it is brought in."""
+        """A weight that shares the memory of `data` until `bring_in` copies it."""
         weight = Weight(data.size, checksum, lambda place: np.copyto(place, data))
         weight._data = data
         return weight
@@ -58,7 +58,7 @@ def bring_in(weights: Sequence[Weight]) -> None:
 
 
 def read_in(weights: Sequence[Weight]) -> None:
-    """`bring_in`, but for those that have borrowed their bytes. A run needs more."""
+    """Make the weights' bytes readable. Borrowed ones are not copied, so a run needs `bring_in`."""
     bring_in([weight for weight in weights if weight._data is None])
 
 
@@ -76,7 +76,7 @@ class WeightStore:
         return weights
 
     def borrow(self, arrays: Sequence[np.ndarray]) -> list[Weight]:
-        """The same without a copy, for arrays that will never change."""
+        """Weights that share these arrays' memory, which must never change."""
         flat = [np.ascontiguousarray(array).reshape(-1).view(np.uint8) for array in arrays]
         checksums = in_parallel(lambda data: zlib.crc32(data.data), flat, len)
         return list(map(self._find, flat, checksums))

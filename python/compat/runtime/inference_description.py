@@ -33,7 +33,7 @@ class ModelMetadata:
 
 @dataclass(frozen=True)
 class Description:
-    """It is kept with a restart's record, so that a later session need not read the graph."""
+    """What a session reports of its graph. A restart's record keeps it, to spare reading that."""
 
     outputs: tuple[TensorInfo, ...]
     metadata: ModelMetadata

@@ -89,7 +89,7 @@ class OnnxModel:
 
     @property
     def marks(self) -> dict[str, str] | None:
-        """By name in its folder, marks that its files keep only while `digest` is true of them."""
+        """Each file's mark, by its name in the folder. While they hold, so does `digest`."""
         return self._weights.marks()
 
     @property

@@ -28,7 +28,7 @@ class OpenFile:
     def __init__(self, held: HeldFile) -> None:
         self.held, self.path = held, held.path
         self.mark: str | None = None
-        """Once it is hashed: a mark that it keeps only until it changes, if it can have one."""
+        """The file's mark when it was hashed. None before that, or if its times are unreliable."""
         self._stamp = self._read_stamp()
         self._checksums: dict[int, int] = {}
         self._digest: bytes | None = None

@@ -168,7 +168,5 @@ void baton_stop(Session *session) {
   wake_workers(session);
   for (int64_t number = 1; number < session->threads; number++)
     pthread_join(thread_at(session, number)->handle, NULL);
-  // The first call may keep blocks for a next run.
-  baton_release(session);
-  baton_release(session);
+  baton_free_blocks(session);
 }

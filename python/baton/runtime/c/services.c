@@ -140,7 +140,8 @@ void *baton_reuse(Session *session, void *old, int64_t size) {
   return old;
 }
 
-// Keeps only blocks that were used since the last call, so a second frees all.
+// Takes back all of a run's blocks. The next run is likely to need the same
+// ones, so those of a kept size that this run used stay. The rest are freed.
 void baton_release(Session *session) {
   for (Block *block = session->blocks, *next; block; block = next) {
     next = block->next;
@@ -149,4 +150,9 @@ void baton_release(Session *session) {
     else
       discard(block);
   }
+}
+
+void baton_free_blocks(Session *session) {
+  while (session->blocks)
+    discard(session->blocks);
 }

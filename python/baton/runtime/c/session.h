@@ -50,4 +50,4 @@ enum { INTERRUPTED = -1, NO_MEMORY = 1 };
 // docs/formats.md describes the first three.
 void baton_start(Session *session, int64_t threads, int64_t thread_bytes);
 void baton_stop(Session *session), baton_release(Session *session);
-void baton_poll(Session *session);
+void baton_poll(Session *session), baton_free_blocks(Session *session);
