@@ -76,7 +76,7 @@ class _Resize:
 
         def copy(value: ir.Value) -> ir.Value:
             if value not in copies:
-                node, steps = Node.of(value.owner), self._steps(value)
+                node, steps = Node(value.owner), self._steps(value)
                 operands = (*map(copy, steps), *node.operands[len(steps) :])
                 copies[value] = build(node.name, *operands, **vars(node.attrs))
             return copies[value]

@@ -55,7 +55,7 @@ MORE_PROGRAMS = {
     "sum": Program("", lambda x: ops.sum(x, axis=[0]), (300, 37)),
 }
 LARGE_PROGRAMS = {
-    "layer": Program("", lambda x: dense(x, 379), (190, 250)),
+    "layer": Program("", lambda x: dense(x, 635), (254, 250)),
     "deep": Program("", ops.nn.matmul, (13, 4999), (4999, 75)),
     "strips": Program("", STRIPS["two products"].body, (1201, 11)),
 }

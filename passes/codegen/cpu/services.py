@@ -30,6 +30,7 @@ _SIGNATURES = {
     "baton_copy": "(!llvm.ptr, !llvm.ptr, !llvm.ptr, i64) -> ()",
     "baton_allocate": "(!llvm.ptr, i64) -> !llvm.ptr",
     "baton_count": "(!llvm.ptr, !llvm.ptr, i64) -> ()",
+    "baton_free_blocks": "(!llvm.ptr) -> ()",
     "baton_reuse": "(!llvm.ptr, !llvm.ptr, i64) -> !llvm.ptr",
 }
 

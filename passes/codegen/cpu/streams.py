@@ -40,8 +40,8 @@ class Stream:
             self.start.prefetch(first + number * line, level=2)
         # Few rows have a larger share than usual.
         if is_open(share):
-            with loop(opaque(ceil_div(share, line)), start=usual) as number:
-                self.start.prefetch(first + number * line, level=2)
+            with loop(opaque(ceil_div(share, line)), start=usual) as more:
+                self.start.prefetch(first + more * line, level=2)
 
 
 def unrolled_fold(

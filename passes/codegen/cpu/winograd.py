@@ -219,10 +219,11 @@ class Winograd:
         # One block or an even number, since cores come in pairs.
         blocks = ceil_div(self.tiles, config.block)
         blocks += least(greatest(blocks - 1, 0), blocks * groups % 2)
-        is_fixed = isinstance(self.tiles, int)
-        blocks = min(blocks, self.tiles) if is_fixed else opaque(blocks)
-        largest = ceil_div(self.tiles, blocks) if is_fixed else config.block
-        self.blocks = Shares(self.tiles, blocks, largest)
+        if isinstance(self.tiles, int):
+            count = min(typical(blocks), self.tiles)
+            self.blocks = Shares(self.tiles, count, ceil_div(self.tiles, count))
+        else:
+            self.blocks = Shares(self.tiles, opaque(blocks), config.block)
 
         # The last register tile of an open block may reach past it, and its sums are not used.
         spare = config.tile.rows * is_open(self.tiles)

@@ -21,22 +21,22 @@ from support.programs import random, trace
 from support.templates import SAME, convolving, dense
 
 ZEN4 = "llvm -mcpu=znver4"
-ROWS, DEPTH, COLUMNS = 190, 250, 379
+ROWS, DEPTH, COLUMNS = 254, 250, 635
 METHOD = "winograd matmul"
 
 PROGRAMS = {
     "tails": Program(
         f"^scaling, {METHOD}",
-        lambda x, y: ops.multiply(ops.nn.relu(ops.add(dense(x, 379), weight(379))), y),
-        (3, 43, 215),
-        (43, 1),
+        lambda x, y: ops.multiply(ops.nn.relu(ops.add(dense(x, 635), weight(635))), y),
+        (3, 85, 215),
+        (85, 1),
     ),
-    "fused": Program(f"^{METHOD}", lambda x: dense(x, 320), (1013, 192)),
-    "strided": convolving(METHOD, (2, 21, 19, 20), 384, strides=(2, 2), padding=SAME),
+    "fused": Program(f"^{METHOD}", lambda x: dense(x, 640), (1013, 192)),
+    "strided": convolving(METHOD, (2, 23, 21, 20), 640, strides=(2, 2), padding=SAME),
     "half floats": Program(
         METHOD,
-        lambda x: ops.nn.dense(x, weight(384, 200, dtype="float16")),
-        random(120, 200, dtype="float16"),
+        lambda x: ops.nn.dense(x, weight(640, 200, dtype="float16")),
+        random(240, 200, dtype="float16"),
     ),
 }
 
@@ -85,9 +85,9 @@ def test_the_error_is_that_of_a_plain_sum(kind):
 def test_odd_rows_are_exact_and_leave_the_others_alone():
     weights, units, run = uneven_layer()
     plain = random(ROWS, DEPTH, seed=3) * units
-    x, odd = plain.copy(), [0, 5, 6, 13, 21, 30, 189]
+    x, odd = plain.copy(), [0, 5, 6, 13, 21, 30, 253]
     x[0], x[5] = 0, np.eye(DEPTH)[100]
-    x[6, 9], x[13, 0], x[21, [3, 4]], x[30, 7], x[189, -1] = np.inf, np.nan, np.inf, np.inf, -np.inf
+    x[6, 9], x[13, 0], x[21, [3, 4]], x[30, 7], x[253, -1] = np.inf, np.nan, np.inf, np.inf, -np.inf
     found = run(x)
     with np.errstate(invalid="ignore"):
         np.testing.assert_array_equal(found[odd], (x[odd, :, None] * weights).sum(axis=1))
