@@ -11,6 +11,7 @@ import pytest
 
 import baton
 from baton.runtime import InferenceSession, Model
+from support.kernels import HASWELL, require_machine_for
 from support.onnx_models import parse
 
 COUNTING = """g (float x, int64 n) => (y) <float one = {1}> {
@@ -98,7 +99,8 @@ def test_workers_that_left_their_jobs_serve_the_next_run():
 def test_neither_the_handler_nor_the_caller_gets_the_float_mode_of_a_product():
     source = parse("g (float[1, 1, 600000] x, float[16, 1, 300000] w) => (y) { y = Conv(x, w) }")
     inputs = {"x": np.ones((1, 1, 600000), "f"), "w": np.ones((16, 1, 300000), "f")}
-    model, tiny, seen = baton.compile(source, threads=1), np.float32(1e-40), []
+    require_machine_for(HASWELL)
+    model, tiny, seen = baton.compile(source, target=HASWELL, threads=1), np.float32(1e-40), []
 
     def handler(*_):
         seen.append((tiny + tiny).tobytes())

@@ -55,8 +55,8 @@ class CpuWorkspace(Preparations):
 
     @property
     def flushes_subnormals(self) -> bool:
-        """Whether products take subnormal floats for zero. Only x86 is slowed by them."""
-        return self.target.architecture == "x86_64" and not self.strict_math
+        """Whether products take subnormal floats for zero."""
+        return self.target.is_slowed_by_subnormals and not self.strict_math
 
     def padding(self, size: int, value: float, dtype: np.dtype) -> Array:
         """A row to read in place of one that lies in the padding."""

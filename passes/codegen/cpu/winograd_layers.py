@@ -19,7 +19,7 @@ from baton.passes.codegen.kernels.placement import through_moves
 from baton.passes.codegen.kernels.product import Product, gather
 from baton.passes.codegen.kernels.statements import Position
 
-TILE_ROWS = 4
+TILE_ROWS = 5
 """Beside the sums, registers hold two steps of each operand, and the results of the additions."""
 
 _FEWEST_ROWS, _FEWEST_STEPS, _MOST_STEPS = 16, 48, 1 << 16

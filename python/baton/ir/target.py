@@ -97,15 +97,19 @@ class Target:
     def has_fma(self) -> bool:
         return self.architecture == "aarch64" or "fma" in self.features
 
-    @functools.cached_property
+    @property
     def has_separate_adders(self) -> bool:
-        """Whether float additions have units of their own, and registers enough to keep them busy.
+        """Whether additions have units of their own, and registers enough to keep them busy."""
+        return self._is_amd and "avx512f" in self.features
 
-        The cores with both SSE4a and AVX-512 do.
-        """
-        if "avx512f" not in self.features:
-            return False
-        return "sse4a" in native.target_features(self.triple, self.cpu, "")
+    @property
+    def is_slowed_by_subnormals(self) -> bool:
+        return self.architecture == "x86_64" and not self._is_amd
+
+    @functools.cached_property
+    def _is_amd(self) -> bool:
+        """No feature shows those two traits, but only AMD's cores have SSE4a."""
+        return self.kind == "llvm" and "sse4a" in native.target_features(self.triple, self.cpu, "")
 
     def cache_bytes(self, level: int) -> int:
         """The size of a core's first or second data cache; typical, unless for this machine."""

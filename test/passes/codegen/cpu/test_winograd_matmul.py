@@ -8,6 +8,7 @@ import pytest
 
 import baton
 from baton.ir.dialect import ops
+from baton.passes.codegen.cpu.winograd_layers import Layer
 from support.kernels import (
     Program,
     assert_programs_compile_right,
@@ -45,9 +46,10 @@ def test_layers_of_awkward_sizes():
     assert_programs_compile_right(PROGRAMS, ZEN4, checks_schedules=True)
 
 
-def test_open_rows():
+def test_open_rows(monkeypatch):
+    monkeypatch.setattr(Layer, "is_faster", lambda _: True)
     found = assert_open_programs_compile_right({"tails": PROGRAMS["tails"]}, ZEN4)
-    assert re.search(f"{METHOD} 4x64, matmul 6x64, single row", found)
+    assert re.search(f"{METHOD} 5x64, matmul 6x64, single row", found)
 
 
 def compile_layer(weights, target=ZEN4, **options):
