@@ -31,7 +31,7 @@ PAGES = {path.stem: path for path in (ROOT / "README.md", *sorted((ROOT / "docs"
 CHANGES = {
     "./dev demo": 'python "$CLONE/examples/demo.py"',
     "./dev test\n": "",
-    "./dev bench --seconds 10": 'python "$CLONE/benchmarks/run.py" mobilenetv2 --seconds 0.1',
+    "./dev bench --seconds 9": 'python "$CLONE/benchmarks/run.py" mobilenetv2 --seconds 0.1',
     "cd test\n": "",
     "../dev run ": "",
     "./dev run ": "",
