@@ -26,6 +26,13 @@ def pinned(total: Number) -> Number:
     return first_lanes(Number(value, whole.dtype, whole.lanes), total.lanes)
 
 
+def hidden(sums: Number) -> Number:
+    """Hides a sum from LLVM, which would reorder integer additions until the tile spilled."""
+    attributes = _attributes("", "=v,0", keeps_its_turn=False)
+    value = create("llvm.inline_asm", sums.value.type, sums.value, **attributes)
+    return Number(value, sums.dtype, sums.lanes)
+
+
 def accumulate(left: Number, right: Number, total: Number) -> Number:
     """A multiply-add of float32 vectors that keeps its turn, and `total` in its register.
 
@@ -36,9 +43,12 @@ def accumulate(left: Number, right: Number, total: Number) -> Number:
     return Number.of(create("llvm.inline_asm", total.value.type, *operands, **attributes))
 
 
-def _attributes(text: str, constraints: str) -> dict[str, ir.Attribute]:
+def _attributes(
+    text: str, constraints: str, *, keeps_its_turn: bool = True
+) -> dict[str, ir.Attribute]:
+    effects = {"has_side_effects": ir.UnitAttr.get()} if keeps_its_turn else {}
     return {
         "asm_string": ir.StringAttr.get(text),
         "constraints": ir.StringAttr.get(constraints),
-        "has_side_effects": ir.UnitAttr.get(),
+        **effects,
     }

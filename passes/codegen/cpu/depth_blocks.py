@@ -67,9 +67,9 @@ def _cut(total: Idx, size: int, number: Idx) -> tuple[Idx, Idx]:
 
 
 class PartialSums:
-    """The sums of a job's box of the result, which is `height` by `width` at most.
+    """The sums of a job's box of the result, in the `shape` [box, part, row, column].
 
-    With several `parts`, as many jobs share the depth of each of the `boxes`.
+    With several parts, as many jobs share the depth of each box.
     """
 
     def __init__(
@@ -79,7 +79,7 @@ class PartialSums:
         blocks: DepthBlocks,
         shape: Sequence[int],
     ) -> None:
-        _, self.parts, self.height, self.width = shape
+        _, self.parts, _, self.width = shape
         self.dtype, self._lanes = dtype, workspace.lanes(dtype)
         held = dtype if proves(blocks.count, LONGEST_SUM) else np.dtype(np.float64)
         self._array = workspace.reserve(Array(tuple(shape), held), is_private=self.parts == 1)

@@ -9,6 +9,7 @@ import numpy as np
 from mlir import ir
 
 from baton.ir.target import Target
+from baton.passes.codegen.cpu.assembly import hidden
 from baton.passes.codegen.emit import Number, constant
 from baton.passes.codegen.emit.numbers import INT32
 from baton.passes.codegen.emit.scope import create, number_type
@@ -47,7 +48,7 @@ class DotProduct:
         operands = [reinterpreted(each, self.operand) for each in (left, right)]
         if self.accumulates:
             return _intrinsic(self.intrinsic, sums, sums, *operands)
-        return _pinned(sums + _intrinsic(self.intrinsic, sums, *operands))
+        return hidden(sums + _intrinsic(self.intrinsic, sums, *operands))
 
 
 @dataclass(frozen=True)
@@ -73,18 +74,6 @@ def _intrinsic(name: str, like: Number, *operands: Number) -> Number:
     values = (each.value for each in operands)
     value = create("llvm.call_intrinsic", like.value.type, *values, intrin=ir.StringAttr.get(name))
     return Number(value, like.dtype, like.lanes)
-
-
-def _pinned(sums: Number) -> Number:
-    """Hides a sum from LLVM, which would reorder integer additions until the tile spilled."""
-    value = create(
-        "llvm.inline_asm",
-        sums.value.type,
-        sums.value,
-        asm_string=ir.StringAttr.get(""),
-        constraints=ir.StringAttr.get("=v,0"),
-    )
-    return Number(value, sums.dtype, sums.lanes)
 
 
 def reinterpreted(vector: Number, dtype: np.dtype) -> Number:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from baton.ir.index import Idx, clamp
+from baton.ir.index import clamp
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuWorkspace
 from baton.passes.codegen.cpu.matmul import Matmul
 from baton.passes.codegen.cpu.matmul_config import MatmulConfig
@@ -35,10 +35,10 @@ class _OnPanels(Matmul):
 
 
 def or_few_rows(
-    workspace: CpuWorkspace, nest: Nest, panels: Panels, rows: Idx, launches: list[CpuLaunch]
+    workspace: CpuWorkspace, nest: Nest, panels: Panels, launches: list[CpuLaunch]
 ) -> list[CpuLaunch]:
-    """A layer's `launches`, which give way to others in the runs that have few `rows`."""
-    has_enough = opaque(clamp(rows - _ENOUGH_ROWS + 1, 0, 1))
+    """A layer's `launches`, which give way to others in the runs that have few rows."""
+    has_enough = opaque(clamp(panels.product.row_count - _ENOUGH_ROWS + 1, 0, 1))
     direct = _OnPanels(workspace, nest, panels).launches()
     pairs = (launches, has_enough), (direct, opaque(1 - has_enough))
     return [replace(each, jobs=each.jobs * runs) for some, runs in pairs for each in some]

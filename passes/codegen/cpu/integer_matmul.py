@@ -14,7 +14,7 @@ import numpy as np
 
 from baton.ir.index import is_open
 from baton.passes.codegen.cpu.dot_products import DotProduct, choose_dot_product, reinterpreted
-from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.matmul import Matmul
 from baton.passes.codegen.cpu.matmul_config import MatmulConfig
 from baton.passes.codegen.cpu.matmul_tiles import Tile, tests_padding
@@ -182,10 +182,7 @@ class IntegerMatmul(Matmul):
 
     def _emit_tile(self, thread: CpuThread, tile: Tile, streams: Sequence[Stream]) -> None:
         grouping, dot, taps = self.grouping, self.grouping.dot, self.taps
-        rows, points = (
-            [shifted(tile.origin, index) for index in tile.rows],
-            self._points(thread, tile),
-        )
+        rows, points = tile.shifted_rows, self._points(thread, tile)
         thread.prefetch_ends(self.nest, points)
 
         def run_of_steps(tap: Position, state: list[Number]) -> list[Number]:

@@ -76,6 +76,10 @@ class Tile:
     width: Idx
     panel: Pointer | None
 
+    @property
+    def shifted_rows(self) -> list[Position]:
+        return [shifted(self.origin, index) for index in self.rows]
+
 
 def tests_padding(product: Product) -> bool:
     """Whether padding is handled by a test at each tap, and not stored. The tap then reads either a
@@ -253,7 +257,7 @@ class MatmulTiles:
     def _points(self, thread: CpuThread, tile: Tile) -> list[Position]:
         """The index of each vector of the tile's sums, row by row."""
         axis, vectors = self.product.column, thread.vectors(tile.column, tile.width, self.lanes)
-        rows = [shifted(tile.origin, index) for index in tile.rows]
+        rows = tile.shifted_rows
         return [replaced(row, axis, row[axis] + along) for row in rows for along, _ in vectors]
 
     def _widths(self, thread: CpuThread, tile: Tile) -> list[int]:
@@ -317,7 +321,7 @@ class MatmulTiles:
     ) -> list[Number]:
         """Adds `count` steps of one run of the depth to the tile's sums."""
         points = self._points(thread, tile)
-        rows = [shifted(tile.origin, index) for index in tile.rows]
+        rows = tile.shifted_rows
 
         def inner(k: Idx) -> Position:
             return unmerged(self.depth_runs, self.product.depths, [*tap, k])

@@ -4,7 +4,6 @@ Each weight is used once, so memory is the limit. A core reads fastest from seve
 time, so a job takes several panels side by side, and leaves the prefetching to the processor.
 """
 
-import math
 from dataclasses import replace
 from functools import partial
 
@@ -16,7 +15,6 @@ from baton.passes.codegen.cpu.tiling import Tiling, opaque
 from baton.passes.codegen.emit import Idx, Number, ceil_div, least, loop
 from baton.passes.codegen.kernels.axes import replaced
 from baton.passes.codegen.kernels.placement import Nest
-from baton.passes.codegen.kernels.product import Product
 from baton.passes.codegen.kernels.stages import Array
 from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction
@@ -26,22 +24,18 @@ _MOST_STREAMS = 4
 
 def may_be_one_row(workspace: CpuWorkspace, panels: Panels) -> bool:
     """Whether the product is a layer whose open rows may well be just one."""
-    product, rows = panels.product, _count_rows(panels.product)
+    product, rows = panels.product, panels.product.row_count
     if workspace.kernel.is_strided or not is_open(rows) or proves(2, rows):
         return False
     is_one_matrix = all(product.stage.shape[axis] == 1 for axis in product.batch)
     return len(product.depths) == 1 and panels.is_constant and is_one_matrix
 
 
-def _count_rows(product: Product) -> Idx:
-    return math.prod(product.stage.shape[axis] for axis in product.rows)
-
-
 def or_single_row(
     workspace: CpuWorkspace, nest: Nest, panels: Panels, launches: list[CpuLaunch]
 ) -> list[CpuLaunch]:
     """A layer's `launches`, which give way to another in the runs that have just one row."""
-    rows = _count_rows(panels.product)
+    rows = panels.product.row_count
     has_more = opaque(clamp(rows - 1, 0, 1))
     alone = _single_row(workspace, nest, panels, opaque(least(rows, 1) - has_more))
     return [*(replace(each, jobs=each.jobs * has_more) for each in launches), alone]

@@ -1,6 +1,5 @@
 """Which products get Winograd's inner product, and how their work is cut up."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 
@@ -57,7 +56,7 @@ class Layer:
     def __init__(self, workspace: CpuWorkspace, product: Product) -> None:
         self.product, self.weights = product, through_moves(product.right)
         self._workspace, shape = workspace, product.stage.shape
-        self.rows: Idx = math.prod(shape[axis] for axis in product.rows)
+        self.rows = product.row_count
         self.columns, self.lanes = typical(shape[product.column]), workspace.lanes(FLOAT32)
         self.width = usual_panel(workspace.target) * self.lanes
         self._scales: dict[int, Scales | None] = {}

@@ -80,7 +80,7 @@ class WinogradMatmul:
         self.zeros = workspace.padding(TILE_ROWS * layer.width, 0, FLOAT32)
         self.launches = self._launches()
         if may_be_one_row(workspace, self.panels):
-            self.launches = or_few_rows(workspace, nest, self.panels, layer.rows, self.launches)
+            self.launches = or_few_rows(workspace, nest, self.panels, self.launches)
 
     def _count_blocks(self, threads: Idx) -> Idx:
         """Tall blocks scale the weights least often, but every thread must have its share."""

@@ -43,8 +43,9 @@ def find_scales(weights: np.ndarray) -> Scales | None:
         return None
     steps = _power_of_two(np.sqrt(rough / np.max(rough)))
     live, columns, gaps = np.count_nonzero(steps), [], 0
+    factors = inverse(steps**2)[:, None]
     for squares in _squares(weights):
-        squares *= inverse(steps**2)[:, None]
+        squares *= factors
         means = squares.sum(axis=0) / live
         small = (squares < means * _GAP**2).sum(axis=0, dtype=np.int32)
         gaps = max(gaps, int(small.max() - (depth - live)))

@@ -51,6 +51,10 @@ class Product:
         return math.prod(self.depths)
 
     @property
+    def row_count(self) -> Idx:
+        return math.prod(self.stage.shape[axis] for axis in self.rows)
+
+    @property
     def has_overlapping_columns(self) -> bool:
         """Whether the right operand's columns are overlapping windows on one array.
 
