@@ -2,11 +2,12 @@
 
 The result of `relay-to-linalg` then has only upstream's ops, so any MLIR tool can read and lower
 it. Baton still compiles that form, which is also what earlier releases wrote, but `canonicalize`
-inlines such regions, and so undoes their fusion.
+inlines such regions, and so undoes their fusion. Blobs of bools become dense constants.
 """
 
 from mlir import ir
 
+from baton.ir.dialect import read_elements
 from baton.ir.native import native
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -25,6 +26,7 @@ def kernels_to_scf(rewriter: Rewriter) -> None:
     for op in native.find_ops(rewriter.root, KERNEL, []):
         schedule = {_REGION_SCHEDULE: op.attributes[SCHEDULE]} if SCHEDULE in op.attributes else {}
         _move_body(rewriter, op.operation, _REGION, schedule)
+    _inline_bool_blobs(rewriter.root)
 
 
 def kernels_from_scf(rewriter: Rewriter) -> None:
@@ -34,6 +36,16 @@ def kernels_from_scf(rewriter: Rewriter) -> None:
             old = op.attributes
             schedule = {SCHEDULE: old[_REGION_SCHEDULE]} if _REGION_SCHEDULE in old else {}
             _move_body(rewriter, op.operation, PROCEDURE if PROCEDURE in old else KERNEL, schedule)
+
+
+def _inline_bool_blobs(root: ir.Operation) -> None:
+    """Makes constants of `i1` dense, since upstream cannot translate a blob of them to LLVM IR."""
+    for op in native.find_ops(root, "arith.constant", []):
+        elements = op.attributes["value"]
+        if not ir.DenseResourceElementsAttr.isinstance(elements):
+            continue
+        if elements.type.element_type == ir.IntegerType.get_signless(1):
+            op.attributes["value"] = native.create_dense(elements.type, read_elements(elements))
 
 
 def _move_body(

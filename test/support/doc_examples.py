@@ -5,6 +5,7 @@
 
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -146,6 +147,8 @@ def variables(page):
             mod, params = mlp.get_workload(batch_size=4, image_shape=(1, 4, 4))
             given |= {"autotvm": autotvm, "te": te, "mod": mod, "params": params}
             given |= {"matmul": matmul, **{name: random(64, 64) for name in "abc"}}
+        case "upstream":
+            subprocess.run(["bash", "-ec", *blocks(page, "sh")], check=True)
         case "writing-a-pass":
             given["mlir_module"] = mod.to_mlir()
     return given

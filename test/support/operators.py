@@ -1,6 +1,7 @@
 """Uses of single operators: from ODS's examples, or as a test spells them out."""
 
 import functools
+import itertools
 import re
 from dataclasses import dataclass
 
@@ -113,6 +114,22 @@ def example_case(name):
     return Case(name, *operands, **vars(node.attrs))
 
 
+def changed(case, change):
+    return Case(case.name, *map_leaves(change, case.operands), **case.attrs)
+
+
+def in_dtype(case, dtype):
+    """The operands that share the first one's dtype get this one."""
+    first, seeds = case.inputs[0].dtype if case.inputs else None, itertools.count()
+    return changed(
+        case, lambda x: random(*x.shape, dtype=dtype, seed=next(seeds)) if x.dtype == first else x
+    )
+
+
+def valid(cases):
+    return [case for case in cases if case.is_valid()]
+
+
 def special_values(dtype):
     """The values at which arithmetic goes wrong."""
     dtype = np.dtype(dtype)
@@ -140,8 +157,12 @@ def assert_cases_compile_right(cases, **options):
     assert cases
     module, inputs = program(cases)
     expected = interpret(module, inputs).values()
-    found = iter(flatten(tuple(baton.compile(module, **options).run(inputs).values())))
-    failures = []
+    assert_cases_match(cases, baton.compile(module, **options).run(inputs).values(), expected)
+
+
+def assert_cases_match(cases, results, expected):
+    """Names each case whose result is not the expected one. Tuples may have been flattened."""
+    found, failures = iter(flatten(tuple(results))), []
     for case, result in zip(cases, expected, strict=True):
         for wanted in flatten(result):
             try:

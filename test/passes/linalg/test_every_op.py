@@ -13,10 +13,12 @@ from support.operators import (
     Case,
     Known,
     assert_cases_compile_right,
+    changed,
     example_case,
+    in_dtype,
     map_leaves,
+    valid,
 )
-from support.programs import random
 
 FAMILIES = sorted({SCHEMAS[name].family for name in OPERATORS})
 
@@ -24,22 +26,6 @@ FAMILIES = sorted({SCHEMAS[name].family for name in OPERATORS})
 @pytest.fixture(scope="module")
 def examples():
     return [example_case(name) for name in OPERATORS]
-
-
-def changed(case, change):
-    return Case(case.name, *map_leaves(change, case.operands), **case.attrs)
-
-
-def in_dtype(case, dtype):
-    """The operands that share the first one's dtype get this one."""
-    first, seeds = case.inputs[0].dtype if case.inputs else None, itertools.count()
-    return changed(
-        case, lambda x: random(*x.shape, dtype=dtype, seed=next(seeds)) if x.dtype == first else x
-    )
-
-
-def valid(cases):
-    return [case for case in cases if case.is_valid()]
 
 
 def test_every_operator_has_a_lowering():
