@@ -1,25 +1,24 @@
 # Builds baton/_native, which is both a Python module and a plugin for mlir-opt, and the runtime's C.
 cmake_minimum_required(VERSION 3.26)
 
-# The toolchain is the environment under the Python that runs the build. build_hooks.py checks it.
-execute_process(
-  COMMAND "${Python_EXECUTABLE}" -c "import sys; print(sys.base_prefix, end='')"
-  OUTPUT_VARIABLE TOOLCHAIN)
-set(CMAKE_CXX_COMPILER "${TOOLCHAIN}/bin/g++")
+include(cmake/Toolchain.cmake)
 
 project(baton LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 17)
 find_package(Python REQUIRED COMPONENTS Interpreter Development)
-find_package(pybind11 CONFIG REQUIRED)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
+  OUTPUT_VARIABLE PYBIND11_HINT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(pybind11 CONFIG REQUIRED HINTS "${PYBIND11_HINT}")
 
 # find_package(MLIR) is unusable here, because the bindings' package overwrites its files.
 set(RELAY "${PROJECT_SOURCE_DIR}/dialects/relay")
-set(TABLEGEN_INCLUDES -I "${RELAY}" -I "${TOOLCHAIN}/include")
+set(TABLEGEN_INCLUDES -I "${RELAY}" -I "${BATON_TOOLCHAIN}/include")
 set(GENERATED "")
 function(tablegen source output backend)
   add_custom_command(
     OUTPUT "${output}"
-    COMMAND "${TOOLCHAIN}/bin/mlir-tblgen" ${backend} ${TABLEGEN_INCLUDES}
+    COMMAND "${BATON_TOOLCHAIN}/bin/mlir-tblgen" ${backend} ${TABLEGEN_INCLUDES}
             "${RELAY}/${source}" -o "${output}" --write-if-changed
     DEPENDS "${RELAY}/${source}" "${RELAY}/Base.td"
     VERBATIM)
@@ -53,7 +52,8 @@ file(CONFIGURE OUTPUT Families.inc CONTENT "${FAMILY_LIST}#undef RELAY_FAMILY\n"
 
 add_custom_command(
   OUTPUT ops.json
-  COMMAND "${Python_EXECUTABLE}" "${RELAY}/export_schema.py" "${TOOLCHAIN}" ops.json ${FAMILY_FILES}
+  COMMAND "${Python_EXECUTABLE}" "${RELAY}/export_schema.py" "${BATON_TOOLCHAIN}" ops.json
+          ${FAMILY_FILES}
   DEPENDS "${RELAY}/export_schema.py" "${RELAY}/Base.td" ${FAMILY_FILES}
   VERBATIM)
 add_custom_target(schema ALL DEPENDS ops.json)
@@ -63,14 +63,18 @@ add_custom_target(schema ALL DEPENDS ops.json)
 file(GLOB SOURCES CONFIGURE_DEPENDS dialects/*/*.cpp passes/host/*.cpp)
 # Only these files are optimised. They go first, so that the linker keeps their copies of templates.
 set(HOT_SOURCES passes/host/Reading.cpp passes/host/Resources.cpp)
-set_source_files_properties(${HOT_SOURCES} PROPERTIES COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON)
+# When g++ optimises, it warns wrongly of pybind11's casters.
+set_source_files_properties(${HOT_SOURCES} PROPERTIES SKIP_PRECOMPILE_HEADERS ON
+  COMPILE_OPTIONS "-O2;$<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>")
 add_library(_native MODULE ${HOT_SOURCES} ${SOURCES} ${GENERATED})
 set_target_properties(_native PROPERTIES PREFIX "")
 target_include_directories(_native PRIVATE "${RELAY}" "${PROJECT_BINARY_DIR}")
-target_include_directories(_native SYSTEM PRIVATE "${TOOLCHAIN}/include")
+target_include_directories(_native SYSTEM PRIVATE "${BATON_TOOLCHAIN}/include")
 target_link_libraries(_native PRIVATE Python::Python pybind11::headers ${CMAKE_DL_LIBS})
 # Little time is spent in the other files, so they are built for a short build.
-set(CMAKE_CXX_FLAGS_RELEASE "-O0 -DNDEBUG")
+set(CMAKE_CXX_FLAGS_RELEASE "-O0")
+# MLIR was built without assertions, and some of its classes change their layout with them.
+target_compile_definitions(_native PRIVATE NDEBUG)
 target_compile_options(_native PRIVATE -Wall -Wno-attributes)
 # Otherwise loading the library would look up each of its own functions in all of MLIR first.
 target_link_options(_native PRIVATE LINKER:-Bsymbolic-functions)
@@ -86,20 +90,28 @@ function(runtime_object name)
     set(object "${PROJECT_BINARY_DIR}/${name}-${architecture}.o")
     add_custom_command(
       OUTPUT "${object}"
-      COMMAND "${TOOLCHAIN}/bin/clang-19" --no-default-config --target=${architecture}-linux-gnu
+      COMMAND "${BATON_TOOLCHAIN}/bin/clang-19" --no-default-config --target=${architecture}-linux-gnu
               -std=gnu23 -O2 -Wall -Wextra -fPIC -ffreestanding -nostdlibinc ${FLAGS_${architecture}}
-              -nostdlib -r "--ld-path=${TOOLCHAIN}/bin/ld.lld" ${ARGN} -o "${object}"
+              -nostdlib -r "--ld-path=${BATON_TOOLCHAIN}/bin/ld.lld" ${ARGN} -o "${object}"
       WORKING_DIRECTORY "${RUNTIME}"
       DEPENDS ${RUNTIME_FILES}
       VERBATIM)
     add_custom_target(${name}-${architecture} ALL DEPENDS "${object}")
-    install(FILES "${object}" DESTINATION baton)
+    list(APPEND RUNTIME_TARGETS ${name}-${architecture})
+    list(APPEND RUNTIME_OBJECTS "${object}")
   endforeach()
+  return(PROPAGATE RUNTIME_TARGETS RUNTIME_OBJECTS)
 endfunction()
 runtime_object(runtime pool.c services.c direct.c)
 runtime_object(library library.c machine.c state.c tensors.c)
 
 install(TARGETS _native DESTINATION baton)
-install(FILES "${PROJECT_BINARY_DIR}/ops.json" DESTINATION baton)
+set(DATA_FILES "${PROJECT_BINARY_DIR}/ops.json" ${RUNTIME_OBJECTS})
+install(FILES ${DATA_FILES} DESTINATION baton)
 # This g++ bakes its own lib folder into RPATH, which would tie a wheel to the machine that built it.
 install(CODE [[file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/baton/_native.so")]])
+
+# Under pip, the package is put together and tested elsewhere.
+if(NOT SKBUILD)
+  include(cmake/Check.cmake)
+endif()

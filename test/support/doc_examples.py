@@ -52,6 +52,7 @@ ELSEWHERE = {
         "install/test_new_environments.py::test_the_one_command_and_then_its_wheel_elsewhere",
     ),
     "git+file": "install/test_new_environments.py::test_pip_from_git",
+    "check-baton": "install/test_cmake.py::test_check_baton",
     "python3 -m venv": "install/test_new_environments.py::test_the_runtime_alone",
     "minilm.onnx": "project/test_docs.py::test_the_two_first_steps",
     "dask scheduler": "tuning/test_cluster.py::test_the_command_on_a_cluster",

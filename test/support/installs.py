@@ -17,7 +17,7 @@ _FILES = "dev environment.yml pyproject.toml build_hooks.py CMakeLists.txt READM
 
 def copy_project(folder):
     """What an install needs of this checkout, edits included."""
-    for name in ("dialects", "passes", "python"):
+    for name in ("cmake", "dialects", "passes", "python"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in _FILES.split():
         shutil.copy(ROOT / name, folder)
