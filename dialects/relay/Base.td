@@ -11,6 +11,7 @@ def Relay_Dialect : Dialect {
   let name = "relay";
   let cppNamespace = "::baton::relay";
   let summary = "Deep-learning graphs, with Relay's operator names and attributes";
+  let hasConstantMaterializer = 1;
   let extraClassDeclaration = [{
   private:
     // Each family registers its ops in its own file, which keeps builds short.
@@ -69,8 +70,20 @@ def OutElemwiseFusable : Relay_Pattern<4>;
 def TuplePattern : Relay_Pattern<7>;
 def Opaque : Relay_Pattern<8>;
 
+// Structural, so that a misspelt attribute is reported before the real one is missed.
+def Relay_KnownAttributes : NativeOpTrait<"KnownAttributes">, StructuralOpTrait {
+  let cppNamespace = "::baton::relay";
+}
+
+// Marks are attributes without a prefix that record how an op was written as an expression. They
+// are no part of its meaning, so they are not among its arguments.
+class Relay_Marks<list<string> names> {
+  code declaration = "static ::llvm::SmallVector<::llvm::StringRef> getMarkNames() { return {\""
+      # !interleave(names, "\", \"") # "\"}; }";
+}
+
 class Relay_Op<string mnemonic, Relay_Pattern pattern_, list<Trait> traits> :
-    Op<Relay_Dialect, mnemonic, traits> {
+    Op<Relay_Dialect, mnemonic, traits # [Relay_KnownAttributes]> {
   Relay_Pattern pattern = pattern_;
   // One use of the op, from its name on. The docs show it; tests parse, print and run it.
   string example = "";

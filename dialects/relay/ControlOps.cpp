@@ -107,4 +107,26 @@ LogicalResult RefWriteOp::verify() {
                                      TupleType::get(getContext()))));
 }
 
+//===----------------------------------------------------------------------===//
+// Folders and canonicalization patterns
+//===----------------------------------------------------------------------===//
+
+OpFoldResult CoerceOp::fold(FoldAdaptor) { return foldTo(*this, getValue()); }
+
+/// Replaces a branch on a constant by the side that it takes.
+LogicalResult IfOp::canonicalize(IfOp op, PatternRewriter &rewriter) {
+  Attribute condition;
+  matchPattern(op.getCondition(), m_Constant(&condition));
+  std::optional<bool> isTrue = splatTruth(condition);
+  if (!isTrue)
+    return rewriter.notifyMatchFailure(op, "the condition is not constant");
+  Block &taken = (*isTrue ? op.getTrueBranch() : op.getFalseBranch()).front();
+  Operation *yield = taken.getTerminator();
+  rewriter.inlineBlockBefore(&taken, op);
+  rewriter.replaceOp(op, rewriter.createOrFold<CoerceOp>(
+                             op.getLoc(), op.getType(), yield->getOperand(0)));
+  rewriter.eraseOp(yield);
+  return success();
+}
+
 #include "ControlOps.def"

@@ -26,6 +26,7 @@ def Relay_IfOp : Relay_Op<"if", Opaque, [RecursiveMemoryEffects]> {
       relay.yield %2 : tensor<f32>
     }
   }];
+  let hasCanonicalizeMethod = 1;
 }
 
 def Relay_WhileOp : Relay_Op<"while", Opaque, [RecursiveMemoryEffects]> {
@@ -74,6 +75,7 @@ def Relay_VarOp : Relay_Op<"var", Opaque, [Pure]> {
   }];
   let arguments = (ins AnyType:$value, StrAttr:$name_hint);
   let hasVerifier = 1;
+  let extraClassDeclaration = Relay_Marks<["origin"]>.declaration;
 }
 
 def Relay_LetOp : Relay_Op<"let", Opaque, [Pure, AllTypesMatch<["body", "result"]>]> {
@@ -100,6 +102,7 @@ def Relay_FunctionOp : Relay_Op<"function", Opaque, [Pure]> {
   let regions = (region SizedRegion<1>:$body);
   let assemblyFormat = "attr-dict `:` type($result) $body";
   let hasRegionVerifier = 1;
+  let extraClassDeclaration = Relay_Marks<["origin", "parameter_names"]>.declaration;
 }
 
 def Relay_CallOp : Relay_Op<"call", Opaque, []> {
@@ -121,6 +124,7 @@ def Relay_CoerceOp : Relay_Op<"coerce", Opaque, [Pure]> {
   }];
   let arguments = (ins AnyType:$value);
   let hasVerifier = 1;
+  let hasFolder = 1;
 }
 
 def Relay_InstantiateOp : Relay_Op<"instantiate", Opaque, [Pure]> {

@@ -2,6 +2,7 @@
 #include "Types.h"
 
 #include "mlir/IR/SymbolTable.h"
+#include "mlir/Interfaces/FoldInterfaces.h"
 #include "mlir/Transforms/InliningUtils.h"
 
 #include "Dialect.cpp.inc"
@@ -26,12 +27,21 @@ struct Inliner : DialectInlinerInterface {
   }
 };
 
+/// Folding leaves each constant in its region. Hoisted out of a
+/// `relay.function`, it would make a closed function, such as a composite,
+/// capture a value.
+struct ConstantPlacement : DialectFoldInterface {
+  using DialectFoldInterface::DialectFoldInterface;
+
+  bool shouldMaterializeInto(Region *) const final { return true; }
+};
+
 } // namespace
 
 void RelayDialect::initialize() {
 #define RELAY_FAMILY(Family) register##Family();
 #include "Families.inc"
-  addInterfaces<Inliner>();
+  addInterfaces<ConstantPlacement, Inliner>();
   getContext()->loadDialect<RelayTyDialect>();
 }
 

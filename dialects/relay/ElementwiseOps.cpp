@@ -55,4 +55,86 @@ static Type inferWhere(WhereOp::Adaptor op, Reject reject) {
   return succeeded(shape) ? tensorLike(op.getX(), *shape) : Type();
 }
 
+//===----------------------------------------------------------------------===//
+// Folders and canonicalization patterns
+//===----------------------------------------------------------------------===//
+
+OpFoldResult CopyOp::fold(FoldAdaptor) { return foldTo(*this, getData()); }
+
+OpFoldResult CastOp::fold(FoldAdaptor) { return foldTo(*this, getData()); }
+
+OpFoldResult CastLikeOp::fold(FoldAdaptor) { return foldTo(*this, getData()); }
+
+OpFoldResult ReinterpretOp::fold(FoldAdaptor) {
+  return foldTo(*this, getData());
+}
+
+/// Folds `x op identity` to `x`.
+template <typename Op>
+static OpFoldResult foldRightIdentity(Op op, typename Op::FoldAdaptor constants,
+                                      double identity) {
+  if (!isSplatOf(constants.getRhs(), identity))
+    return {};
+  return foldBroadcastTo(op, op.getLhs());
+}
+
+/// The same, and `identity op x` too.
+template <typename Op>
+static OpFoldResult foldIdentity(Op op, typename Op::FoldAdaptor constants,
+                                 double identity) {
+  if (OpFoldResult result = foldRightIdentity(op, constants, identity))
+    return result;
+  if (!isSplatOf(constants.getLhs(), identity))
+    return {};
+  return foldBroadcastTo(op, op.getRhs());
+}
+
+OpFoldResult AddOp::fold(FoldAdaptor constants) {
+  // Adding 0.0 would turn -0.0 into 0.0.
+  return foldIdentity(*this, constants, -0.0);
+}
+
+OpFoldResult SubtractOp::fold(FoldAdaptor constants) {
+  return foldRightIdentity(*this, constants, 0.0);
+}
+
+OpFoldResult MultiplyOp::fold(FoldAdaptor constants) {
+  return foldIdentity(*this, constants, 1);
+}
+
+OpFoldResult DivideOp::fold(FoldAdaptor constants) {
+  return foldRightIdentity(*this, constants, 1);
+}
+
+OpFoldResult LogicalAndOp::fold(FoldAdaptor constants) {
+  return foldIdentity(*this, constants, true);
+}
+
+OpFoldResult LogicalOrOp::fold(FoldAdaptor constants) {
+  return foldIdentity(*this, constants, false);
+}
+
+OpFoldResult WhereOp::fold(FoldAdaptor constants) {
+  if (getX() == getY())
+    return foldBroadcastTo(*this, getX());
+  if (std::optional<bool> isTrue = splatTruth(constants.getCondition()))
+    return foldBroadcastTo(*this, *isTrue ? getX() : getY());
+  return {};
+}
+
+LogicalResult NegativeOp::canonicalize(NegativeOp op,
+                                       PatternRewriter &rewriter) {
+  return cancelInvolution(op, rewriter);
+}
+
+LogicalResult BitwiseNotOp::canonicalize(BitwiseNotOp op,
+                                         PatternRewriter &rewriter) {
+  return cancelInvolution(op, rewriter);
+}
+
+LogicalResult LogicalNotOp::canonicalize(LogicalNotOp op,
+                                         PatternRewriter &rewriter) {
+  return cancelInvolution(op, rewriter);
+}
+
 #include "ElementwiseOps.def"

@@ -12,11 +12,12 @@ class Relay_Unary<string mnemonic, string summary_, Type operand = Relay_FloatTe
 
 def Relay_AbsOp : Relay_Unary<"abs", "Absolute value", Relay_NumberTensor>;
 def Relay_CeilOp : Relay_Unary<"ceil", "Rounds up">;
-def Relay_CopyOp : Relay_Unary<"copy", "The identity", Relay_Tensor>;
+def Relay_CopyOp : Relay_Unary<"copy", "The identity", Relay_Tensor> { let hasFolder = 1; }
 def Relay_ErfOp : Relay_Unary<"erf", "The error function">;
 def Relay_ExpOp : Relay_Unary<"exp", "e to the power of x">;
 def Relay_FloorOp : Relay_Unary<"floor", "Rounds down">;
 def Relay_LogOp : Relay_Unary<"log", "Natural logarithm">;
+let hasCanonicalizeMethod = 1 in
 def Relay_NegativeOp : Relay_Unary<"negative", "-x", Relay_NumberTensor>;
 def Relay_ReluOp : Relay_Unary<"nn.relu", "max(x, 0); NaN stays NaN", Relay_NumberTensor>;
 def Relay_RoundOp : Relay_Unary<"round", "Rounds to the nearest integer, ties away from zero">;
@@ -52,8 +53,10 @@ def Relay_IsFiniteOp : Relay_FloatTest<"isfinite", "Whether x is neither infinit
 def Relay_IsInfOp : Relay_FloatTest<"isinf", "Whether x is infinite">;
 def Relay_IsNanOp : Relay_FloatTest<"isnan", "Whether x is NaN">;
 
+let hasCanonicalizeMethod = 1 in {
 def Relay_BitwiseNotOp : Relay_Unary<"bitwise_not", "~x", Relay_BitTensor, "inferSameType", "i32">;
 def Relay_LogicalNotOp : Relay_Unary<"logical_not", "not x", Relay_BoolTensor, "inferSameType", "i1">;
+}
 
 def Relay_GeluOp : Relay_Unary<"nn.gelu", "x times the normal distribution function of x",
                                Relay_FloatTensor, "inferGelu"> {
@@ -86,12 +89,14 @@ def Relay_CastOp : Relay_Operator<"cast", Elemwise, "inferCast"> {
   }];
   let arguments = (ins Relay_Tensor:$data, StrAttr:$dtype);
   let example = [{%x {dtype = "int32"} : (tensor<3x21xf32>) -> tensor<3x21xi32>}];
+  let hasFolder = 1;
 }
 
 def Relay_CastLikeOp : Relay_Operator<"cast_like", Elemwise, "inferCastLike"> {
   let summary = "Converts to another tensor's dtype, as `cast` does";
   let arguments = (ins Relay_Tensor:$data, Relay_Tensor:$dtype_like);
   let example = "%x, %like : (tensor<3x21xf32>, tensor<2xi32>) -> tensor<3x21xi32>";
+  let hasFolder = 1;
 }
 
 def Relay_ReinterpretOp : Relay_Operator<"reinterpret", Elemwise, "inferReinterpret"> {
@@ -101,6 +106,7 @@ def Relay_ReinterpretOp : Relay_Operator<"reinterpret", Elemwise, "inferReinterp
   }];
   let arguments = (ins Relay_Tensor:$data, StrAttr:$dtype);
   let example = [{%x {dtype = "int32"} : (tensor<3x21xf32>) -> tensor<3x21xi32>}];
+  let hasFolder = 1;
 }
 
 class Relay_Binary<string mnemonic, string summary_, Type operand = Relay_NumberTensor,
@@ -116,11 +122,14 @@ class Relay_Binary<string mnemonic, string summary_, Type operand = Relay_Number
       # to # ">";
 }
 
+let hasFolder = 1 in {
 def Relay_AddOp : Relay_Binary<"add", "a + b; integers wrap">;
 def Relay_SubtractOp : Relay_Binary<"subtract", "a - b; integers wrap">;
 def Relay_MultiplyOp : Relay_Binary<"multiply", "a * b; integers wrap">;
 def Relay_DivideOp :
     Relay_Binary<"divide", "a / b; integers round toward zero, and an integer b of 0 is an error">;
+}
+
 def Relay_PowerOp : Relay_Binary<"power",
     "a to the power of b; integers wrap and round toward zero, and an integer 0 to a negative power is an error">;
 def Relay_MaximumOp : Relay_Binary<"maximum", "The larger operand; NaN if either is">;
@@ -149,8 +158,10 @@ def Relay_BitwiseXorOp : Relay_Bitwise<"xor">;
 class Relay_Logical<string name> :
     Relay_Binary<"logical_" # name, "a " # name # " b", Relay_BoolTensor, "inferArithmetic", "i1">;
 
+let hasFolder = 1 in {
 def Relay_LogicalAndOp : Relay_Logical<"and">;
 def Relay_LogicalOrOp : Relay_Logical<"or">;
+}
 def Relay_LogicalXorOp : Relay_Logical<"xor">;
 
 class Relay_Comparison<string mnemonic, string summary> :
@@ -171,6 +182,7 @@ def Relay_WhereOp : Relay_Operator<"where", Broadcast, "inferWhere"> {
   }];
   let arguments = (ins Relay_Tensor:$condition, Relay_Tensor:$x, Relay_Tensor:$y);
   let example = "%c, %x, %y : (tensor<3x21xi1>, tensor<21xf32>, tensor<f32>) -> tensor<3x21xf32>";
+  let hasFolder = 1;
 }
 
 def Relay_BiasAddOp : Relay_Operator<"nn.bias_add", Broadcast, "inferAlongAxis"> {

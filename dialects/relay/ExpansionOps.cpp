@@ -103,4 +103,39 @@ static Type inferOneHot(OneHotOp::Adaptor op, Reject reject) {
   return element ? RankedTensorType::get(shape, element) : Type();
 }
 
+//===----------------------------------------------------------------------===//
+// Folders and canonicalization patterns
+//===----------------------------------------------------------------------===//
+
+static bool areAll(ArrayAttr integers, int64_t value) {
+  return llvm::all_of(toInts(integers), [&](int64_t x) { return x == value; });
+}
+
+OpFoldResult RepeatOp::fold(FoldAdaptor) {
+  return getRepeats() == 1 ? foldTo(*this, getData()) : nullptr;
+}
+
+OpFoldResult TileOp::fold(FoldAdaptor) {
+  return areAll(getReps(), 1) ? foldTo(*this, getData()) : nullptr;
+}
+
+OpFoldResult BroadcastToOp::fold(FoldAdaptor constants) {
+  if (shapeOf(getData()) == toInts(getShape()))
+    return foldTo(*this, getData());
+  return foldSplat(*this, constants.getData());
+}
+
+OpFoldResult BroadcastToLikeOp::fold(FoldAdaptor) {
+  if (!haveSameStaticShape(getData(), getBroadcastType()))
+    return {};
+  return foldTo(*this, getData());
+}
+
+OpFoldResult PadOp::fold(FoldAdaptor) {
+  for (auto pair : getPadWidth().getAsRange<ArrayAttr>())
+    if (!areAll(pair, 0))
+      return {};
+  return foldTo(*this, getData());
+}
+
 #include "ExpansionOps.def"

@@ -12,6 +12,7 @@ def Relay_RepeatOp : Relay_Operator<"repeat", Broadcast, "inferRepeat"> {
   }];
   let arguments = (ins Relay_Tensor:$data, I64Attr:$repeats, I64Attr:$axis);
   let example = "%x {repeats = 2, axis = 1} : (tensor<2x3xf32>) -> tensor<2x6xf32>";
+  let hasFolder = 1;
 }
 
 def Relay_TileOp : Relay_Operator<"tile", Broadcast, "inferTile"> {
@@ -23,6 +24,7 @@ def Relay_TileOp : Relay_Operator<"tile", Broadcast, "inferTile"> {
   }];
   let arguments = (ins Relay_Tensor:$data, I64ArrayAttr:$reps);
   let example = "%x {reps = [2, 1, 3]} : (tensor<2x3xf32>) -> tensor<2x2x9xf32>";
+  let hasFolder = 1;
 }
 
 def Relay_BroadcastToOp : Relay_Operator<"broadcast_to", Broadcast, "inferBroadcastTo"> {
@@ -33,6 +35,7 @@ def Relay_BroadcastToOp : Relay_Operator<"broadcast_to", Broadcast, "inferBroadc
   }];
   let arguments = (ins Relay_Tensor:$data, I64ArrayAttr:$shape);
   let example = "%x {shape = [2, 3, 5]} : (tensor<3x1xf32>) -> tensor<2x3x5xf32>";
+  let hasFolder = 1;
 }
 
 def Relay_BroadcastToLikeOp : Relay_Operator<"broadcast_to_like", Broadcast, "inferBroadcastLike"> {
@@ -42,6 +45,7 @@ def Relay_BroadcastToLikeOp : Relay_Operator<"broadcast_to_like", Broadcast, "in
   }];
   let arguments = (ins Relay_Tensor:$data, Relay_Tensor:$broadcast_type);
   let example = "%x, %like : (tensor<3x1xf32>, tensor<2x3x5xi32>) -> tensor<2x3x5xf32>";
+  let hasFolder = 1;
 }
 
 def Relay_PadOp : Relay_Operator<"nn.pad", Injective, "inferPad"> {
@@ -61,6 +65,7 @@ def Relay_PadOp : Relay_Operator<"nn.pad", Injective, "inferPad"> {
     Relay_String<"constant">:$pad_mode);
   let example =
     "%x, %value {pad_width = [[1, 2], [-1, 3]]} : (tensor<3x5xf32>, tensor<f32>) -> tensor<6x7xf32>";
+  let hasFolder = 1;
 }
 
 def Relay_UpsamplingOp : Relay_Operator<"nn.upsampling", Injective, "inferUpsampling"> {

@@ -1,6 +1,8 @@
 #include "ShapeOps.h"
 #include "Layout.h"
 
+#include "llvm/ADT/SmallVectorExtras.h"
+
 /// `total / part` for an extent given as -1. A remainder is caught later, when
 /// the elements are counted.
 static int64_t quotient(int64_t total, int64_t part) {
@@ -119,6 +121,127 @@ static Type inferLayoutTransform(LayoutTransformOp::Adaptor op, Reject reject) {
     return {};
   return storedType(*shape, typeOf(op.getData()).getElementType(),
                     op.getDstLayout(), axes, reject);
+}
+
+//===----------------------------------------------------------------------===//
+// Folders and canonicalization patterns
+//===----------------------------------------------------------------------===//
+
+/// Whether `newshape` spells the data's own shape, whatever its `?` extents
+/// are.
+static bool keepsShape(ReshapeOp op) {
+  Shape data = shapeOf(op.getData()), entries = toInts(op.getNewshape());
+  if (entries.size() != data.size())
+    return false;
+  // Beside an extent of 0, a -1 could stand for anything.
+  bool isOpenDetermined =
+      llvm::count(data, kDynamic) == 1 && !llvm::is_contained(data, 0);
+  return llvm::all_of_zip(entries, data, [&](int64_t entry, int64_t extent) {
+    if (entry == -1)
+      return extent == kDynamic && isOpenDetermined;
+    return (entry == 0 && !op.getAllowzero()) ||
+           (entry >= 0 && entry == extent);
+  });
+}
+
+OpFoldResult ReshapeOp::fold(FoldAdaptor constants) {
+  if (haveSameStaticShape(getData(), getResult()) || keepsShape(*this))
+    return foldTo(*this, getData());
+  return foldSplat(*this, constants.getData());
+}
+
+OpFoldResult ReshapeLikeOp::fold(FoldAdaptor) {
+  if (!haveSameStaticShape(getData(), getShapeLike()))
+    return {};
+  return foldTo(*this, getData());
+}
+
+/// For the reshapes that change nothing unless they change the rank.
+template <typename Op>
+static OpFoldResult foldRankChange(Op op, Attribute data) {
+  if (OpFoldResult same = foldTo(op, op.getData()))
+    return same;
+  return foldSplat(op, data);
+}
+
+OpFoldResult BatchFlattenOp::fold(FoldAdaptor constants) {
+  return foldRankChange(*this, constants.getData());
+}
+
+OpFoldResult SqueezeOp::fold(FoldAdaptor constants) {
+  return foldRankChange(*this, constants.getData());
+}
+
+OpFoldResult ExpandDimsOp::fold(FoldAdaptor constants) {
+  return foldRankChange(*this, constants.getData());
+}
+
+/// Replaces a reshape of a reshape by one. With a `?`, the first may hold a
+/// check, and the second may refer to the extents between them.
+static LogicalResult mergeReshapes(Operation *op, PatternRewriter &rewriter) {
+  Operation *inner = op->getOperand(0).getDefiningOp();
+  if (!isa_and_present<ReshapeOp, BatchFlattenOp, SqueezeOp, ExpandDimsOp>(
+          inner))
+    return rewriter.notifyMatchFailure(op, "does not follow a reshape");
+  Value data = inner->getOperand(0), result = op->getResult(0);
+  for (Value tensor : {data, op->getOperand(0), result})
+    if (!typeOf(tensor).hasStaticShape())
+      return rewriter.notifyMatchFailure(op, "a shape has a `?`");
+  Shape shape = shapeOf(result);
+  BoolAttr allowZero =
+      llvm::is_contained(shape, 0) ? rewriter.getBoolAttr(true) : nullptr;
+  return replaceWithNew<ReshapeOp>(op, rewriter, data,
+                                   rewriter.getI64ArrayAttr(shape), allowZero);
+}
+
+LogicalResult ReshapeOp::canonicalize(ReshapeOp op, PatternRewriter &rewriter) {
+  return mergeReshapes(op, rewriter);
+}
+
+LogicalResult BatchFlattenOp::canonicalize(BatchFlattenOp op,
+                                           PatternRewriter &rewriter) {
+  return mergeReshapes(op, rewriter);
+}
+
+LogicalResult SqueezeOp::canonicalize(SqueezeOp op, PatternRewriter &rewriter) {
+  return mergeReshapes(op, rewriter);
+}
+
+LogicalResult ExpandDimsOp::canonicalize(ExpandDimsOp op,
+                                         PatternRewriter &rewriter) {
+  return mergeReshapes(op, rewriter);
+}
+
+/// The data's axis for each of the result's, counted from the front.
+static Shape permutationOf(TransposeOp op) {
+  int64_t rank = rankOf(op.getData());
+  if (!op.getAxes())
+    return llvm::to_vector(llvm::reverse(llvm::seq(rank)));
+  return *normalizeAxes(toInts(*op.getAxes()), rank,
+                        Reject(std::nullopt, op->getName()));
+}
+
+static Shape permuted(ArrayRef<int64_t> values, ArrayRef<int64_t> axes) {
+  return llvm::map_to_vector(axes, [&](int64_t axis) { return values[axis]; });
+}
+
+OpFoldResult TransposeOp::fold(FoldAdaptor constants) {
+  if (llvm::is_sorted(permutationOf(*this)))
+    return foldTo(*this, getData());
+  return foldSplat(*this, constants.getData());
+}
+
+/// Replaces a transpose of a transpose by one.
+LogicalResult TransposeOp::canonicalize(TransposeOp op,
+                                        PatternRewriter &rewriter) {
+  auto inner = op.getData().getDefiningOp<TransposeOp>();
+  if (!inner)
+    return rewriter.notifyMatchFailure(op, "does not follow a transpose");
+  Shape first = permutationOf(inner);
+  if (permuted(shapeOf(inner.getData()), first) != shapeOf(op.getData()))
+    return rewriter.notifyMatchFailure(op, "the types differ in a `?`");
+  ArrayAttr axes = rewriter.getI64ArrayAttr(permuted(first, permutationOf(op)));
+  return replaceWithNew<TransposeOp>(op, rewriter, inner.getData(), axes);
 }
 
 #include "ShapeOps.def"

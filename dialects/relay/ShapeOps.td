@@ -14,6 +14,8 @@ def Relay_ReshapeOp : Relay_Operator<"reshape", Injective, "inferReshape"> {
   }];
   let arguments = (ins Relay_Tensor:$data, I64ArrayAttr:$newshape, Relay_Bool<"false">:$allowzero);
   let example = "%x {newshape = [0, -1]} : (tensor<2x3x4xf32>) -> tensor<2x12xf32>";
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Relay_BatchFlattenOp : Relay_Operator<"nn.batch_flatten", Injective, "inferBatchFlatten"> {
@@ -23,6 +25,8 @@ def Relay_BatchFlattenOp : Relay_Operator<"nn.batch_flatten", Injective, "inferB
   }];
   let arguments = (ins Relay_Tensor:$data);
   let example = "%x : (tensor<2x3x4xf32>) -> tensor<2x12xf32>";
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Relay_SqueezeOp : Relay_Operator<"squeeze", Injective, "inferSqueeze"> {
@@ -33,6 +37,8 @@ def Relay_SqueezeOp : Relay_Operator<"squeeze", Injective, "inferSqueeze"> {
   }];
   let arguments = (ins Relay_Tensor:$data, OptionalAttr<I64ArrayAttr>:$axis);
   let example = "%x {axis = [0]} : (tensor<1x3x1xf32>) -> tensor<3x1xf32>";
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Relay_ExpandDimsOp : Relay_Operator<"expand_dims", Broadcast, "inferExpandDims"> {
@@ -43,6 +49,8 @@ def Relay_ExpandDimsOp : Relay_Operator<"expand_dims", Broadcast, "inferExpandDi
   }];
   let arguments = (ins Relay_Tensor:$data, I64Attr:$axis, Relay_Int<1>:$num_newaxis);
   let example = "%x {axis = 1, num_newaxis = 2} : (tensor<3xf32>) -> tensor<3x1x1xf32>";
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Relay_TransposeOp : Relay_Operator<"transpose", Injective, "inferTranspose"> {
@@ -52,6 +60,8 @@ def Relay_TransposeOp : Relay_Operator<"transpose", Injective, "inferTranspose">
   }];
   let arguments = (ins Relay_Tensor:$data, OptionalAttr<I64ArrayAttr>:$axes);
   let example = "%x {axes = [2, 0, 1]} : (tensor<2x3x4xf32>) -> tensor<4x2x3xf32>";
+  let hasFolder = 1;
+  let hasCanonicalizeMethod = 1;
 }
 
 def Relay_LayoutTransformOp :
@@ -77,6 +87,7 @@ def Relay_ReshapeLikeOp : Relay_Operator<"reshape_like", Injective, "inferReshap
   }];
   let arguments = (ins Relay_Tensor:$data, Relay_Tensor:$shape_like);
   let example = "%x, %like : (tensor<2x3x4xf32>, tensor<6x4xi32>) -> tensor<6x4xf32>";
+  let hasFolder = 1;
 }
 
 def Relay_ReverseOp : Relay_Operator<"reverse", Injective, "inferAlongAxis"> {

@@ -1,4 +1,5 @@
 #include "SlicingOps.h"
+#include "StructureOps.h"
 
 /// The type of tensors once joined. Along `summedAxis`, if there is one, their
 /// extents add up; along the others they agree.
@@ -187,6 +188,40 @@ static Type inferTake(TakeOp::Adaptor op, Reject reject) {
   if (data[*axis] == 0 && product(result) > 0)
     return reject("cannot take from an empty axis");
   return tensorLike(op.getData(), result);
+}
+
+//===----------------------------------------------------------------------===//
+// Folders and canonicalization patterns
+//===----------------------------------------------------------------------===//
+
+LogicalResult ConcatenateOp::canonicalize(ConcatenateOp op,
+                                          PatternRewriter &rewriter) {
+  auto tuple = op.getData().getDefiningOp<TupleOp>();
+  if (!tuple || tuple.getFields().size() != 1)
+    return rewriter.notifyMatchFailure(op, "does not join just one tensor");
+  return replaceWithValue(op, rewriter, tuple.getFields().front());
+}
+
+OpFoldResult StridedSliceOp::fold(FoldAdaptor) {
+  Shape shape = shapeOf(getData()), begins = toInts(getBegin()),
+        ends = toInts(getEnd()), strides = toInts(getStrides());
+  Shape axes = llvm::to_vector(llvm::seq<int64_t>(shape.size()));
+  if (getAxes())
+    axes = *normalizeAxes(toInts(*getAxes()), shape.size(),
+                          Reject(std::nullopt, (*this)->getName()));
+  bool bySize = getSliceMode() == "size";
+  for (auto [i, axis] : llvm::enumerate(axes)) {
+    if (!bySize && i < strides.size() && strides[i] != 1)
+      return {};
+    // The types show whether a static axis is whole. For a `?`, the bounds
+    // must.
+    bool fromStart = i >= begins.size() || begins[i] == 0;
+    bool toEnd =
+        i >= ends.size() || ends[i] == INT64_MAX || (bySize && ends[i] < 0);
+    if (shape[axis] == kDynamic && !(fromStart && toEnd))
+      return {};
+  }
+  return foldTo(*this, getData());
 }
 
 #include "SlicingOps.def"

@@ -12,6 +12,7 @@ def Relay_ConcatenateOp : Relay_Operator<"concatenate", Injective, "inferConcate
   }];
   let arguments = (ins Relay_TensorTuple:$data, I64Attr:$axis);
   let example = "%t {axis = 1} : (tuple<tensor<2x3xf32>, tensor<2x5xf32>>) -> tensor<2x8xf32>";
+  let hasCanonicalizeMethod = 1;
 }
 
 def Relay_AppendOp : Relay_Operator<"append", Opaque, "inferAppend"> {
@@ -80,6 +81,7 @@ def Relay_StridedSliceOp : Relay_Operator<"strided_slice", Injective, "inferStri
   let example = [{
     %x {begin = [1, -1], end = [3, 0], strides = [1, -2]} : (tensor<4x7xf32>) -> tensor<2x3xf32>
   }];
+  let hasFolder = 1;
 }
 
 def Relay_TakeOp : Relay_Operator<"take", Injective, "inferTake"> {

@@ -45,4 +45,41 @@ LogicalResult FusedOp::verifyRegions() {
   return success();
 }
 
+//===----------------------------------------------------------------------===//
+// Folders and canonicalization patterns
+//===----------------------------------------------------------------------===//
+
+OpFoldResult ConstantOp::fold(FoldAdaptor) { return getValue(); }
+
+Operation *RelayDialect::materializeConstant(OpBuilder &builder,
+                                             Attribute value, Type type,
+                                             Location location) {
+  if (!isa<DenseIntOrFPElementsAttr, DenseResourceElementsAttr>(value))
+    return nullptr;
+  auto elements = cast<ElementsAttr>(value);
+  if (elements.getType() != type)
+    return nullptr;
+  return builder.create<ConstantOp>(location, type, elements);
+}
+
+LogicalResult TupleGetItemOp::canonicalize(TupleGetItemOp op,
+                                           PatternRewriter &rewriter) {
+  auto tuple = op.getTupleValue().getDefiningOp<TupleOp>();
+  if (!tuple)
+    return rewriter.notifyMatchFailure(op, "the tuple is not a literal");
+  return replaceWithValue(op, rewriter, tuple.getFields()[op.getIndex()]);
+}
+
+/// Removes a group of which folding has left nothing to compute.
+LogicalResult FusedOp::canonicalize(FusedOp op, PatternRewriter &rewriter) {
+  Block &body = op.getBody().front();
+  if (!llvm::all_of(body, llvm::IsaPred<ConstantOp, YieldOp>))
+    return rewriter.notifyMatchFailure(op, "the group computes something");
+  Operation *yield = body.getTerminator();
+  rewriter.inlineBlockBefore(&body, op, op.getInputs());
+  rewriter.replaceOp(op, yield->getOperands());
+  rewriter.eraseOp(yield);
+  return success();
+}
+
 #include "StructureOps.def"

@@ -3,7 +3,8 @@
 include "Base.td"
 include "mlir/Interfaces/ControlFlowInterfaces.td"
 
-def Relay_ConstantOp : Relay_Op<"constant", Opaque, [Pure, AllTypesMatch<["value", "result"]>]> {
+def Relay_ConstantOp :
+    Relay_Op<"constant", Opaque, [ConstantLike, Pure, AllTypesMatch<["value", "result"]>]> {
   let summary = "A tensor known at compile time";
   let description = [{
     Small values print inline. Weights are `dense_resource` blobs, which can be
@@ -15,6 +16,7 @@ def Relay_ConstantOp : Relay_Op<"constant", Opaque, [Pure, AllTypesMatch<["value
   let results = (outs Relay_Tensor:$result);
   let assemblyFormat = "attr-dict $value";
   let hasVerifier = 1;
+  let hasFolder = 1;
   let example = "dense<[1.0, 2.5]> : tensor<2xf32>";
 }
 
@@ -31,6 +33,7 @@ def Relay_TupleGetItemOp : Relay_Operator<"tuple_get_item", Injective, "inferIte
   }];
   let arguments = (ins AnyTuple:$tuple_value, I64Attr:$index);
   let example = "%t {index = 1} : (tuple<tensor<2xf32>, tensor<i32>>) -> tensor<i32>";
+  let hasCanonicalizeMethod = 1;
 }
 
 def Relay_FusedOp : Relay_Op<"fused", Opaque, [IsolatedFromAbove, RecursiveMemoryEffects]> {
@@ -54,6 +57,9 @@ def Relay_FusedOp : Relay_Op<"fused", Opaque, [IsolatedFromAbove, RecursiveMemor
       relay.yield %1 : tensor<4xf32>
     }
   }];
+  let hasCanonicalizeMethod = 1;
+  let extraClassDeclaration =
+      Relay_Marks<["origin", "parameter_names", "reshape_only", "shared"]>.declaration;
 }
 
 def Relay_YieldOp : Relay_Op<"yield", Opaque, [Pure, ReturnLike, Terminator]> {

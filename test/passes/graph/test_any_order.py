@@ -12,6 +12,8 @@ from baton.ir.module import building, finish_function, start_function
 from support.programs import assert_passes_keep_result, random
 
 PASSES = [
+    "canonicalize",
+    "sccp,cse",
     "relay-alter-layout",
     "relay-canonicalize-cast",
     "relay-canonicalize-ops",
