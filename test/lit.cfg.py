@@ -20,6 +20,7 @@ config.environment["PATH"] = os.environ["PATH"]
 
 # The toolchain's own driver, with nothing but the plugin.
 config.substitutions.append(("%opt", f"mlir-opt '--load-dialect-plugin={PLUGIN_PATH}'"))
+config.substitutions.append(("%plugin", f"'{PLUGIN_PATH}'"))
 
 # lit does not quote its own paths, which may hold spaces.
 config.substitutions += [(rf"%{name}\b", f'"%{name}"') for name in "sSt"]

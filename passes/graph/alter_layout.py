@@ -26,7 +26,13 @@ def _channels_last(node: Node, target: Target, implementations: Callback) -> Cal
     return Call.of(node, data_layout=f"N{space}C", kernel_layout=f"{space}IO", out_layout="")
 
 
-@register_pass("relay-alter-layout")
+@register_pass(
+    "relay-alter-layout",
+    statistics={
+        "altered": "Ops given another layout, or replaced by the hook",
+        "transforms": "Layout transforms added",
+    },
+)
 def alter_layout(
     rewriter: Rewriter,
     *,
@@ -45,4 +51,6 @@ def alter_layout(
     def choose(node: Node) -> Call | None:
         return ask(node) or (_channels_last(node, target, offered) if target else None)
 
-    change_layouts(rewriter, choose, extended=target is not None)
+    before = set(rewriter.nodes("layout_transform"))
+    rewriter.count("altered", change_layouts(rewriter, choose, extended=target is not None))
+    rewriter.count("transforms", len(set(rewriter.nodes("layout_transform")) - before))

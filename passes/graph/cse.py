@@ -1,5 +1,6 @@
 """Replaces an op by an earlier one with the same name, attributes and operands.
 
+Attributes with a dialect's prefix, such as `my.device`, count too.
 Operands are the same if they are one value, equal scalar constants, or literal tuples of such.
 Stateful ops, calls of functions and Relay's ops without operands never merge, and neither do ops
 whose operands are swapped. An op is reused only where it is in scope, so never from the other
@@ -25,28 +26,34 @@ def can_merge(node: Node) -> bool:
     return is_call(node) and not node.schema.stateful and bool(node.operands)
 
 
+def _prefixed_attributes(node: Node) -> Hashable:
+    stored = (node.op.attributes[i] for i in range(len(node.op.attributes)))
+    return tuple((each.name, each.attr) for each in stored if "." in each.name)
+
+
 def _field_key(value: ir.Value) -> Hashable:
-    if producer(value, "constant") and value.type.rank == 0:
+    if (constant := producer(value, "constant")) and value.type.rank == 0:
         data = constant_value(value)
         assert data is not None
-        return data.dtype, data.tobytes()
+        return data.dtype, data.tobytes(), _prefixed_attributes(constant)
     return value
 
 
 def _operand_key(value: ir.Value) -> Hashable:
-    literal = producer(value, "tuple")
-    return ("tuple", *map(_field_key, literal.operands)) if literal else _field_key(value)
+    if literal := producer(value, "tuple"):
+        return "tuple", _prefixed_attributes(literal), *map(_field_key, literal.operands)
+    return _field_key(value)
 
 
 def merging_key(node: Node) -> Hashable:
     # repr tells 0.0 from -0.0. An absent attribute reads as its default.
-    attributes = repr(vars(node.attrs))
+    attributes = repr(vars(node.attrs)), _prefixed_attributes(node)
     is_item = node.name == "tuple_get_item"
     operands = node.operands if is_item else map(_operand_key, node.operands)
     return node.name, attributes, node.result.type, *operands
 
 
-@register_pass("relay-cse")
+@register_pass("relay-cse", statistics={"merged": "Ops replaced by an earlier one"})
 def cse(rewriter: Rewriter, *, fskip: str | None = None) -> None:
     """Merge the ops that compute the same thing.
 
@@ -62,5 +69,6 @@ def cse(rewriter: Rewriter, *, fskip: str | None = None) -> None:
         found = (scope[key] for scope in scopes if key in scope)
         if earlier := next(filter(rewriter.is_live, found), None):
             rewriter.replace(node, earlier.result)
+            rewriter.count("merged")
         else:
             scopes[0][key] = node

@@ -1,5 +1,6 @@
 """Evaluates, at compile time, the ops whose operands are all constants.
 
+A constant is a `relay.constant`, or an `arith.constant` of a dense tensor.
 An item of a literal tuple becomes that field, constant or not. A branch on a constant becomes the
 side it takes, a let of a constant goes, and `shape_of` needs only a static shape. Ops without
 operands, stateful ops and the bodies of fused groups are left alone, and so is an op that would
@@ -12,15 +13,26 @@ from mlir import ir
 
 from baton.errors import InputError
 from baton.ir.dialect import Node, constant_value, frozen, ops, producer, spec_of, users
-from baton.ir.dialect.types import flatten
+from baton.ir.dialect.constants import read_elements
+from baton.ir.dialect.types import flatten, is_supported_tensor
 from baton.ir.folding import fold, room_for
 from baton.ir.meaning import MEANINGS, Value, evaluate
+from baton.ir.native import native
 from baton.passes.graph.matching import forward_literal_item, is_pointwise, with_type
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
 _SHAPE_QUERIES = ("shape_of", "ndarray_size")
+
+
+def _arith_constant(value: ir.Value) -> ir.Operation | None:
+    """The `arith.constant` that gives `value`, if a `relay.constant` could hold the same."""
+    op = native.defining_op(value, "arith.constant")
+    if op is None or not is_supported_tensor(value.type):
+        return None
+    dense = (ir.DenseElementsAttr, ir.DenseResourceElementsAttr)
+    return op if any(kind.isinstance(op.attributes["value"]) for kind in dense) else None
 
 
 def known_value(value: ir.Value) -> Value | None:
@@ -31,6 +43,8 @@ def known_value(value: ir.Value) -> Value | None:
         fields = [known_value(field) for field in literal.operands]
         known = tuple(field for field in fields if field is not None)
         return known if len(known) == len(fields) else None
+    if upstream := _arith_constant(value):
+        return read_elements(upstream.attributes["value"])
     return constant_value(value)
 
 
@@ -78,6 +92,7 @@ class _Folder:
     def run(self) -> None:
         for node in self._rewriter.nodes():
             if forward_literal_item(self._rewriter, node):
+                self._rewriter.count("forwarded")
                 continue
             if (result := self._result_of(node)) is not None:
                 self._keep(node, result)
@@ -120,6 +135,7 @@ class _Folder:
         return known_value(value)
 
     def _keep(self, node: Node, result: Value) -> None:
+        self._rewriter.count("evaluated")
         self._results[node.result] = result
         self._uses_to_come[node.result] = len(users(node.result))
         for operand in filter(self._results.__contains__, node.operands):
@@ -139,11 +155,13 @@ class _Folder:
             *_, terminator = block
             self._make_constant(terminator.operands[0])  # It is about to gain uses.
             inline_block(self._rewriter, node, block)
+            self._rewriter.count("forwarded")
 
     def _drop_let(self, variable: Node) -> None:
         (value,) = variable.operands
         if not isinstance(known_value(value), np.ndarray):
             return
+        self._rewriter.count("forwarded")
         for user in dict.fromkeys(users(variable.result)):
             if user.name == "relay.let" and user.operands[0] == variable.result:
                 self._make_constant(user.operands[1])  # It is about to gain uses.
@@ -153,11 +171,23 @@ class _Folder:
                 self._rewriter.replace(variable, with_type(value, variable.result.type))
 
 
-@register_pass("relay-fold-constant")
+@register_pass(
+    "relay-fold-constant",
+    statistics={
+        "evaluated": "Ops computed at compile time",
+        "forwarded": "Items, branches and lets replaced by their values",
+    },
+)
 def fold_constant(rewriter: Rewriter, *, max_growth: int = -1) -> None:
     """Evaluate the ops whose operands are all constants.
 
     Unless it is negative, `max-growth` keeps any op whose result would take that many more bytes
     than its operands, as a broadcast may. A tensor of one repeated value takes no room.
     """
+    # The rewriter erases only relay ops as they fall out of use.
+    upstream = native.find_ops(rewriter.root, "arith.constant", [])
+    used = [op for op in upstream if native.is_used(op.result)]
     _Folder(rewriter, max_growth).run()
+    for op in used:
+        if rewriter.is_live(op) and not native.is_used(op.result):
+            rewriter.erase(op)

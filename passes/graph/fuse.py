@@ -135,7 +135,9 @@ def _is_kernel(group: Sequence[Node]) -> bool:
     return last.schema.operator and last.name != _BARRIER
 
 
-@register_pass("relay-fuse")
+@register_pass(
+    "relay-fuse", statistics={"groups": "Groups formed", "grouped": "Ops moved into groups"}
+)
 def fuse(
     rewriter: Rewriter,
     *,
@@ -170,3 +172,5 @@ def fuse(
     for group in sorted(kernels, key=lambda group: group[-1].name in GENERATORS):
         if rewriter.is_live(group[-1]):
             wrap_group(rewriter, group, embed=lambda node: link_params or node.name in GENERATORS)
+            rewriter.count("groups")
+            rewriter.count("grouped", len(group))

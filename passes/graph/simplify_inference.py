@@ -129,7 +129,10 @@ _NORMS: dict[str, _Rule] = {
 }
 
 
-@register_pass("relay-simplify-inference")
+@register_pass(
+    "relay-simplify-inference",
+    statistics={"expanded": "Norms spelt as arithmetic", "removed": "Dropouts removed"},
+)
 def simplify_inference(rewriter: Rewriter, *, keep_norms: bool = False) -> None:
     """Expand norms into arithmetic, and remove dropout.
 
@@ -150,3 +153,4 @@ def simplify_inference(rewriter: Rewriter, *, keep_norms: bool = False) -> None:
             value = source.operands[0] if is_dropout else _expanded(rewriter, source, rule)
             if value is not None:
                 rewriter.replace(node, with_type(value, node.result.type))
+                rewriter.count("removed" if is_dropout else "expanded")

@@ -1,4 +1,4 @@
-// The library's two entry points: one for Python, and one for mlir-opt, which
+// The library's entry points: one for Python, and two for mlir-opt, in which it
 // starts a Python of its own.
 
 #include "../../dialects/baton/Baton.h"
@@ -7,7 +7,9 @@
 #include "Types.h"
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
+#include "mlir/Tools/Plugins/PassPlugin.h"
 #include "pybind11/embed.h"
+#include "llvm/Support/CommandLine.h"
 
 #include <dlfcn.h>
 #include <filesystem>
@@ -18,11 +20,15 @@ using namespace mlir;
 
 static bool startedPython = false;
 
+static fs::path libraryPath() {
+  Dl_info library;
+  dladdr(reinterpret_cast<void *>(&libraryPath), &library);
+  return fs::canonical(library.dli_fname);
+}
+
 /// The interpreter of the venv or conda environment that holds this library.
 static fs::path findPython() {
-  Dl_info library;
-  dladdr(reinterpret_cast<void *>(&findPython), &library);
-  fs::path folder = fs::canonical(library.dli_fname);
+  fs::path folder = libraryPath();
   while (folder.has_relative_path()) {
     folder = folder.parent_path();
     if (fs::exists(folder / "pyvenv.cfg") || fs::exists(folder / "conda-meta"))
@@ -72,6 +78,19 @@ static void registerWithDriver(DialectRegistry *registry) {
 extern "C" DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "baton", LLVM_VERSION_STRING,
           registerWithDriver};
+}
+
+/// The passes need the dialects, but a pass plugin is not shown their registry.
+/// So this has the driver load the library as a dialect plugin too.
+static void loadAsDialectPlugin() {
+  StringRef flag = "load-dialect-plugin";
+  if (llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup(flag))
+    option->addOccurrence(/*pos=*/0, flag, libraryPath().string());
+}
+
+extern "C" PassPluginLibraryInfo mlirGetPassPluginInfo() {
+  return {MLIR_PLUGIN_API_VERSION, "baton", LLVM_VERSION_STRING,
+          loadAsDialectPlugin};
 }
 
 /// The names in a location, outermost first.

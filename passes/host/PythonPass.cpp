@@ -1,6 +1,8 @@
 // Puts passes and pipelines that are written in Python into MLIR's registry.
 
 #include "Native.h"
+#include "PassFlags.h"
+#include "Statistics.h"
 
 #include "mlir/IR/BuiltinDialect.h"
 #include "mlir/Pass/Pass.h"
@@ -21,7 +23,8 @@ using ErrorHandler = function_ref<LogicalResult(const Twine &)>;
 /// What Python said of one pass or pipeline. Never freed, like the registry.
 struct Definition {
   std::string name, summary;
-  OptionValues defaults;
+  OptionValues defaults, optionHelp;
+  baton::Statistics::Descriptions statistics;
   std::vector<std::string> dialects;
   py::object implementation;
 };
@@ -34,6 +37,7 @@ public:
   Options(Owner &owner, const Definition &definition) {
     for (const auto &[name, value] : definition.defaults)
       options.emplace_back(owner, name, llvm::cl::init(value),
+                           llvm::cl::desc(definition.optionHelp.at(name)),
                            llvm::cl::ValueOptional); // A bare flag is true.
   }
 
@@ -62,7 +66,8 @@ LogicalResult callPython(function_ref<LogicalResult()> body,
 class PythonPass : public OperationPass<> {
 public:
   PythonPass(const Definition &definition, TypeID id)
-      : OperationPass(id), definition(definition), options(*this, definition) {}
+      : OperationPass(id), definition(definition), options(*this, definition),
+        statistics(definition.name, definition.statistics) {}
 
   StringRef getName() const final { return definition.name; }
   StringRef getArgument() const final { return definition.name; }
@@ -99,9 +104,12 @@ public:
 
   void runOnOperation() final {
     auto run = [&] {
-      py::object succeeded = definition.implementation.attr("run")(
+      py::object counts = definition.implementation.attr("run")(
           wrap(getOperation()), options.values());
-      return success(succeeded.cast<bool>());
+      if (counts.is_none())
+        return failure();
+      statistics.add(counts.cast<baton::Statistics::Counts>());
+      return success();
     };
     auto report = [&](const Twine &message) -> LogicalResult {
       return emitError(getOperation()->getLoc(), message);
@@ -117,6 +125,7 @@ public:
 private:
   const Definition &definition;
   Options<Option<std::string>> options;
+  baton::Statistics statistics;
 };
 
 const Definition &define(py::object implementation) {
@@ -124,8 +133,11 @@ const Definition &define(py::object implementation) {
   if (PassInfo::lookup(name) || PassPipelineInfo::lookup(name))
     throw py::value_error("a pass named " + name + " is already registered");
   return *new Definition{
-      name, implementation.attr("summary").cast<std::string>(),
+      name,
+      implementation.attr("summary").cast<std::string>(),
       implementation.attr("default_options").cast<OptionValues>(),
+      implementation.attr("option_help").cast<OptionValues>(),
+      implementation.attr("statistics").cast<baton::Statistics::Descriptions>(),
       implementation.attr("dialects").cast<std::vector<std::string>>(),
       implementation};
 }
@@ -136,6 +148,7 @@ void registerPythonPass(py::object implementation) {
   registerPass([&definition, id = ids.allocate()] {
     return std::make_unique<PythonPass>(definition, id);
   });
+  baton::addPassFlags(*PassInfo::lookup(definition.name));
 }
 
 void registerPythonPipeline(py::object implementation) {
@@ -166,6 +179,7 @@ void registerPythonPipeline(py::object implementation) {
         show(parser);
       };
   registerPassPipeline(definition.name, definition.summary, build, showOptions);
+  baton::addPassFlags(*PassPipelineInfo::lookup(definition.name));
 }
 
 /// The text of each pass in `pipeline`, which may name the module as its

@@ -45,6 +45,11 @@ class Option:
         """What kind of value the option takes."""
         return _PARSERS[self.type][1]
 
+    @property
+    def help(self) -> str:
+        """The option's line in `--help`."""
+        return f"{self.summary.capitalize()}; by default {self.default or 'empty'}"
+
     def parse(self, text: str) -> Any:
         parser, wanted = _PARSERS[self.type]
         try:

@@ -2,8 +2,9 @@
 
 import ctypes
 import inspect
+import sys
 import traceback
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any
 
@@ -11,9 +12,10 @@ from mlir import ir
 
 from baton.errors import BatonError
 from baton.ir.extents import analysing
-from baton.ir.native import native
+from baton.ir.native import forget_all_ops, native
 from baton.passes.host.options import option_text, options_of, quote
 from baton.passes.host.rewriter import Rewriter
+from baton.passes.host.statistics import record
 
 raised: ContextVar[list[BaseException] | None] = ContextVar("raised", default=None)
 """Where set, a failing pass leaves its exception here, for the caller to raise again."""
@@ -22,13 +24,21 @@ raised: ContextVar[list[BaseException] | None] = ContextVar("raised", default=No
 class Definition:
     """What passes and pipelines share. The native host reads these attributes."""
 
-    def __init__(self, name: str, function: Callable[..., Any], dialects: Sequence[str]) -> None:
+    def __init__(
+        self,
+        name: str,
+        function: Callable[..., Any],
+        dialects: Sequence[str] = (),
+        statistics: Mapping[str, str] | None = None,
+    ) -> None:
         self.name = name
         self.function = function
         self.summary = (inspect.getdoc(function) or name).partition("\n")[0]
         self.dialects = ["relay", "baton", *dialects]
         self.options = options_of(function)
         self.default_options = {name: option.default for name, option in self.options.items()}
+        self.option_help = {name: option.help for name, option in self.options.items()}
+        self.statistics = dict(statistics or {})
 
     def parse_options(self, values: dict[str, str]) -> dict[str, Any]:
         options = self.options
@@ -36,10 +46,11 @@ class Definition:
 
 
 class Pass(Definition):
-    def run(self, root: ir.Operation, values: dict[str, str]) -> bool:
+    def run(self, root: ir.Operation, values: dict[str, str]) -> dict[str, int] | None:
+        """Gives the pass's counts, or None if it failed."""
         root = root.operation
         _keep_foreign_context(root.context)
-        rewriter = Rewriter(root)
+        rewriter = Rewriter(root, self.statistics)
         try:
             with root.context, root.location, rewriter, analysing():
                 self.function(rewriter, **self.parse_options(values))
@@ -48,8 +59,13 @@ class Pass(Definition):
             location.emit_error(_explain(self.name, error))
             if (errors := raised.get()) is not None:
                 errors.append(error)
-            return False
-        return True
+            return None
+        finally:
+            # With no Python caller, the IR is mlir-opt's, which may now free even `root`.
+            if sys._getframe().f_back is None:
+                forget_all_ops(root.context)
+        record(self.name, rewriter.counts)
+        return rewriter.counts
 
 
 class Pipeline(Definition):
@@ -61,15 +77,16 @@ PASSES: dict[str, Definition] = {}
 
 
 def register_pass[F: Callable[..., None]](
-    name: str, *, dialects: Sequence[str] = ()
+    name: str, *, dialects: Sequence[str] = (), statistics: Mapping[str, str] | None = None
 ) -> Callable[[F], F]:
     """Register `f(rewriter, *, option=default, ...)`, which may create ops of `dialects`.
 
     The pass runs on a module, or nested on one function. An exception in it is a diagnostic.
+    `statistics` names and describes what it counts with `rewriter.count`.
     """
 
     def register(function: F) -> F:
-        definition = Pass(name, function, dialects)
+        definition = Pass(name, function, dialects, statistics)
         native.register_pass(definition)
         PASSES[name] = definition
         return function
@@ -81,7 +98,7 @@ def register_pipeline[F: Callable[..., Iterable[str]]](name: str) -> Callable[[F
     """Register `f(*, option=default, ...)`, which gives the passes to run, as pipeline text."""
 
     def register(function: F) -> F:
-        definition = Pipeline(name, function, ())
+        definition = Pipeline(name, function)
         native.register_pipeline(definition)
         PASSES[name] = definition
         return function

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from mlir import ir
@@ -26,8 +26,9 @@ class Rewriter:
     stays safe to hold until then.
     """
 
-    def __init__(self, root: ir.Operation) -> None:
+    def __init__(self, root: ir.Operation, statistics: Iterable[str] = ()) -> None:
         self.root = root
+        self.counts = dict.fromkeys(statistics, 0)
 
     def __enter__(self) -> Rewriter:
         self._graveyard = ir.Module.create()
@@ -58,6 +59,12 @@ class Rewriter:
             for op in native.find_ops(function.operation, PREFIX, [PREFIX + "fused"], wanted):
                 if native.is_inside(op, self.root):
                     yield Node(op)
+
+    def count(self, statistic: str, amount: int = 1) -> None:
+        """Add to one of the statistics that the pass declared in `register_pass`."""
+        if statistic not in self.counts:
+            raise ValueError(f"{statistic!r} is not among the statistics in register_pass")
+        self.counts[statistic] += int(amount)
 
     def is_live(self, op: Op) -> bool:
         return native.is_inside(_operation(op), self.root)

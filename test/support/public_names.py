@@ -39,7 +39,7 @@ SHOWN = {
     "ir.interpreter": "interpret",
     "ir.patterns": "dominates is_constant is_op is_tuple is_tuple_get_item match wildcard",
     "offload": "Backend CompiledRegion Operation Region Tensor register_backend view",
-    "passes": "Rewriter register_pass run_pipeline",
+    "passes": "Rewriter collect_statistics register_pass run_pipeline",
     "passes.host.callbacks": "register_callback",
     "tools.check": "MismatchError PassCheckInstrument",
     "tools.timing": "time_runs",
@@ -47,7 +47,7 @@ SHOWN = {
 SHOWN_MEMBERS = {
     "baton.frontend.onnx.OnnxModel": "load to_module",
     "baton.ir.dialect.Node": "attrs operands result spec",
-    "baton.passes.Rewriter": "at erase nodes replace set_operand",
+    "baton.passes.Rewriter": "at count erase nodes replace set_operand",
 }
 
 # Attributes that Baton's modules share with each other, and that users should leave alone.

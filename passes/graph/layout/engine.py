@@ -30,17 +30,20 @@ from baton.passes.host.rewriter import Rewriter
 type Chooser = Callable[[Node], Call | None]
 
 
-def change_layouts(rewriter: Rewriter, choose: Chooser, *, extended: bool = False) -> None:
-    """Replace each operator for which `choose` gives a call.
+def change_layouts(rewriter: Rewriter, choose: Chooser, *, extended: bool = False) -> int:
+    """Replace each operator for which `choose` gives a call. Says how many ops were replaced.
 
     `extended` goes beyond Relay's rules, to move less data: more ops follow, and where operands
     disagree, the largest decides.
     """
     engine = _Engine(rewriter, extended)
+    replaced = 0
     with erasing_leftovers(rewriter):
         for node in rewriter.nodes():
             if not forward_literal_item(rewriter, node) and is_call(node):
                 engine.visit(node, choose)
+                replaced += not rewriter.is_live(node)
+    return replaced
 
 
 class _Engine:

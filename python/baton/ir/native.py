@@ -32,10 +32,15 @@ def forget_ops(root: ir.Module | ir.Operation) -> None:
     root.context._clear_live_operations_inside(root.operation)
 
 
+def forget_all_ops(context: ir.Context) -> None:
+    """As `forget_ops`, for every op in `context`."""
+    context._clear_live_operations()
+
+
 # pybind11 never calls a `__del__`, so the native library patches the class's `tp_dealloc`.
 ir.Module.__del__ = forget_ops
 native.enable_module_finalizer(ir.Module)
 
 PLUGIN_PATH = Path(native.__file__)
 
-__all__ = ["DIALECT_REGISTRY", "PLUGIN_PATH", "forget_ops", "native"]
+__all__ = ["DIALECT_REGISTRY", "PLUGIN_PATH", "forget_all_ops", "forget_ops", "native"]

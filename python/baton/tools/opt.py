@@ -24,5 +24,7 @@ def main() -> None:
         sys.exit(f"baton-opt: error: {error}")
     if known.load_python:
         os.environ[VARIABLE] = os.pathsep.join([os.environ.get(VARIABLE, ""), *known.load_python])
+    if {"-h", "-help", "--help"}.intersection(rest):
+        print(__doc__)
     sys.stdout.flush()
     os.execv(tool, [tool, f"--load-dialect-plugin={PLUGIN_PATH}", *rest])

@@ -34,3 +34,16 @@ func.func @scopes(%x: !t, %c: tensor<i1>) -> (!t, !t) {
   %5 = relay.tanh %0 : (!t) -> !t
   return %1, %5 : !t, !t
 }
+
+// CHECK-LABEL: @prefixed_attributes
+// CHECK-NEXT: %[[A:.*]] = relay.exp %arg0 {my.device = 0 : i64}
+// CHECK-NEXT: %[[B:.*]] = relay.exp %arg0 {my.device = 1 : i64}
+// CHECK-NEXT: %[[C:.*]] = relay.exp %arg0 :
+// CHECK-NEXT: return %[[A]], %[[B]], %[[C]], %[[B]]
+func.func @prefixed_attributes(%x: !t) -> (!t, !t, !t, !t) {
+  %0 = relay.exp %x {my.device = 0} : (!t) -> !t
+  %1 = relay.exp %x {my.device = 1} : (!t) -> !t
+  %2 = relay.exp %x : (!t) -> !t
+  %3 = relay.exp %x {my.device = 1} : (!t) -> !t
+  return %0, %1, %2, %3 : !t, !t, !t, !t
+}

@@ -8,7 +8,7 @@ from mlir.passmanager import PassManager
 from baton.errors import OptionError
 from baton.ir.dialect import ops
 from baton.ir.module import building, new_context
-from baton.passes import run_pipeline
+from baton.passes import collect_statistics, run_pipeline
 from support.small_models import output_of, start_python
 
 PROGRAM = """
@@ -85,3 +85,15 @@ def test_handles_that_outlive_their_module_harm_no_others():
 def test_a_wrong_pipeline(pipeline, message):
     with pytest.raises(OptionError, match=message):
         run_pipeline(ir.Module.parse(PROGRAM, new_context()), pipeline)
+
+
+def test_statistics_add_up_while_they_are_collected():
+    with new_context():
+        manager = PassManager.parse(f"builtin.module({CORE})")
+        modules = [ir.Module.parse(PROGRAM) for _ in range(3)]
+        with collect_statistics() as totals:
+            manager.run(modules[0].operation)
+            manager.run(modules[1].operation)
+        manager.run(modules[2].operation)
+    assert list(totals) == CORE.split(",")
+    assert totals["relay-cse"] == {"merged": 2}

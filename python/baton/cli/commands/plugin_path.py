@@ -1,4 +1,4 @@
-"""Print the path to give to mlir-opt's --load-dialect-plugin."""
+"""Print the path to give to mlir-opt's --load-pass-plugin or --load-dialect-plugin."""
 
 import argparse
 

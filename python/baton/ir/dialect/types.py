@@ -59,6 +59,11 @@ def is_supported(dtype: np.dtype) -> bool:
     return dtype in _TYPE_NAMES
 
 
+def is_supported_tensor(type_: ir.Type) -> bool:
+    read = native.read_tensor_type(type_)
+    return read is not None and read[1] in _DTYPES
+
+
 def element_type(dtype: DTypeLike) -> ir.Type:
     if np.dtype(dtype) not in _TYPE_NAMES:
         raise UnsupportedError(f"the dtype {np.dtype(dtype)} is not supported")
