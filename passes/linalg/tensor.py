@@ -32,6 +32,16 @@ _read: ContextVar[list[IRTensor] | None] = ContextVar("read", default=None)
 
 
 @contextmanager
+def extracting() -> Iterator[None]:
+    """Each read in this block is a `tensor.extract`, even one that could be an operand."""
+    token = operand_reader.set(None)
+    try:
+        yield
+    finally:
+        operand_reader.reset(token)
+
+
+@contextmanager
 def noting_reads() -> Iterator[list[IRTensor]]:
     """Collects the constants whose `data` is read in this block, but for those with a `splat`."""
     noted: list[IRTensor] = []

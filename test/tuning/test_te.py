@@ -1,5 +1,7 @@
 """Tensor expressions and their schedules, compiled and run."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -7,8 +9,11 @@ import baton
 from baton import BatonError, InputError, ModelError, UnsupportedError, autotvm, te
 from baton.autotvm.task.space import InstantiationError
 from baton.autotvm.task.task import program_of_template
+from baton.ir.module import parse_module
 from baton.runtime import Model
+from baton.te.building import to_module
 from baton.tools.tune.programs import compile_program
+from support.kernels import fenced
 from support.programs import assert_close, random
 from support.tuning import matmul, matmul_task, record
 
@@ -65,6 +70,74 @@ def test_a_padded_window_vectorises():
     s[out].tile([2, 0, 1, 1]).vectorize()
     wanted = sum(np.pad(x, [(1, 1), (0, 0)])[n : n + 10] @ w[n] for n in range(3))
     assert_close(run(s, [data, filters, out], x, w)[0][0], wanted)
+
+
+X, PICKS = random(6, 8), np.int32([5, 0, -4, 99, 1, 2])
+PADDED = np.pad(X, 1)
+
+
+def awkward_reads(x, ids):
+    """Choices, and reads that are not at the loops' own indices, with what each must give."""
+    k = te.reduce_axis((0, 3))
+
+    def padded(i, j):
+        return te.if_then_else(te.all(i >= 1, i < 7, j >= 1, j < 9), x[i - 1, j - 1], 0)
+
+    return [
+        (lambda i, j: te.if_then_else(x[i, j] > 0, x[i, j], 2), np.where(X > 0, X, 2)),
+        (padded, PADDED),
+        (lambda i, j: te.if_then_else(j < 8, x[i, j], -x[i, j - 8]), np.hstack([X, -X])),
+        (
+            lambda i, j: te.sum(padded(i + 1, j + k), axis=k),
+            sum(PADDED[1:-1, n : n + 8] for n in range(3)),
+        ),
+        (lambda i, j: te.max(x[i, j + k], axis=k), np.maximum(X[:, :6], X[:, 1:7]).clip(X[:, 2:])),
+        (lambda i, j: te.max(x[i, k] - 9, axis=k), X[:, :3].max(1, keepdims=True).repeat(3, 1) - 9),
+        (lambda i, j: te.sum(2.0, axis=k), np.full((3, 3), 6, np.float32)),
+        (lambda i, j: te.sum(k.astype("float32"), axis=k), np.full((3, 3), 3, np.float32)),
+        (lambda i, j: x[ids[i], j], X[PICKS.clip(0, 5)]),
+        (lambda i, j: x[i, j + 1], X[:, 1:]),
+        (lambda i, j: x[i, 7 - j], X[:, ::-1]),
+        (lambda i, j: x[i, j // 2], X.repeat(2, 1)),
+        (lambda i, j: x[i, i] + x[j, 0], X.diagonal()[:, None] + X[:, 0]),
+    ]
+
+
+@pytest.mark.parametrize(
+    "schedule",
+    [
+        lambda stage: stage.tile([2, 3]),
+        lambda stage: stage.tile([1, 0, 1][: len(stage.op.loops)]).vectorize(),
+        lambda stage: stage.tile([4, 5, 2][: len(stage.op.loops)]).vectorize(),
+        lambda stage: stage.vectorize(),
+        lambda stage: stage.tile([1, 1]).vectorize(),
+    ],
+    ids=["scalar", "rows", "masked", "whole", "points"],
+)
+def test_awkward_reads_are_right_and_in_range(schedule):
+    x, ids, s = te.placeholder(X.shape), te.placeholder(PICKS.shape, "int32"), te.create_schedule()
+    cases = {te.compute(wanted.shape, body): wanted for body, wanted in awkward_reads(x, ids)}
+    for result in cases:
+        schedule(s[result])
+    model = Model([compile_program(program_of_template([x, ids, *cases], s, "llvm")).plan()], 1)
+    for is_at_end in (False, True):
+        found = model.run({"x0": fenced(X, is_at_end), "x1": fenced(PICKS, is_at_end)})
+        for each, wanted in zip(found.values(), cases.values(), strict=True):
+            assert_close(each, wanted)
+
+
+def test_a_last_axis_of_one_element_vectorises():
+    x, s = te.placeholder((6, 8, 1)), te.create_schedule()
+    result = te.compute(x.shape, lambda i, j, c: x[i, j, c] * 2)
+    s[result].tile([3, 2]).vectorize()
+    assert_close(run(s, [x, result], X[..., None])[0][0], 2 * X[..., None])
+
+
+def test_unsigned_tensors_keep_their_dtype():
+    x = te.placeholder((4,), "uint8")
+    result, found = te.compute((4,), lambda i: te.max(x[i], 100)), np.zeros(4, np.uint8)
+    baton.build(scheduled(result), [x, result])(np.uint8([0, 101, 128, 255]), found)
+    assert found.tolist() == [100, 101, 128, 255]
 
 
 def test_without_a_schedule_our_templates_run_it():
@@ -134,11 +207,48 @@ def test_what_cannot_be_vectorised():
     large, s = te.placeholder((64, 64)), te.create_schedule()
     with pytest.raises(InstantiationError, match="262144 points"):
         te.create_schedule()[product(large, large)].vectorize()
+    column = te.placeholder((4, 1))
+    total = te.compute((1,), lambda i: te.sum(column[K, i], axis=K))
+    s[total].tile({K: 3}).vectorize()
+    with pytest.raises(BatonError, match=r"loop d1 needs a mask.*a size that divides"):
+        run(s, [column, total], random(4, 1))
+
+
+def _window(i, j):
     tap = te.reduce_axis((0, 2))
-    window = te.compute((3, 4), lambda i, j: te.sum(A[i + tap, j], axis=tap))
-    s[window].vectorize()
-    with pytest.raises(BatonError, match="the schedule failed"):
-        run(s, [A, window], random(4, 4))
+    return te.sum(A[i + tap, j], axis=tap)
+
+
+@pytest.mark.parametrize(
+    ("shape", "body", "cause"),
+    [
+        ((4, 4), lambda i, j: te.if_then_else(i < j, A[i, j], 0), "its body has scf.if"),
+        ((4, 4), lambda i, j: A[i, 3 - j], "tensor.extract, which needs vectorize_nd_extract"),
+        ((3, 4), _window, r"operand 0 is read at .*\(d0 \+ d2, d1\)"),
+        ((4,), lambda i: A[i, 0], "more indices than loops"),
+        ((4, 3), lambda i, j: A[i, 0] * 2, "sizes are not fixed, so it needs vector_sizes"),
+    ],
+)
+def test_a_transform_that_fails_to_vectorise_names_the_cause(shape, body, cause):
+    """The op is added behind the stage's back, so the compute is not lowered to suit it."""
+    result, s = te.compute(shape, body), te.create_schedule()
+    stage = s[result].tile([3])
+    stage.lines.append(f"transform.structured.vectorize {stage.handle} : !transform.any_op")
+    with pytest.raises(BatonError, match=f"cannot vectorise the stage that gives .*{cause}"):
+        run(s, [A, result], random(4, 4))
+
+
+def test_a_reduction_that_upstream_does_not_know_is_named():
+    module = to_module([A, result := product(A, A)], scheduled(result), "llvm")
+    text = re.sub(r"arith.addf (%\w+), (%\w+)", r"arith.subf \1, \2", str(module))
+    with pytest.raises(BatonError, match="its reduction is not one plain sum"):
+        baton.compile(parse_module(text))
+
+
+def scheduled(result):
+    s = te.create_schedule()
+    s[result].vectorize()
+    return s
 
 
 @pytest.mark.parametrize(

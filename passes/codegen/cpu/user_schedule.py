@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from mlir import ir
-from mlir.dialects import linalg
+from mlir.dialects import arith, linalg
 from mlir.dialects.transform import interpreter
 
 from baton.errors import CompileError, UnsupportedError
@@ -20,6 +20,7 @@ from baton.ir.dialect.types import element_dtype
 from baton.ir.module import describe_failure, functions, parse_module
 from baton.ir.native import native
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
+from baton.passes.codegen.cpu.vector_obstacles import obstacles
 from baton.passes.codegen.emit import Idx, delinearize, number
 from baton.passes.codegen.emit.addressing import as_index, index_value
 from baton.passes.codegen.emit.scope import inside, integer_attribute, perform
@@ -50,7 +51,6 @@ _TO_LOOPS = (
     "func.func(lower-vector-multi-reduction{lowering-strategy=inner-reduction},lower-vector-mask)",
 )
 _TO_LLVM = (
-    "fold-memref-alias-ops",
     "expand-strided-metadata",
     "lower-affine",
     "canonicalize",
@@ -77,6 +77,8 @@ _SIMPLER_TRANSFERS = (
 
 _LANES = "baton.lanes"
 
+_NEUTRAL = {"#vector.kind<maximumf>": -math.inf, "#vector.kind<minimumf>": math.inf}
+
 
 def schedule_of(called: CalledKernel) -> str | None:
     ops = (op for op in called.function.entry_block if SCHEDULE in op.attributes)
@@ -97,11 +99,15 @@ def scheduled_launches(
         operands = [each for each in kernel.parameters if isinstance(each, Array)]
         arrays = [*operands, *kernel.results, *_take_buffers(function, workspace)]
         _allow_contraction(function)
+        _unmask_extremes(function)
         jobs = _split_into_launches(function, called.name)
         run_pipeline(module, "canonicalize")
         if all(map(_has_more_sums_than_terms, _named(module, "vector.multi_reduction"))):
             run_pipeline(module, _SUM_WHOLE_VECTORS)
         run_pipeline(module, ",".join(_TO_LOOPS))
+        _lower_transfers(module)
+        run_pipeline(module, "fold-memref-alias-ops")
+        # A view may have hidden a last axis of extent 1, and a transfer is now along another.
         _lower_transfers(module)
         run_pipeline(module, ",".join(_TO_LLVM))
     _check_lowered(module)
@@ -146,9 +152,20 @@ def _apply(module: ir.Module, schedule: str) -> None:
         interpreter.apply_named_sequence(module, table["__transform_main"], script)
         module.operation.verify()
     except ValueError as error:
-        raise CompileError(f"the schedule failed: {' '.join(str(error).split())[:400]}") from None
+        raise CompileError(f"the schedule failed: {_explain(module, schedule, error)}") from None
     except ir.MLIRError as error:
         raise CompileError(f"the schedule failed: {describe_failure(error)}") from None
+
+
+def _explain(module: ir.Module, schedule: str, error: ValueError) -> str:
+    """The transform interpreter's report, or the cause if it says only that vectorising failed."""
+    report = " ".join(str(error).split())
+    for op in native.find_ops(module.operation, "linalg.generic", []):
+        is_refused = f"{op.location}: Attempted to vectorize" in report
+        if is_refused and (causes := list(obstacles(op, schedule))):
+            results = ", ".join(str(result.type) for result in op.results)
+            return f"cannot vectorise the stage that gives {results}: {'; '.join(causes)}"
+    return report[:400]
 
 
 def _named(root: ir.OpView | ir.Module, name: str) -> list[ir.Operation]:
@@ -191,6 +208,27 @@ def _allow_contraction(function: ir.OpView) -> None:
     """Lets LLVM form FMAs. Upstream vectorises only separate multiplies and adds."""
     for op in (*_named(function, "arith.mulf"), *_named(function, "arith.addf")):
         op.attributes["fastmath"] = ir.Attribute.parse("#arith.fastmath<contract>")
+
+
+def _unmask_extremes(function: ir.OpView) -> None:
+    """Fills the masked lanes of a maximum or a minimum with infinity, and drops the mask.
+
+    MLIR 19 would fill them with a finite number, which for a maximum is nearly 0.
+    """
+    for op in _named(function, "vector.multi_reduction"):
+        masked, neutral = op.parent, _NEUTRAL.get(str(op.attributes["kind"]))
+        if masked.name != "vector.mask" or neutral is None:
+            continue
+        source = op.operands[0]
+        element = ir.FloatAttr.get(source.type.element_type, neutral)
+        with ir.InsertionPoint(masked):
+            filling = arith.constant(
+                source.type, ir.DenseElementsAttr.get_splat(source.type, element)
+            )
+            op.operands[0] = arith.select(masked.operands[0], source, filling)
+        op.move_before(masked)
+        masked.result.replace_all_uses_with(op.result)
+        masked.erase()
 
 
 def _actions(function: ir.OpView) -> list[list[ir.Operation]]:

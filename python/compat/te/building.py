@@ -13,6 +13,7 @@ from baton.errors import InputError, ModelError, UnsupportedError
 from baton.ir.module import building, finish_function, start_function
 from baton.ir.target import Target as CompilerTarget
 from baton.passes.codegen.emit.scope import inside
+from baton.passes.linalg.signature import DTYPE_ATTRIBUTE
 from baton.passes.linalg.tensor import IRTensor as Lowered
 from baton.passes.linalg.tensor import tensor_type
 from baton.runtime import Model
@@ -43,7 +44,20 @@ def to_module(tensors: Sequence[Tensor], schedule: Schedule | None, target: str)
             lowered = map(Lowered.of, function.arguments, dtypes)
             results = lower(outputs, dict(zip(inputs, lowered, strict=True)), schedule)
         finish_function(function, [(f"y{i}", each.value) for i, each in enumerate(results)])
+        _declare_signs(function, "arg_attrs", inputs)
+        _declare_signs(function, "res_attrs", outputs)
     return module
+
+
+def _declare_signs(function: ir.OpView, key: str, tensors: Sequence[Tensor]) -> None:
+    """Linalg's integers are signless, so an unsigned argument or result names its dtype."""
+    described = []
+    for position, tensor in enumerate(tensors):
+        entries = {each.name: each.attr for each in function.attributes[key][position]}
+        if np.dtype(tensor.dtype).kind == "u":
+            entries[DTYPE_ATTRIBUTE] = ir.StringAttr.get(tensor.dtype)
+        described.append(ir.DictAttr.get(entries))
+    function.attributes[key] = ir.ArrayAttr.get(described)
 
 
 def build(

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -9,14 +10,15 @@ import numpy as np
 import baton.passes.linalg.compute as stages
 from baton.errors import ModelError, UnsupportedError
 from baton.ir.dialect.types import accumulator_dtype, flatten, is_float, value_range
+from baton.ir.index import offset_of, terms_of
 from baton.passes.codegen import emit
 from baton.passes.codegen.emit import Idx, Number
 from baton.passes.codegen.emit.scope import integer_attribute
 from baton.passes.linalg.kernels import as_one_kernel
 from baton.passes.linalg.tensor import IRTensor as Lowered
-from baton.passes.linalg.tensor import Position
+from baton.passes.linalg.tensor import Position, extracting
 from baton.te.expressions import RELATIONS, Expr
-from baton.te.schedule import STAGE, Schedule
+from baton.te.schedule import STAGE, Schedule, Stage
 from baton.te.tensor import ComputeOp, Tensor, producers_first
 
 _ON_INDICES: dict[str, Callable[[Any, Any], Any]] = {
@@ -59,8 +61,9 @@ def lower(
 
     def emit_all() -> tuple[Lowered, ...]:
         for tensor in (each for each in order if each not in known):
-            result = _Body(tensor.op, known).build(tensor, fuses=schedule is None)
-            if schedule and (stage := schedule.stages.get(tensor.op)):
+            stage = schedule.stages.get(tensor.op) if schedule else None
+            result = _Body(tensor.op, known, stage).build(tensor, fuses=schedule is None)
+            if stage:
                 result.value.owner.attributes[STAGE] = integer_attribute(stage.number)
             known[tensor] = stages.convert(result, tensor.dtype)
         return tuple(known[tensor] for tensor in outputs)
@@ -69,10 +72,11 @@ def lower(
 
 
 class _Body:
-    def __init__(self, op: ComputeOp, known: Mapping[Tensor, Lowered]) -> None:
-        self.op, self.known = op, known
+    def __init__(self, op: ComputeOp, known: Mapping[Tensor, Lowered], stage: Stage | None) -> None:
+        self.op, self.known, self.stage = op, known, stage
         self.loops: dict[int, Idx] = {}
-        self.is_conditional = False
+        self.is_vectorized = stage is not None and stage.is_vectorized
+        self.is_conditional = self.always_reads = False
 
     def build(self, tensor: Tensor, *, fuses: bool) -> Lowered:
         """Baton's templates look for a fused multiply-add, which upstream cannot vectorise."""
@@ -88,7 +92,12 @@ class _Body:
                 a, b = (self.number(factor).astype(partial.dtype) for factor in term.operands)
                 return emit.fma(a, b, partial)
             combine = _ON_NUMBERS["+" if kind == "sum" else kind]
-            return combine(partial, self.number(term).astype(partial.dtype))
+            value = self.number(term).astype(partial.dtype)
+            if self.is_vectorized and not self.always_reads:
+                # MLIR 19 reduces only a term that it has made a vector over all the loops, and
+                # adds any other just once. A test of all indices, which always holds, makes one.
+                value = emit.select(emit.number(sum((*i, *k))) >= 0, value, start)
+            return combine(partial, value)
 
         start = {"sum": 0, "max": lowest, "min": highest}[kind]
         extents = [loop.extent for loop in self.op.reduce_axis]
@@ -156,7 +165,12 @@ class _Body:
     def _choose(self, condition: Expr, then: Expr, otherwise: Expr) -> Number:
         holds, before = self.number(condition), self.is_conditional
         self.is_conditional = True
-        chosen = emit.choose(holds, lambda: self.number(then), lambda: self.number(otherwise))
+        if self.is_vectorized:
+            # Upstream cannot vectorise a branch. Both values are safe to compute, since `_load`
+            # keeps their reads in range.
+            chosen = emit.select(holds, self.number(then), self.number(otherwise))
+        else:
+            chosen = emit.choose(holds, lambda: self.number(then), lambda: self.number(otherwise))
         self.is_conditional = before
         return chosen
 
@@ -170,7 +184,20 @@ class _Body:
             elif not self.is_conditional and _overruns(along, extent):
                 raise ModelError(f"{self.op.name!r} reads past axis {axis} of {tensor.name!r}")
             position.append(emit.clamp(along, 0, extent - 1))
-        return self.known[tensor][tuple(position)]
+        self.always_reads |= not self.is_conditional and self.known[tensor].splat is None
+        with nullcontext() if self._may_be_operand(tensor, position) else extracting():
+            return self.known[tensor][tuple(position)]
+
+    def _may_be_operand(self, tensor: Tensor, position: Sequence[Idx]) -> bool:
+        """A read that the schedule could not slice is left as a `tensor.extract`. Tiling keeps
+        that as it is, and vectorising makes it a gather, or a load where it is contiguous."""
+        if not self.stage:
+            return True
+        axes = {atom: x for x in self.op.loops for atom, _ in terms_of(self.loops[id(x)])}
+        if any(atom not in axes for along in position for atom, _ in terms_of(along)):
+            return False
+        indices = [({axes[atom]: n for atom, n in terms_of(i)}, offset_of(i)) for i in position]
+        return self.stage.can_slice(tensor.shape, indices)
 
 
 def _overruns(index: Idx, extent: int) -> bool:

@@ -19,6 +19,9 @@ _MOST_VECTOR_ELEMENTS = 4096
 
 type Sizes = Mapping[IterVar, int] | Sequence[int]
 
+type LinearIndex = tuple[Mapping[IterVar, int], int]
+"""Each axis's coefficient, and a constant: `2 * h + kh - 1` is `({h: 2, kh: 1}, -1)`."""
+
 
 class Stage:
     """One `compute`. Each helper works on the tile that the one before has left."""
@@ -28,8 +31,9 @@ class Stage:
         self.lines: list[str] = []
         self._loops = op.loops
         self._extents = [loop.extent for loop in self._loops]
-        self._is_even, self._is_done = True, False
+        self._is_even, self._is_done, self.is_vectorized = True, False, False
         self._innermost: str | None = None
+        self._folded: set[IterVar] = set()
         self.handle = ""
         """The name of the transform dialect's handle to the current tile."""
         self._add(f"transform.structured.match attributes {{{STAGE} = {number}}} in %root")
@@ -37,6 +41,33 @@ class Stage:
     @property
     def is_scheduled(self) -> bool:
         return len(self.lines) > 1
+
+    def can_slice(self, shape: Sequence[int], indices: Sequence[LinearIndex]) -> bool:
+        """Whether upstream's transforms take a read of a tensor of this shape as an operand.
+
+        Tiling cuts each operand from the index of the tile's first point to that of its last, and
+        keeps the indexing map. That is right only for a constant, or for a sum of positive
+        multiples of axes. Vectorising also wants each index to be 0 or an axis of its own, and no
+        more indices than loops.
+        """
+        if any(steps and (offset or min(steps.values()) < 0) for steps, offset in indices):
+            return False
+        if not self.is_vectorized:
+            return True
+        if any(offset for _, offset in indices):
+            return False
+        # Folding drops the loops of one step, and the axes on which the tile reads one element.
+        left: list[dict[IterVar, int]] = []
+        for extent, (steps, _) in zip(shape, indices, strict=True):
+            kept = {axis: n for axis, n in steps.items() if axis not in self._folded}
+            if kept or not self._folded or (extent > 1 and not steps):
+                left.append(kept)
+        axes = [axis for steps in left for axis in steps]
+        return (
+            all(sum(steps.values()) <= 1 for steps in left)
+            and len(set(axes)) == len(axes)
+            and len(left) <= len(self._loops) - len(self._folded)
+        )
 
     def parallel(self, sizes: Sizes) -> Self:
         """Share tiles of these sizes out among the threads."""
@@ -82,16 +113,22 @@ class Stage:
                 f"a tile of {self.op.name!r} has {count} points, "
                 f"but at most {_MOST_VECTOR_ELEMENTS} can be vectorised"
             )
+        self._check_open()
+        if count > 1:
+            self._add_vectorize()
+        self._is_done, self.is_vectorized = True, count > 1
+        return self
+
+    def _add_vectorize(self) -> None:
         if self._is_even and (loop := self._innermost) and 1 in self._extents:
             # Without its loops of one step, a window's `h + kh` is a plain index.
             patterns = "transform.apply_patterns.linalg.fold_unit_extent_dims_via_slices"
             self.lines.append(f"transform.apply_patterns to {loop} {{ {patterns} }} : {HANDLE}")
             self._add(f'transform.structured.match ops{{["linalg.generic"]}} in {loop}')
+            self._folded = {x for x, n in zip(self._loops, self._extents, strict=True) if n == 1}
         masks = "" if self._is_even else f" vector_sizes {self._extents}"
-        self._check_open()
-        self.lines.append(f"transform.structured.vectorize {self.handle}{masks} : {HANDLE}")
-        self._is_done = True
-        return self
+        vectorize = f"transform.structured.vectorize {self.handle}{masks}"
+        self.lines.append(f"{vectorize} {{vectorize_nd_extract}} : {HANDLE}")
 
     def _refuse(self, *_: Any, **__: Any) -> NoReturn:
         raise UnsupportedError(
