@@ -17,9 +17,9 @@ _FOLD_CONSTANT = format_pass("relay-fold-constant", max_growth=16 << 20)
 _INLINE = "inline{default-pipeline=}"
 
 
-def _configured(name: str, settings: Settings, *options: str) -> str:
+def _configured(name: str, settings: Settings, *options: str, **more: object) -> str:
     """A pass with the target, and with those of these settings that are not None."""
-    values = {option: getattr(settings, option) for option in ("target", *options)}
+    values = {option: getattr(settings, option) for option in ("target", *options)} | more
     return format_pass(name, **{key: value for key, value in values.items() if value is not None})
 
 
@@ -30,12 +30,16 @@ def dataflow(settings: Settings) -> Iterator[str]:
     yield from ("relay-to-first-order", _INLINE)
 
 
-def _input(settings: Settings) -> Iterator[str]:
-    """Leaves one function of dataflow, whose open extents are formulas."""
-    yield from dataflow(settings)
+def _name_sizes(settings: Settings) -> str:
     # Offloading goes through expressions, and a GPU gains nothing from formulas.
     is_for_templates = settings.target.kind == "llvm" and not settings.offload
-    yield format_pass("relay-name-sizes", data=is_for_templates)
+    return format_pass("relay-name-sizes", data=is_for_templates)
+
+
+def _input(settings: Settings, from_linalg: str = "relay-from-linalg") -> Iterator[str]:
+    """Leaves one function of dataflow, whose open extents are formulas."""
+    yield from dataflow(settings)
+    yield from (from_linalg, _name_sizes(settings))
     if settings.last_position:
         yield "relay-keep-last-position"
     if settings.stateful:
@@ -120,7 +124,7 @@ def _linalg(settings: Settings) -> Iterator[str]:
         # Not sooner, so that errors name the function as its author did.
         yield format_pass("relay-keep-entry", name=settings.entry)
     yield from ("relay-compile-regions", _INLINE)
-    yield _configured("relay-to-linalg", settings, "implementations")
+    yield _configured("relay-to-linalg", settings, "implementations", upstream=True)
 
 
 def _kernels(settings: Settings) -> Iterator[str]:
@@ -254,15 +258,18 @@ def optimize(
 
 
 def _lower(settings: Settings, last: str) -> list[str]:
-    """The phases that leave the graph as it is."""
-    return [*_input(settings), *passes(settings, "linalg", last)]
+    """The phases that leave a graph of relay ops as it is. Linalg comes with no groups, and in any
+    layout, so a function of that is optimised first."""
+    optimizing = _name_sizes(settings), _configured("relay-optimize", settings)
+    from_linalg = format_pass("relay-from-linalg", then=",".join(optimizing))
+    return [*_input(settings, from_linalg), *passes(settings, "linalg", last)]
 
 
 @register_pipeline("relay-to-llvm")
 def to_llvm(
     *, target: Target = HOST, strict_math: bool = False, tuning_log: str | None = None
 ) -> list[str]:
-    """Lower any relay IR to the LLVM dialect: kernels, and a plan that runs them on threads."""
+    """Lower relay or linalg to the LLVM dialect: kernels, and a plan that runs them on threads."""
     if target.kind != "llvm":
         raise OptionError(f"the CPU back end needs an llvm target, not {target}")
     return _lower(
@@ -279,7 +286,7 @@ def _lower_for_gpu(target: Target, tf32: bool, tuning_log: str | None, last: str
 def to_gpu(
     *, target: Target = CUDA, tf32: bool = False, tuning_log: str | None = None
 ) -> list[str]:
-    """Lower any relay IR to the gpu dialect: kernels, and a plan that launches them."""
+    """Lower relay or linalg to the gpu dialect: kernels, and a plan that launches them."""
     return _lower_for_gpu(target, tf32, tuning_log, "plan")
 
 
@@ -287,14 +294,14 @@ def to_gpu(
 def to_nvvm(
     *, target: Target = CUDA, tf32: bool = False, tuning_log: str | None = None
 ) -> list[str]:
-    """Lower any relay IR to kernels in the NVVM dialect. The plan stays as it is."""
+    """Lower relay or linalg to kernels in the NVVM dialect. The plan stays as it is."""
     return _lower_for_gpu(target, tf32, tuning_log, "llvm")
 
 
 def before_quantizing() -> list[str]:
     """Leaves the layers as they will run: with norms folded in, and Q, K and V as one."""
     settings = Settings(HOST, entry=None)
-    named = [*dataflow(settings), "relay-name-sizes"]
+    named = [*dataflow(settings), "relay-from-linalg", "relay-name-sizes"]
     return [*named, "symbol-dce", "relay-defuse-ops", *simplify(settings)]
 
 

@@ -27,12 +27,12 @@ from baton.passes.graph.matching import is_tensor, with_type
 from baton.passes.graph.shape_values import ShapeValues
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.linalg.signature import named_leaves
+from baton.passes.linalg.signature import named_leaves, relay_spec
 
 _REFERENCES = {"func.call": "callee", "func.constant": "value"}
 
 
-def _is_called(root: ir.Operation, function: func.FuncOp) -> bool:
+def is_called(root: ir.Operation, function: func.FuncOp) -> bool:
     return any(
         op.attributes[key].value == function.name.value
         for name, key in _REFERENCES.items()
@@ -55,6 +55,18 @@ def _named_axes(function: func.FuncOp) -> Sizes:
         return Sizes(inputs)
     # The driver leaves the user's hints here, under the names that the axes get now.
     return Sizes(inputs, {name.value: hint.value for name, hint in function.attributes[HINTS]})
+
+
+def entry_sizes(root: ir.Operation) -> tuple[func.FuncOp, Sizes] | None:
+    """The entry function, with the sizes that it has or is to have. None if it can have none."""
+    try:
+        function = entry_function(root)
+        sizes = Sizes.of(function) or _named_axes(function)
+    except (ModelError, UnsupportedError):
+        return None  # There is no one entry, or it takes more than tensors.
+    takes_scalars = None in map(relay_spec, function.type.inputs)
+    is_fit = len(function.body.blocks) == 1 and not takes_scalars and not is_called(root, function)
+    return (function, sizes) if is_fit else None
 
 
 def _to_shape(node: Node, values: ShapeValues, sizes: Sizes) -> list[Idx | None]:
@@ -155,13 +167,9 @@ def name_sizes(rewriter: Rewriter, *, data: bool = False, general: bool = False)
     With `data`, extents that depend on data get names too. The order of ops then matters, so no
     pass on Relay's expressions may follow. With `general`, no broadcast makes a guard.
     """
-    try:
-        function = entry_function(rewriter.root)
-        sizes = Sizes.of(function) or _named_axes(function)
-    except (ModelError, UnsupportedError):
-        return  # There is no one entry, or it takes more than tensors.
-    if len(function.body.blocks) != 1 or _is_called(rewriter.root, function):
+    if not (found := entry_sizes(rewriter.root)):
         return
+    function, sizes = found
     body = [op.operation for op in function.entry_block]
     if SIZES in function.attributes or not sizes.symbols:
         with analysing():

@@ -1,4 +1,4 @@
-"""Finds GELU, layer norm and RMS norm where exporters have spelt them out, in any operand order.
+"""Finds GELU, softmax, means and norms where exporters have spelt them out, in any operand order.
 
 A constant must be right to within a few roundings of its dtype, or one in a 16-bit float, and
 exactly so if it is a multiple of a half. SiLU needs no op of its own, since its two parts always
@@ -73,6 +73,19 @@ _MEAN_SQUARE = is_op("mean")(_power(_X, 2))
 _LAYER_NORM, _RMS_NORM = _over_root(_DEVIATION, _VARIANCE), _over_root(_X, _MEAN_SQUARE)
 
 
+def _is_lowest(value: ir.Value) -> bool:
+    found, dtype = scalar_of(value), dtype_of(value)
+    return found is not None and is_float(dtype) and found <= float(ml_dtypes.finfo(dtype).min)
+
+
+_LOWEST = is_constant().where(_is_lowest)
+_PEAK = is_op("max")(_X | is_op("where")(is_op("isnan")(_X), _LOWEST, _X))
+# A NaN, or a row of minus infinity, makes the whole row NaN, wherever the peak is taken to be.
+_POWERS = is_op("exp")(_X - (_PEAK | is_op("maximum")(_PEAK, _LOWEST)))
+_TOTAL = is_op("sum")(_POWERS)
+_SOFTMAX = _POWERS / _TOTAL | _POWERS * (_number(1) / _TOTAL)
+
+
 def _axis(*reductions: ir.Value) -> int | None:
     """The one axis that they all reduce, keeping it."""
     nodes = [node for node in map(producer, reductions) if node and node.attrs.keepdims]
@@ -123,12 +136,36 @@ def _matching(pattern: DFPattern, node: Node) -> dict | None:
 
 @register_pass("relay-recognize-functions")
 def recognize_functions(rewriter: Rewriter) -> None:
-    """Replace the formulas of GELU, layer norm and RMS norm by those ops."""
+    """Replace the formulas of GELU, softmax, a mean, layer norm and RMS norm by those ops."""
     for node in rewriter.nodes("multiply", "divide"):
         if not is_float(node.spec.dtype) or 0 in node.spec.shape:
             continue
-        if not _try_norms(rewriter, node):
+        if not any(attempt(rewriter, node) for attempt in (_try_mean, _try_softmax, _try_norms)):
             _replace_gelu(rewriter, node)
+
+
+def _try_mean(rewriter: Rewriter, node: Node) -> bool:
+    total = next(filter(None, (producer(operand, "sum") for operand in node.operands)), None)
+    if not total or total.spec != node.spec or only_user(total.result) != node:
+        return False
+    extents = [shape_of(total.operands[0])[axis] for axis in reduced_axes(total)]
+    if min(extents, default=0) <= 0:
+        return False
+    count, summed = math.prod(extents), is_op("sum")(_X)
+    if not match(summed / _number(count) | summed * _number(1 / count), node.result):
+        return False
+    with rewriter.at(node, total):
+        rewriter.replace(node, ops.mean(*total.operands, **vars(total.attrs)))
+    return True
+
+
+def _try_softmax(rewriter: Rewriter, node: Node) -> bool:
+    found = _matching(_SOFTMAX, node)
+    if not found or (axis := _axis(found[_PEAK], found[_TOTAL])) is None:
+        return False
+    with rewriter.at(node):
+        rewriter.replace(node, ops.nn.softmax(found[_X], axis=axis))
+    return True
 
 
 def _try_norms(rewriter: Rewriter, node: Node) -> bool:

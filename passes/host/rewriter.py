@@ -101,10 +101,19 @@ class Rewriter:
     def take_body(self, region: ir.Region) -> ir.Block:
         """Empty a region that uses no outer value. Its block can be read until the pass ends."""
         block = region.blocks[0]
-        with ir.InsertionPoint(self._graveyard.body):
-            holder = ir.Operation.create("builtin.module", regions=1)
-        block.append_to(holder.regions[0])
+        block.append_to(self._spare_region())
         return block
+
+    def take_ops(self, block: ir.Block) -> ir.Block:
+        """Empty a block, which keeps its arguments. Its ops can be read until the pass ends."""
+        spare = self._spare_region().blocks.append()
+        for op in native.ops_of(block):
+            spare.append(op)
+        return spare
+
+    def _spare_region(self) -> ir.Region:
+        with ir.InsertionPoint(self._graveyard.body):
+            return ir.Operation.create("builtin.module", regions=1).regions[0]
 
     def erase_if_unused(self, value: ir.Value) -> None:
         op = native.defining_op(value, PREFIX)

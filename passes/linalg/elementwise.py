@@ -17,13 +17,14 @@ from baton.passes.linalg.tensor import IRTensor, Position
 # A float raised to one of these is a product, which is far cheaper than a call of `pow`.
 _SMALL_EXPONENTS = (1, 2, 3, 4)
 
-_SAME_NAME_IN_MATH = (
-    "acos acosh asin asinh atan atanh ceil cos cosh erf exp expm1 floor log log10 log1p log2 round "
-    "sin sinh sqrt tan tanh trunc"
+SAME_NAME_IN_MATH = (
+    *("acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "erf", "exp"),
+    *("expm1", "floor", "log", "log10", "log1p", "log2", "round", "sin", "sinh", "sqrt", "tan"),
+    *("tanh", "trunc"),
 )
 
 FUNCTIONS: dict[str, Callable[..., Number]] = {
-    **{name: partial(call, f"math.{name}") for name in _SAME_NAME_IN_MATH.split()},
+    **{name: partial(call, f"math.{name}") for name in SAME_NAME_IN_MATH},
     "abs": abs,
     "bitwise_not": operator.invert,
     "isfinite": lambda x: abs(x) < math.inf,

@@ -1,11 +1,12 @@
 """Groups stages into `baton.kernel` ops."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from mlir import ir
 
 from baton.ir.dialect.types import flatten
+from baton.ir.native import native
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.linalg.procedure import PROCEDURE
 from baton.passes.linalg.registry import Lowered
@@ -17,6 +18,9 @@ SCHEDULE = "schedule"
 """The attribute of a kernel that brings its own schedule: a transform module, as text."""
 
 HANDLE = "!transform.any_op"
+
+_ALONE = (KERNEL, PROCEDURE, "func.call", "scf.if", "scf.while", "tensor.cast")
+_SOURCES = ("linalg.fill", "tensor.empty", "tensor.from_elements", "tensor.reshape")
 
 
 def schedule_text(lines: Iterable[str]) -> str:
@@ -46,7 +50,7 @@ def as_one_kernel(lower: Callable[[], Lowered], schedule: str | None = None) -> 
 
     stages = [op for op in ops if is_stage(op)]
     on_sizes = [op for op in ops if not _gives_tensor(op)]
-    cannot_join = any(op.name in (KERNEL, PROCEDURE, "tensor.cast") for op in ops)
+    cannot_join = any(op.name in _ALONE and _gives_tensor(op) for op in ops)
     # The plan works out sizes, and checks them, before it calls the kernel.
     results = {result for op in ops if _gives_tensor(op) for result in op.results}
     cannot_join |= any(not results.isdisjoint(op.operands) for op in on_sizes)
@@ -59,6 +63,16 @@ def as_one_kernel(lower: Callable[[], Lowered], schedule: str | None = None) -> 
         result = _seal(block, result, schedule)
     draft.erase()
     return result
+
+
+def unused_stages(block: ir.Block, result: Lowered) -> Iterator[ir.Operation]:
+    """The block's stages that `result` does not need, and what only they do. Each is to be erased
+    before the next is asked for."""
+    kept = {tensor.value for tensor in flatten(result)}
+    for op in reversed(native.ops_of(block)):
+        is_used = any(each in kept or native.is_used(each) for each in op.results)
+        if not is_used and (is_stage(op) or op.name in _SOURCES):
+            yield op
 
 
 def _gives_tensor(op: ir.Operation) -> bool:

@@ -32,7 +32,8 @@ def kernels_to_scf(rewriter: Rewriter) -> None:
 def kernels_from_scf(rewriter: Rewriter) -> None:
     """The inverse of the pass. A region that is not marked as a procedure is a kernel."""
     for op in native.find_ops(rewriter.root, _REGION, [_REGION, KERNEL, PROCEDURE]):
-        if len(op.regions[0].blocks) == 1:
+        gives_tensors = all(isinstance(each, ir.RankedTensorType) for each in op.results.types)
+        if len(op.regions[0].blocks) == 1 and gives_tensors:
             old = op.attributes
             schedule = {SCHEDULE: old[_REGION_SCHEDULE]} if _REGION_SCHEDULE in old else {}
             _move_body(rewriter, op.operation, PROCEDURE if PROCEDURE in old else KERNEL, schedule)

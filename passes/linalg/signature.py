@@ -1,17 +1,18 @@
 """Converts between nested, signed relay values and the flat, signless ones of linalg."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 from mlir import ir
 from mlir.dialects import func
 
-from baton.errors import ModelError
+from baton.errors import ModelError, UnsupportedError
 from baton.ir.dialect import DYNAMIC, Spec, TensorSpec, spec_of
-from baton.ir.dialect.types import flatten, from_type, to_type
+from baton.ir.dialect.types import flatten, from_type, port_spec, to_type
 from baton.ir.index import Index
-from baton.ir.module import NAME_ATTRIBUTE, input_names, output_names
+from baton.ir.module import AXES_ATTRIBUTE, NAME_ATTRIBUTE, input_names, output_names
 from baton.ir.sizes import SIZES, Sizes
 from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.scope import create, signless
@@ -25,6 +26,20 @@ DTYPE_ATTRIBUTE = "relay.dtype"
 
 def lowered_types(spec: Spec) -> list[ir.Type]:
     return [to_type(TensorSpec(leaf.shape, signless(leaf.dtype))) for leaf in flatten(spec)]
+
+
+def relay_spec(type_: ir.Type) -> Spec | None:
+    """The spec of a type that relay ops can take, or None for any other."""
+    with suppress(UnsupportedError):
+        if to_type(spec := from_type(type_)) == type_:
+            return spec
+    return None
+
+
+def flat_types(types: Iterable[ir.Type]) -> list[ir.Type]:
+    """What these types are lowered to. Those that are not the relay dialect's stay."""
+    pairs = ((type_, relay_spec(type_)) for type_ in types)
+    return [x for own, spec in pairs for x in ([own] if spec is None else lowered_types(spec))]
 
 
 def regroup(specs: tuple[Spec, ...], values: Iterable[ir.Value]) -> tuple[Lowered, ...]:
@@ -80,7 +95,7 @@ def to_values(lowered: tuple[Lowered, ...], specs: tuple[Spec, ...]) -> list[ir.
 
 def is_flat(function: func.FuncOp) -> bool:
     types = [*function.type.inputs, *function.type.results]
-    return types == lowered_types(tuple(map(from_type, types)))
+    return types == flat_types(types)
 
 
 def flatten_signature(function: func.FuncOp) -> None:
@@ -88,19 +103,21 @@ def flatten_signature(function: func.FuncOp) -> None:
         ("arg_attrs", input_names(function), function.type.inputs),
         ("res_attrs", output_names(function), function.type.results),
     )
-    signature = []
     for key, names, types in sides:
-        signature.append(lowered_types(tuple(map(from_type, types))))
-        if leaves := named_leaves(names, types):
-            function.attributes[key] = ir.ArrayAttr.get([_describe(*leaf) for leaf in leaves])
+        stored = list(function.attributes[key]) if key in function.attributes else [[]] * len(types)
+        if described := [
+            x for each in zip(names, types, stored, strict=True) for x in _describe(*each)
+        ]:
+            function.attributes[key] = ir.ArrayAttr.get(described)
         elif key in function.attributes:
             del function.attributes[key]
+    signature = (flat_types(types) for _, _, types in sides)
     function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*signature))
 
 
 def named_leaves(names: Sequence[str], types: Sequence[ir.Type]) -> list[tuple[str, TensorSpec]]:
     """The name of each tensor after flattening: a tuple "t" gives "t.0", "t.1" and so on."""
-    pairs = zip(names, map(from_type, types), strict=True)
+    pairs = zip(names, map(port_spec, types), strict=True)
     return [leaf for name, spec in pairs for leaf in _leaves(name, spec)]
 
 
@@ -112,11 +129,19 @@ def _leaves(name: str, spec: Spec) -> Iterator[tuple[str, TensorSpec]]:
             yield from _leaves(f"{name}.{position}", field)
 
 
-def _describe(name: str, spec: TensorSpec) -> ir.Attribute:
-    entries = {NAME_ATTRIBUTE: name}
-    if spec.dtype.kind == "u":
-        entries[DTYPE_ATTRIBUTE] = spec.dtype.name
-    return ir.DictAttr.get({key: ir.StringAttr.get(text) for key, text in entries.items()})
+def _describe(
+    name: str, type_: ir.Type, stored: Iterable[ir.NamedAttribute]
+) -> Iterator[ir.Attribute]:
+    """The attributes of each part of an argument or a result. Other dialects' are kept."""
+    kept = {each.name: each.attr for each in stored if each.name != AXES_ATTRIBUTE}
+    if (spec := relay_spec(type_)) is None:
+        yield ir.DictAttr.get(kept)
+        return
+    for leaf_name, leaf in _leaves(name, spec):
+        entries = {NAME_ATTRIBUTE: leaf_name}
+        if leaf.dtype.kind == "u":
+            entries[DTYPE_ATTRIBUTE] = leaf.dtype.name
+        yield ir.DictAttr.get(kept | {key: ir.StringAttr.get(x) for key, x in entries.items()})
 
 
 def declared_specs(function: func.FuncOp, key: str, values: Sequence[ir.Value]) -> list[TensorSpec]:

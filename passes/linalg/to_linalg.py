@@ -7,7 +7,7 @@ compiles as a whole. Tuples are flattened, in signatures too, and integers lose 
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -16,7 +16,7 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import UnsupportedError
-from baton.ir.dialect import Node, Spec, captured_values
+from baton.ir.dialect import Node, Spec
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.index import Index
@@ -30,18 +30,23 @@ from baton.passes.host.callbacks import find_callback
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter, located
 from baton.passes.linalg.compute import compute, convert
-from baton.passes.linalg.kernels import as_one_kernel
+from baton.passes.linalg.kept_ops import KeptOps, in_dominance_order
+from baton.passes.linalg.kernels import as_one_kernel, unused_stages
 from baton.passes.linalg.registry import LOWERINGS, OVERRIDES, Lowered
 from baton.passes.linalg.signature import (
+    flat_types,
     flatten_signature,
     is_flat,
     lowered_types,
     regroup,
+    relay_spec,
     to_values,
     with_sizes,
 )
 from baton.passes.linalg.tensor import IRTensor, static_shape
 from baton.passes.linalg.twins import Twins
+from baton.passes.linalg.upstream.lowering import UpstreamLowering
+from baton.passes.linalg.upstream.scope import is_scalar
 
 DIALECTS = ("arith", "bufferization", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
 
@@ -51,59 +56,96 @@ _FEWEST_FILLED = 1024
 
 
 class _FunctionLowering:
-    def __init__(self, target: Target, implementations: str | None) -> None:
-        self.implementations = find_callback(implementations)
+    def __init__(
+        self, rewriter: Rewriter, target: Target, implementations: str | None, upstream: bool
+    ) -> None:
+        self.rewriter, self.implementations = rewriter, find_callback(implementations)
         # A user's lowerings are asked about every op.
         self.twins = None if implementations else Twins()
         self.target, self.lowerings = target, LOWERINGS | OVERRIDES[target.kind]
         self.values: dict[ir.Value, Lowered] = {}
+        self.others: UpstreamLowering | KeptOps = (
+            UpstreamLowering(self.values, self.lower_ops, self._as_tidy_kernel)
+            if upstream
+            else KeptOps(rewriter, self.values, self._emit)
+        )
         self.is_in_kernel = False
         self.sizes = Sizes([])
 
-    def lower_function(self, function: func.FuncOp, rewriter: Rewriter) -> None:
-        inputs = tuple(map(from_type, function.type.inputs))
-        results = tuple(map(from_type, function.type.results))
+    def lower_function(self, function: func.FuncOp) -> None:
         self.sizes = Sizes.of(function) or self.sizes
-        old = rewriter.take_body(function.body)
+        others = in_dominance_order(function.body)[1:]
+        if others and not isinstance(self.others, KeptOps):
+            raise UnsupportedError("a function must have one block; run relay-from-linalg first")
+        old = self.rewriter.take_body(function.body)
         flatten_signature(function)
-        with inside(new := function.add_entry_block(), isolated=True):
-            lowered = self.lower_block(old, with_sizes(regroup(inputs, new.arguments), self.sizes))
-            func.ReturnOp(to_values(lowered, results))
+        new = ir.Block.create_at_start(function.body, function.type.inputs)
+        with inside(new, isolated=True):
+            own = self._receive(list(old.arguments), new.arguments)
+            self.values.update(zip(own, with_sizes(tuple(own.values()), self.sizes), strict=True))
+            self._emit(self.lower_ops(old))
+            if isinstance(self.others, KeptOps):
+                self.others.lower_blocks(others)
+
+    def lower_ops(self, block: ir.Block) -> ir.Operation:
+        """Lower the block's ops at the insertion point, and give its terminator."""
+        *body, terminator = native.ops_of(block)
+        for op in body:
+            self._emit(op)
+        return terminator
 
     def lower_block(self, block: ir.Block, arguments: Sequence[Lowered]) -> tuple[Lowered, ...]:
-        """Lower the block's ops at the insertion point, and give its terminator's operands."""
+        """Lower a block of a relay op, and give its terminator's operands."""
         self.values.update(zip(block.arguments, arguments, strict=True))
-        *body, terminator = (op.operation for op in block)
-        for op in body:
-            with located(op.location):
-                self.values.update(zip(op.results, self._lower(op), strict=False))
-        return self._operands(terminator)
+        return self._operands(self.lower_ops(block))
+
+    def _emit(self, op: ir.Operation) -> None:
+        with located(op.location):
+            if op.name in ("func.call", "func.return"):
+                self._lower_call(op)
+            elif node := Node.of(op):
+                self.values[node.result] = self._lower(node)
+            else:
+                self.others.lower(op)
 
     def _operands(self, op: ir.Operation) -> tuple[Lowered, ...]:
         return tuple(self.values[operand] for operand in op.operands)
 
-    def _lower(self, op: ir.Operation) -> Sequence[Lowered]:
-        if op.name == "func.call":
-            return self._lower_call(op)
-        if not (node := Node.of(op)):
-            self._keep(op)
-            return ()
-        operands, spec = self._operands(op), from_type(node.result.type)
+    def _lower(self, node: Node) -> Lowered:
+        op, operands, spec = node.op, self._operands(node.op), from_type(node.result.type)
         if node.name == "if":
-            return [self._lower_if(op, spec, *flatten(operands))]
+            return self._lower_if(op, spec, *flatten(operands))
         if node.name == "while":
-            return [self._lower_while(op, spec, *operands)]
+            return self._lower_while(op, spec, *operands)
         if node.name == "coerce":
-            return regroup((spec,), to_values(operands, (spec,)))
+            return regroup((spec,), to_values(operands, (spec,)))[0]
         # A GPU's kernels of several stages need fixed extents.
         is_apart = node.name in _STAGELESS or (self.target.kind == "cuda" and not _is_static(op))
         if self.is_in_kernel or is_apart:
-            return [self._lower_operator(node, spec, operands)]
+            return self._lower_operator(node, spec, operands)
+        lower = partial(self._as_kernel, lambda: self._lower_operator(node, spec, operands))
+        return self.twins.lower(op, operands, lower) if self.twins else lower()
+
+    def _as_kernel(self, lower: Callable[[], Lowered], schedule: str | None = None) -> Lowered:
         self.is_in_kernel = True
-        lower = partial(as_one_kernel, lambda: self._lower_operator(node, spec, operands))
-        result = self.twins.lower(op, operands, lower) if self.twins else lower()
+        result = as_one_kernel(lower, schedule)
         self.is_in_kernel = False
-        return [result]
+        return result
+
+    def _as_tidy_kernel(
+        self, op: ir.Operation, lower: Callable[[], Lowered], schedule: str | None
+    ) -> Lowered:
+        """As `_as_kernel`, without the stages that stood only for an op's initial values."""
+
+        def tidily() -> Lowered:
+            result = lower()
+            for unused in unused_stages(ir.InsertionPoint.current.block, result):
+                self.rewriter.erase(unused)
+            return result
+
+        if self.is_in_kernel or (self.target.kind == "cuda" and not _is_static(op)):
+            return lower()
+        return self._as_kernel(tidily, schedule)
 
     def _lower_operator(self, node: Node, spec: Spec, operands: Sequence[Lowered]) -> Lowered:
         if node.name == "fused":
@@ -121,12 +163,29 @@ class _FunctionLowering:
         except UnsupportedError as error:
             raise UnsupportedError(f"{node.op.name}: {error}") from None
 
-    def _lower_call(self, op: ir.Operation) -> Sequence[Lowered]:
-        wanted = tuple(from_type(operand.type) for operand in op.operands)
-        results = tuple(from_type(result.type) for result in op.results)
-        operands = to_values(self._operands(op), wanted)
-        call = func.CallOp(lowered_types(results), op.attributes["callee"], operands)
-        return regroup(results, call.results)
+    def _lower_call(self, op: ir.Operation) -> None:
+        """Copies a call or a return, with its operands and its results flattened."""
+        operands = []
+        for value in op.operands:
+            if (spec := relay_spec(value.type)) is None:
+                operands.append(self.others.as_it_was(value))
+            else:
+                operands += to_values((self.values[value],), (spec,))
+        attributes = {each.name: each.attr for each in op.attributes}
+        copy = ir.Operation.create(op.name, flat_types(op.results.types), operands, attributes)
+        self.values.update(self._receive(list(op.results), copy.results))
+
+    def _receive(
+        self, values: Sequence[ir.Value], flat: Iterable[ir.Value]
+    ) -> dict[ir.Value, Lowered]:
+        """The tensors and tuples among `values`, made of `flat`. Others are replaced by theirs."""
+        remaining, found = iter(flat), {}
+        for value in values:
+            if (spec := relay_spec(value.type)) is None:
+                self.others.replace(value, next(remaining))
+            else:
+                (found[value],) = regroup((spec,), remaining)
+        return found
 
     def _lower_if(self, op: ir.Operation, spec: Spec, condition: IRTensor) -> Lowered:
         branch, blocks = with_regions("scf.if", lowered_types(spec), [condition[()].value], [], [])
@@ -146,16 +205,6 @@ class _FunctionLowering:
             following = self.lower_block(step, regroup((spec,), after.arguments))
             perform("scf.yield", *to_values(following, (spec,)))
         return regroup((spec,), loop.results)[0]
-
-    def _keep(self, op: ir.Operation) -> None:
-        """Moves an op of another dialect over as it is."""
-        for value in {*op.operands, *captured_values(op)} & self.values.keys():
-            (lowered,) = to_values((self.values[value],), (from_type(value.type),))
-            native.replace_uses_in(value, lowered, op)
-        ir.InsertionPoint.current.insert(op.detach_from_parent())
-        for result in op.results:
-            if isinstance(result.type, ir.RankedTensorType) and _has_dtype(result.type):
-                self.values[result] = regroup((from_type(result.type),), [result])[0]
 
 
 def _with_equal_extents(operands: Sequence[Lowered], sizes: Sizes) -> tuple[Lowered, ...]:
@@ -183,14 +232,11 @@ def _filled_in(state: Lowered) -> Lowered:
     return compute(state.shape, state.dtype, state.__getitem__)
 
 
-def _has_dtype(type_: ir.Type) -> bool:
-    return not isinstance(type_.element_type, ir.IndexType)
-
-
 def _is_static(op: ir.Operation) -> bool:
-    inner = native.find_ops(op, PREFIX, []) if len(op.regions) else []
+    inner = native.find_ops(op, "", []) if len(op.regions) else []
     values = [*op.operands, *(result for each in (op, *inner) for result in each.results)]
-    return all(leaf.is_static for value in values for leaf in flatten(from_type(value.type)))
+    specs = (from_type(value.type) for value in values if not is_scalar(value))
+    return all(leaf.is_static for spec in specs for leaf in flatten(spec))
 
 
 def _conform(result: Lowered, spec: Spec) -> Lowered:
@@ -217,19 +263,27 @@ def _check_supported(nodes: Sequence[Node]) -> None:
 
 @register_pass("relay-to-linalg", dialects=DIALECTS)
 def to_linalg(
-    rewriter: Rewriter, *, target: Target = HOST, implementations: str | None = None
+    rewriter: Rewriter,
+    *,
+    target: Target = HOST,
+    implementations: str | None = None,
+    upstream: bool = False,
 ) -> None:
     """Lower the relay dialect, fused or not, to linalg on tensors.
+
+    Other dialects' ops stay, and the relay ops in their regions are lowered. With `upstream`, they
+    are lowered too, to the forms that Baton's back ends compile.
 
     The callback `implementations(node, constants, target)` may answer with a lowering to use in
     place of Baton's. `constants` says which operands are constant.
     """
     _check_supported([Node(op) for op in native.find_ops(rewriter.root, PREFIX, [])])
     for function in functions(rewriter.root):
-        if native.find_ops(function.operation, PREFIX, []) or not is_flat(function):
-            if len(function.body.blocks) > 1:
-                raise UnsupportedError("a function with several blocks cannot be lowered")
-            _FunctionLowering(target, implementations).lower_function(function, rewriter)
+        if upstream or native.find_ops(function.operation, PREFIX, []) or not is_flat(function):
+            with located(function.location):
+                _FunctionLowering(rewriter, target, implementations, upstream).lower_function(
+                    function
+                )
     for op in native.find_ops(rewriter.root, "func.func", ["func.func"]):
         if op.opview.is_external and not is_flat(op.opview):
             flatten_signature(op.opview)

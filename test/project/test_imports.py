@@ -26,7 +26,7 @@ LAYERS = [
     "passes.codegen.cpu passes.codegen.gpu",
     "passes.partition passes.offload",
     "passes.codegen.plan",
-    "passes.codegen.kernels",
+    "passes.codegen.kernels passes.raising",
     "passes.graph passes.gradient",
     "passes.linalg passes.language",
     "passes.host passes.codegen",

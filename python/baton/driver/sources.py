@@ -18,7 +18,6 @@ from baton.ir.module import (
     axis_names,
     clone_module,
     entry_function,
-    functions,
     input_names,
     output_names,
 )
@@ -137,8 +136,6 @@ class MlirSource:
         self._module = module
         self.paths = [path.absolute()] if path else []
         entry = entry_function(module)
-        if jumping := [each for each in functions(module) if len(each.body.blocks) > 1]:
-            raise ModelError(f"@{jumping[0].name.value} must have one block, but has several")
         self.inputs = [
             TensorInfo(name, spec.dtype, tuple(None if n == DYNAMIC else n for n in spec.shape))
             for name, spec in named_leaves(input_names(entry), entry.type.inputs)

@@ -11,8 +11,8 @@ from mlir.dialects import func
 from baton.errors import InputError, ModelError
 from baton.ir.dialect import DYNAMIC, Node, Spec, TensorSpec, build, ops, shape_of
 from baton.ir.dialect.node import PREFIX
-from baton.ir.dialect.types import from_type, to_type
-from baton.ir.extents import broadcast_to, reshape
+from baton.ir.dialect.types import port_spec, to_type
+from baton.ir.extents import broadcast_to, reshape, take_slice
 from baton.ir.index import Idx, Index
 from baton.ir.meaning.sized import with_numbers
 from baton.ir.native import native
@@ -38,8 +38,10 @@ def fix_sizes(function: func.FuncOp, inputs: Sequence[TensorSpec]) -> None:
         return tuple(map(fixed, spec)) if isinstance(spec, tuple) else next(remaining)
 
     for argument in function.arguments:
-        argument.set_type(to_type(fixed(from_type(argument.type))))
+        _retype(argument, fixed(port_spec(argument.type)))
     for node in map(Node, native.find_ops(function.operation, PREFIX, [])):
+        for result in node.op.results:
+            _cast_for_upstream(result)
         if node.name == "coerce":
             node.result.set_type(node.operands[0].type)
         elif node.name == "sized.name":
@@ -58,6 +60,27 @@ def fix_sizes(function: func.FuncOp, inputs: Sequence[TensorSpec]) -> None:
             del function.attributes[key]
     if rest.symbols:
         rest.store(function)
+
+
+def _retype(argument: ir.Value, spec: Spec) -> None:
+    if isinstance(spec, tuple):
+        argument.set_type(to_type(spec))
+    elif isinstance(argument.type, ir.RankedTensorType):
+        _cast_for_upstream(argument)
+        shape = ir.RankedTensorType(to_type(spec)).shape
+        argument.set_type(ir.RankedTensorType.get(shape, argument.type.element_type))
+
+
+def _cast_for_upstream(value: ir.Value) -> None:
+    """Lets ops of upstream's dialects go on seeing the type that `value` has now."""
+    if not isinstance(value.type, ir.RankedTensorType) or value.type.has_static_shape:
+        return
+    for use in list(value.uses):
+        user = use.owner.operation
+        if not user.name.startswith((PREFIX, "func.")):
+            with ir.InsertionPoint(user), user.location:
+                cast = ir.Operation.create("tensor.cast", [value.type], [value])
+            user.operands[use.operand_number] = cast.result
 
 
 def _replace(node: Node, values: Mapping[str, Idx]) -> None:
@@ -87,20 +110,4 @@ def _plain_twin(node: Node, attrs: dict[str, Any]) -> ir.Value:
             return ops.constant(np.arange(math.prod(shape)).reshape(shape), np.int64)
         case "sized.values":
             return ops.constant(np.array(attrs["values"], np.int64).reshape(shape))
-    (data,) = node.operands
-    if DYNAMIC in shape_of(data) or 0 in attrs["strides"] or not shape:
-        return build(node.name, data, **attrs)
-    bounds = map(_bounds, attrs["begin"], shape, attrs["strides"], shape_of(data))
-    begin, end = zip(*bounds, strict=True)
-    return ops.strided_slice(data, begin=begin, end=end, strides=attrs["strides"])
-
-
-def _bounds(begin: int, length: int, stride: int, extent: int) -> tuple[int, int]:
-    """The begin and the end that `strided_slice` needs for these positions."""
-    if not length:
-        return 0, 0
-    last = begin + (length - 1) * stride
-    if not (0 <= begin < extent and 0 <= last < extent):
-        raise ModelError(f"a slice from {begin} to {last} is outside an axis of {extent}")
-    # An end of -1 would count from the other end.
-    return begin, last + 1 if stride > 0 else last - 1 if last else -extent - 1
+    return take_slice(node.operands[0], attrs["begin"], shape, attrs["strides"])

@@ -15,8 +15,9 @@ from baton.errors import InputError, UnsupportedError
 from baton.ir.comparison import Difference, compare
 from baton.ir.interpreter import interpret
 from baton.ir.module import clone_module
+from baton.ir.native import native
 from baton.ir.target import HOST, Target
-from baton.passes import run_pipeline
+from baton.passes import Rewriter, pipelines, run_pipeline
 from baton.runtime.measuring import GuardError
 from baton.runtime.plan import Plan
 from baton.runtime.weights import WeightStore
@@ -47,6 +48,21 @@ _PASSES = [
     "relay-simplify-inference",
 ]
 
+_UPSTREAM_PASSES = [
+    "canonicalize",
+    "cse",
+    "sccp",
+    "linalg-fuse-elementwise-ops",
+    "linalg-fold-unit-extent-dims",
+    "linalg-fold-unit-extent-dims{use-rank-reducing-slices=true}",
+    "linalg-generalize-named-ops",
+    "linalg-specialize-generic-ops",
+    "linalg-inline-scalar-operands",
+    "fold-tensor-subset-ops",
+    "loop-invariant-code-motion",
+    "resolve-ranked-shaped-type-result-dims",
+]
+
 
 def random_order(choices, sample):
     # By Relay's rule a zero may cross a relu, which changes what becomes of an infinity.
@@ -64,11 +80,36 @@ def in_random_order(sample):
     return after_passes(sample, random_order(Random(next(iter(sample.expected))), sample))
 
 
-def compiled(sample, target="llvm", opt_level=3):
+def _dissolve_kernels(module):
+    """Leaves the stages loose, as another front end would give them."""
+    with module.context, module.operation.location, Rewriter(module.operation) as rewriter:
+        for kernel in native.find_ops(module.operation, "baton.kernel", []):
+            *stages, terminator = native.ops_of(kernel.regions[0].blocks[0])
+            for stage in stages:
+                stage.move_before(kernel)
+            rewriter.replace(kernel, *terminator.operands)
+
+
+def through_upstream(sample):
+    """The module as linalg, with its kernels or without, after some of upstream's passes."""
+    choices, module = Random(min(sample.inputs)), clone_module(sample.module)
+    own = pipelines.passes(Options(HOST, choices.choice([0, 3])), last="fuse")
+    run_pipeline(module, ",".join([*own, "relay-to-linalg"]))
+    if choices.randrange(2):
+        _dissolve_kernels(module)
+    run_pipeline(module, ",".join(choices.choices(_UPSTREAM_PASSES, k=choices.randint(1, 6))))
+    return module
+
+
+def _copy(sample):
+    return clone_module(sample.module)
+
+
+def compiled(sample, target="llvm", opt_level=3, prepare=_copy):
     """On one thread and on three, or on the emulator, in poisoned and guarded memory."""
     is_emulated = target == "cuda"
     options = Options(Target.parse(target), opt_level, emulate=is_emulated)
-    plan = build_plan(clone_module(sample.module), {}, options, WeightStore())
+    plan = build_plan(prepare(sample), {}, options, WeightStore())
     runs = [run_guarded(plan, sample.inputs, threads) for threads in (1, 3)[: 2 - is_emulated]]
     differences = [compare(outputs, sample.expected) for outputs in runs]
     return max(differences, key=lambda each: (each.is_wrong, each.error))
@@ -84,12 +125,13 @@ def compiled_open(
     target: str = "llvm",
     opt_level: int = 3,
     is_general: bool = False,
+    prepare=_copy,
 ) -> Difference:
     """One plan at each of the graphs' sizes. `tally` counts what was tried, and what was not."""
     sample, options = from_seeds(seeds, True, is_general), Options(Target.parse(target), opt_level)
-    again = partial(compiled_open, tally=tally, target=target, opt_level=opt_level)
+    again = partial(compiled_open, tally=tally, target=target, opt_level=opt_level, prepare=prepare)
     try:
-        plan = build_plan(clone_module(sample.module), {}, options, WeightStore())
+        plan = build_plan(prepare(sample), {}, options, WeightStore())
     except UnsupportedError as error:
         if not (named := named_seeds(str(error))):
             raise
@@ -157,6 +199,7 @@ OPEN_TRIALS = {
     "open-general": partial(compiled_open, is_general=True),
     "open-O0": partial(compiled_open, opt_level=0),
     "open-sse": partial(compiled_open, target="llvm -mcpu=nehalem"),
+    "open-upstream": partial(compiled_open, prepare=through_upstream),
 }
 """These take seeds and a tally."""
 
@@ -168,6 +211,8 @@ TRIALS = {
     # Vectors of four lanes, and no masks or fused multiply-adds.
     "sse": partial(compiled, target="llvm -mcpu=nehalem"),
     "emulator": partial(compiled, target="cuda"),
+    "upstream": partial(compiled, prepare=through_upstream),
+    "upstream-emulator": partial(compiled, target="cuda", prepare=through_upstream),
 }
 if HOST.architecture != "x86_64":
     del TRIALS["sse"], OPEN_TRIALS["open-sse"]

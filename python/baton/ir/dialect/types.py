@@ -75,6 +75,8 @@ def element_dtype(element: ir.Type) -> np.dtype:
 
 
 def _dtype_spelled(name: str) -> np.dtype:
+    if name == "index":
+        return np.dtype(np.int64)
     if name not in _DTYPES:
         raise UnsupportedError(f"the element type {name} is not supported")
     return _DTYPES[name]
@@ -120,6 +122,12 @@ def from_type(type_: ir.Type) -> Spec:
     if isinstance(type_, ir.TupleType):
         return tuple(from_type(type_.get_type(i)) for i in range(type_.num_types))
     raise UnsupportedError(f"expected a ranked tensor or a tuple, but found {type_}")
+
+
+def port_spec(type_: ir.Type) -> Spec:
+    """What users see of an input or an output. A scalar is a tensor of rank 0 to them."""
+    is_scalar = isinstance(type_, ir.IndexType | ir.IntegerType | ir.FloatType)
+    return TensorSpec((), element_dtype(type_)) if is_scalar else from_type(type_)
 
 
 def to_type(spec: Spec) -> ir.Type:

@@ -10,7 +10,7 @@ from baton.ir.extents.analysis import (
     has_formulas,
     sizes_of,
 )
-from baton.ir.extents.builders import broadcast_to, reshape
+from baton.ir.extents.builders import broadcast_to, reshape, take_slice
 
 __all__ = [
     "Analysis",
@@ -22,4 +22,5 @@ __all__ = [
     "has_formulas",
     "reshape",
     "sizes_of",
+    "take_slice",
 ]

@@ -1,0 +1,50 @@
+"""Finds the tensors that have one known value everywhere, however upstream's ops spell them."""
+
+from mlir import ir
+
+from baton.ir.dialect import read_elements
+from baton.ir.native import native
+from baton.passes.linalg.upstream.structured import Structured
+
+_OF_FIRST_OPERAND = (
+    "linalg.fill",
+    "tensor.cast",
+    "tensor.collapse_shape",
+    "tensor.expand_shape",
+    "tensor.extract",
+    "tensor.extract_slice",
+    "tensor.reshape",
+    "tensor.splat",
+)
+
+
+def constant_of(value: ir.Value) -> float | None:
+    """The value of a scalar, or of every element of a tensor. What is undefined counts as 0."""
+    while op := native.defining_op(value, ""):
+        if op.name in ("tensor.empty", "ub.poison"):
+            return 0
+        if op.name in ("arith.constant", "relay.constant"):
+            return _only_value(op.attributes["value"])
+        if op.name in _OF_FIRST_OPERAND:
+            value = op.operands[0]
+        elif op.name == "linalg.generic" and (source := _copied(op, value)) is not None:
+            value = source
+        else:
+            break
+    return None
+
+
+def _only_value(attribute: ir.Attribute) -> float | None:
+    if isinstance(attribute, ir.FloatAttr | ir.IntegerAttr | ir.BoolAttr):
+        return attribute.value
+    data = read_elements(attribute)
+    return data.flat[0].item() if data.size == 1 or (data.size and not any(data.strides)) else None
+
+
+def _copied(op: ir.Operation, result: ir.Value) -> ir.Value | None:
+    """The input, or the scalar, that all the result's elements are copies of."""
+    generic, position = Structured(op), ir.OpResult(result).result_number
+    if generic.body or not generic.maps[generic.first_output + position].is_permutation:
+        return None
+    sources = dict(zip(generic.arguments, generic.operands, strict=True))
+    return sources.get(generic.yielded[position], generic.yielded[position])

@@ -1,0 +1,153 @@
+"""Reads upstream's arithmetic on indices, its affine maps and its lists of offsets as formulas."""
+
+import functools
+import operator
+from collections.abc import Callable, Iterator, Sequence
+
+from mlir import ir
+
+from baton.errors import UnsupportedError
+from baton.ir.dialect import shape_of
+from baton.ir.index import Idx, ceil_div, greatest, least, offset_of, proves, terms_of
+
+CASTS = ("arith.index_cast", "arith.index_castui")
+
+_AFFINE_KINDS: dict[type, Callable[..., Idx]] = {
+    ir.AffineAddExpr: operator.add,
+    ir.AffineMulExpr: operator.mul,
+    ir.AffineFloorDivExpr: operator.floordiv,
+    ir.AffineCeilDivExpr: ceil_div,
+    ir.AffineModExpr: operator.mod,
+}
+_AFFINE_OPS = {"affine.apply": least, "affine.min": least, "affine.max": greatest}
+
+_ON_ANY: dict[str, Callable[..., Idx]] = {
+    "arith.addi": operator.add,
+    "arith.subi": operator.sub,
+    "arith.muli": operator.mul,
+    "arith.minsi": least,
+    "arith.maxsi": greatest,
+}
+_ON_NATURALS: dict[str, Callable[..., Idx]] = {"arith.minui": least, "arith.maxui": greatest}
+_DIVISIONS: dict[str, Callable[..., Idx]] = {
+    **dict.fromkeys(("arith.divsi", "arith.divui", "arith.floordivsi"), operator.floordiv),
+    **dict.fromkeys(("arith.remsi", "arith.remui"), operator.mod),
+    **dict.fromkeys(("arith.ceildivsi", "arith.ceildivui"), ceil_div),
+}
+_TRUNCATING = ("arith.divsi", "arith.remsi")
+
+# By the number of arith's predicate. The last four are unsigned.
+RELATIONS = ("==", "!=", "<", "<=", ">", ">=", "<", "<=", ">", ">=")
+FIRST_UNSIGNED = 6
+
+# With larger factors a formula may overflow, and then it would not wrap as the op does.
+_LARGEST_FACTOR = 2**40
+
+
+def is_wide(value: ir.Value) -> bool:
+    """Whether it is an integer of 64 bits, on which a formula means what the ops do."""
+    type_ = value.type
+    return isinstance(type_, ir.IndexType) or type_ == ir.IntegerType.get_signless(64)
+
+
+def apply_map(map_: ir.AffineMap, operands: Sequence[Idx]) -> tuple[Idx, ...]:
+    """`operands` are the map's dimensions, and then its symbols."""
+
+    def apply(expression: ir.AffineExpr) -> Idx:
+        if ir.AffineDimExpr.isinstance(expression):
+            return operands[ir.AffineDimExpr(expression).position]
+        if ir.AffineSymbolExpr.isinstance(expression):
+            return operands[map_.n_dims + ir.AffineSymbolExpr(expression).position]
+        if ir.AffineConstantExpr.isinstance(expression):
+            return ir.AffineConstantExpr(expression).value
+        kind = next(each for each in _AFFINE_KINDS if each.isinstance(expression))
+        left, right = apply((binary := kind(expression)).lhs), apply(binary.rhs)
+        if kind not in (ir.AffineAddExpr, ir.AffineMulExpr) and not proves(1, right):
+            raise UnsupportedError(f"the divisor in {expression} must be known to be positive")
+        return _AFFINE_KINDS[kind](left, right)
+
+    return tuple(map(apply, map_.results))
+
+
+def formula_of(op: ir.Operation, operands: Sequence[Idx]) -> Idx | None:
+    """The result of an op on integers, if a formula gives it. A truth value is 0 or 1."""
+    name = op.name
+    if name in _AFFINE_OPS:
+        return functools.reduce(_AFFINE_OPS[name], apply_map(op.attributes["map"].value, operands))
+    if name == "arith.select" and isinstance(operands[0], int):
+        return operands[1 if operands[0] else 2]
+    if not all(map(is_wide, op.operands)):
+        return None
+    if name == "arith.cmpi":
+        return _compare(op.attributes["predicate"].value, *operands)
+    if name in CASTS:
+        return operands[0] if is_wide(op.result) else None
+    found = _calculate(name, operands)
+    if found is None:
+        return None
+    factors = offset_of(found), *(factor for _, factor in terms_of(found))
+    return found if max(map(abs, factors)) < _LARGEST_FACTOR else None
+
+
+def _calculate(name: str, operands: Sequence[Idx]) -> Idx | None:
+    if name in _ON_ANY:
+        return _ON_ANY[name](*operands)
+    if name in _ON_NATURALS and all(proves(0, each) for each in operands):
+        return _ON_NATURALS[name](*operands)
+    if name not in _DIVISIONS:
+        return None
+    dividend, divisor = operands
+    # An extent that is 0 divides only in the indices of an empty tensor, which are never used.
+    is_positive = divisor > 0 if isinstance(divisor, int) else proves(0, divisor)
+    is_negative = dividend < 0 if isinstance(dividend, int) else False
+    if not is_positive or is_negative or (name in _TRUNCATING and not proves(0, dividend)):
+        return None
+    return _DIVISIONS[name](dividend, divisor)
+
+
+def as_less(predicate: int, a: Idx, b: Idx) -> tuple[Idx, Idx] | None:
+    """Two indices of which the first is less just where an ordering of `a` and `b` holds."""
+    if predicate >= FIRST_UNSIGNED and not (proves(0, a) and proves(0, b)):
+        return None
+    sides = {"<": (a, b), "<=": (a, b + 1), ">": (b, a), ">=": (b, a + 1)}
+    return sides.get(RELATIONS[predicate])
+
+
+def _compare(predicate: int, a: Idx, b: Idx) -> int | None:
+    if sides := as_less(predicate, a, b):
+        return 1 if proves(sides[0] + 1, sides[1]) else 0 if proves(sides[1], sides[0]) else None
+    is_settled = a == b or proves(a + 1, b) or proves(b + 1, a)
+    relation = RELATIONS[predicate]
+    return int((a == b) == (relation == "==")) if is_settled and relation in ("==", "!=") else None
+
+
+def mixed_list(op: ir.Operation, name: str, given: Iterator[Idx]) -> list[Idx]:
+    """The entries of an attribute such as `static_offsets`. `given` has those that are dynamic."""
+    dynamic = ir.ShapedType.get_dynamic_size()
+    return [next(given) if entry == dynamic else entry for entry in op.attributes[name]]
+
+
+def filled_shape(tensor: ir.Value, given: Iterator[Idx]) -> list[Idx]:
+    """The shape in the tensor's type, with an extent from `given` for each `?`."""
+    return [next(given) if extent < 0 else extent for extent in shape_of(tensor)]
+
+
+def slice_of(op: ir.Operation, given: Iterator[Idx]) -> tuple[list[Idx], list[Idx], list[Idx]]:
+    """The offsets, the sizes and the strides of an op that extracts or inserts a slice."""
+    offsets, sizes = (mixed_list(op, name, given) for name in ("static_offsets", "static_sizes"))
+    return offsets, sizes, mixed_list(op, "static_strides", given)
+
+
+def reduced_shape(op: ir.Operation, sizes: Sequence[Idx]) -> list[Idx]:
+    """The shape of a `tensor.extract_slice`, which may leave out axes of its `sizes` that are 1."""
+    wanted, shape = shape_of(op.result), list[Idx]()
+    for size, typed in zip(sizes, op.attributes["static_sizes"], strict=True):
+        if len(shape) < len(wanted) and (typed != 1 or wanted[len(shape)] == 1):
+            shape.append(size)
+    return shape
+
+
+def collapsed_shape(op: ir.Operation, shape: Sequence[Idx]) -> list[Idx]:
+    """What a `tensor.collapse_shape` makes of this shape."""
+    groups = ([shape[axis.value] for axis in group] for group in op.attributes["reassociation"])
+    return [functools.reduce(operator.mul, group) for group in groups]

@@ -1,0 +1,101 @@
+"""What is known of a function's upstream values: tensors as relay's, and integers as formulas."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from mlir import ir
+
+from baton.ir.dialect import DYNAMIC, ops, producer, shape_of
+from baton.ir.dialect.types import port_spec, to_type
+from baton.ir.extents import are_equal, broadcast_to, extents_of, has_formulas, reshape
+from baton.ir.index import Idx
+from baton.ir.native import native
+from baton.ir.sizes import Extents, Sizes
+from baton.passes.codegen.emit.scope import create
+from baton.passes.graph.matching import GENERAL_RESHAPES
+from baton.passes.linalg.signature import relay_spec
+from baton.passes.linalg.upstream.constants import constant_of
+from baton.passes.linalg.upstream.scope import scalar_dtype
+
+
+class NoRelayFormError(Exception):
+    """An op is to stay as it is."""
+
+
+def insist(condition: object) -> None:
+    if not condition:
+        raise NoRelayFormError
+
+
+def reshaped(data: ir.Value, shape: Sequence[Idx]) -> ir.Value:
+    """`data` in this shape, with at most one reshape between it and its source."""
+    if inner := producer(data, *GENERAL_RESHAPES):
+        data = inner.operands[0] if has_formulas(inner.operands[0]) else data
+    is_open = DYNAMIC in shape_of(data) and all(isinstance(extent, int) for extent in shape)
+    is_same = are_equal(data, extents_of(data), shape) and not is_open
+    return data if is_same else reshape(data, shape)
+
+
+def repeated(data: ir.Value, shape: Sequence[Idx]) -> ir.Value:
+    """`data`, broadcast to this shape."""
+    return data if are_equal(data, extents_of(data), shape) else broadcast_to(data, shape)
+
+
+def filled(shape: Sequence[Idx], dtype: np.dtype, value: float) -> ir.Value:
+    element = np.asarray(value).astype(dtype)
+    if len(fixed := [extent for extent in shape if isinstance(extent, int)]) == len(shape):
+        return ops.constant(np.broadcast_to(element, fixed))
+    return broadcast_to(ops.constant(element), shape)
+
+
+class Values:
+    """Each query raises `NoRelayFormError` if it has no answer, and may build ops."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        self.sizes = sizes
+        self.formulas: dict[ir.Value, Idx] = {}
+        self.stand_ins: dict[ir.Value, ir.Value] = {}
+        """For the results of ops that stay, where a relay value is equal to them."""
+        self.shapes: dict[ir.Value, Extents] = {}
+        """For the results of ops that stay, where their extents have formulas."""
+
+    def shape(self, value: ir.Value) -> Extents:
+        value = self.stand_ins.get(value, value)
+        if value in self.shapes:
+            return tuple(map(self.sizes.simplify, self.shapes[value]))
+        insist(isinstance(value.type, ir.RankedTensorType) and has_formulas(value))
+        return extents_of(value)
+
+    def tensor(self, value: ir.Value) -> ir.Value:
+        """A value that relay ops can take, and whose extents have formulas."""
+        shape, value = self.shape(value), self.stand_ins.get(value, value)
+        insist(relay_spec(value.type))
+        return value if has_formulas(value) else reshape(value, shape)
+
+    def index(self, value: ir.Value) -> Idx:
+        if value in self.formulas:
+            return self.sizes.simplify(self.formulas[value])
+        if (known := constant_of(value)) is None or isinstance(known, float):
+            raise NoRelayFormError
+        return int(known)
+
+    def indices(self, values: Iterable[ir.Value]) -> Iterator[Idx]:
+        return map(self.index, values)
+
+    def scalar(self, value: ir.Value) -> ir.Value:
+        """A scalar as a tensor of rank 0."""
+        dtype = scalar_dtype(value)
+        known = self.formulas.get(value, constant_of(value))
+        if isinstance(known, int | float):
+            return filled((), dtype, known)
+        if known is not None and dtype == np.int64:
+            return ops.sized.values(values=[self.index(value)], shape=[])
+        if (read := native.defining_op(value, "tensor.extract")) and len(read.operands) == 1:
+            return self.tensor(read.operands[0])
+        if isinstance(value.type, ir.IndexType):
+            value = create("arith.index_cast", ir.IntegerType.get_signless(64), value)
+        return create("tensor.from_elements", to_type(port_spec(value.type)), value)
+
+    def equate(self, a: Idx, b: Idx) -> None:
+        """For two extents that an op needs to be equal."""
+        insist(self.sizes.require_equal(a, b))
