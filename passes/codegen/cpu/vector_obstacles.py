@@ -49,7 +49,7 @@ def _in_the_maps(op: ir.OpView) -> Iterator[str]:
 
 def _in_the_sizes(op: ir.OpView, schedule: str) -> Iterator[str]:
     """A mask takes a loop's size from an operand whose indices are all loops."""
-    unknown, measured = set(), set()
+    unknown, measured = set[str](), set[str]()
     for operand, indexing in zip(op.operands, _maps(op), strict=True):
         for axis, index in enumerate(indexing.results):
             if operand.type.is_dynamic_dim(axis) and ir.AffineDimExpr.isinstance(index):
