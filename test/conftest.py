@@ -42,7 +42,11 @@ def pytest_collect_file(file_path, parent):
 
 class LitFile(pytest.File):
     def collect(self):
-        yield LitTest.from_parent(self, name="lit")
+        test = LitTest.from_parent(self, name="lit")
+        if self.path.parent.name == "examples":
+            # test_examples.py checks the same lines, without starting `mlir-opt` for each.
+            test.add_marker("full")
+        yield test
 
 
 class LitTest(pytest.Item):

@@ -22,5 +22,8 @@ config.environment["PATH"] = os.environ["PATH"]
 config.substitutions.append(("%opt", f"mlir-opt '--load-dialect-plugin={PLUGIN_PATH}'"))
 config.substitutions.append(("%plugin", f"'{PLUGIN_PATH}'"))
 
+# For the examples of the pass reference, which shows their CHECK lines as IR.
+config.substitutions.append(("%match", "FileCheck --match-full-lines %s"))
+
 # lit does not quote its own paths, which may hold spaces.
 config.substitutions += [(rf"%{name}\b", f'"%{name}"') for name in "sSt"]

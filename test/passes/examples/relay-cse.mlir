@@ -1,0 +1,16 @@
+// RUN: %opt --pass-pipeline='builtin.module(relay-cse)' %s | %match
+
+func.func @main(%arg0: tensor<2xf32>) -> tensor<2xf32> {
+  %0 = relay.exp %arg0 : (tensor<2xf32>) -> tensor<2xf32>
+  %1 = relay.exp %arg0 : (tensor<2xf32>) -> tensor<2xf32>
+  %2 = relay.add %0, %1 : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+  return %2 : tensor<2xf32>
+}
+
+// CHECK:      module {
+// CHECK-NEXT:   func.func @main(%arg0: tensor<2xf32>) -> tensor<2xf32> {
+// CHECK-NEXT:     %0 = relay.exp %arg0 : (tensor<2xf32>) -> tensor<2xf32>
+// CHECK-NEXT:     %1 = relay.add %0, %0 : (tensor<2xf32>, tensor<2xf32>) -> tensor<2xf32>
+// CHECK-NEXT:     return %1 : tensor<2xf32>
+// CHECK-NEXT:   }
+// CHECK-NEXT: }

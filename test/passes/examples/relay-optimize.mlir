@@ -1,0 +1,23 @@
+// RUN: %opt --pass-pipeline='builtin.module(relay-optimize{target="llvm -mcpu=haswell"})' %s | %match
+
+func.func @main(%arg0: tensor<4x2xf32>) -> tensor<4x2xf32> {
+  %0 = relay.constant dense<[[1.000000e+00, 2.000000e+00], [3.000000e+00, 4.000000e+00]]> : tensor<2x2xf32>
+  %1 = relay.nn.dense %arg0, %0 : (tensor<4x2xf32>, tensor<2x2xf32>) -> tensor<4x2xf32>
+  %2 = relay.constant dense<[2.000000e+00, 1.000000e+01]> : tensor<2xf32>
+  %3 = relay.multiply %1, %2 : (tensor<4x2xf32>, tensor<2xf32>) -> tensor<4x2xf32>
+  %4 = relay.nn.relu %3 : (tensor<4x2xf32>) -> tensor<4x2xf32>
+  return %4 : tensor<4x2xf32>
+}
+
+// CHECK:      module {
+// CHECK-NEXT:   func.func @main(%arg0: tensor<4x2xf32>) -> tensor<4x2xf32> {
+// CHECK-NEXT{LITERAL}:     %0 = relay.constant dense<[[2.000000e+00, 4.000000e+00], [3.000000e+01, 4.000000e+01]]> : tensor<2x2xf32>
+// CHECK-NEXT:     %1 = relay.fused %arg0, %0 : (tensor<4x2xf32>, tensor<2x2xf32>) -> tensor<4x2xf32> {
+// CHECK-NEXT:     ^bb0(%arg1: tensor<4x2xf32>, %arg2: tensor<2x2xf32>):
+// CHECK-NEXT:       %2 = relay.nn.dense %arg1, %arg2 : (tensor<4x2xf32>, tensor<2x2xf32>) -> tensor<4x2xf32>
+// CHECK-NEXT:       %3 = relay.nn.relu %2 : (tensor<4x2xf32>) -> tensor<4x2xf32>
+// CHECK-NEXT:       relay.yield %3 : tensor<4x2xf32>
+// CHECK-NEXT:     }
+// CHECK-NEXT:     return %1 : tensor<4x2xf32>
+// CHECK-NEXT:   }
+// CHECK-NEXT: }
