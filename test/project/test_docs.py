@@ -70,6 +70,15 @@ def test_the_mlir_is_that_of_the_lit_test_and_of_its_result():
     assert all(line in example.read_text() for line in before.splitlines())
 
 
+def test_the_parts_of_an_op_are_those_of_the_linked_files():
+    page = PAGES["adding-an-op"]
+    *parts, _ = re.split(r"^```\w+\n(.*?)^```$", page.read_text(), flags=re.DOTALL | re.MULTILINE)
+    assert parts
+    for prose, code in zip(parts[::2], parts[1::2], strict=True):
+        *_, link = re.findall(r"\]\((\.\./[^)]*)\)", prose)
+        assert code in (page.parent / link).read_text(), link
+
+
 def test_the_relay_text():
     (text,) = blocks("language", "relay")
     (total,) = baton.compile(relay.parse(text)).run({"x": np.zeros((2, 3), "f")}).values()

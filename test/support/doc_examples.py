@@ -51,6 +51,7 @@ ELSEWHERE = {
         ("./dev install ~", "pip wheel"),
         "install/test_new_environments.py::test_the_one_command_and_then_its_wheel_elsewhere",
     ),
+    '("repeat"': "project/test_docs.py::test_the_parts_of_an_op_are_those_of_the_linked_files",
     "git+file": "install/test_new_environments.py::test_pip_from_git",
     "check-baton": "install/test_cmake.py::test_check_baton",
     "python3 -m venv": "install/test_new_environments.py::test_the_runtime_alone",
@@ -150,8 +151,6 @@ def variables(page):
             given |= {"matmul": matmul, **{name: random(64, 64) for name in "abc"}}
         case "upstream":
             subprocess.run(["bash", "-ec", *blocks(page, "sh")], check=True)
-        case "writing-a-pass":
-            given["mlir_module"] = mod.to_mlir()
     return given
 
 

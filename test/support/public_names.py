@@ -35,7 +35,8 @@ SHOWN = {
     "errors": "ArtifactError BackendError BatonError DeviceError InputError ModelError "
     "UnsupportedError",
     "frontend.onnx": "OnnxModel",
-    "ir.dialect": "Node build_if build_while constant_value ops producer users",
+    "ir.dialect": "Node build build_if build_while constant_value dtype_of ops producer shape_of "
+    "users",
     "ir.interpreter": "interpret",
     "ir.patterns": "dominates is_constant is_op is_tuple is_tuple_get_item match wildcard",
     "offload": "Backend CompiledRegion Operation Region Tensor register_backend view",
@@ -46,7 +47,7 @@ SHOWN = {
 }
 SHOWN_MEMBERS = {
     "baton.frontend.onnx.OnnxModel": "load to_module",
-    "baton.ir.dialect.Node": "attrs operands result spec",
+    "baton.ir.dialect.Node": "attrs name operands result spec",
     "baton.passes.Rewriter": "at count erase nodes replace set_operand",
 }
 
