@@ -31,7 +31,7 @@ from baton.ir.module import write_module
 from baton.runtime.machine import thread_count
 from baton.support.toolchain import find_tool
 
-NETWORKS = {
+NETWORKS: dict[str, tuple[Callable[..., Any], Sequence[int]]] = {
     "resnet18": (networks.resnet, (1, 3, 224, 224)),
     "bert-block": (networks.transformer_block, (1, 128, 768)),
 }

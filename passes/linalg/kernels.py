@@ -17,6 +17,9 @@ KERNEL = "baton.kernel"
 SCHEDULE = "schedule"
 """The attribute of a kernel that brings its own schedule: a transform module, as text."""
 
+UPSTREAM_ADVICE = "run relay-from-linalg and relay-to-linalg{upstream=true} first"
+"""How any linalg gets the form of stages."""
+
 HANDLE = "!transform.any_op"
 
 _ALONE = (KERNEL, PROCEDURE, "func.call", "scf.if", "scf.while", "tensor.cast")

@@ -45,7 +45,7 @@ from baton.passes.linalg.signature import (
 )
 from baton.passes.linalg.tensor import IRTensor, static_shape
 from baton.passes.linalg.twins import Twins
-from baton.passes.linalg.upstream.lowering import UpstreamLowering
+from baton.passes.linalg.upstream.lowering import Tensors, UpstreamLowering
 from baton.passes.linalg.upstream.scope import is_scalar
 
 DIALECTS = ("arith", "bufferization", "cf", "func", "linalg", "math", "memref", "scf", "tensor")
@@ -126,15 +126,13 @@ class _FunctionLowering:
         lower = partial(self._as_kernel, lambda: self._lower_operator(node, spec, operands))
         return self.twins.lower(op, operands, lower) if self.twins else lower()
 
-    def _as_kernel(self, lower: Callable[[], Lowered], schedule: str | None = None) -> Lowered:
+    def _as_kernel(self, lower: Callable[[], Lowered]) -> Lowered:
         self.is_in_kernel = True
-        result = as_one_kernel(lower, schedule)
+        result = as_one_kernel(lower)
         self.is_in_kernel = False
         return result
 
-    def _as_tidy_kernel(
-        self, op: ir.Operation, lower: Callable[[], Lowered], schedule: str | None
-    ) -> Lowered:
+    def _as_tidy_kernel(self, op: ir.Operation, lower: Callable[[], Tensors]) -> Tensors:
         """As `_as_kernel`, without the stages that stood only for an op's initial values."""
 
         def tidily() -> Lowered:
@@ -145,7 +143,7 @@ class _FunctionLowering:
 
         if self.is_in_kernel or (self.target.kind == "cuda" and not _is_static(op)):
             return lower()
-        return self._as_kernel(tidily, schedule)
+        return tuple(flatten(self._as_kernel(tidily)))
 
     def _lower_operator(self, node: Node, spec: Spec, operands: Sequence[Lowered]) -> Lowered:
         if node.name == "fused":

@@ -163,13 +163,15 @@ def _extent(tensor: ir.Value, axis: int) -> ir.Value:
 
 def _has_reshaped_product(kernel: ir.Operation) -> bool:
     """Whether upstream has dropped axes of a product, by which a template would have known it."""
-    if SCHEDULE in kernel.attributes or not native.find_ops(kernel, "tensor.", [], _RANK_CHANGES):
+    if not native.find_ops(kernel, "tensor.", [], _RANK_CHANGES):
         return False
     updates = (Structured(op).update_of(0) for op in native.find_ops(kernel, "linalg.generic", []))
     return any(update and len(update.terms) == 2 for update in updates)
 
 
-def _has_upstream_ops(function: func.FuncOp) -> bool:
+def _is_to_be_raised(function: func.FuncOp) -> bool:
+    if any(SCHEDULE in op.attributes for op in native.find_ops(function.operation, KERNEL, [])):
+        return False  # Generalizing would change the stages that a user's schedule is written for.
     has_scalars = any(map(needs_boxing, (*function.type.inputs, *function.type.results)))
     return has_scalars or any(native.find_ops(function.operation, x, []) for x in _UPSTREAM)
 
@@ -224,6 +226,6 @@ def from_linalg(rewriter: Rewriter, *, then: str | None = None) -> None:
     ops. `then` is a pipeline to run on each function in which a linalg op was raised.
     """
     kernels_from_scf(rewriter)
-    for function in filter(_has_upstream_ops, rewriter.functions()):
+    for function in filter(_is_to_be_raised, rewriter.functions()):
         if _raise_function(rewriter, function) and then:
             run_pipeline(function.operation, then)

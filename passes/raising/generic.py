@@ -88,9 +88,10 @@ class _Result:
             return self._loops.combine(function_of(op), *map(self._term, op.operands))
         variable = self._loops.variables[op.attributes["dim"].value]
         extent = self._loops.extents[variable]
-        is_fixed = isinstance(extent, int)
-        counted = ops.constant(np.arange(extent)) if is_fixed else ops.sized.range(shape=[extent])
-        return Term(counted, (self._loops.axis(variable),))
+        axes = (self._loops.axis(variable),)
+        if isinstance(extent, int):
+            return Term(ops.constant(np.arange(extent)), axes)
+        return Term(ops.sized.range(shape=[extent]), axes)
 
     def _read(self, operand: int) -> Term:
         value, loops = self._generic.operands[operand], self._loops

@@ -175,10 +175,11 @@ def _insert_slice(values: Values, op: ir.Operation) -> ir.Value:
         highs = [
             values.sizes.simplify(n - a - b) for n, a, b in zip(shape, lows, sizes, strict=True)
         ]
-        return padded(*parts, filled((), dtype_of(whole), value), lows, highs)
+        return padded(parts[0], filled((), dtype_of(whole), value), lows, highs)
     moving = [axis for axis, offset in enumerate(slices[-1][0]) if offset != 0]
     insist(len(moving) == 1)
-    (axis,), end = moving, 0
+    (axis,) = moving
+    end: Idx = 0
     for offsets, sizes, _ in slices:
         insist(are_equal(whole, offsets, replaced([0] * len(shape), moving, [end])))
         end += sizes[axis]

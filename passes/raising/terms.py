@@ -39,7 +39,7 @@ class Loops:
     def __init__(self, extents: Sequence[Idx], output: Sequence[int | None]) -> None:
         self.variables = [Symbol(0, math.inf).index for _ in extents]
         self.extents: dict[Idx, Idx] = dict(zip(self.variables, extents, strict=True))
-        self.parallel = [self.variables[loop] for loop in output if loop is not None]
+        self.parallel: list[Idx] = [self.variables[loop] for loop in output if loop is not None]
         self.output = [0 if loop is None else self.axis(self.variables[loop]) for loop in output]
         self.reduced = [x for x in self.variables if x not in self.parallel and self.axis(x) != 0]
         self.has_grown = False

@@ -136,37 +136,21 @@ def main(body, argument="!t"):
     !t = tensor<2x2xf32>
     func.func private @elsewhere(!t) -> !t
     func.func @main(%x: {argument}) -> !t {{
-      %empty = tensor.empty() : !t
       {body}
       return %y : !t
     }}"""
 
 
-def generic(axes, source, output, element):
-    return main(f"""%y = linalg.generic {{
-        indexing_maps = [affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> ({axes})>],
-        iterator_types = ["parallel", "parallel"]
-      }} ins({source} : !t) outs({output} : !t) {{
-      ^bb0(%in: f32, %out: f32):
-        linalg.yield {element} : f32
-      }} -> !t""")
-
-
 EXP, ZEROS = "%y = relay.exp %x : (!t) -> !t", "%y = relay.constant dense<0.0> : !t"
 REFUSED = {
     "expected a function @main": "",
-    "but found f32": main(ZEROS, "f32"),
     r"but found tensor<\*xf32>": main(ZEROS, "tensor<*xf32>"),
     "relay.name must be a string": main(EXP, "!t {relay.name = [1]}"),
     "does not fit int8": 'func.func @main(%x: tensor<2xi8> {relay.dtype = "uint64"}) { return }',
     "@elsewhere": main("%y = func.call @elsewhere(%x) : (!t) -> !t"),
     "^@main is recursive": main(f"%z = func.call @main(%x) : (!t) -> !t {EXP.replace('%x', '%z')}"),
-    "line 6.*math.exp cannot be compiled": main("%y = math.exp %x : !t"),
+    "but found vector<2xf32>": main(ZEROS, "vector<2xf32>"),
     "must be dense": main("%y = arith.constant sparse<[[0, 0]], [1.0]> : !t"),
-    "its outputs' axes, in order": generic("j, i", "%x", "%empty", "%in"),
-    "only a reduction may read": generic("i, j", "%x", "%x", "%out"),
-    "can only be outputs": generic("i, j", "%empty", "%empty", "%in"),
-    "one block": "func.func @main() { cf.br ^next ^next: return }",
     "the top module": "module { module { func.func @main() { return } } }",
 }
 

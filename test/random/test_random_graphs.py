@@ -27,6 +27,8 @@ PLAN = {
     "O0": ([2], 9),
     "emulator": ([0, 2], 9),
     "sse": ([0], 6),
+    "upstream": ([0, 2], 100),
+    "upstream-emulator": ([], 6),
 }
 
 

@@ -24,7 +24,7 @@ from baton.passes.codegen.kernels.records import Record, set_record
 from baton.passes.codegen.kernels.shapes import INDEX_ARITHMETIC, Shapes, defining_op, is_tensor
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.linalg.kernels import KERNEL, is_stage
+from baton.passes.linalg.kernels import KERNEL, UPSTREAM_ADVICE, is_stage
 from baton.passes.linalg.kernels_to_scf import kernels_from_scf
 
 _CHEAP = ("tensor.empty", "linalg.fill", "tensor.from_elements")
@@ -95,7 +95,7 @@ class _Outliner:
                     self._outline(op, shapes)
             elif op.name.startswith("linalg."):
                 with self.rewriter.at(op):
-                    raise UnsupportedError(f"{op.name} cannot be compiled; generalize it first")
+                    raise UnsupportedError(f"{op.name} cannot be compiled; {UPSTREAM_ADVICE}")
             else:
                 for region in op.regions:
                     for inner in region.blocks:

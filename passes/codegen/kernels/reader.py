@@ -30,6 +30,7 @@ from baton.passes.codegen.kernels.stages import (
     loop_symbols,
 )
 from baton.passes.codegen.kernels.statements import Body, Position, Register
+from baton.passes.linalg.kernels import UPSTREAM_ADVICE
 
 _SIGNED_LESS = 2
 
@@ -41,23 +42,30 @@ def read_kernel(function: func.FuncOp, constants: Sequence[bool]) -> Kernel:
 
 def _literal(value: ir.Value) -> float:
     if not (op := defining_op(value, "arith.constant")):
-        raise UnsupportedError("a fill or a padding must be with a constant")
+        raise _refusal("a fill or a padding must be with a constant")
     return op.attributes["value"].value
 
 
-def _check_outputs(op: ir.OpView, maps: Sequence[ir.AffineMap], is_reduction: bool) -> None:
+def _check_form(op: ir.OpView, maps: Sequence[ir.AffineMap]) -> None:
     """Rejects forms of linalg.generic that other passes may make and no template handles."""
     loops = [ir.AffineDimExpr.get(loop) for loop in range(len(maps[-1].results))]
-    if any(list(map_.results) != loops for map_ in maps):
-        raise UnsupportedError("linalg.generic's first loops must be its outputs' axes, in order")
     arguments = list(op.regions[0].blocks[0].arguments)
-    if is_reduction and not all(defining_op(output, "linalg.fill") for output in op.outputs):
-        raise UnsupportedError("a reduction's outputs must come from linalg.fill")
-    if not is_reduction and any(map(users, arguments[len(op.inputs) :])):
-        raise UnsupportedError("only a reduction may read its outputs")
     read = [value for value, argument in zip(op.inputs, arguments, strict=False) if users(argument)]
+    if any(list(map_.results) != loops for map_ in maps):
+        raise _refusal("linalg.generic's first loops must be its outputs' axes, in order")
+    if len(loops) < maps[-1].n_dims:
+        if not all(defining_op(output, "linalg.fill") for output in op.outputs):
+            raise _refusal("a reduction's outputs must come from linalg.fill")
+    elif len(maps) > 1 or any(map(users, arguments[len(op.inputs) :])):
+        raise _refusal("only a reduction may read its outputs, or have several")
+    if not all(map(is_tensor, op.inputs)):
+        raise _refusal("linalg.generic's inputs must be tensors")
     if any(defining_op(operand, "tensor.empty", "linalg.fill") for operand in read):
-        raise UnsupportedError("tensor.empty and linalg.fill can only be outputs")
+        raise _refusal("tensor.empty and linalg.fill can only be outputs")
+
+
+def _refusal(reason: str) -> UnsupportedError:
+    return UnsupportedError(f"{reason}; {UPSTREAM_ADVICE}")
 
 
 def _ops(block: ir.Block) -> list[ir.Operation]:
@@ -143,7 +151,7 @@ class _Reader:
             case "arith.constant" | "tensor.from_elements":
                 pass
             case _:
-                raise UnsupportedError(f"{op.name} cannot be part of a kernel")
+                raise _refusal(f"{op.name} cannot be part of a kernel")
         return None
 
     def _allocated_shape(self, op: ir.Operation) -> Position:
@@ -152,6 +160,7 @@ class _Reader:
 
     def _read_generic(self, op: ir.OpView) -> Generic:
         maps = [attribute.value for attribute in op.indexing_maps]
+        _check_form(op, maps[len(op.inputs) :])
         arrays = [self.arrays[operand] for operand in op.operands]
         shape, count = arrays[-1].shape, len(op.inputs)
         extents = {
@@ -161,7 +170,6 @@ class _Reader:
             if ir.AffineDimExpr.isinstance(expression)
         }
         inner = tuple(extents[loop] for loop in range(len(shape), maps[0].n_dims))
-        _check_outputs(op, maps[count:], is_reduction=bool(inner))
         starts = [_literal(output.owner.operands[0]) for output in op.outputs] if inner else []
         stage = Generic(shape, [array.dtype for array in arrays[count:]], inner, starts)
         stage.marks = {a.name: a.attr for a in op.attributes if a.name.startswith("baton.")}
@@ -317,7 +325,7 @@ class _Reader:
             case "arith.index_cast":
                 return self._to_index(op.result, *registers(operands))
         if not op.name.startswith(("arith.", "math.")) or len(op.results) != 1:
-            raise UnsupportedError(f"{op.name} cannot be part of a kernel")
+            raise _refusal(f"{op.name} cannot be part of a kernel")
         attributes = (
             {"predicate": op.attributes["predicate"]} if "predicate" in op.attributes else {}
         )

@@ -3,6 +3,7 @@
 import functools
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from mlir import ir
 
@@ -12,7 +13,7 @@ from baton.ir.index import Idx, ceil_div, greatest, least, offset_of, proves, te
 
 CASTS = ("arith.index_cast", "arith.index_castui")
 
-_AFFINE_KINDS: dict[type, Callable[..., Idx]] = {
+_AFFINE_KINDS: dict[Any, Callable[..., Idx]] = {
     ir.AffineAddExpr: operator.add,
     ir.AffineMulExpr: operator.mul,
     ir.AffineFloorDivExpr: operator.floordiv,

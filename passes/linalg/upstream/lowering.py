@@ -23,6 +23,8 @@ from baton.passes.linalg.upstream.scope import Scope, is_scalar, scalar_dtype, t
 from baton.passes.linalg.upstream.structured import STRUCTURED
 from baton.passes.linalg.upstream.tensors import TENSOR_LOWERINGS, with_typed_shape
 
+type Tensors = tuple[IRTensor, ...]
+
 _CONSTANTS = ("arith.constant", "ub.poison")
 
 _ADVICE = {
@@ -38,15 +40,15 @@ _ADVICE = {
 
 class UpstreamLowering:
     """`tensors` has what each tensor has become. `lower_ops` is as for `Control`, and `as_kernel`
-    groups the stages that a function emits, under a schedule if there is one."""
+    groups the stages that a function emits for an op."""
 
     def __init__(
         self,
         tensors: dict[ir.Value, Lowered],
         lower_ops: Callable[[ir.Block], ir.Operation],
-        as_kernel: Callable[[ir.Operation, Callable[[], Lowered], str | None], Lowered],
+        as_kernel: Callable[[ir.Operation, Callable[[], Tensors]], Tensors],
     ) -> None:
-        self._scope, self._as_kernel = Scope(tensors), as_kernel
+        self._scope, self._lower_ops, self._as_kernel = Scope(tensors), lower_ops, as_kernel
         self._control = Control(self._scope, lower_ops)
 
     def lower(self, op: ir.Operation) -> None:
@@ -59,9 +61,11 @@ class UpstreamLowering:
     def _results(self, op: ir.Operation) -> State:
         if op.name == PROCEDURE:
             return self._keep_procedure(op)
+        if op.name == KERNEL and SCHEDULE in op.attributes:
+            # Its schedule is written for just these stages.
+            return [IRTensor.of(result, dtype_of(result)) for result in self._copy(op).results]
         if op.name == KERNEL:
-            schedule = op.attributes[SCHEDULE].value if SCHEDULE in op.attributes else None
-            return self._as_kernel(op, lambda: tuple(self._control.run(op.regions[0])), schedule)
+            return self._as_kernel(op, lambda: self._body_of(op))
         if all(map(is_scalar, op.results)) and not op.name.startswith("scf."):
             return self._on_scalars(op)
         if op.name in self._control.lowerings and (len(op.regions) or is_scalar(op.operands[0])):
@@ -69,10 +73,13 @@ class UpstreamLowering:
         if op.name == "arith.constant":
             return [TENSOR_LOWERINGS[op.name](self._scope, op)]
         if op.name in STRUCTURED or op.name in TENSOR_LOWERINGS:
-            return self._as_kernel(op, lambda: self._stages(op), None)
+            return self._as_kernel(op, lambda: self._stages(op))
         raise _refusal(op)
 
-    def _stages(self, op: ir.Operation) -> Lowered:
+    def _body_of(self, kernel: ir.Operation) -> Tensors:
+        return tuple(map(self._scope.tensor, self._lower_ops(kernel.regions[0].blocks[0]).operands))
+
+    def _stages(self, op: ir.Operation) -> Tensors:
         if op.name in STRUCTURED:
             results = lower_generic(self._scope, op)
         else:
@@ -101,14 +108,16 @@ class UpstreamLowering:
             tuple(filled_shape(result, scope.indices(buffer.operands)))
             for result, buffer in zip(op.results, buffers, strict=True)
         ]
+        pairs = zip(self._copy(op).results, shapes, strict=True)
+        tensors = (IRTensor(result, shape, dtype_of(result)) for result, shape in pairs)
+        return list(map(with_typed_shape, tensors, op.results))
+
+    def _copy(self, op: ir.Operation) -> ir.Operation:
         outer = {value: self.as_it_was(value) for value in native.structure_of([op])[1]}
         copy = op.clone().operation
         for old, new in outer.items():
             native.replace_uses_in(old, new, copy)
-        tensors = (
-            IRTensor(x, shape, dtype_of(x)) for x, shape in zip(copy.results, shapes, strict=True)
-        )
-        return list(map(with_typed_shape, tensors, op.results))
+        return copy
 
     def replace(self, value: ir.Value, new: ir.Value) -> None:
         """For an argument, or a call's result, that is not a tensor of a dtype that Baton has."""

@@ -13,7 +13,6 @@ from baton.passes.codegen.emit import (
     Idx,
     Number,
     call,
-    ceil_div,
     choose_all,
     compare,
     fold,
@@ -204,7 +203,7 @@ def _branch(scope: Scope, op: ir.Operation) -> list[Number]:
 def trip_count(start: Idx, stop: Idx, step: Idx) -> Idx:
     """How often a loop runs. A run checks that its step is positive."""
     require(less(0, step), "a loop's step is not positive")
-    return ceil_div(greatest(stop - start, 0), greatest(step, 1))
+    return (greatest(stop - start, 0) + (stride := greatest(step, 1)) - 1) // stride
 
 
 def _count(scope: Scope, op: ir.Operation) -> list[Number]:
