@@ -13,6 +13,7 @@ from baton.ir.index import Idx, Index
 from baton.ir.shape_arithmetic import MOST_FORMULAS, fold_formulas, is_foldable
 from baton.ir.sizes import Sizes
 from baton.passes.graph.matching import is_tensor
+from baton.support.recursion import depth_first
 
 
 def _is_small(value: ir.Value) -> bool:
@@ -29,6 +30,19 @@ class ShapeValues:
     def of(self, value: ir.Value) -> list[Idx | None]:
         """The elements of a small integer tensor, with None for each that has no formula."""
         return [x if isinstance(x, int | Index) else None for x in self._array(value).flat]
+
+    def traced(self, value: ir.Value) -> list[Idx | None] | None:
+        """As `of`, after visiting the ops that lead to `value`. None if it is not small."""
+
+        def sources(each: ir.Value) -> list[ir.Value]:
+            node = producer(each) if each not in self._known else None
+            is_wanted = node and (node.name == "tuple" or _is_small(each))
+            return node.operands if node and is_wanted else []
+
+        for node in filter(None, map(producer, depth_first([value], sources))):
+            if node.result not in self._known:
+                self.visit(node)
+        return self.of(value) if _is_small(value) else None
 
     def visit(self, node: Node) -> None:
         if _is_small(node.result) and (found := self._elements(node)) is not None:

@@ -50,7 +50,7 @@ _OF_FLOATS = {
     5: "less_equal",
     13: "not_equal",
 }
-_UNORDERED = 14
+_UNEQUAL, _UNORDERED = 13, 14
 _OPPOSITES = {7: _UNORDERED, 9: 5, 10: 4, 11: 3, 12: 2}
 
 # Up to here every float type holds a whole number exactly.
@@ -86,23 +86,25 @@ def function_of(op: ir.Operation) -> Function:
         return ops.where
     if name == "cmpf":
         return partial(_compare_floats, op.attributes["predicate"].value)
+    if name == "cmpi":
+        return partial(_compare_integers, op.attributes["predicate"].value)
     if name in _FROM_UNSIGNED and dtype != np.bool:
         return lambda x: cast(unsigned(x), dtype)
-    if np.bool in (source, dtype) and name != "cmpi":
-        insist(source == dtype)
-    elif name == "cmpi" and source != np.bool:
-        predicate = op.attributes["predicate"].value
-        read = unsigned if predicate >= FIRST_UNSIGNED else lambda x: x
-        return lambda a, b: build(_OF_INTEGERS[predicate], read(a), read(b))
-    elif name in _FROM_SIGNED or changes_only_sign(op):
+    # To relay's cast, true is 1 and not -1, and any number but 0 is true.
+    insist((source == np.bool) == (dtype == np.bool))
+    if name in _FROM_SIGNED or changes_only_sign(op):
         return lambda x: cast(x, dtype)
-    elif name == "fptoui":
+    if name == "fptoui":
         return lambda x: cast(ops.cast(x, dtype=f"uint{8 * dtype.itemsize}"), dtype)
-    elif name == "bitcast":
+    if name == "bitcast":
         return partial(ops.reinterpret, dtype=dtype.name)
-    elif name == "math.fpowi":
-        return _power_by_integer
-    return plain_function(op.name, dtype)
+    return _power_by_integer if name == "math.fpowi" else plain_function(op.name, dtype)
+
+
+def _compare_integers(predicate: int, a: ir.Value, b: ir.Value) -> ir.Value:
+    insist(dtype_of(a) != np.bool or _OF_INTEGERS[predicate] in ("equal", "not_equal"))
+    operands = map(unsigned, (a, b)) if predicate >= FIRST_UNSIGNED else (a, b)
+    return build(_OF_INTEGERS[predicate], *operands)
 
 
 def _ignoring_nan(name: str, a: ir.Value, b: ir.Value) -> ir.Value:
@@ -110,8 +112,10 @@ def _ignoring_nan(name: str, a: ir.Value, b: ir.Value) -> ir.Value:
 
 
 def _compare_floats(predicate: int, a: ir.Value, b: ir.Value) -> ir.Value:
+    if a == b and predicate in (_UNEQUAL, _UNORDERED):
+        return ops.isnan(a)
     if predicate == _UNORDERED:
-        return ops.isnan(a) if a == b else ops.logical_or(ops.isnan(a), ops.isnan(b))
+        return ops.logical_or(ops.isnan(a), ops.isnan(b))
     if predicate in _OF_FLOATS:
         return build(_OF_FLOATS[predicate], a, b)
     insist(predicate in _OPPOSITES)

@@ -6,6 +6,7 @@ that one rule finds every product, convolution or pool, whatever it is called. E
 needs to be equal become guards.
 """
 
+import operator
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -17,9 +18,10 @@ from baton.errors import ModelError, UnsupportedError
 from baton.ir.dialect import Node
 from baton.ir.dialect.node import PREFIX
 from baton.ir.extents import Analysis, analysing
-from baton.ir.index import offset_of, proves, symbols_of
+from baton.ir.index import Idx, linearize, offset_of, proves, symbols_of
 from baton.ir.native import native
 from baton.ir.sizes import Sizes
+from baton.passes.codegen.emit import number
 from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.scope import before, create
 from baton.passes.graph.matching import is_tensor
@@ -33,13 +35,13 @@ from baton.passes.linalg.procedure import PROCEDURE
 from baton.passes.linalg.signature import relay_spec
 from baton.passes.linalg.to_linalg import DIALECTS
 from baton.passes.linalg.upstream.constants import constant_of
-from baton.passes.linalg.upstream.indices import formula_of
+from baton.passes.linalg.upstream.indices import formula_of, is_wide
 from baton.passes.linalg.upstream.scope import is_scalar
 from baton.passes.linalg.upstream.structured import STRUCTURED, Structured
 from baton.passes.raising.branches import stretching_copy
 from baton.passes.raising.generic import raise_generic
 from baton.passes.raising.ports import box_ports, needs_boxing, update_signature
-from baton.passes.raising.tensors import TENSOR_RULES
+from baton.passes.raising.tensors import TENSOR_RULES, numbers
 from baton.passes.raising.values import NoRelayFormError, Values, insist, repeated
 
 _PURE = ("affine.", "arith.", "builtin.unrealized", "linalg.", "math.", "tensor.")
@@ -79,9 +81,17 @@ class _Raising:
         elif op.name == "cf.assert" and values.index(op.operands[0]) == 1:
             self._rewriter.erase(op)
         elif op.name == "tensor.dim":
-            self._measure(op)
+            shape, axis = values.shape(op.operands[0]), values.index(op.operands[1])
+            insist(axis in range(len(shape)))
+            self._measure(op, shape[offset_of(axis)])
+        elif op.name == "tensor.extract" and is_wide(op.result):
+            tensor, *index = op.operands
+            position, shape = numbers(list(values.indices(index))), numbers(values.shape(tensor))
+            insist(all(map(operator.lt, position, shape)))
+            self._measure(op, values.element(tensor, offset_of(linearize(position, shape))))
         elif len(op.results) == 1 and is_scalar(op.result):
-            if (formula := formula_of(op, list(values.indices(op.operands)))) is not None:
+            insist(all(map(is_scalar, op.operands)))
+            if (formula := formula_of(op, values.formula)) is not None:
                 values.formulas[op.result] = formula
         elif op.name in STRUCTURED:
             self._note_shapes(op, list(op.operands)[len(op.operands) - len(op.results) :])
@@ -105,13 +115,13 @@ class _Raising:
         for result, destination in zip(op.results, destinations, strict=True):
             self._values.shapes[result] = self._values.shape(destination)
 
-    def _measure(self, op: ir.Operation) -> None:
-        """Takes an extent from the inputs, since a tensor that is measured cannot be fused."""
-        shape, axis = self._values.shape(op.operands[0]), self._values.index(op.operands[1])
-        insist(axis in range(len(shape)))
-        self._values.formulas[op.result] = formula = shape[offset_of(axis)]
+    def _measure(self, op: ir.Operation, formula: Idx) -> None:
+        """Takes a result from the inputs' extents, since a tensor that is read is not fused."""
+        self._values.formulas[op.result] = formula
         if all(symbol.emit for symbol in symbols_of(formula)):
-            self._values.formulas[measured := index_value(formula)] = formula
+            is_index = isinstance(op.result.type, ir.IndexType)
+            measured = index_value(formula) if is_index else number(formula).value
+            self._values.formulas[measured] = formula
             self._rewriter.replace(op, measured)
 
     def _remove_branch(self, op: ir.Operation) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from mlir import ir
 
-from baton.ir.dialect import constant_value, dtype_of, ops, read_elements, shape_of, users
+from baton.ir.dialect import dtype_of, ops, read_elements, shape_of, users
 from baton.ir.dialect.node import PREFIX
 from baton.ir.extents import are_equal, extents_of, take_slice
 from baton.ir.index import Idx
@@ -17,6 +17,7 @@ from baton.passes.linalg.upstream.constants import constant_of
 from baton.passes.linalg.upstream.indices import (
     collapsed_shape,
     filled_shape,
+    is_wide,
     mixed_list,
     reduced_shape,
     slice_of,
@@ -101,17 +102,15 @@ def _expand(values: Values, op: ir.Operation) -> ir.Value:
 @rule("tensor.reshape")
 def _reshape(values: Values, op: ir.Operation) -> ir.Value:
     data, extents = op.operands
-    listed = native.defining_op(extents, "tensor.from_elements")
-    known = constant_value(values.stand_ins.get(extents, extents))
-
-    def extent(axis: int) -> Idx:
-        if known is not None:
-            return int(known[axis])
-        insist(listed)
-        return values.index(listed.operands[axis])
-
-    shape = [extent(axis) if n < 0 else n for axis, n in enumerate(shape_of(op.result))]
+    typed = enumerate(shape_of(op.result))
+    shape = [values.element(extents, axis) if n < 0 else n for axis, n in typed]
     return reshaped(values.tensor(data), shape)
+
+
+@rule("tensor.from_elements")
+def _from_elements(values: Values, op: ir.Operation) -> ir.Value:
+    insist(len(op.operands) and is_wide(op.operands[0]))
+    return ops.sized.values(values=list(values.indices(op.operands)), shape=shape_of(op.result))
 
 
 def _join(values: Values, fields: Sequence[ir.Value], axis: int) -> ir.Value:

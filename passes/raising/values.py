@@ -5,14 +5,15 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 from mlir import ir
 
-from baton.ir.dialect import DYNAMIC, ops, producer, shape_of
-from baton.ir.dialect.types import port_spec, to_type
+from baton.ir.dialect import DYNAMIC, dtype_of, ops, producer, shape_of
+from baton.ir.dialect.types import is_float, port_spec, to_type
 from baton.ir.extents import are_equal, broadcast_to, extents_of, has_formulas, reshape
 from baton.ir.index import Idx
 from baton.ir.native import native
 from baton.ir.sizes import Extents, Sizes
 from baton.passes.codegen.emit.scope import create
 from baton.passes.graph.matching import GENERAL_RESHAPES
+from baton.passes.graph.shape_values import ShapeValues
 from baton.passes.linalg.signature import relay_spec
 from baton.passes.linalg.upstream.constants import constant_of
 from baton.passes.linalg.upstream.scope import scalar_dtype
@@ -52,7 +53,7 @@ class Values:
     """Each query raises `NoRelayFormError` if it has no answer, and may build ops."""
 
     def __init__(self, sizes: Sizes) -> None:
-        self.sizes = sizes
+        self.sizes, self._shape_values = sizes, ShapeValues(sizes)
         self.formulas: dict[ir.Value, Idx] = {}
         self.stand_ins: dict[ir.Value, ir.Value] = {}
         """For the results of ops that stay, where a relay value is equal to them."""
@@ -72,15 +73,29 @@ class Values:
         insist(relay_spec(value.type))
         return value if has_formulas(value) else reshape(value, shape)
 
-    def index(self, value: ir.Value) -> Idx:
+    def formula(self, value: ir.Value) -> Idx | None:
+        """An integer's formula, or None."""
         if value in self.formulas:
             return self.sizes.simplify(self.formulas[value])
-        if (known := constant_of(value)) is None or isinstance(known, float):
+        known = None if is_float(scalar_dtype(value)) else constant_of(value)
+        return None if known is None else int(known)
+
+    def index(self, value: ir.Value) -> Idx:
+        if (formula := self.formula(value)) is None:
             raise NoRelayFormError
-        return int(known)
+        return formula
 
     def indices(self, values: Iterable[ir.Value]) -> Iterator[Idx]:
         return map(self.index, values)
+
+    def element(self, tensor: ir.Value, position: int) -> Idx:
+        """An element of a small tensor of integers, such as a shape."""
+        data = self.tensor(tensor)
+        insist(dtype_of(data).kind == "i")
+        elements = self._shape_values.traced(data) or []
+        if position not in range(len(elements)) or (formula := elements[position]) is None:
+            raise NoRelayFormError
+        return formula
 
     def scalar(self, value: ir.Value) -> ir.Value:
         """A scalar as a tensor of rank 0."""

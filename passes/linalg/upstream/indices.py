@@ -10,6 +10,10 @@ from mlir import ir
 from baton.errors import UnsupportedError
 from baton.ir.dialect import shape_of
 from baton.ir.index import Idx, ceil_div, greatest, least, offset_of, proves, terms_of
+from baton.ir.native import native
+
+type Reader = Callable[[ir.Value], Idx | None]
+"""Gives an integer's formula, if it has one."""
 
 CASTS = ("arith.index_cast", "arith.index_castui")
 
@@ -38,7 +42,7 @@ _DIVISIONS: dict[str, Callable[..., Idx]] = {
 _TRUNCATING = ("arith.divsi", "arith.remsi")
 
 # By the number of arith's predicate. The last four are unsigned.
-RELATIONS = ("==", "!=", "<", "<=", ">", ">=", "<", "<=", ">", ">=")
+_RELATIONS = ("==", "!=", "<", "<=", ">", ">=", "<", "<=", ">", ">=")
 FIRST_UNSIGNED = 6
 
 # With larger factors a formula may overflow, and then it would not wrap as the op does.
@@ -70,17 +74,19 @@ def apply_map(map_: ir.AffineMap, operands: Sequence[Idx]) -> tuple[Idx, ...]:
     return tuple(map(apply, map_.results))
 
 
-def formula_of(op: ir.Operation, operands: Sequence[Idx]) -> Idx | None:
+def formula_of(op: ir.Operation, read: Reader) -> Idx | None:
     """The result of an op on integers, if a formula gives it. A truth value is 0 or 1."""
     name = op.name
+    if name == "arith.select":
+        return _select(op, read)
+    if (operands := _formulas(op.operands, read)) is None:
+        return None
     if name in _AFFINE_OPS:
         return functools.reduce(_AFFINE_OPS[name], apply_map(op.attributes["map"].value, operands))
-    if name == "arith.select" and isinstance(operands[0], int):
-        return operands[1 if operands[0] else 2]
     if not all(map(is_wide, op.operands)):
         return None
     if name == "arith.cmpi":
-        return _compare(op.attributes["predicate"].value, *operands)
+        return _compare(op, read, *operands)
     if name in CASTS:
         return operands[0] if is_wide(op.result) else None
     found = _calculate(name, operands)
@@ -88,6 +94,25 @@ def formula_of(op: ir.Operation, operands: Sequence[Idx]) -> Idx | None:
         return None
     factors = offset_of(found), *(factor for _, factor in terms_of(found))
     return found if max(map(abs, factors)) < _LARGEST_FACTOR else None
+
+
+def _formulas(values: Sequence[ir.Value], read: Reader) -> list[Idx] | None:
+    found = [formula for formula in map(read, values) if formula is not None]
+    return found if len(found) == len(values) else None
+
+
+def _select(op: ir.Operation, read: Reader) -> Idx | None:
+    """For a choice that is known, or that is of the lesser or the greater of the two."""
+    condition, *choices = op.operands
+    if isinstance(holds := read(condition), int):
+        return read(choices[0 if holds else 1])
+    test, both = native.defining_op(condition, "arith.cmpi"), _formulas(choices, read)
+    if not test or not both or not is_wide(op.result) or not (sides := as_less(test, read)):
+        return None
+    (a, b), margin = both, sides[1] - sides[0]
+    if margin - (b - a) in (0, 1):
+        return least(a, b)
+    return greatest(a, b) if margin - (a - b) in (0, 1) else None
 
 
 def _calculate(name: str, operands: Sequence[Idx]) -> Idx | None:
@@ -106,19 +131,22 @@ def _calculate(name: str, operands: Sequence[Idx]) -> Idx | None:
     return _DIVISIONS[name](dividend, divisor)
 
 
-def as_less(predicate: int, a: Idx, b: Idx) -> tuple[Idx, Idx] | None:
-    """Two indices of which the first is less just where an ordering of `a` and `b` holds."""
+def as_less(test: ir.Operation, read: Reader) -> tuple[Idx, Idx] | None:
+    """Two formulas of which the first is less just where an `arith.cmpi` holds."""
+    if not is_wide(test.operands[0]) or not (operands := _formulas(test.operands, read)):
+        return None
+    (a, b), predicate = operands, test.attributes["predicate"].value
     if predicate >= FIRST_UNSIGNED and not (proves(0, a) and proves(0, b)):
         return None
     sides = {"<": (a, b), "<=": (a, b + 1), ">": (b, a), ">=": (b, a + 1)}
-    return sides.get(RELATIONS[predicate])
+    return sides.get(_RELATIONS[predicate])
 
 
-def _compare(predicate: int, a: Idx, b: Idx) -> int | None:
-    if sides := as_less(predicate, a, b):
+def _compare(test: ir.Operation, read: Reader, a: Idx, b: Idx) -> int | None:
+    if sides := as_less(test, read):
         return 1 if proves(sides[0] + 1, sides[1]) else 0 if proves(sides[1], sides[0]) else None
     is_settled = a == b or proves(a + 1, b) or proves(b + 1, a)
-    relation = RELATIONS[predicate]
+    relation = _RELATIONS[test.attributes["predicate"].value]
     return int((a == b) == (relation == "==")) if is_settled and relation in ("==", "!=") else None
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import UnsupportedError
-from baton.ir.dialect.types import port_spec
+from baton.ir.dialect.types import is_float, port_spec
 from baton.ir.native import native
 from baton.passes.codegen.emit import (
     Idx,
@@ -30,7 +30,8 @@ from baton.passes.host.rewriter import located
 from baton.passes.linalg import arithmetic
 from baton.passes.linalg.checks import require
 from baton.passes.linalg.signature import lowered_types
-from baton.passes.linalg.upstream.indices import CASTS, as_less, formula_of, is_wide
+from baton.passes.linalg.upstream.constants import constant_of
+from baton.passes.linalg.upstream.indices import CASTS, as_less, formula_of
 from baton.passes.linalg.upstream.scope import Scalar, Scope, is_scalar, scalar_dtype
 
 
@@ -130,7 +131,7 @@ def evaluate(scope: Scope, op: ir.Operation) -> Sequence[Scalar]:
         case _ if changes_only_sign(op):
             return [scope.number(*operands).bitcast(scalar_dtype(op.result))]
         case name if name.startswith("affine.") and not len(op.regions) and len(op.results):
-            if (formula := formula_of(op, list(scope.indices(operands)))) is not None:
+            if (formula := formula_of(op, scope.index)) is not None:
                 return [formula]
         case name if name.startswith(("arith.", "math.")):
             results = _calculate(scope, op)
@@ -162,14 +163,11 @@ def _extent(shape: Sequence[Idx], axis: Scalar) -> Scalar:
 
 def _calculate(scope: Scope, op: ir.Operation) -> Scalar | list[Number]:
     name, dtype = op.name, scalar_dtype(op.results[0])
-    scalars = list(map(scope.scalar, op.operands))
-    if len(formulas := [x for x in scalars if not isinstance(x, Number)]) == len(scalars):
-        if (formula := formula_of(op, formulas)) is not None:
-            return formula
-        is_comparison = name == "arith.cmpi" and is_wide(op.operands[0])
-        if is_comparison and (sides := as_less(op.attributes["predicate"].value, *formulas)):
-            return less(*sides)
-    numbers = [number(x, scalar_dtype(y)) for x, y in zip(scalars, op.operands, strict=True)]
+    if not is_float(dtype) and (formula := formula_of(op, scope.formula)) is not None:
+        return formula
+    if name == "arith.cmpi" and (sides := as_less(op, scope.formula)):
+        return less(*sides)
+    numbers = list(map(scope.number, op.operands))
     if name.endswith("ui") and name in (*_DIVISIONS, *CASTS):
         numbers = list(map(_unsigned, numbers))
     if name in CASTS:
@@ -177,7 +175,7 @@ def _calculate(scope: Scope, op: ir.Operation) -> Scalar | list[Number]:
     if name in _EXPANSIONS:
         results = _EXPANSIONS[name](*numbers)
         return results if isinstance(results, list) else [results]
-    is_safe = name in _PLAIN_DIVISIONS and isinstance(scalars[1], int) and scalars[1] > 0
+    is_safe = name in _PLAIN_DIVISIONS and (constant_of(op.operands[1]) or 0) > 0
     if name in _DIVISIONS and not is_safe:
         require(compare("!=", numbers[1], 0), "an integer is divided by zero")
         return [_DIVISIONS[name](*numbers)]

@@ -84,6 +84,13 @@ class Scope:
     def scalar(self, value: ir.Value) -> Scalar:
         return self.element(value, ())
 
+    def formula(self, value: ir.Value) -> Idx | None:
+        """The value's formula, if it has one. This emits nothing."""
+        if value in self.scalars:
+            return None if isinstance(known := self.scalars[value], Number) else known
+        constant = None if is_float(scalar_dtype(value)) else constant_of(value)
+        return None if constant is None else int(constant)
+
     def number(self, value: ir.Value) -> Number:
         return number(self.scalar(value), scalar_dtype(value))
 

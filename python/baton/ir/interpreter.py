@@ -120,7 +120,7 @@ class Interpreter:
                 operands[0].value = operands[1]
                 return [()]
         if not node:
-            raise UnsupportedError(f"{op.name} cannot be interpreted")
+            raise UnsupportedError(f"{op.name} cannot be interpreted; only relay ops can")
         if node.name == "sized.name":
             self._sizes[node.attrs.size] = np.shape(operands[0])[node.attrs.axis]
         # Tuples may hold functions, which have no place in an operator's meaning.

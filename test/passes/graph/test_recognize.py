@@ -77,6 +77,42 @@ def test_other_means_make_no_layer_norm(change):
     assert "nn.layer_norm" not in functions(partial(norm, **change), random(5, 5, 5))
 
 
+def softmax(x, axes=(2, 2), floor=None):
+    peak = ops.max(x, axis=[axes[0]], keepdims=True)
+    powers = ops.exp(
+        ops.subtract(x, peak if floor is None else apply(ops.maximum, False, peak, floor))
+    )
+    total = ops.sum(powers, axis=[axes[1]], keepdims=True)
+    if floor is None:
+        return ops.divide(powers, total)
+    return ops.multiply(powers, apply(ops.divide, True, total, 1))
+
+
+@pytest.mark.parametrize("change", [{}, {"axes": (1, 1)}, {"floor": float(np.finfo("f").min)}])
+def test_softmax(change):
+    x = with_values(X, {(0, 0, 0): np.nan, (1, 1): -np.inf, (2, 2, 2): -np.inf})
+    assert functions(partial(softmax, **change), x) == {"nn.softmax": 1}
+
+
+@pytest.mark.parametrize("change", [{"axes": (1, 2)}, {"floor": 0.0}])
+def test_other_peaks_make_no_softmax(change):
+    assert "nn.softmax" not in functions(partial(softmax, **change))
+
+
+@pytest.mark.parametrize(
+    ("op", "flip", "number", "is_mean"),
+    [
+        (ops.divide, False, 15, True),
+        (ops.multiply, True, 1 / 15, True),
+        (ops.divide, True, 15, False),
+        (ops.divide, False, 14, False),
+    ],
+)
+def test_a_sum_over_its_count_is_a_mean(op, flip, number, is_mean):
+    found = functions(lambda x: apply(op, flip, ops.sum(x, axis=[0, 2]), number))
+    assert ("mean" in found) == is_mean
+
+
 def attention(q, k, v, *, edit=lambda scores: scores, guard=False, axis=-1):
     """As exporters write it: batches are flat in the products, and have heads between them."""
 

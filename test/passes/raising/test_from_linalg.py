@@ -126,6 +126,29 @@ def test_tosa_broadcasts_an_open_axis_without_a_branch():
     assert schedules(model) == "elementwise"
 
 
+def test_extents_that_pass_through_tensors_and_selects_keep_their_formulas():
+    model = compile_text("""
+      func.func @main(%x: tensor<?x6xf32>) -> tensor<?x?xf32> {
+        %c0 = arith.constant 0 : index
+        %c4 = arith.constant 4 : index
+        %factors = arith.constant dense<[3, 1]> : tensor<2xi64>
+        %two = arith.constant 2 : i64
+        %rows = tensor.dim %x, %c0 : tensor<?x6xf32>
+        %are_many = arith.cmpi sgt, %rows, %c4 : index
+        %kept = arith.select %are_many, %c4, %rows : index
+        %0 = tensor.extract_slice %x[0, 0] [%kept, 6] [1, 1] : tensor<?x6xf32> to tensor<?x6xf32>
+        %count = arith.index_cast %kept : index to i64
+        %pair = tensor.from_elements %count, %two : tensor<2xi64>
+        %shape = arith.muli %pair, %factors : tensor<2xi64>
+        %1 = tensor.reshape %0(%shape) : (tensor<?x6xf32>, tensor<2xi64>) -> tensor<?x?xf32>
+        %2 = math.exp %1 : tensor<?x?xf32>
+        return %2 : tensor<?x?xf32>
+      }""")
+    for x in (random(3, 6), random(9, 6)):
+        assert_close(*run(model, x), np.exp(x[:4]).reshape(-1, 2))
+    assert len(model._plans[0].manifest.steps) == 1
+
+
 def test_ops_that_upstream_cannot_lower_directly():
     model = compile_text("""
       !m = tensor<5x6xf32>

@@ -56,7 +56,6 @@ _UPSTREAM_PASSES = [
     "linalg-fold-unit-extent-dims",
     "linalg-fold-unit-extent-dims{use-rank-reducing-slices=true}",
     "linalg-generalize-named-ops",
-    "linalg-inline-scalar-operands",
     "fold-tensor-subset-ops",
     "loop-invariant-code-motion",
     "resolve-ranked-shaped-type-result-dims",

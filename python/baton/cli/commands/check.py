@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> None:
     from baton.ir.module import entry_function
     from baton.ir.sizes import SIZES
     from baton.passes.host.loading import run_user_files
-    from baton.passes.host.manager import split_pipeline
+    from baton.passes.host.manager import run_pipeline, split_pipeline
     from baton.tools.check.cases import Case
     from baton.tools.check.checking import check, default_tolerance
     from baton.tools.check.nans import explain_special_values
@@ -65,6 +65,8 @@ def run(arguments: argparse.Namespace) -> None:
     options, stem = options_from(arguments), _output_stem(arguments)
     passes = graph_passes(options) if arguments.passes is None else split_pipeline(arguments.passes)
     module, inputs = import_model(arguments, options, needs_inputs=True)
+    # Only relay ops have a NumPy meaning.
+    run_pipeline(module, "relay-from-linalg")
     is_onnx = arguments.model.suffix.lower() == ".onnx"
     peer = onnx_runtime_outputs(arguments.model, inputs) if is_onnx else None
     if arguments.tolerance is None:
