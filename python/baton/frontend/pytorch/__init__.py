@@ -1,0 +1,1 @@
+"""PyTorch's programs, by way of its own ONNX exporter."""
