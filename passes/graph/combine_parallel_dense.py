@@ -1,11 +1,18 @@
 """Makes one product of the dense layers that read the same data, with the ops that follow them."""
 
 from collections.abc import Hashable, Sequence
+from functools import partial
 
 from mlir import ir
 
 from baton.ir.dialect import Node, ops, shape_of
-from baton.passes.graph.parallel import ChannelCombiner, Combiner, combine_parallel, joined_weights
+from baton.passes.graph.parallel import (
+    ChannelCombiner,
+    Combiner,
+    Cut,
+    combine_parallel,
+    joined_weights,
+)
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -42,10 +49,13 @@ class _ToBatch(Combiner):
         # A stack of biases is no longer a vector.
         return ops.add(*operands) if step.name == "nn.bias_add" else super().follow(step, operands)
 
-    def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[ir.Value]:
+    def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[Cut]:
         parts = ops.split(combined, indices_or_sections=len(anchors), axis=0)
-        items = (ops.tuple_get_item(parts, index=index) for index in range(len(anchors)))
-        return [ops.squeeze(item, axis=[0]) for item in items]
+
+        def cut(index: int) -> ir.Value:
+            return ops.squeeze(ops.tuple_get_item(parts, index=index), axis=[0])
+
+        return [partial(cut, index) for index in range(len(anchors))]
 
 
 class _ToWider(ChannelCombiner):

@@ -4,7 +4,7 @@ Attributes with a dialect's prefix, such as `my.device`, count too.
 Operands are the same if they are one value, equal scalar constants, or literal tuples of such.
 Stateful ops, calls of functions and Relay's ops without operands never merge, and neither do ops
 whose operands are swapped. An op is reused only where it is in scope, so never from the other
-branch.
+branch. It takes on the locations of those that it replaces.
 """
 
 from collections import defaultdict
@@ -13,6 +13,7 @@ from collections.abc import Hashable
 from mlir import ir
 
 from baton.ir.dialect import Node, constant_value, producer
+from baton.ir.native import native
 from baton.passes.graph.matching import GENERATORS, is_call
 from baton.passes.graph.scopes import enclosing_blocks
 from baton.passes.host.callbacks import find_callback
@@ -61,6 +62,7 @@ def cse(rewriter: Rewriter, *, fskip: str | None = None) -> None:
     """
     should_skip = find_callback(fskip)
     known: dict[ir.Block, dict[Hashable, Node]] = defaultdict(dict)
+    locations: dict[Node, list[ir.Location]] = defaultdict(list)
     for node in filter(can_merge, rewriter.nodes()):
         if should_skip(node):
             continue
@@ -68,7 +70,11 @@ def cse(rewriter: Rewriter, *, fskip: str | None = None) -> None:
         scopes = [known[block] for block in enclosing_blocks(node.op)]
         found = (scope[key] for scope in scopes if key in scope)
         if earlier := next(filter(rewriter.is_live, found), None):
+            locations[earlier].append(node.op.location)
             rewriter.replace(node, earlier.result)
             rewriter.count("merged")
         else:
             scopes[0][key] = node
+    # Once for each op that stays, since the context keeps every location that is ever made.
+    for node, merged in locations.items():
+        native.set_location(node.op, ir.Location.fused([node.op.location, *merged]))

@@ -8,7 +8,8 @@ import math
 import sys
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from itertools import accumulate
 
 import numpy as np
@@ -23,6 +24,9 @@ from baton.passes.host.rewriter import Rewriter
 # They take a vector along one axis. If that is the last, it broadcasts as any other operand.
 _ALONG_AN_AXIS = ("nn.bias_add", "nn.prelu")
 _NOT_CALLS = ("relay.tuple", "relay.var", "relay.let", "relay.yield", "func.return")
+
+type Cut = Callable[[], ir.Value]
+"""Builds the ops that take one branch's result out of the combined one."""
 
 
 class Combiner(ABC):
@@ -50,7 +54,8 @@ class Combiner(ABC):
     def join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> ir.Value: ...
 
     @abstractmethod
-    def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[ir.Value]: ...
+    def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[Cut]:
+        """Builds what the branches share, and leaves each one's own ops to its cut."""
 
     def can_follow(self, step: Node) -> bool:
         return True
@@ -80,11 +85,12 @@ class ChannelCombiner(Combiner):
         axis = len(shape_of(operands[0])) + self.channel_axis(anchors[0])
         return ops.concatenate(ops.tuple(*operands), axis=axis)
 
-    def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[ir.Value]:
+    def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[Cut]:
         before = len(shape_of(combined)) + self.channel_axis(anchors[0])
         widths = self.widths(anchors)
         return [
-            ops.strided_slice(
+            partial(
+                ops.strided_slice,
                 combined,
                 begin=[*[0] * before, offset],
                 end=[*[-1] * before, width],
@@ -158,11 +164,13 @@ def _combine(rewriter: Rewriter, combiner: Combiner, anchors: Sequence[Node]) ->
                 combined = build(name, combined, ops.constant(np.concatenate(vectors)))
             ends = followed
 
-    with rewriter.at(point):
-        parts = [
-            with_type(part, end.result.type)
-            for part, end in zip(combiner.separate(anchors, combined), ends, strict=True)
-        ]
+    with rewriter.at(point, *anchors):
+        cuts = combiner.separate(anchors, combined)
+    parts = []
+    for end, cut in zip(ends, cuts, strict=True):
+        # A part stands for the end of its own branch, whichever branch the point is in.
+        with ir.InsertionPoint(point.op), end.op.location:
+            parts.append(with_type(cut(), end.result.type))
     for end, part in zip(ends, parts, strict=True):
         rewriter.replace(end, part)
 

@@ -130,12 +130,17 @@ def _is_plain(product: Node) -> bool:
     return is_batched and is_float(dtype) and {*map(dtype_of, product.operands)} == {dtype}
 
 
+def _scaler(value: ir.Value) -> Node | None:
+    """The op that scales `value` by a constant, before any reshapes, if it serves nothing else."""
+    while (node := producer(value, *RESHAPES)) and len(users(value)) == 1:
+        value = node.operands[0]
+    node = producer(value)
+    return node if node and len(users(value)) == 1 and _scaling(node) else None
+
+
 def _unscaled(value: ir.Value) -> tuple[ir.Value, float]:
     """The same elements in the same order, but for a constant factor."""
-    source = value
-    while (node := producer(source, *RESHAPES)) and len(users(source)) == 1:
-        source = node.operands[0]
-    scaled = _scaling(node) if (node := producer(source)) and len(users(source)) == 1 else None
+    scaled = _scaling(node) if (node := _scaler(value)) else None
     return scaled or (value, 1.0)
 
 
@@ -183,5 +188,6 @@ def recognize_attention(rewriter: Rewriter) -> None:
         scores = _trace_scores(softmax.operands[0], _Scores())
         if second and scores and _is_plain(second) and _is_plain(scores.steps[-1]):
             guards = [guard.operands[0].owner, guard] if guard else []
-            with rewriter.at(second, *reversed(scores.steps), softmax, *guards):
+            scalers = filter(None, map(_scaler, scores.steps[-1].operands))
+            with rewriter.at(second, *reversed(scores.steps), *scalers, softmax, *guards):
                 rewriter.replace(second, _build(scores, second, guard is not None))

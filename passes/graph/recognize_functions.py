@@ -107,11 +107,22 @@ def _vector_step(last: Node, name: str, axis: int) -> tuple[Node, ir.Value] | No
     return (user, other) if is_vector and DYNAMIC not in own else None
 
 
+def _formula(result: ir.Value, x: ir.Value) -> list[Node]:
+    """The ops of a matched formula of `x`, producers first. Its one op takes their locations."""
+    node = producer(result)
+    if result == x or not node or node.name == "constant":
+        return []
+    earlier = (each for operand in node.operands for each in _formula(operand, x))
+    return [*dict.fromkeys(earlier), node]
+
+
 def _replace_norm(rewriter: Rewriter, node: Node, found: dict, axis: int, is_centred: bool) -> None:
     x, last, vectors = found[_X], node, {}
+    steps = _formula(node.result, x)
     for name in ("multiply", "add")[: 1 + is_centred]:
         if step := _vector_step(last, name, axis):
             last, vectors[name] = step
+            steps.append(last)
     extent = shape_of(x)[axis]
 
     def vector(name: str, neutral: float) -> ir.Value:
@@ -119,7 +130,7 @@ def _replace_norm(rewriter: Rewriter, node: Node, found: dict, axis: int, is_cen
             return ops.reshape(vectors[name], newshape=[extent])
         return ops.constant([neutral] * extent, dtype_of(x))
 
-    with rewriter.at(last, node):
+    with rewriter.at(last, *steps):
         attrs = {"axis": axis, "epsilon": scalar_of(found[_EPSILON])}
         if is_centred:
             norm = ops.nn.layer_norm(x, vector("multiply", 1), vector("add", 0), **attrs)
@@ -163,7 +174,7 @@ def _try_softmax(rewriter: Rewriter, node: Node) -> bool:
     found = _matching(_SOFTMAX, node)
     if not found or (axis := _axis(found[_PEAK], found[_TOTAL])) is None:
         return False
-    with rewriter.at(node):
+    with rewriter.at(node, *_formula(node.result, found[_X])):
         rewriter.replace(node, ops.nn.softmax(found[_X], axis=axis))
     return True
 
@@ -182,6 +193,6 @@ def _try_norms(rewriter: Rewriter, node: Node) -> bool:
 def _replace_gelu(rewriter: Rewriter, node: Node) -> None:
     for form, pattern in _GELUS.items():
         if found := _matching(pattern, node):
-            with rewriter.at(node):
+            with rewriter.at(node, *_formula(node.result, found[_X])):
                 rewriter.replace(node, ops.nn.gelu(found[_X], approximate=form))
             return

@@ -272,7 +272,10 @@ class ExprReader:
         if self._origins.spans and (span := self._origins.spans.get(str(op.location))):
             return span
         found = native.location_names(op.location)
-        return Span(SourceName(found[0])) if found else None
+        span = Span(SourceName(found[0])) if found else None
+        if span and len(found) > 1:
+            self._origins.note_span(span, op.location)
+        return span
 
 
 def _is_let_variable(op: ir.Operation) -> bool:

@@ -33,8 +33,13 @@ class Origins:
     marks_ops: bool = True  # whether ops get an `origin`, which would show if they were printed
     nodes: list[Expr] = field(default_factory=list)
     spans: dict[str, Span] = field(default_factory=dict)  # by the text of a location
+    locations: dict[int, ir.Location] = field(default_factory=dict)  # by the id of such a span
     arrays: dict[ir.Attribute, NDArray] = field(default_factory=dict)
     elements: dict[NDArray, ir.Attribute] = field(default_factory=dict)
+
+    def note_span(self, span: Span, location: ir.Location) -> None:
+        """A span names one node, but on the way back it stands for all those in `location`."""
+        self.spans[str(location)], self.locations[id(span)] = span, location
 
     def note_constant(self, array: NDArray, elements: ir.Attribute) -> None:
         """Spare the way back a copy of the data."""

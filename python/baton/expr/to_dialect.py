@@ -376,6 +376,8 @@ class ExprWriter:
     def _location(self, node: Expr) -> ir.Location:
         if not (span := node.span):
             return ir.Location.current
+        if self._origins and id(span) in self._origins.locations:
+            return self._origins.locations[id(span)]
         name = span.source_name.name
         place = (
             ir.Location.file(name, span.line, span.column) if span.line else ir.Location.name(name)
