@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from baton.runtime.metadata import ModelMetadata
 from baton.runtime.records import RecordError, read_record
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.support.limits import MOST_AXES
@@ -87,6 +88,7 @@ class Manifest:
     values: dict[str, str]
     defaults: tuple[str, ...] = ()
     constants: tuple[str, ...] | None = None
+    metadata: ModelMetadata | None = None
     arena_bytes: int
     errors: tuple[str, ...]
     steps: tuple[Step, ...]

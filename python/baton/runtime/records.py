@@ -5,7 +5,7 @@ fields are ignored, so that later releases may add some.
 """
 
 import functools
-from dataclasses import MISSING, fields, is_dataclass
+from dataclasses import MISSING, Field, fields, is_dataclass
 from types import UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
@@ -23,11 +23,15 @@ class RecordError(Exception):
     """A stored value is missing, or is not what its place needs."""
 
 
+def _is_required(field: Field[Any]) -> bool:
+    return field.default is MISSING and field.default_factory is MISSING
+
+
 def write_record(value: Any) -> Any:
     """The JSON value of a dataclass, without the optional fields that are None."""
     if is_dataclass(value):
         pairs = ((field, getattr(value, field.name)) for field in fields(value))
-        value = {f.name: part for f, part in pairs if part is not None or f.default is MISSING}
+        value = {f.name: part for f, part in pairs if part is not None or _is_required(f)}
     if isinstance(value, dict):
         return {key: write_record(part) for key, part in value.items()}
     if isinstance(value, tuple):
@@ -41,7 +45,7 @@ def read_record(kind: Any, value: Any, place: str) -> Any:
     if origin is UnionType:
         return read_record(next((p for p in parts if type(value) is p), parts[0]), value, place)
     if is_dataclass(kind) and isinstance(value, dict):
-        if missing := [f for f in _fields(origin) if f.name not in value and f.default is MISSING]:
+        if missing := [f for f in _fields(origin) if f.name not in value and _is_required(f)]:
             raise RecordError(f"{place}.{missing[0].name} is missing")
         present = {name: part for name, part in _annotations(origin).items() if name in value}
         return origin(**{n: read_record(p, value[n], f"{place}.{n}") for n, p in present.items()})
