@@ -7,6 +7,7 @@ from onnx.backend.test.runner import Runner
 from baton import onnx_backend
 from baton.errors import UnsupportedError
 from baton.frontend.onnx import OnnxModel
+from baton.runtime.random_keys import KEY
 from support.node_cases import as_array, cases, expected, listed
 from support.onnx_models import run_interpreted
 
@@ -20,7 +21,8 @@ def compiled(model, inputs):
 
 def interpreted(model, inputs):
     names = [each.name for each in OnnxModel.load(model).inputs]
-    return run_interpreted(model, dict(zip(names, map(np.asarray, inputs), strict=True)))
+    key = [np.zeros(2, np.uint64)] * (KEY.name in names)
+    return run_interpreted(model, dict(zip(names, [*map(np.asarray, inputs), *key], strict=True)))
 
 
 def outcome(case, run):

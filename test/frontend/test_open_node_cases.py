@@ -7,6 +7,7 @@ from onnx.backend.test.runner import Runner
 from baton.errors import UnsupportedError
 from baton.frontend.onnx import OnnxModel
 from baton.ir.interpreter import interpret
+from baton.runtime.random_keys import KEY
 from support.node_cases import as_array, cases, expected
 from support.open_models import import_open, with_open_axes
 
@@ -27,7 +28,10 @@ def test_open_axes(shard, naming):
         if expected(case) != "passes" or "fp16" in case.name:
             continue
         inputs, wanted = ([np.asarray(as_array(x)) for x in part] for part in case.data_sets[0])
-        feeds = dict(zip((x.name for x in OnnxModel.load(case.model).inputs), inputs, strict=True))
+        names = [each.name for each in OnnxModel.load(case.model).inputs]
+        if KEY.name in names:
+            continue
+        feeds = dict(zip(names, inputs, strict=True))
         try:
             module = import_open(with_open_axes(case.model, feeds, NAMINGS[naming]))
             found = list(interpret(module, feeds).values())

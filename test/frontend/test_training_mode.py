@@ -3,8 +3,7 @@
 import numpy as np
 import pytest
 
-from baton.errors import UnsupportedError
-from support.onnx_models import one_node, run_interpreted
+from support.onnx_models import one_node, run_compiled, run_interpreted
 from support.programs import assert_close, random
 
 X = random(4, 3, 5) * 3 + 5
@@ -54,5 +53,4 @@ def test_statistics_keep_their_own_dtype():
 
 def test_an_old_dropout_is_in_training_mode_unless_it_says_otherwise():
     assert_close(run_interpreted(*one_node("Dropout", [X], opset=6, is_test=1))[0], X)
-    with pytest.raises(UnsupportedError, match="training mode"):
-        run_interpreted(*one_node("Dropout", [X], opset=6))
+    assert set((run_compiled(*one_node("Dropout", [X], opset=6))[0] / X).flat) == {0, 2}

@@ -69,7 +69,7 @@ class SpecializingModel(Model):
         self._variants = [Variant(self._source, x, options, self._store) for x in variants]
         super().__init__(self._lasting_plans(), threads)
         self._sources = source.paths
-        self._inputs = _join_inputs([variant.inputs for variant in self._variants])
+        self._inputs = join_tensors([variant.inputs for variant in self._variants])
         self._defaults, self._frozen = tuple(source.defaults), frozenset()
         self._served: dict[_Recipe, None] = {}
 
@@ -189,11 +189,3 @@ class SpecializingModel(Model):
             self._runners = {
                 p: runner for p, runner in [*self._runners.items()] if p in self._plans
             }
-
-
-def _join_inputs(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, ...]:
-    """`join_tensors`, for inputs whose ranks may be unknown."""
-    return tuple(
-        replace(joined, shape=None) if any(info.shape is None for info in infos) else joined
-        for joined, *infos in zip(join_tensors(variants), *variants, strict=True)
-    )

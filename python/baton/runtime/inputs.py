@@ -8,6 +8,7 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.runtime import dlpack
+from baton.runtime.random_keys import KEY, without_key
 from baton.runtime.signature import TensorInfo, show_shape
 
 # DLPack's numbers for CUDA's device memory and its managed memory.
@@ -32,8 +33,13 @@ def flatten_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> d
 
 
 def conform_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> list[np.ndarray]:
-    """Contiguous arrays of the wanted dtypes, in the wanted order."""
+    """Contiguous arrays of the wanted dtypes, in the wanted order.
+
+    A tool that runs a plan by itself need not give the key for random ops: it is then zero.
+    """
     check_names(given := flatten_inputs(inputs, wanted), wanted)
+    if KEY in wanted:
+        given.setdefault(KEY.name, np.zeros(2, KEY.dtype))
     return [_conform(given[info.name], info) for info in wanted]
 
 
@@ -43,8 +49,8 @@ def fed_among(defaults: Iterable[TensorInfo], names: Collection[str]) -> list[Te
 
 
 def check_names(given: Collection[str], wanted: Sequence[TensorInfo]) -> None:
-    names = [info.name for info in wanted]
-    if unknown := [name for name in given if name not in names]:
+    names = [info.name for info in without_key(wanted)]
+    if unknown := [name for name in given if name not in names and name != KEY.name]:
         raise InputError(
             f"the model has no input {_listed(unknown)}; its inputs are {_listed(names)}"
         )

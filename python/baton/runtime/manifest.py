@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from baton.runtime.metadata import ModelMetadata
+from baton.runtime.ranks import as_ranked
 from baton.runtime.records import RecordError, read_record
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.support.limits import MOST_AXES
@@ -185,7 +186,11 @@ def check_one_model(manifests: Sequence[Manifest]) -> None:
     if len(dict(inputs)) < len(inputs):
         raise RecordError("its plans differ in their inputs")
     interfaces = [
-        (set(each.defaults), _without_shapes(each.required), _without_shapes(each.outputs))
+        (
+            set(each.defaults),
+            _without_shapes(each.required),
+            _without_shapes(as_ranked(each.outputs)),
+        )
         for each in manifests
     ]
     if not interfaces or any(each != interfaces[0] for each in interfaces):

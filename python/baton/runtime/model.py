@@ -3,7 +3,7 @@
 import contextlib
 import os
 from collections.abc import Collection, Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,8 @@ from baton.runtime.machine import thread_count
 from baton.runtime.manifest import Step
 from baton.runtime.measuring import GuardError
 from baton.runtime.plan import Plan, join_tensors, show_plans, show_shapes
+from baton.runtime.random_keys import KEY, RandomKeys, without_key
+from baton.runtime.ranks import restore_ranks
 from baton.runtime.signature import TensorInfo
 from baton.runtime.state import State, StateLayout, Tensors, place_outputs, take_outputs
 from baton.support.files import refuse_overwriting
@@ -59,11 +61,12 @@ class Model:
         self._defaults = tuple(join_tensors(variants)[0] for variants in fed.values())
         names = plans[0].manifest.defaults if plans else ()
         self._frozen = frozenset(names) - fed.keys()
+        self._keys = RandomKeys()
 
     @property
     def inputs(self) -> dict[str, TensorInfo]:
         """Those that every run must be given."""
-        return {info.name: info for info in self._inputs}
+        return {info.name: info for info in without_key(self._inputs)}
 
     @property
     def optional_inputs(self) -> dict[str, TensorInfo]:
@@ -91,12 +94,26 @@ class Model:
             raise InputError(_NO_STATE)
         return State(self._layout, {} if tensors is None else tensors)
 
+    def seed(self, seed: int | None) -> None:
+        """Makes the random numbers of the runs that follow repeatable. None undoes that."""
+        self._keys = RandomKeys(seed)
+
+    @cached_property
+    def _is_random(self) -> bool:
+        return KEY in self._inputs
+
+    def _with_key(self, inputs: Mapping[str, Any]) -> Mapping[str, Any]:
+        if self._is_random and isinstance(inputs, Mapping) and KEY.name not in inputs:
+            return {**inputs, KEY.name: next(self._keys)}
+        return inputs
+
     def run(self, inputs: Mapping[str, Any], state: State | None = None) -> dict[str, np.ndarray]:
         """The outputs by name, in arrays that belong to the caller. Any thread may call this.
 
         A stateful model needs a `state`, which advances if the run succeeds.
         A model for a GPU also takes arrays that lie there, by DLPack. Its outputs then do too.
         """
+        inputs = self._with_key(inputs) if self._is_random else inputs
         if state is not None or self._layout:
             return self._step(inputs, state)
         recent = self._recent
@@ -131,11 +148,12 @@ class Model:
     ) -> dict[str, np.ndarray]:
         runner = self._runner(plan, arrays)
         if isinstance(runner, CpuRunner):
-            self._recent = runner if self._is_first_choice(plan) else None
+            self._recent = runner if self._is_first_choice(plan) and not plan.has_ranks else None
             outputs = runner.run(arrays, place=place)
         else:
             outputs = runner.run(arrays)
-        return {info.name: output for info, output in zip(plan.outputs, outputs, strict=True)}
+        named = {info.name: output for info, output in zip(plan.outputs, outputs, strict=True)}
+        return restore_ranks(named) if plan.has_ranks else named
 
     def _is_first_choice(self, plan: Plan) -> bool:
         """Whether no other plan is preferred for any of the inputs that this one can take."""
@@ -181,12 +199,14 @@ class Model:
                 f"the artifact has the default of {frozen} compiled in; to replace it, run the "
                 "ONNX model itself, or feed it once under `baton.compile` and then save the model"
             )
-        return *self._inputs, *fed_among(self._defaults, names)
+        inputs = self._inputs if KEY.name in names else without_key(self._inputs)
+        return *inputs, *fed_among(self._defaults, names)
 
     def _prepare(
         self, inputs: Mapping[str, Any], held: Tensors | None = None
     ) -> tuple[Plan, list[np.ndarray]]:
         """The plan for these inputs and a state's tensors, and the arrays in its order."""
+        inputs = self._with_key(inputs)
         wanted = self._wanted(inputs if isinstance(inputs, Mapping) else ())
         arrays = dict(zip((x.name for x in wanted), conform_inputs(inputs, wanted), strict=True))
         if self._layout:

@@ -8,6 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from baton.runtime.manifest import Carried, Manifest
+from baton.runtime.random_keys import without_key
+from baton.runtime.ranks import RANK_PREFIX, as_ranked
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.runtime.weights import Weight
 
@@ -53,7 +55,12 @@ class Plan:
     @property
     def visible_outputs(self) -> list[TensorInfo]:
         hidden = {each.output for each in self.carried}
-        return self.as_declared([info for info in self.outputs if info.name not in hidden])
+        return as_ranked(self.as_declared([x for x in self.outputs if x.name not in hidden]))
+
+    @cached_property
+    def has_ranks(self) -> bool:
+        """Whether the rank of an output depends on the run."""
+        return any(info.name.startswith(RANK_PREFIX) for info in self.outputs)
 
     def as_declared(self, infos: Sequence[TensorInfo]) -> list[TensorInfo]:
         """These tensors with the model's own names for the sizes, or None where it has none."""
@@ -112,7 +119,7 @@ def join_tensors(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, 
 
     def join(infos: Sequence[TensorInfo]) -> TensorInfo:
         shapes = [info.shape or () for info in infos]
-        if len(set(map(len, shapes))) > 1:
+        if len(set(map(len, shapes))) > 1 or any(info.shape is None for info in infos):
             return replace(infos[0], shape=None)
         columns = zip(*shapes, strict=True)
         return replace(infos[0], shape=tuple(map(join_extents, columns)))
@@ -121,7 +128,7 @@ def join_tensors(variants: Sequence[Sequence[TensorInfo]]) -> tuple[TensorInfo, 
 
 
 def show_shapes(infos: Sequence[TensorInfo]) -> str:
-    return " ".join(f"{info.name}={show_shape(info.shape)}" for info in infos)
+    return " ".join(f"{info.name}={show_shape(info.shape)}" for info in without_key(infos))
 
 
 def show_plans(plans: Sequence[Plan]) -> str:

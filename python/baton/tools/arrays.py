@@ -9,6 +9,7 @@ import numpy as np
 from baton.errors import InputError
 from baton.runtime import TensorInfo
 from baton.runtime.inputs import check_names, check_shape_of, conform_inputs
+from baton.runtime.random_keys import KEY, without_key
 from baton.runtime.signature import show_shape
 from baton.support.files import write_atomically
 from baton.support.limits import check_shape
@@ -24,7 +25,8 @@ def read_arrays(path: Path, wanted_for: Wanted) -> dict[str, np.ndarray]:
     """The file's arrays, in the dtypes and the order of the inputs that their names call for."""
     with open_arrays(path) as stored:
         wanted = wanted_for(list(stored))
-        arrays = conform_inputs(_read_stored(stored, wanted), wanted)
+        fed = wanted if KEY.name in stored else without_key(wanted)
+        arrays = conform_inputs(_read_stored(stored, fed), wanted)
     return {info.name: array for info, array in zip(wanted, arrays, strict=True)}
 
 

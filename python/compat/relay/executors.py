@@ -20,6 +20,7 @@ from baton.ir.module import ENTRY
 from baton.relay.ty import is_dynamic
 from baton.runtime import Model
 from baton.runtime.ndarray import Device, NDArray
+from baton.runtime.random_keys import KEY, RandomKeys
 from baton.target import Target
 
 type Runner = Callable[[list[Any]], Any]
@@ -52,9 +53,11 @@ class Executor:
         if free := free_vars(expr):
             raise InputError(f"the variable %{free[0].name_hint} has no value; give it in binds")
         mod = self._with_main(expr).typed()
-        main, run = mod[ENTRY], self._prepare(mod)
+        main, run, keys = mod[ENTRY], self._prepare(mod), RandomKeys()
 
         def call(*args: Any, **kwargs: Any) -> Any:
+            if any(each.name_hint == KEY.name for each in main.params[len(args) :]):
+                kwargs.setdefault(KEY.name, next(keys))
             given = _in_order(main.params, args, kwargs)
             return run([_checked(f"%{p.name_hint}", p.checked_type, x) for p, x in given])
 

@@ -55,6 +55,7 @@ def run(arguments: argparse.Namespace) -> None:
     from baton.ir.sizes import SIZES
     from baton.passes.host.loading import run_user_files
     from baton.passes.host.manager import run_pipeline, split_pipeline
+    from baton.runtime.random_keys import KEY
     from baton.tools.check.cases import Case
     from baton.tools.check.checking import check, default_tolerance
     from baton.tools.check.nans import explain_special_values
@@ -67,8 +68,9 @@ def run(arguments: argparse.Namespace) -> None:
     module, inputs = import_model(arguments, options, needs_inputs=True)
     # Only relay ops have a NumPy meaning.
     run_pipeline(module, "relay-from-linalg")
-    is_onnx = arguments.model.suffix.lower() == ".onnx"
-    peer = onnx_runtime_outputs(arguments.model, inputs) if is_onnx else None
+    # ONNX Runtime would draw other random numbers.
+    has_peer = arguments.model.suffix.lower() == ".onnx" and KEY.name not in inputs
+    peer = onnx_runtime_outputs(arguments.model, inputs) if has_peer else None
     if arguments.tolerance is None:
         arguments.tolerance = default_tolerance(options)
     case, rows = Case(module, inputs), list["Row"]()

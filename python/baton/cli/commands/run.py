@@ -18,6 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "-o", "--output", type=Path, metavar="OUT.npz", help="default: describe the outputs"
     )
+    parser.add_argument("--seed", type=int, help="for the model's random ops; default: a fresh one")
     flags.add_compiling(parser)
     flags.add_decoding(parser)
 
@@ -31,6 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
     if arguments.inputs is None and model.inputs:
         raise InputError(f"give --inputs, with arrays for {', '.join(map(repr, model.inputs))}")
     inputs = inputs_for(model, arguments)
+    model.seed(arguments.seed)
     with naming(arguments.inputs):
         outputs = repeatable_run(model, inputs)()
     if arguments.output:

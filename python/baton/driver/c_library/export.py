@@ -82,6 +82,10 @@ def _compile_plans(source: Source, options: Options, variants: Sequence[Shapes])
     for manifest in (plan.manifest for plan in plans):
         if isinstance(manifest, CpuManifest) and manifest.regions:
             raise _offloaded(manifest.regions[0].backend)
+    if unranked := [x.name for plan in plans for x in plan.visible_outputs if x.shape is None]:
+        raise UnsupportedError(
+            f"the rank of {unranked[0]!r} depends on the run, which a C library cannot express"
+        )
     return plans
 
 

@@ -10,7 +10,10 @@ from baton.errors import ModelError
 from baton.frontend.onnx.arrays import as_tensor, cast, equal, take, unsqueeze, where
 from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.tensor import Extent, Tensor, are_same, current_sizes, to_formulas
+from baton.ir.dialect import constant_value, producer, spec_of
+from baton.ir.index import proves
 from baton.ir.native import native
+from baton.ir.sizes import read_entries
 from baton.support.limits import MOST_ELEMENTS
 
 
@@ -47,3 +50,24 @@ def non_negative(indices: Tensor) -> Tensor:
     """For an op that does not count from the end: a negative index is beyond every extent."""
     indices = cast(indices, np.int64)
     return where(indices < 0, 2 * MOST_ELEMENTS, indices)
+
+
+def assume_as_hinted(condition: Tensor) -> bool | None:
+    """Whether two extents are equal at the hints, if a guard can keep that so.
+
+    That is what PyTorch's `squeeze` branches on. The general plan serves runs that fail the guard.
+    """
+    sizes, node = current_sizes(), producer(condition.value)
+    while node and node.name in ("reshape", "squeeze", "take"):
+        node = producer(node.operands[0]) if spec_of(node.operands[0]).shape in ((), (1,)) else None
+    if sizes.is_general or not node or node.name != "equal" or node.spec.shape not in ((), (1,)):
+        return None
+    formula, number = producer(node.operands[0], "sized.values"), constant_value(node.operands[1])
+    if not formula or number is None:
+        return None
+    hints = {name: size.hint for name, size in sizes.symbols.items()}
+    [extent], [usual] = sizes.read(formula.attrs.values), read_entries(formula.attrs.values, hints)
+    if usual == (other := number.item()):
+        return True if sizes.require_equal(extent, other) else None
+    low, high = (extent, other) if proves(usual, other) else (other, extent)
+    return False if sizes.require_at_most(low + 1, high) else None

@@ -17,9 +17,11 @@ from onnx.shape_inference import InferenceError
 
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx.arrays import cast, equal, where, widen
+from baton.frontend.onnx.branches import branch
 from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.graph import Graph, GraphReader, Node
 from baton.frontend.onnx.liveness import keep_failures, must_run
+from baton.frontend.onnx.outputs import settle_outputs
 from baton.frontend.onnx.survey import Obstacles, find_obstacle
 from baton.frontend.onnx.table import (
     INDICES_OF_FUNCTIONS,
@@ -27,14 +29,12 @@ from baton.frontend.onnx.table import (
     Converter,
     find_converter,
 )
-from baton.frontend.onnx.tensor import Tensor, constant
+from baton.frontend.onnx.tensor import Extent, Tensor, constant
+from baton.frontend.onnx.values import Either, Value, decide, tensors_of
 from baton.frontend.onnx.weights import Weights
 from baton.ir.dialect import frozen
-from baton.ir.dialect.types import accumulator_dtype, is_supported
+from baton.ir.dialect.types import accumulator_dtype
 from baton.support.limits import check_nodes
-
-type Value = Tensor | list[Tensor] | None
-"""A tensor, a sequence, or an optional value that is absent."""
 
 _UNDEFINED = "ONNX does not define it for these operands and attributes"
 
@@ -75,10 +75,15 @@ class Call:
     def read(self, tensor: onnx.TensorProto | onnx.SparseTensorProto) -> Tensor:
         return Tensor(self.scope.importer.weights.read(tensor))
 
-    def run(self, subgraph: Graph, inputs: Sequence[Value]) -> list[Any]:
+    def run(self, subgraph: Graph, inputs: Sequence[Value], *iterations: Extent) -> list[Any]:
         if len(inputs) != len(subgraph.inputs):
             raise ModelError(f"a subgraph has {len(subgraph.inputs)} inputs, not {len(inputs)}")
-        return self.scope.importer.run_inner(subgraph, inputs, self.scope)
+        importer, outer = self.scope.importer, self.scope.importer.iterations
+        importer.iterations = [*outer, *iterations]
+        try:
+            return importer.run_inner(subgraph, inputs, self.scope)
+        finally:
+            importer.iterations = outer
 
 
 class Scope:
@@ -108,47 +113,57 @@ class Scope:
 
 
 class Importer:
-    def __init__(self, weights: Weights) -> None:
-        self.weights = weights
+    def __init__(self, weights: Weights, random_key: Tensor | None = None) -> None:
+        self.weights, self.random_key = weights, random_key
         self._obstacles = Obstacles()
         self._node_count = 0
         self.copies = 1
         """How many times the short loops around the current node are unrolled."""
+        self.path: list[str] = []
+        """A result's name for the current node, and for each node whose body it lies in."""
+        self.iterations: list[Extent] = []
+        """The iteration that each loop around the current node is in."""
 
-    def run_main(self, graph: Graph, inputs: dict[str, Tensor]) -> list[Value]:
+    def run_main(self, graph: Graph, inputs: dict[str, Tensor]) -> dict[str, Tensor]:
         """Build the graph at the insertion point. `inputs` may override initializers."""
-        outputs = self._run(graph, dict(inputs), None)
+        results = self._run(graph, dict(inputs), None)
         self._obstacles.raise_if_any()
-        tensors = [x for x in outputs if isinstance(x, Tensor) and is_supported(x.dtype)]
-        # Any other output is about to be refused.
-        return [*keep_failures(tensors)] if len(tensors) == len(outputs) else outputs
+        outputs = settle_outputs(dict(zip(graph.outputs, results, strict=True)))
+        return dict(zip(outputs, keep_failures([*outputs.values()]), strict=True))
 
     def run_inner(self, graph: Graph, inputs: Sequence[Value], outer: Scope | None) -> list[Value]:
-        outputs = self._run(graph, dict(zip(graph.inputs, inputs, strict=False)), outer)
-        if any(each is _UNAVAILABLE for each in outputs):
-            raise _Skipped
-        return outputs
+        given = dict(zip(graph.inputs, inputs, strict=False))
+        return [*_available(self._run(graph, given, outer))]
 
     def _run(self, graph: Graph, inputs: dict[str, Value], outer: Scope | None) -> list[Value]:
-        self._node_count += max(len(graph.nodes), 1)
-        check_nodes(self._node_count)
+        self._count(max(len(graph.nodes), 1))
         scope = Scope(self, graph, outer)
         scope.values = inputs
         for node in graph.nodes:
-            with ir.Location.name(node.label):
-                results = self._run_node(node, scope)
+            results = self._visit(node, scope)
             for position, name in enumerate(node.outputs):
                 if name and position >= len(results):
                     raise _LocatedError(f"node {node.label!r}: {node.op} has no output {position}")
                 if name:
                     scope.values[name] = results[position]
-                    must_run(results[position])
+                    for tensor in tensors_of(results[position]):
+                        must_run(tensor)
             scope.release(node.reads)
         return [scope[name] for name in graph.outputs]
 
-    def _run_node(self, node: Node, scope: Scope) -> Sequence[Value]:
+    def _visit(self, node: Node, scope: Scope) -> Sequence[Value]:
+        self.path.append(next(filter(None, node.proto.output)))
         try:
-            inputs = [scope[name] if name else None for name in node.inputs]
+            with ir.Location.name(node.label):
+                return self._run_node(node, scope)
+        finally:
+            self.path.pop()
+
+    def _run_node(
+        self, node: Node, scope: Scope, inputs: list[Value] | None = None
+    ) -> Sequence[Value]:
+        try:
+            inputs = inputs or [scope[name] if name else None for name in node.inputs]
             if not any(each is _UNAVAILABLE for each in inputs):
                 return self._convert(Call(node, scope), inputs)
         except UnsupportedError as error:
@@ -161,15 +176,29 @@ class Importer:
             raise _LocatedError(f"node {node.label!r} ({node.op}): {error}") from None
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             # Converters leave it to Python to notice operands of the wrong rank or length.
-            operands = ", ".join(map(_describe, inputs))
+            operands = ", ".join(map(_describe, inputs or ()))
             message = f"its operands ({operands}) and attributes do not fit together: {error}"
             raise _LocatedError(f"node {node.label!r} ({node.op}): {message}") from error
         return [_UNAVAILABLE] * len(node.outputs)
+
+    def _run_side(
+        self, call: Call, inputs: list[Value], choice: object, is_true: bool
+    ) -> Sequence[Value]:
+        self._count(1)
+        decided = [decide(each, choice, is_true) for each in inputs]
+        return _available(self._run_node(call.node, call.scope, decided))
+
+    def _count(self, nodes: int) -> None:
+        self._node_count += nodes
+        check_nodes(self._node_count)
 
     def _convert(self, call: Call, inputs: list[Value]) -> Sequence[Value]:
         node = call.node
         if reason := find_obstacle(node):
             raise UnsupportedError(reason)
+        if either := next((each for each in inputs if isinstance(each, Either)), None):
+            sides = (partial(self._run_side, call, inputs, either.choice, x) for x in (True, False))
+            return branch(either.condition, next(sides), next(sides), either.choice)
         if converter := find_converter(node):
             build, widens = partial(_call_converter, converter, call), converter.widen
         else:
@@ -182,6 +211,12 @@ class Importer:
             inputs = _refuse_negative_indices(node, inputs)
         body = node.body or GraphReader(self.weights).read_function(_expand(node, inputs), node)
         return self.run_inner(body, [*inputs, *[None] * len(body.inputs)], None)
+
+
+def _available(values: Sequence[Value]) -> Sequence[Value]:
+    if any(each is _UNAVAILABLE for each in values):
+        raise _Skipped
+    return values
 
 
 def _refuse_negative_indices(node: Node, inputs: list[Value]) -> list[Value]:

@@ -16,17 +16,20 @@ from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx import converters  # noqa: F401
 from baton.frontend.onnx.graph import GraphReader, opsets_of
 from baton.frontend.onnx.importer import Importer
+from baton.frontend.onnx.outputs import check_dtype
 from baton.frontend.onnx.reader import read_model
-from baton.frontend.onnx.survey import check_support, find_shape_inputs, find_switch
+from baton.frontend.onnx.survey import check_support, draws_numbers, find_shape_inputs, find_switch
 from baton.frontend.onnx.tensor import Tensor
 from baton.frontend.onnx.weights import Weights, numpy_dtype
 from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes
 from baton.ir.dialect import TensorSpec
-from baton.ir.dialect.types import is_supported, to_type
+from baton.ir.dialect.types import to_type
 from baton.ir.extents import Analysis, analysing
 from baton.ir.module import ENTRY, building, finish_function, start_function
 from baton.ir.native import forget_ops
 from baton.ir.sizes import Sizes
+from baton.runtime.metadata import ModelMetadata
+from baton.runtime.random_keys import KEY
 from baton.runtime.signature import TensorInfo
 from baton.support.held_file import HeldFile
 
@@ -55,6 +58,10 @@ class OnnxModel:
             raise ModelError("two inputs have the same name")
         inputs = [each for each in proto.graph.input if each.name not in self._graph.initializers]
         self.inputs = tuple(map(_read_input, inputs))
+        if KEY.name in self._graph.inputs:
+            raise ModelError(f"an input has the name {KEY.name!r}, which Baton keeps for itself")
+        if draws_numbers(self._graph, weights):
+            self.inputs += (KEY,)
         self.defaults = tuple(_read_defaults(proto, self._graph.initializers))
         self.output_names = tuple(dict.fromkeys(self._graph.outputs))
         self.shape_inputs = find_shape_inputs(self._graph, self.inputs)
@@ -100,6 +107,19 @@ class OnnxModel:
         names = {name for graph in graphs for name in graph.initializers}
         names.update(node.outputs[0] for node in nodes if node.op == "Constant")
         return sorted(name for name in names if isinstance(name, str))
+
+    @property
+    def metadata(self) -> ModelMetadata:
+        proto = self.proto
+        return ModelMetadata(
+            producer_name=_text(proto.producer_name),
+            graph_name=_text(proto.graph.name),
+            graph_description=_text(proto.graph.doc_string),
+            domain=_text(proto.domain),
+            description=_text(proto.doc_string),
+            version=max(proto.model_version, 0),  # A manifest's integers are never negative.
+            custom_metadata_map={_text(x.key): _text(x.value) for x in proto.metadata_props},
+        )
 
     def feeding(self, names: Collection[str]) -> OnnxModel:
         """The same model, in which the defaults that are among `names` are further inputs."""
@@ -174,9 +194,9 @@ class OnnxModel:
                 inputs[name] = Tensor(values[name].astype(specs[name].dtype))
             sizes.may_guard, analysis = True, Analysis(function, sizes)
             with ir.InsertionPoint(function.entry_block), analysing((function, analysis)):
-                results = Importer(self._weights).run_main(self._graph, inputs)
-                outputs = dict(zip(self._graph.outputs, results, strict=True))
-                named = [(name, _output_value(name, value)) for name, value in outputs.items()]
+                importer = Importer(self._weights, inputs.pop(KEY.name, None))
+                outputs = importer.run_main(self._graph, inputs)
+                named = [(name, tensor.value) for name, tensor in outputs.items()]
             finish_function(function, named)
             if sizes.symbols:
                 sizes.store(function)
@@ -196,6 +216,11 @@ def _naming(path: Path | None) -> Iterator[None]:
         raise ModelError(f"{path or 'the model'}: its subgraphs nest too deeply") from None
 
 
+def _text(field: str | bytes) -> str:
+    """Protobuf gives text that is not UTF-8 as bytes."""
+    return field.decode(errors="replace") if isinstance(field, bytes) else field
+
+
 def _listed(names: Collection[str]) -> str:
     return ", ".join(map(repr, names))
 
@@ -209,7 +234,7 @@ def _read_input(info: onnx.ValueInfoProto) -> TensorInfo:
         raise UnsupportedError(f"the input {info.name!r} has an unsupported type: {kind}")
     tensor = info.type.tensor_type
     dtype = numpy_dtype(tensor.elem_type)
-    _check_dtype(f"the input {info.name!r}", dtype)
+    check_dtype(f"the input {info.name!r}", dtype)
     return TensorInfo(info.name, dtype, declared_shape(tensor))
 
 
@@ -232,20 +257,6 @@ def declared_shape(tensor: onnx.TypeProto.Tensor) -> tuple[int | str | None, ...
         else str(axis.dim_param) or None
         for axis in tensor.shape.dim
     )
-
-
-def _check_dtype(who: str, dtype: np.dtype) -> None:
-    if not is_supported(dtype):
-        name = "string" if dtype.kind == "O" else dtype.name
-        raise UnsupportedError(f"{who} has an unsupported type: {name}")
-
-
-def _output_value(name: str, value: object) -> ir.Value:
-    if not isinstance(value, Tensor):
-        kind = "optional" if value is None else "sequence"
-        raise UnsupportedError(f"the output {name!r} has an unsupported type: {kind}")
-    _check_dtype(f"the output {name!r}", value.dtype)
-    return value.value
 
 
 def _erase_unused(block: ir.Block) -> None:

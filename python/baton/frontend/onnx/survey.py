@@ -7,18 +7,18 @@ import onnx
 
 from baton.errors import UnsupportedError
 from baton.frontend.onnx.graph import Graph, Node
-from baton.frontend.onnx.table import (
-    CONVERTERS,
-    NEEDED_BY_FUNCTIONS,
-    STATIC_INPUTS_OF_FUNCTIONS,
-    find_converter,
-)
+from baton.frontend.onnx.table import CONVERTERS, STATIC_INPUTS_OF_FUNCTIONS, find_converter
+from baton.frontend.onnx.weights import Weights
 from baton.runtime.signature import TensorInfo
 
 # A shape or a list of attribute values is this short. Anything longer is data.
 _MOST_STATIC_ELEMENTS = 64
 # What these give is data, whatever they are given.
 _DATA_SOURCES = {"Compress", "Conv", "Gemm", "MatMul", "NonMaxSuppression", "NonZero", "Unique"}
+_RANDOM_OPS = {
+    *("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike"),
+    *("RandomUniform", "RandomUniformLike"),
+}
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
 
@@ -41,9 +41,7 @@ class Obstacles:
 
 
 def has_function_body(schema: onnx.defs.OpSchema) -> bool:
-    """Whether ONNX defines the op by other ops, all of which are supported."""
-    if schema.name in NEEDED_BY_FUNCTIONS and NEEDED_BY_FUNCTIONS[schema.name] not in CONVERTERS:
-        return False
+    """Whether ONNX defines the op by other ops."""
     return schema.has_function or schema.has_context_dependent_function  # type: ignore[attr-defined]
 
 
@@ -78,6 +76,27 @@ def check_support(graph: Graph) -> None:
         if reason := find_obstacle(node):
             obstacles.add(node, reason)
     obstacles.raise_if_any()
+
+
+def draws_numbers(graph: Graph, weights: Weights) -> bool:
+    """Whether it has a random op, or a Dropout that may be in training mode."""
+    nodes = list(graph.walk())
+    stored = {x.outputs[0]: x.attrs.get("value") for x in nodes if x.op == "Constant"}
+    for each in graph, *(inner for node in nodes for inner in node.subgraphs):
+        stored |= each.initializers
+
+    def may_train(dropout: Node) -> bool:
+        if dropout.version < 7:
+            return not dropout.attrs["is_test"]
+        mode = "".join(dropout.inputs[2:])
+        if (tensor := stored.get(mode)) is not None:
+            return bool(weights.read(tensor).any())
+        return mode in graph.inputs
+
+    return any(
+        node.schema and (node.op in _RANDOM_OPS or (node.op == "Dropout" and may_train(node)))
+        for node in nodes
+    )
 
 
 def find_shape_inputs(graph: Graph, inputs: Sequence[TensorInfo]) -> tuple[str, ...]:
@@ -143,6 +162,6 @@ class _Tracer:
         joint = 0
         for name in reads:
             joint |= sources.get(name, 0)
-        if joint and node.op in _DATA_SOURCES:
+        if (joint and node.op in _DATA_SOURCES) or node.op in _RANDOM_OPS:
             joint |= self.data
         return [joint] * len(node.outputs)

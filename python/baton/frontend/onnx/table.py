@@ -64,10 +64,6 @@ INDICES_OF_FUNCTIONS = {
 """For some of those ops, an input that must not be negative, although the body would let it."""
 
 
-NEEDED_BY_FUNCTIONS = {"Bernoulli": "RandomUniformLike"}
-"""For some of those ops, an op in the body that may lack a converter."""
-
-
 def converter[F: Callable[..., Any]](*ops: str, **options: Any) -> Callable[[F], F]:
     """Register a converter for these ops. The options are the fields of `Converter`."""
 

@@ -11,6 +11,7 @@ from baton.errors import BackendError, DeviceError, OptionError, UnsupportedErro
 from baton.ir.comparison import Arrays, Difference, tolerance_of
 from baton.ir.module import clone_module
 from baton.passes.host.registry import pass_name
+from baton.runtime.ranks import pad_like
 from baton.tools.check.cases import Case
 from baton.tools.check.faults import Fault, blame_kernel, blame_pass
 from baton.tools.check.guards import run_guarded
@@ -56,7 +57,7 @@ def check(
         if outputs is None:
             show(Row(stage, _FAILED))
             return False
-        from_peer = judge(outputs, peer) if peer else None
+        from_peer = judge(outputs, pad_like(peer, outputs)) if peer else None
         show(row := Row(stage, judge(outputs), from_peer, is_changed))
         return not row.from_meaning.is_wrong
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from baton.driver.sources import open_source
 from baton.ir.comparison import Arrays
+from baton.runtime.ranks import pad_like
 from baton.tools.check.cases import Case
 from baton.tools.check.rounding import Judge
 
@@ -29,6 +30,8 @@ def _run(model: Path | bytes, inputs: Arrays) -> dict[str, Any]:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     import onnxruntime
 
+    if onnxruntime.InferenceSession.__module__.startswith("baton"):
+        raise ImportError("Baton has replaced onnxruntime, and is no second opinion on itself")
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.log_severity_level = 4
@@ -65,7 +68,7 @@ def find_first_difference(
     except Exception as error:  # Either side may refuse a model that is so large, or so changed.
         warnings.warn(f"cannot compare the inner tensors: {error}", stacklevel=2)
         return None
-    for name, array in peer.items():
+    for name, array in pad_like(peer, outputs).items():
         if (difference := judge(outputs, {name: array})).is_wrong:
             return f"the {nodes[name].op_type} node {nodes[name].name!r}, where {difference}"
     return None

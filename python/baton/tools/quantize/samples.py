@@ -9,6 +9,7 @@ import numpy as np
 from baton.errors import InputError
 from baton.runtime import TensorInfo
 from baton.runtime.inputs import conform_inputs
+from baton.runtime.random_keys import without_key
 from baton.runtime.signature import show_shape
 from baton.tools.array_files import UNNAMED, StoredArray, open_arrays
 
@@ -26,6 +27,7 @@ class Samples:
         self, path: Path, inputs: Sequence[TensorInfo], shapes: Mapping[str, Sequence[int]]
     ) -> None:
         self._path, self._inputs = path, inputs
+        inputs = without_key(inputs)
         with open_arrays(path) as found:
             headers = self._by_input(found)
             # Beside others, an input may be empty, as a decoder's past is at its first step.
@@ -52,14 +54,15 @@ class Samples:
             streams = {name: _batches(arrays[name], shape) for name, shape in self.shapes.items()}
             for number in range(self._count):
                 given = {name: next(stream) for name, stream in streams.items()}
-                batch = dict(zip(self.shapes, conform_inputs(given, self._inputs), strict=True))
+                names = (info.name for info in self._inputs)
+                batch = dict(zip(names, conform_inputs(given, self._inputs), strict=True))
                 for name, array in batch.items():
                     if array.dtype.kind == "f" and not np.isfinite(array).all():
                         raise InputError(f"batch {number} of {name!r} holds NaN or an infinity")
                 yield batch
 
     def _by_input(self, found: Mapping[str, StoredArray]) -> dict[str, StoredArray]:
-        wanted = [info.name for info in self._inputs]
+        wanted = [info.name for info in without_key(self._inputs)]
         if list(found) == [UNNAMED] and len(wanted) == 1:
             return {wanted[0]: found[UNNAMED]}
         if not wanted or set(wanted) - set(found):

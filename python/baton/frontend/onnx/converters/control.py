@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import scalar
-from baton.frontend.onnx.importer import Call, Value
-from baton.frontend.onnx.regions import Iteration, branch, loop, row_of
+from baton.frontend.onnx.branches import branch
+from baton.frontend.onnx.importer import Call
+from baton.frontend.onnx.loops import Iteration, loop, row_of
+from baton.frontend.onnx.sequences import loop_with_sequences
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, constant
+from baton.frontend.onnx.values import Value
 
 # Unrolling a short loop lets its iteration number fold into static shapes.
 _MOST_UNROLLED_NODES = 512
@@ -26,7 +29,7 @@ def convert_if(call: Call, condition: Tensor) -> tuple[Value, ...]:
     return tuple(branch(scalar(condition), if_true, if_false))
 
 
-@converter("Loop", note="one that carries a sequence needs a constant trip count")
+@converter("Loop")
 def convert_loop(
     call: Call, trips: Tensor | None = None, condition: Tensor | None = None, *initial: Tensor
 ) -> tuple[Tensor, ...]:
@@ -36,7 +39,7 @@ def convert_loop(
         # Each of these is a scalar or a vector of one element, as the body declares it.
         pairs = zip((number, constant(True)), body.input_ranks, strict=False)
         head = [arrays.unsqueeze(x, 0) if rank else x for x, rank in pairs]
-        proceed, *results = call.run(body, [*head, *carried])
+        proceed, *results = call.run(body, [*head, *carried], number)
         return Iteration(scalar(proceed), results[: len(carried)], results[len(carried) :])
 
     limit = None if trips is None else arrays.to_extents(trips)[0]
@@ -44,10 +47,12 @@ def convert_loop(
     importer, outer = call.scope.importer, call.scope.importer.copies
     size = limit * (len(body.nodes) + 1) if isinstance(limit, int) else math.inf
     is_short = size <= _MOST_UNROLLED_NODES and outer * size <= _MOST_NESTED_NODES
-    has_sequences = not all(isinstance(each, Tensor) for each in initial)
+    # Unrolled, it keeps a sequence as separate tensors, with their static shapes.
+    has_lists = isinstance(limit, int) and not all(isinstance(each, Tensor) for each in initial)
+    has_lists &= size <= _MOST_NESTED_NODES
     importer.copies *= max(limit, 1) if is_short and isinstance(limit, int) else 1
     try:
-        return tuple(loop(step, initial, limit, proceed, unroll=is_short or has_sequences))
+        return tuple(loop_with_sequences(step, initial, limit, proceed, is_short or has_lists))
     finally:
         importer.copies = outer
 
@@ -58,15 +63,15 @@ def _count_states(call: Call, operands: Sequence[Tensor]) -> int:
     return len(operands) - scanned
 
 
-def _scan(call: Call, states: Sequence[Tensor], inputs: list[Tensor]) -> list[Tensor]:
-    """Along the first axis of each input and output."""
+def _scan(call: Call, states: Sequence[Tensor], inputs: list[Tensor], *row: Tensor) -> list[Tensor]:
+    """Along the first axis of each input and output. `row` is that of an enclosing batch."""
     flags = call.attrs.get("scan_input_directions") or call.attrs.get("directions")
     backward = flags or [0] * len(inputs)
     inputs = [arrays.flip(x, 0) if flag else x for x, flag in zip(inputs, backward, strict=True)]
 
     def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
         slices = [row_of(each, number) for each in inputs]
-        results = call.run(call.attrs["body"], [*carried, *slices])
+        results = call.run(call.attrs["body"], [*carried, *slices], *row, number)
         return Iteration(constant(True), results[: len(carried)], results[len(carried) :])
 
     length: Extent = inputs[0].extent(0)
@@ -96,7 +101,7 @@ def batched_scan(call: Call, lengths: Tensor | None, *operands: Tensor) -> tuple
 
     def step(number: Tensor, carried: Sequence[Tensor]) -> Iteration:
         sample = [row_of(each, number) for each in operands]
-        return Iteration(constant(True), [], _scan(call, sample[:count], sample[count:]))
+        return Iteration(constant(True), [], _scan(call, sample[:count], sample[count:], number))
 
     batch = operands[0].extent(0)
     return tuple(loop(step, [], batch, unroll=batch == 1))

@@ -6,7 +6,6 @@ import math
 import numpy as np
 from onnx import TensorProto
 
-from baton.errors import UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import as_float, cast, maximum, minimum, scalar, where
 from baton.frontend.onnx.importer import Call
@@ -177,18 +176,6 @@ def bit_cast(call: Call, x: Tensor) -> Tensor:
     if "b" in (x.dtype.kind, dtype.kind) and x.dtype.itemsize == dtype.itemsize:
         return cast(x, dtype)
     return apply("reinterpret", x, dtype=dtype.name)
-
-
-@converter("Dropout", static=("ratio", "training_mode"), note="not in training mode")
-def dropout(
-    call: Call, x: Tensor, ratio: Tensor | None = None, training_mode: Tensor | None = None
-) -> tuple[Tensor, Tensor]:
-    is_training = training_mode is not None and any(training_mode.ints("a training_mode"))
-    if call.version < 7:
-        is_training = not call.attrs["is_test"]
-    if is_training and (ratio is None or ratio.known("a ratio").any()):
-        raise UnsupportedError("training mode, which draws random numbers")
-    return x, arrays.full(x.extents, 1, bool if call.version >= 10 else x.dtype)
 
 
 @converter("ai.onnx.ml.Binarizer")

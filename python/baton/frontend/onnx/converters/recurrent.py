@@ -10,7 +10,7 @@ from baton.frontend.onnx.arrays import take, where
 from baton.frontend.onnx.converters import activation
 from baton.frontend.onnx.converters.shapes import cut
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.regions import Iteration, loop, row_of
+from baton.frontend.onnx.loops import Iteration, loop, row_of
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, emit, to_formulas
 

@@ -17,7 +17,7 @@ from baton.frontend.onnx.arrays import along, arange, cast, clip, maximum, take,
 from baton.frontend.onnx.checks import checked, non_negative
 from baton.frontend.onnx.converters.sampling import Tap, like, linear_taps, locate
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.regions import Iteration, loop, row_of
+from baton.frontend.onnx.loops import Iteration, loop, row_of
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of, to_formulas
 

@@ -13,7 +13,7 @@ from baton.frontend.onnx.arrays import cast, clip, merge_axes, reshape, unsqueez
 from baton.frontend.onnx.converters.resize import cubic_weight
 from baton.frontend.onnx.converters.windows import add_bias, read_window
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.regions import Iteration, loop
+from baton.frontend.onnx.loops import Iteration, loop
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of
 from baton.support.limits import check_items, check_table

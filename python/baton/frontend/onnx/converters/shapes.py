@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from baton.errors import ModelError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import narrow, normal_axes, normal_axis, reshape, to_extents
+from baton.frontend.onnx.branches import branch
 from baton.frontend.onnx.checks import checked
-from baton.frontend.onnx.importer import Call, Value
+from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import (
@@ -19,6 +20,7 @@ from baton.frontend.onnx.tensor import (
     to_extent,
     to_formulas,
 )
+from baton.frontend.onnx.values import Value
 from baton.ir.geometry import FAR
 
 
@@ -66,10 +68,24 @@ def flatten(call: Call, x: Tensor) -> Tensor:
 
 
 @converter("Squeeze", static=("axes",))
-def squeeze(call: Call, x: Tensor, axes: Tensor | None = None) -> Tensor:
-    if axes is None or axes.shape == (0,):
+def squeeze(call: Call, x: Tensor, axes: Tensor | None = None) -> Value:
+    if axes is not None and axes.shape != (0,):
+        return arrays.squeeze(x, *axes.ints("axes"))
+    if to_formulas(*x.extents) is not None:
         return reshape(x, [extent for extent in x.shape if extent != 1])
-    return arrays.squeeze(x, *axes.ints("axes"))
+    return _without_ones(x, [], x.extents)
+
+
+def _without_ones(x: Tensor, kept: list[Extent], rest: list[Extent]) -> Value:
+    """A branch for each extent that may or may not be 1."""
+    if not rest:
+        return reshape(x, kept)
+    [result] = branch(
+        arrays.equal(arrays.as_tensor(rest[0]), 1),
+        lambda: [_without_ones(x, kept, rest[1:])],
+        lambda: [_without_ones(x, [*kept, rest[0]], rest[1:])],
+    )
+    return result
 
 
 @converter("Unsqueeze", static=("axes",))

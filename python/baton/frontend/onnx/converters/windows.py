@@ -14,7 +14,7 @@ from baton.frontend.onnx.arrays import along, cast, merge_axes, reshape
 from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.converters.reduction import lp_norm, lp_power, lp_root
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.regions import Iteration, loop
+from baton.frontend.onnx.loops import Iteration, loop
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.ir.dialect import DYNAMIC

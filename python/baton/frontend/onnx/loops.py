@@ -1,11 +1,11 @@
-"""Branches and loops over the importer's tensors."""
+"""Loops over the importer's tensors."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from mlir import ir
 
-from baton.errors import ModelError, UnsupportedError
+from baton.errors import UnsupportedError
 from baton.frontend.onnx.arrays import (
     arange,
     as_tensor,
@@ -21,7 +21,6 @@ from baton.frontend.onnx.arrays import (
     unsqueeze,
 )
 from baton.frontend.onnx.checks import checked
-from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, current_analysis, unpack
 from baton.ir.dialect import DYNAMIC, TensorSpec, build_if, build_while, ops
 from baton.ir.dialect.types import to_type
@@ -34,53 +33,15 @@ class Iteration(NamedTuple):
     emitted: Sequence[Tensor]
 
 
-type Branch = Callable[[], Sequence[Tensor]]
 type Step = Callable[[Tensor, Sequence[Tensor]], Iteration]
 """From the iteration's number and the carried values."""
+type Builder = Callable[[Step, Iteration, int, Extent | None], list[Tensor]]
 
 
-def _pack(values: Sequence[Tensor]) -> ir.Value:
+def to_tuple(values: Sequence[Tensor]) -> ir.Value:
     if not all(isinstance(each, Tensor) for each in values):
-        raise UnsupportedError("a sequence or an optional value that depends on run-time control")
+        raise UnsupportedError("a value whose rank, or whose presence, changes in a loop")
     return ops.tuple(*(each.value for each in values))
-
-
-def branch(condition: Tensor, if_true: Branch, if_false: Branch) -> Sequence[Tensor]:
-    """A branch that does not fit these shapes is an error only of a run that takes it.
-
-    Decoders that hold a version with a cache and one without rely on that.
-    """
-    if condition.array is not None:
-        return if_true() if condition.array else if_false()
-    sound, failures = [], []
-
-    def attempt(fill: Branch) -> ir.Value:
-        try:
-            with current_analysis().in_region():
-                sound.append(_pack(fill()))
-        except ModelError as error:
-            failures.append((fill, error))
-            return _pack([])
-        return sound[-1]
-
-    try:
-        result = build_if(condition.value, lambda: attempt(if_true), lambda: attempt(if_false))
-    except ModelError:
-        if not failures:
-            raise UnsupportedError("branches whose results differ in rank or type") from None
-    if not failures:
-        return unpack(result)
-    failed, cause = failures[0]
-    if not sound:
-        raise cause
-    with current_analysis().in_region():
-        results = if_false() if failed is if_true else if_true()
-    fits = ~condition if failed is if_true else condition
-    problem = f"whose branch does not fit these shapes ({cause})"
-    if not all(each.spec.is_static and each.spec.size for each in results):
-        # An empty result has no element whose reading could fail.
-        must_run(checked(fits, fits, problem))
-    return [checked(each, fits, problem) for each in results]
 
 
 def row_of(x: Tensor, number: Tensor) -> Tensor:
@@ -94,10 +55,12 @@ def loop(
     limit: Extent | None,
     proceed: Tensor | None = None,
     unroll: bool = False,
+    build: Builder | None = None,
 ) -> list[Tensor]:
     """Repeat `step` up to `limit` times. Gives the carried values, then the emitted ones stacked.
 
     With `unroll`, iterations are built one by one for as long as it is known that they run.
+    `build` makes the loop for the others, if it carries more than tensors.
     """
     proceed = constant(True) if proceed is None else proceed
     rows: list[Sequence[Tensor]] = []
@@ -110,13 +73,14 @@ def loop(
         proceed, carried, emitted = step(constant(len(rows)), carried)
         rows.append(emitted)
     with current_analysis().in_region():
-        results = _build_loop(step, Iteration(proceed, carried, ()), len(rows), limit)
+        results = (build or build_loop)(step, Iteration(proceed, carried, ()), len(rows), limit)
     for position, column in enumerate(zip(*rows, strict=True), len(carried)):
         results[position] = concatenate([stack(column, 0), results[position]], 0)
     return results
 
 
-def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) -> list[Tensor]:
+def build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) -> list[Tensor]:
+    """The iterations from the number `first` on, as a `relay.while`."""
     carried_specs, sample = _settle_types(step, start.carried)
     if not all(each.spec.is_static for each in sample.emitted):
         return _build_ragged_loop(step, start, first, limit, [x.spec for x in sample.emitted])
@@ -139,7 +103,7 @@ def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) 
     def append(buffer: Tensor, row: Tensor, number: Tensor) -> Tensor:
         position = number - first if first else number
         if not is_counted:
-            buffer = _with_room(buffer, position, unsqueeze(row, 0))
+            buffer = with_room(buffer, position, unsqueeze(row, 0))
         elif not count:
             return buffer
         return apply("scatter_nd", buffer, reshape(position, [1]), row)
@@ -149,17 +113,17 @@ def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) 
         number = fields[0]
         proceed, carried, emitted = step(number, fields[2:split])
         grown = [append(*pair, number) for pair in zip(fields[split:], emitted, strict=True)]
-        return _pack([number + 1, proceed, *carried, *grown])
+        return to_tuple([number + 1, proceed, *carried, *grown])
 
     head = [as_tensor(first), start.proceed]
     state_type = to_type((*(each.spec for each in head), *carried_specs, *buffer_specs))
-    initial = _pack([*head, *start.carried, *buffers])
+    initial = to_tuple([*head, *start.carried, *buffers])
     final = unpack(build_while(initial, condition, body, state_type))
     filled = [x if is_counted else _first_rows(x, final[0] - first) for x in final[split:]]
     return [*final[2:split], *filled]
 
 
-def _with_room(buffer: Tensor, used: Tensor, rows: Tensor) -> Tensor:
+def with_room(buffer: Tensor, used: Tensor, rows: Tensor) -> Tensor:
     """`buffer`, or a longer one if `rows` do not fit after the used ones.
 
     It at least doubles, so that filling it takes linear time. What lies in the room is arbitrary.
@@ -190,7 +154,7 @@ def _build_ragged_loop(
         fits = is_same | equal(position, 0)
         position = checked(position, fits, "whose scan output changes its shape")
         elements = merge_axes(row, 0)
-        buffer = _with_room(buffer, position, unsqueeze(elements, 0))
+        buffer = with_room(buffer, position, unsqueeze(elements, 0))
         buffer = apply("scatter_nd", buffer, reshape(position, [1]), elements)
         return [buffer, to_vector([position + 1, *row.extents])]
 
@@ -207,7 +171,7 @@ def _build_ragged_loop(
     state = list(start.carried)
     for spec in specs:
         state += full([0, 0], 0, spec.dtype), constant([0, *(max(n, 0) for n in spec.shape)])
-    results = _build_loop(collecting, start._replace(carried=state), first, limit)
+    results = build_loop(collecting, start._replace(carried=state), first, limit)
     return [*results[:count], *map(finish, results[count::2], results[count + 1 :: 2], specs)]
 
 
@@ -216,14 +180,14 @@ def _settle_types(step: Step, carried: Sequence[Tensor]) -> tuple[list[TensorSpe
 
     Each trial is a loop that nothing uses, so the import ends by erasing it.
     """
-    initial = _pack([constant(0), *carried])
+    initial = to_tuple([constant(0), *carried])
     specs = [each.spec for each in carried]
     trials = []
 
     def trial(state: ir.Value) -> ir.Value:
         number, *values = unpack(state)
         trials.append(step(number, values))
-        _pack([*trials[-1].carried, *trials[-1].emitted])
+        to_tuple([*trials[-1].carried, *trials[-1].emitted])
         return state
 
     while True:
