@@ -75,6 +75,7 @@ CASES = [
     ),
     attention(),
     attention(MASK),
+    attention(MASK[:1, :1] * 0),
     attention(MASK, unidirectional=1, scale=0.3),
     attention(MASK * 0, mask_filter_value=-2.0),
     attention(np.array([3, 5], np.int32)),
@@ -96,7 +97,7 @@ def test_attention_compiles_with_a_mask_that_is_an_input():
 
 
 @pytest.mark.parametrize(
-    "masks", [[MASK, MASK[:, :1] * 0], [np.int32([3, 5]), np.int32([4, 5, 1, 2])]]
+    "masks", [[MASK, MASK[:, :1] * 0, MASK[:1, :1] * 0], [np.int32([3, 5]), np.int32([4, 5, 1, 2])]]
 )
 def test_one_open_plan_of_attention_takes_each_form_of_mask(masks):
     operands = {"x": Fed(X, "batch tokens"), "weights": QKV[0], "bias": QKV[1]}
@@ -105,7 +106,7 @@ def test_one_open_plan_of_attention_takes_each_form_of_mask(masks):
     compiled = baton.compile(model)
     for request in (inputs | {"mask": mask} for mask in masks):
         assert_all_close(compiled.run(request).values(), run_onnxruntime(model, request))
-    assert all(plan.is_open for plan in compiled._plans)
+    assert [plan.is_open for plan in compiled._plans] == [True]
     with pytest.raises(baton.InputError, match="whose mask must"):
         compiled.run(inputs | {"mask": masks[1].repeat(3, -1)})
 

@@ -126,14 +126,21 @@ def _between_ends(mask: Tensor, batch: Extent, keys: Extent) -> Tensor:
     return (columns < end) & (~has_starts | (columns >= start))
 
 
-def _flagged_keys(mask: Tensor, keys: Extent) -> Tensor:
-    """A matrix with a flag for each key. One with a single column hides nothing."""
+def _spread(mask: Tensor, axis: int, extent: Extent, problem: str) -> Tensor:
+    """Gives an axis this extent, if it has that or 1. A broadcast would guard against the 1."""
+    if are_same(mask.extent(axis), extent):
+        return mask
+    own = as_tensor(mask.extent(axis))
+    mask = checked(mask, arrays.equal(own, 1) | arrays.equal(own, as_tensor(extent)), problem)
+    return arrays.take(mask, arrays.minimum(arange(extent), own - 1), axis)
+
+
+def _flagged_keys(mask: Tensor, batch: Extent, keys: Extent) -> Tensor:
+    """A matrix with a flag for each key. One with a single column, such as 1x1, hides nothing."""
     if not are_same(mask.extent(1), keys):
-        columns = as_tensor(mask.extent(1))
-        is_single = arrays.equal(columns, 1)
-        fits = is_single | arrays.equal(columns, as_tensor(keys))
-        mask = checked(mask, fits, "whose mask must be as long as the keys")
-        mask = where(is_single, 1, arrays.take(mask, arrays.minimum(arange(keys), columns - 1), 1))
+        mask = where(arrays.equal(as_tensor(mask.extent(1)), 1), 1, mask)
+    mask = _spread(mask, 0, batch, "whose mask must fit the batch")
+    mask = _spread(mask, 1, keys, "whose mask must be as long as the keys")
     return unsqueeze(mask > 0, 1, 2)
 
 
@@ -145,8 +152,10 @@ def _contrib_masks(
     if mask is not None:
         if mask.rank == 1:
             is_seen = _between_ends(mask, batch, keys)
-        elif mask.rank in (2, 3):
-            is_seen = _flagged_keys(mask, keys) if mask.rank == 2 else unsqueeze(mask > 0, 1)
+        elif mask.rank == 2:
+            is_seen = _flagged_keys(mask, batch, keys)
+        elif mask.rank == 3:
+            is_seen = unsqueeze(mask > 0, 1)
         else:
             raise UnsupportedError(f"a mask of {mask.spec}")
         masks.append(where(is_seen, 0, constant(call.attrs["mask_filter_value"], query.dtype)))
