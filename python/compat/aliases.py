@@ -22,11 +22,16 @@ HOMES = {
     "baton.runtime": {
         "baton": "__version__",
         "baton.nd": "Device NDArray cpu cuda device",
-        "baton.runtime.inference": "InferenceSession NodeArg",
+        "baton.runtime.inference": "InferenceSession NodeArg set_seed",
+        "baton.runtime.inference_binding": "IOBinding",
         "baton.runtime.inference_options": (
-            "ExecutionMode GraphOptimizationLevel RunOptions SessionOptions "
-            "get_available_providers get_device set_default_logger_severity"
+            "ExecutionMode ExecutionOrder GraphOptimizationLevel RunOptions SessionOptions "
+            "disable_telemetry_events get_all_providers get_available_providers get_device "
+            "set_default_logger_severity set_default_logger_verbosity"
         ),
+        "baton.runtime.inference_replacing": "replace_onnxruntime",
+        "baton.runtime.inference_values": "OrtValue",
+        "baton.runtime.metadata": "ModelMetadata",
         "baton.runtime.module": "Module load_module load_param_dict save_param_dict",
     },
     "baton.tools.check": {"baton.tools.check.instrument": "MismatchError PassCheckInstrument"},

@@ -31,6 +31,11 @@ def test_the_artifact_gives_the_right_values():
     np.testing.assert_array_equal(state.tensors()["past"], x)
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the sample is for x86-64")
+def test_a_session_reports_empty_metadata_for_an_artifact_that_has_none():
+    assert baton.runtime.InferenceSession(ARTIFACT).get_modelmeta() == baton.runtime.ModelMetadata()
+
+
 def test_the_sample_holds_no_path():
     for folder in Path.home(), Path(__file__).parents[2], Path("/tmp"):
         assert bytes(folder) + b"/" not in ARTIFACT.read_bytes()

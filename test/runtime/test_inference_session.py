@@ -9,7 +9,7 @@ import pytest
 
 import baton.runtime
 from baton.errors import ArtifactError, InputError, ModelError, OptionError, UnsupportedError
-from baton.runtime import InferenceSession, inference_options
+from baton.runtime import InferenceSession, inference, inference_options
 from baton.runtime import inference_compiler as onnx_session
 from support.onnx_models import assert_all_close, parse
 from support.programs import random
@@ -49,11 +49,16 @@ def script(ort, source):
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     providers = [name for name in ort.get_available_providers() if name == CPU]
     session = ort.InferenceSession(source, sess_options=options, providers=providers)
+    session.disable_fallback()
+    ort.disable_telemetry_events()
+    (run_options := ort.RunOptions()).add_run_config_entry("key", "value")
     meta = session.get_modelmeta()
     seen = described(session), session.get_providers(), meta.custom_metadata_map, meta.graph_name
+    seen += session.get_provider_options(), session._providers, session._provider_options
+    seen += session._model_path, session._model_bytes, run_options.get_run_config_entry("key")
     results = [
         *session.run(None, feed(1)),
-        *session.run([], feed(3), ort.RunOptions()),
+        *session.run([], feed(3), run_options),
         *session.run(output_names=["half", "scores"], input_feed=feed(3)),
         *session.run(["scores"], feed(1) | {"x": [[1, 2, 3.5, 4]], "ids": [1, 2]}),
     ]
@@ -75,6 +80,50 @@ def test_a_script(path, form):
     expected, expected_results = script(onnxruntime, form(path))
     assert seen == expected
     assert_all_close(results, expected_results)
+
+
+@pytest.mark.parametrize("kind", ["SessionOptions", "RunOptions"])
+def test_options_have_the_same_attributes_and_defaults(kind):
+    own, theirs = (getattr(ort, kind)() for ort in (baton.runtime, onnxruntime))
+    names = [x for x in dir(theirs) if x[0] != "_" and not callable(getattr(theirs, x))]
+
+    def values(options):
+        found = {name: getattr(options, name) for name in names}
+        return {name: getattr(value, "name", value) for name, value in found.items()}
+
+    assert values(own) == values(theirs)
+
+
+def test_an_artifact_keeps_the_models_metadata(tmp_path):
+    model = layer()
+    model.producer_name, model.domain, model.model_version = "maker", "org.example", 7
+    model.doc_string, model.graph.doc_string = "A model.", "Its graph."
+    onnx.helper.set_model_props(model, {"character": "a\n\u4e2d\n", "empty": ""})
+    baton.compile(model).save(path := tmp_path / "model.baton")
+    found = vars(InferenceSession(path).get_modelmeta())
+    theirs = onnxruntime.InferenceSession(model.SerializeToString()).get_modelmeta()
+    assert found == {name: getattr(theirs, name) for name in found}
+
+
+def test_odd_metadata_leaves_an_artifact_sound(tmp_path):
+    model = layer()
+    model.producer_name, model.model_version = "maker", -1
+    data = model.SerializeToString().replace(b"maker", b"mak\xffr")
+    baton.compile(onnx.ModelProto.FromString(data)).save(path := tmp_path / "model.baton")
+    found = InferenceSession(path).get_modelmeta()
+    assert (found.producer_name, found.version) == ("mak\ufffdr", 0)
+
+
+def test_a_seed_makes_later_sessions_repeatable(monkeypatch):
+    def draws():
+        return InferenceSession(data).run(None, {"x": np.zeros(8, "f4")})[0].tolist()
+
+    data = parse("g (float[8] x) => (float[8] y) { y = RandomNormalLike(x) }").SerializeToString()
+    monkeypatch.setattr(inference, "_seed", None)  # so that it is put back
+    assert draws() != draws()
+    baton.runtime.set_seed(1)
+    assert draws() == draws()
+    assert [each.name for each in InferenceSession(data).get_inputs()] == ["x"]
 
 
 def test_fixed_shapes_are_reported_as_compiled():
@@ -235,7 +284,7 @@ def test_wrong_arguments(artifact):
         (lambda: session.run("y", x), InputError, "must be a list"),
         (lambda: session.run(None, {"x": ["a"]}), InputError, "'x' is not an array of float32"),
         (lambda: session.run(None, [x]), InputError, "dict from name to array"),
-        (session.io_binding, UnsupportedError, "no I/O binding"),
+        (session.end_profiling, UnsupportedError, "keeps no profile"),
     ]:
         with pytest.raises(error, match=message):
             call()

@@ -56,6 +56,7 @@ ELSEWHERE = {
     "check-baton": "install/test_cmake.py::test_check_baton",
     "python3 -m venv": "install/test_new_environments.py::test_the_runtime_alone",
     "minilm.onnx": "project/test_docs.py::test_the_two_first_steps",
+    "replace_onnxruntime": "runtime/test_replacing_onnxruntime.py::test_the_manuals_example",
     "dask scheduler": "tuning/test_cluster.py::test_the_command_on_a_cluster",
     "gpu-bundle.zip": "gpu/test_runtime.py::test_a_small_bundle",
     "torch.from_dlpack": "gpu/test_runtime.py::test_on_the_stand_in",

@@ -24,6 +24,7 @@ _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _BOOL = 6
 _MAIN_MEMORY = (1, 3, 11)  # plain, and pinned by CUDA or ROCm
 _MAJOR_VERSION = 1
+_READ_ONLY = 1  # among the flags
 
 
 class DLTensor(ctypes.Structure):
@@ -91,8 +92,11 @@ def tensor_in(capsule: object) -> DLTensor:
     return managed.tensor
 
 
-def view(value: Any) -> np.ndarray:
-    """A read-only view of a tensor in main memory, or of its capsule."""
+def view(value: Any, *, is_writable: bool = False) -> np.ndarray:
+    """A view of a tensor in main memory, or of its capsule.
+
+    It is read-only, unless `is_writable` is given and the tensor's owner allows it.
+    """
     tensor = tensor_in(capsule := _export(value) if hasattr(value, "__dlpack__") else value)
     if tensor.device_type not in _MAIN_MEMORY:
         raise BufferError(f"it is on a device of DLPack's type {tensor.device_type}")
@@ -106,12 +110,18 @@ def view(value: Any) -> np.ndarray:
     strides = [n * dtype.itemsize for n in tensor.strides[: tensor.ndim]] if tensor.strides else []
     interface = {
         "version": 3,
-        "data": (tensor.address, True),
+        "data": (tensor.address, not is_writable or _is_read_only(capsule)),
         "shape": shape,
         "strides": tuple(strides) or None,
         "typestr": f"|V{dtype.itemsize}",
     }
     return np.asarray(SimpleNamespace(__array_interface__=interface, owner=capsule)).view(dtype)
+
+
+def _is_read_only(capsule: object) -> bool:
+    if not _is_named(capsule, b"dltensor_versioned"):
+        return False
+    return bool(_Versioned.from_address(_open(capsule, b"dltensor_versioned")).flags & _READ_ONLY)
 
 
 def _export(value: Any) -> object:

@@ -18,7 +18,7 @@ from baton.frontend.onnx.model import declared_shape
 from baton.frontend.onnx.weights import numpy_dtype
 from baton.ir.target import Target
 from baton.runtime import Model, TensorInfo
-from baton.runtime.inference_description import Description, ModelMetadata
+from baton.runtime.inference_description import Description
 from baton.runtime.inference_options import read_session_options
 from baton.runtime.inference_probes import FreeAxis
 from baton.support.file_kinds import describe_other
@@ -44,7 +44,7 @@ def compile_onnx(
     model = compile_source(source, options, [], threads)
     named = {axis.name: extent for axis, extent in extents.items()}
     outputs = tuple(_merge(each, model.outputs[each.name], named) for each in proto.graph.output)
-    description = Description(outputs, ModelMetadata.of(proto), tuple(labels))
+    description = Description(outputs, source.metadata, tuple(labels))
     if restart and not extents:
         restart.remember(source, model, description)
     return model, description

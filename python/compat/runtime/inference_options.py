@@ -49,6 +49,12 @@ class ExecutionMode(IntEnum):
     ORT_PARALLEL = 1
 
 
+class ExecutionOrder(IntEnum):
+    DEFAULT = 0
+    PRIORITY_BASED = 1
+    MEMORY_EFFICIENT = 2
+
+
 @dataclass
 class SessionOptions:
     """The number of threads and fixed axes are honoured, and a session refuses what else would
@@ -59,6 +65,18 @@ class SessionOptions:
     inter_op_num_threads: int = 0
     graph_optimization_level: GraphOptimizationLevel = GraphOptimizationLevel.ORT_ENABLE_ALL
     execution_mode: ExecutionMode = ExecutionMode.ORT_SEQUENTIAL
+    execution_order: ExecutionOrder = ExecutionOrder.DEFAULT
+    enable_cpu_mem_arena: bool = True
+    enable_mem_pattern: bool = True
+    enable_mem_reuse: bool = True
+    enable_profiling: bool = False
+    profile_file_prefix: str = "onnxruntime_profile_"
+    optimized_model_filepath: str = ""
+    use_deterministic_compute: bool = False
+    use_per_session_threads: bool = True
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
     _by_name: dict[str, int] = field(default_factory=dict, init=False, repr=False)
     _by_denotation: dict[str, int] = field(default_factory=dict, init=False, repr=False)
     _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
@@ -75,9 +93,7 @@ class SessionOptions:
         self._entries[key] = value
 
     def get_session_config_entry(self, key: str) -> str:
-        if key not in self._entries:
-            raise OptionError(f"the options have no entry {key!r}")
-        return self._entries[key]
+        return _entry(self._entries, key)
 
     def add_initializer(self, name: str, value: Any) -> None:
         self._refusals.append(_replacing(name))
@@ -94,20 +110,47 @@ class SessionOptions:
         self._refusals.append(f"load the custom ops of {path}")
 
 
+@dataclass(eq=False)
 class RunOptions:
     """Any attribute may be set. None has an effect, but that a run refuses `terminate`."""
 
-    terminate = False
+    terminate: bool = False
+    only_execute_path_to_fetches: bool = False
+    log_severity_level: int = -1
+    log_verbosity_level: int = 0
+    logid: str = ""
+    _entries: dict[str, str] = field(default_factory=dict, init=False, repr=False)
 
     def add_run_config_entry(self, key: str, value: str) -> None:
-        """Has no effect."""
+        self._entries[key] = value
+
+    def get_run_config_entry(self, key: str) -> str:
+        return _entry(self._entries, key)
 
     def add_active_adapter(self, adapter: Any) -> None:
         raise UnsupportedError("Baton has no adapters; feed their tensors to `run` as inputs")
 
 
+def _entry(entries: Mapping[str, str], key: str) -> str:
+    if key not in entries:
+        raise OptionError(f"the options have no entry {key!r}")
+    return entries[key]
+
+
 def set_default_logger_severity(level: int) -> None:
     """Has no effect: Baton keeps no log."""
+
+
+def set_default_logger_verbosity(level: int) -> None:
+    """Has no effect: Baton keeps no log."""
+
+
+def disable_telemetry_events() -> None:
+    """Has no effect: Baton reports nothing to anyone."""
+
+
+def get_all_providers() -> list[str]:
+    return [CUDA, CPU]
 
 
 def get_available_providers() -> list[str]:

@@ -31,9 +31,9 @@ class FreeAxis(NamedTuple):
 
 
 def is_theirs(options: object, kind: str) -> bool:
-    """Whether `options` is of ONNX Runtime's class with this name."""
-    theirs = getattr(sys.modules.get("onnxruntime"), kind, None)
-    return theirs is not None and isinstance(options, theirs)
+    """Whether `options` is of ONNX Runtime's class with this name, and not the stand-in's."""
+    theirs: Any = getattr(sys.modules.get("onnxruntime"), kind, None)
+    return isinstance(options, theirs or ()) and theirs.__module__.startswith("onnxruntime")
 
 
 def probe_session_options(

@@ -1,0 +1,1 @@
+"""What packages import from below ONNX Runtime's public interface."""
