@@ -19,6 +19,8 @@ _FLAGS = [
     "--disable-sync",
     "--remote-debugging-pipe",
 ]
+# For the keys that the browser itself acts on.
+_KEY_CODES = {"Tab": 9, "Enter": 13, "Escape": 27}
 
 
 class Page:
@@ -31,8 +33,11 @@ class Page:
         self._session = self.send("Target.attachToTarget", **target, flatten=True)
         for domain in ("Page", "Runtime", "Network", "Log"):
             self.send(f"{domain}.enable")
-        size = {"width": 1400, "height": 820, "deviceScaleFactor": 1, "mobile": False}
-        self.send("Emulation.setDeviceMetricsOverride", **size)
+        self.open(url)
+
+    def open(self, url):
+        """Starts afresh, which is far quicker than starting another browser."""
+        self.resize(1400, 820)
         self.events.clear()
         self.send("Page.navigate", url=url)
         while not self.reported("Page.loadEventFired"):
@@ -85,6 +90,18 @@ class Page:
     def type(self, selector, text):
         self.click(selector)
         self.send("Input.insertText", text=text)
+
+    def press(self, *keys):
+        """Each is a letter, or a name such as "Enter", and goes to what has the focus."""
+        for key in keys:
+            event = {"key": key, "windowsVirtualKeyCode": _KEY_CODES.get(key, 0)}
+            text = {"text": key} if len(key) == 1 else {}
+            self.send("Input.dispatchKeyEvent", type="keyDown", **event, **text)
+            self.send("Input.dispatchKeyEvent", type="keyUp", **event)
+
+    def resize(self, width, height):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.send("Emulation.setDeviceMetricsOverride", **size)
 
     def screenshot(self):
         return base64.b64decode(self.send("Page.captureScreenshot")["data"])

@@ -1,4 +1,3 @@
-import json
 import re
 from xml.etree import ElementTree
 
@@ -9,10 +8,11 @@ from baton.cli import main
 from baton.ir.dialect import build_if, build_while, ops
 from baton.ir.module import write_module
 from baton.tools.viz.drawing import to_lines, to_svg
-from baton.tools.viz.graph import read_graph
+from baton.tools.viz.graph import Item, read_graph
 from support.browser import CHROMIUM, open_page
 from support.onnx_models import parse
 from support.programs import random, trace
+from support.viz import PREFIX, attention_model, data_of
 
 ODD_NAMES = [
     "</script><img src=x onerror=alert(1)>",
@@ -38,10 +38,6 @@ def viz(model, suffix, *flags):
     output = model.with_name(f"{len(flags)}{suffix}")
     assert main(["viz", str(model), "-o", str(output), *flags]) == 0
     return output
-
-
-def data_of(page):
-    return json.loads(re.search('type="application/json">(.*?)</script>', page.read_text())[1])
 
 
 def texts_of(svg):
@@ -87,6 +83,30 @@ def test_kernels_are_matched_to_ops_that_have_no_names(tmp_path):
     ops_ = [item for item in data["stages"][-1]["items"] if item["kind"] == "op"]
     schedules = [data["kernels"]["rows"][item["kernel"]]["schedule"] for item in ops_]
     assert ["matmul" in schedule for schedule in schedules] == [True, False]
+
+
+def test_ops_with_no_names_are_known_by_their_places(tmp_path):
+    (path := tmp_path / "m.mlir").write_text(
+        """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+          %0 = relay.exp %x : (tensor<2xf32>) -> tensor<2xf32>
+          %1 = relay.exp %0 : (tensor<2xf32>) -> tensor<2xf32> loc(unknown)
+          return %1 : tensor<2xf32>
+        }"""
+    )
+    for stage in data_of(viz(path, ".html"))["stages"]:
+        first, second = (item["sources"] for item in stage["items"] if item["kind"] == "op")
+        assert re.fullmatch(r".*\b2\D+16", *first) and second == ["op 1"]
+
+
+def test_a_long_title_leaves_room_for_the_time():
+    items = [Item("fused", "pattern" * 9, None, milliseconds=1.5), Item("op", "exp", 0, "float32")]
+    assert texts_of(to_svg(items))[0].endswith("… 1.500 ms")
+
+
+def test_offloading_keeps_all_the_names_of_a_merged_op(tmp_path):
+    stages = data_of(viz(attention_model(tmp_path), ".html", "--offload", "dnnl"))["stages"]
+    sources = [item["sources"] for item in stages[-1]["items"] if item["kind"] == "op"]
+    assert [f"{PREFIX}{name}" for name in ("query", "key", "value")] in sources
 
 
 def loop_and_branch(x):

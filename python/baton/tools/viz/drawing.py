@@ -38,10 +38,19 @@ def _brief(text: str, *, keep_end: bool = False) -> str:
 
 
 def _box_title(item: Item) -> str:
-    title = f"offloaded to {item.title}" if item.kind == "offloaded" else item.title
-    if (time := item.milliseconds) is None:
-        return title
-    return f"{title} {time:.{3 if time >= 0.01 else 5}f} ms"
+    return f"offloaded to {item.title}" if item.kind == "offloaded" else item.title
+
+
+def _time(item: Item) -> str:
+    """What follows a box's title."""
+    time = item.milliseconds
+    return "" if time is None else f" {time:.{3 if time >= 0.01 else 5}f} ms"
+
+
+def _source_line(sources: Sequence[str]) -> str:
+    """The first of the names, and how many more there are."""
+    others = len(sources) - 1
+    return _brief(sources[0] + f" +{others}" * bool(others), keep_end=True)
 
 
 def to_digraph(items: Sequence[Item]) -> Any:
@@ -59,14 +68,15 @@ def to_digraph(items: Sequence[Item]) -> Any:
     for number, item in enumerate(items):
         if item.is_box:
             style = {"style": "filled,rounded", "fillcolor": _FILLS[item.kind], "color": _FAINT}
-            style |= {"label": label(_brief(_box_title(item))), "labeljust": "l", "fontsize": "9"}
+            title = _brief(_box_title(item)) + _time(item)
+            style |= {"label": label(title), "labeljust": "l", "fontsize": "9"}
             boxes[number] = graphviz.Digraph(f"cluster{number}", graph_attr=style)
             boxes[number].attr(id=f"item{number}")
             continue
         for source in dict.fromkeys(source for source, _ in item.operands if source is not None):
             _draw_arrow(whole, source, number, items[source].title)
         lines = [_brief(item.title), _brief(item.type)]
-        lines += [_brief(name, keep_end=True) for name in item.sources[:1]]
+        lines += [_source_line(item.sources)] if item.sources else []
         fill = (
             _FILLS[item.kind] if item.milliseconds is None else _heat(item.milliseconds / slowest)
         )
@@ -106,7 +116,7 @@ def to_lines(items: Sequence[Item]) -> Iterator[str]:
         depths[number] = depths[item.parent] + 1
         operands = ", ".join("const" if x is None else f"%{x}" for x, _ in item.operands)
         if item.is_box:
-            line = f"{_box_title(item)}:"
+            line = f"{_box_title(item)}{_time(item)}:"
         elif item.kind == "input":
             line = f"%{number} = input {item.title!r}: {item.type}"
         elif item.kind == "output":

@@ -4,18 +4,31 @@ import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 
 from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import UnsupportedError
-from baton.ir.dialect import Node, constant_value
+from baton.ir.dialect import Node, Pattern, constant_value
 from baton.ir.dialect.types import Spec, from_type
 from baton.ir.module import entry_function, functions, input_names, output_names
 from baton.ir.native import native
+from baton.passes.graph.matching import BROADCASTS, GENERATORS, RESHAPES, SLICES
 
 _LONGEST_IR = 4000
 _MOST_SHOWN_ELEMENTS = 8
+_MOVES = (*RESHAPES, *SLICES, *BROADCASTS, "transpose", "layout_transform", "cast", "coerce")
+_PACKAGING = ("tuple", "tuple_get_item", "split")
+
+
+class Role(IntEnum):
+    """Of several ops with one source node, that with the highest role does the node's work."""
+
+    PREPARES_CONSTANTS = 0
+    MOVES_DATA = 1
+    ELEMENTWISE = 2
+    MAIN = 3
 
 
 @dataclass
@@ -30,6 +43,7 @@ class Item:
     operands: list[tuple[int | None, str]] = field(default_factory=list)  # producer and type
     attributes: dict[str, str] = field(default_factory=dict)
     ir: str = ""
+    role: Role = Role.MAIN
     step: int | None = None  # its place in `all_ops`, unless it is part of a group
     kernel: int | None = None
     milliseconds: float | None = None
@@ -115,6 +129,7 @@ class _Reader:
             _attributes(op),
             self._text(op),
         )
+        item.role = self._role(op, item)
         if op.name == "func.call":
             name = op.attributes["callee"].value
             item.title, callee = f"call @{name}", self._offloaded.get(name)
@@ -132,6 +147,17 @@ class _Reader:
         self._ends.update({x: (position, describe_type(x.type)) for x in op.results})
         return item
 
+    def _role(self, op: ir.Operation, item: Item) -> Role:
+        node = Node.of(op)
+        if not node or op.regions or node.schema.stateful:
+            return Role.MAIN
+        roles = [self.items[x].role for x, _ in item.operands if x is not None]
+        if all(role == Role.PREPARES_CONSTANTS for role in roles) and node.name not in GENERATORS:
+            return Role.PREPARES_CONSTANTS
+        if node.name in (*_MOVES, *_PACKAGING):
+            return Role.MOVES_DATA
+        return Role.ELEMENTWISE if node.schema.pattern <= Pattern.BROADCAST else Role.MAIN
+
     def _read_group(self, item: Item, op: ir.Operation, holder: ir.Operation) -> None:
         """Arrows go straight to and from the ops inside."""
         attributes, block = _attributes(holder), holder.regions[0].blocks[0]
@@ -141,7 +167,9 @@ class _Reader:
             item.ir = self._text(holder)
             self._print(holder.opview)
         self._ends.update(zip(block.arguments, item.operands, strict=True))
-        self._ends.update(zip(op.results, self._read_block(block, self._add(item)), strict=True))
+        box = self._add(item)
+        self._ends.update(zip(op.results, self._read_block(block, box), strict=True))
+        item.sources = list(dict.fromkeys(x for each in self.items[box:] for x in each.sources))
 
     def _print(self, function: func.FuncOp) -> None:
         """All at once, since to print one op MLIR numbers every value of its function."""

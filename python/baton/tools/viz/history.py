@@ -15,7 +15,7 @@ from baton.passes.host.registry import pass_name
 from baton.runtime import Model
 from baton.tools.profile import Profile, profile
 from baton.tools.stages import IMPORTED, compile_graph, graph_passes, try_pass
-from baton.tools.viz.graph import Item, all_ops, read_graph
+from baton.tools.viz.graph import Item, Role, all_ops, read_graph
 
 _MARK = "\N{OBJECT REPLACEMENT CHARACTER}step "
 
@@ -31,6 +31,7 @@ def record_stages(module: ir.Module, options: Options, *, must_finish: bool) -> 
 
     A model that the compiler refuses is worth seeing too, as far as it got.
     """
+    _name_ops(module)
     stages, passes = [Stage(IMPORTED, read_graph(module))], graph_passes(options)
     for done, text in enumerate(passes):
         options.progress(pass_name(text), done, len(passes))
@@ -47,6 +48,15 @@ def record_stages(module: ir.Module, options: Options, *, must_finish: bool) -> 
     return stages
 
 
+def _name_ops(module: ir.Module) -> None:
+    """An op is followed by its sources' names, so one with none gets its place in the file."""
+    with module.context:
+        for position, op in enumerate(all_ops(module)):
+            if not native.location_names(op.location):
+                name = native.file_position(op.location) or f"op {position}"
+                native.set_location(op, ir.Location.name(name, op.location))
+
+
 def measure(
     module: ir.Module,
     stages: Sequence[Stage],
@@ -55,7 +65,7 @@ def measure(
     threads: int | None,
 ) -> Profile:
     """Profiles `module`, which is the last stage, and gives each item its kernel and its time."""
-    # Source nodes may have no names, so a mark in each op's location tells which calls it became.
+    # Ops may share a source node, so a mark in each op's location tells which calls it became.
     marked = clone_module(module)
     with marked.context:
         for position, op in enumerate(all_ops(marked)):
@@ -81,16 +91,18 @@ def measure(
 
 
 def _spread(stages: Sequence[Stage]) -> None:
-    """An op takes the time of its group, or of the group that its source node will join."""
+    """An op takes the time of its group, or of the group that will do its source node's work."""
     *earlier, last = stages
-    by_source: dict[str, Item] = {}
-    for item in sorted(last.items, key=lambda item: item.milliseconds or 0):
-        if item.kernel is not None:
-            by_source |= dict.fromkeys(item.sources, item)
     for item in last.items:
         if item.parent is not None and item.kernel is None:
             parent = last.items[item.parent]
             item.kernel, item.milliseconds = parent.kernel, parent.milliseconds
+    timed = [item for item in last.items if item.kernel is not None and not item.is_box]
+    timed.sort(key=lambda item: (item.role, item.milliseconds))
+    by_source = {name: item for item in timed for name in item.sources}
     for item in (item for stage in earlier for item in stage.items):
-        if group := next((by_source[name] for name in item.sources if name in by_source), None):
-            item.kernel, item.milliseconds = group.kernel, group.milliseconds
+        found = [by_source[name] for name in item.sources if name in by_source]
+        main = max(found, key=lambda each: each.role, default=None)
+        # A weight's transform is folded away, and takes none of its layer's time.
+        if main and (item.role != Role.PREPARES_CONSTANTS or main.role == item.role):
+            item.kernel, item.milliseconds = main.kernel, main.milliseconds

@@ -15,6 +15,9 @@ from baton.tools.profile import Profile
 from baton.tools.viz.drawing import to_svg
 from baton.tools.viz.history import Stage
 
+# They are joined into one script, and only the last runs anything at once.
+_SCRIPTS = ("elements", "camera", "overview", "following", "search", "details", "kernels", "page")
+
 
 def _asset(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
@@ -41,7 +44,7 @@ def to_page(title: str, stages: Sequence[Stage], shown: int, profile: Profile | 
         ],
         "kernels": profile and _kernels(profile),
     }
-    script = _asset("page.js")
+    script = "\n".join(_asset(f"scripts/{name}.js") for name in _SCRIPTS)
     return Template(_asset("page.html")).substitute(
         style=_asset("page.css"),
         script=script,
