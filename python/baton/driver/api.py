@@ -38,7 +38,8 @@ def compile(
     stateful: bool = False,
     last_position: bool = False,
 ) -> Model:
-    """Compile a path to an `.onnx`, `.mlir` or `.relay` file, a `ModelProto` or an `IRModule`.
+    """Compile a path to an `.onnx`, `.mlir` or `.relay` file, or a model in memory: a
+    `ModelProto`, an `IRModule` or PyTorch's `ExportedProgram`.
 
     `shapes` fixes open axes, by input name; a list of such dicts compiles a plan for each.
     One plan serves all values of the axes that stay open, and `hints` gives their typical shapes.

@@ -27,6 +27,7 @@ from baton.ir.target import HOST
 from baton.passes import pipelines, run_pipeline
 from baton.passes.linalg.signature import named_leaves
 from baton.passes.settings import Settings
+from baton.runtime.metadata import ModelMetadata
 from baton.runtime.plan import declared_name
 from baton.runtime.signature import TensorInfo
 
@@ -45,6 +46,10 @@ class Source(Protocol):
     @property
     def constant_names(self) -> Sequence[str]:
         """The names by which ONNX Runtime's options could replace its constants."""
+
+    @property
+    def metadata(self) -> ModelMetadata | None:
+        """What it says of itself, which its plans keep."""
 
     @property
     def paths(self) -> Sequence[Path]:
@@ -104,9 +109,14 @@ def open_source(model: Any) -> Source:
             from baton.expr.text import read_file
 
             return _copy_module(read_file(Path(model)).to_mlir(), Path(model))
+    elif type(model).__name__ == "ExportedProgram":
+        from baton.frontend.pytorch.exporting import open_program
+
+        return open_program(model)
     elif type(model).__name__ != "ModelProto":
         raise ModelError(
-            f"a model is a path, a ModelProto or an IRModule, not a {type(model).__name__}"
+            "a model is a path, a ModelProto, an ExportedProgram or an IRModule, "
+            f"not a {type(model).__name__}"
         )
     # The onnx package takes a while to load.
     from baton.frontend.onnx import OnnxModel
@@ -130,7 +140,7 @@ def files_of(model: Path) -> Sequence[Path]:
 
 class MlirSource:
     shape_inputs = defaults = constant_names = ()
-    digest = marks = switch = None
+    digest = marks = metadata = switch = None
 
     def __init__(self, module: ir.Module, path: Path | None = None) -> None:
         self._module = module
