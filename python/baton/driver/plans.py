@@ -177,6 +177,7 @@ def _find_or_build(
     plan.manifest = replace(
         plan.manifest,
         constants=tuple(source.constant_names),
+        metadata=source.metadata,
         defaults=tuple(x.name for x in source.defaults),
         axis_names=_axis_names(source, plan) or None,
     )
