@@ -89,6 +89,18 @@ for module in pkgutil.walk_packages(baton.runtime.__path__, "baton.runtime."):
     assert "baton.runtime.gpu.runner" in runtime.run("python", "-c", script).split()
 
 
+def test_it_stands_in_for_onnxruntime(runtime):
+    script = """
+import importlib.metadata, numpy, baton.runtime
+baton.runtime.replace_onnxruntime()
+import onnxruntime
+assert importlib.metadata.version("onnxruntime") == onnxruntime.__version__
+(y,) = onnxruntime.InferenceSession("layer.baton").run(None, {"x": numpy.load("x.npy")})
+print(y.tolist())
+"""
+    assert_close(np.float32(json.loads(runtime.run("python", "-c", script))), layer_result(X))
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -1,8 +1,8 @@
 """Makes `import onnxruntime` give Baton, for code that cannot be edited.
 
 The folder `stand_in` has a package of that name, with the metadata by which libraries tell that it
-is installed. An import hook would serve this process only, whereas `multiprocessing` hands
-`sys.path` to the workers that it starts.
+is installed. That is an `.egg-info` file, since a wheel's builder drops `.dist-info` folders. An
+import hook would serve this process only, whereas `multiprocessing` passes `sys.path` on.
 """
 
 import importlib
