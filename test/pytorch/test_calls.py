@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -60,6 +61,14 @@ def test_numbers_that_change(dynamic):
 
     calls = [(3, 0.5), (4, 0.25), (-5, 0.1), (-2, 3.0), (0, -1.0)]
     check(f, *([randn(n + 8), n, scale] for n, scale in calls), dynamic=dynamic)
+
+
+def test_sizes_are_worked_out_in_doubles():
+    def f(x):
+        # In float32, 100 * 0.29 is not below 29.
+        return x[..., : int(x.shape[-1] * 0.29)] + 1, functional.interpolate(x, scale_factor=2)
+
+    check(f, *([randn(1, 2, n)] for n in (10, 100, 31)), dynamic=True)
 
 
 def test_sizes_across_a_graph_break():
@@ -238,6 +247,22 @@ def test_the_number_of_threads_is_pytorchs(compiles):
     assert [model.threads for model in compiles] == [1, 3]
 
 
+def test_pytorchs_threads_stop_spinning():
+    layer, x, before = nn.Linear(1024, 1024), randn(1024, 1024), torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        f = compiled(layer)
+        for _ in range(2):
+            f(x.exp())
+        start = time.process_time()
+        time.sleep(0.1)
+        assert time.process_time() - start < 0.005
+        assert_same(f(x.exp()), layer(x.exp()))
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(before)
+
+
 def test_calls_from_several_threads():
     layer, inputs = nn.Linear(64, 64).requires_grad_(False), list(randn(40, 8, 64))
     with ThreadPoolExecutor(4) as pool:
@@ -268,7 +293,7 @@ def test_options(compiles):
     ("function", "device", "options", "message"),
     [
         (lambda x: torch.linalg.qr(x), "cpu", {}, "cannot export.*linalg_qr"),
-        (lambda x: x.to(torch.float8_e4m3fn).float(), "cpu", {}, "float8"),
+        (lambda x: x.to(torch.float8_e4m3fn).float(), "cpu", {}, "Cast.*FLOAT8"),
         (lambda x: x + 1, "meta", {}, "must be on the CPU, not on meta"),
         (lambda x: x + 1, "cpu", {"options": {"fast": True}}, "takes the options.*'fast'"),
         (lambda x: x + 1, "cpu", {"mode": "max-autotune"}, "'max-autotune'"),

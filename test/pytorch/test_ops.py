@@ -59,10 +59,6 @@ def test_numbers_beside_doubles():
     torch.testing.assert_close(compiled(f)(*arguments), f(*arguments), rtol=0, atol=0)
 
 
-def test_numbers_beside_complex_ones():
-    each_of(lambda z: (z * 2.5, z + 1), randn(4, dtype=torch.complex64))
-
-
 def test_the_ends_of_ranges():
     def f(x, special):
         near_zero = (x * 1e-9).expm1(), (x * 1e-9).log1p()

@@ -53,6 +53,9 @@ ELSEWHERE = {
     ),
     '("repeat"': "project/test_docs.py::test_the_parts_of_an_op_are_those_of_the_linked_files",
     "git+file": "install/test_new_environments.py::test_pip_from_git",
+    **dict.fromkeys(
+        ('backend="baton"', "torch.export"), "pytorch/test_manual.py::test_the_examples"
+    ),
     "check-baton": "install/test_cmake.py::test_check_baton",
     "python3 -m venv": "install/test_new_environments.py::test_the_runtime_alone",
     "minilm.onnx": "project/test_docs.py::test_the_two_first_steps",

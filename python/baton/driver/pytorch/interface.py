@@ -15,7 +15,7 @@ from onnx.helper import make_node, make_tensor_value_info
 from torch import fx
 from torch.export import ExportedProgram, ModuleCallEntry, ModuleCallSignature
 from torch.export import graph_signature as signature
-from torch.fx.experimental.symbolic_shapes import optimization_hint
+from torch.fx.experimental.symbolic_shapes import guard_or_false, optimization_hint
 from torch.utils._pytree import tree_structure
 
 from baton.frontend.onnx import OnnxModel
@@ -89,7 +89,7 @@ class Interface:
                 graph.input.remove(info)
                 del self.inputs[position]
             # The comparison becomes one of Dynamo's guards.
-            elif name in deciding and isinstance(port, NumberPort) and operand >= 0:
+            elif name in deciding and isinstance(port, NumberPort) and guard_or_false(operand >= 0):
                 source = f"{name}.extent", 0
                 info.CopyFrom(make_tensor_value_info(source[0], onnx.TensorProto.INT64, [name, 0]))
                 self.inputs[position] = replace(port, name=source[0], is_extent=True)

@@ -5,7 +5,8 @@ Baton gets all the arithmetic on tensors. PyTorch keeps what has a meaning only 
 - Random ops, so that they draw from its generator, and ops that depend on where elements lie in
   memory. Each of these is a barrier: it ends one region, and the next starts after it.
 - The views among the results, so that they have eager mode's strides and share memory as there.
-- Results that are Python's numbers, and assertions.
+- Results that are Python's numbers, and arithmetic on its floats, which ONNX would do in float32.
+- Assertions.
 """
 
 import operator
@@ -22,6 +23,7 @@ type RegionCompiler = Callable[[fx.GraphModule, Sequence[fx.Node]], Callable[...
 
 _aten = torch.ops.aten
 _ASSERTIONS = (_aten._assert_async.default, _aten._assert_async.msg, _aten._assert_scalar.default)
+_CONVERSIONS = (_aten._local_scalar_dense.default, _aten.scalar_tensor.default)
 _ON_MEMORY = (
     *(_aten.as_strided, _aten.as_strided_copy, _aten.as_strided_scatter),
     *(_aten.sym_stride, _aten.sym_storage_offset),
@@ -58,9 +60,15 @@ class _Regions:
     def __init__(self, nodes: Sequence[fx.Node], kept: Sequence[fx.Node]) -> None:
         self._nodes = nodes
         self._numbers: dict[fx.Node, int | None] = {}
+        self._early: set[fx.Node] = set()
+        """The numbers that PyTorch can work out without any region."""
         barriers = 0
         for node in nodes:
-            if node.target is operator.getitem:
+            if _gives_number(node) and all(map(self._is_at_hand, node.all_input_nodes)):
+                self._early.add(node)
+            if node in self._early and _involves_float(node):
+                self._numbers[node] = None
+            elif node.target is operator.getitem:
                 self._numbers[node] = self._numbers[node.args[0]]
             else:
                 barriers += _is_barrier(node)
@@ -77,9 +85,8 @@ class _Regions:
 
     def source_of(self, node: fx.Node) -> int | None:
         """The region from which PyTorch gets this value, or None if it makes the value itself."""
-        is_known = _is_extent(node) and self._numbers[node.args[0]] is None
-        is_item = node.target is _aten._local_scalar_dense.default
-        if is_known or is_item or _is_view(node) or _is_on_numbers(node):
+        is_light = _is_view(node) or _is_on_numbers(node) or node.target in _CONVERSIONS
+        if is_light or node in self._early:
             return None
         return self._numbers[node]
 
@@ -94,6 +101,9 @@ class _Regions:
             copies[node] = graph.node_copy(node, copies.__getitem__)
         graph.output(tuple(copies[each] for each in self.results[number]))
         return fx.GraphModule(module, graph), operands
+
+    def _is_at_hand(self, node: fx.Node) -> bool:
+        return node in self._early or self._numbers[node] is None
 
     def _demand(self, node: fx.Node) -> None:
         """Note that PyTorch must have this node's value."""
@@ -147,11 +157,16 @@ def _is_extent(node: fx.Node) -> bool:
     return node.target in (_aten.sym_size.int, _aten.sym_numel.default)
 
 
+def _gives_number(node: fx.Node) -> bool:
+    return isinstance(node.meta.get("val"), torch.types.py_sym_types)
+
+
 def _is_on_numbers(node: fx.Node) -> bool:
-    values = (each.meta.get("val") for each in (node, *node.all_input_nodes))
-    return node.op == "call_function" and all(
-        isinstance(x, torch.types.py_sym_types) for x in values
-    )
+    return node.op == "call_function" and all(map(_gives_number, (node, *node.all_input_nodes)))
+
+
+def _involves_float(node: fx.Node) -> bool:
+    return any(isinstance(x.meta["val"], torch.SymFloat) for x in (node, *node.all_input_nodes))
 
 
 def _is_subgraph(node: fx.Node) -> bool:

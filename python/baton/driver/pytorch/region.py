@@ -10,6 +10,7 @@ from torch import fx
 
 from baton.driver.compiling import compile_source
 from baton.driver.pytorch.interface import Interface
+from baton.driver.pytorch.openmp import Quieter
 from baton.driver.pytorch.weights import Contents
 from baton.driver.request import Request
 from baton.frontend.onnx.in_memory import with_arrays
@@ -35,15 +36,14 @@ class Region(torch.nn.Module):
         self._changes = Counter[int]()
         self._constants: dict[int, Contents] = {}
         self._model: Model | None = None
-        self._lock = ProcessLock()
+        self._lock, self._quieter = ProcessLock(), Quieter()
 
     def forward(self, *operands: Any) -> list[Any]:
         with self._lock:
             model, constants = self._model_for(operands), self._constants
         ports = self._interface.inputs.items()
-        outputs = model.run(
-            {x.name: x.to_array(operands[i]) for i, x in ports if i not in constants}
-        )
+        inputs = {x.name: x.to_array(operands[i]) for i, x in ports if i not in constants}
+        outputs = self._quieter.call(model.run, inputs)
         return [port.from_array(outputs[port.name]) for port in self._interface.outputs]
 
     def _model_for(self, operands: Sequence[Any]) -> Model:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 import torch
-from onnxscript import ir, opset18
+from onnxscript import ir, opset18  # type: ignore[import-not-found]
 from torch import Tensor
 from torch._decomp import get_decompositions
 from torch._decomp.decompositions import pw_cast_for_int_to_real

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
-from onnxscript import ir
+from onnxscript import ir  # type: ignore[import-not-found]
 from torch.export import ExportedProgram
 from torch.export.graph_signature import OutputKind
 from torch.fx.experimental import _config as fx_config
