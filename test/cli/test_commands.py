@@ -48,7 +48,6 @@ def files(tmp_path_factory):
         "pointer.onnx": b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n",
         "empty.mlir": b"",
         "wrong.mlir": b"func.func @main() {\n  relay.nonsense\n}",
-        "jump.mlir": b"func.func @main() {\n  cf.br ^end\n^end:\n  return\n}",
         "binary.mlir": bytes(range(128, 256)),
         "cut.mlirbc": b"ML\xefR\x0d",
     }.items():
@@ -201,7 +200,6 @@ def test_progress_on_a_terminal_is_wiped_before_anything_else(baton, monkeypatch
         ("compile layer.onnx -o missing/out", ["missing/out", "No such file"]),
         ("compile empty.mlir", ["empty.mlir", "it is empty"]),
         ("import wrong.mlir", ["wrong.mlir", "line 2, column 3", "relay.nonsense"]),
-        ("viz jump.mlir", ["jump.mlir", "@main must have one block"]),
         ("import binary.mlir", ["binary.mlir"]),
         ("import cut.mlirbc", ["cut.mlirbc"]),
         ("run missing.baton", ["missing.baton", "No such file"]),

@@ -125,6 +125,19 @@ def test_time_inside_a_loop_goes_to_its_groups(tmp_path, capsys):
     )
 
 
+def test_the_blocks_of_a_function_are_boxes(tmp_path):
+    (path := tmp_path / "m.mlir").write_text(
+        """func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+          cf.br ^end(%x : tensor<2xf32>)
+        ^end(%y: tensor<2xf32>):
+          %0 = relay.exp %y : (tensor<2xf32>) -> tensor<2xf32>
+          return %0 : tensor<2xf32>
+        }"""
+    )
+    items = data_of(viz(path, ".html"))["stages"][0]["items"]
+    assert [item["title"] for item in items[1:5]] == ["cf.br", "block 1", "argument", "exp"]
+
+
 def test_branches_and_loops_are_boxes():
     items = read_graph(trace(loop_and_branch, random(3))[0])
     assert {"test", "body", "then", "else"} <= set(texts_of(to_svg(items)))

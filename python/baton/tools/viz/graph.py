@@ -15,6 +15,7 @@ from baton.ir.dialect.types import Spec, from_type
 from baton.ir.module import entry_function, functions, input_names, output_names
 from baton.ir.native import native
 from baton.passes.graph.matching import BROADCASTS, GENERATORS, RESHAPES, SLICES
+from baton.passes.linalg.kept_ops import in_dominance_order
 
 _LONGEST_IR = 4000
 _MOST_SHOWN_ELEMENTS = 8
@@ -88,9 +89,21 @@ class _Reader:
             self._print(function)
             box = None if function is entry else self._add(Item("region", f"@{name}", None))
             self._add_inputs(function.entry_block, input_names(function), box)
-            ends = self._read_block(function.entry_block, box)
-            for title, end in zip(output_names(function), ends, strict=True):
-                self._add(Item("output", title, box, end[1], operands=[end]))
+            first, *others = in_dominance_order(function.body)
+            self._read_function_block(function, first, box)
+            for number, block in enumerate(others, 1):
+                inner = self._add(Item("region", f"block {number}", box))
+                self._add_inputs(block, ["argument"] * len(block.arguments), inner)
+                self._read_function_block(function, block, inner)
+
+    def _read_function_block(self, function: func.FuncOp, block: ir.Block, box: int | None) -> None:
+        """It ends in the function's outputs, or in a jump, which is drawn as an op."""
+        ends, (*_, terminator) = self._read_block(block, box), block
+        if terminator.operation.name != "func.return":
+            self._read_op(terminator.operation, box)
+            return
+        for title, end in zip(output_names(function), ends, strict=True):
+            self._add(Item("output", title, box, end[1], operands=[end]))
 
     def _add(self, item: Item) -> int:
         self.items.append(item)
@@ -173,6 +186,8 @@ class _Reader:
 
     def _print(self, function: func.FuncOp) -> None:
         """All at once, since to print one op MLIR numbers every value of its function."""
+        if len(function.body.blocks) > 1:
+            return
         text = _assembly(function.operation).removesuffix("}").rstrip()
         _heading, *parts = re.split(r"\n(?=  [^ }^])", text)
         ops = (op.operation for op in function.entry_block)
