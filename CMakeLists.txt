@@ -1,11 +1,14 @@
-# Builds baton/_native, which is both a Python module and a plugin for mlir-opt, and the runtime's C.
+# Builds the Python module baton._native, the plugin that loads it into mlir-opt, and the runtime's C.
 cmake_minimum_required(VERSION 3.26)
 
+if(SKBUILD)
+  include(cmake/Pip.cmake)
+endif()
 include(cmake/Toolchain.cmake)
 
 project(baton LANGUAGES CXX)
 set(CMAKE_CXX_STANDARD 17)
-find_package(Python REQUIRED COMPONENTS Interpreter Development)
+find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
 execute_process(
   COMMAND "${Python_EXECUTABLE}" -m pybind11 --cmakedir
   OUTPUT_VARIABLE PYBIND11_HINT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
@@ -61,6 +64,7 @@ add_custom_target(schema ALL DEPENDS ops.json)
 # MLIR's symbols stay undefined, and bind to whichever host loads the library. Linking MLIR
 # here would give the process a second pass registry.
 file(GLOB SOURCES CONFIGURE_DEPENDS dialects/*/*.cpp passes/host/*.cpp)
+list(FILTER SOURCES EXCLUDE REGEX "/Plugin.cpp$")
 # Only these files are optimised. They go first, so that the linker keeps their copies of templates.
 set(HOT_SOURCES passes/host/Reading.cpp passes/host/Resources.cpp)
 # When g++ optimises, it warns wrongly of pybind11's casters.
@@ -70,7 +74,7 @@ add_library(_native MODULE ${HOT_SOURCES} ${SOURCES} ${GENERATED})
 set_target_properties(_native PROPERTIES PREFIX "")
 target_include_directories(_native PRIVATE "${RELAY}" "${PROJECT_BINARY_DIR}")
 target_include_directories(_native SYSTEM PRIVATE "${BATON_TOOLCHAIN}/include")
-target_link_libraries(_native PRIVATE Python::Python pybind11::headers ${CMAKE_DL_LIBS})
+target_link_libraries(_native PRIVATE Python::Module pybind11::headers)
 # Little time is spent in the other files, so they are built for a short build.
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 # MLIR was built without assertions, and some of its classes change their layout with them.
@@ -79,6 +83,14 @@ target_compile_options(_native PRIVATE -Wall -Wno-attributes)
 # Otherwise loading the library would look up each of its own functions in all of MLIR first.
 target_link_options(_native PRIVATE LINKER:-Bsymbolic-functions)
 target_precompile_headers(_native PRIVATE "${RELAY}/MLIRHeaders.h")
+
+add_library(plugin MODULE passes/host/Plugin.cpp)
+set_target_properties(plugin PROPERTIES PREFIX "" OUTPUT_NAME mlir-opt-plugin)
+target_include_directories(plugin SYSTEM PRIVATE "${BATON_TOOLCHAIN}/include")
+target_compile_definitions(plugin PRIVATE
+  NDEBUG BATON_PYTHON="python${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}")
+target_compile_options(plugin PRIVATE -Wall)
+target_link_libraries(plugin PRIVATE ${CMAKE_DL_LIBS})
 
 # The runtime's C is built for every target, so that compiling a model takes only a linker.
 set(RUNTIME "${PROJECT_SOURCE_DIR}/python/baton/runtime/c")
@@ -105,13 +117,32 @@ endfunction()
 runtime_object(runtime pool.c services.c direct.c)
 runtime_object(library library.c machine.c state.c tensors.c)
 
-install(TARGETS _native DESTINATION baton)
-set(DATA_FILES "${PROJECT_BINARY_DIR}/ops.json" ${RUNTIME_OBJECTS})
+# The GPU's emulator runs only on this machine, and its fibers rely on GCC's `noipa`.
+find_program(BATON_GCC gcc HINTS "${BATON_TOOLCHAIN}/bin" REQUIRED)
+set(EMULATOR_SOURCE "${PROJECT_SOURCE_DIR}/passes/codegen/gpu/emulator.c")
+add_custom_command(
+  OUTPUT emulator.o
+  COMMAND "${BATON_GCC}" -O2 -fPIC -c "${EMULATOR_SOURCE}" -o emulator.o
+  DEPENDS "${EMULATOR_SOURCE}"
+  VERBATIM)
+add_custom_target(emulator ALL DEPENDS emulator.o)
+
+install(TARGETS _native plugin DESTINATION baton)
+set(DATA_FILES "${PROJECT_BINARY_DIR}/ops.json" "${PROJECT_BINARY_DIR}/emulator.o" ${RUNTIME_OBJECTS})
 install(FILES ${DATA_FILES} DESTINATION baton)
 # This g++ bakes its own lib folder into RPATH, which would tie a wheel to the machine that built it.
-install(CODE [[file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/baton/_native.so")]])
+install(CODE [[
+  file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/baton/$<TARGET_FILE_NAME:_native>")
+  file(RPATH_REMOVE FILE "${CMAKE_INSTALL_PREFIX}/baton/$<TARGET_FILE_NAME:plugin>")
+]])
 
 # Under pip, the package is put together and tested elsewhere.
-if(NOT SKBUILD)
+if(SKBUILD)
+  install(CODE "
+    execute_process(
+      COMMAND [[${Python_EXECUTABLE}]] -B -m build_support.bundle [[${BATON_TOOLCHAIN}]]
+              \"\${CMAKE_INSTALL_PREFIX}\"
+      WORKING_DIRECTORY [[${PROJECT_SOURCE_DIR}]] COMMAND_ERROR_IS_FATAL ANY)")
+else()
   include(cmake/Check.cmake)
 endif()

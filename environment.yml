@@ -1,5 +1,4 @@
 # The toolchain and every dependency. `./dev` creates this environment for you.
-# `./dev install` leaves out the lines marked `# dev`, and all of pip's packages.
 name: baton
 channels:
   - conda-forge
@@ -15,10 +14,10 @@ dependencies:
   - binutils
   - cmake
   - ninja
-  - clang-format 19.*  # dev
-  - lit  # dev
+  - clang-format 19.*
+  - lit
   - numpy 2.*
-  - pytest  # dev
+  - pytest
   - graphviz
   - onednn * omp*
   - _openmp_mutex * *_llvm

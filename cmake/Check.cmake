@@ -5,10 +5,10 @@
 set(ENVIRONMENT "${PROJECT_BINARY_DIR}/env")
 add_custom_target(baton-env ALL
   COMMAND "${Python_EXECUTABLE}" "${CMAKE_CURRENT_LIST_DIR}/make_environment.py" "${ENVIRONMENT}"
-          "$<TARGET_FILE:_native>" ${DATA_FILES}
+          "$<TARGET_FILE:_native>" "$<TARGET_FILE:plugin>" ${DATA_FILES}
   COMMENT "Putting Baton into ${ENVIRONMENT}"
   VERBATIM)
-add_dependencies(baton-env _native schema ${RUNTIME_TARGETS})
+add_dependencies(baton-env _native plugin schema emulator ${RUNTIME_TARGETS})
 
 add_custom_target(check-baton
   COMMAND "${CMAKE_COMMAND}" -E env

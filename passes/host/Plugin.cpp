@@ -1,77 +1,83 @@
-// The library's entry points: one for Python, and two for mlir-opt, in which it
-// starts a Python of its own.
-
-#include "../../dialects/baton/Baton.h"
-#include "Native.h"
-#include "ShapeRules.h"
-#include "Types.h"
+// The plugin for mlir-opt. It loads Python's library and then `baton._native`,
+// which has the dialects and the passes.
+//
+// The two are apart because a Python module must not link libpython: many
+// interpreters hold Python statically, and some have no such library.
 
 #include "mlir/Tools/Plugins/DialectPlugin.h"
 #include "mlir/Tools/Plugins/PassPlugin.h"
-#include "pybind11/embed.h"
 #include "llvm/Support/CommandLine.h"
 
 #include <dlfcn.h>
 #include <filesystem>
+#include <fstream>
 
 namespace fs = std::filesystem;
-namespace py = pybind11;
 using namespace mlir;
 
-static bool startedPython = false;
+[[noreturn]] static void fail(const Twine &reason) {
+  llvm::errs() << "error: cannot load Baton's passes: " << reason << "\n";
+  std::_Exit(1);
+}
 
-static fs::path libraryPath() {
+static fs::path pluginPath() {
   Dl_info library;
-  dladdr(reinterpret_cast<void *>(&libraryPath), &library);
+  dladdr(reinterpret_cast<void *>(&pluginPath), &library);
   return fs::canonical(library.dli_fname);
 }
 
-/// The interpreter of the venv or conda environment that holds this library.
+/// The interpreter of the environment that holds this library.
 static fs::path findPython() {
-  fs::path folder = libraryPath();
-  while (folder.has_relative_path()) {
+  for (fs::path folder = pluginPath(); folder.has_relative_path();) {
     folder = folder.parent_path();
-    if (fs::exists(folder / "pyvenv.cfg") || fs::exists(folder / "conda-meta"))
-      return folder / "bin" / "python";
+    std::error_code unreadable;
+    if (fs::exists(folder / "bin" / BATON_PYTHON, unreadable))
+      return folder / "bin" / BATON_PYTHON;
   }
-  throw std::runtime_error("the plugin is not inside a Python environment");
+  fail("the plugin is not inside an environment of " BATON_PYTHON);
 }
 
-static void startPython() {
-  // As `python` does: otherwise the C locale makes paths ASCII-only.
-  PyPreConfig preConfig;
-  PyPreConfig_InitPythonConfig(&preConfig);
-  Py_PreInitialize(&preConfig);
-
-  PyConfig config;
-  PyConfig_InitPythonConfig(&config);
-  config.install_signal_handlers = 0;
-  config.parse_argv = 0;
-  config.buffered_stdio = 0; // This interpreter never exits, so never flushes.
-  config.configure_c_stdio = 0;
-  PyConfig_SetBytesString(&config, &config.executable, findPython().c_str());
-  py::initialize_interpreter(&config, /*argc=*/0, /*argv=*/nullptr,
-                             /*add_program_dir_to_path=*/false);
-  startedPython = true;
-  PyEval_SaveThread();
+/// The prefix of the installation that `python` or its venv was made from.
+static fs::path findBasePrefix(fs::path python) {
+  std::ifstream venv(python.parent_path().parent_path() / "pyvenv.cfg");
+  for (std::string line; std::getline(venv, line);) {
+    auto [key, value] = StringRef(line).split('=');
+    if (key.trim() == "home")
+      python = value.trim().str() / python.filename();
+  }
+  return fs::weakly_canonical(python).parent_path().parent_path();
 }
 
-static void registerDialects(DialectRegistry *registry) {
-  registry->insert<baton::relay::RelayDialect, baton::relay::RelayTyDialect,
-                   baton::BatonDialect>();
+/// Later libraries, such as Python's extension modules, bind to this one.
+static void *loadGlobally(const fs::path &library) {
+  return dlopen(library.c_str(), RTLD_LAZY | RTLD_GLOBAL);
+}
+
+static void loadLibpython(const fs::path &python) {
+  if (dlsym(RTLD_DEFAULT, "Py_IsInitialized"))
+    return;
+  const char *name = "lib" BATON_PYTHON ".so.1.0";
+  fs::path base = findBasePrefix(python);
+  // A distribution's Python has the library on the loader's own path.
+  if (!loadGlobally(base / "lib" / name) && !loadGlobally(name))
+    fail(Twine("mlir-opt needs the shared library of the Python in ") +
+         base.string() + " (" + dlerror() +
+         "); install the package lib" BATON_PYTHON
+         ", or use a Python that was built with --enable-shared");
 }
 
 static void registerWithDriver(DialectRegistry *registry) {
-  registerDialects(registry);
   try {
-    if (!Py_IsInitialized())
-      startPython();
-    py::gil_scoped_acquire gil;
-    py::module_::import("baton.passes");
+    fs::path python = findPython();
+    loadLibpython(python);
+    void *native = loadGlobally(pluginPath().replace_filename("_native.so"));
+    void *entry = native ? dlsym(native, "batonRegisterWithDriver") : nullptr;
+    if (!entry)
+      fail(dlerror());
+    using Entry = void(DialectRegistry *, const char *);
+    reinterpret_cast<Entry *>(entry)(registry, python.c_str());
   } catch (const std::exception &error) {
-    llvm::errs() << "error: cannot load Baton's passes: " << error.what()
-                 << "\n";
-    std::_Exit(1);
+    fail(error.what());
   }
 }
 
@@ -85,64 +91,10 @@ extern "C" DialectPluginLibraryInfo mlirGetDialectPluginInfo() {
 static void loadAsDialectPlugin() {
   StringRef flag = "load-dialect-plugin";
   if (llvm::cl::Option *option = llvm::cl::getRegisteredOptions().lookup(flag))
-    option->addOccurrence(/*pos=*/0, flag, libraryPath().string());
+    option->addOccurrence(/*pos=*/0, flag, pluginPath().string());
 }
 
 extern "C" PassPluginLibraryInfo mlirGetPassPluginInfo() {
   return {MLIR_PLUGIN_API_VERSION, "baton", LLVM_VERSION_STRING,
           loadAsDialectPlugin};
-}
-
-/// The names in a location, outermost first.
-static std::vector<std::string> locationNames(MlirLocation location) {
-  std::vector<std::string> names;
-  unwrap(location)->walk([&](Location part) {
-    if (auto named = dyn_cast<NameLoc>(part))
-      names.push_back(named.getName().str());
-    return WalkResult::advance();
-  });
-  return names;
-}
-
-/// "file:line:column" for the first such part of a location, or "".
-static std::string filePosition(MlirLocation location) {
-  auto place = unwrap(location)->findInstanceOf<FileLineColLoc>();
-  if (!place)
-    return "";
-  std::string line = std::to_string(place.getLine());
-  std::string column = std::to_string(place.getColumn());
-  // The bindings call parsed text "-".
-  if (place.getFilename() == "-")
-    return "line " + line + ", column " + column;
-  return place.getFilename().str() + ":" + line + ":" + column;
-}
-
-/// Gives a new op its result type, or says why it has none.
-static std::optional<std::string> inferResult(MlirOperation op) {
-  std::string reason;
-  ScopedDiagnosticHandler handler(
-      unwrap(op)->getContext(), [&](Diagnostic &diagnostic) {
-        reason = reason.empty() ? diagnostic.str() : reason;
-        return success();
-      });
-  if (succeeded(baton::relay::completeResult(unwrap(op))))
-    return std::nullopt;
-  return reason;
-}
-
-PYBIND11_MODULE(_native, module) {
-  module.attr("embedded") = startedPython;
-  module.def("register_dialect", [](MlirDialectRegistry registry) {
-    registerDialects(unwrap(registry));
-  });
-  module.def("location_names", locationNames);
-  module.def("file_position", filePosition);
-  module.def("infer_result", inferResult);
-  baton::defineCodegen(module);
-  baton::defineEditing(module);
-  baton::defineReading(module);
-  baton::defineHashing(module);
-  baton::definePassRegistry(module);
-  baton::defineResources(module);
-  baton::defineProcessors(module);
 }

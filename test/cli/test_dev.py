@@ -59,11 +59,11 @@ def install(tmp_path):
     return run
 
 
-def test_users_get_the_toolchain_once_and_no_developers_tools(install, tmp_path):
+def test_users_get_python_once_and_the_rest_from_pip(install, tmp_path):
     for _ in range(2):
         assert install("--toolchain-only", "env").returncode == 0
     asked = [line.split()[0] for line in (tmp_path / "env/asked").read_text().splitlines()]
-    assert asked.count("mlir") == 1 and not {"pytest", "lit", "clang-format"} & set(asked)
+    assert asked.count("python") == 1 and not {"mlir", "gxx", "pytest"} & set(asked)
 
 
 def test_a_failed_install_leaves_nothing(install, tmp_path):
@@ -72,22 +72,18 @@ def test_a_failed_install_leaves_nothing(install, tmp_path):
     assert not (tmp_path / "env").exists()
 
 
-@pytest.mark.parametrize(
-    ("file", "reason"), [("thesis.txt", "is in use"), (".baton-toolchain", "another version")]
-)
-def test_install_leaves_other_folders_alone(install, tmp_path, file, reason):
+def test_install_leaves_other_folders_alone(install, tmp_path):
     (tmp_path / "env").mkdir()
-    (tmp_path / "env" / file).write_text("mine")
+    (tmp_path / "env/thesis.txt").write_text("mine")
     done = install("env")
-    assert done.returncode == 1 and reason in done.stderr
+    assert done.returncode == 1 and "is in use" in done.stderr
     assert [path.read_text() for path in (tmp_path / "env").iterdir()] == ["mine"]
 
 
 @pytest.mark.parametrize(
-    ("arguments", "status", "reason"),
-    [(["my env"], 1, "a space"), (["env", "--extra=gpus"], 2, "learned-tuner"), ([], 2, "PREFIX")],
+    ("arguments", "reason"), [(["env", "--extra=gpus"], "learned-tuner"), ([], "PREFIX")]
 )
-def test_install_refuses_before_it_downloads(install, tmp_path, arguments, status, reason):
+def test_install_refuses_before_it_downloads(install, tmp_path, arguments, reason):
     done = install(*arguments)
-    assert done.returncode == status and reason in done.stderr
+    assert done.returncode == 2 and reason in done.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["micromamba"]

@@ -95,7 +95,7 @@ def test_a_file_that_changes_after_it_is_hashed_is_refused(tmp_path):
 
 
 def test_a_plugin_of_the_same_size_and_date_has_its_own_entries(tmp_path, folder, monkeypatch):
-    monkeypatch.setattr(stamps, "PLUGIN_PATH", plugin := tmp_path / "plugin")
+    monkeypatch.setattr(stamps, "NATIVE_PATH", plugin := tmp_path / "plugin")
     monkeypatch.setattr(stamps, "plugin_stamp", stamps.plugin_stamp.__wrapped__)
     monkeypatch.setattr(objects, "plugin_stamp", stamps.plugin_stamp)
     found = set()

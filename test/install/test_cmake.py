@@ -74,7 +74,7 @@ def test_check_baton(clone):
 
     plugin = attempt(clone, clone / "build/env/bin/baton", "plugin-path").stdout.strip()
     assert Path(plugin).is_relative_to(clone)
-    assert Path(plugin).read_bytes() == (clone / "build/_native.so").read_bytes()
+    assert Path(plugin).read_bytes() == (clone / "build/mlir-opt-plugin.so").read_bytes()
 
     (clone / "test/failing.mlir").write_text("// RUN: false\n")
     done = attempt(clone, "ninja", "-Cbuild", "check-baton", LIT_FILTER="failing")

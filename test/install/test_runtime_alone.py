@@ -1,10 +1,12 @@
 """The pure wheel, in a venv that has only NumPy. Nothing here needs the network."""
 
+import ast
 import json
 import re
 import runpy
 import sys
 import venv
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import pytest
 
 import baton
 from support.installs import (
+    IMPORT_THE_RUNTIME,
     ROOT,
     RUNTIME_ONLY,
     Install,
@@ -26,7 +29,7 @@ from support.small_models import layer_result, save_layer
 X = random(3, 64)
 PACKAGES = "lib/python3.12/site-packages"
 PIP = (sys.executable, "-m", "pip")
-NEEDS_COMPILER = "this needs Baton's compiler, but only its runtime is installed; `./dev install"
+NEEDS_COMPILER = "this needs Baton's compiler, but only its runtime is installed; `pip install"
 
 
 @pytest.fixture(scope="module")
@@ -59,6 +62,14 @@ def test_the_wheel_is_pure_and_requires_only_numpy(wheel):
     assert not [name for name in names if name.startswith("baton/passes") or name.endswith(".so")]
 
 
+def test_the_wheel_has_only_the_syntax_of_python_3_10(wheel):
+    assert wheel_contents(wheel)[1]["Requires-Python"] == ">=3.10"
+    with zipfile.ZipFile(wheel) as archive:
+        for name in archive.namelist():
+            if name.endswith(".py"):
+                ast.parse(archive.read(name), name, feature_version=(3, 10))
+
+
 def test_every_extra_that_is_mentioned_exists_and_is_documented(wheel):
     extras = set(wheel_contents(wheel)[1].get_all("Provides-Extra"))
     files = [*(ROOT / "python").rglob("*.py"), *(ROOT / "docs").glob("*.md")]
@@ -80,13 +91,7 @@ def test_commands_run_artifacts(runtime):
 
 
 def test_all_that_runs_artifacts_is_in_the_wheel(runtime):
-    script = """
-import importlib, pkgutil, baton.runtime, baton.contrib.graph_executor
-import baton.offload.cudnn.convolution, baton.offload.dnnl.running
-for module in pkgutil.walk_packages(baton.runtime.__path__, "baton.runtime."):
-    print(importlib.import_module(module.name).__name__)
-"""
-    assert "baton.runtime.gpu.runner" in runtime.run("python", "-c", script).split()
+    assert "baton.runtime.gpu.runner" in runtime.run("python", "-c", IMPORT_THE_RUNTIME).split()
 
 
 def test_it_stands_in_for_onnxruntime(runtime):

@@ -48,11 +48,11 @@ CHANGES = {
 # Examples that need a set-up of their own, by a part of their text, and the test that has it.
 ELSEWHERE = {
     **dict.fromkeys(
-        ("./dev install ~", "pip wheel"),
-        "install/test_new_environments.py::test_the_one_command_and_then_its_wheel_elsewhere",
+        ("python3.12 -m venv", "pip wheel"),
+        "install/test_new_environments.py::test_the_wheel_in_another_plain_venv",
     ),
+    "./dev install ~": "install/test_new_environments.py::test_the_one_command",
     '("repeat"': "project/test_docs.py::test_the_parts_of_an_op_are_those_of_the_linked_files",
-    "git+file": "install/test_new_environments.py::test_pip_from_git",
     **dict.fromkeys(
         ('backend="baton"', "torch.export"), "pytorch/test_manual.py::test_the_examples"
     ),

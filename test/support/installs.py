@@ -11,13 +11,19 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 RUNTIME_ONLY = "--config-settings=baton.runtime-only=true"
+IMPORT_THE_RUNTIME = """
+import importlib, pkgutil, baton.runtime, baton.contrib.graph_executor
+import baton.offload.cudnn.convolution, baton.offload.dnnl.running
+for module in pkgutil.walk_packages(baton.runtime.__path__, "baton.runtime."):
+    print(importlib.import_module(module.name).__name__)
+"""
 
-_FILES = "dev environment.yml pyproject.toml build_hooks.py CMakeLists.txt README.md LICENSE"
+_FILES = "dev environment.yml pyproject.toml CMakeLists.txt README.md LICENSE"
 
 
 def copy_project(folder):
     """What an install needs of this checkout, edits included."""
-    for name in ("cmake", "dialects", "passes", "python"):
+    for name in ("build_support", "cmake", "dialects", "passes", "python"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in _FILES.split():
         shutil.copy(ROOT / name, folder)
@@ -30,13 +36,29 @@ def outside_path():
     return os.pathsep.join(x for x in folders if not x.startswith((sys.prefix, sys.base_prefix)))
 
 
-def set_up(*command, status=0):
+def set_up(*command, status=0, **variables):
     """Run an installer as a user would, with their settings for the network. Gives its output."""
     env = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
-    env |= {"PATH": outside_path(), "PYTHONNOUSERSITE": "1"}
+    env |= {"PATH": outside_path(), "PYTHONNOUSERSITE": "1", **variables}
     done = subprocess.run(command, env=env, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     return done.stdout + done.stderr
+
+
+def plain_venv(folder, version):
+    """A venv with none of the toolchain, of the machine's own Python if it has that version."""
+    python = shutil.which(f"python{version}", path=outside_path())
+    # pyenv has such a name for each of its versions, but runs only the chosen ones.
+    if (
+        python
+        and not subprocess.run([python, "-c", "import ensurepip"], capture_output=True).returncode
+    ):
+        set_up(python, "-m", "venv", folder)
+    else:
+        specs = folder.with_name(f"python{version}.yml")
+        specs.write_text(f"dependencies:\n  - python {version}.*\n  - pip\n")
+        set_up(ROOT / "dev", "in", specs, "python", "-m", "venv", folder)
+    return folder
 
 
 @dataclass

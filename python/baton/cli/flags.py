@@ -8,7 +8,7 @@ from pathlib import Path
 from baton.errors import OptionError
 from baton.runtime.machine import thread_count
 
-type Shapes = dict[str, tuple[int, ...]]
+Shapes = dict[str, tuple[int, ...]]
 
 
 def add_model(parser: argparse.ArgumentParser, *, takes_artifact: bool) -> None:

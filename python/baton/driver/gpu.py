@@ -8,14 +8,12 @@ from typing import Any
 
 from mlir import ir
 
-import baton.passes.codegen.gpu.emulation as emulation
-from baton.driver.cache import cache_path, cached_bytes
 from baton.driver.linking import describe_machine, link
 from baton.driver.objects import Objects, generate_code
 from baton.driver.options import Options
 from baton.driver.scratch_files import ScratchFiles
 from baton.errors import CompileError
-from baton.ir.native import native
+from baton.ir.native import NATIVE_PATH, native
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.gpu.functions import LIBDEVICE_PREFIX
 from baton.passes.codegen.gpu.machine import capability_of
@@ -50,7 +48,8 @@ def build_for_gpu(module: ir.Module, options: Options) -> tuple[dict[str, Any], 
         with Objects(HOST) as objects:
             for number, text in enumerate(texts):
                 objects.add(str(number), text)
-            parts = [_emulator(), *objects.finish(options.progress)]
+            emulator = NATIVE_PATH.with_name("emulator.o").read_bytes()
+            parts = [emulator, *objects.finish(options.progress)]
         library = link(parts, (LAUNCH, f"*{ENTRY_SUFFIX}"))
         return manifest | describe_machine(HOST) | {"device": "cuda-emulator"}, library
     capability, code = capability_of(options.target), b""
@@ -79,15 +78,3 @@ def _find_libdevice() -> Path:
         "this model uses a function such as log, pow or sin, which on a GPU comes from NVIDIA's "
         "libdevice; install the package nvidia-nvvm"
     )
-
-
-def _emulator() -> bytes:
-    source = Path(emulation.__file__).with_name("emulator.c")
-
-    def make() -> bytes:
-        with ScratchFiles() as scratch:
-            output = scratch.write([])
-            scratch.run("gcc", "-O2", "-fPIC", "-pipe", "-c", source, "-o", output)
-            return output.read_bytes()
-
-    return cached_bytes(cache_path("kernels", HOST.triple, source.read_text()), make)

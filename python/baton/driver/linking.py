@@ -7,7 +7,7 @@ from typing import Any
 
 from baton.driver.options import Options
 from baton.driver.scratch_files import ScratchFiles
-from baton.ir.native import PLUGIN_PATH
+from baton.ir.native import NATIVE_PATH
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.services import ENTRY_POINTS
 from baton.passes.settings import ENTRY
@@ -31,7 +31,7 @@ def link_plan(objects: Sequence[bytes], options: Options, *, is_open: bool) -> b
 
 def prebuilt_object(name: str, target: Target) -> Path:
     """The C of runtime/c, as CMake has built it. `name` is "runtime" or "library"."""
-    return PLUGIN_PATH.with_name(f"{name}-{target.architecture}.o")
+    return NATIVE_PATH.with_name(f"{name}-{target.architecture}.o")
 
 
 def link(objects: Sequence[bytes], exported: Sequence[str]) -> bytes:

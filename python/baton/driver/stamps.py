@@ -6,13 +6,13 @@ They are of content: a version, a size or a date can stay the same across a chan
 import functools
 
 from baton.driver.surroundings import hash_file, outdated_process, own_files
-from baton.ir.native import PLUGIN_PATH, native
+from baton.ir.native import NATIVE_PATH, native
 
 
 @functools.cache
 def plugin_stamp() -> tuple[str, str]:
     """Identifies the native code, which decides what LLVM makes of a kernel."""
-    return native.llvm_version, hash_file(PLUGIN_PATH)
+    return native.llvm_version, hash_file(NATIVE_PATH)
 
 
 @functools.cache

@@ -10,8 +10,10 @@ from types import ModuleType
 
 from mlir import _mlir_libs, ir
 
+from baton.support.installation import BINDINGS_LIBRARY
+
 # The library leaves MLIR's symbols undefined, so the bindings' copy must be visible first.
-ctypes.CDLL(str(Path(_mlir_libs.__file__).with_name("libMLIRPythonCAPI.so")), ctypes.RTLD_GLOBAL)
+ctypes.CDLL(str(Path(_mlir_libs.__file__).with_name(BINDINGS_LIBRARY)), ctypes.RTLD_GLOBAL)
 
 import baton._native as native  # noqa: E402
 
@@ -41,6 +43,14 @@ def forget_all_ops(context: ir.Context) -> None:
 ir.Module.__del__ = forget_ops
 native.enable_module_finalizer(ir.Module)
 
-PLUGIN_PATH = Path(native.__file__)
+NATIVE_PATH = Path(native.__file__)
+PLUGIN_PATH = NATIVE_PATH.with_name("mlir-opt-plugin.so")
 
-__all__ = ["DIALECT_REGISTRY", "PLUGIN_PATH", "forget_all_ops", "forget_ops", "native"]
+__all__ = [
+    "DIALECT_REGISTRY",
+    "NATIVE_PATH",
+    "PLUGIN_PATH",
+    "forget_all_ops",
+    "forget_ops",
+    "native",
+]

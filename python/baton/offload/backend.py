@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike
 
 from baton.offload.region import Region
 
-type Entry = Callable[[Sequence[int], int], None]
+Entry = Callable[[Sequence[int], int], None]
 """`entry(addresses, stream)` runs a region, and raises if it fails.
 
 The addresses are those of the inputs, the constants, the outputs and last the workspace. Tensors

@@ -4,9 +4,12 @@ import functools
 import pkgutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import TypeVar
 
 from baton.errors import BackendError, BatonError
 from baton.offload.backend import Backend
+
+B = TypeVar("B", bound=type[Backend])
 
 ENTRY_POINTS = "baton.backends"
 """The group in which another package names its subclass of `Backend`."""
@@ -20,13 +23,13 @@ _BUILT_IN = {
 _backends: dict[str, Backend] = {}
 
 
-def register_backend[B: type[Backend]](backend: B) -> B:
+def register_backend(backend: B) -> B:
     """A decorator that makes a subclass of `Backend` known to this process, by its `name`."""
     _backends[backend.name] = backend()
     return backend
 
 
-def extend_backend[B: type[Backend]](backend: B) -> B:
+def extend_backend(backend: B) -> B:
     """Register a back end in place of its base class, unless a user's has taken the name."""
     is_free = backend.name not in _backends or type(_backends[backend.name]) in backend.__bases__
     return register_backend(backend) if is_free else backend

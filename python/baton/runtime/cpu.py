@@ -23,7 +23,7 @@ from baton.runtime.signals import SignalWatcher
 from baton.runtime.signature import TensorInfo
 from baton.runtime.weights import bring_in
 
-type Placer = Callable[[Plan, Sequence[Shape | None]], dict[int, np.ndarray]]
+Placer = Callable[[Plan, Sequence[Shape | None]], dict[int, np.ndarray]]
 """Given the outputs' shapes, it provides the memory for some of them, by position."""
 
 

@@ -45,8 +45,8 @@ class Hwcap:
     key: int
 
 
-type Word = Cpuid | SavedState | Hwcap
-type Bits = dict[Word, int]
+Word = Cpuid | SavedState | Hwcap
+Bits = dict[Word, int]
 """A CPU has a feature if each of these words has all the bits of its mask."""
 
 

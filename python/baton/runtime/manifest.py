@@ -2,13 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from baton.runtime.metadata import ModelMetadata
 from baton.runtime.ranks import as_ranked
 from baton.runtime.records import RecordError, read_record
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.support.limits import MOST_AXES
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,12 @@ class Carried:
     axis: int | None = None
     empty: tuple[int | str, ...] = ()
 
-    def stored[T](self, declared: Iterable[T]) -> list[T]:
+    def stored(self, declared: Iterable[T]) -> list[T]:
         """An entry for each axis, from the model's order to the plan's."""
         entries = list(declared)
         return [entries.pop(self.axis), *entries] if self.axis else entries
 
-    def declared[T](self, stored: Iterable[T]) -> list[T]:
+    def declared(self, stored: Iterable[T]) -> list[T]:
         """The inverse of `stored`."""
         entries = list(stored)
         if self.axis:

@@ -19,7 +19,7 @@ from baton.support.limits import MOST_ELEMENTS
 
 MEASURE = "baton_run_measure"
 
-type Shape = tuple[int, ...]
+Shape = tuple[int, ...]
 
 
 class GuardError(InputError):
@@ -35,7 +35,7 @@ class Needs:
     extents: Array[c_int64] | None
 
 
-type _Picker = Callable[[tuple[int, ...]], Shape]
+_Picker = Callable[[tuple[int, ...]], Shape]
 
 
 def _picker(places: Sequence[int]) -> _Picker:

@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from baton.support.files import refuse_overwriting
 if TYPE_CHECKING:
     from baton.runtime.gpu.runner import GpuRunner
 
-type Runner = CpuRunner | GpuRunner
+Runner: TypeAlias = "CpuRunner | GpuRunner"
 
 _NO_STATE = "the model has no state; compile it with `stateful=True`, or `--stateful`"
 

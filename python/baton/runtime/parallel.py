@@ -7,8 +7,12 @@ import contextlib
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from baton.runtime.machine import thread_count
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 # More would only queue for the memory.
 _MOST_THREADS = 8
@@ -17,7 +21,7 @@ _MOST_THREADS = 8
 _FEWEST_BYTES_OF_A_THREAD = 1 << 20
 
 
-def in_parallel[T, R](
+def in_parallel(
     function: Callable[[T], R], items: Sequence[T], size: Callable[[T], int]
 ) -> list[R]:
     """`function` of each item, which has `size` bytes. After an exception, no more are started."""

@@ -15,7 +15,7 @@ import mmap
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -27,7 +27,8 @@ from baton.runtime.measuring import Shape
 from baton.runtime.memory import HUGE_PAGE, aligned, reserve
 from baton.runtime.plan import Plan, join_tensors
 
-type Tensors = dict[str, np.ndarray]
+K = TypeVar("K")
+Tensors = dict[str, np.ndarray]
 
 # A larger tensor gets room for this many rows, within this many bytes. Only used pages cost memory.
 # runtime/c/state.c follows the same rule.
@@ -167,7 +168,7 @@ def take_outputs(tensors: Tensors, plan: Plan, outputs: Tensors) -> Tensors:
     return following
 
 
-def _with_room[K](specs: Mapping[K, tuple[Shape, np.dtype]]) -> dict[K, np.ndarray]:
+def _with_room(specs: Mapping[K, tuple[Shape, np.dtype]]) -> dict[K, np.ndarray]:
     """For each, the first rows of a longer array, which is its `base`. All lie in one region."""
 
     def placed(is_ample: bool) -> dict[K, np.ndarray]:

@@ -12,7 +12,10 @@ VERSION = "0.1.0"
 IMPORTED_AT = time.time_ns()
 """When this process began to load Baton."""
 
-REMEDY = "`./dev install PREFIX` in a clone of Baton makes an environment that has it"
+REMEDY = "`pip install .` in a clone of Baton, with CPython 3.12, installs all of the compiler"
+
+BINDINGS_LIBRARY = "libMLIRPythonCAPI.so.19.1"
+"""The copy of MLIR that the native library binds to, in the package `mlir._mlir_libs`."""
 
 # The ways into the compiler. The runtime-only wheel leaves most of them out.
 _COMPILER_MODULES = frozenset(
@@ -20,7 +23,7 @@ _COMPILER_MODULES = frozenset(
     for name in (
         *("autotvm", "driver", "frontend", "onnx_backend", "parser", "passes", "relay", "te"),
         *("tir", "transform", "tuning", "contrib.relay_viz", "runtime.inference_compiler"),
-        *("ir.dialect", "expr", "ir.meaning", "ir.native"),
+        *("expr", "ir", "tools.check", "tools.quantize", "tools.tune", "tools.viz"),
     )
 )
 
@@ -31,15 +34,17 @@ class MissingCompilerError(BatonError, ModuleNotFoundError):
 
 def why_no_compiler() -> str | None:
     """One sentence for the user, or None if the compiler is here. It loads nothing."""
-    if not _is_present("baton._native"):
+    if not (sys.modules.get("baton._native") or importlib.util.find_spec("baton._native")):
         return f"this needs Baton's compiler, but only its runtime is installed; {REMEDY}"
-    if not _is_present("mlir"):
+    if not (bindings := importlib.util.find_spec("mlir")):
         return f"Baton's compiler needs MLIR 19, which this Python cannot import; {REMEDY}"
+    folders = list(bindings.submodule_search_locations or [str(bindings.origin)])
+    if not any(Path(folder, "_mlir_libs", BINDINGS_LIBRARY).exists() for folder in folders):
+        return (
+            f"Baton's compiler needs MLIR 19.1, but `import mlir` finds another package, in "
+            f"{folders[0]}; remove that, or install Baton in a venv of its own"
+        )
     return None
-
-
-def _is_present(module: str) -> bool:
-    return bool(sys.modules.get(module) or importlib.util.find_spec(module))
 
 
 def packaged_file(distribution: str, name: str) -> Path | None:

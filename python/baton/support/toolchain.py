@@ -1,5 +1,6 @@
-"""Finds the LLVM tools that belong with the MLIR bindings."""
+"""Finds the programs of the toolchain: those in Baton's wheel, or else the environment's."""
 
+import importlib.util
 import sys
 from pathlib import Path
 
@@ -9,7 +10,10 @@ from baton.support.installation import REMEDY
 
 def find_tool(name: str) -> Path:
     # Never from PATH: another LLVM's tools would not read this one's IR.
-    path = Path(sys.base_prefix) / "bin" / name
-    if not path.exists():
-        raise CompileError(f"{path} is missing; {REMEDY}")
-    return path
+    prefixes = [Path(sys.base_prefix)]
+    if (bundled := importlib.util.find_spec("baton_toolchain")) and bundled.origin:
+        prefixes.insert(0, Path(bundled.origin).parent)
+    paths = [prefix / "bin" / name for prefix in prefixes]
+    if found := next(filter(Path.exists, paths), None):
+        return found
+    raise CompileError(f"{paths[0]} is missing; {REMEDY}")

@@ -15,7 +15,7 @@ from baton.support.files import write_atomically
 from baton.support.limits import check_shape
 from baton.tools.array_files import UNNAMED, StoredArray, open_arrays
 
-type Wanted = Callable[[Collection[str]], Sequence[TensorInfo]]
+Wanted = Callable[[Collection[str]], Sequence[TensorInfo]]
 """Gives a model's inputs for a run with these names, some of which may replace defaults."""
 
 _WIDEST_BYTES = 8

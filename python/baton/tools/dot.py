@@ -14,7 +14,7 @@ def import_graphviz() -> Any:
         import graphviz
     except ImportError:
         raise UnsupportedError(
-            "drawing needs the package graphviz, from Baton's extra `viz`"
+            "drawing needs Baton's extra `viz`; add it with `pip install graphviz`"
         ) from None
     # The package looks only on the PATH, which lacks an environment that was not activated.
     with contextlib.suppress(CompileError):
@@ -28,7 +28,10 @@ def graphviz_errors() -> Iterator[None]:
     try:
         yield
     except graphviz.ExecutableNotFound:
-        raise UnsupportedError("drawing needs Graphviz's program dot on the PATH") from None
+        raise UnsupportedError(
+            "drawing needs Graphviz's program dot on the PATH; get it with "
+            "`apt install graphviz` or `conda install -c conda-forge graphviz`"
+        ) from None
     except (graphviz.CalledProcessError, OSError) as error:
         raise OutputError(f"Graphviz failed: {error}") from None
 

@@ -19,7 +19,7 @@ from baton.runtime.inference_probes import (
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
-type Provider = str | tuple[str, Mapping[str, Any]]
+Provider = str | tuple[str, Mapping[str, Any]]
 
 # These ask for a file, which a script may go on to read.
 _UNMET = {

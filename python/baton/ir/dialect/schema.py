@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any
 
-from baton.ir.native import PLUGIN_PATH
+from baton.ir.native import NATIVE_PATH
 
 
 class Pattern(IntEnum):
@@ -59,5 +59,5 @@ def _read(op: dict[str, Any]) -> OpSchema:
 
 
 SCHEMAS = {
-    op["name"]: _read(op) for op in json.loads(PLUGIN_PATH.with_name("ops.json").read_text())
+    op["name"]: _read(op) for op in json.loads(NATIVE_PATH.with_name("ops.json").read_text())
 }

@@ -82,7 +82,8 @@ def library() -> Any:
             _stop_workers_before_forks(found)
             return found
     raise BackendError(
-        f"oneDNN ({LIBRARY}) is not installed; get it with `conda install -c conda-forge onednn`"
+        f"oneDNN ({LIBRARY}) is not installed; get version 3 from your distribution, or with "
+        "`conda install -c conda-forge onednn`"
     )
 
 

@@ -16,8 +16,8 @@ from baton.offload.dnnl import api, special_values
 from baton.offload.dnnl.api import ALGORITHMS, INFERENCE, Handle, Layout, Role
 from baton.offload.dnnl.special_values import Repair
 
-type Step = dict[str, Any]
-type Activation = Sequence[Any]
+Step = dict[str, Any]
+Activation = Sequence[Any]
 """An algorithm's name, and its two parameters."""
 
 _CALLER_OWNS_SCRATCHPAD = 1

@@ -9,10 +9,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-type Run = Callable[[np.ndarray], None]
+Run = Callable[[np.ndarray], None]
 """Runs the primitive on this source, into the result."""
 
-type Repair = Callable[[Run, np.ndarray, np.ndarray], None]
+Repair = Callable[[Run, np.ndarray, np.ndarray], None]
 """Takes the primitive, its source and its result."""
 
 _HALF_OF_LARGEST = np.finfo(np.float32).max / 2

@@ -14,7 +14,7 @@ from baton.runtime.gpu.device import Device
 from baton.runtime.gpu.heap import Heap
 from baton.runtime.manifest import GpuManifest
 
-type Instruction = Sequence[Any]
+Instruction = Sequence[Any]
 
 MOST_BLOCKS = 2**31 - 1
 

@@ -1,0 +1,1 @@
+"""What lets pip build Baton in any Python 3.12: fetching a toolchain, and bundling part of it."""
