@@ -278,3 +278,34 @@ def test_a_tuned_template_is_built_and_called():
     for wrong, message in [((a, b), "takes 3 arrays"), ((a, b, a), "'C' must be an array")]:
         with pytest.raises(InputError, match=message):
             function(*wrong)
+
+
+@pytest.mark.parametrize("tile", [None, 8, 5])
+def test_vectors_of_bools(tile):
+    x, flags = te.placeholder((19,)), te.placeholder((19,), dtype="bool")
+    chosen = te.compute((19,), lambda i: te.if_then_else(flags[i], x[i], -1.0))
+    large = te.compute((19,), lambda i: x[i] > 4.0)
+    schedule = te.create_schedule([chosen.op, large.op])
+    for stage in (schedule[chosen], schedule[large]):
+        (stage.tile([tile]) if tile else stage).vectorize()
+    numbers = np.arange(19, dtype="float32")
+    found, _ = run(schedule, [x, flags, chosen, large], numbers, numbers % 3 == 0)
+    assert found[0].tolist() == np.where(numbers % 3 == 0, numbers, -1).tolist()
+    assert found[1].view("uint8").tolist() == [0] * 5 + [1] * 14
+
+
+@pytest.mark.parametrize(
+    "term",
+    [
+        lambda x: x * 0 + 1,
+        lambda x: te.if_then_else(x > 0, 1, 1),
+        lambda x: (x == x).astype("int32"),
+        lambda x: x - x + 1,
+    ],
+)
+def test_a_vectorised_sum_of_a_term_that_folds(term):
+    x, k = te.placeholder((2, 6), dtype="int32"), te.reduce_axis((0, 6))
+    total = te.compute((2,), lambda i: te.sum(term(x[i, k]), axis=k))
+    schedule = te.create_schedule(total.op)
+    schedule[total].tile([1, 2]).vectorize()
+    assert run(schedule, [x, total], np.ones((2, 6), "int32"))[0][0].tolist() == [6, 6]

@@ -19,6 +19,7 @@ from baton.ir.dialect import users
 from baton.ir.dialect.types import element_dtype
 from baton.ir.module import describe_failure, functions, parse_module
 from baton.ir.native import native
+from baton.passes.codegen.cpu.bool_vectors import store_bools_as_bytes
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.vector_obstacles import obstacles
 from baton.passes.codegen.emit import Idx, delinearize, number
@@ -110,6 +111,7 @@ def scheduled_launches(
         # A view may have hidden a last axis of extent 1, and a transfer is now along another.
         _lower_transfers(module)
         run_pipeline(module, ",".join(_TO_LLVM))
+        store_bools_as_bytes(module)
     _check_lowered(module)
 
     lowered = ir.Module.parse(str(module))

@@ -76,7 +76,7 @@ class _Body:
         self.op, self.known, self.stage = op, known, stage
         self.loops: dict[int, Idx] = {}
         self.is_vectorized = stage is not None and stage.is_vectorized
-        self.is_conditional = self.always_reads = False
+        self.is_conditional = False
 
     def build(self, tensor: Tensor, *, fuses: bool) -> Lowered:
         """Baton's templates look for a fused multiply-add, which upstream cannot vectorise."""
@@ -93,7 +93,7 @@ class _Body:
                 return emit.fma(a, b, partial)
             combine = _ON_NUMBERS["+" if kind == "sum" else kind]
             value = self.number(term).astype(partial.dtype)
-            if self.is_vectorized and not self.always_reads:
+            if self.is_vectorized and not self._surely_reads(term):
                 # MLIR 19 reduces only a term that it has made a vector over all the loops, and
                 # adds any other just once. A test of all indices, which always holds, makes one.
                 value = emit.select(emit.number(sum((*i, *k))) >= 0, value, start)
@@ -102,6 +102,14 @@ class _Body:
         start = {"sum": 0, "max": lowest, "min": highest}[kind]
         extents = [loop.extent for loop in self.op.reduce_axis]
         return stages.reduce(tensor.shape, dtype, extents, start, step)
+
+    def _surely_reads(self, expr: Expr) -> bool:
+        """Whether it reads a tensor however it is folded, as an integer `x * 0` does not."""
+        if expr.kind == "load":
+            return self.known[expr.detail].splat is None
+        if expr.kind in ("+", "-", "*", "/") and is_float(np.dtype(expr.dtype)):
+            return any(map(self._surely_reads, expr.operands))
+        return expr.kind in ("*", "cast", "call") and all(map(self._surely_reads, expr.operands))
 
     def _at(self, index: Position) -> "_Body":
         pairs = zip(self.op.loops, index, strict=True)
@@ -184,7 +192,6 @@ class _Body:
             elif not self.is_conditional and _overruns(along, extent):
                 raise ModelError(f"{self.op.name!r} reads past axis {axis} of {tensor.name!r}")
             position.append(emit.clamp(along, 0, extent - 1))
-        self.always_reads |= not self.is_conditional and self.known[tensor].splat is None
         with nullcontext() if self._may_be_operand(tensor, position) else extracting():
             return self.known[tensor][tuple(position)]
 
