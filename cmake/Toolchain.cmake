@@ -3,8 +3,17 @@
 # BATON_TOOLCHAIN is the prefix that holds MLIR, LLVM and clang. Unless it is given, it is the one
 # above MLIR_DIR, or else the environment under the Python that runs the build.
 
-if(NOT BATON_TOOLCHAIN AND MLIR_DIR)
-  get_filename_component(BATON_TOOLCHAIN "${MLIR_DIR}/../../.." ABSOLUTE)
+if(MLIR_DIR)
+  get_filename_component(above_mlir "${MLIR_DIR}/../../.." ABSOLUTE)
+  if(NOT BATON_TOOLCHAIN)
+    set(BATON_TOOLCHAIN "${above_mlir}")
+  endif()
+  get_filename_component(wanted "${above_mlir}" REALPATH)
+  get_filename_component(cached "${BATON_TOOLCHAIN}" REALPATH)
+  if(NOT wanted STREQUAL cached)
+    message(FATAL_ERROR
+      "MLIR_DIR is not in the toolchain ${BATON_TOOLCHAIN}. To change that, configure with --fresh.")
+  endif()
 endif()
 
 # MLIR's bindings belong to the toolchain's own Python.

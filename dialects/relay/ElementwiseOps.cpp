@@ -115,11 +115,14 @@ OpFoldResult LogicalOrOp::fold(FoldAdaptor constants) {
 }
 
 OpFoldResult WhereOp::fold(FoldAdaptor constants) {
-  if (getX() == getY())
-    return foldBroadcastTo(*this, getX());
-  if (std::optional<bool> isTrue = splatTruth(constants.getCondition()))
-    return foldBroadcastTo(*this, *isTrue ? getX() : getY());
-  return {};
+  std::optional<bool> isTrue = splatTruth(constants.getCondition());
+  if (!isTrue && getX() != getY())
+    return {};
+  auto [kept, other] = isTrue.value_or(true) ? std::pair(getX(), getY())
+                                             : std::pair(getY(), getX());
+  if (mayCarryEffect(isTrue ? Value(other) : Value(getCondition())))
+    return {};
+  return foldBroadcastTo(*this, kept);
 }
 
 LogicalResult NegativeOp::canonicalize(NegativeOp op,

@@ -1,5 +1,7 @@
 #include "Folding.h"
 
+#include "mlir/Interfaces/SideEffectInterfaces.h"
+
 namespace baton::relay {
 
 OpFoldResult foldTo(Operation *op, Value operand) {
@@ -56,6 +58,22 @@ LogicalResult replaceWithValue(Operation *op, PatternRewriter &rewriter,
     return rewriter.notifyMatchFailure(op, "the types differ in a `?`");
   rewriter.replaceOp(op, value);
   return success();
+}
+
+bool mayCarryEffect(ValueRange values) {
+  SetVector<Operation *> slice;
+  auto addProducers = [&](ValueRange operands) {
+    for (Value operand : operands)
+      if (Operation *producer = operand.getDefiningOp())
+        slice.insert(producer);
+  };
+  addProducers(values);
+  for (size_t next = 0; next < slice.size(); ++next) {
+    if (!isMemoryEffectFree(slice[next]))
+      return true;
+    slice[next]->walk([&](Operation *op) { addProducers(op->getOperands()); });
+  }
+  return false;
 }
 
 LogicalResult cancelInvolution(Operation *op, PatternRewriter &rewriter) {

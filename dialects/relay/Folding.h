@@ -37,6 +37,10 @@ bool isSplatOf(Attribute constant, double number);
 /// Whether a splat constant is nonzero. Nothing for any other attribute.
 std::optional<bool> splatTruth(Attribute constant);
 
+/// Whether one of `values` may be computed from an op with an effect. Such an
+/// op runs only while its result is used, so a rewrite must not drop the use.
+bool mayCarryEffect(ValueRange values);
+
 /// Replaces `f(f(x))` by `x`, for a unary op that is its own inverse.
 LogicalResult cancelInvolution(Operation *op, PatternRewriter &rewriter);
 

@@ -6,13 +6,11 @@ using namespace mlir;
 
 LogicalResult baton::relay::verifyKnownAttributes(Operation *op,
                                                   ArrayRef<StringRef> marks) {
+  SmallVector<StringRef> known(op->getName().getAttributeNames());
+  llvm::append_range(known, marks);
   for (NamedAttribute attribute : op->getRawDictionaryAttrs()) {
     StringRef name = attribute.getName();
-    if (name.contains('.'))
-      continue;
-    SmallVector<StringRef> known(op->getName().getAttributeNames());
-    llvm::append_range(known, marks);
-    if (llvm::is_contained(known, name))
+    if (name.contains('.') || llvm::is_contained(known, name))
       continue;
     InFlightDiagnostic error =
         op->emitOpError("has no attribute '")

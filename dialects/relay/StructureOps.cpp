@@ -67,6 +67,10 @@ LogicalResult TupleGetItemOp::canonicalize(TupleGetItemOp op,
   auto tuple = op.getTupleValue().getDefiningOp<TupleOp>();
   if (!tuple)
     return rewriter.notifyMatchFailure(op, "the tuple is not a literal");
+  SmallVector<Value> others(tuple.getFields());
+  others.erase(others.begin() + op.getIndex());
+  if (mayCarryEffect(others))
+    return rewriter.notifyMatchFailure(op, "another field may have an effect");
   return replaceWithValue(op, rewriter, tuple.getFields()[op.getIndex()]);
 }
 

@@ -30,7 +30,7 @@ def callback_name(function: Callback) -> str:
 
 def find_callback(name: str | None) -> Callback:
     """The function of this name. Without a name, one that always answers None."""
-    if name is None:
+    if not name:
         return lambda *_: None
     if (function := CALLBACKS.get(name, _UNNAMED.get(name))) is None:
         raise OptionError(f"no callback is registered as {name!r}; see register_callback")

@@ -214,3 +214,16 @@ func.func @constants_stay_in_their_regions(%x: !s) -> !s {
   }
   return %2 : !s
 }
+
+// A write runs only while something uses it.
+// CHECK-LABEL: func.func @a_field_with_an_effect
+// CHECK: %[[WRITE:.*]] = relay.ref_write
+// CHECK: relay.tuple %[[WRITE]]
+func.func @a_field_with_an_effect(%x: tensor<f32>, %y: tensor<f32>) -> tensor<f32> {
+  %cell = relay.ref_create %x : (tensor<f32>) -> !relay_ty.ref<tensor<f32>>
+  %write = relay.ref_write %cell, %y : (!relay_ty.ref<tensor<f32>>, tensor<f32>) -> tuple<>
+  %read = relay.ref_read %cell : (!relay_ty.ref<tensor<f32>>) -> tensor<f32>
+  %both = relay.tuple %write, %read : (tuple<>, tensor<f32>) -> tuple<tuple<>, tensor<f32>>
+  %item = relay.tuple_get_item %both {index = 1} : (tuple<tuple<>, tensor<f32>>) -> tensor<f32>
+  return %item : tensor<f32>
+}
