@@ -8,17 +8,18 @@ from collections.abc import Callable, Iterable, Sequence
 
 from mlir import ir
 
+from baton.errors import UnsupportedError
 from baton.ir.dialect import Spec
 from baton.ir.dialect.types import from_type, to_type
 from baton.ir.native import native
 from baton.passes.codegen.emit.scope import inside
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.linalg.registry import Lowered
-from baton.passes.linalg.signature import lowered_types, regroup, relay_spec, to_values
+from baton.passes.linalg.signature import flat_types, lowered_types, regroup, relay_spec, to_values
 from baton.support.recursion import depth_first
 
 # Ops of these dialects only pass values on, so their tensors may lose their signs.
-_CONTROL = ("cf.", "scf.")
+_CONTROL = ("cf.", "scf.", "tensor.parallel_insert_slice")
 _CAST = "builtin.unrealized_conversion_cast"
 
 
@@ -27,8 +28,12 @@ def in_dominance_order(region: ir.Region) -> list[ir.Block]:
     blocks = list(region.blocks)
     if len(blocks) < 2:
         return blocks
-    reached = list(depth_first(blocks[:1], lambda block: list(native.last_op(block).successors)))
-    return [*reversed(reached), *(block for block in blocks if block not in reached)]
+    reached = _reverse_postorder(blocks[:1])
+    return [*reached, *(block for block in _reverse_postorder(blocks) if block not in reached)]
+
+
+def _reverse_postorder(roots: Sequence[ir.Block]) -> list[ir.Block]:
+    return list(depth_first(roots, lambda block: list(native.last_op(block).successors)))[::-1]
 
 
 class KeptOps:
@@ -46,6 +51,10 @@ class KeptOps:
     def lower(self, op: ir.Operation) -> None:
         """Moves `op` to the insertion point."""
         is_control = op.name.startswith(_CONTROL)
+        if op.name == "func.constant":
+            sides = list(op.result.type.inputs), list(op.result.type.results)
+            if any(flat_types(types) != types for types in sides):
+                raise UnsupportedError("a function value cannot have tuples or unsigned tensors")
         native.set_operands(op, [self._joined(each, is_control) for each in op.operands])
         ir.InsertionPoint.current.insert(op.detach_from_parent())
         for region in op.regions:

@@ -282,6 +282,9 @@ def to_linalg(
                 _FunctionLowering(rewriter, target, implementations, upstream).lower_function(
                     function
                 )
+    for op in native.find_ops(rewriter.root, PREFIX, ["func.func"]):
+        with located(op.location):
+            raise UnsupportedError(f"{op.name} can be lowered only inside a func.func")
     for op in native.find_ops(rewriter.root, "func.func", ["func.func"]):
         if op.opview.is_external and not is_flat(op.opview):
             flatten_signature(op.opview)

@@ -41,11 +41,12 @@ from baton.passes.linalg.upstream.structured import STRUCTURED, Structured
 from baton.passes.raising.branches import stretching_copy
 from baton.passes.raising.generic import raise_generic
 from baton.passes.raising.ports import box_ports, needs_boxing, update_signature
+from baton.passes.raising.synonyms import replace_synonyms
 from baton.passes.raising.tensors import TENSOR_RULES, numbers
 from baton.passes.raising.values import NoRelayFormError, Values, insist, repeated
 
 _PURE = ("affine.", "arith.", "builtin.unrealized", "linalg.", "math.", "tensor.")
-_UPSTREAM = (*_PURE, "baton.", "cf.", "scf.")
+_UPSTREAM = (*_PURE, "baton.", "bufferization.", "cf.", "index.", "scf.")
 _RANK_CHANGES = ("tensor.collapse_shape", "tensor.expand_shape", "tensor.extract_slice")
 _WITH_BLOCKS_TO_RAISE = ("scf.", "relay.if", "relay.while")
 
@@ -86,9 +87,9 @@ class _Raising:
             self._measure(op, shape[offset_of(axis)])
         elif op.name == "tensor.extract" and is_wide(op.result):
             tensor, *index = op.operands
-            position, shape = numbers(list(values.indices(index))), numbers(values.shape(tensor))
-            insist(all(map(operator.lt, position, shape)))
-            self._measure(op, values.element(tensor, offset_of(linearize(position, shape))))
+            position, sides = numbers(list(values.indices(index))), numbers(values.shape(tensor))
+            insist(all(map(operator.lt, position, sides)))
+            self._measure(op, values.element(tensor, offset_of(linearize(position, sides))))
         elif len(op.results) == 1 and is_scalar(op.result):
             insist(all(map(is_scalar, op.operands)))
             if (formula := formula_of(op, values.formula)) is not None:
@@ -99,7 +100,8 @@ class _Raising:
             self.has_raised_linalg = True
         elif op.name in TENSOR_RULES and is_tensor(op.results[0]):
             if op.name in ("tensor.insert_slice", "linalg.softmax"):
-                self._note_shapes(op, [op.operands[1]])
+                with suppress(NoRelayFormError):
+                    self._note_shapes(op, [op.operands[1]])
             self._replace(op, [TENSOR_RULES[op.name](values, op)])
         return None
 
@@ -208,6 +210,7 @@ def _raise_function(rewriter: Rewriter, function: func.FuncOp) -> bool:
     """Says whether a linalg op was raised."""
     if native.find_ops(function.operation, "cf.", [], ["cf.br", "cf.cond_br", "cf.switch"]):
         run_pipeline(function.operation, "lift-cf-to-scf")
+    replace_synonyms(rewriter, function)
     is_entry = not is_called(rewriter.root, function)
     if is_entry:
         box_ports(function)

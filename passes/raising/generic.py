@@ -7,7 +7,7 @@ import numpy as np
 from mlir import ir
 
 from baton.ir.dialect import build, dtype_of, ops, producer, shape_of
-from baton.ir.dialect.types import value_range
+from baton.ir.dialect.types import is_float, value_range
 from baton.ir.extents import are_equal, extents_of, has_formulas, take_slice
 from baton.ir.index import Idx, Symbol, offset_of, terms_of
 from baton.ir.native import native
@@ -30,6 +30,7 @@ _REDUCTIONS = {
     "arith.andi": "all",
     "arith.ori": "any",
 }
+_FAILING = ("arith.div", "arith.rem", "arith.ceildiv", "arith.floordiv", "math.ipowi")
 
 
 def raise_generic(values: Values, op: ir.Operation) -> list[ir.Value | None]:
@@ -85,7 +86,9 @@ class _Result:
     def _apply(self, op: ir.Operation) -> Term:
         if op.name != "linalg.index":
             insist(all(map(is_scalar, op.operands)))
-            return self._loops.combine(function_of(op), *map(self._term, op.operands))
+            terms = list(map(self._term, op.operands))
+            _check_windows(op, terms)
+            return self._loops.combine(function_of(op), *terms)
         variable = self._loops.variables[op.attributes["dim"].value]
         extent = self._loops.extents[variable]
         axes = (self._loops.axis(variable),)
@@ -177,6 +180,15 @@ class _Result:
         axes = sorted(map(term.axes.index, loops.reduced))
         reduced = build(reduction, term.value, axis=axes, keepdims=True)
         return Term(reduced, tuple(0 if axis in loops.reduced else axis for axis in term.axes))
+
+
+def _check_windows(op: ir.Operation, terms: list[Term]) -> None:
+    """An op on windows is raised to one on whole images, which have parts that it never reads."""
+    extents: dict[Idx, Idx] = {}
+    for term in (term for term in terms if term.windows):
+        insist(not op.name.startswith(_FAILING) or is_float(scalar_dtype(op.results[0])))
+        for axis, extent in zip(term.axes, extents_of(term.value), strict=True):
+            insist(are_equal(term.value, [extents.setdefault(axis, extent)], [extent]))
 
 
 def _broadcast_source(data: ir.Value) -> ir.Value | None:

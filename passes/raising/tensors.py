@@ -48,6 +48,7 @@ def numbers(formulas: Sequence[Idx]) -> list[int]:
 
 @rule("arith.constant")
 def _constant(values: Values, op: ir.Operation) -> ir.Value:
+    dtype_of(op.result)  # This refuses complex numbers.
     elements = op.attributes["value"]
     if relay_spec(elements.type) is None:
         return ops.constant(read_elements(elements))

@@ -176,12 +176,12 @@ def test_progress_on_a_terminal_is_wiped_before_anything_else(baton, monkeypatch
     *steps, last = terminal.getvalue().split("\r\x1b[K")
     assert any("relay-fuse" in step for step in steps) and last == ""
 
-    Path("math.mlir").write_text("""func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
-      %0 = math.exp %x : tensor<4xf32>
+    Path("tosa.mlir").write_text("""func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+      %0 = tosa.exp %x : (tensor<4xf32>) -> tensor<4xf32>
       return %0 : tensor<4xf32>
     }""")
-    baton("compile math.mlir", status=1)
-    assert terminal.getvalue().split("\r\x1b[K")[-1].startswith("baton: error: math.mlir: line 2")
+    baton("compile tosa.mlir", status=1)
+    assert terminal.getvalue().split("\r\x1b[K")[-1].startswith("baton: error: tosa.mlir: line 2")
 
 
 @pytest.mark.parametrize(

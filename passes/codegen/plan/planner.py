@@ -42,6 +42,9 @@ from baton.passes.linalg.signature import declared_specs
 WEIGHTS = "baton.weights"
 """On a plan: the weights that it takes, in order."""
 
+# Unlike a view, these are done with their operands once they have run.
+_READERS = ("func.call", "tensor.dim", "tensor.extract")
+
 
 def read_plan(function: ir.Operation) -> Record:
     """The fields of the manifest that planning decides, in the form that an artifact stores."""
@@ -114,6 +117,10 @@ class Planner(ABC):
                 self.outputs.setdefault(base, self.first_output + position)
         self.hosts = find_hosts(body, self.shapes, lambda op: self._summary(op).get("overwritable"))
         self._places: dict[ir.Value, Pointer] = {}
+        self._block = body
+        self._state_blocks: dict[ir.Value, ir.Block] = {}
+        """For each value that lies in the memory of a loop's state, the block that defines it."""
+        self._finished_readers: set[ir.Operation] = set()
         self.arena = plan_arena(
             body, self.shapes, set(self.outputs), self.hosts, self._arena_working_bytes
         )
@@ -217,12 +224,15 @@ class Planner(ABC):
         ending = self.holders.last_uses(block)
         self._drop(ending[None])
         for op in ops:
+            self._block = block
             with located(op.location):
                 if op.name == "scf.while":
                     self._loop(op, ending[op])
                 else:
                     self._emit_op(op, ending[op])
                     self._drop(ending[op])
+            if op.name in _READERS:
+                self._finished_readers.add(op)
         return list(terminator.operands), ending[terminator]
 
     def _drop(self, holders: Iterable[ir.Value]) -> None:
@@ -293,15 +303,20 @@ class Planner(ABC):
             )
         return Buffer(self._places[host].of(dtype_of(value)), self.shapes.of(value))
 
-    def _dying_state(self, call: ir.Operation) -> ir.Value | None:
-        """Loop state that the call may update in place. A loop that fills a buffer row by row
-        would otherwise copy all of it in every iteration."""
-        position = self._summary(call).get("overwritable")
-        if position is None or call.parent.name != "scf.while":
-            return None
-        operand = call.operands[position]
-        is_state = isinstance(operand.owner, ir.Block) and operand.owner.owner == call.parent
-        return operand if is_state and len(users(operand)) == 1 else None
+    def _is_dying_state(self, value: ir.Value, op: ir.Operation) -> bool:
+        """Whether `op` may update a loop's state in place, since it is the last to read `value`.
+
+        A loop that fills a buffer row by row would otherwise copy all of it in every iteration.
+        """
+        if self._state_blocks.get(value) != self._block:
+            return False
+        return [user for user in users(value) if user not in self._finished_readers] == [op]
+
+    def _take_state(self, result: ir.Value, operand: ir.Value, op: ir.Operation) -> bool:
+        """Gives `result` the memory of `operand`, if that is such a state."""
+        if is_taken := self._is_dying_state(operand, op) and result.type == operand.type:
+            self.buffers[result], self._state_blocks[result] = self.buffers[operand], self._block
+        return is_taken
 
     def _allocate_result(self, call: ir.Operation, size: Idx, dying: Sequence[ir.Value]) -> Pointer:
         """Memory for a dynamic result: that of an operand at its last use, if the kernel can update
@@ -333,15 +348,13 @@ class Planner(ABC):
         arguments = [(working or self.memory + self.arena.offsets[op]).value]
         arguments += self._arguments(operands, self.summaries[name].get("sizes"))
 
-        extents = iter(result_extents(op))
+        extents, position = iter(result_extents(op)), self._summary(op).get("overwritable")
         for result in op.results:
             if self._is_on_heap(result):
                 shape, dtype = _shape(result, extents), dtype_of(result)
                 pointer = self._allocate_result(op, math.prod(shape) * dtype.itemsize, dying)
                 self.buffers[result] = Buffer(pointer.of(dtype), shape)
-            elif (state := self._dying_state(op)) is not None:
-                self.buffers[result] = self.buffers[state]
-            else:
+            elif position is None or not self._take_state(result, operands[position], op):
                 self.buffers[result] = self._place(result)
             arguments.append(self.buffers[result].pointer.value)
         self.launch(name, arguments)
@@ -442,6 +455,10 @@ class Planner(ABC):
 
     def _loop(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         results, (test, step) = self._place_results(op), (region.blocks[0] for region in op.regions)
+        fixed = [i for i, x in enumerate(results) if is_tensor(x) and not self._is_on_heap(x)]
+        for position in fixed:
+            self._take_state(results[position], op.operands[position], op)
+            self._state_blocks[step.arguments[position]] = step
         if list(_last(test).operands)[1:] != list(test.arguments):
             raise UnsupportedError("a loop's test must pass its state on unchanged")
         types, initial = self._carried_types(results), self._send(list(op.operands), results)

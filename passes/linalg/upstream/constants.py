@@ -2,7 +2,7 @@
 
 from mlir import ir
 
-from baton.ir.dialect import read_elements
+from baton.ir.dialect import dtype_of, read_elements
 from baton.ir.native import native
 from baton.passes.linalg.upstream.structured import Structured
 
@@ -24,6 +24,8 @@ def constant_of(value: ir.Value) -> float | None:
         if op.name in ("tensor.empty", "ub.poison"):
             return 0
         if op.name in ("arith.constant", "relay.constant"):
+            if isinstance(op.result.type, ir.ShapedType):
+                dtype_of(op.result)  # This refuses complex numbers, which the bindings cannot read.
             return _only_value(op.attributes["value"])
         if op.name in _OF_FIRST_OPERAND:
             value = op.operands[0]

@@ -1,6 +1,7 @@
 """Reads upstream's arithmetic on indices, its affine maps and its lists of offsets as formulas."""
 
 import functools
+import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -9,7 +10,17 @@ from mlir import ir
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import shape_of
-from baton.ir.index import Idx, ceil_div, greatest, least, offset_of, proves, terms_of
+from baton.ir.index import (
+    Idx,
+    Size,
+    ceil_div,
+    greatest,
+    least,
+    offset_of,
+    proves,
+    symbols_of,
+    terms_of,
+)
 from baton.ir.native import native
 
 type Reader = Callable[[ir.Value], Idx | None]
@@ -39,7 +50,8 @@ _DIVISIONS: dict[str, Callable[..., Idx]] = {
     **dict.fromkeys(("arith.remsi", "arith.remui"), operator.mod),
     **dict.fromkeys(("arith.ceildivsi", "arith.ceildivui"), ceil_div),
 }
-_TRUNCATING = ("arith.divsi", "arith.remsi")
+_SIGNED_ROUNDING = ("arith.floordivsi", "arith.ceildivsi")
+_WRAPPING = ("arith.addi", "arith.subi", "arith.muli")
 
 # By the number of arith's predicate. The last four are unsigned.
 _RELATIONS = ("==", "!=", "<", "<=", ">", ">=", "<", "<=", ">", ">=")
@@ -92,6 +104,10 @@ def formula_of(op: ir.Operation, read: Reader) -> Idx | None:
     found = _calculate(name, operands)
     if found is None:
         return None
+    # An index is taken to stay in range, but a hash in an `i64` is meant to wrap.
+    is_data = any(symbol.low == -math.inf for each in operands for symbol in symbols_of(each))
+    if name in _WRAPPING and is_data and not isinstance(op.result.type, ir.IndexType):
+        return None
     factors = offset_of(found), *(factor for _, factor in terms_of(found))
     return found if max(map(abs, factors)) < _LARGEST_FACTOR else None
 
@@ -124,9 +140,12 @@ def _calculate(name: str, operands: Sequence[Idx]) -> Idx | None:
         return None
     dividend, divisor = operands
     # An extent that is 0 divides only in the indices of an empty tensor, which are never used.
-    is_positive = divisor > 0 if isinstance(divisor, int) else proves(0, divisor)
+    symbols = symbols_of(divisor)
+    is_extent = symbols and all(isinstance(each, Size) and each.low >= 0 for each in symbols)
     is_negative = dividend < 0 if isinstance(dividend, int) else False
-    if not is_positive or is_negative or (name in _TRUNCATING and not proves(0, dividend)):
+    if not proves(0 if is_extent else 1, divisor) or is_negative:
+        return None
+    if name not in _SIGNED_ROUNDING and not proves(0, dividend):
         return None
     return _DIVISIONS[name](dividend, divisor)
 

@@ -29,6 +29,10 @@ _CONSTANTS = ("arith.constant", "ub.poison")
 
 _ADVICE = {
     "linalg.winograd": "give the convolution itself, for which Baton has Winograd's method",
+    **dict.fromkeys(
+        ("tensor.pack", "tensor.unpack"),
+        "its tiles and its extents must not depend on data, so give it as it is before tiling",
+    ),
     "linalg.": "run relay-from-linalg first",
     "tosa.": "run func.func(tosa-to-linalg-named,tosa-to-linalg,"
     "tosa-to-arith{include-apply-rescale},tosa-to-tensor) first",

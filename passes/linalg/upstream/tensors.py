@@ -73,8 +73,9 @@ def with_typed_shape(tensor: IRTensor, value: ir.Value) -> IRTensor:
 
 @_lowering("arith.constant")
 def _constant(scope: Scope, op: ir.Operation) -> IRTensor:
+    dtype = dtype_of(op.result)
     data = read_elements(elements := op.attributes["value"])
-    if elements.type != tensor_type(data.shape, data.dtype):
+    if elements.type != tensor_type(data.shape, dtype):
         return table(data)
     value = create("arith.constant", elements.type, value=elements)
     return IRTensor(value, data.shape, data.dtype, data)

@@ -74,7 +74,10 @@ class ExprReader:
         self._shared: dict[int, tuple[str, Function]] = {}
 
     def signature(self, op: Any) -> FuncType:
-        *arguments, result = self._type(op.type).parts
+        try:
+            *arguments, result = self._type(op.type).parts
+        except UnsupportedError as error:
+            raise UnsupportedError(f"in the signature of @{op.name.value}: {error}") from None
         return FuncType(arguments, result, self._converter.read_list(op.operation, TYPE_PARAMS))
 
     def read_global(self, op: Any) -> Function:

@@ -75,12 +75,18 @@ def _cast_for_upstream(value: ir.Value) -> None:
     """Lets ops of upstream's dialects go on seeing the type that `value` has now."""
     if not isinstance(value.type, ir.RankedTensorType) or value.type.has_static_shape:
         return
-    for use in list(value.uses):
-        user = use.owner.operation
-        if not user.name.startswith((PREFIX, "func.")):
-            with ir.InsertionPoint(user), user.location:
-                cast = ir.Operation.create("tensor.cast", [value.type], [value])
-            user.operands[use.operand_number] = cast.result
+    uses = [(use.owner.operation, use.operand_number) for use in value.uses]
+    if not (uses := [use for use in uses if not use[0].name.startswith((PREFIX, "func."))]):
+        return
+    # It goes right after the definition, since a user may lie in a body that holds only scalars.
+    owner, (user, _) = value.owner, uses[0]
+    place = ir.InsertionPoint.at_block_begin(owner) if isinstance(owner, ir.Block) else None
+    with place or ir.InsertionPoint(owner), user.location:
+        cast = ir.Operation.create("tensor.cast", [value.type], [value])
+    if not place:
+        cast.move_after(owner)
+    for user, position in uses:
+        user.operands[position] = cast.result
 
 
 def _replace(node: Node, values: Mapping[str, Idx]) -> None:

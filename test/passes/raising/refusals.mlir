@@ -3,6 +3,9 @@
 func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
   // expected-error @+1 {{bufferization.to_memref works on memref<4xf32>; give the program on tensors}}
   %buffer = bufferization.to_memref %x : memref<4xf32>
+  %first = arith.constant 0 : index
+  %one = arith.constant 1.0 : f32
+  memref.store %one, %buffer[%first] : memref<4xf32>
   %0 = bufferization.to_tensor %buffer : memref<4xf32>
   return %0 : tensor<4xf32>
 }
@@ -25,6 +28,18 @@ func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
     // expected-error @+1 {{func.call cannot be compiled}}
     %b = func.call @elsewhere(%a) : (f32) -> f32
     linalg.yield %b : f32
+  }
+  return %0 : tensor<4xf32>
+}
+
+// -----
+
+func.func @main(%x: tensor<4xf32>) -> tensor<4xf32> {
+  // expected-error @+1 {{complex<f32> is not supported}}
+  %numbers = arith.constant dense<(1.0, 2.0)> : tensor<4xcomplex<f32>>
+  %0 = linalg.map ins(%numbers : tensor<4xcomplex<f32>>) outs(%x : tensor<4xf32>) (%z: complex<f32>) {
+    %size = complex.abs %z : complex<f32>
+    linalg.yield %size : f32
   }
   return %0 : tensor<4xf32>
 }

@@ -265,3 +265,74 @@ def test_a_refusal_has_a_place_and_advice_that_works(line, advice):
     assert advice in str(refusal.value)
     run_pipeline(module, advice)
     assert_close(*run(baton.compile(module), x := random(4)), abs(x))
+
+
+def test_a_lookup_in_a_tensor_whose_shape_is_given():
+    text = """
+    func.func @main(%table: tensor<?xf32>, %keys: tensor<2xi32>, %out: tensor<2xf32>)
+        -> tensor<2xf32> {
+      %0 = linalg.map ins(%keys : tensor<2xi32>) outs(%out : tensor<2xf32>) (%key: i32) {
+        %i = arith.index_cast %key : i32 to index
+        %found = tensor.extract %table[%i] : tensor<?xf32>
+        linalg.yield %found : f32
+      }
+      return %0 : tensor<2xf32>
+    }"""
+    model, table = compile_text(text, shapes={"input0": (4,)}), random(4)
+    assert_close(*run(model, table, np.int32([3, 1]), random(2)), table[[3, 1]])
+
+
+def test_synonyms_and_a_softmax_whose_extent_is_data():
+    text = """
+    func.func @main(%n: index, %x: tensor<9xf32>) -> tensor<?xf32> {
+      %two = index.constant 2
+      %twice = index.mul %n, %two
+      %is_small = index.cmp slt(%n, %two)
+      %count = arith.select %is_small, %two, %twice : index
+      %part = tensor.extract_slice %x[0] [%count] [1] : tensor<9xf32> to tensor<?xf32>
+      %out = bufferization.alloc_tensor(%count) : tensor<?xf32>
+      %0 = linalg.softmax dimension(0) ins(%part : tensor<?xf32>) outs(%out : tensor<?xf32>)
+          -> tensor<?xf32>
+      %1 = bufferization.materialize_in_destination %0 in %part
+          : (tensor<?xf32>, tensor<?xf32>) -> tensor<?xf32>
+      return %1 : tensor<?xf32>
+    }"""
+    model, x = compile_text(text), random(9)
+    for n, count in (0, 2), (3, 6):
+        assert_close(*run(model, np.array(n), x), np.exp(x[:count]) / np.exp(x[:count]).sum())
+
+
+@pytest.mark.parametrize(("extent", "op"), [("?", "addi"), ("8", "divsi")])
+def test_what_lies_beyond_the_windows_is_not_computed(extent, op):
+    image, window = f"tensor<{extent}xi32>", "affine_map<(i, k) -> (i + k)>"
+    text = f"""
+    func.func @main(%a: {image}, %b: {image}, %k: tensor<3xi32>, %out: tensor<5xi32>)
+        -> tensor<5xi32> {{
+      %0 = linalg.generic {{iterator_types = ["parallel", "reduction"], indexing_maps = [
+          {window}, {window}, affine_map<(i, k) -> (k)>, affine_map<(i, k) -> (i)>]}}
+          ins(%a, %b, %k : {image}, {image}, tensor<3xi32>) outs(%out : tensor<5xi32>) {{
+      ^bb0(%x: i32, %y: i32, %w: i32, %sum: i32):
+        %term = arith.{op} %x, %y : i32
+        %next = arith.addi %sum, %term : i32
+        linalg.yield %next : i32
+      }} -> tensor<5xi32>
+      return %0 : tensor<5xi32>
+    }}"""
+    a, b = np.arange(8, dtype="int32"), np.int32([1] * 7 + [0] * (2 if extent == "?" else 1))
+    [found] = run(compile_text(text), a, b, np.zeros(3, "int32"), np.zeros(5, "int32"))
+    assert found.tolist() == [3 * (i + 1 + (op == "addi")) for i in range(5)]
+
+
+def test_a_division_by_a_loops_counter_is_checked():
+    text = """
+    func.func @main() -> tensor<8xindex> {
+      %thirty = arith.constant 30 : index
+      %0 = tensor.generate {
+      ^bb0(%i: index):
+        %quotient = arith.divsi %thirty, %i : index
+        tensor.yield %quotient : index
+      } : tensor<8xindex>
+      return %0 : tensor<8xindex>
+    }"""
+    with pytest.raises(InputError, match="divided by zero"):
+        run(compile_text(text))

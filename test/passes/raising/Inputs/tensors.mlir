@@ -140,3 +140,48 @@ func.func @branches_and_loops(%x: !m, %choice: tensor<i64>) -> (!m, !m, !m) {
   }
   return %0, %1, %2#0 : !m, !m, !m
 }
+
+func.func @unsigned_and_wrapping(%x: tensor<i64>) -> (tensor<8xi64>, tensor<3xi64>) {
+  %three = arith.constant 3 : i64
+  %seven = arith.constant 7 : i64
+  %large = arith.constant 9223372036854775000 : i64
+  %thousand = arith.constant 1000 : i64
+  %0 = tensor.generate {
+  ^bb0(%i: index):
+    %wide = arith.index_cast %i : index to i64
+    %shifted = arith.subi %wide, %three : i64
+    %rest = arith.remui %shifted, %seven : i64
+    tensor.yield %rest : i64
+  } : tensor<8xi64>
+  %read = tensor.extract %x[] : tensor<i64>
+  %huge = arith.ori %read, %large : i64
+  %wrapped = arith.muli %huge, %thousand : i64
+  %back = arith.floordivsi %wrapped, %thousand : i64
+  %negative = arith.subi %read, %thousand : i64
+  %quotient = arith.divui %negative, %seven : i64
+  %1 = tensor.from_elements %wrapped, %back, %quotient : tensor<3xi64>
+  return %0, %1 : tensor<8xi64>, tensor<3xi64>
+}
+
+// The inner loop and its inserts update the outer loop's state in place, unless it is read later.
+func.func @nested_updates(%x: !m, %y: !m) -> (!m, !m) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c6 = arith.constant 6 : index
+  %c10 = arith.constant 10 : index
+  %c20 = arith.constant 20 : index
+  %0:2 = scf.for %i = %c0 to %c6 step %c1 iter_args(%a = %x, %b = %y) -> (!m, !m) {
+    %row = scf.for %j = %c0 to %c20 step %c10 iter_args(%state = %a) -> !m {
+      %part = tensor.extract_slice %state[%i, %j] [1, 5] [1, 1] : !m to tensor<5xf32>
+      %twice = arith.addf %part, %part : tensor<5xf32>
+      %first = tensor.insert_slice %twice into %state[%i, %j] [1, 5] [1, 1] : tensor<5xf32> into !m
+      %second = tensor.insert_slice %part into %first[0, 15] [1, 5] [1, 1] : tensor<5xf32> into !m
+      scf.yield %second : !m
+    }
+    %corner = tensor.extract_slice %row[0, 0] [1, 5] [1, 1] : !m to tensor<5xf32>
+    %changed = tensor.insert_slice %corner into %b[%i, 0] [1, 5] [1, 1] : tensor<5xf32> into !m
+    %difference = arith.subf %changed, %b : !m
+    scf.yield %difference, %row : !m, !m
+  }
+  return %0#0, %0#1 : !m, !m
+}
