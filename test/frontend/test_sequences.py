@@ -120,3 +120,21 @@ def test_tensors_of_two_ranks_are_refused():
     model = building(body, "y = SequenceLength(all)", start="SequenceConstruct(x)")
     with pytest.raises(UnsupportedError, match="holds both"):
         baton.compile(model).run(*runs(1))
+
+
+def test_an_input_chooses_among_tensors_of_two_ranks():
+    model = parse("""
+        g (float[2, 3] x, int64 position) => (y) {
+            total = ReduceSum<keepdims = 0>(x)
+            both = SequenceConstruct(x, total)
+            y = SequenceAt(both, position)
+        }""")
+    assert_like_onnxruntime(model, *({"x": random(2, 3), "position": np.array(i)} for i in (0, 1)))
+
+
+def test_an_input_as_a_position_in_a_loops_sequence_needs_no_further_plan(tmp_path):
+    model = building(PREFIXES, "last = Sub(count, two) y = SequenceAt(all, last)")
+    baton.compile(model).save(tmp_path / "m.baton")
+    [inputs] = runs(5)
+    found = baton.runtime.load(tmp_path / "m.baton").run(inputs)["y"]
+    np.testing.assert_array_equal(found, inputs["x"][:4])

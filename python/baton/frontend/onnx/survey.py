@@ -131,10 +131,11 @@ def _is_short(value: TensorInfo) -> bool:
 
 
 class _Tracer:
-    """Follows values forward. A set of inputs is a bit mask, with one bit for all real data."""
+    """Follows values forward. A set of inputs is a bit mask, with one bit for all real data,
+    and one for all that comes out of a loop."""
 
     def __init__(self, data: int) -> None:
-        self.data = data
+        self.data, self._looped = data, data << 1
         self.deciding = 0
 
     def trace(self, graph: Graph, inputs: dict[str, int], outer: Mapping[str, int]) -> list[int]:
@@ -153,15 +154,17 @@ class _Tracer:
         static = (
             converter.static_positions if converter else STATIC_INPUTS_OF_FUNCTIONS.get(node.op)
         )
-        for position in static or ():
+        # A sequence that a loop builds is packed, and so takes any position as it runs.
+        is_packed = node.op.startswith("Sequence") and any(x & self._looped for x in operands[:1])
+        for position in () if is_packed else static or ():
             if position < len(operands) and not operands[position] & self.data:
                 self.deciding |= operands[position]
         for subgraph in node.subgraphs:
             self.trace(subgraph, dict.fromkeys(subgraph.inputs, self.data), sources)
         reads = {"Shape": [], "Size": [], "CastLike": node.inputs[:1]}.get(node.op, node.reads)
-        joint = 0
+        joint = self._looped if node.op == "Loop" else 0
         for name in reads:
             joint |= sources.get(name, 0)
-        if (joint and node.op in _DATA_SOURCES) or node.op in _RANDOM_OPS:
+        if (joint & ~self._looped and node.op in _DATA_SOURCES) or node.op in _RANDOM_OPS:
             joint |= self.data
         return [joint] * len(node.outputs)

@@ -41,14 +41,14 @@ def construct(call: Call, *tensors: Tensor) -> Items:
     return list(tensors)
 
 
-@converter("SequenceAt")
+@converter("SequenceAt", static=("position",))
 def at(call: Call, sequence: Items, position: Tensor) -> Tensor:
     if isinstance(sequence, list) and (index := _known_index(sequence, position)) is not None:
         return sequence[index]
     return _packed(sequence).at(position)
 
 
-@converter("SequenceInsert")
+@converter("SequenceInsert", static=("position",))
 def insert(call: Call, sequence: Items, x: Tensor, position: Tensor | None = None) -> Items:
     if isinstance(sequence, list) and (index := _known_index(sequence, position, 1)) is not None:
         return [*sequence[:index], x, *sequence[index:]]
@@ -56,7 +56,7 @@ def insert(call: Call, sequence: Items, x: Tensor, position: Tensor | None = Non
     return packed.append(x) if position is None else packed.insert(x, position)
 
 
-@converter("SequenceErase")
+@converter("SequenceErase", static=("position",))
 def erase(call: Call, sequence: Items, position: Tensor | None = None) -> Items:
     if isinstance(sequence, list) and (index := _known_index(sequence, position)) is not None:
         return [*sequence[:index], *sequence[index + 1 :]]
