@@ -13,6 +13,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from engines import print_row, speed_up, take_turns
+from suite import ROOT
 from with_torch import variables_with_torch
 
 from baton.driver.cache import VARIABLE
@@ -26,7 +27,9 @@ BACK_ENDS = {"Baton": "baton", "Inductor": "inductor", "Inductor, frozen": "froz
 def start(name: str, back_end: str, threads: int) -> Iterator[tuple[str, str, Callable[[], float]]]:
     """The seconds of the first call, its error against eager mode, and what times a turn."""
     script = Path(__file__).with_name("torch_compile_worker.py")
-    command = [sys.executable, str(script), name, back_end, str(threads)]
+    # Inductor finds its headers only under the interpreter that PyTorch is installed in.
+    python = [sys.executable] if back_end == "baton" else [str(ROOT / "dev"), "peers", "python"]
+    command = [*python, str(script), name, back_end, str(threads)]
     with tempfile.TemporaryDirectory() as folder:
         # Inductor keeps its precompiled headers in the temporary folder.
         caches = dict.fromkeys((VARIABLE, "TORCHINDUCTOR_CACHE_DIR", "TMPDIR"), folder)

@@ -302,3 +302,15 @@ def test_options(compiles):
 def test_refusals(function, device, options, message):
     with pytest.raises(RuntimeError, match=message):
         compiled(function, **options)(randn(3, 3, device=device))
+
+
+def test_a_custom_op_is_refused_unless_it_is_left_to_pytorch():
+    @torch.library.custom_op("test::twice", mutates_args=())
+    def twice(x: torch.Tensor) -> torch.Tensor:
+        return x * 2
+
+    twice.register_fake(torch.empty_like)
+    with pytest.raises(RuntimeError, match=r"UnsupportedError.*test\.twice"):
+        compiled(lambda x: twice(x) + 1)(randn(3))
+    eager = torch.compiler.disable(lambda x: twice(x))
+    check(lambda x: eager(x.sin()) + 1, [randn(3)])

@@ -48,3 +48,13 @@ def test_a_strided_view_of_a_strided_tensor_is_refused():
 
     with pytest.raises(baton.UnsupportedError, match="strided view"):
         baton.compile(torch.export.export(Strided(), (randn(3, 4),)))
+
+
+def test_attention_of_three_and_four_axes():
+    class Attention(nn.Module):
+        def forward(self, x):
+            attend = nn.functional.scaled_dot_product_attention
+            return attend(x, x, x, is_causal=True), attend(x[0], x[0], x[0])
+
+    program = torch.export.export(Attention(), (x := randn(2, 3, 5, 8),))
+    assert_same(run(baton.compile(program), x=x), Attention()(x))

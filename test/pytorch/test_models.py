@@ -3,6 +3,7 @@
 import pytest
 import torch
 from export_models import MODELS, TEXT, images, tokens
+from transformers import LlamaConfig, LlamaModel
 
 from support.eager import assert_same, check, compiled
 
@@ -28,3 +29,11 @@ def test_generating_text(compiles):
     model.forward = compiled(model.forward)
     assert_same(model.generate(ids, **options), wanted)
     assert [len(each._plans) for each in compiles] == [1, 1, 1]
+
+
+def test_grouped_heads_with_padding_on_the_left():
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "vocab_size": 50, "num_hidden_layers": 1}
+    config = LlamaConfig(num_attention_heads=4, num_key_value_heads=2, **sizes)
+    model, ids = LlamaModel(config).eval(), torch.randint(50, (2, 7))
+    mask = torch.arange(7) >= torch.tensor([[0], [3]])
+    check(lambda *x: model(*x, use_cache=False)[0], [ids, mask], [ids, None])

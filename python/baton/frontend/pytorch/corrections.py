@@ -62,6 +62,14 @@ def _attention(
     return result, None
 
 
+@_corrects(_aten.scaled_dot_product_attention.default)
+def _attention_of_few_axes(op: Any, *arguments: Any, **named: Any) -> Any:
+    """The exporter takes only four axes."""
+    if any(each.dim() >= 4 for each in arguments[:3]):
+        return NotImplemented
+    return op(*(each[None] for each in arguments[:3]), *arguments[3:], **named)[0]
+
+
 @_corrects(
     *(_aten.add.Tensor, _aten.sub.Tensor, _aten.mul.Tensor, _aten.div.Tensor),
     *(_aten.add.Scalar, _aten.sub.Scalar, _aten.mul.Scalar, _aten.div.Scalar),
