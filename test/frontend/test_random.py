@@ -217,3 +217,11 @@ def test_the_commands_need_no_key(tmp_path):
 def test_integers_are_refused():
     with pytest.raises(ModelError, match="needs a dtype"):
         run_compiled(*one_node("RandomNormalLike", [np.arange(3)]))
+
+
+def test_dropout_in_a_function_whose_caller_sets_the_mode():
+    model = parse("""
+        g (float[99] x) => (y) <bool on = {1}> { y = local.drop(x, on) }
+        <domain: "local", opset_import: ["": 21]>
+        drop (x, mode) => (y) { y = Dropout(x, , mode) }""")
+    assert set(draw(model, {"x": np.ones(99, np.float32)})[0]) == {0, 2}

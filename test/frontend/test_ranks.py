@@ -7,7 +7,7 @@ import pytest
 import baton
 from baton.cli.main import main
 from baton.errors import InputError
-from support.onnx_models import assert_all_close, parse, run_onnxruntime
+from support.onnx_models import assert_all_close, import_for, parse, run_onnxruntime
 from support.programs import random
 
 SQUEEZE_IF_POSITIVE = """
@@ -128,3 +128,64 @@ def test_branches_give_sequences_and_optional_values():
         "y, has",
     )
     assert_like_onnxruntime(model, {"x": X}, {"x": -X})
+
+
+SQUEEZE = """
+    shape{0} = Shape({0})
+    extent{0} = Gather(shape{0}, first)
+    is_one{0} = Equal(extent{0}, one)
+    {1} = If(is_one{0}) <
+        then_branch = a () => (r) {{ r = Squeeze({0}, first) }},
+        else_branch = b () => (r) {{ r = Identity({0}) }}>
+"""
+
+
+def test_a_loop_squeezes_a_slice_and_carries_emits_and_appends_it():
+    model = parse(f"""
+        g (float[6, 4] x, int64 count) => (total, rows, y)
+            <int64[1] first = {{0}}, int64[1] one = {{1}}> {{
+            start = ReduceMax<keepdims = 0>(x, first)
+            none = SequenceEmpty()
+            total, all, rows = Loop(count, "", start, none) <
+                body = b (int64 i, bool c, sum, s) => (bool d, next, longer, row) {{
+                    d = Identity(c)
+                    low = Unsqueeze(i, first)
+                    high = Add(low, one)
+                    part = Slice(x, low, high, first)
+                    {SQUEEZE.format("part", "row")}
+                    next = Add(sum, row)
+                    longer = SequenceInsert(s, row)
+                }}>
+            y = ConcatFromSequence<axis = 0>(all)
+        }}""")
+    x = random(6, 4)
+    compiled = assert_like_onnxruntime(model, {"x": x, "count": np.array(5)})
+    with pytest.raises(InputError, match="rank changes"):
+        compiled.run({"x": x, "count": np.array(7)})
+
+
+def test_a_loop_reads_a_result_of_either_rank():
+    model = after_branch("""
+        trips = Constant<value_int = 700>()
+        y = Loop(trips, "") <body = b (int64 i, bool c) => (bool d, row) {
+            d = Identity(c)
+            row = Neg(t)
+        }>""")
+    assert_like_onnxruntime(model, {"x": X}, {"x": -X})
+
+
+def test_a_series_of_squeezes_makes_branches_in_proportion():
+    def branches(count):
+        blocks = "".join(
+            f"{SQUEEZE.format(f't{i}', f'u{i}')} t{i + 1} = Unsqueeze(u{i}, first)"
+            for i in range(count)
+        )
+        model = parse(f"""
+            g (float[5] x) => (t{count}) <int64[1] first = {{0}}, int64[1] one = {{1}}> {{
+                found = NonZero(x)
+                t0 = Transpose(found)
+                {blocks}
+            }}""")
+        return str(import_for(model, {"x": random(5)})).count("relay.if")
+
+    assert branches(8) <= 3 * branches(4)

@@ -2,11 +2,12 @@
 
 Such a tensor is on the heap, and reference-counted at run time, since a branch or a loop may pass
 the same memory on as several values. Each such value that is not a view is a *holder*: it holds one
-reference, until the last op of its own block that uses it.
+reference, until the last op of its own block that uses it. If that op is a branch, each side
+inherits the holder, and so can update it in place.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from mlir import ir
 
@@ -34,10 +35,12 @@ class Holders:
         """The holder of each value that the op's regions capture, or None where it has none."""
         return list(map(self.of, captured_values(op))) if len(op.regions) else []
 
-    def last_uses(self, block: ir.Block) -> dict[ir.Operation | None, list[ir.Value]]:
+    def last_uses(
+        self, block: ir.Block, inherited: Sequence[ir.Value] = ()
+    ) -> dict[ir.Operation | None, list[ir.Value]]:
         """The block's holders, by the last op that uses each. Unused arguments are under None."""
         last: dict[ir.Value, ir.Operation | None]
-        last = dict.fromkeys(filter(self._is_on_heap, block.arguments))
+        last = dict.fromkeys([*filter(self._is_on_heap, block.arguments), *inherited])
         for op in (each.operation for each in block):
             if last and op.name != "tensor.dim":
                 read = (*map(self.of, op.operands), *self.inside(op))

@@ -218,16 +218,20 @@ class Planner(ABC):
         set_record(function, PLAN_INFO, manifest | known)
         function.attributes[WEIGHTS] = ir.ArrayAttr.get(list(self.weights))
 
-    def _emit_block(self, block: ir.Block) -> tuple[list[ir.Value], list[ir.Value]]:
+    def _emit_block(
+        self, block: ir.Block, inherited: Sequence[ir.Value] = ()
+    ) -> tuple[list[ir.Value], list[ir.Value]]:
         """Emits a block. Returns its terminator's operands, and the holders still alive there."""
         *ops, terminator = (op.operation for op in block)
-        ending = self.holders.last_uses(block)
+        ending = self.holders.last_uses(block, inherited)
         self._drop(ending[None])
         for op in ops:
             self._block = block
             with located(op.location):
                 if op.name == "scf.while":
                     self._loop(op, ending[op])
+                elif op.name == "scf.if":
+                    self._branch(op, ending[op])
                 else:
                     self._emit_op(op, ending[op])
                     self._drop(ending[op])
@@ -244,8 +248,6 @@ class Planner(ABC):
         match op.name:
             case "func.call":
                 self._call(op, dying)
-            case "scf.if":
-                self._branch(op)
             case "arith.constant" if is_tensor(op.result) and _holds_extents(op.result):
                 pass
             case "arith.constant" if is_tensor(op.result):
@@ -412,9 +414,13 @@ class Planner(ABC):
         return carried
 
     def _emit_and_yield(
-        self, block: ir.Block, results: Sequence[ir.Value], spare: Pointer | None = None
+        self,
+        block: ir.Block,
+        results: Sequence[ir.Value],
+        spare: Pointer | None = None,
+        inherited: Sequence[ir.Value] = (),
     ) -> None:
-        yielded, holders = self._emit_block(block)
+        yielded, holders = self._emit_block(block, inherited)
         carried = self._send(yielded, results, spare)
         self._drop(holders)
         perform("scf.yield", *carried)
@@ -440,18 +446,21 @@ class Planner(ABC):
         )
         return results
 
-    def _branch(self, op: ir.Operation) -> None:
+    def _branch(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         results = self._place_results(op)
+        inherited = [each for each in dying if each not in results]
         branch, blocks = with_regions(
             "scf.if", self._carried_types(results), [op.operands[0]], [], []
         )
         for region, block in zip(op.regions, blocks, strict=True):
             with inside(block):
                 if len(region.blocks):
-                    self._emit_and_yield(region.blocks[0], results)
+                    self._emit_and_yield(region.blocks[0], results, inherited=inherited)
                 else:
+                    self._drop(inherited)
                     perform("scf.yield")
         self._receive(results, results, branch.results)
+        self._drop(each for each in dying if each in results)
 
     def _loop(self, op: ir.Operation, dying: Sequence[ir.Value]) -> None:
         results, (test, step) = self._place_results(op), (region.blocks[0] for region in op.regions)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from mlir import ir
 
@@ -10,11 +11,14 @@ from baton.frontend.onnx.arrays import full
 from baton.frontend.onnx.checks import assume_as_hinted, checked
 from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.loops import to_tuple
-from baton.frontend.onnx.tensor import Tensor, current_analysis, unpack
-from baton.frontend.onnx.values import Either, Value, decide, tensors_of, with_tensors
+from baton.frontend.onnx.tensor import Tensor, current_analysis, current_sizes, unpack
+from baton.frontend.onnx.values import Either, Value, alternatives, decide, tensors_of, with_tensors
 from baton.ir.dialect import build_if
 
 type Branch = Callable[[], Sequence[Value]]
+
+# A node is compiled for each alternative of its operands.
+_MOST_ALTERNATIVES = 16
 
 
 def branch(
@@ -42,6 +46,8 @@ def branch(
         return [with_tensors(value, fields) for value in first]
     if choice is None and (is_true := assume_as_hinted(condition)) is not None:
         return if_true() if is_true else if_false()
+    if any(len(alternatives(each)) >= _MOST_ALTERNATIVES for each in (*first, *second)):
+        raise UnsupportedError(f"a value with over {_MOST_ALTERNATIVES} ways to get its rank")
     samples = list(zip(first, second, are_joined, strict=True))
     return _build_apart(condition, if_true, if_false, samples, choice or object())
 
@@ -59,6 +65,21 @@ def join(value: Value, convert: Callable[[Value], Value]) -> Value:
 
     joint = build_if(value.condition.value, lambda: side(True), lambda: side(False))
     return with_tensors(results[0], iter(unpack(joint)))
+
+
+def at_one_rank(value: Any, rank: int | None = None) -> Any:
+    """For a loop, whose types are fixed: the first alternative of this rank, or of any.
+
+    A run that has another fails. So this is only for a model without open axes, since one that has
+    them can still be compiled for each shape.
+    """
+    if not isinstance(value, Either) or current_sizes().symbols:
+        return value
+    for side, is_taken in (value.if_true, value.condition), (value.if_false, ~value.condition):
+        if isinstance(found := at_one_rank(side, rank), Tensor) and rank in (None, found.rank):
+            must_run(checked(is_taken, is_taken, "whose rank changes in a loop"))
+            return found
+    return value
 
 
 def _try_both(
@@ -105,7 +126,7 @@ def _can_join(a: Value, b: Value, keeps_shapes: bool) -> bool:
     if a.dtype != b.dtype:
         raise UnsupportedError(f"branches that give {a.dtype} and {b.dtype}")
     if keeps_shapes and a.rank <= 1 and a.dtype.kind in "bi":
-        is_known = a.is_folded and b.is_folded
+        is_known = a.is_folded or b.is_folded
         if is_known or (a.spec != b.spec and a.spec.is_static and b.spec.is_static):
             return False
     return a.rank == b.rank
@@ -138,6 +159,8 @@ def _build_apart(
     def alternative(sample: Value) -> Value:
         # What is known needs no op, and can go on folding.
         pairs = [(each, next(fields)) for each in tensors_of(sample)]
+        for tensor, field in pairs:
+            field.formulas = tensor.formulas
         return with_tensors(sample, (x if x.is_folded else field for x, field in pairs))
 
     return [

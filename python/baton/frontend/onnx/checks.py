@@ -67,7 +67,12 @@ def assume_as_hinted(condition: Tensor) -> bool | None:
         return None
     hints = {name: size.hint for name, size in sizes.symbols.items()}
     [extent], [usual] = sizes.read(formula.attrs.values), read_entries(formula.attrs.values, hints)
+    # Unlike what a node needs, this may be guarded in a region, since other runs are served too.
+    may_guard, sizes.may_guard = sizes.may_guard, True
     if usual == (other := number.item()):
-        return True if sizes.require_equal(extent, other) else None
-    low, high = (extent, other) if proves(usual, other) else (other, extent)
-    return False if sizes.require_at_most(low + 1, high) else None
+        is_guarded = sizes.require_equal(extent, other)
+    else:
+        low, high = (extent, other) if proves(usual, other) else (other, extent)
+        is_guarded = sizes.require_at_most(low + 1, high)
+    sizes.may_guard = may_guard
+    return bool(usual == other) if is_guarded else None

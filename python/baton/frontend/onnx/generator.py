@@ -27,7 +27,7 @@ class Generator:
     def __init__(self, call: Call) -> None:
         importer = call.scope.importer
         if importer.random_key is None:
-            raise UnsupportedError("a training_mode that other nodes compute")
+            raise UnsupportedError("a training_mode that replaces a default")
         seed, run = (take(importer.random_key, position, 0) for position in range(2))
         if "seed" in call.attrs:
             stream = _mix(run + _digest(float(call.attrs["seed"])))

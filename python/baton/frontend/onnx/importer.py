@@ -17,7 +17,7 @@ from onnx.shape_inference import InferenceError
 
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx.arrays import cast, equal, where, widen
-from baton.frontend.onnx.branches import branch
+from baton.frontend.onnx.branches import at_one_rank, branch
 from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.graph import Graph, GraphReader, Node
 from baton.frontend.onnx.liveness import keep_failures, must_run
@@ -121,6 +121,8 @@ class Importer:
         """How many times the short loops around the current node are unrolled."""
         self.path: list[str] = []
         """A result's name for the current node, and for each node whose body it lies in."""
+        self._decided: dict[object, bool] = {}
+        """The side of each choice in whose branch the current node lies."""
         self.iterations: list[Extent] = []
         """The iteration that each loop around the current node is in."""
 
@@ -149,7 +151,7 @@ class Importer:
                     for tensor in tensors_of(results[position]):
                         must_run(tensor)
             scope.release(node.reads)
-        return [scope[name] for name in graph.outputs]
+        return [self._read(scope, name) for name in graph.outputs]
 
     def _visit(self, node: Node, scope: Scope) -> Sequence[Value]:
         self.path.append(next(filter(None, node.proto.output)))
@@ -159,11 +161,15 @@ class Importer:
         finally:
             self.path.pop()
 
-    def _run_node(
-        self, node: Node, scope: Scope, inputs: list[Value] | None = None
-    ) -> Sequence[Value]:
+    def _read(self, scope: Scope, name: str) -> Value:
+        value = scope[name] if name else None
+        for choice, is_true in self._decided.items():
+            value = decide(value, choice, is_true)
+        return value
+
+    def _run_node(self, node: Node, scope: Scope) -> Sequence[Value]:
         try:
-            inputs = inputs or [scope[name] if name else None for name in node.inputs]
+            inputs = [self._read(scope, name) for name in node.inputs]
             if not any(each is _UNAVAILABLE for each in inputs):
                 return self._convert(Call(node, scope), inputs)
         except UnsupportedError as error:
@@ -176,17 +182,18 @@ class Importer:
             raise _LocatedError(f"node {node.label!r} ({node.op}): {error}") from None
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
             # Converters leave it to Python to notice operands of the wrong rank or length.
-            operands = ", ".join(map(_describe, inputs or ()))
+            operands = ", ".join(map(_describe, inputs))
             message = f"its operands ({operands}) and attributes do not fit together: {error}"
             raise _LocatedError(f"node {node.label!r} ({node.op}): {message}") from error
         return [_UNAVAILABLE] * len(node.outputs)
 
-    def _run_side(
-        self, call: Call, inputs: list[Value], choice: object, is_true: bool
-    ) -> Sequence[Value]:
+    def _run_side(self, call: Call, choice: object, is_true: bool) -> Sequence[Value]:
         self._count(1)
-        decided = [decide(each, choice, is_true) for each in inputs]
-        return _available(self._run_node(call.node, call.scope, decided))
+        self._decided[choice] = is_true
+        try:
+            return _available(self._run_node(call.node, call.scope))
+        finally:
+            del self._decided[choice]
 
     def _count(self, nodes: int) -> None:
         self._node_count += nodes
@@ -196,8 +203,11 @@ class Importer:
         node = call.node
         if reason := find_obstacle(node):
             raise UnsupportedError(reason)
-        if either := next((each for each in inputs if isinstance(each, Either)), None):
-            sides = (partial(self._run_side, call, inputs, either.choice, x) for x in (True, False))
+        if node.op == "SequenceInsert" and any(map(_is_counter, self.iterations)):
+            inputs[1] = at_one_rank(inputs[1])
+        read = [self._read(call.scope, name) for name in node.reads] if node.subgraphs else inputs
+        if either := next((each for each in read if isinstance(each, Either)), None):
+            sides = (partial(self._run_side, call, either.choice, x) for x in (True, False))
             return branch(either.condition, next(sides), next(sides), either.choice)
         if converter := find_converter(node):
             build, widens = partial(_call_converter, converter, call), converter.widen
@@ -211,6 +221,11 @@ class Importer:
             inputs = _refuse_negative_indices(node, inputs)
         body = node.body or GraphReader(self.weights).read_function(_expand(node, inputs), node)
         return self.run_inner(body, [*inputs, *[None] * len(body.inputs)], None)
+
+
+def _is_counter(number: Extent) -> bool:
+    """Whether it is that of a loop that is not unrolled."""
+    return isinstance(number, Tensor) and not number.is_folded
 
 
 def _available(values: Sequence[Value]) -> Sequence[Value]:
@@ -232,6 +247,8 @@ def _refuse_negative_indices(node: Node, inputs: list[Value]) -> list[Value]:
 def _describe(value: Value) -> str:
     if isinstance(value, Tensor):
         return str(value.spec)
+    if isinstance(value, Either):
+        return f"{_describe(value.if_true)} or {_describe(value.if_false)}"
     return "none" if value is None else "a sequence"
 
 

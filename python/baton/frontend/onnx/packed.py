@@ -69,6 +69,9 @@ class PackedSequence:
         table = take(self.table, where(rows < index, rows, rows + 1), 0)
         return replace(self, table=table, length=length)
 
+    def erase_last(self) -> PackedSequence:
+        return replace(self, length=self._index(constant(-1), self.length - 1))
+
     def at(self, position: Tensor) -> Tensor:
         row = take(self.table, self._index(position, self.length - 1), 0)
         start, *stored = arrays.to_extents(row)

@@ -70,7 +70,10 @@ def _flat_step(
     number: Tensor,
     tensors: Sequence[Tensor],
 ) -> Iteration:
-    """`step` on the tensors that make up its values. It widens `items` to what it finds."""
+    """`step` on the tensors that make up its values.
+
+    It widens `items` to what it finds. This loop is then thrown away, so any value will do for it.
+    """
     fields = iter(tensors)
     before: list[Any] = [with_tensors(form, fields) for form in forms]
     iteration, carried = step(number, before), []

@@ -82,6 +82,7 @@ def draws_numbers(graph: Graph, weights: Weights) -> bool:
     """Whether it has a random op, or a Dropout that may be in training mode."""
     nodes = list(graph.walk())
     stored = {x.outputs[0]: x.attrs.get("value") for x in nodes if x.op == "Constant"}
+    copies = {x.outputs[0]: x.inputs[0] for x in nodes if x.op == "Identity" and x.schema}
     for each in graph, *(inner for node in nodes for inner in node.subgraphs):
         stored |= each.initializers
 
@@ -89,9 +90,8 @@ def draws_numbers(graph: Graph, weights: Weights) -> bool:
         if dropout.version < 7:
             return not dropout.attrs["is_test"]
         mode = "".join(dropout.inputs[2:])
-        if (tensor := stored.get(mode)) is not None:
-            return bool(weights.read(tensor).any())
-        return mode in graph.inputs
+        tensor = stored.get(copies.get(mode, mode))
+        return bool(mode if tensor is None else weights.read(tensor).any())
 
     return any(
         node.schema and (node.op in _RANDOM_OPS or (node.op == "Dropout" and may_train(node)))

@@ -60,7 +60,8 @@ def insert(call: Call, sequence: Items, x: Tensor, position: Tensor | None = Non
 def erase(call: Call, sequence: Items, position: Tensor | None = None) -> Items:
     if isinstance(sequence, list) and (index := _known_index(sequence, position)) is not None:
         return [*sequence[:index], *sequence[index + 1 :]]
-    return _packed(sequence).erase(constant(-1) if position is None else position)
+    packed = _packed(sequence)
+    return packed.erase_last() if position is None else packed.erase(position)
 
 
 @converter("SequenceLength")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import scalar
-from baton.frontend.onnx.branches import branch
+from baton.frontend.onnx.branches import at_one_rank, branch
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.loops import Iteration, loop, row_of
 from baton.frontend.onnx.sequences import loop_with_sequences
@@ -40,19 +40,22 @@ def convert_loop(
         pairs = zip((number, constant(True)), body.input_ranks, strict=False)
         head = [arrays.unsqueeze(x, 0) if rank else x for x, rank in pairs]
         proceed, *results = call.run(body, [*head, *carried], number)
-        return Iteration(scalar(proceed), results[: len(carried)], results[len(carried) :])
+        kept = [
+            at_one_rank(new, old.rank) if isinstance(old, Tensor) and number.array is None else new
+            for old, new in zip(carried, results, strict=False)
+        ]
+        return Iteration(scalar(proceed), kept, [*map(at_one_rank, results[len(carried) :])])
 
     limit = None if trips is None else arrays.to_extents(trips)[0]
     proceed = None if condition is None else scalar(condition)
     importer, outer = call.scope.importer, call.scope.importer.copies
     size = limit * (len(body.nodes) + 1) if isinstance(limit, int) else math.inf
     is_short = size <= _MOST_UNROLLED_NODES and outer * size <= _MOST_NESTED_NODES
-    # Unrolled, it keeps a sequence as separate tensors, with their static shapes.
-    has_lists = isinstance(limit, int) and not all(isinstance(each, Tensor) for each in initial)
-    has_lists &= size <= _MOST_NESTED_NODES
+    # An optional value may become present only from one unrolled iteration to the next.
+    has_optionals = isinstance(limit, int) and any(each is None for each in initial)
     importer.copies *= max(limit, 1) if is_short and isinstance(limit, int) else 1
     try:
-        return tuple(loop_with_sequences(step, initial, limit, proceed, is_short or has_lists))
+        return tuple(loop_with_sequences(step, initial, limit, proceed, is_short or has_optionals))
     finally:
         importer.copies = outer
 
