@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from mlir import ir
 
 from baton.ir.dialect import captured_values
+from baton.ir.native import native
 from baton.passes.codegen.kernels.shapes import defining_op
 from baton.passes.codegen.plan.hosts import VIEWS
 
@@ -32,8 +33,12 @@ class Holders:
         return value if self._is_on_heap(value) else None
 
     def inside(self, op: ir.Operation) -> list[ir.Value | None]:
-        """The holder of each value that the op's regions capture, or None where it has none."""
-        return list(map(self.of, captured_values(op))) if len(op.regions) else []
+        """The holder of each outer value whose elements the op's regions use, or else None."""
+        if not len(op.regions):
+            return []
+        inner = (each for each in native.find_ops(op, "", []) if each.name != "tensor.dim")
+        read = {operand for each in inner for operand in each.operands}
+        return [self.of(value) for value in captured_values(op) if value in read]
 
     def last_uses(
         self, block: ir.Block, inherited: Sequence[ir.Value] = ()
