@@ -39,7 +39,9 @@ def _name_sizes(settings: Settings) -> str:
 def _input(settings: Settings, from_linalg: str = "relay-from-linalg") -> Iterator[str]:
     """Leaves one function of dataflow, whose open extents are formulas."""
     yield from dataflow(settings)
-    yield from (from_linalg, _name_sizes(settings))
+    if not settings.is_lowered:
+        yield from_linalg
+    yield _name_sizes(settings)
     if settings.last_position:
         yield "relay-keep-last-position"
     if settings.stateful:
@@ -124,7 +126,9 @@ def _linalg(settings: Settings) -> Iterator[str]:
         # Not sooner, so that errors name the function as its author did.
         yield format_pass("relay-keep-entry", name=settings.entry)
     yield from ("relay-compile-regions", _INLINE)
-    yield _configured("relay-to-linalg", settings, "implementations", upstream=True)
+    yield _configured(
+        "relay-to-linalg", settings, "implementations", upstream=not settings.is_lowered
+    )
 
 
 def _kernels(settings: Settings) -> Iterator[str]:

@@ -30,6 +30,8 @@ class Settings:
     """The entry function's name once it is compiled. With None, every function is compiled."""
     stateful: bool = field(default=False, kw_only=True)
     last_position: bool = field(default=False, kw_only=True)
+    is_lowered: bool = field(default=False, kw_only=True)
+    """Whether the program's linalg is Baton's own stages, which are to stay just as they are."""
     # These five are options of `relay-generate-cpu` and `relay-to-linalg`, which describe them.
     tuning_log: str | None = field(default=None, metadata=EXTERNAL)
     configs: Callback | None = field(default=None, metadata=EXTERNAL)

@@ -143,6 +143,7 @@ def key(seed, run):
     return {"baton_random_key": np.array([seed, run], np.uint64)}
 
 
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_a_forked_process_draws_other_numbers():
     model, inputs = baton.compile(TWO_DRAWS, threads=1), {"x": ZEROS[:1, :4]}
     model.run(inputs)

@@ -35,8 +35,8 @@ def test_no_description_names_a_variable_of_tablegen():
     assert [name for name, op in SCHEMAS.items() if "Relay_" in op.description] == []
 
 
-def test_a_pass_is_described_with_its_options():
-    assert "| `max-depth` | an integer | `256` |" in reference.render("passes.md")
+def test_a_pass_is_described_with_its_options(fresh_pages):
+    assert "| `max-depth` | an integer | `256` |" in (fresh_pages / "passes.md").read_text()
 
 
 def test_a_bar_stays_in_its_cell():

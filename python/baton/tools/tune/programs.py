@@ -107,7 +107,11 @@ def compile_program(program: Program) -> Compiled:
         _add_entry(functions(module)[0], program)
     flags: Any = program.flags
     options = Options(
-        Target.parse(program.target), opt_level=0, configs=program.configs.get, **flags
+        Target.parse(program.target),
+        opt_level=0,
+        is_lowered=True,
+        configs=program.configs.get,
+        **flags,
     )
     plan = build_plan(module, {}, options, WeightStore())
     return Compiled(plan.manifest, plan.code, [weight.data for weight in plan.weights])
