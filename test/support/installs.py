@@ -48,12 +48,10 @@ def set_up(*command, status=0, **variables):
 def plain_venv(folder, version):
     """A venv with none of the toolchain, of the machine's own Python if it has that version."""
     python = shutil.which(f"python{version}", path=outside_path())
-    # pyenv has such a name for each of its versions, but runs only the chosen ones.
-    if (
-        python
-        and not subprocess.run([python, "-c", "import ensurepip"], capture_output=True).returncode
-    ):
-        set_up(python, "-m", "venv", folder)
+    # pyenv has such a name for each of its versions, but what that runs depends on the folder.
+    asking = [python, "-c", "import ensurepip, sys; print(sys.executable)"]
+    if python and (found := subprocess.run(asking, capture_output=True, text=True).stdout.strip()):
+        set_up(found, "-m", "venv", folder)
     else:
         specs = folder.with_name(f"python{version}.yml")
         specs.write_text(f"dependencies:\n  - python {version}.*\n  - pip\n")
