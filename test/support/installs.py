@@ -48,9 +48,10 @@ def set_up(*command, status=0, **variables):
 def plain_venv(folder, version):
     """A venv with none of the toolchain, of the machine's own Python if it has that version."""
     python = shutil.which(f"python{version}", path=outside_path())
-    # pyenv has such a name for each of its versions, but what that runs depends on the folder.
-    asking = [python, "-c", "import ensurepip, sys; print(sys.executable)"]
-    if python and (found := subprocess.run(asking, capture_output=True, text=True).stdout.strip()):
+    # pyenv has such a name for each of its versions, but runs only the chosen one.
+    env = os.environ | {"PATH": outside_path(), "PYENV_VERSION": version}
+    asking = [python, "-c", "import ensurepip, sys; print(sys.executable, end='')"]
+    if python and (found := subprocess.run(asking, env=env, capture_output=True, text=True).stdout):
         set_up(found, "-m", "venv", folder)
     else:
         specs = folder.with_name(f"python{version}.yml")
