@@ -36,6 +36,7 @@ from baton.passes.codegen.plan.arena import aligned, base_of, byte_size, plan_ar
 from baton.passes.codegen.plan.heap import Holders
 from baton.passes.codegen.plan.hosts import MAKERS, find_hosts
 from baton.passes.graph.cache import STATE
+from baton.passes.graph.scopes import block_of
 from baton.passes.host.rewriter import located
 from baton.passes.linalg.signature import declared_specs
 
@@ -117,7 +118,6 @@ class Planner(ABC):
                 self.outputs.setdefault(base, self.first_output + position)
         self.hosts = find_hosts(body, self.shapes, lambda op: self._summary(op).get("overwritable"))
         self._places: dict[ir.Value, Pointer] = {}
-        self._block = body
         self._state_blocks: dict[ir.Value, ir.Block] = {}
         """For each value that lies in the memory of a loop's state, the block that defines it."""
         self._finished_readers: set[ir.Operation] = set()
@@ -226,7 +226,6 @@ class Planner(ABC):
         ending = self.holders.last_uses(block, inherited)
         self._drop(ending[None])
         for op in ops:
-            self._block = block
             with located(op.location):
                 if op.name == "scf.while":
                     self._loop(op, ending[op])
@@ -310,14 +309,14 @@ class Planner(ABC):
 
         A loop that fills a buffer row by row would otherwise copy all of it in every iteration.
         """
-        if self._state_blocks.get(value) != self._block:
+        if value not in self._state_blocks or self._state_blocks[value] != block_of(op):
             return False
         return [user for user in users(value) if user not in self._finished_readers] == [op]
 
     def _take_state(self, result: ir.Value, operand: ir.Value, op: ir.Operation) -> bool:
         """Gives `result` the memory of `operand`, if that is such a state."""
         if is_taken := self._is_dying_state(operand, op) and result.type == operand.type:
-            self.buffers[result], self._state_blocks[result] = self.buffers[operand], self._block
+            self.buffers[result], self._state_blocks[result] = self.buffers[operand], block_of(op)
         return is_taken
 
     def _allocate_result(self, call: ir.Operation, size: Idx, dying: Sequence[ir.Value]) -> Pointer:

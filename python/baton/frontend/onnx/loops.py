@@ -193,14 +193,17 @@ def _settle_types(step: Step, carried: Sequence[Tensor]) -> tuple[list[TensorSpe
     while True:
         state_type = to_type((constant(0).spec, *specs))
         build_while(initial, lambda state: constant(False).value, trial, state_type)
-        wider = [_join(a, b.spec) for a, b in zip(specs, trials[-1].carried, strict=True)]
+        wider = [common_spec(a, b.spec) for a, b in zip(specs, trials[-1].carried, strict=True)]
         if wider == specs:
             return specs, trials[-1]
         specs = wider
 
 
-def _join(a: TensorSpec, b: TensorSpec) -> TensorSpec:
+def common_spec(
+    a: TensorSpec, b: TensorSpec, refusal: str = "a carried value that changes from {} to {}"
+) -> TensorSpec:
+    """The type that covers both. If there is none, `refusal` describes what has the two."""
     if (a.rank, a.dtype) != (b.rank, b.dtype):
-        raise UnsupportedError(f"a carried value that changes from {a} to {b}")
+        raise UnsupportedError(refusal.format(a, b))
     shape = tuple(x if x == y else DYNAMIC for x, y in zip(a.shape, b.shape, strict=True))
     return TensorSpec(shape, a.dtype)

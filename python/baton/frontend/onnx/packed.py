@@ -7,11 +7,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baton.errors import UnsupportedError
 from baton.frontend.onnx import arrays
 from baton.frontend.onnx.arrays import arange, full, reshape, take, unsqueeze, where
 from baton.frontend.onnx.checks import checked
-from baton.frontend.onnx.loops import with_room
+from baton.frontend.onnx.loops import common_spec, with_room
 from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of
 from baton.ir.dialect import DYNAMIC, TensorSpec
 
@@ -47,7 +46,7 @@ class PackedSequence:
         return [self.elements, self.used, self.table, self.length]
 
     def append(self, x: Tensor) -> PackedSequence:
-        item, flat = common_spec(self.item, x.spec), _flat(x)
+        item, flat = common_item(self.item, x.spec), _flat(x)
         places = unsqueeze(self.used + arange(flat.extent(0)), 0)
         elements = apply("scatter_nd", with_room(self.elements, self.used, flat), places, flat)
         row = arrays.to_vector([self.used, *x.extents])
@@ -90,11 +89,8 @@ class PackedSequence:
         return checked(index, fits, "whose position is outside its sequence")
 
 
-def common_spec(a: TensorSpec, b: TensorSpec) -> TensorSpec:
-    if (a.rank, a.dtype) != (b.rank, b.dtype):
-        raise UnsupportedError(f"a sequence that changes at run time and holds both {a} and {b}")
-    shape = tuple(x if x == y else DYNAMIC for x, y in zip(a.shape, b.shape, strict=True))
-    return TensorSpec(shape, a.dtype)
+def common_item(a: TensorSpec, b: TensorSpec) -> TensorSpec:
+    return common_spec(a, b, "a sequence that changes at run time and holds both {} and {}")
 
 
 def _flat(x: Tensor) -> Tensor:

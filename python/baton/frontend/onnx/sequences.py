@@ -10,7 +10,7 @@ from baton.frontend.onnx.arrays import equal, take
 from baton.frontend.onnx.branches import join
 from baton.frontend.onnx.checks import checked
 from baton.frontend.onnx.loops import Iteration, Step, build_loop, loop
-from baton.frontend.onnx.packed import PackedSequence, common_spec
+from baton.frontend.onnx.packed import PackedSequence, common_item
 from baton.frontend.onnx.tensor import Extent, Tensor, constant
 from baton.frontend.onnx.values import Items, Value, alternatives, tensors_of, with_tensors
 from baton.ir.dialect import DYNAMIC, TensorSpec
@@ -28,7 +28,7 @@ def item_of(value: Value, known: _Item = None) -> _Item:
             specs += [tensor.spec for tensor in each]
         else:
             raise UnsupportedError("a carried value that is a sequence only in some iterations")
-    return reduce(common_spec, specs) if specs else None
+    return reduce(common_item, specs) if specs else None
 
 
 def pack(sequence: Any, item: TensorSpec) -> PackedSequence:
@@ -37,19 +37,13 @@ def pack(sequence: Any, item: TensorSpec) -> PackedSequence:
     return PackedSequence(item, *sequence.tensors)
 
 
-def loop_with_sequences(
-    step: Step,
-    carried: Sequence[Any],
-    limit: Extent | None,
-    proceed: Tensor | None = None,
-    unroll: bool = False,
+def build_sequence_loop(
+    step: Step, start: Iteration, first: int, limit: Extent | None
 ) -> list[Any]:
-    """`loops.loop`, whose carried values may be sequences."""
-    return loop(step, carried, limit, proceed, unroll, _build_loop)
+    """`build_loop`, for carried values that may be sequences.
 
-
-def _build_loop(step: Step, start: Iteration, first: int, limit: Extent | None) -> list[Any]:
-    """It is built again until each sequence's type covers all that the body puts into it."""
+    It is built again until each sequence's type covers all that the body puts into it.
+    """
     values: Sequence[Value] = start.carried
     items = {i: item_of(x) for i, x in enumerate(values) if _is_sequence(x)}
     if not all(i in items or isinstance(x, Tensor) for i, x in enumerate(values)):
@@ -102,7 +96,9 @@ def collect(count: Extent, width: int, row: Callable[[Tensor], Sequence[Tensor]]
         longer: list[Any] = [[*s, x] if isinstance(s, list) else s.append(x) for s, x in pairs]
         return Iteration(constant(True), longer, [])
 
-    return loop_with_sequences(step, [[]] * width, count)
+    empty: list[Any] = [[]] * width
+    sequences: list[Any] = loop(step, empty, count, build=build_sequence_loop)
+    return sequences
 
 
 def concatenate(sequence: PackedSequence, axis: int, is_new_axis: bool) -> Tensor:

@@ -10,7 +10,7 @@ from baton.frontend.onnx.arrays import scalar
 from baton.frontend.onnx.branches import at_one_rank, branch
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.loops import Iteration, loop, row_of
-from baton.frontend.onnx.sequences import loop_with_sequences
+from baton.frontend.onnx.sequences import build_sequence_loop
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.tensor import Extent, Tensor, constant
 from baton.frontend.onnx.values import Value
@@ -55,7 +55,8 @@ def convert_loop(
     has_optionals = isinstance(limit, int) and any(each is None for each in initial)
     importer.copies *= max(limit, 1) if is_short and isinstance(limit, int) else 1
     try:
-        return tuple(loop_with_sequences(step, initial, limit, proceed, is_short or has_optionals))
+        unroll = is_short or has_optionals
+        return tuple(loop(step, initial, limit, proceed, unroll, build_sequence_loop))
     finally:
         importer.copies = outer
 
