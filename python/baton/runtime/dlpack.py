@@ -1,6 +1,7 @@
 """Reads other libraries' tensors by DLPack. NumPy's reader takes no bfloat16 or bare capsule."""
 
 import ctypes
+from collections.abc import Sequence
 from ctypes import (
     POINTER,
     c_char_p,
@@ -105,17 +106,31 @@ def view(value: Any, *, is_writable: bool = False) -> np.ndarray:
     except TypeError:
         raise BufferError(f"its dtype is {tensor.dtype_name}") from None
     shape = tuple(tensor.shape[: tensor.ndim]) if tensor.ndim else ()
+    strides = [n * dtype.itemsize for n in tensor.strides[: tensor.ndim]] if tensor.strides else []
+    is_writable = is_writable and not _is_read_only(capsule)
+    return view_at(tensor.address, shape, dtype, capsule, strides=strides, is_writable=is_writable)
+
+
+def view_at(
+    address: int,
+    shape: Sequence[int],
+    dtype: np.dtype,
+    owner: object = None,
+    *,
+    strides: Sequence[int] = (),
+    is_writable: bool,
+) -> np.ndarray:
+    """An array on this memory, which keeps `owner` alive. Without strides, it is row-major."""
     if 0 in shape:
         return np.empty(shape, dtype)
-    strides = [n * dtype.itemsize for n in tensor.strides[: tensor.ndim]] if tensor.strides else []
     interface = {
         "version": 3,
-        "data": (tensor.address, not is_writable or _is_read_only(capsule)),
-        "shape": shape,
+        "data": (address, not is_writable),
+        "shape": tuple(shape),
         "strides": tuple(strides) or None,
         "typestr": f"|V{dtype.itemsize}",
     }
-    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=capsule)).view(dtype)
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=owner)).view(dtype)
 
 
 def _is_read_only(capsule: object) -> bool:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -70,17 +68,9 @@ def array_at(address: int, shape: Sequence[int], element_type: Any) -> np.ndarra
     dtype, extents = as_dtype(element_type), tuple(map(int, shape))
     if min(extents, default=0) < 0:
         raise InputError(f"a buffer cannot have the shape {list(extents)}")
-    if not math.prod(extents):
-        return np.empty(extents, dtype)
-    if not address:
+    if not address and 0 not in extents:
         raise InputError(f"a buffer of the shape {list(extents)} cannot be at the address 0")
-    interface = {
-        "version": 3,
-        "data": (address, False),
-        "shape": extents,
-        "typestr": f"|V{dtype.itemsize}",
-    }
-    return np.asarray(SimpleNamespace(__array_interface__=interface)).view(dtype)
+    return dlpack.view_at(address, extents, dtype, is_writable=True)
 
 
 class OrtValue:

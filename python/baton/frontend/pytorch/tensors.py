@@ -1,12 +1,12 @@
 """PyTorch's tensors as NumPy's arrays and back, in the same memory."""
 
 from functools import cache
-from types import SimpleNamespace
 
 import numpy as np
 import torch
 
 from baton.errors import UnsupportedError
+from baton.runtime.dlpack import view_at
 from baton.runtime.dtypes import dtype_named
 
 
@@ -19,16 +19,8 @@ def to_array(tensor: torch.Tensor) -> np.ndarray:
     if tensor.is_complex():
         tensor = torch.view_as_real(tensor)
     dtype = _numpy_dtype(tensor.dtype)
-    if not tensor.numel():
-        return np.empty(tensor.shape, dtype)
     # `Tensor.numpy` and DLPack count as writes, and the first also forbids resizing for good.
-    interface = {
-        "version": 3,
-        "data": (tensor.const_data_ptr(), True),
-        "shape": tensor.shape,
-        "typestr": f"|V{dtype.itemsize}",
-    }
-    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=tensor)).view(dtype)
+    return view_at(tensor.const_data_ptr(), tensor.shape, dtype, tensor, is_writable=False)
 
 
 def to_tensor(array: np.ndarray, dtype: torch.dtype) -> torch.Tensor:
