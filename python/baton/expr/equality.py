@@ -7,12 +7,13 @@ before is just a number. Two things are equal when their streams are.
 import hashlib
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from baton.expr.foreign import Foreign
 from baton.expr.module import IRModule
 from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Tuple, TupleGetItem, Var
 from baton.expr.printer import describe
@@ -63,6 +64,8 @@ class _Tokens:
             return self._expand_expr(item)
         if isinstance(item, Type):
             return (self._type_token(item),)
+        if isinstance(item, Foreign):
+            return item.structure(self._number)
         if isinstance(item, _Separate):
             self._numbers.clear()
             return self._expand(item.function)
@@ -79,11 +82,14 @@ class _Tokens:
             return ("array", item.shape, str(item.dtype)), data.data
         return (int(item) if isinstance(item, int) else item,)
 
+    def _number(self, variable: Hashable, binds: bool = False) -> Hashable:
+        if binds or (self._map_free_vars and variable not in self._numbers):
+            self._numbers[variable] = next(self._counter)
+        return self._numbers.get(variable, variable)
+
     def _expand_expr(self, node: Expr) -> tuple[Any, ...]:
         if isinstance(node, Var):
-            if self._map_free_vars and node.vid not in self._numbers:
-                self._numbers[node.vid] = next(self._counter)
-            return ("var", self._numbers.get(node.vid, node.vid)), node.type_annotation
+            return ("var", self._number(node.vid)), node.type_annotation
         if isinstance(node, Op):
             return (("op", node.name),)
         if isinstance(node, GlobalVar):

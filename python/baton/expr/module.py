@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 from mlir import ir
 
 from baton.errors import ModelError, UnsupportedError
+from baton.expr.foreign import ForeignFunction
 from baton.expr.from_dialect import module_from_dialect
 from baton.expr.inference import infer_functions, infer_types
 from baton.expr.nodes import Expr, Function, GlobalVar, types_on_demand
@@ -49,9 +50,10 @@ class IRModule:
         type_defs: Mapping[Any, Any] | None = None,
     ) -> IRModule:
         """A module whose `main` is `expr`, or a function of its free variables."""
-        if not isinstance(expr, Expr):
+        if not isinstance(expr, Expr | ForeignFunction):
             raise TypeError(f"expected a Relay expression, but found {type(expr).__name__}")
-        main = expr if isinstance(expr, Function) else Function(free_vars(expr), expr)
+        is_function = isinstance(expr, Function | ForeignFunction)
+        main: Any = expr if is_function else Function(free_vars(expr), expr)
         module = IRModule(functions, type_defs)
         module[main.attrs.get("global_symbol", ENTRY)] = main
         return module
@@ -69,6 +71,8 @@ class IRModule:
         self, context: ir.Context | None = None, origins: Origins | None = None
     ) -> ir.Module:
         """A new module of the relay dialect. Types are inferred if they are missing."""
+        if foreign := self._foreign:
+            return foreign.module_to_dialect(self._functions, self.attrs, context)
         return module_to_dialect(self.typed()._functions, self.attrs, context, origins)
 
     def _read(self, source: ir.Module | ir.Operation, origins: Origins | None) -> None:
@@ -83,6 +87,12 @@ class IRModule:
             self._read(*self._dialect)
             self._dialect = None
         return self._expressions
+
+    @property
+    def _foreign(self) -> ForeignFunction | None:
+        """One of the functions, if they are of another language than Relay."""
+        first = None if self._dialect else next(iter(self._expressions.values()), None)
+        return first if isinstance(first, ForeignFunction) else None
 
     def edited_as_mlir(self, edit: Callable[[ir.Module], None], consume: bool = False) -> IRModule:
         """A module like this one, but that `edit` has changed its form in the dialect.
@@ -101,6 +111,8 @@ class IRModule:
 
     def typed(self, consume: bool = False) -> IRModule:
         """A copy with types throughout. With `consume`, it may be this module."""
+        if self._foreign:
+            raise UnsupportedError("this takes a Relay module; for Relax, see baton.relax")
         if self._is_typed and consume:
             return self
         result = self.clone()
@@ -186,21 +198,23 @@ class IRModule:
     def __getitem__(self, key: Key) -> Function:
         name = self.get_global_var(_name(key)).name_hint
         function = self._functions[name]
-        if function._checked_type_ is None:
+        if isinstance(function, Function) and function._checked_type_ is None:
             function._home = self, name
         return function
 
-    def __setitem__(self, key: Key, function: Expr) -> None:
+    def __setitem__(self, key: Key, function: Any) -> None:
         name = _name(key)
-        if not isinstance(function, Function):
+        if not isinstance(function, Function | ForeignFunction):
             raise TypeError(f"@{name} must be a relay.Function, not {type(function).__name__}")
         if self._functions.get(name) is function:
             return
-        if free := free_vars(function):
+        if self._functions and bool(self._foreign) != isinstance(function, ForeignFunction):
+            raise ModelError(f"@{name} would mix Relay and Relax in one module")
+        if isinstance(function, Function) and (free := free_vars(function)):
             listed = ", ".join(f"%{each.name_hint}" for each in free)
             raise ModelError(f"@{name} has free variables: {listed}")
         self._globals.setdefault(name, key if isinstance(key, GlobalVar) else GlobalVar(name))
-        self._functions[name] = function
+        self._functions[name] = cast(Function, function)
         self._is_typed = False
 
     def __delitem__(self, key: Key) -> None:
@@ -217,10 +231,18 @@ class IRModule:
     def astext(
         self, show_meta_data: bool = True, annotate: Callable[[Expr], str] | None = None
     ) -> str:
-        return astext(self, show_meta_data, annotate)
+        return self.script() if self._foreign else astext(self, show_meta_data, annotate)
 
-    def __repr__(self) -> str:
+    def script(self, **_options: Any) -> str:
+        """The module as its language's text. TVM's options for the style change nothing."""
+        if foreign := self._foreign:
+            return foreign.module_text(self._functions, self.attrs)
         return astext(self, is_bare=True)
+
+    def show(self, *_style: Any, **options: Any) -> None:
+        print(self.script(**options))
+
+    __repr__ = script
 
 
 class MissingFunctionError(ModelError, ValueError):
