@@ -300,8 +300,28 @@ def test_partition_conversions():
     assert show(mod["quantize_inputs"].body) == "cast(clip(round(multiply(x, c))))"
     assert_close(run(mod, DATA).numpy(), run(quantized(body), DATA).numpy(), 0)
     assert "dequantize_outputs" in quantized(relay.exp(body), partition_conversions="enabled")
-    with pytest.raises(ModelError, match="exp is still in floats"):
+    with pytest.raises(ModelError, match="exp is still in floats") as raised:
         quantized(relay.exp(body), partition_conversions="fully_integral")
+    assert isinstance(raised.value, AssertionError)
+
+
+def test_a_batched_product_is_quantized_though_dense_layers_are_skipped():
+    a, b = (relay.var(name, shape=(2, 3, 8)) for name in "ab")
+    weight, product = relay.const(random(2, 3, 8)), relay.nn.batch_matmul
+    assert show(annotated(product(a, b)).body) == "batch_matmul(I(a), I(b))"
+    assert show(annotated(product(a, weight)).body) == "batch_matmul(I(a), W(c))"
+    body = product(product(weight, a), product(a, b), transpose_b=False)
+    assert show(annotated(body).body) == (
+        "batch_matmul(I(batch_matmul(W(c), I(a))), I(batch_matmul(I(a), I(b))))"
+    )
+
+    config = {"dtype_weight": "int16", "nbit_weight": 12}
+    mod, arrays = quantized(body, **config), (random(2, 3, 8, seed=1), random(2, 3, 8, seed=2))
+    products = calls(relay.transform.InferType()(mod)["main"], "nn.batch_matmul")
+    dtypes = [[each.checked_type.dtype for each in (*call.args, call)] for call in products]
+    assert dtypes == [["int16", "int8", "int32"], *[["int8", "int8", "int32"]] * 2]
+    simulation = quantized(body, do_simulation=True, **config)
+    assert_close(run(mod, *arrays, kind="graph").numpy(), run(simulation, *arrays).numpy())
 
 
 def test_a_product_that_could_overflow_int32_stays_in_floats():

@@ -1,7 +1,7 @@
 """Inserts `simulated_quantize` wherever a value is to be rounded.
 
 Its scale and bounds are new parameters of the function, for calibration to bind. Only float32
-convolutions and dense layers start a quantized region.
+convolutions, dense layers and batched products start a quantized region.
 """
 
 import itertools
@@ -19,7 +19,7 @@ from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.quantize.simulated.config import SIMULATED, QAnnotateKind, QConfig
 from baton.passes.quantize.simulated.forward import Forward, apply, called_on, each_entry
 
-PRODUCTS = ("nn.conv2d", "nn.conv1d", "nn.dense")
+PRODUCTS = ("nn.conv2d", "nn.conv1d", "nn.dense", "nn.batch_matmul")
 MAX_POOLS = ("nn.max_pool1d", "nn.max_pool2d")
 KEEP_SCALE = (
     *("nn.relu", "reshape", "transpose", "strided_slice", "nn.batch_flatten"),
@@ -55,6 +55,8 @@ class _Annotator(Forward[_Annotated]):
         name, kinds = call.op.name, list(map(_kind, args))
         if self._is_skipped(call):
             return None
+        if name == "nn.batch_matmul":
+            return _Annotated(called_on(call, self._factors(call, args)), _ACTIVATION)
         if name in PRODUCTS:
             operands = [self._as_input(args[0]), self._simulate(args[1], _WEIGHT)]
             return _Annotated(called_on(call, operands), _ACTIVATION)
@@ -97,7 +99,7 @@ class _Annotator(Forward[_Annotated]):
         return [left.expr, self._as_input(right) if are_wide else right.expr]
 
     def _factors(self, call: Call, args: list[Any]) -> list[Expr]:
-        if all(map(_kind, args)):
+        if call.op.name == "multiply" and all(map(_kind, args)):
             raise ModelError(
                 "a multiply of two quantized values cannot be quantized; "
                 "leave it out of debug_enabled_ops, or skip one of the layers before it"

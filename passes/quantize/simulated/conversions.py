@@ -14,6 +14,10 @@ _CONVERSIONS = ("add", "multiply", "right_shift", "clip", "round", "cast")
 _NAMES = ("quantize_inputs", "quantized_main", "dequantize_outputs")
 
 
+class NotIntegralError(ModelError, AssertionError):
+    """Floats remain in a program that was to be fully integral. Relay asserts that none do."""
+
+
 def _operands(node: Expr) -> list[Expr]:
     return [each for each in node.children if not isinstance(each, Constant | Op)]
 
@@ -58,7 +62,7 @@ def split_conversions(module: IRModule, *, must_be_integral: bool) -> IRModule:
     floats = [node for node in core[:-1] if not isinstance(node, Op) and _is_float(node)]
     if must_be_integral and floats:
         name = operator_name(floats[-1]) or "a value"
-        raise ModelError(f"the quantized program is not fully integral: {name} is still in floats")
+        raise NotIntegralError(f"the program is not fully integral: {name} is still in floats")
 
     parts = _function(main.params, starts), _function(starts, ends), _function(ends, results)
     if not isinstance(main.body, Tuple):

@@ -14,6 +14,7 @@ import numpy as np
 from baton.errors import ModelError
 from baton.expr.module import IRModule
 from baton.expr.nodes import Call, Constant, Expr, const
+from baton.expr.operators import operator_name
 from baton.ir.layout import Layout
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.quantize.simulated.annotate import KEEP_SCALE, MAX_POOLS, PRODUCTS
@@ -48,6 +49,21 @@ def _exponent(ratio: float) -> int | None:
     return exponent - 1 if fraction == 0.5 and abs(exponent - 1) <= 30 else None
 
 
+def _is_weight(expr: Any) -> bool:
+    return operator_name(expr) == SIMULATED and expr.attrs.kind == QAnnotateKind.WEIGHT
+
+
+def _depth(product: Call) -> float:
+    """The number of terms in each sum, which is infinite if it is not known."""
+    shape = product.args[1].checked_type.spec.shape
+    if product.op.name == "nn.batch_matmul":
+        summed = [shape[-1 if product.attrs.transpose_b else -2]]
+    else:
+        extents = Layout.parse(product.attrs.get("kernel_layout", "OI")).extents(shape)
+        summed = [extent for axis, extent in extents.items() if axis != "O"]
+    return math.inf if min(summed) < 0 else math.prod(summed)
+
+
 class _Realizer(Forward[_Scaled]):
     def __init__(self, config: QConfig) -> None:
         super().__init__()
@@ -64,7 +80,7 @@ class _Realizer(Forward[_Scaled]):
             return None
         first = args[0]
         if name in PRODUCTS and all(arg.is_narrow for arg in args) and not self._may_wrap(call):
-            operands = [first.cast(config.dtype_input), args[1].cast(config.dtype_weight)]
+            operands = list(map(_Scaled.cast, args, self._factor_dtypes(call)))
             return self._product(called_on(call, operands, out_dtype=self._wide), *args)
         if name == "multiply":
             return self._product(called_on(call, [arg.cast(self._wide) for arg in args]), *args)
@@ -82,15 +98,17 @@ class _Realizer(Forward[_Scaled]):
             return replace(first, data=called_on(call, [first.cast(dtype)]), dtype=dtype)
         return None
 
+    def _factor_dtypes(self, product: Call) -> list[str]:
+        """Either operand of a batched product may be a weight."""
+        config = self._config
+        return [config.dtype_weight if _is_weight(x) else config.dtype_input for x in product.args]
+
     def _may_wrap(self, product: Call) -> bool:
         """With other dtypes than the usual ones, the headroom is the user's choice."""
-        config, weight = self._config, product.args[1].checked_type.spec
-        limits = [np.iinfo(each) for each in (config.dtype_input, config.dtype_weight)]
+        limits = list(map(np.iinfo, self._factor_dtypes(product)))
         if self._wide != "int32" or any(each.bits > 8 for each in limits):
             return False
-        extents = Layout.parse(product.attrs.get("kernel_layout", "OI")).extents(weight.shape)
-        depth = math.prod(extent for axis, extent in extents.items() if axis != "O")
-        return depth * math.prod(each.max for each in limits) > np.iinfo(self._wide).max
+        return _depth(product) * math.prod(each.max for each in limits) > np.iinfo(self._wide).max
 
     def _product(self, data: Expr, left: _Scaled, right: _Scaled) -> _Scaled:
         return _Scaled(data, float(np.float32(left.scale * right.scale)), self._wide)
