@@ -7,6 +7,7 @@ from mlir import ir
 
 from baton.ir.dialect import Node, ops, shape_of
 from baton.passes.graph.parallel import (
+    ALONG_AN_AXIS,
     ChannelCombiner,
     Combiner,
     Cut,
@@ -43,7 +44,7 @@ class _ToBatch(Combiner):
         return _stack(operands)
 
     def can_follow(self, step: Node) -> bool:
-        return step.name != "nn.prelu"
+        return step.name != "nn.prelu" and super().can_follow(step)
 
     def follow(self, step: Node, operands: Sequence[ir.Value]) -> ir.Value:
         # A stack of biases is no longer a vector.
@@ -59,9 +60,19 @@ class _ToBatch(Combiner):
 
 
 class _ToWider(ChannelCombiner):
-    """Each branch is some of the units of one layer."""
+    """Each branch is some units of one layer. They lie along `axis`, counted from the end."""
 
     name = "nn.dense"
+    slices_list_all_axes = True
+
+    def __init__(self, axis: int = -1) -> None:
+        self._axis = axis
+
+    def channel_axis(self, anchor: Node) -> int:
+        return self._axis
+
+    def widths(self, anchors: Sequence[Node]) -> list[int]:
+        return [anchor.spec.shape[-1] for anchor in anchors]
 
     def key(self, node: Node) -> Hashable:
         return shape_of(node.operands[1])[1], node.attrs.out_dtype
@@ -72,21 +83,32 @@ class _ToWider(ChannelCombiner):
         return ops.nn.dense(data, joined_weights(anchors, 0), units=units, out_dtype=out_dtype)
 
     def can_join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> bool:
-        shapes = list(map(shape_of, operands))
+        axis = self._axis
+        shapes = [(1,) * -axis + shape_of(operand) for operand in operands]
         pairs = zip(shapes, self.widths(anchors), strict=True)
-        fits = all(shape[-1:] in ((), (1,), (width,)) for shape, width in pairs)
-        return fits and len({shape[:-1] for shape in shapes}) == 1
+        fits = all(shape[axis] in (1, width) for shape, width in pairs)
+        return fits and len({(*shape[:axis], *shape[axis:][1:]) for shape in shapes}) == 1
 
     def join(self, anchors: Sequence[Node], operands: Sequence[ir.Value]) -> ir.Value:
-        return super().join(anchors, list(map(_widened, operands, self.widths(anchors))))
+        return super().join(anchors, list(map(self._widened, operands, self.widths(anchors))))
 
+    def _widened(self, operand: ir.Value, width: int) -> ir.Value:
+        shape, axis = shape_of(operand), self._axis
+        if (missing := -axis - len(shape)) > 0:
+            operand = ops.expand_dims(operand, axis=0 if shape else -1, num_newaxis=missing)
+        elif shape[axis] == width:
+            return operand
+        return ops.repeat(operand, repeats=width, axis=len(shape_of(operand)) + axis)
 
-def _widened(operand: ir.Value, width: int) -> ir.Value:
-    if not (shape := shape_of(operand)):
-        return ops.repeat(ops.expand_dims(operand, axis=-1), repeats=width, axis=0)
-    if shape[-1] == width:
-        return operand
-    return ops.repeat(operand, repeats=width, axis=len(shape) - 1)
+    def can_follow(self, step: Node) -> bool:
+        return self._axis == -1 or step.name not in ALONG_AN_AXIS
+
+    def after(self, step: Node) -> Combiner:
+        if step.name != "expand_dims":
+            return self
+        rank = len(shape_of(step.operands[0]))
+        is_behind_units = step.attrs.axis % (rank + 1) > rank + self._axis
+        return _ToWider(self._axis - step.attrs.num_newaxis) if is_behind_units else self
 
 
 @register_pass("relay-combine-parallel-dense")

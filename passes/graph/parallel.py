@@ -22,7 +22,7 @@ from baton.passes.graph.scopes import block_of, hoisting, in_block_order, open_b
 from baton.passes.host.rewriter import Rewriter
 
 # They take a vector along one axis. If that is the last, it broadcasts as any other operand.
-_ALONG_AN_AXIS = ("nn.bias_add", "nn.prelu")
+ALONG_AN_AXIS = ("nn.bias_add", "nn.prelu")
 _NOT_CALLS = ("relay.tuple", "relay.var", "relay.let", "relay.yield", "func.return")
 
 type Cut = Callable[[], ir.Value]
@@ -58,7 +58,11 @@ class Combiner(ABC):
         """Builds what the branches share, and leaves each one's own ops to its cut."""
 
     def can_follow(self, step: Node) -> bool:
-        return True
+        return step.name != "expand_dims"
+
+    def after(self, step: Node) -> "Combiner":
+        """The combiner for the steps after this one, which may have moved the branches' axis."""
+        return self
 
     def follow(self, step: Node, operands: Sequence[ir.Value]) -> ir.Value:
         return build(step.name, *operands, **vars(step.attrs))
@@ -66,6 +70,9 @@ class Combiner(ABC):
 
 class ChannelCombiner(Combiner):
     """Lays the branches side by side along their results' channel axis."""
+
+    slices_list_all_axes = False
+    """Otherwise a slice's lists stop at the channel axis."""
 
     def channel_axis(self, anchor: Node) -> int:
         """Counted from the end, so that it holds for operands of any rank."""
@@ -86,15 +93,16 @@ class ChannelCombiner(Combiner):
         return ops.concatenate(ops.tuple(*operands), axis=axis)
 
     def separate(self, anchors: Sequence[Node], combined: ir.Value) -> list[Cut]:
-        before = len(shape_of(combined)) + self.channel_axis(anchors[0])
-        widths = self.widths(anchors)
+        axis, widths = self.channel_axis(anchors[0]), self.widths(anchors)
+        before = len(shape_of(combined)) + axis
+        after = -1 - axis if self.slices_list_all_axes else 0
         return [
             partial(
                 ops.strided_slice,
                 combined,
-                begin=[*[0] * before, offset],
-                end=[*[-1] * before, width],
-                strides=[1] * (before + 1),
+                begin=[*[0] * before, offset, *[0] * after],
+                end=[*[-1] * before, width, *[-1] * after],
+                strides=[1] * (before + 1 + after),
                 slice_mode="size",
             )
             for offset, width in zip(accumulate(widths, initial=0), widths, strict=False)
@@ -156,6 +164,7 @@ def _combine(rewriter: Rewriter, combiner: Combiner, anchors: Sequence[Node]) ->
             operands.insert(position, combined)
             combined = combiner.follow(steps[0], operands)
         merged.update(ends := steps)
+        combiner = combiner.after(steps[0])
 
     for name, neutral in combiner.optional_steps:
         followed, vectors = zip(*(_optional_step(x, name, neutral) for x in ends), strict=True)
@@ -208,7 +217,8 @@ def _next_step(end: Node) -> Node | None:
     step = Node.of(calls[0]) if len(calls) == 1 else None
     if not step or block_of(step.op) != block_of(end.op):
         return None
-    if step.name in _ALONG_AN_AXIS:
+    if step.name in ALONG_AN_AXIS:
         is_last_axis = step.attrs.axis in (-1, step.spec.rank - 1)
         return step if is_last_axis and step.operands[0] == end.result else None
-    return step if is_pointwise(step) and not step.name.endswith("_like") else None
+    is_elementwise = is_pointwise(step) and not step.name.endswith("_like")
+    return step if is_elementwise or step.name == "expand_dims" else None

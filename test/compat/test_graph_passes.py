@@ -5,7 +5,7 @@ import pytest
 
 from baton import relay
 from baton.relay import const, nn, transform
-from support.expressions import assert_becomes, assert_stays, primitive, tensors
+from support.expressions import apply, assert_becomes, assert_stays, primitive, tensors
 from support.programs import random
 
 x, y, image, kernel = tensors(x=(4, 6), y=(4, 6), image=(1, 4, 5, 5), kernel=(8, 4, 3, 3))
@@ -204,3 +204,29 @@ def test_simplify_expr_merges_clips_whose_ranges_meet():
     inner = relay.clip(data, -1, 0.5)
     assert_becomes(transform.SimplifyExpr(), relay.clip(inner, 0, 6), relay.clip(data, 0, 0.5))
     assert_stays(transform.SimplifyExpr(), relay.clip(inner, 1, 6))
+
+
+def test_a_wider_dense_layer_is_sliced_where_expand_dims_puts_its_units():
+    combine = transform.CombineParallelDense(2, to_batch=False)
+    w1, w2, b1, b2 = tensors(w1=(5, 6), w2=(3, 6), b1=(5, 1), b2=(3, 1))
+    wide = nn.dense(x, relay.concatenate((w1, w2), axis=0), units=8)
+
+    def branches(axis):
+        return [relay.expand_dims(nn.dense(x, w), axis) for w in (w1, w2)]
+
+    def cut(value, *bounds):
+        parts = [relay.strided_slice(value, *each, [1, 1, 1], slice_mode="size") for each in bounds]
+        return relay.Tuple(parts)
+
+    middle = ([0, 0, 0], [-1, 5, -1]), ([0, 5, 0], [-1, 3, -1])
+    assert_becomes(combine, relay.Tuple(branches(2)), cut(relay.expand_dims(wide, 2), *middle))
+    last = ([0, 0, 0], [-1, -1, 5]), ([0, 0, 5], [-1, -1, 3])
+    assert_becomes(combine, relay.Tuple(branches(-2)), cut(relay.expand_dims(wide, -2), *last))
+    first, second = branches(-1)
+    biased = relay.expand_dims(wide, -1) + relay.concatenate((b1, b2), axis=0)
+    assert_becomes(combine, relay.Tuple([first + b1, second + b2]), cut(biased, *middle))
+    # These lie along the new axis, and not along the units.
+    c1, c2 = const(random(5)), const(random(5, seed=1))
+    assert str(apply(combine, relay.Tuple([first * c1, second * c2]))).count("multiply") == 1
+    apply(combine, relay.Tuple([nn.bias_add(each, const([1.5]), -1) for each in (first, second)]))
+    apply(transform.CombineParallelDense(2), relay.Tuple(branches(0) + branches(0)))

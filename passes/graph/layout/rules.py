@@ -29,7 +29,18 @@ def plan_to_follow(node: Node, changes: Sequence[Change | None], extended: bool)
     rule = _RULES.get(node.name) or (_EXTENDED_RULES.get(node.name) if extended else None)
     if not rule or not changes[0] or not is_tensor(node.operands[0]):
         return None
+    if extended and _would_scatter_rows(node, changes[0]):
+        return None
     return rule(node, changes[0])
+
+
+def _would_scatter_rows(node: Node, change: Change) -> bool:
+    """Whether the op works on contiguous rows, and would lose that. Its kernel is fast on those."""
+    if node.name not in ("nn.layer_norm", "nn.l2_normalize", "topk"):
+        return False
+    axes = [node.attrs.axis] if isinstance(node.attrs.axis, int) else node.attrs.axis or ()
+    letters = [change.old.letters[axis] for axis in axes]
+    return change.old.letters[-1] in letters and change.new.letters[-1] not in letters
 
 
 def _leader(tensors: Sequence[ir.Value], changes: Sequence[Change | None], extended: bool) -> int:
@@ -67,6 +78,21 @@ def _along_axis(node: Node, change: Change) -> Plan | None:
     if not _whole_axis(change, axis) or change.block(axis):
         return None
     return Plan([change], [change], {"axis": change.position(axis)})
+
+
+def _topk(node: Node, change: Change) -> Plan | None:
+    plan = _along_axis(node, change)
+    return Plan([change], [change, change], plan.attrs) if plan else None
+
+
+def _l2_normalize(node: Node, change: Change) -> Plan | None:
+    if node.attrs.axis is None:
+        return _unchanged(node, change)
+    if not all(_whole_axis(change, axis) for axis in node.attrs.axis):
+        return None
+    named, letters = (change.old.letters[axis] for axis in node.attrs.axis), change.new.letters
+    axes = [letters.index(x) for axis in named for x in (axis, axis.lower()) if x in letters]
+    return Plan([change], [change], {"axis": axes})
 
 
 def _instance_norm(node: Node, change: Change) -> Plan | None:
@@ -176,18 +202,21 @@ _RULES: dict[str, Rule] = {
     "annotation.stop_fusion": _unchanged,
     "nn.batch_norm": _along_axis,
     "nn.dropout": _unchanged,
+    "nn.instance_norm": _instance_norm,
+    "nn.l2_normalize": _l2_normalize,
+    "nn.layer_norm": _along_axis,
     "nn.pad": _pad,
     "sized.slice": follow_sized_slice,
     "split": _split,
     "squeeze": _squeeze,
     "strided_slice": follow_slice,
+    "topk": _topk,
     "transpose": _transpose,
 }
 
 # Relay has no rule for these.
 _EXTENDED_RULES: dict[str, Rule] = {
     "nn.bias_add": _along_axis,
-    "nn.instance_norm": _instance_norm,
     "nn.prelu": _along_axis,
     "repeat": _along_axis,
     "reverse": _along_axis,

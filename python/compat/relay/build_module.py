@@ -134,7 +134,7 @@ def optimize(
     mod: IRModule | Function, target: Any = None, params: Mapping[str, Any] | None = None
 ) -> tuple[IRModule, dict[str, Any]]:
     """Bind `params`, and run the passes of `build` under the current `PassContext`."""
-    mod = with_params(_as_module(mod), params)
+    mod, target = with_params(_as_module(mod), params), _as_target(target)
     # A back end's functions stay global, which is how the driver finds them.
     is_partitioned = any("Compiler" in each.attrs for each in mod.functions.values())
     passes = [
@@ -156,9 +156,10 @@ def optimize(
         transform.SimplifyExprPostAlterOp(),
         transform.FastMath(),
         transform.FoldConstant(),
+        transform.SplitArgs(target.max_function_args),
         transform.FuseOps(),
     ]
-    with _as_target(target):
+    with target:
         mod = transform.InferType()(Sequential(passes)(mod))
         return transform.InferType()(mod if is_partitioned else transform.Inline()(mod)), {}
 

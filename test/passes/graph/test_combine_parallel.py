@@ -52,7 +52,7 @@ def test_form_of_a_wider_layer():
         (lambda y, i: ops.tanh(ops.clip(y, a_min=0, a_max=i)), False, False),
         (lambda y, i: ops.tanh(ops.subtract(*[y, const(4)][:: 1 if i else -1])), False, False),
         (lambda y, i: ops.tanh(ops.add(y, ops.exp(y))), False, False),
-        (lambda y, i: ops.tanh(ops.expand_dims(y, axis=0)), False, False),
+        (lambda y, i: ops.tanh(ops.expand_dims(y, axis=0)), False, True),
     ],
 )
 def test_which_steps_merge(step, in_batch, in_wider):

@@ -1,36 +1,42 @@
 """The dataflow passes that take no Python functions."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from baton.errors import OptionError
 from baton.expr.module import IRModule
-from baton.expr.nodes import Expr, Function
+from baton.expr.nodes import Expr, Function, Var
 from baton.ir.module import ENTRY
 from baton.passes import format_pass, run_pipeline
+from baton.passes.graph.change_batch import with_batch
 from baton.target import Target
 from baton.transform.builtin.table import TYPES, built_in, dialect_pass, users_attributes
 from baton.transform.context import PassContext
-from baton.transform.passes import DialectPass, Pass, PassInfo
+from baton.transform.passes import DialectPass, ExprFunctionPass, Pass, PassInfo
 from baton.transform.sequential import Sequential
 
 __all__ = [
     "BackwardFoldScaleAxis",
     "CanonicalizeCast",
     "CanonicalizeOps",
+    "ChangeBatch",
     "CombineParallelBatchMatmul",
     "CombineParallelConv2D",
     "CombineParallelDense",
     "DefuseOps",
+    "DivToMul",
     "DynamicToStatic",
     "FastMath",
     "FoldConstant",
     "FoldConstantExpr",
+    "FoldExplicitPadding",
     "FoldScaleAxis",
     "ForwardFoldScaleAxis",
     "FuseOps",
     "SimplifyExpr",
     "SimplifyExprPostAlterOp",
     "SimplifyInference",
+    "SplitArgs",
     "ToMixedPrecision",
 ]
 
@@ -95,6 +101,37 @@ def CanonicalizeOps() -> Pass:
 def CanonicalizeCast() -> Pass:
     """Give each elementwise user of a widening cast its own copy."""
     return dialect_pass("CanonicalizeCast", 3, "relay-canonicalize-cast")
+
+
+@built_in
+def FoldExplicitPadding() -> Pass:
+    """Merge a constant `nn.pad` into the padding of the convolution or pool after it."""
+    return dialect_pass("FoldExplicitPadding", 0, "relay-fold-explicit-padding")
+
+
+@built_in
+def DivToMul() -> Pass:
+    """Multiply by a float constant's reciprocal, in place of dividing by it."""
+    return dialect_pass("DivToMul", 0, "relay-div-to-mul")
+
+
+def SplitArgs(max_function_args: int) -> Pass:
+    """Cut a `concatenate` of too many tensors into a chain. 0 means no limit."""
+    return dialect_pass(
+        "SplitArgs", 1, "relay-split-args", max_function_args=int(max_function_args)
+    )
+
+
+def ChangeBatch(data: Mapping[Var, int], batch_size: int = 16) -> Pass:
+    """Give another extent to the batch axis of each parameter in `data`."""
+    # Inference makes new variables, which keep their `vid`.
+    axes = {param.vid: axis for param, axis in data.items()}
+    named = tuple(f"{param.name_hint}:{axis}" for param, axis in data.items())
+    return ExprFunctionPass(
+        PassInfo(1, "ChangeBatch"),
+        lambda mod: with_batch(mod, lambda param: axes.get(param.vid), batch_size),
+        format_pass("relay-change-batch", data=named, batch_size=batch_size),
+    )
 
 
 @built_in
