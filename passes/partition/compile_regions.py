@@ -2,6 +2,8 @@
 
 That function takes flat tensors, and then the back end's constants, which are weights like any
 others. It is one step of the plan.
+
+A code generator, `relay.ext.NAME`, wins over a back end `NAME`.
 """
 
 import math
@@ -18,47 +20,59 @@ from baton.ir.dialect.types import to_type
 from baton.ir.layout import Layout
 from baton.ir.module import functions
 from baton.ir.native import native
-from baton.offload import Operation, Region, Tensor, find_backend
-from baton.offload.registry import blaming
+from baton.offload import Backend, CompiledRegion, Operation, Region, Tensor, find_backend
+from baton.offload.registry import GENERATED, blaming
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.records import REGION_INFO, set_record
 from baton.passes.graph.matching import CONVOLUTIONS, with_type
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-from baton.passes.partition.read_region import read_region
+from baton.passes.partition.code_generators import Generators, has_generator
+from baton.passes.partition.read_region import read_region, read_signature
 
 COMPILER = "relay.Compiler"
+_SYMBOL = "relay.global_symbol"
 
 
 @register_pass("relay-compile-regions", dialects=["func"])
 def compile_regions(rewriter: Rewriter) -> None:
     """Have each `Compiler` function compiled by the back end that it names."""
+    generators = Generators()
     for function in functions(rewriter.root):
         if COMPILER in function.attributes:
-            _replace_body(rewriter, function.operation, function.name.value)
+            _replace_body(rewriter, function.operation, function.name.value, generators)
             function.attributes["sym_visibility"] = ir.StringAttr.get("private")
     # Relay's Inline pass, and older code, leave a region as an inline function.
     for op in native.find_ops(rewriter.root, PREFIX + "fused", []):
         if COMPILER in op.attributes and rewriter.is_live(op):
-            symbol = PREFIX + "global_symbol"
-            name = op.attributes[symbol].value if symbol in op.attributes else "region"
-            _replace_body(rewriter, op.operation, name)
+            _replace_body(rewriter, op.operation, "region", generators)
             inline_block(rewriter, Node(op), op.regions[0].blocks[0], *op.operands)
 
 
-def _replace_body(rewriter: Rewriter, holder: ir.Operation, name: str) -> None:
+def _replace_body(
+    rewriter: Rewriter, holder: ir.Operation, name: str, generators: Generators
+) -> None:
     require_module(rewriter)
     block = holder.regions[0].blocks[0]
     *body, terminator = (op.operation for op in block)
-    backend = holder.attributes[COMPILER].value
+    compiler = holder.attributes[COMPILER].value
     del holder.attributes[COMPILER]
+    name = holder.attributes[_SYMBOL].value if _SYMBOL in holder.attributes else name
+    is_generated = has_generator(compiler)
+    region, results = (read_signature if is_generated else read_region)(name, block)
+    if region.outputs:
+        backend = find_backend(GENERATED if is_generated else compiler)
+        with blaming(compiler, f"compile {name}"):
+            if is_generated:
+                compiled = generators.compile(compiler, region, holder)
+            else:
+                compiled = backend.compile(region)
     with rewriter.at(terminator, *body):
-        region, results = read_region(name, block)
         inputs = [leaf for argument in block.arguments for leaf in _leaves(argument)]
         values = dict(zip(region.inputs, inputs, strict=True))
         if region.outputs:
-            outputs = _call(rewriter, backend, region, inputs)
+            outputs = _call(rewriter, compiler, backend, region, compiled, inputs)
             values.update(zip(region.outputs, outputs, strict=True))
         old = list(terminator.operands)
         new = [with_type(_rebuilt(r, values), x.type) for r, x in zip(results, old, strict=True)]
@@ -82,15 +96,20 @@ def _rebuilt(result: Any, values: dict[Tensor, ir.Value]) -> ir.Value:
     return values[result] if result in values else ops.constant(result.data)
 
 
-def _call(rewriter: Rewriter, name: str, region: Region, inputs: list[ir.Value]) -> list[ir.Value]:
-    backend = find_backend(name)
+def _call(
+    rewriter: Rewriter,
+    name: str,
+    backend: Backend,
+    region: Region,
+    compiled: CompiledRegion,
+    inputs: list[ir.Value],
+) -> list[ir.Value]:
     with blaming(name, f"compile {region.name}"):
-        compiled = backend.compile(region)
         constants = [np.asarray(each) for each in compiled.constants]
         tensors: list[Any] = [*region.inputs, *constants, *region.outputs]
         record = {
             "name": region.name,
-            "backend": name,
+            "backend": GENERATED if has_generator(name) else name,
             "device": backend.device,
             "description": compiled.description,
             "addresses": len(tensors) + 1,

@@ -24,6 +24,16 @@ def read_region(name: str, block: ir.Block) -> tuple[Region, tuple[Any, ...]]:
     return Region(name, flatten(arguments), outputs, operations), results
 
 
+def read_signature(name: str, block: ir.Block) -> tuple[Region, tuple[Any, ...]]:
+    """The same without the operations, and with an output for every tensor of the results."""
+    reader, terminator = _Reader(name), block.operations[len(block.operations) - 1]
+    arguments, results = (
+        tuple(reader.new_tensors(from_type(each.type)) for each in values)
+        for values in (block.arguments, terminator.operands)
+    )
+    return Region(name, flatten(arguments), flatten(results), ()), results
+
+
 class _Reader:
     def __init__(self, name: str) -> None:
         self._name = name

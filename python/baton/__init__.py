@@ -17,6 +17,7 @@ from baton.errors import (
     TVMError,
     UnsupportedError,
 )
+from baton.support.discovery import install_aliases as _install_aliases
 from baton.support.discovery import lazy_names as _lazy_names
 from baton.support.installation import VERSION as __version__  # noqa: F401
 from baton.support.installation import explain_missing_compiler as _explain_missing_compiler
@@ -46,3 +47,4 @@ __getattr__ = _lazy_names(
 )
 
 _explain_missing_compiler()
+_install_aliases()

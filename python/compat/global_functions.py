@@ -1,8 +1,10 @@
 """TVM's names for the table of callbacks, through which its users plug in hooks and back ends."""
 
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
+from baton.contrib import ccompiler  # noqa: F401 (registers itself)
 from baton.errors import OptionError
 from baton.offload.registry import find_backend, has_backend
 from baton.passes.host.callbacks import CALLBACKS
@@ -23,15 +25,30 @@ def register_func(func_name: Any, f: Any = None, override: bool = False) -> Any:
 
 
 def get_global_func(name: str, allow_missing: bool = False) -> Callable[..., Any] | None:
-    found = CALLBACKS.get(name) or _code_generator(name)
+    found = CALLBACKS.get(name) or _by_prefix(name)
     if found is None and not allow_missing:
         raise OptionError(f"no function is registered as {name!r}")
     return found
 
 
-def _code_generator(name: str) -> Callable[..., Any] | None:
+def _relay_generator(backend: str) -> Callable[..., Any] | None:
     """Relay's users ask for `relay.ext.dnnl` to learn whether that back end can run here."""
-    prefix, _, backend = name.rpartition(".")
-    if prefix == "relay.ext" and has_backend(backend) and find_backend(backend).is_installed():
+    if has_backend(backend) and find_backend(backend).is_installed():
         return find_backend(backend).compile
+    return None
+
+
+def _relax_generator(backend: str) -> Callable[..., Any] | None:
+    # Relay's programs should not pay for loading Relax.
+    return pkgutil.resolve_name("baton.relax.backend.codegen:code_generator")(backend)
+
+
+# Each answers for the unregistered names that start with its prefix, given the rest of the name.
+_BY_PREFIX = {"relay.ext.": _relay_generator, "relax.ext.": _relax_generator}
+
+
+def _by_prefix(name: str) -> Callable[..., Any] | None:
+    for prefix, find in _BY_PREFIX.items():
+        if name.startswith(prefix):
+            return find(name.removeprefix(prefix))
     return None

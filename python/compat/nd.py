@@ -1,7 +1,8 @@
 """TVM's functions for making arrays and devices. `ctx` is the older name of `device`."""
 
-from collections.abc import Sequence
-from typing import Any
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -12,6 +13,26 @@ from baton.runtime.ndarray import Device, NDArray
 __all__ = ["Device", "NDArray", "array", "context", "cpu", "cuda", "device", "empty", "gpu"]
 
 _DEVICE_TYPES = {"cpu": 1, "llvm": 1, "c": 1, "cuda": 2, "gpu": 2, "nvptx": 2}
+
+
+class ShapeTuple(tuple[int, ...]):
+    """A shape as a value of a running program."""
+
+    __slots__ = ()
+
+    def __new__(cls, shape: Iterable[SupportsIndex] = ()) -> "ShapeTuple":
+        return super().__new__(cls, map(operator.index, shape))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, list | tuple) and tuple(self) == tuple(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = tuple.__hash__
+
+    def __repr__(self) -> str:
+        return f"ShapeTuple({list(self)})"
 
 
 def device(dev_type: Any, dev_id: int = 0) -> Device:

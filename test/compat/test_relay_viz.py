@@ -5,7 +5,7 @@ from baton import relay
 from baton.contrib import relay_viz
 from baton.contrib.relay_viz.dot import DotPlotter, DotVizParser
 from baton.contrib.relay_viz.interface import Plotter, VizEdge, VizGraph, VizNode, VizParser
-from baton.contrib.relay_viz.terminal import TermPlotter, TermVizParser
+from baton.contrib.relay_viz.terminal import TermGraph, TermPlotter, TermVizParser
 
 
 def program():
@@ -139,3 +139,17 @@ def test_a_shared_node_is_expanded_under_each_prefix(capsys):
     y = relay.abs(x := relay.var("x", shape=(2,)))
     relay_viz.RelayVisualizer(baton.IRModule.from_expr(relay.Function([x], y * y + y))).render()
     assert capsys.readouterr().out.count("|--abs") == 3
+
+
+def test_a_subclass_of_the_terminals_plotter(capsys):
+    class Loud(TermGraph):
+        def node(self, viz_node):
+            super().node(VizNode(viz_node.identity, viz_node.type_name.upper(), viz_node.detail))
+
+    class LoudPlotter(TermPlotter):
+        def create_graph(self, name):
+            self._name_to_graph[name] = Loud(name)
+            return self._name_to_graph[name]
+
+    relay_viz.RelayVisualizer(program(), {}, LoudPlotter(), TermVizParser()).render()
+    assert "--CALL" in capsys.readouterr().out

@@ -6,4 +6,7 @@ It needs only NumPy, since the runtime imports it too. See docs/offload.md.
 
 from baton.offload.backend import Backend, CompiledRegion, Entry, NativeEntry, view
 from baton.offload.region import Operation, Region, Tensor
-from baton.offload.registry import find_backend, register_backend
+from baton.offload.registry import GENERATED, declare_backend, find_backend, register_backend
+
+# It runs whole models, and a model needs the registry, so the registry cannot name it.
+declare_backend(GENERATED, "baton.offload.generated:GeneratedCode")

@@ -14,6 +14,9 @@ B = TypeVar("B", bound=type[Backend])
 ENTRY_POINTS = "baton.backends"
 """The group in which another package names its subclass of `Backend`."""
 
+GENERATED = "relay.ext"
+"""The back end for what code generators return. Each is a callback, named `relay.ext.NAME`."""
+
 # All that running a model needs. `baton.passes.offload` extends these.
 _BUILT_IN = {
     "cudnn": "baton.offload.cudnn:CudnnRuntime",
@@ -35,16 +38,21 @@ def extend_backend(backend: B) -> B:
     return register_backend(backend) if is_free else backend
 
 
+def declare_backend(name: str, path: str) -> None:
+    """Add a built-in back end as "module:class", which is imported on its first use."""
+    _BUILT_IN[name] = path
+
+
 def has_backend(name: str) -> bool:
     return name in _backends or name in _BUILT_IN or name in _installed()
 
 
 def find_backend(name: str) -> Backend:
     if not has_backend(name):
-        known = ", ".join(sorted({*_backends, *_BUILT_IN, *_installed()}))
+        known = ", ".join(sorted({*_backends, *_BUILT_IN, *_installed()} - {GENERATED}))
         raise BackendError(
             f"there is no back end {name!r} (there are {known}); install the package that "
-            "provides it, or call baton.offload.register_backend"
+            f"provides it, call baton.offload.register_backend, or register {GENERATED}.{name}"
         )
     if name not in _backends:
         with blaming(name, "start"):

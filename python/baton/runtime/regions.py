@@ -5,8 +5,8 @@ from collections.abc import Generator, Sequence
 from typing import Any
 
 from baton.errors import BackendError
-from baton.offload import Entry, NativeEntry, find_backend
-from baton.offload.registry import blaming
+from baton.offload.backend import Entry, NativeEntry
+from baton.offload.registry import blaming, find_backend
 from baton.runtime.manifest import RegionInfo
 
 _NO_REASON = "its native code reported a failure"

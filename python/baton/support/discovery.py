@@ -35,11 +35,23 @@ def lazy_names(package: str, own: Mapping[str, str] | None = None) -> Callable[[
             return getattr(importlib.import_module(homes[name]), name)
         if name == "__all__":
             return [each for each in (*vars(sys.modules[package]), *homes) if each[0] != "_"]
-        if name.isidentifier() and name[0] != "_" and importlib.util.find_spec(f"{package}.{name}"):
+        if name.isidentifier() and name[0] != "_" and _has_submodule(package, name):
             return importlib.import_module(f"{package}.{name}")
         raise AttributeError(f"module {package!r} has no attribute {name!r}")
 
     return find
+
+
+def install_aliases() -> None:
+    """Let the table of aliases add its hooks to Python's imports."""
+    if importlib.util.find_spec(ALIASES):
+        importlib.import_module(ALIASES).install()
+
+
+def _has_submodule(package: str, name: str) -> bool:
+    if sys.modules.get(path := f"{package}.{name}"):
+        return True
+    return hasattr(sys.modules.get(package), "__path__") and bool(importlib.util.find_spec(path))
 
 
 def _aliases_of(package: str) -> dict[str, str]:

@@ -23,6 +23,7 @@ _COMPILER_MODULES = frozenset(
     for name in (
         *("autotvm", "driver", "frontend", "onnx_backend", "parser", "passes", "relay", "te"),
         *("tir", "transform", "tuning", "contrib.relay_viz", "runtime.inference_compiler"),
+        *("contrib.ccompiler", "relax", "runtime.vm", "script", "topi"),
         *("expr", "ir", "tools.check", "tools.quantize", "tools.tune", "tools.viz"),
     )
 )

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from baton.errors import ArtifactError
+from baton.errors import ArtifactError, UnsupportedError
+from baton.offload.generated import why_not_storable
 from baton.runtime.model import Model, load
 from baton.runtime.ndarray import Device, NDArray
 
@@ -28,7 +29,14 @@ class Module:
 
     def export_library(self, file_name: str | os.PathLike[str], *_: Any, **__: Any) -> None:
         """Write Baton's artifact, whatever the suffix. There is no linker to give options to."""
+        if reason := why_not_storable(self.model):
+            advice = "have it return a C source module, or what baton.build or relay.build gives"
+            raise UnsupportedError(f"the library cannot be exported: {reason}; {advice}")
         self.model.save(file_name)
+
+    def code_for(self, symbol: str) -> Model:
+        """As the result of a code generator, the module has its one model under any symbol."""
+        return self.model
 
 
 def load_module(path: str | os.PathLike[str], fmt: str = "") -> Module:

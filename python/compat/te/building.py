@@ -1,6 +1,6 @@
 """Compiles tensor expressions by themselves, outside any Relay program."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from mlir import ir
 from baton.driver.build import build_plan
 from baton.driver.contexts import read_contexts
 from baton.driver.options import Options
-from baton.errors import InputError, ModelError, UnsupportedError
+from baton.errors import InputError, ModelError, OptionError, UnsupportedError
 from baton.ir.module import building, finish_function, start_function
 from baton.ir.target import Target as CompilerTarget
 from baton.passes.codegen.emit.scope import inside
@@ -60,23 +60,20 @@ def _declare_signs(function: ir.OpView, key: str, tensors: Sequence[Tensor]) -> 
     function.attributes[key] = ir.ArrayAttr.get(described)
 
 
-def build(
-    inputs: Schedule, args: Sequence[Tensor], target: Any = None, name: str = "default_function"
-) -> Callable[..., None]:
-    """A function that takes an array for each tensor of `args`, and fills those that it computes.
+class BuiltFunction:
+    """Takes an array for each of its tensors, and fills those that it computes.
 
-    The schedule is called `inputs`, and there is a `name`, as in TVM.
+    It is also a module that exports itself as `entry_name`.
     """
-    text = Target(target or Target.current() or "llvm").compiler_text
-    machine = CompilerTarget.parse(text)
-    options = Options(machine, opt_level=0, **read_contexts(machine))
-    model = Model([build_plan(to_module(args, inputs, text), {}, options, WeightStore())], None)
 
-    def call(*arrays: Any) -> None:
-        if len(arrays) != len(args):
-            raise InputError(f"{name} takes {len(args)} arrays, not {len(arrays)}")
+    def __init__(self, model: Model, tensors: Sequence[Tensor], name: str) -> None:
+        self._model, self._tensors, self.entry_name = model, list(tensors), name
+
+    def __call__(self, *arrays: Any) -> None:
+        if len(arrays) != (count := len(self._tensors)):
+            raise InputError(f"{self.entry_name} takes {count} arrays, not {len(arrays)}")
         given, places = list[np.ndarray](), list[np.ndarray]()
-        for tensor, array in zip(args, arrays, strict=True):
+        for tensor, array in zip(self._tensors, arrays, strict=True):
             view = np.asarray(array)
             is_array = isinstance(array, NDArray | np.ndarray)
             if not is_array or (view.shape, view.dtype.name) != (tensor.shape, tensor.dtype):
@@ -85,8 +82,30 @@ def build(
                     f"{tensor.shape}; found {type(array).__name__}, {view.dtype}, {view.shape}"
                 )
             (given if _is_input(tensor) else places).append(view)
-        outputs = model.run(dict(zip(model.inputs, given, strict=True)))
+        outputs = self._model.run(dict(zip(self._model.inputs, given, strict=True)))
         for place, output in zip(places, outputs.values(), strict=True):
             place[...] = output
 
-    return call
+    def get_function(self, name: str) -> "BuiltFunction":
+        if name != self.entry_name:
+            raise OptionError(f"the module exports {self.entry_name!r}, not {name!r}")
+        return self
+
+    __getitem__ = get_function
+
+    def code_for(self, symbol: str) -> Model:
+        """What to store of it, as the result of a code generator."""
+        if self._tensors != sorted(self._tensors, key=_is_input, reverse=True):
+            raise OptionError(f"{self.entry_name} must take its inputs before its outputs")
+        return self.get_function(symbol)._model
+
+
+def build(
+    inputs: Schedule, args: Sequence[Tensor], target: Any = None, name: str = "default_function"
+) -> BuiltFunction:
+    """Compile a function of the tensors `args`. The schedule is called `inputs`, as in TVM."""
+    text = Target(target or Target.current() or "llvm").compiler_text
+    machine = CompilerTarget.parse(text)
+    options = Options(machine, opt_level=0, **read_contexts(machine))
+    plan = build_plan(to_module(args, inputs, text), {}, options, WeightStore())
+    return BuiltFunction(Model([plan], None), args, name)

@@ -1,1 +1,1 @@
-"""Relax."""
+"""The helpers of TOPI that Relay's programs use. Baton has none of its operators or schedules."""

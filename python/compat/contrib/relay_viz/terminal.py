@@ -94,15 +94,15 @@ def _in_line(detail: str) -> str:
 
 class TermPlotter(Plotter):
     def __init__(self) -> None:
-        self._graphs: dict[str, TermGraph] = {}
+        self._name_to_graph: dict[str, TermGraph] = {}  # users' subclasses fill it by this name
 
     def create_graph(self, name: str) -> TermGraph:
-        graph = self._graphs[name] = TermGraph(name)
+        graph = self._name_to_graph[name] = TermGraph(name)
         return graph
 
     def render(self, filename: str | None = None) -> None:
         """Prints, unless it is given a file to write."""
-        text = "\n".join(graph.render() for graph in self._graphs.values())
+        text = "\n".join(graph.render() for graph in self._name_to_graph.values())
         if filename is None:
             print(text)
             return

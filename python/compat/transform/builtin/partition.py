@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from baton.contrib import ccompiler  # noqa: F401 (PartitionGraph's users count on this generator)
 from baton.expr.nodes import GlobalVar
 from baton.passes import format_pass
 from baton.passes.partition import partition_graph as steps

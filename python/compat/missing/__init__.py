@@ -1,0 +1,1 @@
+"""Explains the names of TVM that Baton lacks: `hooks` notices them, and `advice` has the words."""
