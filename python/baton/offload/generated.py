@@ -43,7 +43,7 @@ def package(generator: str, region: Region, module: Any) -> CompiledRegion:
     A module that can be stored has `code_for(symbol)`, which gives a `Model` or a shared library.
     """
     symbol = region.name
-    description = {
+    description: dict[str, Any] = {
         "generator": generator,
         "symbol": symbol,
         "inputs": [[each.shape, each.dtype.name] for each in region.inputs],
