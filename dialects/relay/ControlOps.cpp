@@ -1,12 +1,6 @@
 #include "ControlOps.h"
 
-static LogicalResult checkFits(Operation *op, const Twine &what, Type found,
-                               Type wanted) {
-  if (areCompatible(TypeRange(found), TypeRange(wanted)))
-    return success();
-  return op->emitOpError("needs ")
-         << what << " to fit " << wanted << ", but it is " << found;
-}
+#include "Fitting.h"
 
 /// Checks a region's arguments, and the type that it yields.
 static LogicalResult checkRegion(Region &region, StringRef name,
@@ -16,10 +10,7 @@ static LogicalResult checkRegion(Region &region, StringRef name,
   if (!llvm::equal(block.getArgumentTypes(), arguments))
     return op->emitOpError("needs the arguments of its ")
            << name << " to be (" << arguments << ")";
-  if (block.empty() || block.back().getName().getStringRef() != "relay.yield")
-    return op->emitOpError("needs its ") << name << " to end in relay.yield";
-  return checkFits(op, "the result of its " + name,
-                   block.back().getOperand(0).getType(), result);
+  return checkYield(region, name, result);
 }
 
 static Type scalarBool(MLIRContext *context) {
@@ -67,8 +58,8 @@ LogicalResult FunctionOp::verifyRegions() {
 
 LogicalResult CallOp::verify() {
   auto type = cast<FunctionType>(getCallee().getType());
-  if (!areCompatible(type.getInputs(), getArgs().getTypes()) ||
-      !areCompatible(type.getResults(), (*this)->getResultTypes()))
+  if (!fits(type.getInputs(), getArgs().getTypes()) ||
+      !fits(type.getResults(), (*this)->getResultTypes()))
     return emitOpError("has arguments or a result that do not fit ") << type;
   return success();
 }

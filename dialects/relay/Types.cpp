@@ -12,19 +12,24 @@ using namespace mlir;
 
 namespace baton::relay {
 
-FunctionType instantiate(ForallType generic, ArrayAttr arguments) {
-  if (!arguments || arguments.size() != generic.getParams().size())
-    return {};
+Type substitute(Type type, ArrayRef<Type> params, ArrayRef<Type> arguments) {
   AttrTypeReplacer replacer;
   replacer.addReplacement(
       [&](VarType variable) -> std::optional<std::pair<Type, WalkResult>> {
-        for (auto [parameter, argument] : llvm::zip(
-                 generic.getParams(), arguments.getAsValueRange<TypeAttr>()))
+        for (auto [parameter, argument] : llvm::zip(params, arguments))
           if (parameter == variable)
             return std::pair(argument, WalkResult::skip());
         return std::nullopt;
       });
-  return cast<FunctionType>(replacer.replace(generic.getBody()));
+  return replacer.replace(type);
+}
+
+FunctionType instantiate(ForallType generic, ArrayAttr arguments) {
+  if (!arguments || arguments.size() != generic.getParams().size())
+    return {};
+  SmallVector<Type> types(arguments.getAsValueRange<TypeAttr>());
+  return cast<FunctionType>(
+      substitute(generic.getBody(), generic.getParams(), types));
 }
 
 void RelayTyDialect::initialize() {

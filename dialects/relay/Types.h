@@ -10,6 +10,10 @@
 
 namespace baton::relay {
 
+/// `type` with each of the variables `params` replaced by its argument.
+mlir::Type substitute(mlir::Type type, llvm::ArrayRef<mlir::Type> params,
+                      llvm::ArrayRef<mlir::Type> arguments);
+
 /// The function type that `generic` has for these type arguments. It is null if
 /// their number is wrong.
 mlir::FunctionType instantiate(ForallType generic, mlir::ArrayAttr arguments);

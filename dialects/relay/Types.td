@@ -9,7 +9,7 @@ include "mlir/IR/AttrTypeBase.td"
 def RelayTy_Dialect : Dialect {
   let name = "relay_ty";
   let cppNamespace = "::baton::relay";
-  let summary = "The types of Relay's refs and generic functions";
+  let summary = "The types of Relay's refs, generic functions and data types";
   let useDefaultTypePrinterParser = 1;
 }
 
@@ -36,6 +36,16 @@ def RelayTy_Forall : RelayTy_Type<"Forall", "forall"> {
   let description = "A function type, followed by the type variables that it binds.";
   let parameters = (ins "::mlir::FunctionType":$body, ArrayRefParameter<"::mlir::Type">:$params);
   let assemblyFormat = "`<` $body `,` $params `>`";
+}
+
+def RelayTy_Data : RelayTy_Type<"Data", "data"> {
+  let summary = "data type";
+  let description = [{
+    The type that a `relay.data_type` defines, for some arguments:
+    `!relay_ty.data<"List", tensor<f32>>`.
+  }];
+  let parameters = (ins "::mlir::StringAttr":$name, OptionalArrayRefParameter<"::mlir::Type">:$args);
+  let assemblyFormat = "`<` $name (`,` $args^)? `>`";
 }
 
 #endif // BATON_RELAY_TYPES

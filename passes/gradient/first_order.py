@@ -6,7 +6,18 @@ from typing import Any
 
 from baton.errors import UnsupportedError
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Tuple, TupleGetItem, Var
+from baton.expr.nodes import (
+    Call,
+    Constant,
+    Constructor,
+    Expr,
+    Function,
+    GlobalVar,
+    Op,
+    Tuple,
+    TupleGetItem,
+    Var,
+)
 from baton.expr.printer import describe
 from baton.expr.types import TupleType, Type
 from baton.ir.dialect.types import flatten
@@ -97,6 +108,8 @@ class _Recorder:
         return assemble(type_, lambda path, _: leaf(tracked, path).value)
 
     def _find(self, atom: Expr, scope: Scope) -> Any:
+        if isinstance(atom, Constructor):
+            raise UnsupportedError(f"a first-order gradient cannot have data types; {_ADVICE}")
         if isinstance(atom, GlobalVar):
             return _Closure(self._functions[atom.name_hint], ChainMap())
         if atom not in scope and atom not in self._free:
@@ -113,7 +126,7 @@ class _Recorder:
 
     def _evaluate(self, node: Expr, scope: Scope, name: str) -> Recursive[Any]:
         match node:
-            case Var() | GlobalVar():
+            case Var() | GlobalVar() | Constructor():
                 return self._find(node, scope)
             case Constant():
                 return self._track(

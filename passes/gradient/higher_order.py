@@ -1,4 +1,4 @@
-"""Differentiates the whole language: branches, closures, refs and recursion.
+"""Differentiates the whole language: branches, closures, refs, data types and recursion.
 
 Each tensor is paired with a ref that holds its gradient. One more ref, the tape, holds a function
 that runs every backward step so far; each operator replaces it by its own step, which ends by
@@ -9,10 +9,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from baton.expr.match import Match
 from baton.expr.module import IRModule
 from baton.expr.nodes import (
     Call,
     Constant,
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -48,6 +50,7 @@ from baton.passes.language.functions import (
     is_data,
     normalized,
     typed_function,
+    with_called_constructors,
     with_other_results,
 )
 from baton.passes.language.lets import Bindings, Lets, unchain
@@ -110,7 +113,7 @@ class _Converter:
     def __init__(
         self, function: Function, twins: Mapping[str, GlobalVar], functions: Mapping[str, Function]
     ) -> None:
-        self._function = normalized(function)
+        self._function = normalized(with_called_constructors(function, TensorType, "gradient"))
         self._twins = twins
         self._tape = Var("tape", RefType(FuncType([], _UNIT)))
         self._new: dict[Expr, Expr] = {}
@@ -148,6 +151,8 @@ class _Converter:
         return new
 
     def _atom(self, atom: Expr) -> Expr:
+        if isinstance(atom, Constructor):
+            return atom
         if not isinstance(atom, GlobalVar):
             return self._new[atom]
         type_: Any = _paired_type(atom.checked_type)
@@ -190,6 +195,11 @@ class _Converter:
                     (yield self._scope(node.false_branch)),
                 )
                 value = If(TupleGetItem(self._atom(node.cond), 0), *branches)
+            case Match():
+                variables, bodies = [self._declare(each) for each in node.variables], []
+                for body in node.bodies:
+                    bodies.append((yield self._scope(body)))
+                value = node.rebuild([self._atom(node.data), *variables, *bodies])
             case Call(op=Op()):
                 value = self._operate(node, lets)
             case Call():

@@ -1,14 +1,15 @@
 """Continuation-passing style: a function does not return, but calls its last argument.
 
-Operators, and reads and writes of refs, stay direct.
+Operators, constructors, and reads and writes of refs, stay direct.
 """
 
 from collections.abc import Mapping
 from typing import Any
 
 from baton.errors import ModelError, UnsupportedError
+from baton.expr.match import Match
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Expr, Function, GlobalVar, If, Let, Op, Var
+from baton.expr.nodes import Call, Constructor, Expr, Function, GlobalVar, If, Let, Op, Var
 from baton.expr.types import FuncType, Type, TypeVar, walk_type
 from baton.expr.unifier import replace_type_vars
 from baton.ir.module import ENTRY
@@ -18,6 +19,7 @@ from baton.passes.language.functions import (
     eta_expanded,
     normalized,
     typed_function,
+    with_called_constructors,
     with_other_results,
 )
 from baton.passes.language.lets import unchain
@@ -69,6 +71,7 @@ def main_from_cps(module: IRModule) -> IRModule:
 
 def _convert(function: Function, twins: Mapping[str, GlobalVar]) -> Function:
     converter = _Converter(twins)
+    function = with_called_constructors(function, FuncType, "to_cps")
     plain = run_recursive(converter.function(normalized(function)))
     type_params = [*plain.type_params, converter.answer]
     return Function(plain.params, plain.body, plain.ret_type, type_params, plain.attrs)
@@ -112,6 +115,9 @@ class _Converter:
             (old, value), variable = bindings[position], variables[position]
             if isinstance(value, Function):
                 rest = Let(variable, (yield self.function(value)), rest)
+            elif isinstance(value, Call) and isinstance(value.op, Constructor):
+                fields, types = map(self._atom, value.args), map(self._type, value.type_args)
+                rest = Let(variable, Call(value.op, fields, None, types), rest)
             elif not _transfers_control(value):
                 direct = value.rebuild([self._atom(each) for each in value.children])
                 rest = Let(variable, self._atom(direct), rest)
@@ -126,6 +132,11 @@ class _Converter:
         if isinstance(value, If):
             taken = yield self._block(value.true_branch, then)
             return If(self._atom(value.cond), taken, (yield self._block(value.false_branch, then)))
+        if isinstance(value, Match):
+            variables, bodies = [self._declare(each) for each in value.variables], []
+            for body in value.bodies:
+                bodies.append((yield self._block(body, then)))
+            return value.rebuild([self._atom(value.data), *variables, *bodies])
         args, types = [*map(self._atom, value.args), then], [*map(self._type, value.type_args)]
         if isinstance(value.op, GlobalVar):
             return Call(self._twins[value.op.name_hint], args, None, [*types, self.answer])
@@ -133,4 +144,5 @@ class _Converter:
 
 
 def _transfers_control(value: Expr) -> bool:
-    return isinstance(value, If) or (isinstance(value, Call) and not isinstance(value.op, Op))
+    is_call = isinstance(value, Call) and not isinstance(value.op, Op)
+    return is_call or isinstance(value, If | Match)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from baton.expr.match import Match
 from baton.expr.nodes import (
     Call,
     Constant,
@@ -63,6 +64,8 @@ def _causes_in_calling(
             return [(_CALLING, functions[node.name_hint])]
         case Let():
             return [(_CALLING, node.body)]
+        case Match():
+            return [(_CALLING, body) for body in node.bodies]
         case Constant() | Call(op=Op()):
             return []
         case Var() | GlobalVar() | Call() | RefRead():

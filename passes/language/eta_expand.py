@@ -1,12 +1,9 @@
 """Wraps functions in functions that only call them."""
 
-from typing import Any
-
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Expr, Function, GlobalVar, Var
-from baton.expr.traversal import post_order
+from baton.expr.nodes import Call, Function, Var
 from baton.passes.host.expr_pass import register_expr_pass
-from baton.passes.language.functions import eta_expanded, with_other_results
+from baton.passes.language.functions import expand_mentions, with_other_results
 
 
 @register_expr_pass("relay-eta-expand")
@@ -15,26 +12,19 @@ def eta_expand(
 ) -> IRModule:
     """Replace each mention of `@f` by `fn (p...) { @f(p...) }`.
 
-    That is what `expand-global-var` does. With neither option, each global function `f` becomes
-    `fn (p...) { f(p...) }`, with `f` inline. There are no constructors to expand.
+    That is what `expand-global-var` does. `expand-constructor` does the same to each constructor
+    that is not being called. With neither option, each global function `f` becomes
+    `fn (p...) { f(p...) }`, with `f` inline.
     """
-    if expand_constructor and not expand_global_var:
-        return module
-    expand = _expand_mentions if expand_global_var else _expand_whole
+
+    def expand(function: Function) -> Function:
+        if expand_constructor or expand_global_var:
+            return expand_mentions(function, expand_global_var, expand_constructor)
+        return _expand_whole(function)
+
     module.update({key: expand(each) for key, each in module.typed().functions.items()})
     module.update(module.typed())
     return module
-
-
-def _expand_mentions(function: Function) -> Any:
-    new: dict[Expr, Expr] = {}
-
-    def mention(node: Expr) -> Expr:
-        return eta_expanded(node, node.checked_type) if isinstance(node, GlobalVar) else new[node]
-
-    for node in post_order(function):
-        new[node] = node.with_children([mention(child) for child in node.children])
-    return new[function]
 
 
 def _expand_whole(function: Function) -> Function:

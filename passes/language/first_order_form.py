@@ -1,11 +1,13 @@
-"""Evaluates away the refs, closures and type parameters that the back ends cannot compile."""
+"""Evaluates away the refs, closures, generics and data types that the back ends cannot compile."""
 
 import functools
 from collections.abc import Sequence
+from contextlib import suppress
 
 from baton.errors import UnsupportedError
+from baton.expr.match import Match
 from baton.expr.module import IRModule
-from baton.expr.nodes import Expr, Function, If, RefCreate, RefRead, RefWrite, Tuple
+from baton.expr.nodes import Constructor, Expr, Function, If, RefCreate, RefRead, RefWrite, Tuple
 from baton.expr.traversal import post_order
 from baton.expr.types import TupleType
 from baton.ir.module import ENTRY
@@ -16,26 +18,32 @@ from baton.passes.language.partial_evaluate import TooLongError, evaluated_funct
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 
 ADVICE = 'so it cannot be compiled; relay.create_executor("debug") can run it'
+DATA_ADVICE = 'so it cannot be compiled as one graph; use relay.vm or create_executor("debug")'
 
 # Unfolding may make a program this many times as long, and this many lets longer.
 _MOST_GROWTH, _ALLOWANCE = 16, 20_000
 
 
 def needs_evaluation(module: IRModule) -> bool:
-    """Whether `module` has refs or generic functions."""
-    return _has(module, RefCreate, RefRead, RefWrite) or any(
+    """Whether what `main` reaches has refs, data types or generic functions."""
+    module = remove_unused_functions(module.clone()) if ENTRY in module else module
+    return _has(module, RefCreate, RefRead, RefWrite, Constructor, Match) or any(
         isinstance(node, Function) and node.type_params for node in _nodes(module)
     )
 
 
 def first_order_form(module: IRModule, entries: Sequence[str] = (ENTRY,)) -> IRModule:
-    """A module without refs whose `entries` compute the same. It may still be recursive."""
+    """A module without refs or data types whose `entries` compute the same. It may recurse."""
     try:
         result = _evaluated(module.clone(), entries)
-        if _has(result, RefCreate) and _has(result, If):
+        if _has(result, RefCreate, Constructor) and _has(result, If):
             result = _evaluated(_with_split_paths(result.typed(), entries), entries)
     except TooLongError as error:
         raise UnsupportedError(f"{error}, {ADVICE}") from None
+    if _has(result, Constructor, Match):
+        raise UnsupportedError(
+            f"the program has data types after partial evaluation, {DATA_ADVICE}"
+        )
     if _has(result, RefCreate, RefRead, RefWrite):
         raise UnsupportedError(f"the program has refs after partial evaluation, {ADVICE}")
     return result
@@ -57,9 +65,11 @@ def _evaluated(module: IRModule, entries: Sequence[str]) -> IRModule:
 
 
 def _with_split_paths(module: IRModule, entries: Sequence[str]) -> IRModule:
-    """What follows a branch is copied into both sides, where the cells' contents are known."""
+    """What follows a branch is copied into both sides, where cells and constructors are known."""
     result = module.clone()
     for name in entries:
         if is_data(TupleType((entry := module[name]).checked_type.parts)):
-            result[name] = un_cps(to_cps(entry, result)).with_attr(entry.attrs)
+            # What `to_cps` refuses stays, and the caller reports it.
+            with suppress(UnsupportedError):
+                result[name] = un_cps(to_cps(entry, result)).with_attr(entry.attrs)
     return result

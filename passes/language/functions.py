@@ -3,10 +3,11 @@
 from collections.abc import Callable, Container, Sequence
 from typing import Any
 
-from baton.errors import ModelError
+from baton.errors import ModelError, UnsupportedError
 from baton.expr.inference import infer_expression
+from baton.expr.match import constructors_in
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Expr, Function, GlobalVar, Var, is_primitive
+from baton.expr.nodes import Call, Constructor, Expr, Function, GlobalVar, Var, is_primitive
 from baton.expr.origins import OUTPUT_NAMES
 from baton.expr.traversal import post_order, rewrite
 from baton.expr.types import FuncType, TensorType, TupleType, Type, TypeVar, walk_type
@@ -60,6 +61,36 @@ def eta_expanded(
     params = [Var(f"p{position}", each) for position, each in enumerate(types)]
     call = Call(callee, [*params, *more_args], None, [*type_params, *more_types])
     return Function(params, call, result, type_params)
+
+
+def expand_mentions(function: Function, globals_: bool, constructors: bool) -> Any:
+    """Eta-expand each mention of a global, and each constructor that is not being called."""
+    new: dict[Expr, Expr] = {}
+
+    def mention(node: Expr, is_callee: bool) -> Expr:
+        is_value = isinstance(node, Constructor) and not is_callee
+        is_expanded = (constructors and is_value) or (globals_ and isinstance(node, GlobalVar))
+        return eta_expanded(node, node.checked_type) if is_expanded else new[node]
+
+    for node in post_order(function):
+        is_call = isinstance(node, Call)
+        new[node] = node.with_children(
+            [mention(child, is_call and not i) for i, child in enumerate(node.children)]
+        )
+    return new[function]
+
+
+def with_called_constructors(function: Function, kind: type[Type], purpose: str) -> Function:
+    """`function` with no constructor as a value, for a pass that changes the types of one `kind`.
+
+    Definitions stay as they are, so only a type parameter may stand for such a type in a field.
+    """
+    for each in (x for node in post_order(function) for x in constructors_in(node)):
+        if any(isinstance(part, kind) for field in each.inputs for part in walk_type(field)):
+            fields = ", ".join(map(repr, each.inputs))
+            reason = f"{purpose} cannot change the fields of {each.name_hint}({fields})"
+            raise UnsupportedError(f"{reason}; make their types parameters of {each.belong_to}")
+    return expand_mentions(function, globals_=False, constructors=True)
 
 
 def unused_global(taken: Container[str] | IRModule, stem: str) -> GlobalVar:

@@ -2,16 +2,18 @@
 
 Inside a function each tensor becomes a cell: a pair of a tag (raw, zeros or ones) and a function
 that gives the tensor. Signatures stay. A function that shares a ref with another global function,
-or that mentions a generic one, is left as it is.
+mentions a generic one, or uses data types or Match, is left as it is.
 """
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from baton.expr.match import Match
 from baton.expr.module import IRModule
 from baton.expr.nodes import (
     Call,
     Constant,
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -32,6 +34,7 @@ from baton.expr.types import (
     TensorType,
     TupleType,
     Type,
+    TypeCall,
     TypeVar,
     scalar_type,
     walk_type,
@@ -58,9 +61,12 @@ def lazy_gradient_init(module: IRModule) -> IRModule:
 
 
 def _can_convert(function: Function) -> bool:
-    globals_ = [node for node in post_order(function) if isinstance(node, GlobalVar)]
+    nodes = post_order(function)
+    globals_ = [node for node in nodes if isinstance(node, GlobalVar)]
     parts = [part for each in (function, *globals_) for part in walk_type(each.checked_type)]
     if is_primitive(function) or function.is_closed:
+        return False
+    if any(isinstance(each, Constructor | Match | TypeCall) for each in (*nodes, *parts)):
         return False
     return not any(isinstance(x, RefType) or getattr(x, "type_params", ()) for x in parts)
 

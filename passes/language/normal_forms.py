@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from baton.expr.module import IRModule
 from baton.expr.nodes import (
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -25,7 +26,7 @@ from baton.support.recursion import Recursive, run_recursive
 
 
 def _is_atom(node: Expr) -> bool:
-    return isinstance(node, Var | GlobalVar | Op)
+    return isinstance(node, Var | GlobalVar | Op | Constructor)
 
 
 def _each_function(module: IRModule, convert: Callable[[Expr], Expr]) -> IRModule:

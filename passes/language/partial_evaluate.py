@@ -2,7 +2,8 @@
 
 Every constant, tuple, closure, call and ref operation gets a let, in the order of execution.
 Operators with known operands are computed, known functions are inlined, and a read of a known cell
-gives what was stored. What cells hold is forgotten after an unknown call, write or branch.
+gives what was stored. A match takes the clause that certainly fits, or else stays whole.
+What cells hold is forgotten after an unknown call, write, branch or match.
 Nothing is deleted, so `relay-dead-code-elimination{inline-once}` should follow.
 """
 
@@ -14,10 +15,12 @@ from typing import Any
 import numpy as np
 
 from baton.errors import BatonError, UnsupportedError
+from baton.expr.match import Match, Pattern, PatternVar
 from baton.expr.module import IRModule
 from baton.expr.nodes import (
     Call,
     Constant,
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -41,7 +44,16 @@ from baton.ir.module import ENTRY
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.passes.language.functions import is_data, normalized
 from baton.passes.language.lets import Lets, unchain
-from baton.passes.language.partial_values import Cell, Closure, Frame, Unfolding, Value, unfold
+from baton.passes.language.partial_values import (
+    Cell,
+    Closure,
+    Constructed,
+    Frame,
+    Unfolding,
+    Value,
+    fits,
+    unfold,
+)
 from baton.runtime.ndarray import NDArray
 from baton.support.recursion import Recursive, run_recursive
 
@@ -69,7 +81,7 @@ def evaluated_functions(module: IRModule, most_lets: float = math.inf) -> dict[s
 def _is_kernel(function: Function) -> bool:
     """Whether a `Primitive` function can be treated as an operator."""
     is_plain = not any(
-        isinstance(node, GlobalVar | RefCreate)
+        isinstance(node, GlobalVar | RefCreate | Constructor)
         or (isinstance(node, Op) and node.get_attr("TOpIsStateful"))
         for node in post_order(function)
     )
@@ -143,6 +155,8 @@ class _Evaluator:
             each.has_escaped = True
             if isinstance(each.known, tuple):
                 pending += each.known
+            elif isinstance(each.known, Constructed):
+                pending += each.known.fields
             elif isinstance(each.known, Cell):
                 each.known.has_escaped = True
                 pending += each.known.ever_held
@@ -160,6 +174,8 @@ class _Evaluator:
         for variable, value in bindings:
             if isinstance(value, If):
                 found = yield self._branch(value, frame, variable.name_hint)
+            elif isinstance(value, Match):
+                found = yield self._match(value, frame, variable.name_hint)
             elif isinstance(value, Call) and not isinstance(value.op, Op):
                 found = yield self._call(value, frame, variable.name_hint)
             else:
@@ -168,7 +184,7 @@ class _Evaluator:
         return self._find(result, frame)
 
     def _step(self, node: Expr, frame: Frame, name: str) -> Value:
-        if isinstance(node, Var | GlobalVar):
+        if isinstance(node, Var | GlobalVar | Constructor):
             return self._find(node, frame)
         if isinstance(node, Function):
             return self._close(node, frame, name)
@@ -228,18 +244,52 @@ class _Evaluator:
         if condition.known is not None:
             taken = node.true_branch if condition.known else node.false_branch
             return (yield self._block(taken, frame))
+        branches = yield self._alternatives([node.true_branch, node.false_branch], frame)
+        return self._emit(node.rebuild([condition.atom, *branches]), name)
+
+    def _match(self, node: Match, frame: Frame, name: str) -> Recursive[Value]:
+        data = self._find(node.data, frame)
+        for clause in node.clauses:
+            if (is_taken := fits(clause.lhs, data)) is None:
+                break
+            if is_taken:
+                self._bind(clause.lhs, data, frame)
+                return (yield self._block(clause.rhs, frame))
+        variables = [Var(x.name_hint, frame.concrete(x.checked_type)) for x in node.variables]
+        frame.values.update(zip(node.variables, map(Value, variables), strict=True))
+        atom, bodies = self._escape(data), (yield self._alternatives(node.bodies, frame))
+        return self._emit(node.rebuild([atom, *variables, *bodies]), name)
+
+    def _bind(self, pattern: Pattern, value: Value, frame: Frame) -> None:
+        if isinstance(pattern, PatternVar):
+            frame.values[pattern.var] = value
+        fields = value.known.fields if isinstance(value.known, Constructed) else value.known
+        for index, part in enumerate(pattern.patterns):
+            if isinstance(fields, tuple):
+                self._bind(part, fields[index], frame)
+            else:
+                self._bind(part, self._emit(TupleGetItem(value.atom, index), "item"), frame)
+
+    def _alternatives(self, blocks: Iterable[Expr], frame: Frame) -> Recursive[list[Expr]]:
+        """Blocks of which one is chosen at run time."""
         store, uncalled, branches = self._store, self._uncalled, []
         left = set(uncalled)
-        for branch in (node.true_branch, node.false_branch):
+        for branch in blocks:
             self._uncalled = set(uncalled)
             branches.append((yield self._emitted(branch, frame, dict(store))))
             left &= self._uncalled
         self._uncalled = left
-        return self._emit(node.rebuild([condition.atom, *branches]), name)
+        return branches
 
     def _call(self, call: Call, frame: Frame, name: str) -> Recursive[Value]:
         callee, *args = (self._find(child, frame) for child in call.children)
         types = [frame.concrete(each) for each in call.type_args]
+        if isinstance(constructor := callee.atom, Constructor):
+            types = types or type_arguments(
+                constructor.checked_type, frame.concrete(call.op.checked_type)
+            )
+            built = Call(constructor, [each.atom for each in args], None, types, call.span)
+            return self._emit(built, name, Constructed(constructor, tuple(args)))
         if isinstance(closure := callee.known, Closure):
             if is_primitive(closure.function):
                 return self._operate(call, closure.function, args, name)

@@ -10,7 +10,8 @@ from typing import cast
 
 import numpy as np
 
-from baton.expr.nodes import Expr, Function
+from baton.expr.match import Pattern, PatternConstructor
+from baton.expr.nodes import Constructor, Expr, Function
 from baton.expr.types import Type
 from baton.expr.unifier import replace_type_vars
 
@@ -21,7 +22,7 @@ type Unfolding = Mapping[Function, Sequence[float]]
 @dataclass(eq=False)
 class Value:
     atom: Expr  # its name in the program that is emitted
-    known: np.ndarray | tuple[Value, ...] | Closure | Cell | None = None
+    known: np.ndarray | tuple[Value, ...] | Closure | Cell | Constructed | None = None
     time: float = math.inf  # when it was created
     has_escaped: bool = False  # whether the emitted program really needs it
 
@@ -78,6 +79,30 @@ class Closure:
 class Cell:
     ever_held: list[Value]
     has_escaped: bool = False
+
+
+@dataclass(eq=False)
+class Constructed:
+    """A value of a data type. Its fields may be unknown."""
+
+    constructor: Constructor
+    fields: tuple[Value, ...]
+
+
+def fits(pattern: Pattern, value: Value | None) -> bool | None:
+    """Whether `pattern` takes `value`, or None if that depends on what is unknown."""
+    known = value.known if value else None
+    fields: Sequence[Value | None] = [None] * len(pattern.patterns)
+    if isinstance(pattern, PatternConstructor):
+        if not isinstance(known, Constructed):
+            return None
+        if known.constructor.name_hint != pattern.constructor.name_hint:
+            return False
+        fields = known.fields
+    elif isinstance(known, tuple):
+        fields = known
+    answers = set(map(fits, pattern.patterns, fields))
+    return False if False in answers else None if None in answers else True
 
 
 def unfold(unfolding: Unfolding, function: Function, values: Sequence[Value]) -> Unfolding | None:

@@ -1,7 +1,7 @@
 """Reduces a program to what the back ends compile: dataflow, branches, loops and plain calls.
 
 Lets are dropped, function values are inlined where they are called, and tail recursion becomes a
-loop. Where that is not enough, as with refs, the program is partially evaluated.
+loop. Where that is not enough, as with refs and data types, the program is partially evaluated.
 What belongs to another compiler is left alone.
 """
 
@@ -10,26 +10,44 @@ from collections.abc import Iterable, Iterator
 from mlir import ir
 
 from baton.errors import UnsupportedError
-from baton.ir.dialect import Node, producer, users
+from baton.ir.dialect import Node, data, producer, users
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.passes.host.expr_pass import public_functions, rewrite_as_exprs
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.language.copying import Copier, coerced, holds_function
-from baton.passes.language.first_order_form import ADVICE, first_order_form
+from baton.passes.language.first_order_form import ADVICE, DATA_ADVICE, first_order_form
 from baton.passes.language.tail_recursion import make_loop
 from baton.support.limits import check_nodes
 from baton.support.recursion import depth_first
 
 _FOREIGN = "relay.Compiler"
 _VALUES = ("relay.function", "relay.call", "func.constant")
-_EVALUATED = ("relay.ref_create", "relay.ref_read", "relay.ref_write", "relay.instantiate")
+_EVALUATED = (
+    "relay.ref_create",
+    "relay.ref_read",
+    "relay.ref_write",
+    "relay.instantiate",
+    *data.VALUE_OPS,
+)
 
 
 @register_pass("relay-to-first-order", dialects=["func"])
 def to_first_order(rewriter: Rewriter) -> None:
-    """Remove lets, refs, function values and tail recursion."""
+    """Remove lets, refs, data types, function values and tail recursion."""
+    _remove_language(rewriter)
+    if definitions := data.definitions(rewriter.root):
+        _erase_unused(rewriter)
+        for function in functions(rewriter.root):
+            if data.is_mentioned(function.type):
+                name = function.name.value
+                raise UnsupportedError(f"@{name} takes or gives a data type, {DATA_ADVICE}")
+        for op in definitions:
+            rewriter.erase(op)
+
+
+def _remove_language(rewriter: Rewriter) -> None:
     if not any(_ops(rewriter, "relay.var", "relay.let", "func.call", *_VALUES, *_EVALUATED)):
         return
     if not any(_ops(rewriter, *_EVALUATED)) and not _reduce(rewriter):

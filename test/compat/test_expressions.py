@@ -149,11 +149,6 @@ def test_types_are_structural():
     assert x.type_annotation.concrete_shape == (2, 3) and x.type_annotation.shape[1].value == 3
 
 
-def test_algebraic_data_types_are_refused():
-    with pytest.raises(baton.TVMError, match="algebraic data types"):
-        relay.Match(x, [])
-
-
 def test_scope_builder():
     builder, flag = relay.ScopeBuilder(), relay.var("flag", "bool")
     total = builder.let("total", x + y)

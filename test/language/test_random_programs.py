@@ -1,4 +1,4 @@
-"""Each pass keeps the result of random programs with refs, closures, branches and recursion."""
+"""Each pass keeps the result of random programs that use the whole language."""
 
 import numpy as np
 import pytest
@@ -24,23 +24,30 @@ def through_cps(mod):
     return mod.with_function("main", transform.un_cps(transform.to_cps(mod["main"], mod)))
 
 
+def defunctionalized(mod):
+    mod = mod.typed()
+    return mod.with_function("main", transform.Defunctionalization(mod["main"], mod))
+
+
 PASSES = {
     "dead code": [transform.DeadCodeElimination()],
     "inline once": [transform.DeadCodeElimination(inline_once=True)],
     "partial evaluation": [transform.PartialEvaluate()],
     "eta": [transform.EtaExpand(expand_global_var=True), transform.EtaExpand()],
+    "eta of constructors": [transform.EtaExpand(expand_constructor=True)],
     "lifting": [transform.LambdaLift()],
     "lazy": [transform.LazyGradientInit()],
     "normal forms": [transform.ToANormalForm(), transform.ToGraphNormalForm()],
+    "basic blocks": [transform.ToBasicBlockNormalForm()],
     "dataflow": [transform.FoldConstant(), transform.EliminateCommonSubexpr(), transform.FuseOps()],
 }
 CHANGES = {name: lambda mod, passes=passes: after(mod, *passes) for name, passes in PASSES.items()}
-CHANGES |= {"simplified": simplified, "cps": through_cps}
+CHANGES |= {"simplified": simplified, "cps": through_cps, "defunctionalized": defunctionalized}
 
 
 def test_the_programs_use_the_whole_language():
     found = set().union(*(detect_feature(random_program(seed)[0]) for seed in range(8)))
-    assert set(Feature) - found == {Feature.fConstructor, Feature.fMatch}
+    assert found == set(Feature)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -55,13 +62,14 @@ def test_passes_keep_the_result(seed, subtests):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_text_and_dialect_lose_nothing(seed):
+def test_text_dialect_and_json_lose_nothing(seed):
     untyped, _ = random_program(seed)
     mod = untyped.typed()
     baton.ir.assert_structural_equal(relay.parse(untyped.astext()), mod)
     baton.ir.assert_structural_equal(relay.parse(mod.astext()), mod)
     baton.ir.assert_structural_equal(relay.parse_expr(untyped["main"].astext()), untyped["main"])
     baton.ir.assert_structural_equal(baton.IRModule.from_mlir(str(mod.to_mlir())), mod)
+    baton.ir.assert_structural_equal(baton.ir.load_json(baton.ir.save_json(mod)), mod)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

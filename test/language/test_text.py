@@ -148,7 +148,7 @@ def test_depth_is_no_obstacle():
         ("def @f() {\t1 + 1f }", 14, "element type"),
         ("def @f() -> bool { 1 }", 1, "do not match"),
         ("def @f() { 1 } /* ", 16, "never ends"),
-        ("type List[A] { Nil }", 1, "algebraic data types"),
+        ("type List[A] { Nil(B) }", 20, "there is no type B"),
     ],
 )
 def test_an_error_shows_the_line_with_a_caret(line, column, reason):

@@ -7,6 +7,7 @@ import numpy as np
 import baton
 from baton import relay
 from baton.relay.analysis import Feature, detect_feature
+from baton.relay.backend.interpreter import ConstructorValue
 from support.expressions import leaves
 
 HEADER = '#[version = "0.0.5"]\n'
@@ -17,9 +18,30 @@ UNIT = relay.TupleType(())
 
 def module(text):
     """A typed module of definitions, or of one function."""
-    if text.lstrip().startswith("def"):
+    if text.lstrip().startswith(("def", "type")):
         return relay.parse(HEADER + text)
     return baton.IRModule.from_expr(relay.parse_expr(text)).typed()
+
+
+def with_prelude(text):
+    """A typed module of these definitions, and of the Prelude with `nat`."""
+    library = baton.IRModule()
+    library.import_from_std("nat.rly")
+    return relay.parse(HEADER + text, init_module=library)
+
+
+def plain(value):
+    """A result of `debug` as Python values: lists, tuples, numbers and constructors' names."""
+    if isinstance(value, list):
+        return tuple(map(plain, value))
+    if not isinstance(value, ConstructorValue):
+        return value.numpy().tolist()
+    elements = []
+    while value.constructor.name_hint == "Cons":
+        head, value = value.fields
+        elements.append(plain(head))
+    name = value.constructor.name_hint
+    return elements if name == "Nil" else (name, *map(plain, value.fields))
 
 
 def run(mod, *args, kind="debug"):
@@ -54,7 +76,8 @@ def assert_all_close(found, wanted):
 
 def random_program(seed):
     """A module whose `main` maps two vectors to one, and arguments for it. It always ends."""
-    writer, mod = _Writer(seed), baton.IRModule()
+    mod = module("type Stack[A] { Push(A, Stack[A]), Pair(A, A), Empty }")
+    writer = _Writer(seed, *mod.get_type("Stack"))
     for name in ("helper", "main"):
         key = relay.GlobalVar(name)
         mod[key] = writer.function(relay.FuncType([VECTOR] * 2, VECTOR), writer.globals, 4)
@@ -63,8 +86,9 @@ def random_program(seed):
 
 
 class _Writer:
-    def __init__(self, seed):
+    def __init__(self, seed, stack, *constructors):
         self.globals = []
+        self._stack, self._constructors = stack, constructors
         self._random = random.Random(seed)
 
     def function(self, type_, scope, depth):
@@ -79,6 +103,7 @@ class _Writer:
         cell = relay.RefType(VECTOR)
         others = [relay.TupleType([VECTOR, cell]), relay.RefType(mapping)]
         others += [relay.FuncType([mapping, cell], VECTOR), relay.FuncType([], mapping)]
+        others += [self._stack(VECTOR), self._stack(mapping), self._stack(others[0])]
         return self._random.choice([VECTOR, VECTOR, UNIT, UNIT, cell, cell, mapping, *others])
 
     def _block(self, type_, scope, depth):
@@ -117,7 +142,37 @@ class _Writer:
             value = relay.Var("a", any_type := relay.TypeVar("A"))
             return relay.Function([value], value, any_type, [any_type])(inner(type_))
 
-        return self._random.choice([*options, branch, through_generic])()
+        def match():
+            kinds = [t for _, t in scope if isinstance(t, relay.TypeCall | relay.TupleType)]
+            kind = self._random.choice([self._stack(VECTOR), *kinds])
+            clauses = [self._clause(kind, type_, scope, depth, levels) for levels in (2, 1, 0)]
+            return relay.Match(inner(kind), clauses, complete=self._random.random() < 0.8)
+
+        return self._random.choice([*options, branch, through_generic, match])()
+
+    def _clause(self, matched, type_, scope, depth, levels):
+        bound = []
+        pattern = self._pattern(matched, bound, levels)
+        return relay.Clause(pattern, self._expr(type_, [*scope, *bound], depth - 1))
+
+    def _pattern(self, type_, bound, levels):
+        """With no levels it fits any value, so a match that ends with one never fails."""
+        if levels and isinstance(type_, relay.TupleType):
+            return relay.PatternTuple([self._pattern(x, bound, levels - 1) for x in type_.fields])
+        if levels and isinstance(type_, relay.TypeCall):
+            constructor, fields = self._constructor(type_)
+            parts = [self._pattern(each, bound, levels - 1) for each in fields]
+            return relay.PatternConstructor(constructor, parts)
+        if self._random.random() < 0.2:
+            return relay.PatternWildcard()
+        bound.append((relay.Var("m"), type_))
+        return relay.PatternVar(bound[-1][0])
+
+    def _constructor(self, type_, may_recurse=True):
+        """One of Push, Pair and Empty, and the types of its fields."""
+        [element] = type_.args
+        forms = zip(self._constructors, ([element, type_], [element, element], []), strict=True)
+        return self._random.choice(list(forms)[not may_recurse :])
 
     def _new(self, type_, scope, depth):
         def inner(kind=VECTOR):
@@ -129,6 +184,11 @@ class _Writer:
             return relay.RefCreate(inner(type_.value))
         if isinstance(type_, relay.TupleType):
             return relay.Tuple([inner(each) for each in type_.fields])
+        if isinstance(type_, relay.TypeCall):
+            constructor, fields = self._constructor(type_, may_recurse=depth > 0)
+            is_direct = self._random.random() < 0.8
+            callee = constructor if is_direct else relay.Let(c := relay.Var("c"), constructor, c)
+            return relay.Call(callee, [inner(each) for each in fields], None, type_.args)
         options = [
             lambda: relay.const([self._random.uniform(-1, 1), 0.5], "float64"),
             lambda: relay.sin(inner()),

@@ -14,11 +14,23 @@ from typing import Any
 import numpy as np
 
 from baton.expr.foreign import Foreign
+from baton.expr.match import Clause, Match, Pattern
 from baton.expr.module import IRModule
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Tuple, TupleGetItem, Var
+from baton.expr.nodes import (
+    Call,
+    Constant,
+    Constructor,
+    Expr,
+    Function,
+    GlobalVar,
+    Op,
+    Tuple,
+    TupleGetItem,
+    Var,
+)
 from baton.expr.printer import describe
 from baton.expr.traversal import written_children
-from baton.expr.types import IncompleteType, Type, walk_type
+from baton.expr.types import FuncType, IncompleteType, TupleType, Type, walk_type
 from baton.expr.variables import binders, free_type_vars
 from baton.runtime.ndarray import NDArray
 
@@ -64,6 +76,12 @@ class _Tokens:
             return self._expand_expr(item)
         if isinstance(item, Type):
             return (self._type_token(item),)
+        if isinstance(item, Pattern):
+            leaves = (getattr(item, name) for name in ("var", "constructor") if hasattr(item, name))
+            return (type(item).__name__, len(item.patterns)), *leaves, *item.patterns
+        if isinstance(item, Clause):
+            self._numbers.update({each.vid: next(self._counter) for each in item.variables})
+            return "clause", item.lhs, item.rhs
         if isinstance(item, Foreign):
             return item.structure(self._number)
         if isinstance(item, _Separate):
@@ -71,7 +89,7 @@ class _Tokens:
             return self._expand(item.function)
         if isinstance(item, IRModule):
             functions = {key.name_hint: _Separate(f) for key, f in item.functions.items()}
-            return "module", functions, item.attrs
+            return "module", functions, item.definitions, item.attrs
         if isinstance(item, Mapping):
             keys = sorted(item, key=lambda key: str(getattr(key, "name_hint", key)))
             return ("map", len(keys)), *(part for key in keys for part in (key, item[key]))
@@ -94,6 +112,9 @@ class _Tokens:
             return (("op", node.name),)
         if isinstance(node, GlobalVar):
             return (("global", node.name_hint),)
+        if isinstance(node, Constructor):
+            own = node.definition.type_vars if node.definition else ()
+            return ("constructor", node.name_hint), FuncType(node.inputs, TupleType(()), own)
         if isinstance(node, Constant):
             return "constant", node.data
         if isinstance(node, TupleGetItem):
@@ -106,7 +127,7 @@ class _Tokens:
         if hidden := {vid: self._numbers[vid] for vid in bound if vid in self._numbers}:
             self._pending.append(_EndOfScope(hidden))
         self._numbers.update({vid: next(self._counter) for vid in bound})
-        children = written_children(node)
+        children = (node.data, *node.clauses) if isinstance(node, Match) else written_children(node)
         return (node.hook, len(children)), *self._details(node), *children
 
     def _details(self, node: Expr) -> tuple[Any, ...]:
@@ -115,7 +136,7 @@ class _Tokens:
         if isinstance(node, Function):
             self._number_types(node.type_params)
             return [each.kind for each in node.type_params], node.ret_type, node.attrs
-        return ()
+        return (node.complete,) if isinstance(node, Match) else ()
 
     def _type_token(self, type_: Type) -> Any:
         if self._map_free_vars:

@@ -11,9 +11,13 @@ from mlir import ir
 
 from baton.errors import UnsupportedError
 from baton.expr import origins as names
+from baton.expr.data_conversion import pattern_from_dialect, read_definitions
+from baton.expr.data_types import Definitions, TypeData
+from baton.expr.match import Clause, Match
 from baton.expr.nodes import (
     Call,
     Constant,
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -35,6 +39,7 @@ from baton.expr.types import FuncType, TupleType, Type
 from baton.expr.unifier import with_type_args
 from baton.expr.values import Attrs, SourceName, Span
 from baton.ir.dialect import Node, producer, read_elements
+from baton.ir.dialect.data import DEFINITION, constructor_of, read_patterns
 from baton.ir.module import input_names, output_names
 from baton.ir.native import native
 from baton.runtime.ndarray import NDArray
@@ -42,21 +47,27 @@ from baton.support.recursion import Recursive, run_recursive
 
 
 def module_from_dialect(
-    module: ir.Module | ir.Operation, known: Mapping[str, GlobalVar], origins: Origins | None
-) -> tuple[dict[str, GlobalVar], dict[str, Function], dict[str, Any]]:
-    """The module's GlobalVars (those in `known` are reused), functions and attributes."""
+    module: ir.Module | ir.Operation,
+    known: Mapping[str, GlobalVar],
+    known_types: Mapping[str, TypeData],
+    origins: Origins | None,
+) -> tuple[dict[str, GlobalVar], dict[str, Function], Definitions, dict[str, Any]]:
+    """The module's GlobalVars, functions, data types and attributes. Known ones are reused."""
     root = module.operation
     ops = {}
     for op in root.regions[0].blocks[0]:
+        if op.operation.name == DEFINITION:
+            continue
         if op.operation.name != "func.func" or not len(op.regions[0].blocks):
             raise UnsupportedError("only a module of functions with bodies has a form in Relay")
         ops[op.name.value] = op
     with root.context, ir.Location.unknown():
         reader = ExprReader({name: known.get(name) or GlobalVar(name) for name in ops}, origins)
+        reader.read_definitions(root, known_types)
         for name, op in ops.items():
             typed(reader.globals[name], reader.signature(op))
         functions = {name: reader.read_global(op) for name, op in ops.items()}
-        return reader.globals, functions, attrs_from_dialect(root)
+        return reader.globals, functions, reader.definitions, attrs_from_dialect(root)
 
 
 class ExprReader:
@@ -64,6 +75,7 @@ class ExprReader:
 
     def __init__(self, globals_: dict[str, GlobalVar], origins: Origins | None = None) -> None:
         self.globals = globals_
+        self.definitions: Definitions = {}
         self.exprs: dict[ir.Value, Expr] = {}
         self._origins = origins or Origins()
         self._types: dict[ir.Type, Type] = {}
@@ -72,6 +84,9 @@ class ExprReader:
         self._bindings: dict[ir.Value, Expr] = {}  # the value of each `relay.var`
         self._own_variables: dict[ir.Value, Var] = {}  # of recursive functions
         self._shared: dict[int, tuple[str, Function]] = {}
+
+    def read_definitions(self, root: ir.Operation, known: Mapping[str, TypeData]) -> None:
+        self.definitions = read_definitions(root, self._converter, known)
 
     def signature(self, op: Any) -> FuncType:
         try:
@@ -111,8 +126,10 @@ class ExprReader:
         elif not (node := Node.of(op)):
             raise UnsupportedError(f"{op.name} has no form in Relay")
         else:
-            expr = (yield self._with_regions(node, operands)) if len(op.regions) else None
-            expr = self._plain(node, operands) if expr is None else expr
+            if len(op.regions) or node.name == "match":
+                expr = yield self._with_regions(node, operands)
+            else:
+                expr = self._plain(node, operands)
             if expr._checked_type_ is None:
                 typed(expr, self._type(op.result.type))
             self.exprs[op.result] = expr
@@ -137,6 +154,12 @@ class ExprReader:
                 instance = producer(node.operands[0], "instantiate")
                 type_args = self._converter.read_list(instance.op, "type_args") if instance else ()
                 return Call(operands[0], operands[1:], None, type_args, span)
+            case "construct":
+                type_args = self._type(node.result.type).args
+                constructor = self._constructor(*constructor_of(node.op))
+                return Call(constructor, operands, None, type_args, span)
+            case "constructor":
+                return self._constructor(*constructor_of(node.op))
             case "coerce" | "instantiate" | "generalize":
                 return operands[0]
             case "ref_create":
@@ -155,6 +178,9 @@ class ExprReader:
                 return Let(variable, value, body, span)
         attrs = Attrs(vars(node.attrs)) if node.schema.attributes else None
         return Call(Op.get(node.name), operands, attrs, [x.checked_type for x in operands], span)
+
+    def _constructor(self, type_name: str, name: str) -> Constructor:
+        return self.definitions[type_name].constructor(name)
 
     def _whole_call(self, node: Node, fields: list[Any]) -> Expr | None:
         """The call whose several results the tuple `node` puts together again, if there is one."""
@@ -182,11 +208,27 @@ class ExprReader:
         if node.name == "if":
             branches = (yield self._block(blocks[0], [])), (yield self._block(blocks[1], []))
             return If(operands[0], *branches, self._span(op))
+        if node.name == "match":
+            return (yield self._match(node, blocks, operands[0]))
         if node.name == "while":
             return (yield self._loop(node, blocks, operands[0]))
         if node.name == "fused":
             return Call((yield self._group(node)), operands, span=self._span(op))
         return (yield self._closure(node))
+
+    def _match(self, node: Node, blocks: list[ir.Block], data: Expr) -> Recursive[Expr]:
+        origin, type_ = self._origin(node.op), self._type(node.operands[0].type)
+        earlier = iter(origin.variables if isinstance(origin, Match) else ())
+        values = (argument for block in blocks for argument in block.arguments)
+
+        def variable(name: str) -> Var:
+            return self._variable(name, next(values), next(earlier, None))
+
+        clauses = []
+        for written, block in zip(read_patterns(node.op), blocks, strict=True):
+            pattern = pattern_from_dialect(written, type_, self._constructor, variable)
+            clauses.append(Clause(pattern, (yield self._block(block, pattern.variables))))
+        return Match(data, clauses, node.attrs.complete, self._span(node.op))
 
     def _group(self, node: Node) -> Recursive[Function]:
         op = node.op

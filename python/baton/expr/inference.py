@@ -1,14 +1,20 @@
 """Type inference. It gives typed copies, and leaves its input as it was."""
 
 import functools
+import itertools
 import operator
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from baton.errors import BatonError, ModelError
+from baton.expr.completeness import unmatched_cases
+from baton.expr.data_types import Definitions, TypeData, definition_of, reached_definitions
+from baton.expr.kinds import kind_of
+from baton.expr.match import Match, Pattern, PatternConstructor, PatternTuple, PatternVar
 from baton.expr.nodes import (
     Call,
     Constant,
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -33,11 +39,14 @@ from baton.expr.types import (
     TensorType,
     TupleType,
     Type,
+    TypeCall,
     scalar_type,
+    walk_type,
 )
-from baton.expr.unifier import Unifier, needs_instance, unknowns, with_type_args
+from baton.expr.unifier import Unifier, field_types, needs_instance, unknowns, with_type_args
 
 _tensor_type = functools.lru_cache(maxsize=1024)(TensorType)
+_MOST_CASES_SHOWN = 5
 
 
 class InferenceError(ModelError):
@@ -47,10 +56,18 @@ class InferenceError(ModelError):
     reason = ""  # the message without the place
 
 
-def infer_functions(functions: Mapping[str, Function]) -> dict[str, Function]:
-    """Typed copies of global functions, which may mention each other by name."""
-    copies = _Inference(functions).solve(functions.values())
-    return {name: copies[function] for name, function in functions.items()}
+def infer_functions(
+    functions: Mapping[str, Function], definitions: Mapping[str, TypeData]
+) -> tuple[dict[str, Function], Definitions]:
+    """Typed copies of global functions, which may mention each other by name.
+
+    With them come the `definitions`, and those of any other data types that the functions use.
+    """
+    inference = _Inference(functions, definitions)
+    for each in definitions.values():
+        inference.check_kind(each)
+    copies = inference.solve(functions.values())
+    return {name: copies[function] for name, function in functions.items()}, inference.definitions
 
 
 def infer_expression(expr: Expr, functions: Mapping[str, Function] | None = None) -> Any:
@@ -70,7 +87,14 @@ def infer_types(functions: Mapping[str, Function]) -> dict[Expr, Type | None]:
 
 
 class _Inference:
-    def __init__(self, functions: Mapping[str, Function], trusting: bool = False) -> None:
+    def __init__(
+        self,
+        functions: Mapping[str, Function],
+        definitions: Mapping[str, TypeData] = {},
+        trusting: bool = False,
+    ) -> None:
+        self.definitions = dict(definitions)
+        self._well_kinded: set[Type] = set()
         self._trusting = trusting
         self._functions = functions
         self._unifier = Unifier()
@@ -83,10 +107,12 @@ class _Inference:
         """The typed copy of each node that the roots reach."""
         # A global is met after its function, so that a generic one is known before its use.
         order = post_order(Tuple(roots), self._dependencies)[:-1]
-        lets: dict[Expr, list[Let]] = {}
+        binders: dict[Expr, list[Let | Match]] = {}  # by the value that each binds
         for node in order:
+            if isinstance(node, Match) and not self._is_settled(node):
+                binders.setdefault(node.data, []).append(node)
             if isinstance(node, Let) and not self._is_settled(node):
-                lets.setdefault(node.value, []).append(node)
+                binders.setdefault(node.value, []).append(node)
                 # A generic function must be known as one before it calls itself.
                 is_generic = isinstance(node.value, Function) and node.value.type_params
                 if is_generic and not node.var.type_annotation:
@@ -94,13 +120,33 @@ class _Inference:
         for node in order:
             if not self._is_settled(node):
                 self._attempt(node, self._constrain)
-            for let in lets.get(node, ()):
-                self._attempt(let, self._bind)
+            for binder in binders.get(node, ()):
+                self._attempt(binder, self._bind)
             self._unifier.run_rules()
+        self._default_type_arguments(order)
         # Inside a recursive function, its global is met before it comes in the order.
         for node in sorted(order, key=lambda each: not isinstance(each, GlobalVar)):
             self._copies[node] = node if self._is_settled(node) else self._copy(node)
         return self._copies
+
+    def check_kind(self, type_: Type) -> None:
+        if type_ not in self._well_kinded:
+            self.definitions |= reached_definitions([type_], self.definitions)
+            kind_of(type_, self.definitions)
+            self._well_kinded.add(type_)
+
+    def _default_type_arguments(self, order: Sequence[Expr]) -> None:
+        """Where nothing says what a list holds, `()` will do, unless that types a parameter."""
+        if not any(isinstance(node, Constructor | Match) for node in order):
+            return
+        resolve = self._unifier.resolve
+        functions = (node for node in order if isinstance(node, Function))
+        wanted = {resolve(self._type(each)) for function in functions for each in function.params}
+        for type_ in list(self._types.values()):
+            data_types = (x for x in walk_type(resolve(type_)) if isinstance(x, TypeCall))
+            for unknown in {x for each in data_types for x in unknowns(each)} - wanted:
+                self._unifier.unify(unknown, TupleType(()))
+        self._unifier.run_rules()
 
     def _is_settled(self, node: Expr) -> bool:
         return isinstance(node, Op) or (self._trusting and node._checked_type_ is not None)
@@ -130,6 +176,9 @@ class _Inference:
     def _type(self, node: Expr) -> Type:
         if isinstance(node, Op):
             raise ModelError(f"the operator {node.name} can only be called")
+        if isinstance(node, Constructor):
+            definition_of(node)
+            return self._types.setdefault(node, node.checked_type)
         if isinstance(node, GlobalVar) and node.name_hint in self._functions:
             return self._types.setdefault(node, self._global_type(node))
         if node not in self._types:
@@ -154,8 +203,45 @@ class _Inference:
         self._type(node)
         self._unifier.retry_after(unknown, lambda: self._attempt(node, self._constrain))
 
-    def _bind(self, let: Let) -> None:
-        self._unifier.unify(self._type(let.var), self._type(let.value))
+    def _bind(self, binder: Let | Match) -> None:
+        if isinstance(binder, Let):
+            self._fit(self._type(binder.var), self._type(binder.value))
+            return
+        for clause in binder.clauses:
+            self._bind_pattern(clause.lhs, self._type(binder.data))
+
+    def _bind_pattern(self, pattern: Pattern, type_: Type) -> None:
+        fields: list[Type] = [IncompleteType() for _ in pattern.patterns]
+        if isinstance(pattern, PatternVar):
+            self._unifier.unify(self._type(pattern.var), type_)
+        elif isinstance(pattern, PatternTuple):
+            self._unifier.unify(type_, TupleType(fields))
+        elif isinstance(pattern, PatternConstructor):
+            definition = definition_of(pattern.constructor)
+            type_args = [IncompleteType() for _ in definition.type_vars]
+            self._unifier.unify(type_, definition.header(*type_args))
+            fields = field_types(pattern.constructor, type_args)
+            if len(fields) != len(pattern.patterns):
+                raise ModelError(f"the pattern {pattern} must have {len(fields)} field(s)")
+        for part, field in zip(pattern.patterns, fields, strict=True):
+            self._bind_pattern(part, field)
+
+    def _instance(self, given: Type, wanted: Type) -> Type:
+        """A generic function may stand where a plain one is wanted."""
+        if isinstance(given, TensorType):
+            return given
+        if needs_instance(generic := self._unifier.resolve(given), self._unifier.resolve(wanted)):
+            return with_type_args(generic, [IncompleteType() for _ in generic.type_params])
+        return given
+
+    def _fit(self, wanted: Type, given: Type) -> None:
+        self._unifier.unify(wanted, self._instance(given, wanted))
+
+    def _join(self, node: Expr, branches: Sequence[Expr]) -> None:
+        """Give `node` a type that covers those of all its branches."""
+        types = [self._type(each) for each in branches]
+        instances = (functools.reduce(self._instance, types, each) for each in types)
+        self._give(node, functools.reduce(self._unifier.unify, instances, IncompleteType()))
 
     def _constrain(self, node: Expr) -> None:
         unify, type_of = self._unifier.unify, self._type
@@ -164,7 +250,7 @@ class _Inference:
                 self._constrain_operator(node)
             case Call():
                 self._constrain_call(node)
-            case Var():
+            case Var() | Constructor():
                 type_of(node)
             case GlobalVar():
                 self._give(node, self._global_type(node))
@@ -175,13 +261,16 @@ class _Inference:
             case TupleGetItem():
                 self._constrain_item(node)
             case Function():
-                unify(self._signature(node).ret_type, type_of(node.body))
+                self._fit(self._signature(node).ret_type, type_of(node.body))
                 self._give(node, self._signature(node))
             case Let():
                 self._give(node, type_of(node.body))
             case If():
                 unify(scalar_type("bool"), type_of(node.cond))
-                self._give(node, unify(type_of(node.true_branch), type_of(node.false_branch)))
+                self._join(node, [node.true_branch, node.false_branch])
+            case Match():
+                self._check_complete(node)
+                self._join(node, node.bodies)
             case RefCreate():
                 self._give(node, RefType(type_of(node.value)))
             case RefRead():
@@ -189,6 +278,12 @@ class _Inference:
             case RefWrite():
                 unify(type_of(node.ref), RefType(type_of(node.value)))
                 self._give(node, TupleType(()))
+
+    def _check_complete(self, match: Match) -> None:
+        cases = unmatched_cases(match, {}) if match.complete else ()
+        if shown := list(itertools.islice(cases, _MOST_CASES_SHOWN)):
+            listed = "; ".join(map(repr, shown))
+            raise ModelError(f"the match does not handle the following cases: {listed}")
 
     def _global_type(self, node: GlobalVar) -> Type:
         if node.name_hint in self._functions:
@@ -231,10 +326,7 @@ class _Inference:
         self._type_args[call] = [*call.type_args, *missing]
         *parameters, result = with_type_args(callee, self._type_args[call]).parts
         for parameter, argument in zip(parameters, arguments, strict=True):
-            resolve = self._unifier.resolve
-            if needs_instance(given := resolve(argument), resolve(parameter)):
-                argument = with_type_args(given, [IncompleteType() for _ in given.type_params])
-            self._unifier.unify(parameter, argument)
+            self._fit(parameter, argument)
         self._give(call, result)
 
     def _constrain_item(self, item: TupleGetItem) -> None:
@@ -248,13 +340,16 @@ class _Inference:
 
     def _known(self, node: Expr, type_: Type) -> Type:
         type_ = self._unifier.resolve(type_)
-        if not isinstance(type_, TensorType) and any(unknowns(type_)):
+        if isinstance(type_, TensorType):
+            return type_
+        if any(unknowns(type_)):
             raise self._error(node, f"cannot infer the whole of the type {type_}; annotate it")
+        self._attempt(node, lambda _: self.check_kind(type_))
         return type_
 
     def _copy(self, node: Expr) -> Expr:
         type_ = self._known(node, self._types[node])
-        if isinstance(node, GlobalVar):
+        if isinstance(node, GlobalVar | Constructor):
             return typed(node, type_)
         children = [self._copies[child] for child in node.children]
         if node._checked_type_ == type_ and all(map(operator.is_, children, node.children)):

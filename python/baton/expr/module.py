@@ -1,29 +1,36 @@
-"""`IRModule`: global functions, held as expressions or in the dialect, and converted on demand."""
+"""`IRModule`: functions and data types, held as expressions or in the dialect."""
 
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any, cast, overload
 
 from mlir import ir
 
 from baton.errors import ModelError, UnsupportedError
+from baton.expr.data_types import Definitions, TypeData
 from baton.expr.foreign import ForeignFunction
 from baton.expr.from_dialect import module_from_dialect
 from baton.expr.inference import infer_functions, infer_types
-from baton.expr.nodes import Expr, Function, GlobalVar, types_on_demand
+from baton.expr.nodes import Constructor, Expr, Function, GlobalVar, types_on_demand
 from baton.expr.origins import Origins
 from baton.expr.printer import astext
 from baton.expr.to_dialect import module_to_dialect
+from baton.expr.types import GlobalTypeVar
 from baton.expr.values import Array, DictAttrs
 from baton.expr.variables import free_vars
 from baton.ir.module import ENTRY, parse_module
 
 type Key = str | GlobalVar
 
-NO_ALGEBRAIC_TYPES = "algebraic data types, and Match, are not supported"
+
+class _TypeDefinitions(dict[GlobalTypeVar, TypeData]):
+    def items(self) -> Any:
+        """A list, as TVM's maps give."""
+        return list(super().items())
 
 
 class IRModule:
@@ -33,14 +40,14 @@ class IRModule:
         type_definitions: Mapping[Any, Any] | None = None,
         attrs: Mapping[str, Any] | None = None,
     ) -> None:
-        if type_definitions:
-            raise UnsupportedError(NO_ALGEBRAIC_TYPES)
         self.attrs = DictAttrs(attrs)
         self._globals: dict[str, GlobalVar] = {}
         self._expressions: dict[str, Function] = {}
+        self._data_types: Definitions = {}
         self._is_typed = False
         # After a pass on the dialect, this is the program until its functions are read.
         self._dialect: tuple[ir.Module, Origins] | None = None
+        self.update(type_definitions or {})
         self.update(functions or {})
 
     @staticmethod
@@ -73,20 +80,31 @@ class IRModule:
         """A new module of the relay dialect. Types are inferred if they are missing."""
         if foreign := self._foreign:
             return foreign.module_to_dialect(self._functions, self.attrs, context)
-        return module_to_dialect(self.typed()._functions, self.attrs, context, origins)
+        typed = self.typed()
+        return module_to_dialect(typed._functions, typed.definitions, self.attrs, context, origins)
 
     def _read(self, source: ir.Module | ir.Operation, origins: Origins | None) -> None:
-        known = self._globals
-        self._globals, self._expressions, attrs = module_from_dialect(source, known, origins)
+        self._globals, self._expressions, self._data_types, attrs = module_from_dialect(
+            source, self._globals, self._data_types, origins
+        )
         self.attrs = DictAttrs({**self.attrs, **attrs})
         self._is_typed = True
 
-    @property
-    def _functions(self) -> dict[str, Function]:
+    def _leave_dialect(self) -> None:
         if self._dialect:
             self._read(*self._dialect)
             self._dialect = None
+
+    @property
+    def _functions(self) -> dict[str, Function]:
+        self._leave_dialect()
         return self._expressions
+
+    @property
+    def definitions(self) -> Definitions:
+        """The data types, by name."""
+        self._leave_dialect()
+        return self._data_types
 
     @property
     def _foreign(self) -> ForeignFunction | None:
@@ -107,6 +125,7 @@ class IRModule:
         edit(dialect[0])
         result = IRModule(attrs=self.attrs)
         result._globals, result._dialect, result._is_typed = dict(self._globals), dialect, True
+        result._data_types = dict(self._data_types)
         return result
 
     def typed(self, consume: bool = False) -> IRModule:
@@ -117,7 +136,8 @@ class IRModule:
             return self
         result = self.clone()
         if not self._is_typed:
-            result._expressions, result._is_typed = infer_functions(self._functions), True
+            found = infer_functions(self._functions, self.definitions)
+            (result._expressions, result._data_types), result._is_typed = found, True
             for name, function in result._expressions.items():
                 result._globals[name]._checked_type_ = function.checked_type
         return result
@@ -137,7 +157,7 @@ class IRModule:
         functions = dict(self._functions)
         result = IRModule(attrs=self.attrs)
         result._globals, result._expressions = dict(self._globals), functions
-        result._is_typed = self._is_typed
+        result._data_types, result._is_typed = dict(self.definitions), self._is_typed
         return result
 
     __copy__ = clone
@@ -170,39 +190,93 @@ class IRModule:
 
     @property
     def entry_func(self) -> GlobalVar:
-        return self.get_global_var(ENTRY)
+        """The GlobalVar `main`, which can be given its function later."""
+        self._leave_dialect()
+        return self._globals.setdefault(ENTRY, GlobalVar(ENTRY))
 
     def functions_items(self) -> list[tuple[GlobalVar, Function]]:
         return [(key, self[key]) for key in self.get_global_vars()]
 
     @property
-    def type_definitions(self) -> dict[Any, Any]:
-        return {}
+    def type_definitions(self) -> dict[GlobalTypeVar, TypeData]:
+        return _TypeDefinitions({each.header: each for each in self.definitions.values()})
+
+    def get_global_type_var(self, name: str) -> GlobalTypeVar:
+        if name not in self.definitions:
+            known = ", ".join(sorted(self.definitions)) or "none"
+            raise MissingDefinitionError(f"the module has no data type {name}; it has {known}")
+        return self.definitions[name].header
+
+    def get_global_type_vars(self) -> Array:
+        return Array(each.header for each in self.definitions.values())
+
+    def get_type(self, name: str) -> tuple[Any, ...]:
+        """A data type's GlobalTypeVar, followed by its constructors."""
+        return self.get_global_type_var(name), *self.definitions[name].constructors
+
+    def get_constructor(self, tag: int) -> Constructor:
+        found = [x for each in self.definitions.values() for x in each.constructors if x.tag == tag]
+        if not found:
+            raise MissingDefinitionError(f"the module has no constructor with the tag {tag}")
+        if len(found) > 1:
+            raise ModelError(f"{found[0].name_hint} and {found[1].name_hint} share the tag {tag}")
+        return found[0]
+
+    def import_from_std(self, file_name: str) -> None:
+        """Add the definitions of `prelude.rly` or `nat.rly`."""
+        # Loaded on demand: the parser is built on this class.
+        importlib.import_module("baton.expr.text.library").import_from_std(self, file_name)
 
     def get_global_var(self, name: str) -> GlobalVar:
         if name not in self._functions:
             known = ", ".join(f"@{each}" for each in sorted(self._functions)) or "none"
-            raise MissingFunctionError(f"the module has no function @{name}; it has {known}")
+            raise MissingDefinitionError(f"the module has no function @{name}; it has {known}")
         return self._globals[name]
 
     def get_global_vars(self) -> Array:
         return Array(self._globals[name] for name in sorted(self._functions))
 
-    def update(self, other: IRModule | Mapping[Any, Function]) -> None:
-        for key, function in (other.functions if isinstance(other, IRModule) else other).items():
-            self[key] = function
+    def update(self, other: IRModule | Mapping[Any, Any]) -> None:
+        if isinstance(other, IRModule):
+            self.update(other.type_definitions)
+            other = other.functions
+        for key, value in other.items():
+            self[key] = value
 
     def update_func(self, var: GlobalVar, func: Function) -> None:
         self[var] = func
 
-    def __getitem__(self, key: Key) -> Function:
+    @overload
+    def __getitem__(self, key: Key) -> Function: ...
+
+    @overload
+    def __getitem__(self, key: GlobalTypeVar) -> TypeData: ...
+
+    def __getitem__(self, key: Key | GlobalTypeVar) -> Function | TypeData:
+        if isinstance(key, GlobalTypeVar):
+            return self.definitions[self.get_global_type_var(key.name_hint).name_hint]
         name = self.get_global_var(_name(key)).name_hint
         function = self._functions[name]
         if isinstance(function, Function) and function._checked_type_ is None:
             function._home = self, name
         return function
 
-    def __setitem__(self, key: Key, function: Any) -> None:
+    def __setitem__(self, key: Key | GlobalTypeVar, value: Any) -> None:
+        if isinstance(key, GlobalTypeVar) or isinstance(value, TypeData):
+            self._define(key if isinstance(key, str) else key.name_hint, value)
+        else:
+            self._set_function(key, value)
+
+    def _define(self, name: str, definition: Any) -> None:
+        if not isinstance(definition, TypeData):
+            raise TypeError(f"{name} must be a relay.TypeData, not {type(definition).__name__}")
+        if definition.header.name_hint != name:
+            raise ModelError(f"the definition given for {name} is that of {definition.header}")
+        definition.register()
+        if self.definitions.get(name) is not definition:
+            self.definitions[name], self._is_typed = definition, False
+
+    def _set_function(self, key: Key, function: Any) -> None:
         name = _name(key)
         if not isinstance(function, Function | ForeignFunction):
             raise TypeError(f"@{name} must be a relay.Function, not {type(function).__name__}")
@@ -222,7 +296,9 @@ class IRModule:
         del self._functions[name], self._globals[name]
         self._is_typed = False
 
-    def __contains__(self, key: Key) -> bool:
+    def __contains__(self, key: Key | GlobalTypeVar) -> bool:
+        if isinstance(key, GlobalTypeVar):
+            return key.name_hint in self.definitions
         return _name(key) in self._functions
 
     def same_as(self, other: object) -> bool:
@@ -245,8 +321,8 @@ class IRModule:
     __repr__ = script
 
 
-class MissingFunctionError(ModelError, ValueError):
-    """A module has no function of that name."""
+class MissingDefinitionError(ModelError, ValueError):
+    """A module has no function or data type of that name."""
 
 
 def _name(key: Key) -> str:

@@ -11,12 +11,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from baton.errors import ModelError, OptionError, UnsupportedError
-from baton.expr.types import TensorType, Type, TypeVar, scalar_type
+from baton.expr.types import GlobalTypeVar, TensorType, Type, TypeVar, scalar_type
 from baton.expr.values import Array, Attrs, DictAttrs, Span, dtype_name
 from baton.ir.dialect.schema import SCHEMAS, OpSchema
 from baton.runtime.ndarray import NDArray
 
 if TYPE_CHECKING:
+    from baton.expr.data_types import TypeData
     from baton.expr.module import IRModule
 
 
@@ -61,6 +62,7 @@ class Expr:
 
     span: Span | None = None
     _checked_type_: Type | None = None
+    _local_type: Type | None = None  # found for this node alone; its parts may be untyped
 
     def _set(self, **fields: Any) -> None:
         self.__dict__.update(fields)
@@ -86,7 +88,7 @@ class Expr:
 
     @property
     def checked_type(self) -> Any:
-        type_ = self._checked_type_ or types_on_demand.get()(self)
+        type_ = self._checked_type_ or self._local_type or types_on_demand.get()(self)
         if type_ is None:
             raise UntypedError("the expression has no type yet: run InferType, and read its result")
         return type_
@@ -123,14 +125,14 @@ class Expr:
     __array_ufunc__ = None  # or NumPy would apply the operator to each of its elements
 
 
-def _expr(value: Any) -> Expr:
+def checked_expr(value: Any) -> Expr:
     if isinstance(value, Expr):
         return value
     hint = "; use its astuple() or one of its items" if isinstance(value, TupleWrapper) else ""
     raise TypeError(f"expected a Relay expression, but found {type(value).__name__}{hint}")
 
 
-def _variable(value: Any) -> Var:
+def checked_variable(value: Any) -> Var:
     if isinstance(value, Var):
         return value
     raise TypeError(f"expected a relay.Var, but found {type(value).__name__}")
@@ -172,6 +174,22 @@ class GlobalVar(Expr):
         self, name_hint: str, type_annot: Type | None = None, span: Span | None = None
     ) -> None:
         self._set(name_hint=str(name_hint), _checked_type_=type_annot, span=span)
+
+
+class Constructor(Expr):
+    """Builds values of a data type. It gets its `tag` and its type when that joins a module."""
+
+    hook = "constructor"
+    name_hint: str
+    inputs: Array
+    belong_to: GlobalTypeVar
+    tag = -1
+    definition: TypeData | None = None
+
+    def __init__(self, name_hint: str, inputs: Iterable[Type], belong_to: GlobalTypeVar) -> None:
+        self._set(name_hint=str(name_hint), inputs=Array(inputs), belong_to=belong_to)
+        if wrong := [each for each in (*self.inputs, belong_to) if not isinstance(each, Type)]:
+            raise TypeError(f"expected a type, but found {wrong[0]!r}")
 
 
 class Constant(Expr):
@@ -269,7 +287,7 @@ class Call(Expr):
         span: Span | None = None,
     ) -> None:
         attrs = attrs if isinstance(attrs, Attrs | None) else Attrs(attrs)
-        self._set(op=_expr(op), args=Array(map(_expr, args)), attrs=attrs)
+        self._set(op=checked_expr(op), args=Array(map(checked_expr, args)), attrs=attrs)
         self._set(type_args=Array(type_args or ()), span=span)
 
     @property
@@ -299,7 +317,9 @@ class Function(Expr):
         span: Span | None = None,
     ) -> None:
         attrs = attrs if isinstance(attrs, DictAttrs) else DictAttrs(attrs)
-        self._set(params=Array(map(_variable, params)), body=_expr(body), ret_type=ret_type)
+        self._set(
+            params=Array(map(checked_variable, params)), body=checked_expr(body), ret_type=ret_type
+        )
         self._set(type_params=Array(type_params or ()), attrs=attrs, span=span)
 
     @property
@@ -313,7 +333,7 @@ class Function(Expr):
     @property
     def checked_type(self) -> Any:
         """The type of a module's function is inferred on demand."""
-        if self._checked_type_ is None and self._home:
+        if self._checked_type_ is None and self._local_type is None and self._home:
             module, name = self._home
             return module.with_function(name, self).typed()[name].checked_type
         return super().checked_type
@@ -347,7 +367,7 @@ class Tuple(Expr):
     fields: Array
 
     def __init__(self, fields: Iterable[Expr], span: Span | None = None) -> None:
-        self._set(fields=Array(map(_expr, fields)), span=span)
+        self._set(fields=Array(map(checked_expr, fields)), span=span)
 
     @property
     def children(self) -> Sequence[Expr]:
@@ -376,7 +396,9 @@ class TupleGetItem(Expr):
     index: int
 
     def __init__(self, tuple_value: Expr, index: int, span: Span | None = None) -> None:
-        self._set(tuple_value=_expr(tuple_value), index=int(operator.index(index)), span=span)
+        self._set(
+            tuple_value=checked_expr(tuple_value), index=int(operator.index(index)), span=span
+        )
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         return TupleGetItem(children[0], self.index, self.span)
@@ -390,7 +412,12 @@ class Let(Expr):
     body: Any
 
     def __init__(self, variable: Var, value: Expr, body: Expr, span: Span | None = None) -> None:
-        self._set(var=_variable(variable), value=_expr(value), body=_expr(body), span=span)
+        self._set(
+            var=checked_variable(variable),
+            value=checked_expr(value),
+            body=checked_expr(body),
+            span=span,
+        )
 
     def rebuild(self, children: Sequence[Any]) -> Expr:
         value, variable, body = children
@@ -407,8 +434,8 @@ class If(Expr):
     def __init__(
         self, cond: Expr, true_branch: Expr, false_branch: Expr, span: Span | None = None
     ) -> None:
-        self._set(cond=_expr(cond), span=span)
-        self._set(true_branch=_expr(true_branch), false_branch=_expr(false_branch))
+        self._set(cond=checked_expr(cond), span=span)
+        self._set(true_branch=checked_expr(true_branch), false_branch=checked_expr(false_branch))
 
 
 class RefCreate(Expr):
@@ -417,7 +444,7 @@ class RefCreate(Expr):
     value: Any
 
     def __init__(self, value: Expr, span: Span | None = None) -> None:
-        self._set(value=_expr(value), span=span)
+        self._set(value=checked_expr(value), span=span)
 
 
 class RefRead(Expr):
@@ -426,7 +453,7 @@ class RefRead(Expr):
     ref: Any
 
     def __init__(self, ref: Expr, span: Span | None = None) -> None:
-        self._set(ref=_expr(ref), span=span)
+        self._set(ref=checked_expr(ref), span=span)
 
 
 class RefWrite(Expr):
@@ -436,7 +463,7 @@ class RefWrite(Expr):
     value: Any
 
     def __init__(self, ref: Expr, value: Expr, span: Span | None = None) -> None:
-        self._set(ref=_expr(ref), value=_expr(value), span=span)
+        self._set(ref=checked_expr(ref), value=checked_expr(value), span=span)
 
 
 class TupleWrapper:

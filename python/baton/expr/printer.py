@@ -8,14 +8,17 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from baton.expr.data_types import TypeData, reached_definitions
+from baton.expr.match import Match, constructors_in, show_pattern
 from baton.expr.nodes import (
     Call,
     Constant,
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -31,7 +34,8 @@ from baton.expr.nodes import (
     to_text,
 )
 from baton.expr.scopes import Scope, Scopes
-from baton.expr.types import FuncType, Type, TypeVar, map_type, show_type_params
+from baton.expr.traversal import post_order
+from baton.expr.types import FuncType, GlobalTypeVar, Type, TypeVar, map_type, show_type_params
 from baton.expr.variables import free_vars
 from baton.support.recursion import Recursive, run_recursive
 
@@ -42,6 +46,7 @@ HEADER = '#[version = "0.0.5"]'
 _SUFFIXES = {"int32": "", "float32": "f", "float64": "f64", "int64": "i64"}
 _NAME = re.compile(r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*", re.ASCII)
 _KEYWORDS = {"True", "False", "Ref", "Tensor", "fn", "if", "meta", "ref", "ref_read", "ref_write"}
+_KEYWORDS |= {"attributes", "def", "else", "extern", "free_var", "let", "match", "type"}
 _RESERVED_TYPE = re.compile(r"_|bool|(u?int|b?float)\d*")
 _REF_FORMS = {RefCreate: "ref", RefRead: "ref_read", RefWrite: "ref_write"}
 
@@ -53,8 +58,15 @@ def astext(
     annotate: Callable[[Expr], str] | None = None,
     is_bare: bool = False,
 ) -> str:
-    """The program as text. Bare text has no header, and no mention of the constants' data."""
+    """The program as text. Bare text has no header, and no mention of the constants' data.
+
+    Unless it is bare, an expression comes after the definitions of the data types that it uses.
+    """
     printer = _Printer(annotate)
+    if not isinstance(root, Expr):
+        printer.define(root.definitions.values())
+    elif not is_bare:
+        printer.define(reached_definitions(_mentioned_types(root), {}).values())
     if is_bare:
         return printer.print(root)
     text = f"{HEADER}\n{printer.print(root)}"
@@ -70,10 +82,12 @@ def describe(node: Expr, type_of: Callable[[Expr], Type | None] = lambda _: None
     """One line for a message, which shows the operands by their names and types."""
 
     def brief(expr: Expr) -> str:
-        if isinstance(expr, Call) and isinstance(expr.op, Op | GlobalVar | Var):
+        if isinstance(expr, Call) and isinstance(expr.op, Op | GlobalVar | Var | Constructor):
             return f"{brief(expr.op)}(...)"
         if isinstance(expr, Var | GlobalVar):
             return "%@"[isinstance(expr, GlobalVar)] + expr.name_hint
+        if isinstance(expr, Constructor):
+            return expr.name_hint
         return expr.name if isinstance(expr, Op) else f"<{expr.hook}>"
 
     def operand(expr: Expr) -> str:
@@ -89,13 +103,23 @@ def describe(node: Expr, type_of: Callable[[Expr], Type | None] = lambda _: None
             return f"let {parts[1]} = {parts[0]}; ..."
         case If():
             return f"if ({parts[0]}) {{ {parts[1]} }} else {{ {parts[2]} }}"
+        case Match():
+            clauses = (f"{each.lhs} => {operand(each.rhs)}" for each in node.clauses)
+            return f"match ({parts[0]}) {{ {', '.join(clauses)} }}"
         case TupleGetItem():
             return f"({parts[0]}).{node.index}"
     return brief(node) if _is_atom(node) else _one_line(node, parts)
 
 
 def _is_atom(node: Expr) -> bool:
-    return isinstance(node, Var | GlobalVar | Constant | Op)
+    return isinstance(node, Var | GlobalVar | Constant | Op | Constructor)
+
+
+def _mentioned_types(root: Expr) -> Iterator[Type]:
+    for node in post_order(root):
+        yield from (each.belong_to for each in constructors_in(node))
+        yield from getattr(node, "type_args", ())
+        yield from filter(None, (getattr(node, x, None) for x in ("type_annotation", "ret_type")))
 
 
 def _printed_children(node: Expr) -> Iterable[Expr]:
@@ -128,6 +152,13 @@ def _global_name(name: str) -> str:
     return "@" + (name if re.fullmatch(r"\w+", name, re.ASCII) else json.dumps(name))
 
 
+def data_name(name: str) -> str:
+    """The name of a data type or a constructor, in quotes if it could mean anything else."""
+    is_plain = name.isascii() and name.isidentifier() and not _RESERVED_TYPE.fullmatch(name)
+    is_taken = name in _KEYWORDS or name in Op.list_op_names()
+    return name if is_plain and not is_taken else json.dumps(name)
+
+
 def _literal(constant: Constant) -> str | None:
     data = constant.data
     if data.shape or data.dtype not in (*_SUFFIXES, "bool"):
@@ -142,6 +173,10 @@ def _one_line(node: Expr, parts: list[str], show: Callable[[Type], str] = str) -
     """The text of a node that opens no scope, given that of its children."""
     if isinstance(node, Call):
         callee, attrs = parts[0], dict(node.attrs or {})
+        if isinstance(node.op, Constructor) and not node.op.inputs:
+            callee = callee.removeprefix("&")
+            if not node.args and not node.type_args:
+                return callee
         if isinstance(node.op, Op):
             known = node.op.schema.attributes
             attrs = {k: v for k, v in attrs.items() if k not in known or v != known[k].default}
@@ -165,6 +200,20 @@ class _Printer:
         self._taken: Counter[str] = Counter()
         self._numbers = itertools.count()
         self._type_vars: dict[Type, TypeVar] = {}
+        self._type_names: set[str] = set()
+
+    def define(self, definitions: Collection[TypeData]) -> None:
+        self._type_names = {each.header.name_hint for each in definitions}
+        for definition in definitions:
+            self._type_vars = {}
+            generic = show_type_params([self._type_var(each) for each in definition.type_vars])
+            self._write(f"type {data_name(definition.header.name_hint)}{generic} {{")
+            for each in definition.constructors:
+                fields = f"({', '.join(map(self._type, each.inputs))})" if each.inputs else ""
+                self._write(f"  {data_name(each.name_hint)}{fields},")
+            self._write("}")
+            self._write("")
+        self._type_vars = {}
 
     def print(self, root: Expr | IRModule) -> str:
         if isinstance(root, Expr):
@@ -196,6 +245,8 @@ class _Printer:
             if isinstance(part, FuncType) and part.type_params:
                 params = map(self._type_var, part.type_params)
                 return FuncType(part.arg_types, part.ret_type, params)
+            if isinstance(part, GlobalTypeVar):
+                return GlobalTypeVar(data_name(part.name_hint))
             return self._type_var(part) if isinstance(part, TypeVar) else part
 
         return str(map_type(type_, rename))
@@ -206,7 +257,7 @@ class _Printer:
             stem = variable.name_hint
             is_usable = stem.isascii() and stem.isidentifier() and stem not in _KEYWORDS
             stem = stem if is_usable and not _RESERVED_TYPE.fullmatch(stem) else "T"
-            taken = {each.name_hint for each in self._type_vars.values()}
+            taken = {each.name_hint for each in self._type_vars.values()} | self._type_names
             names = (f"{stem}_{n}" if n else stem for n in itertools.count())
             name = next(each for each in names if each not in taken)
             self._type_vars[variable] = TypeVar(name, variable.kind)
@@ -233,6 +284,9 @@ class _Printer:
                 self._taken[stem] += 1
             self._taken[name] = 1
             return f"%{name}"
+        if isinstance(node, Constructor):
+            # Without fields, the name alone would mean a call.
+            return "&" * (not node.inputs) + data_name(node.name_hint)
         assert isinstance(node, Op | GlobalVar)
         return node.name if isinstance(node, Op) else _global_name(node.name_hint)
 
@@ -281,6 +335,8 @@ class _Printer:
             self._write("} else {")
             yield self._block(self._scopes.inner[node][1])
             self._write("}" + end)
+        elif isinstance(node, Match):
+            yield self._match(node, start, end)
         elif isinstance(node, Let):
             self._write(start + "(")
             self._depth += 1
@@ -291,6 +347,17 @@ class _Printer:
         else:
             parts = [self._name(each) for each in node.children]
             self._write(start + _one_line(node, parts, self._type) + end)
+
+    def _match(self, match: Match, start: str, end: str) -> Recursive[None]:
+        self._write(f"{start}match{'' if match.complete else '?'} ({self._name(match.data)}) {{")
+        self._depth += 1
+        for clause, scope in zip(match.clauses, self._scopes.inner[match], strict=True):
+            pattern = show_pattern(clause.lhs, self._declare, lambda x: data_name(x.name_hint))
+            self._write(f"{pattern} => {{")
+            yield self._block(scope)
+            self._write("},")
+        self._depth -= 1
+        self._write("}" + end)
 
     def _function(self, function: Function, start: str, end: str) -> Recursive[None]:
         generic = show_type_params([self._type_var(each) for each in function.type_params])

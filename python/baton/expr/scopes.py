@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
+from baton.expr.match import Match
 from baton.expr.nodes import Expr, Function, If, Let
 from baton.expr.traversal import Children, all_children, post_order
 
 
 class Scope:
-    """The body of a function or of a let, or a branch."""
+    """The body of a function or of a let, a branch, or a clause."""
 
     def __init__(self, result: Expr, parent: Scope | None = None) -> None:
         self.result = result
@@ -47,9 +48,9 @@ class Scopes:
         self.uses: Counter[Expr] = Counter()
         for node in reversed(self.order):
             scope, used = self.of[node], list(children(node))
-            if used and (bodies := _bodies(node)):
+            if used and (bodies := _bodies(node)) is not None:
                 self.inner[node] = [Scope(body, scope) for body in bodies]
-                del used[-len(bodies) :]
+                del used[len(used) - len(bodies) :]
                 for inner in self.inner[node]:
                     self._use(inner.result, inner)
             for child in used:
@@ -64,7 +65,9 @@ class Scopes:
             self.lifted.add(node)
 
 
-def _bodies(node: Expr) -> Sequence[Expr]:
+def _bodies(node: Expr) -> Sequence[Expr] | None:
+    if isinstance(node, Match):
+        return node.bodies
     if isinstance(node, If):
         return node.true_branch, node.false_branch
-    return (node.body,) if isinstance(node, Function | Let) else ()
+    return (node.body,) if isinstance(node, Function | Let) else None

@@ -9,10 +9,14 @@ from mlir import ir
 
 from baton.errors import ModelError, UnsupportedError
 from baton.expr import origins as names
+from baton.expr.data_conversion import pattern_to_dialect, write_definition
+from baton.expr.data_types import TypeData
 from baton.expr.inference import infer_functions
+from baton.expr.match import Match
 from baton.expr.nodes import (
     Call,
     Constant,
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -35,6 +39,7 @@ from baton.expr.unifier import type_arguments, with_type_args
 from baton.expr.variables import bind_once, free_vars
 from baton.ir.dialect import make_elements
 from baton.ir.dialect.builder import convert_attributes
+from baton.ir.dialect.data import write_pattern
 from baton.ir.dialect.node import PREFIX
 from baton.ir.module import (
     ENTRY,
@@ -53,16 +58,19 @@ _MOST_REGIONS = 16 * MOST_NESTING
 
 def module_to_dialect(
     functions: Mapping[str, Function],
+    definitions: Mapping[str, TypeData],
     attrs: Mapping[str, Any],
     context: ir.Context | None,
     origins: Origins | None,
 ) -> ir.Module:
     renamed: dict[str, Any] = {name: bind_once(function) for name, function in functions.items()}
     if any(renamed[name] is not function for name, function in functions.items()):
-        functions = infer_functions(renamed)
+        functions, definitions = infer_functions(renamed, definitions)
     with building(context) as module:
         _set_attributes(module.operation, attrs_to_dialect(attrs))
         converter = TypeConverter()
+        for definition in definitions.values():
+            write_definition(definition, converter)
         for name in functions:
             ExprWriter(functions, origins, converter).write_global(name)
     try:
@@ -131,7 +139,8 @@ class ExprWriter:
         _set_attributes(op.operation, self._type_params(function))
 
     def _write_results(self, function: Function) -> list[ir.Value]:
-        whole = self._coerce(self.write(function.body), function.ret_type)
+        self.write(function.body)
+        whole = self._coerce(self._argument(function.body, function.ret_type), function.ret_type)
         if (types := _separate_results(function)) is None:
             return [whole]
         if not isinstance(whole.owner, ir.Block) and whole.owner.name == PREFIX + "tuple":
@@ -152,7 +161,7 @@ class ExprWriter:
 
     def _has_direct_callee(self, call: Call) -> bool:
         is_global = isinstance(call.op, GlobalVar)
-        return isinstance(call.op, Op) or (is_global and not call.type_args)
+        return isinstance(call.op, Op | Constructor) or (is_global and not call.type_args)
 
     def _is_fused(self, call: Call) -> bool:
         if call.op not in self._is_group:
@@ -171,7 +180,9 @@ class ExprWriter:
                 self._own_variables[node.value] = node.var
         return (yield self._scope(scopes, scopes.outermost))
 
-    def _scope(self, scopes: Scopes, scope: Scope) -> Recursive[ir.Value]:
+    def _scope(
+        self, scopes: Scopes, scope: Scope, wanted: Type | None = None
+    ) -> Recursive[ir.Value]:
         for node in scope.nodes:
             if isinstance(node, Var) or node in self.values:
                 continue
@@ -179,7 +190,7 @@ class ExprWriter:
                 self.values[node] = yield self._with_regions(scopes, node)
             else:
                 self.values[node] = self._plain(node)
-        return self._value(scope.result)
+        return self._argument(scope.result, wanted) if wanted else self._value(scope.result)
 
     def _value(self, node: Expr) -> ir.Value:
         if node not in self.values:
@@ -194,6 +205,11 @@ class ExprWriter:
                 if key not in self._attributes:
                     self._attributes[key] = convert_attributes(op.schema, dict(node.attrs or {}))
                 return self._create(op.schema.name, node, node.args, self._attributes[key]).result
+            case Call(op=Constructor() as constructor):
+                return self._construct(node, constructor)
+            case Constructor():
+                name = {"constructor": ir.StringAttr.get(node.name_hint)}
+                return self._create("constructor", node, (), name).result
             case Call():
                 direct = self._has_direct_callee(node)
                 return self._call_global(node) if direct else self._call_value(node)
@@ -209,6 +225,14 @@ class ExprWriter:
             case GlobalVar():
                 return self._global_value(node.name_hint)
         raise UnsupportedError(f"the relay dialect has no op for {type(node).__name__}")
+
+    def _construct(self, call: Call, constructor: Constructor) -> ir.Value:
+        types = with_type_args(constructor.checked_type, call.type_args).arg_types
+        name = {"constructor": ir.StringAttr.get(constructor.name_hint)}
+        with self._location(call):
+            fields = list(map(self._argument, call.args, types))
+            result = [self._type(call.checked_type)]
+            return ir.Operation.create(PREFIX + "construct", result, fields, name).result
 
     def _elements(self, constant: Constant) -> ir.Attribute:
         if self._origins and constant.data in self._origins.elements:
@@ -245,7 +269,7 @@ class ExprWriter:
         return ir.Operation.create(PREFIX + "instantiate", [type_], operands, given).result
 
     def _argument(self, argument: Expr, wanted: Type) -> ir.Value:
-        """A generic function may be passed for a plain one."""
+        """A generic function may stand where a plain one is wanted."""
         return self._instance(argument, type_arguments(argument.checked_type, wanted))
 
     def _call_value(self, call: Call) -> ir.Value:
@@ -273,14 +297,20 @@ class ExprWriter:
     def _with_regions(self, scopes: Scopes, node: Expr) -> Recursive[ir.Value]:
         if isinstance(node, Let):
             name = {"name_hint": ir.StringAttr.get(node.var.name_hint)} | self._origin(node.var)
-            self.values[node.var] = self._create("var", node.var, [node.value], name).result
+            type_ = node.var.checked_type
+            with self._location(node.var):
+                value = self._argument(node.value, type_)
+                op = ir.Operation.create(PREFIX + "var", [self._type(type_)], [value], name)
+            self.values[node.var] = op.result
             yield self._scope(scopes, scopes.inner[node][0])
             return self._create("let", node, [node.var, node.body]).result
         if isinstance(node, If):
             op = self._create("if", node, [node.cond], regions=2)
             for region, scope in zip(op.regions, scopes.inner[node], strict=True):
-                yield self._region(region, [], self._scope(scopes, scope))
+                yield self._region(region, [], self._scope(scopes, scope, node.checked_type))
             return op.result
+        if isinstance(node, Match):
+            return (yield self._match(scopes, node))
         if isinstance(node, Function):
             attributes, params = self._function_attributes(node), list(node.params)
             attributes |= self._type_params(node)
@@ -288,10 +318,23 @@ class ExprWriter:
                 attributes["recursive"] = ir.BoolAttr.get(True)
                 params.append(self._own_variables[node])
             op = self._create("function", node, (), attributes, regions=1)
-            yield self._region(op.regions[0], params, self._scope(scopes, scopes.inner[node][0]))
+            body = self._scope(scopes, scopes.inner[node][0], node.ret_type)
+            yield self._region(op.regions[0], params, body)
             return op.result
         assert isinstance(node, Call)
         return (yield self._group(node))
+
+    def _match(self, scopes: Scopes, match: Match) -> Recursive[ir.Value]:
+        patterns = write_pattern([pattern_to_dialect(each.lhs) for each in match.clauses])
+        attributes = {"patterns": patterns, "complete": ir.BoolAttr.get(match.complete)}
+        attributes |= self._origin(match)
+        op = self._create("match", match, [match.data], attributes, regions=len(match.clauses))
+        for region, clause, scope in zip(
+            op.regions, match.clauses, scopes.inner[match], strict=True
+        ):
+            body = self._scope(scopes, scope, match.checked_type)
+            yield self._region(region, clause.variables, body)
+        return op.result
 
     def _group(self, call: Call) -> Recursive[ir.Value]:
         function = call.op

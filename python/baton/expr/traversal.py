@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+from baton.expr.match import Match
 from baton.expr.nodes import Expr, Let, is_primitive
 from baton.support.recursion import depth_first
 
@@ -19,6 +20,8 @@ def children_outside_primitives(node: Expr) -> Sequence[Expr]:
 
 def written_children(node: Expr) -> Sequence[Expr]:
     """The children in the order of the program's text."""
+    if isinstance(node, Match):
+        return (node.data, *(x for each in node.clauses for x in (*each.variables, each.rhs)))
     return (node.var, node.value, node.body) if isinstance(node, Let) else node.children
 
 

@@ -5,20 +5,29 @@ from collections.abc import Iterable, Mapping
 from mlir import ir
 
 from baton.errors import UnsupportedError
-from baton.expr.types import FuncType, RefType, TensorType, TupleType, Type, TypeVar, walk_type
+from baton.expr.types import (
+    FuncType,
+    GlobalTypeVar,
+    RefType,
+    TensorType,
+    TupleType,
+    Type,
+    TypeCall,
+    TypeVar,
+    walk_type,
+)
 from baton.ir.dialect import TensorSpec
-from baton.ir.dialect.types import from_type, to_type
+from baton.ir.dialect.types import TYPE_PREFIX, from_type, make_type, take_apart, to_type
 
 TYPE_PARAMS = "type_params"
 """The attribute that lists the type variables of a generic function."""
-
-_PREFIX = "!relay_ty."
 
 
 class TypeConverter:
     """The dialect tells type variables apart by name, so one module needs one converter."""
 
     def __init__(self) -> None:
+        self.headers: dict[str, GlobalTypeVar] = {}
         self._names: dict[Type, str] = {}
         self._variables: dict[str, TypeVar] = {}
 
@@ -26,21 +35,24 @@ class TypeConverter:
         if isinstance(type_, TensorType):
             return to_type(type_.spec)
         if isinstance(type_, TypeVar):
-            return _make("var", ir.StringAttr.get(bound.get(type_) or self._name(type_)))
+            return make_type("var", ir.StringAttr.get(bound.get(type_) or self._name(type_)))
         if isinstance(type_, FuncType) and type_.type_params:
             # Types that differ only in the names that they bind must come out equal.
             inner = [x for part in type_.parts for x in walk_type(part) if isinstance(x, FuncType)]
             taken = sum(len(each.type_params) for each in inner)
             bound = {**bound, **{x: f"'{i}" for i, x in enumerate(type_.type_params, taken)}}
             parts = [FuncType(type_.arg_types, type_.ret_type), *type_.type_params]
-            return _make("forall", *(self.write(each, bound) for each in parts))
+            return make_type("forall", *(self.write(each, bound) for each in parts))
+        if isinstance(type_, TypeCall):
+            name = ir.StringAttr.get(type_.func.name_hint)
+            return make_type("data", name, *(self.write(each, bound) for each in type_.args))
         written = [self.write(part, bound) for part in type_.parts]
         if isinstance(type_, TupleType):
             return ir.TupleType.get_tuple(written)
         if isinstance(type_, FuncType):
             return ir.FunctionType.get(written[:-1], written[-1:])
         if isinstance(type_, RefType):
-            return _make("ref", *written)
+            return make_type("ref", *written)
         raise UnsupportedError(f"the relay dialect has no type for {type_}")
 
     def write_list(self, types: Iterable[Type]) -> ir.Attribute:
@@ -54,41 +66,35 @@ class TypeConverter:
             results = [self.read(each, bound) for each in type_.results]
             whole = results[0] if len(results) == 1 else TupleType(results)
             return FuncType([self.read(each, bound) for each in type_.inputs], whole)
-        if isinstance(type_, ir.RankedTensorType) or not str(type_).startswith(_PREFIX):
+        if isinstance(type_, ir.RankedTensorType) or not str(type_).startswith(TYPE_PREFIX):
             spec = from_type(type_)
             assert isinstance(spec, TensorSpec)
             return TensorType.of(spec)
-        kind, (first, *rest) = _take_apart(type_)
+        kind, (first, *rest) = take_apart(type_)
         if kind == "var":
-            return bound.get(first) or self._variables.setdefault(first, TypeVar(first))
+            variable = TypeVar(first.partition("#")[0])
+            return bound.get(first) or self._variables.setdefault(first, variable)
+        if kind == "data":
+            return self.header(first)(*(self.read(each, bound) for each in rest))
         if kind == "ref":
             return RefType(self.read(first, bound))
-        own = {name: TypeVar("T") for each in rest for name in _take_apart(each)[1]}
+        own = {name: TypeVar("T") for each in rest for name in take_apart(each)[1]}
         *arguments, result = self.read(first, {**bound, **own}).parts
         return FuncType(arguments, result, own.values())
 
     def read_list(self, op: ir.Operation, name: str) -> list:
         return [self.read(x.value) for x in op.attributes[name]] if name in op.attributes else []
 
+    def header(self, name: str) -> GlobalTypeVar:
+        return self.headers.setdefault(name, GlobalTypeVar(name))
+
     def _name(self, variable: TypeVar) -> str:
         if variable not in self._names:
-            name = variable.name_hint.lstrip("'") or "T"
-            while name in self._variables:
-                name += "_"
+            name = variable.name_hint.lstrip("'").partition("#")[0] or "T"
+            if name in self._variables:
+                name += f"#{len(self._variables)}"
             self._names[variable], self._variables[name] = name, variable
         return self._names[variable]
-
-
-# The bindings have no classes for our types, so these two go through their text.
-def _make(kind: str, *parameters: object) -> ir.Type:
-    return ir.Type.parse(f"{_PREFIX}{kind}<{', '.join(map(str, parameters))}>")
-
-
-def _take_apart(type_: ir.Type) -> tuple[str, list]:
-    if not (text := str(type_)).startswith(_PREFIX):
-        raise UnsupportedError(f"a generic function binds type variables, not {type_}")
-    kind, _, parameters = text.removeprefix(_PREFIX).partition("<")
-    return kind, [each.value for each in ir.Attribute.parse(f"[{parameters[:-1]}]", type_.context)]
 
 
 def type_from_dialect(type_: ir.Type) -> Type:

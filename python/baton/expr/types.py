@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
+from typing import TYPE_CHECKING
 from typing import Any as Anything
 
 import numpy as np
@@ -13,6 +14,9 @@ from baton.errors import ModelError
 from baton.expr.values import Any, Array, IntImm, Span, box, dtype_name
 from baton.ir.dialect.types import DYNAMIC, TensorSpec
 from baton.support.limits import check_items, check_nesting
+
+if TYPE_CHECKING:
+    from baton.expr.data_types import TypeData
 
 
 class TypeKind(IntEnum):
@@ -144,7 +148,8 @@ class FuncType(Type):
 
     def key(self, numbers: Mapping[int, int]) -> Hashable:
         own = {id(each): len(numbers) + i for i, each in enumerate(self.type_params)}
-        return tuple(each.kind for each in self.type_params), super().key({**numbers, **own})
+        inner, kinds = {**numbers, **own}, tuple(each.kind for each in self.type_params)
+        return kinds, super().key(inner), *(each.key(inner) for each in self.type_constraints)
 
     def __repr__(self) -> str:
         generic = show_type_params(self.type_params)
@@ -179,8 +184,91 @@ class TypeVar(Type):
     def key(self, numbers: Mapping[int, int]) -> Hashable:
         return ("bound", numbers[id(self)]) if id(self) in numbers else ("free", id(self))
 
+    def __call__(self, *args: Type) -> TypeCall:
+        return TypeCall(self, args)
+
     def __repr__(self) -> str:
         return self.name_hint
+
+
+class GlobalTypeVar(Type):
+    """The name of a data type. Calling it gives the type of that type's values."""
+
+    definition: TypeData | None = None
+    """The latest that a module has given it."""
+
+    def __init__(
+        self, name_hint: str, kind: TypeKind = TypeKind.AdtHandle, span: Span | None = None
+    ) -> None:
+        self.name_hint = str(name_hint)
+        self.kind = kind
+        self.span = span
+
+    def key(self, numbers: Mapping[int, int]) -> Hashable:
+        return "global", self.name_hint, int(self.kind)
+
+    def __call__(self, *args: Type) -> TypeCall:
+        return TypeCall(self, args)
+
+    def __repr__(self) -> str:
+        return self.name_hint
+
+
+class TypeCall(Type):
+    """A data type with its arguments, as in `List[int32]`."""
+
+    def __init__(self, func: Type, args: Iterable[Type], span: Span | None = None) -> None:
+        self.func: Anything = func
+        self.args = Array(args)
+        self.span = span
+        self._check_size()
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return (self.func, *self.args)
+
+    def with_parts(self, parts: Sequence[Type]) -> Type:
+        return TypeCall(parts[0], parts[1:])
+
+    def __repr__(self) -> str:
+        return repr(self.func) + (f"[{', '.join(map(repr, self.args))}]" if self.args else "")
+
+
+class TypeRelation(Type):
+    """A constraint on a function's types. Its kind is checked, but inference does not solve it."""
+
+    def __init__(
+        self,
+        func: Anything,
+        args: Iterable[Type],
+        num_inputs: int,
+        attrs: Anything,
+        span: Span | None = None,
+    ) -> None:
+        self.func = func
+        self.args = Array(args)
+        self.num_inputs = num_inputs
+        self.attrs = attrs
+        self.span = span
+        self._check_size()
+
+    @property
+    def name(self) -> str:
+        return str(getattr(self.func, "name", self.func))
+
+    @property
+    def parts(self) -> Sequence[Type]:
+        return self.args
+
+    def with_parts(self, parts: Sequence[Type]) -> Type:
+        return TypeRelation(self.func, parts, self.num_inputs, self.attrs)
+
+    def key(self, numbers: Mapping[int, int]) -> Hashable:
+        attrs = tuple(sorted((key, repr(value)) for key, value in (self.attrs or {}).items()))
+        return self.name, int(self.num_inputs), attrs, super().key(numbers)
+
+    def __repr__(self) -> str:
+        return f"{self.name}({', '.join(map(repr, self.args))})"
 
 
 class IncompleteType(Type):

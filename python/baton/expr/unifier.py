@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TypeGuard
 
 from baton.errors import ModelError
+from baton.expr.data_types import definition_of
+from baton.expr.nodes import Constructor
 from baton.expr.types import (
     FuncType,
     IncompleteType,
@@ -37,6 +39,12 @@ def with_type_args(generic: FuncType, type_args: Sequence[Type]) -> FuncType:
     values = dict(zip(generic.type_params, type_args, strict=True))
     *arguments, result = (replace_type_vars(part, values) for part in generic.parts)
     return FuncType(arguments, result)
+
+
+def field_types(constructor: Constructor, type_args: Sequence[Type]) -> list[Type]:
+    """The types of a constructor's fields, where its data type has these arguments."""
+    values = dict(zip(definition_of(constructor).type_vars, type_args, strict=True))
+    return [replace_type_vars(each, values) for each in constructor.inputs]
 
 
 def needs_instance(given: Type, wanted: Type) -> TypeGuard[FuncType]:

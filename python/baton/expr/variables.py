@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from baton.errors import ModelError
+from baton.expr.data_types import TypeData
+from baton.expr.match import Clause, Match
 from baton.expr.nodes import Call, Expr, Function, Let, Var
 from baton.expr.scopes import Scope, Scopes
 from baton.expr.traversal import post_order, pre_order, rewrite
@@ -14,6 +16,8 @@ def binders(node: Expr) -> Sequence[Var]:
     """The variables that `node` itself introduces."""
     if isinstance(node, Function):
         return node.params
+    if isinstance(node, Match):
+        return node.variables
     return (node.var,) if isinstance(node, Let) else ()
 
 
@@ -23,7 +27,7 @@ def all_vars(expr: Expr) -> list[Var]:
 
 
 def bound_vars(expr: Expr) -> list[Var]:
-    """The variables that a function or a let introduces, in order of first appearance."""
+    """The variables that functions, lets and patterns introduce, in order of first appearance."""
     return list(dict.fromkeys(each for node in pre_order(expr) for each in binders(node)))
 
 
@@ -49,16 +53,19 @@ def well_formed(expr: Expr) -> bool:
         if not isinstance(variable, Var) or variable not in owners:
             return True
         owner = owners[variable]
-        homes = [scopes.inner[owner][0]]
+        homes = scopes.inner[owner][:1]
+        if isinstance(owner, Match):
+            pairs = zip(owner.clauses, scopes.inner[owner], strict=True)
+            homes = [home for clause, home in pairs if variable in clause.variables]
         if isinstance(owner, Let) and isinstance(owner.value, Function):
             homes += scopes.inner[owner.value]
         return any(home.common_ancestor(scope) is home for home in homes)
 
     for node in scopes.order:
         inner = scopes.inner.get(node, [])
-        operands = [node.value] if isinstance(node, Let) else list(node.children)
-        if inner and not isinstance(node, Let):
-            operands = [] if isinstance(node, Function) else operands[: -len(inner)]
+        operands = node.children
+        if node in scopes.inner:
+            operands = () if isinstance(node, Function) else operands[:1]
         uses = [(each, scopes.of[node]) for each in operands] + [(s.result, s) for s in inner]
         if not all(is_visible(used, scope) for used, scope in uses):
             return False
@@ -80,7 +87,7 @@ def instantiate(function: Function, args: Sequence[Expr]) -> Expr:
 
 
 def bind_once(expr: Expr) -> Expr:
-    """`expr` with a new variable wherever an inner function or let binds one a second time."""
+    """`expr` with a new variable wherever a let, pattern or inner function binds one again."""
     counts = Counter(each for node in post_order(expr) for each in binders(node))
     if max(counts.values(), default=1) == 1:
         return expr
@@ -91,7 +98,14 @@ def bind_once(expr: Expr) -> Expr:
             return new
         if isinstance(new, Let) and not isinstance(new.value, Function):
             return new.rebuild([new.value, fresh[new.var], substitute(new.body, fresh)])
+        if isinstance(new, Match):
+            return Match(new.data, map(rename_clause, new.clauses), new.complete, new.span)
         return substitute(new, fresh)
+
+    def rename_clause(clause: Clause) -> Clause:
+        fresh = _fresh(each for each in clause.variables if counts[each] > 1)
+        variables = (fresh.get(each, each) for each in clause.variables)
+        return clause.rebuild(variables, substitute(clause.rhs, fresh))
 
     return rewrite(expr, rename)
 
@@ -127,6 +141,8 @@ def _type_vars(root: Expr | Type) -> Iterator[tuple[TypeVar, bool]]:
         for part in (part for type_ in types if type_ for part in walk_type(type_)):
             if isinstance(part, FuncType):
                 yield from ((each, True) for each in part.type_params)
+            elif isinstance(part, TypeData):
+                yield from ((each, True) for each in part.type_vars)
             elif isinstance(part, TypeVar):
                 yield part, False
 

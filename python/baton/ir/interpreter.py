@@ -8,7 +8,9 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import InputError, UnsupportedError
+from baton.ir.data_values import DataConstructor, DataValue, choose_clause
 from baton.ir.dialect import Node, captured_values
+from baton.ir.dialect.data import constructor_of, read_patterns
 from baton.ir.dialect.types import flatten
 from baton.ir.meaning import Value, evaluate
 from baton.ir.meaning.registry import evaluate_by_name
@@ -31,6 +33,9 @@ class Closure:
     is_recursive: bool = False
 
 
+type Function = Closure | DataConstructor
+
+
 @dataclass(eq=False)
 class Cell:
     """What a ref points to."""
@@ -45,6 +50,7 @@ class _Step:
     operands: list[ir.Value]
     captured: list[ir.Value]
     expiring: list[ir.Value]  # the values that no later op needs
+    detail: Any  # the op's constructor or patterns, which are slow to read
 
 
 class Interpreter:
@@ -59,20 +65,23 @@ class Interpreter:
         self._sizes: dict[str, int] = {}
         self._steps: dict[ir.Block, list[_Step]] = {}
 
-    def call(self, function: str | Closure, arguments: Sequence[Value]) -> list[Value]:
-        closure = self._global(function) if isinstance(function, str) else function
-        if isinstance(function, str) and (sizes := Sizes.of(closure.block.owner.opview)):
-            self._sizes = sizes.bind([np.shape(leaf) for leaf in flatten(tuple(arguments))])
-        return run_recursive(self._apply(closure, arguments))
+    def call(self, function: str | Function, arguments: Sequence[Value]) -> list[Value]:
+        if isinstance(function, str):
+            function = self._global(function)
+            if sizes := Sizes.of(function.block.owner.opview):
+                self._sizes = sizes.bind([np.shape(leaf) for leaf in flatten(tuple(arguments))])
+        return run_recursive(self._apply(function, arguments))
 
     def _global(self, name: str) -> Closure:
         if name not in self._functions:
             raise UnsupportedError(f"@{name} has no body, so it cannot be interpreted")
         return self._functions[name]
 
-    def _apply(self, closure: Closure, arguments: Sequence[Any]) -> Run:
-        arguments = [*arguments, closure] if closure.is_recursive else arguments
-        return self._run_block(closure.block, arguments, closure.captured)
+    def _apply(self, function: Function, arguments: Sequence[Any]) -> Run:
+        if isinstance(function, DataConstructor):
+            return [DataValue(function, tuple(arguments))]
+        arguments = [*arguments, function] if function.is_recursive else arguments
+        return (yield from self._run_block(function.block, arguments, function.captured))
 
     def _run_block(self, block: ir.Block, arguments: Sequence[Any], captured: Scope) -> Run:
         if block not in self._steps:
@@ -102,6 +111,13 @@ class Interpreter:
                 return (yield self._run_block(blocks[0], operands, {}))
             case "relay.if":
                 return (yield self._run_block(blocks[0 if operands[0] else 1], [], captured))
+            case "relay.match":
+                position, bound = choose_clause(step.detail, operands[0])
+                return (yield self._run_block(blocks[position], bound, captured))
+            case "relay.construct":
+                return [DataValue(step.detail, tuple(operands))]
+            case "relay.constructor":
+                return [step.detail]
             case "relay.while":
                 while (yield self._run_block(blocks[0], operands, captured))[0]:
                     operands = yield self._run_block(blocks[1], operands, captured)
@@ -144,8 +160,14 @@ def _plan(block: ir.Block) -> list[_Step]:
         captured = captured_values(op) if len(op.regions) else []
         expiring = {*operands, *captured} - needed_later
         needed_later |= expiring
-        steps.append(_Step(op, Node.of(op), operands, captured, list(expiring)))
+        steps.append(_Step(op, Node.of(op), operands, captured, list(expiring), _detail(op)))
     return steps[::-1]
+
+
+def _detail(op: ir.Operation) -> Any:
+    if op.name in ("relay.construct", "relay.constructor"):
+        return DataConstructor(*constructor_of(op))
+    return read_patterns(op) if op.name == "relay.match" else None
 
 
 def interpret(

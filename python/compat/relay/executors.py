@@ -1,7 +1,6 @@
 """Executors: what `create_executor` gives."""
 
 import contextlib
-import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -11,12 +10,13 @@ from baton.errors import InputError, ModelError, UnsupportedError
 from baton.expr.module import IRModule
 from baton.expr.nodes import Constant, Expr, Function, GlobalVar, Tuple, Var
 from baton.expr.traversal import rewrite
-from baton.expr.types import RefType, TensorType, TupleType, Type, TypeVar
+from baton.expr.types import TensorType, TupleType, Type
 from baton.expr.variables import free_vars, instantiate, substitute
-from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import flatten
-from baton.ir.interpreter import Cell, Closure, Interpreter
+from baton.ir.interpreter import Interpreter
 from baton.ir.module import ENTRY
+from baton.passes.language.remove_unused_functions import remove_unused_functions
+from baton.relay.backend.values import Values
 from baton.relay.ty import is_dynamic
 from baton.runtime import Model
 from baton.runtime.ndarray import Device, NDArray
@@ -52,14 +52,15 @@ class Executor:
             expr = substitute(expr, {key: _as_expr(value) for key, value in binds.items()})
         if free := free_vars(expr):
             raise InputError(f"the variable %{free[0].name_hint} has no value; give it in binds")
-        mod = self._with_main(expr).typed()
+        mod = remove_unused_functions(self._with_main(expr)).typed()
+        values = Values(mod.definitions)
         main, run, keys = mod[ENTRY], self._prepare(mod), RandomKeys()
 
         def call(*args: Any, **kwargs: Any) -> Any:
             if any(each.name_hint == KEY.name for each in main.params[len(args) :]):
                 kwargs.setdefault(KEY.name, next(keys))
             given = _in_order(main.params, args, kwargs)
-            return run([_checked(f"%{p.name_hint}", p.checked_type, x) for p, x in given])
+            return run([values.from_python(x, p.checked_type, f"%{p.name_hint}") for p, x in given])
 
         return call if isinstance(expr, Function | GlobalVar) else call()
 
@@ -84,7 +85,7 @@ class Executor:
             for key, function in self.mod.functions.items()
         }
         functions[ENTRY] = rewrite(main, rename)
-        return IRModule(functions, attrs=self.mod.attrs)
+        return IRModule(functions, self.mod.type_definitions, self.mod.attrs)
 
     def _prepare(self, mod: IRModule) -> Runner:
         raise NotImplementedError
@@ -94,34 +95,12 @@ class DebugExecutor(Executor):
     def _prepare(self, mod: IRModule) -> Runner:
         interpreter = Interpreter(mod.to_mlir())
 
-        def run(function: str | Closure, arguments: list[Any]) -> Any:
+        def run(function: Any, arguments: list[Any]) -> Any:
             results = interpreter.call(function, arguments)
             return results[0] if len(results) == 1 else tuple(results)
 
-        def wrap(value: Any, type_: Type) -> Any:
-            # A generic function's result has a type variable as its type, so the value decides.
-            if isinstance(value, tuple):
-                return list(map(wrap, value, type_.parts or itertools.repeat(type_)))
-            if isinstance(value, Cell):
-                return RefValue(value, lambda held: wrap(held, (type_.parts or [type_])[0]))
-            if not isinstance(value, Closure):
-                return NDArray(np.array(value, order="C"), self.device)
-            whole, result = TupleType(type_.parts[:-1]), type_.parts[-1]
-            return lambda *args: wrap(run(value, list(_checked("the call", whole, args))), result)
-
-        return lambda arguments: wrap(run(ENTRY, arguments), mod[ENTRY].ret_type)
-
-
-class RefValue:
-    """A ref that the debug executor has returned. It can be passed to a later call."""
-
-    def __init__(self, cell: Cell, wrap: Callable[[Any], Any]) -> None:
-        self._cell = cell
-        self._wrap = wrap
-
-    @property
-    def value(self) -> Any:
-        return self._wrap(self._cell.value)
+        values = Values(mod.definitions, self.device, run)
+        return lambda arguments: values.to_python(run(ENTRY, arguments), mod[ENTRY].ret_type)
 
 
 class GraphExecutor(Executor):
@@ -204,26 +183,3 @@ def _in_order(
         given = ", ".join([f"{len(args)} by position", *kwargs])
         raise InputError(f"the function takes ({wanted}), but was given {given}")
     return list(zip(params, [*args, *(kwargs[name] for name in named)], strict=True))
-
-
-def _checked(name: str, type_: Type, value: Any) -> Any:
-    """An argument as nested tuples of NumPy arrays. Python's numbers take the wanted dtype."""
-    if isinstance(type_, TupleType):
-        if not isinstance(value, list | tuple | Tuple) or len(value) != len(type_.fields):
-            raise InputError(f"{name} must be a tuple of {len(type_.fields)}")
-        return tuple(_checked(name, *pair) for pair in zip(type_.fields, value, strict=True))
-    if isinstance(type_, RefType) and isinstance(value, RefValue):
-        return value._cell
-    if isinstance(type_, TypeVar):
-        is_tuple = isinstance(value, list | tuple)
-        return tuple(_checked(name, type_, x) for x in value) if is_tuple else np.asarray(value)
-    if not isinstance(type_, TensorType):
-        raise UnsupportedError(f"{name} has the type {type_}, which Python cannot pass")
-    value = value.data if isinstance(value, Constant) else value
-    array = np.asarray(value, None if hasattr(value, "dtype") else type_.dtype)
-    wanted = type_.spec
-    pairs = zip(array.shape, wanted.shape, strict=False)
-    fits = array.ndim == wanted.rank and all(b in (a, DYNAMIC) for a, b in pairs)
-    if not fits or array.dtype != wanted.dtype:
-        raise InputError(f"{name} must be {wanted}, but is {array.dtype}{list(array.shape)}")
-    return array

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from baton.expr.nodes import Call, Expr, Let
+from baton.expr.match import Match
+from baton.expr.nodes import Call, Expr, Let, Var
 from baton.expr.traversal import written_children
 from baton.relay.deep_calls import call_at_depth
 
@@ -82,7 +83,9 @@ class ExprVisitor(ExprFunctor):
     """By default, a hook visits the node's children."""
 
     def _visit_default(self, expr: Any) -> Any:
-        for child in written_children(expr):
+        for child in (
+            (expr.data, *expr.bodies) if isinstance(expr, Match) else written_children(expr)
+        ):
             self.visit(child)
 
 
@@ -90,6 +93,12 @@ class ExprMutator(ExprFunctor):
     """By default, a hook gives the node with its children visited: the same one if they are."""
 
     def _visit_default(self, expr: Any) -> Any:
+        if isinstance(expr, Match):
+            data, bodies = self.visit(expr.data), [self.visit(each) for each in expr.bodies]
+            # Patterns are not visited, but follow a variable that the bodies have replaced.
+            mapped = ((each, self.memo_map.get(each)) for each in expr.variables)
+            variables = [new if isinstance(new, Var) else old for old, new in mapped]
+            return expr.with_children([data, *variables, *bodies])
         children: Sequence[Expr] = [self.visit(child) for child in written_children(expr)]
         if isinstance(expr, Let):
             variable, value, body = children

@@ -3,12 +3,15 @@
 
 from baton.expr.types import (
     FuncType,
+    GlobalTypeVar,
     IncompleteType,
     RefType,
     TensorType,
     TupleType,
     Type,
+    TypeCall,
     TypeKind,
+    TypeRelation,
     TypeVar,
     scalar_type,
 )
@@ -20,3 +23,8 @@ def is_dynamic(tensor_type: Type) -> bool:
     """Whether any extent in the type is unknown."""
     tensors = (part for part in _walk_type(tensor_type) if isinstance(part, TensorType))
     return not all(each.spec.is_static for each in tensors)
+
+
+def ShapeVar(name: str) -> TypeVar:
+    """A type variable of the kind ShapeVar."""
+    return TypeVar(name, TypeKind.ShapeVar)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Var
+from baton.expr.nodes import Call, Constant, Constructor, Expr, Function, GlobalVar, Op, Var
 from baton.expr.patterns.expressions import ExprGraph
 from baton.expr.traversal import post_order
 from baton.expr.variables import binders
@@ -49,7 +49,7 @@ def _is_partitioned(node: Expr) -> bool:
 
 
 def _may_be_shared(node: Expr) -> bool:
-    return isinstance(node, Op | Function | Constant | GlobalVar)
+    return isinstance(node, Op | Function | Constant | GlobalVar | Constructor)
 
 
 def _has_one_output(graph: ExprGraph, root: Expr, own: Sequence[Expr], inside: set[Expr]) -> bool:
@@ -88,6 +88,6 @@ def _leaves(part: p.DFPattern, nodes: Sequence[Expr]) -> Iterator[Expr]:
             yield from node.args
         elif isinstance(part, p.TuplePattern):
             yield from node.children if part.fields is None else ()
-        elif not part.parts and not isinstance(node, GlobalVar):
+        elif not part.parts and not isinstance(node, GlobalVar | Constructor):
             stays = isinstance(part, p.ConstantPattern | p.ExprPattern)
             yield from () if stays and isinstance(node, Constant) else (node,)

@@ -14,7 +14,14 @@ from baton.expr.traversal import post_order
 from baton.ir.patterns.language import DFPattern
 
 _MOST_APPLICATIONS = 100
-_NAMES = {"call": "Call_", "tuple": "Tuple_", "let": "Let_", "if": "If_", "function": "Function"}
+_NAMES = {
+    "call": "Call_",
+    "tuple": "Tuple_",
+    "let": "Let_",
+    "if": "If_",
+    "function": "Function",
+    "match": "Match_",
+}
 
 type _Replace = Callable[[Expr, Group, Mapping[Expr, Expr]], Expr]
 

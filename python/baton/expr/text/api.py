@@ -27,7 +27,7 @@ def parse(
     init_module: IRModule | None = None,
     init_meta_table: MetaTable | None = None,
 ) -> IRModule:
-    """A typed module: the functions of `init_module`, and those that the text defines."""
+    """A typed module: what `init_module` has, and what the text defines."""
     text = Source(source, source_name)
     return _module(text, _tree_after_header(text), init_module, init_meta_table)
 
@@ -74,20 +74,32 @@ def _expression(source: Source, tree: Tree) -> Expr:
     if tree.data != "expression":
         place = tree if tree.children else source.span_at(len(source.text))
         raise source.error(place, "expected an expression; `parse` reads definitions")
-    return ExpressionReader(source, (), None).expression(*tree.children)
+    *items, body = tree.children
+    if wrong := [each for each in items if each.data != "type_definition"]:
+        raise source.error(wrong[0], "only data types can be defined before an expression")
+    reader = ExpressionReader(source, IRModule(), None)
+    reader.types.declare(items)
+    for item in items:
+        reader.types.definition(item)
+    return reader.expression(body)
 
 
 def _module(
     source: Source, tree: Tree, start: IRModule | None = None, table: MetaTable | None = None
 ) -> IRModule:
     if tree.data != "module":
-        raise source.error(tree, "expected `def`; `parse_expr` reads an expression")
+        raise source.error(tree.children[-1], "expected `def`; `parse_expr` reads an expression")
     module = IRModule() if start is None else start.clone()
-    reader = ExpressionReader(source, module.get_global_vars(), table)
+    reader = ExpressionReader(source, module, table)
+    reader.types.declare(each for each in tree.children if each.data == "type_definition")
     defined = set()
     for item in tree.children:
         if item.data == "module_attributes":
             module = module.with_attrs(reader.values.attributes(item.children))
+            continue
+        if item.data == "type_definition":
+            definition = reader.types.definition(item)
+            module[definition.header] = definition
             continue
         key, function = reader.definition(item)
         if key in defined:

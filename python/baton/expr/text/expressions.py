@@ -7,8 +7,19 @@ from typing import Any
 from lark import Token, Tree
 
 from baton.errors import BatonError
+from baton.expr.match import (
+    Clause,
+    Match,
+    Pattern,
+    PatternConstructor,
+    PatternTuple,
+    PatternVar,
+    PatternWildcard,
+)
+from baton.expr.module import IRModule
 from baton.expr.nodes import (
     Call,
+    Constructor,
     Expr,
     Function,
     GlobalVar,
@@ -27,6 +38,7 @@ from baton.expr.operators import call_operator
 from baton.expr.text.source import Source
 from baton.expr.text.types import TypeReader
 from baton.expr.text.values import ValueReader
+from baton.support.limits import MOST_NESTING
 from baton.support.recursion import Recursive, run_recursive
 
 _INFIX = {
@@ -48,16 +60,13 @@ class ExpressionReader:
     """`mentions` has the first mention of each global function."""
 
     def __init__(
-        self,
-        source: Source,
-        known: Iterable[GlobalVar],
-        table: Mapping[str, Sequence[Any]] | None,
+        self, source: Source, known: IRModule, table: Mapping[str, Sequence[Any]] | None
     ) -> None:
         self.mentions: dict[GlobalVar, Token] = {}
         self.values = ValueReader(source, table)
         self._source = source
-        self._types = TypeReader(source, self.values)
-        self._globals = {each.name_hint: each for each in known}
+        self.types = TypeReader(source, self.values, known.definitions.values())
+        self._globals = {each.name_hint: each for each in known.get_global_vars()}
         self._locals: dict[str, list[Expr]] = defaultdict(list)  # the innermost comes last
 
     def expression(self, tree: Tree) -> Expr:
@@ -84,8 +93,16 @@ class ExpressionReader:
                 return self._locals[name][-1]
             case "global_var", [name]:
                 return self._global(name)
-            case "operator", [name]:
+            case "name", [name] if name in self.types.constructors:
+                constructor = self._constructor(name)
+                return constructor if constructor.inputs else Call(constructor, [], span=span)
+            case "name", [name]:
                 return self._operator(name)
+            case "constructor_value", [name]:
+                return self._constructor(name)
+            case "match", [keyword, data, *clauses]:
+                parts = (yield self._read(data)), (yield self._clauses(clauses))
+                return Match(*parts, keyword == "match", span)
             case "number", [token]:
                 return self.values.literal(token)
             case "negation", [_, Tree(data="number", children=[token])]:
@@ -122,9 +139,42 @@ class ExpressionReader:
         except BatonError as error:
             raise self._source.error(name, str(error)) from None
 
+    def _constructor(self, name: Token) -> Constructor:
+        if name not in self.types.constructors:
+            raise self._source.error(name, f"there is no constructor {name}")
+        return self.types.constructors[name]
+
+    def _clauses(self, trees: Iterable[Tree]) -> Recursive[list[Clause]]:
+        clauses = []
+        for left, right in (each.children for each in trees):
+            bound: dict[str, Var] = {}
+            pattern = self._pattern(left, bound, 0)
+            for name, variable in bound.items():
+                self._locals[name].append(variable)
+            clauses.append(Clause(pattern, (yield self._read(right))))
+            for name in bound:
+                self._locals[name].pop()
+        return clauses
+
+    def _pattern(self, tree: Tree, bound: dict[str, Var], depth: int) -> Pattern:
+        if depth > MOST_NESTING:
+            raise self._source.error(tree, f"patterns nest past the limit of {MOST_NESTING}")
+        match tree.data, tree.children:
+            case "constructor_pattern", ["_"]:
+                return PatternWildcard()
+            case "constructor_pattern", [name, *parts]:
+                fields = [self._pattern(each, bound, depth + 1) for each in parts]
+                return PatternConstructor(self._constructor(name), fields)
+            case "tuple_pattern", parts:
+                return PatternTuple([self._pattern(each, bound, depth + 1) for each in parts])
+        name, variable = self._declare(tree)
+        if bound.setdefault(name, variable) is not variable:
+            raise self._source.error(name, f"the pattern binds {name} twice")
+        return PatternVar(variable)
+
     def _declare(self, declaration: Tree) -> tuple[Token, Var]:
         name, annotation = declaration.children
-        type_ = self._types.read(annotation) if annotation else None
+        type_ = self.types.read(annotation) if annotation else None
         return name, Var(name[1:], type_, self._source.span(name))
 
     def _body(self, statements: list[Tree], result: Tree) -> Recursive[Expr]:
@@ -166,13 +216,13 @@ class ExpressionReader:
     def _function(self, tree: Tree, signature: Tree, body: Tree) -> Recursive[Function]:
         generic, *parts, annotation = signature.children
         declarations, attrs = self._split_attributes(parts)
-        with self._types.binding(generic) as type_params:
+        with self.types.binding(generic) as type_params:
             params: dict[str, Var] = {}
             for name, variable in map(self._declare, declarations):
                 if params.setdefault(name, variable) is not variable:
                     raise self._source.error(name, f"there are two parameters named {name}")
                 self._locals[name].append(variable)
-            ret_type = self._types.read(annotation) if annotation else None
+            ret_type = self.types.read(annotation) if annotation else None
             result = yield self._read(body)
         for each in params:
             self._locals[each].pop()
@@ -181,8 +231,10 @@ class ExpressionReader:
 
     def _call(self, tree: Tree, head: Tree, types: Tree | None, *parts: Tree) -> Recursive[Call]:
         operands, attrs = self._split_attributes(parts)
-        callee, *args = yield self._each([head, *operands])
-        type_args = [self._types.read(each) for each in types.children] if types else None
+        is_constructor = head.data == "name" and head.children[0] in self.types.constructors
+        callee = self._constructor(*head.children) if is_constructor else (yield self._read(head))
+        args = yield self._each(operands)
+        type_args = [self.types.read(each) for each in types.children] if types else None
         stored = self._stored(tree, callee, attrs) if isinstance(callee, Op) else attrs or None
         return Call(callee, args, stored, type_args, self._source.span(tree))
 

@@ -8,7 +8,6 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from baton.errors import ModelError
-from baton.expr.module import NO_ALGEBRAIC_TYPES
 from baton.expr.values import SourceName, Span
 
 LEGACY_VERSION, VERSION = "0.0.4", "0.0.5"
@@ -16,7 +15,6 @@ LEGACY_VERSION, VERSION = "0.0.4", "0.0.5"
 _LANDMARK = re.compile(r'"(?:[^"\\\n]|\\.)*"|//[^\n]*|/\*|#\[metadata\]')
 _COMMENT_MARK = re.compile(r"/\*|\*/")
 _HEADER = re.compile(r'\s*(?:#\[\s*version\s*=\s*"([^"\n]*)"\s*\]|v(\d+\.\d+\.\d+))')
-_ALGEBRAIC = re.compile(r"(?<![%@\w])(type\s+\w|match\??\s*\()")
 _SHOWN_COLUMNS = 100
 _TERMINALS = {
     "$END": "the end of the text",
@@ -61,14 +59,16 @@ class Source:
         try:
             return _parser().parse(self._code)
         except UnexpectedCharacters as error:
-            raise self._syntax_error(error.pos_in_stream, f"unexpected {error.char!r}") from None
+            raise self.error(
+                self.span_at(error.pos_in_stream), f"unexpected {error.char!r}"
+            ) from None
         except UnexpectedToken as error:
             token = error.token
             is_end = token.type == "$END"
             found = _TERMINALS["$END"] if is_end else repr(token.value[:_SHOWN_COLUMNS])
-            offset = len(self._code.rstrip()) if is_end else token.start_pos
+            offset: Any = len(self._code.rstrip()) if is_end else token.start_pos
             reason = f"expected {_alternatives(error.accepts or error.expected)}, but found {found}"
-            raise self._syntax_error(offset, reason) from None
+            raise self.error(self.span_at(offset), reason) from None
 
     def span(self, node: Tree | Token) -> Span:
         place: Any = node if isinstance(node, Token) else node.meta
@@ -93,12 +93,6 @@ class Source:
 
     def _line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1
-
-    def _syntax_error(self, offset: Any, reason: str) -> ParseError:
-        line_end = self._code.find("\n", offset) % (len(self._code) + 1)
-        if keyword := _ALGEBRAIC.search(self._code, self._line_start(offset), line_end):
-            offset, reason = keyword.start(), NO_ALGEBRAIC_TYPES
-        return self.error(self.span_at(offset), reason)
 
     def _without_comments(self) -> str:
         """Comments nest, which is beyond a lexer. Blanks in their place keep every position."""

@@ -37,7 +37,8 @@ def supported_dtype(name: str) -> np.dtype | None:
 class ValueReader:
     def __init__(self, source: Source, table: Mapping[str, Sequence[Any]] | None) -> None:
         self._source = source
-        self._table = {**(table or {}), **_read_metadata(source)}
+        self._own = _read_metadata(source)
+        self._table = {**(table or {}), **self._own}
 
     def number(self, token: Token, negated: bool = False) -> tuple[float, np.dtype]:
         """A literal's value, and the dtype that its form gives it."""
@@ -78,6 +79,8 @@ class ValueReader:
             raise self._source.error(tree, f"the metadata has no {key} number {index}")
         if not isinstance(entries[index], wanted):
             raise self._source.error(tree, f"this entry is not a Relay {wanted.__name__}")
+        if key in self._own and entries[index].span is None:
+            entries[index]._set(span=self._source.span(tree))
         return entries[index]
 
     def attributes(self, trees: Iterable[Tree]) -> dict[str, Any]:

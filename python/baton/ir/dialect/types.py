@@ -16,6 +16,8 @@ from baton.ir.native import native
 DYNAMIC = -1
 """An extent that is not known until run time."""
 
+TYPE_PREFIX = "!relay_ty."
+
 type Shape = tuple[int, ...]
 
 _DTYPES: dict[str, np.dtype] = {
@@ -151,6 +153,19 @@ def shape_of(tensor: ir.Value) -> Shape:
 
 def dtype_of(tensor: ir.Value) -> np.dtype:
     return spec_of(tensor).dtype
+
+
+# The bindings have no classes for the types of `relay_ty`, so these two go through their text.
+def make_type(kind: str, *parameters: object) -> ir.Type:
+    return ir.Type.parse(f"{TYPE_PREFIX}{kind}<{', '.join(map(str, parameters))}>")
+
+
+def take_apart(type_: ir.Type) -> tuple[str, list[Any]]:
+    """The inverse of `make_type`."""
+    if not (text := str(type_)).startswith(TYPE_PREFIX):
+        raise UnsupportedError(f"a generic function binds type variables, not {type_}")
+    kind, _, parameters = text.removeprefix(TYPE_PREFIX).partition("<")
+    return kind, [each.value for each in ir.Attribute.parse(f"[{parameters[:-1]}]", type_.context)]
 
 
 def flatten(nested: Any) -> list[Any]:

@@ -2,21 +2,29 @@
 
 from collections.abc import Iterable
 
+from baton.expr.inference import infer_new_nodes
+from baton.expr.module import IRModule
+from baton.expr.nodes import Expr, Function
+from baton.expr.types import Type
 from baton.ir.module import ENTRY
 from baton.passes.language import normal_forms
 from baton.passes.language.cps import to_cps, un_cps
 from baton.passes.language.dead_code_elimination import eliminate_dead_code
+from baton.passes.language.defunctionalization import defunctionalize
 from baton.passes.language.eta_expand import eta_expand
 from baton.passes.language.inline import inline_globals
 from baton.passes.language.lambda_lift import lift_lambdas
 from baton.passes.language.partial_evaluate import partially_evaluate
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 from baton.transform.builtin.table import TYPES, built_in, expr_pass
-from baton.transform.passes import BUILT_IN, ExprFunctionPass, Pass, PassInfo
+from baton.transform.passes import BUILT_IN, ExprFunctionPass, ExprPass, Pass, PassInfo
 
 __all__ = [
+    "AnnotateSpans",
     "DeadCodeElimination",
+    "Defunctionalization",
     "EtaExpand",
+    "InferTypeLocal",
     "Inline",
     "LambdaLift",
     "PartialEvaluate",
@@ -47,7 +55,7 @@ BUILT_IN["PartialEval"] = PartialEvaluate
 
 @built_in
 def EtaExpand(expand_constructor: bool = False, expand_global_var: bool = False) -> Pass:
-    """Wrap each mention of a global function, or without flags each global function, in place."""
+    """Wrap constructors or mentions of global functions, or else each function, in place."""
     options = {
         "expand_constructor": bool(expand_constructor),
         "expand_global_var": bool(expand_global_var),
@@ -95,3 +103,27 @@ def ToGraphNormalForm() -> Pass:
     """Replace let-bound variables by their values."""
     info = PassInfo(1, "ToGraphNormalForm")
     return expr_pass(info, normal_forms.to_graph_normal_form, ExprFunctionPass)
+
+
+def Defunctionalization(func: Function, mod: IRModule) -> Function:
+    """A first-order function that computes the same. `mod` gains what it calls."""
+    return defunctionalize(func, mod)
+
+
+def InferTypeLocal(expr: Expr) -> Type:
+    """The type of `expr`, which also becomes its `checked_type`. Typed parts are trusted."""
+    expr._local_type = infer_new_nodes(expr).checked_type
+    return expr.checked_type
+
+
+@built_in
+def AnnotateSpans() -> Pass:
+    """Print the module and parse it again, so that each node has a span in that text."""
+
+    def annotate(mod: IRModule) -> IRModule:
+        # The parser is slow to import, and few programs need it.
+        from baton.expr.text import parse
+
+        return parse(mod.astext(show_meta_data=True), "GeneratedSource", mod)
+
+    return ExprPass(PassInfo(0, "AnnotateSpans"), annotate, None)
