@@ -10,6 +10,7 @@ from baton.expr.module import IRModule
 from baton.expr.nodes import Constructor, Expr, Function, If, RefCreate, RefRead, RefWrite, Tuple
 from baton.expr.traversal import post_order
 from baton.expr.types import TupleType
+from baton.ir.dialect.types import DATA_ADVICE
 from baton.ir.module import ENTRY
 from baton.passes.language.cps import to_cps, un_cps
 from baton.passes.language.dead_code_elimination import eliminate_dead_code
@@ -18,7 +19,6 @@ from baton.passes.language.partial_evaluate import TooLongError, evaluated_funct
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 
 ADVICE = 'so it cannot be compiled; relay.create_executor("debug") can run it'
-DATA_ADVICE = 'so it cannot be compiled as one graph; use relay.vm or create_executor("debug")'
 
 # Unfolding may make a program this many times as long, and this many lets longer.
 _MOST_GROWTH, _ALLOWANCE = 16, 20_000

@@ -11,13 +11,14 @@ from mlir import ir
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, data, producer, users
+from baton.ir.dialect.types import DATA_ADVICE, holds_data_type
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.passes.host.expr_pass import public_functions, rewrite_as_exprs
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.language.copying import Copier, coerced, holds_function
-from baton.passes.language.first_order_form import ADVICE, DATA_ADVICE, first_order_form
+from baton.passes.language.first_order_form import ADVICE, first_order_form
 from baton.passes.language.tail_recursion import make_loop
 from baton.support.limits import check_nodes
 from baton.support.recursion import depth_first
@@ -40,7 +41,7 @@ def to_first_order(rewriter: Rewriter) -> None:
     if definitions := data.definitions(rewriter.root):
         _erase_unused(rewriter)
         for function in functions(rewriter.root):
-            if data.is_mentioned(function.type):
+            if holds_data_type(function.type):
                 name = function.name.value
                 raise UnsupportedError(f"@{name} takes or gives a data type, {DATA_ADVICE}")
         for op in definitions:

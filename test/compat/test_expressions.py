@@ -103,7 +103,7 @@ def test_bad_attributes_say_what_is_wrong():
     with pytest.raises(baton.TVMError, match="needs ints as newshape"):
         relay.reshape(x, "flat")
     with pytest.raises(baton.TVMError, match="must be known"):
-        relay.reshape(x, y)
+        relay.sum(x, axis=y)
     with pytest.raises(baton.TVMError, match="no operator"):
         relay.op.get("nn.unheard_of")
 

@@ -23,7 +23,7 @@ from baton.ir.dialect.types import is_supported
 from baton.runtime.ndarray import NDArray
 from baton.support.recursion import depth_first
 
-_FORMAT, _VERSION = "baton.relay", 1
+_FORMAT, _VERSION = "baton-relay", 1
 
 _TYPE, _TYPES, _SPAN = Type | None, [Type], {"span": values.Span | None}
 _ATTRS, _EXPRS, _PATTERNS = values.Attrs | None, [Expr], [match.Pattern]
@@ -222,7 +222,7 @@ class _Reader:
         is_list = isinstance(wanted, list)
         for each in value if is_list else [value]:
             if not isinstance(each, wanted[0] if is_list else wanted):
-                raise TypeError(f"a field holds a {type(each).__name__}, where none belongs")
+                raise TypeError(f"a field cannot hold this {type(each).__name__}")
         return value
 
 

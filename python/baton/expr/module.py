@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, cast, overload
@@ -25,6 +24,9 @@ from baton.expr.variables import free_vars
 from baton.ir.module import ENTRY, parse_module
 
 type Key = str | GlobalVar
+
+STANDARD_FILES: dict[str, Callable[[IRModule], None]] = {}
+"""What adds each file of the standard library to a module. The library fills this in."""
 
 
 class _TypeDefinitions(dict[GlobalTypeVar, TypeData]):
@@ -224,8 +226,10 @@ class IRModule:
 
     def import_from_std(self, file_name: str) -> None:
         """Add the definitions of `prelude.rly` or `nat.rly`."""
-        # Loaded on demand: the parser is built on this class.
-        importlib.import_module("baton.expr.text.library").import_from_std(self, file_name)
+        if file_name not in STANDARD_FILES:
+            known = " and ".join(STANDARD_FILES)
+            raise UnsupportedError(f"the standard library has {known}, not {file_name!r}")
+        STANDARD_FILES[file_name](self)
 
     def get_global_var(self, name: str) -> GlobalVar:
         if name not in self._functions:

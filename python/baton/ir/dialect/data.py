@@ -2,7 +2,7 @@
 
 from mlir import ir
 
-from baton.ir.dialect.types import TYPE_PREFIX, take_apart
+from baton.ir.dialect.types import take_apart
 from baton.ir.native import native
 
 type MatchPattern = str | list[MatchPattern] | dict[str, list[MatchPattern]] | None
@@ -15,11 +15,6 @@ VALUE_OPS = ("relay.construct", "relay.constructor", "relay.match")
 def definitions(root: ir.Module | ir.Operation) -> list[ir.Operation]:
     """The `relay.data_type` ops of a module."""
     return [op.operation for op in native.find_ops(root.operation, DEFINITION, ["func.func"])]
-
-
-def is_mentioned(type_: ir.Type) -> bool:
-    """Whether `type_` is a data type, or has one inside."""
-    return f"{TYPE_PREFIX}data<" in str(type_)
 
 
 def constructor_of(op: ir.Operation) -> tuple[str, str]:
