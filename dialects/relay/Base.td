@@ -56,6 +56,8 @@ class Relay_Ints<list<int> default> :
     Relay_Attr<"ints", I64ArrayAttr, "{" # !interleave(default, ", ") # "}">;
 class Relay_String<string default> : Relay_Attr<"string", StrAttr, "\"" # default # "\"">;
 
+def Relay_IntLists : TypedArrayAttrBase<I64ArrayAttr, "array of 64-bit integer arrays">;
+
 //===----------------------------------------------------------------------===//
 // Ops
 //===----------------------------------------------------------------------===//

@@ -57,6 +57,37 @@ bool checkScalar(StringRef name, Value tensor, Reject reject) {
   return false;
 }
 
+bool checkOperand(StringRef name, Value tensor, const Shape &wanted,
+                  Reject reject) {
+  if (areCompatible(shapeOf(tensor), wanted))
+    return true;
+  reject("needs ", name, " of shape ", show(wanted), ", but has ",
+         show(shapeOf(tensor)));
+  return false;
+}
+
+FailureOr<int64_t> staticLength(StringRef name, Value vector, Reject reject) {
+  constexpr int64_t mostAxes = 64;
+  Shape shape = shapeOf(vector);
+  if (shape.size() == 1 && shape[0] >= 0 && shape[0] <= mostAxes)
+    return shape[0];
+  return reject.fail(name, " must be a vector of a known length, at most ",
+                     mostAxes, ", but has the shape ", show(shape));
+}
+
+bool checkBounds(ValueRange vectors, int64_t count, Reject reject) {
+  return llvm::all_of(vectors, [&](Value vector) {
+    FailureOr<int64_t> length = staticLength("each bound", vector, reject);
+    if (succeeded(length) && *length > count)
+      reject("a bound has ", *length, " entries for ", count, " axes");
+    return succeeded(length) && *length <= count;
+  });
+}
+
+bool checkSingle(StringRef name, Value tensor, Reject reject) {
+  return shapeOf(tensor) == Shape{1} || checkScalar(name, tensor, reject);
+}
+
 bool checkBroadcast(ArrayRef<int64_t> from, ArrayRef<int64_t> to,
                     Reject reject) {
   auto fits = [](int64_t a, int64_t b) {

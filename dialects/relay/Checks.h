@@ -28,6 +28,20 @@ bool checkShape(ArrayRef<int64_t> shape, Reject reject);
 
 bool checkScalar(StringRef name, Value tensor, Reject reject);
 
+/// An operand has the shape `wanted`, in which `kDynamic` stands for any
+/// extent.
+bool checkOperand(StringRef name, Value tensor, const Shape &wanted,
+                  Reject reject);
+
+/// The length of a vector that decides a rank, and so must be static.
+FailureOr<int64_t> staticLength(StringRef name, Value vector, Reject reject);
+
+/// The vectors that bound a slice are static, and have at most `count` entries.
+bool checkBounds(ValueRange vectors, int64_t count, Reject reject);
+
+/// An operand has one element, at rank 0 or 1.
+bool checkSingle(StringRef name, Value tensor, Reject reject);
+
 /// `from` can be broadcast to `to`, which stays as it is.
 bool checkBroadcast(ArrayRef<int64_t> from, ArrayRef<int64_t> to,
                     Reject reject);

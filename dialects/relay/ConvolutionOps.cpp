@@ -25,24 +25,25 @@ static bool checkWeight(Adaptor op, int64_t dataChannels, int64_t inputs,
   return false;
 }
 
+/// The result's logical shape.
 template <size_t Rank, bool Transposed, typename Adaptor>
-static Type inferConvolution(Adaptor op, Reject reject) {
+static FailureOr<Shape> convolvedShape(Adaptor op, Reject reject) {
   std::string axes = "NC" + spatialAxes(Rank);
   FailureOr<Shape> data =
       logicalShape(op.getData(), op.getDataLayout(), axes, reject);
   if (failed(data))
-    return {};
+    return failure();
   FailureOr<Shape> weight = logicalShape(op.getWeight(), op.getKernelLayout(),
                                          "OI" + spatialAxes(Rank), reject);
   int64_t groups = op.getGroups();
   if (failed(weight) || !checkRange("groups", groups, 1, reject))
-    return {};
+    return failure();
   int64_t outputs = product({(*weight)[0], Transposed ? groups : 1});
   int64_t inputs = product({(*weight)[1], Transposed ? 1 : groups});
   Shape kernel(weight->begin() + 2, weight->end());
   if (!checkWeight(op, (*data)[1], inputs, outputs,
                    Transposed ? inputs : outputs, kernel, reject))
-    return {};
+    return failure();
 
   Window window{kernel, toInts(op.getStrides()), toInts(op.getDilation()),
                 toInts(op.getPadding())};
@@ -53,16 +54,23 @@ static Type inferConvolution(Adaptor op, Reject reject) {
   else
     result = window.slide(space, reject);
   if (failed(result))
-    return {};
+    return failure();
   result->insert(result->begin(), {(*data)[0], outputs});
+  return result;
+}
 
+template <size_t Rank, bool Transposed, typename Adaptor>
+static Type inferConvolution(Adaptor op, Reject reject) {
+  FailureOr<Shape> result = convolvedShape<Rank, Transposed>(op, reject);
+  if (failed(result))
+    return {};
   Type element = parseDType(op.getOutDtype(), reject,
                             typeOf(op.getData()).getElementType());
   if (!element)
     return {};
   StringRef layout =
       op.getOutLayout().empty() ? op.getDataLayout() : op.getOutLayout();
-  return storedType(*result, element, layout, axes, reject);
+  return storedType(*result, element, layout, "NC" + spatialAxes(Rank), reject);
 }
 
 static Type inferCol2Im(Col2ImOp::Adaptor op, Reject reject) {
@@ -82,6 +90,28 @@ static Type inferCol2Im(Col2ImOp::Adaptor op, Reject reject) {
                   show(shape));
   image.insert(image.begin(), {shape[0], shape[1]});
   return tensorLike(op.getData(), image);
+}
+
+static Type inferDeformable(DeformableConv2DOp::Adaptor op, Reject reject) {
+  int64_t groups = op.getDeformableGroups();
+  FailureOr<Shape> wanted = convolvedShape<2, false>(op, reject);
+  if (failed(wanted) || !checkRange("deformable_groups", groups, 1, reject))
+    return {};
+  auto data = imageShape(op.getData(), op.getDataLayout(), 2, reject);
+  if (failed(data))
+    return {};
+  if (int64_t channels = (*data)[1]; channels != kDynamic && channels % groups)
+    return reject(groups, " groups do not divide ", channels, " channels");
+  Shape weight =
+      *logicalShape(op.getWeight(), op.getKernelLayout(), "OIHW", reject);
+  (*wanted)[1] = product({groups, weight[2], weight[3], 2});
+  auto found = logicalShape(op.getOffset(), op.getDataLayout(), "NCHW", reject);
+  if (failed(found))
+    return {};
+  if (!areCompatible(*found, *wanted))
+    return reject("needs offsets of the NCHW shape ", show(*wanted),
+                  ", but has ", show(*found));
+  return inferConvolution<2, false>(op, reject);
 }
 
 #include "ConvolutionOps.def"

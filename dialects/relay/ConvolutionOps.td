@@ -103,3 +103,36 @@ def Relay_Col2ImOp : Relay_Operator<"nn.col2im", Opaque, "inferCol2Im"> {
     %x {output_size = [4, 5], kernel_size = [2, 2]} : (tensor<1x3x4x12xf32>) -> tensor<1x3x4x5xf32>
   }];
 }
+
+def Relay_DeformableConv2DOp :
+    Relay_Operator<"nn.deformable_conv2d", OutElemwiseFusable, "inferDeformable"> {
+  let summary = "2-D convolution, each of whose taps is moved by an offset";
+  let description = [{
+    A tap is a bilinear sample, and the data is 0 outside the image. The offsets have the data's
+    layout. Their channels run over the deformable group, the kernel's row, its column, and last
+    the two axes.
+
+    1. The data and the weight are as for `nn.conv2d`, and the image is not empty.
+    2. `deformable_groups` divides the data's channels.
+    3. The offsets have those channels, and the result's other extents.
+  }];
+  let arguments = (ins
+    Relay_FloatTensor:$data,
+    Relay_FloatTensor:$offset,
+    Relay_FloatTensor:$weight,
+    Relay_Ints<[1, 1]>:$strides,
+    Relay_Ints<[0, 0, 0, 0]>:$padding,
+    Relay_Ints<[1, 1]>:$dilation,
+    Relay_Int<1>:$deformable_groups,
+    Relay_Int<1>:$groups,
+    OptionalAttr<I64Attr>:$channels,
+    OptionalAttr<I64ArrayAttr>:$kernel_size,
+    Relay_String<"NCHW">:$data_layout,
+    Relay_String<"OIHW">:$kernel_layout,
+    Relay_String<"">:$out_layout,
+    Relay_String<"">:$out_dtype);
+  let example = [{
+    %x, %offset, %w
+      : (tensor<1x3x5x6xf32>, tensor<1x8x4x5xf32>, tensor<7x3x2x2xf32>) -> tensor<1x7x4x5xf32>
+  }];
+}

@@ -32,7 +32,7 @@ def Relay_Log2Op : Relay_Unary<"log2", "Logarithm to base 2">;
 def Relay_Log10Op : Relay_Unary<"log10", "Logarithm to base 10">;
 def Relay_RoundEvenOp : Relay_Unary<"round_even", "Rounds to the nearest integer, ties to even">;
 def Relay_SignOp : Relay_Unary<"sign", "-1, 0 or 1; NaN stays NaN", Relay_NumberTensor>;
-def Relay_TruncOp : Relay_Unary<"trunc", "Rounds toward zero">;
+def Relay_TruncOp : Relay_Unary<"trunc", "Rounds toward zero", Relay_NumberTensor>;
 
 def Relay_SinOp : Relay_Unary<"sin", "Sine">;
 def Relay_CosOp : Relay_Unary<"cos", "Cosine">;

@@ -40,7 +40,7 @@ static Type inferBroadcastLike(BroadcastToLikeOp::Adaptor op, Reject reject) {
 
 static Type inferPad(PadOp::Adaptor op, Reject reject) {
   Shape shape = shapeOf(op.getData());
-  if (!checkScalar("pad_value", op.getPadValue(), reject) ||
+  if (!checkSingle("pad_value", op.getPadValue(), reject) ||
       !checkChoice("pad_mode", op.getPadMode(),
                    {"constant", "edge", "reflect", "wrap"}, reject))
     return {};
@@ -101,6 +101,54 @@ static Type inferOneHot(OneHotOp::Adaptor op, Reject reject) {
   shape.insert(shape.begin() + *axis, depth);
   Type element = parseDType(op.getDtype(), reject);
   return element ? RankedTensorType::get(shape, element) : Type();
+}
+
+static Type inferMirrorPad(MirrorPadOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getData());
+  if (!checkChoice("mode", op.getMode(), {"SYMMETRIC", "REFLECT"}, reject))
+    return {};
+  if (op.getPadWidth().size() != shape.size())
+    return reject("pad_width has ", op.getPadWidth().size(),
+                  " pair(s) for rank ", shape.size());
+  for (auto [extent, pair] : llvm::zip(shape, op.getPadWidth())) {
+    Shape widths = toInts(cast<ArrayAttr>(pair));
+    if (!checkList("each pair of pad_width", widths, 2, 0, reject))
+      return {};
+    if (extent == 0 && sum(widths) > 0)
+      return reject("cannot pad an empty axis");
+    extent = sum({extent, sum(widths)});
+  }
+  return tensorLike(op.getData(), shape);
+}
+
+static Type inferDilate(DilateOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getData()), strides = toInts(op.getStrides());
+  if (!checkList("strides", strides, shape.size(), 1, reject))
+    return {};
+  for (auto [extent, stride] : llvm::zip(shape, strides))
+    if (extent != 0)
+      extent = sum({product({extent, stride}), 1 - stride});
+  return tensorLike(op.getData(), shape);
+}
+
+static Type inferMeshgrid(MeshgridOp::Adaptor op, Reject reject) {
+  SmallVector<RankedTensorType> vectors = fieldsOf(op.getData());
+  if (vectors.empty())
+    return reject("needs at least one tensor");
+  if (!checkChoice("indexing", op.getIndexing(), {"ij", "xy"}, reject))
+    return {};
+  Shape shape;
+  for (RankedTensorType vector : vectors) {
+    if (vector.getRank() > 1)
+      return reject("needs vectors or scalars, but has ", vector);
+    shape.push_back(product(vector.getShape()));
+  }
+  if (op.getIndexing() == "xy" && shape.size() > 1)
+    std::swap(shape[0], shape[1]);
+  SmallVector<Type> grids;
+  for (RankedTensorType vector : vectors)
+    grids.push_back(RankedTensorType::get(shape, vector.getElementType()));
+  return TupleType::get(reject.getContext(), grids);
 }
 
 //===----------------------------------------------------------------------===//

@@ -2,8 +2,6 @@
 
 include "Base.td"
 
-def Relay_IntLists : TypedArrayAttrBase<I64ArrayAttr, "array of 64-bit integer arrays">;
-
 def Relay_RepeatOp : Relay_Operator<"repeat", Broadcast, "inferRepeat"> {
   let summary = "Repeats each element along one axis";
   let description = [{
@@ -57,7 +55,7 @@ def Relay_PadOp : Relay_Operator<"nn.pad", Injective, "inferPad"> {
 
     1. `pad_width` has a pair `[before, after]` for each axis.
     2. No axis is cropped by more than its extent.
-    3. `pad_value` is a scalar.
+    3. `pad_value` has one element.
     4. `pad_mode` is one of those four, and only `constant` can pad an empty axis.
   }];
   let arguments = (ins
@@ -103,4 +101,36 @@ def Relay_OneHotOp : Relay_Operator<"one_hot", Injective, "inferOneHot"> {
   let example = [{
     %i, %on, %off {depth = 4} : (tensor<5xi32>, tensor<f32>, tensor<f32>) -> tensor<5x4xf32>
   }];
+}
+
+def Relay_MirrorPadOp : Relay_Operator<"nn.mirror_pad", Injective, "inferMirrorPad"> {
+  let summary = "Pads each axis with its mirror image";
+  let description = [{
+    `SYMMETRIC` repeats the outermost element, and `REFLECT` does not.
+
+    1. `pad_width` has a pair `[before, after]` for each axis, and no width is negative.
+    2. An empty axis is not padded.
+    3. `mode` is one of those two.
+  }];
+  let arguments = (ins Relay_Tensor:$data, Relay_IntLists:$pad_width, Relay_String<"SYMMETRIC">:$mode);
+  let example = "%x {pad_width = [[1, 2], [0, 3]]} : (tensor<3x5xf32>) -> tensor<6x8xf32>";
+}
+
+def Relay_DilateOp : Relay_Operator<"nn.dilate", Injective, "inferDilate"> {
+  let summary = "Puts `stride - 1` copies of a value between neighbours, along each axis";
+  let description = [{
+    1. `strides` has a positive value for each axis.
+  }];
+  let arguments = (ins Relay_Tensor:$data, I64ArrayAttr:$strides, Relay_Float<"0.0">:$dilation_value);
+  let example = "%x {strides = [2, 3]} : (tensor<3x4xf32>) -> tensor<5x10xf32>";
+}
+
+def Relay_MeshgridOp : Relay_Operator<"meshgrid", Injective, "inferMeshgrid"> {
+  let summary = "Each vector, broadcast along the axes of the others";
+  let description = [{
+    1. There is at least one tensor. Each is a vector, or a scalar that counts as one of length 1.
+    2. `indexing` is `ij`, or `xy` to swap the first two axes.
+  }];
+  let arguments = (ins Relay_TensorTuple:$data, Relay_String<"ij">:$indexing);
+  let example = "%t : (tuple<tensor<2xf32>, tensor<3xf32>>) -> tuple<tensor<2x3xf32>, tensor<2x3xf32>>";
 }

@@ -55,4 +55,74 @@ static Type inferScatterND(ScatterNDOp::Adaptor op, Reject reject) {
   return inferScatter(op, read, op.getMode(), reject);
 }
 
+static Type inferAdvIndex(AdvIndexOp::Adaptor op, Reject reject) {
+  SmallVector<RankedTensorType> fields = fieldsOf(op.getInputs());
+  int64_t count = int64_t(fields.size()) - 1;
+  if (count < 0 || count > fields[0].getRank())
+    return reject("needs data, and at most one index for each of its axes");
+  ArrayRef<RankedTensorType> indices = ArrayRef(fields).drop_front();
+  for (RankedTensorType index : indices)
+    if (Type element = index.getElementType();
+        !isa<IntegerType>(element) || element.isInteger(1))
+      return reject("needs integers as indices, but has ", index);
+  FailureOr<Shape> shape = broadcastTypes(indices, reject);
+  if (failed(shape))
+    return {};
+  llvm::append_range(*shape, fields[0].getShape().drop_front(count));
+  return RankedTensorType::get(*shape, fields[0].getElementType());
+}
+
+template <typename Adaptor>
+static Type inferDense(Adaptor op, ArrayRef<int64_t> shape, Reject reject) {
+  Shape indices = shapeOf(op.getSparseIndices());
+  int64_t depth = indices.size() == 2 ? indices[1] : 1;
+  if (indices.size() > 2 || !areCompatible(depth, int64_t(shape.size())))
+    return reject("cannot index ", show(shape), " with indices of shape ",
+                  show(indices));
+  if (!checkSingle("default_value", op.getDefaultValue(), reject) ||
+      (rankOf(op.getSparseValues()) &&
+       !checkOperand("values", op.getSparseValues(),
+                     {indices.empty() ? 1 : indices[0]}, reject)))
+    return {};
+  return tensorLike(op.getSparseValues(), shape);
+}
+
+static Type inferSparseToDense(SparseToDenseOp::Adaptor op, Reject reject) {
+  Shape shape = toInts(op.getOutputShape());
+  return checkShape(shape, reject) ? inferDense(op, shape, reject) : Type();
+}
+
+static Type inferDynSparseToDense(DynSparseToDenseOp::Adaptor op,
+                                  Reject reject) {
+  auto rank = staticLength("output_shape", op.getOutputShape(), reject);
+  return failed(rank) ? Type() : inferDense(op, Shape(*rank, kDynamic), reject);
+}
+
+static Type inferInvertPermutation(InvertPermutationOp::Adaptor op,
+                                   Reject reject) {
+  if (!checkOperand("data", op.getData(), {kDynamic}, reject))
+    return {};
+  return op.getData().getType();
+}
+
+static Type inferUnravelIndex(UnravelIndexOp::Adaptor op, Reject reject) {
+  if (rankOf(op.getShape()) &&
+      !checkOperand("extents", op.getShape(), {kDynamic}, reject))
+    return {};
+  Shape shape = shapeOf(op.getIndices());
+  shape.insert(shape.begin(), product(shapeOf(op.getShape())));
+  return tensorLike(op.getIndices(), shape);
+}
+
+static Type inferReverseSequence(ReverseSequenceOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getData());
+  FailureOr<Shape> axes =
+      normalizeAxes({int64_t(op.getSeqAxis()), int64_t(op.getBatchAxis())},
+                    shape.size(), reject);
+  if (failed(axes) || !checkOperand("seq_lengths", op.getSeqLengths(),
+                                    {shape[(*axes)[1]]}, reject))
+    return {};
+  return op.getData().getType();
+}
+
 #include "IndexingOps.def"

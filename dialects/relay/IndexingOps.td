@@ -62,3 +62,78 @@ def Relay_ScatterNDOp : Relay_Operator<"scatter_nd", Opaque, "inferScatterND"> {
   let example =
     "%x, %i, %u : (tensor<10x11x5xf32>, tensor<2x7xi64>, tensor<7x5xf32>) -> tensor<10x11x5xf32>";
 }
+
+def Relay_AdvIndexOp : Relay_Operator<"adv_index", Injective, "inferAdvIndex"> {
+  let summary = "NumPy's `inputs[0][inputs[1], inputs[2], ...]`";
+  let description = Relay_IndexRule # [{
+    1. The indices are integers, and broadcast together.
+    2. There are at most as many as the data has axes.
+  }];
+  let arguments = (ins Relay_TensorTuple:$inputs);
+  let example = "%t : (tuple<tensor<10x11x5xf32>, tensor<3x1xi64>, tensor<4xi64>>) -> tensor<3x4x5xf32>";
+}
+
+class Relay_SparseToDense<string mnemonic, string rule, dag shape> :
+    Relay_Operator<mnemonic, Opaque, rule> {
+  let arguments = !con((ins
+    Relay_IntegerTensor:$sparse_indices, Relay_Tensor:$sparse_values, Relay_Tensor:$default_value),
+    shape);
+}
+
+def Relay_SparseToDenseOp :
+    Relay_SparseToDense<"sparse_to_dense", "inferSparseToDense", (ins I64ArrayAttr:$output_shape)> {
+  let summary = "A tensor of `default_value`, with other values at some places";
+  let description = Relay_IndexRule # [{
+    1. The indices are rows of coordinates. For a vector, they may also be a vector or a scalar.
+    2. There is a value for each place, or one scalar for all.
+    3. `default_value` has one element, which is converted as by `cast`.
+  }];
+  let example = [{
+    %i, %values, %fill {output_shape = [10, 11]}
+      : (tensor<4x2xi64>, tensor<4xf32>, tensor<f32>) -> tensor<10x11xf32>
+  }];
+}
+
+def Relay_DynSparseToDenseOp : Relay_SparseToDense<"dyn.sparse_to_dense", "inferDynSparseToDense",
+                                                   (ins Relay_IntegerTensor:$output_shape)> {
+  let summary = "`sparse_to_dense`, to a shape that is computed at run time";
+  let example = [{
+    %i, %values, %fill, %shape
+      : (tensor<0x2xi64>, tensor<0xf32>, tensor<f32>, tensor<2xui8>) -> tensor<?x?xf32>
+  }];
+}
+
+def Relay_InvertPermutationOp :
+    Relay_Operator<"invert_permutation", Injective, "inferInvertPermutation"> {
+  let summary = "The vector that has `i` at the position `data[i]`";
+  let description = Relay_IndexRule # [{
+    1. The data is a vector.
+  }];
+  let arguments = (ins Relay_IntegerTensor:$data);
+  let example = "%x : (tensor<10xi32>) -> tensor<10xi32>";
+}
+
+def Relay_UnravelIndexOp : Relay_Operator<"unravel_index", Injective, "inferUnravelIndex"> {
+  let summary = "The coordinates in `shape` of row-major positions, along a new first axis";
+  let description = [{
+    Positions are taken modulo the size, and an extent below 1 counts as 1.
+
+    1. `shape` is a vector or a scalar.
+  }];
+  let arguments = (ins Relay_NumberTensor:$indices, Relay_NumberTensor:$shape);
+  let example = "%i, %shape : (tensor<5xi32>, tensor<3xui8>) -> tensor<3x5xi32>";
+}
+
+def Relay_ReverseSequenceOp : Relay_Operator<"reverse_sequence", Injective, "inferReverseSequence"> {
+  let summary = "Reverses the first steps of each sequence";
+  let description = [{
+    A length is clamped to the axis.
+
+    1. `seq_axis` and `batch_axis` are two different axes.
+    2. `seq_lengths` has an element for each sequence.
+  }];
+  let arguments = (ins
+    Relay_Tensor:$data, Relay_NumberTensor:$seq_lengths, Relay_Int<1>:$seq_axis,
+    Relay_Int<0>:$batch_axis);
+  let example = "%x, %lengths : (tensor<4x7x2xf32>, tensor<4xi32>) -> tensor<4x7x2xf32>";
+}

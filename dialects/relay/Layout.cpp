@@ -1,4 +1,5 @@
 #include "Layout.h"
+#include "Window.h"
 
 #include "llvm/ADT/StringExtras.h"
 
@@ -75,6 +76,19 @@ Type storedType(ArrayRef<int64_t> logical, Type element, StringRef layout,
   for (auto [axis, block] : *dimensions)
     stored.push_back(block ? block : outer[axis]);
   return RankedTensorType::get(stored, element);
+}
+
+FailureOr<Shape> imageShape(Value tensor, StringRef layout, size_t rank,
+                            Reject reject) {
+  FailureOr<Shape> shape =
+      logicalShape(tensor, layout, "NC" + spatialAxes(rank), reject);
+  if (failed(shape))
+    return failure();
+  if (layout.find_first_of("dhw") != StringRef::npos)
+    return reject.fail("layout \"", layout, "\" blocks a spatial axis");
+  if (llvm::is_contained(ArrayRef(*shape).drop_front(2), 0))
+    return reject.fail("cannot sample an empty image");
+  return shape;
 }
 
 } // namespace baton::relay

@@ -19,6 +19,11 @@ FailureOr<Shape> logicalShape(Value tensor, StringRef layout, StringRef axes,
 Type storedType(ArrayRef<int64_t> logical, Type element, StringRef layout,
                 StringRef axes, Reject reject);
 
+/// The logical shape, N and C first, of an image that is to be sampled. Its
+/// `rank` spatial axes may be neither blocked nor empty.
+FailureOr<Shape> imageShape(Value tensor, StringRef layout, size_t rank,
+                            Reject reject);
+
 } // namespace baton::relay
 
 #endif // BATON_RELAY_LAYOUT_H

@@ -1,5 +1,9 @@
 #include "MatmulOps.h"
 
+#include "llvm/ADT/StringExtras.h"
+
+#include <map>
+
 namespace {
 
 /// An operand, seen with its last two axes swapped if it is transposed.
@@ -82,6 +86,93 @@ static Type inferBlockDense(BlockDenseOp::Adaptor op, Reject reject) {
     return {};
   data.back() = weight[0];
   return tensorLike(op.getData(), data);
+}
+
+/// A label for each axis of an einsum's term. A letter is its own label, and
+/// the axes of an ellipsis count down to -1, since that is how they broadcast.
+static FailureOr<Shape> readLabels(StringRef term, int64_t rank,
+                                   Reject reject) {
+  auto [before, after] = term.split("...");
+  int64_t hidden = rank - int64_t(before.size() + after.size());
+  if (hidden < 0 || (hidden && !term.contains("...")) ||
+      !llvm::all_of(before.str() + after.str(), llvm::isAlpha))
+    return reject.fail("the term \"", term, "\" does not fit rank ", rank);
+  Shape labels(before.begin(), before.end());
+  llvm::append_range(labels, llvm::seq<int64_t>(-hidden, 0));
+  llvm::append_range(labels, after);
+  return labels;
+}
+
+namespace {
+
+/// What the terms of an einsum say of one label.
+struct Label {
+  int64_t extent = 1, uses = 0;
+};
+using Labels = std::map<int64_t, Label>;
+
+} // namespace
+
+static bool addTerm(Labels &known, StringRef term, ArrayRef<int64_t> shape,
+                    Reject reject) {
+  FailureOr<Shape> labels = readLabels(term, shape.size(), reject);
+  if (failed(labels))
+    return false;
+  for (auto [label, extent] : llvm::zip(*labels, shape)) {
+    int64_t &joint = known[label].extent;
+    int64_t first = shape[llvm::find(*labels, label) - labels->begin()];
+    if (!areCompatible(first, extent) ||
+        (joint != 1 && extent != 1 && !areCompatible(joint, extent))) {
+      reject("the shape ", show(shape), " of the term \"", term,
+             "\" gives a letter two extents");
+      return false;
+    }
+    if (joint == 1 || (joint == kDynamic && extent != 1))
+      joint = extent;
+    ++known[label].uses;
+  }
+  return true;
+}
+
+static Type inferEinsum(EinsumOp::Adaptor op, Reject reject) {
+  std::string text = op.getEquation().str();
+  llvm::erase(text, ' ');
+  auto [left, right] = StringRef(text).split("->");
+  SmallVector<StringRef> terms;
+  left.split(terms, ',');
+  SmallVector<RankedTensorType> tensors = fieldsOf(op.getData());
+  if (terms.size() != tensors.size())
+    return reject("has ", terms.size(), " term(s) for ", tensors.size(),
+                  " tensor(s)");
+  Type element = tensors.front().getElementType();
+  Labels known;
+  for (auto [term, tensor] : llvm::zip(terms, tensors)) {
+    if (tensor.getElementType() != element || element.isInteger(1))
+      return reject("needs numbers of one element type, but has ",
+                    op.getData().getType());
+    if (!addTerm(known, term, tensor.getShape(), reject))
+      return {};
+  }
+
+  Shape shape;
+  if (!StringRef(text).contains("->")) {
+    for (auto [name, label] : known)
+      if (name < 0 || label.uses == 1)
+        shape.push_back(label.extent);
+    return RankedTensorType::get(shape, element);
+  }
+  int64_t hidden = std::distance(known.begin(), known.lower_bound(0));
+  int64_t rank = right.size() + (right.contains("...") ? hidden - 3 : 0);
+  FailureOr<Shape> labels = readLabels(right, rank, reject);
+  if (failed(labels))
+    return {};
+  for (int64_t label : *labels) {
+    if (!known.count(label) || llvm::count(*labels, label) > 1)
+      return reject("the result \"", right,
+                    "\" must have distinct letters of the terms");
+    shape.push_back(known[label].extent);
+  }
+  return RankedTensorType::get(shape, element);
 }
 
 #include "MatmulOps.def"

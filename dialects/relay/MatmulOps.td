@@ -83,3 +83,17 @@ def Relay_BlockDenseOp : Relay_Operator<"nn.block_dense", OutElemwiseFusable, "i
       : (tensor<7x32xf32>, tensor<19x2x8xui8>, tensor<19x2xf32>, tensor<ui8>) -> tensor<7x19xf32>
   }];
 }
+
+def Relay_EinsumOp : Relay_Operator<"einsum", Opaque, "inferEinsum"> {
+  let summary = "A sum of products, in the notation of NumPy's `einsum`";
+  let description = [{
+    1. The tensors are numbers of one element type, and `equation` has a term for each.
+    2. A term has a letter for each axis, except those that one `...` stands for.
+    3. The extents of a letter broadcast together, and are equal within a term.
+    4. The result's letters are distinct, and are among the terms'.
+  }];
+  let arguments = (ins Relay_TensorTuple:$data, StrAttr:$equation);
+  let example = [{
+    %t {equation = "bij,jk->kbi"} : (tuple<tensor<2x3x4xf32>, tensor<4x5xf32>>) -> tensor<5x2x3xf32>
+  }];
+}

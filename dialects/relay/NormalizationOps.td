@@ -17,6 +17,7 @@ class Relay_Softmax<string mnemonic, string summary_> :
 
 def Relay_SoftmaxOp : Relay_Softmax<"nn.softmax", "exp(x) / sum(exp(x)) along one axis">;
 def Relay_LogSoftmaxOp : Relay_Softmax<"nn.log_softmax", "x - log(sum(exp(x))) along one axis">;
+def Relay_FastSoftmaxOp : Relay_Softmax<"nn.fast_softmax", "`nn.softmax`, whose `exp` is a polynomial already">;
 
 class Relay_Norm<string mnemonic, Relay_Pattern pattern, string rule, int axis, dag extra = (ins)> :
     Relay_Operator<mnemonic, pattern, rule> {
@@ -102,4 +103,18 @@ def Relay_DropoutOp : Relay_Operator<"nn.dropout", Opaque, "inferDropout", /*tra
   }];
   let arguments = (ins Relay_Tensor:$data, Relay_Float<"0.5">:$rate);
   let example = "%x : (tensor<3x5xf32>) -> tuple<tensor<3x5xf32>, tensor<3x5xf32>>";
+}
+
+def Relay_LRNOp : Relay_Operator<"nn.lrn", Opaque, "inferLRN"> {
+  let summary = "Local response normalization: x / (bias + alpha * mean(x^2))^beta";
+  let description = [{
+    The mean is over a centred window of `size` along `axis`, which is padded with zeros.
+
+    1. `axis` is between `-rank` and `rank - 1`.
+    2. `size` is positive and odd.
+  }];
+  let arguments = (ins
+    Relay_FloatTensor:$data, Relay_Int<5>:$size, Relay_Int<1>:$axis, Relay_Float<"2.0">:$bias,
+    Relay_Float<"1e-5">:$alpha, Relay_Float<"0.75">:$beta);
+  let example = "%x {alpha = 0.5} : (tensor<2x7x3x4xf32>) -> tensor<2x7x3x4xf32>";
 }

@@ -37,23 +37,24 @@ static Type inferGlobalPool(Adaptor op, Reject reject) {
   return resultType(op, {(*data)[0], (*data)[1], 1, 1}, "NCHW", reject);
 }
 
-template <typename Adaptor>
+template <size_t Rank, typename Adaptor>
 static Type inferAdaptivePool(Adaptor op, Reject reject) {
+  std::string axes = "NC" + spatialAxes(Rank);
   FailureOr<Shape> shape =
-      logicalShape(op.getData(), op.getLayout(), "NCHW", reject);
+      logicalShape(op.getData(), op.getLayout(), axes, reject);
   if (failed(shape))
     return {};
-  if ((*shape)[2] == 0 || (*shape)[3] == 0)
+  if (llvm::is_contained(ArrayRef(*shape).drop_front(2), 0))
     return reject("cannot pool an empty image");
   if (op.getOutputSize()) {
     Shape size = toInts(*op.getOutputSize());
     if (size.size() == 1)
-      size.push_back(size.front());
-    if (!checkList("output_size", size, 2, 1, reject))
+      size = Shape(Rank, size.front());
+    if (!checkList("output_size", size, Rank, 1, reject))
       return {};
     llvm::copy(size, shape->begin() + 2);
   }
-  return resultType(op, *shape, "NCHW", reject);
+  return resultType(op, *shape, axes, reject);
 }
 
 #include "PoolingOps.def"

@@ -61,23 +61,31 @@ class Relay_GlobalPool<string kind, string what> :
 def Relay_GlobalAvgPool2DOp : Relay_GlobalPool<"avg", "mean">;
 def Relay_GlobalMaxPool2DOp : Relay_GlobalPool<"max", "maximum">;
 
-class Relay_AdaptivePool<string kind, string what> :
-    Relay_Operator<"nn.adaptive_" # kind # "_pool2d", OutElemwiseFusable, "inferAdaptivePool"> {
+class Relay_AdaptivePool<string kind, string what, int rank, string axes> :
+    Relay_Operator<"nn.adaptive_" # kind # "_pool" # rank # "d", OutElemwiseFusable,
+                   "inferAdaptivePool<" # rank # ">"> {
   let summary = "The " # what # " of windows that are sized to give `output_size`";
   let description = [{
     Position `p` of `n` covers an axis of extent `e` from `floor(p * e / n)` up to
-    `ceil((p + 1) * e / n)`. One size serves both axes, and none means the data's.
+    `ceil((p + 1) * e / n)`. One size serves all axes, and none means the data's.
 
-    1. The data's shape fits `layout`, and neither H nor W is empty.
-    2. `output_size` has one or two positive values.
+    1. The data's shape fits `layout`, and no spatial axis is empty.
+    2. `output_size` has one positive value, or one for each spatial axis.
   }];
   let arguments = (ins
     Relay_NumberTensor:$data,
     OptionalAttr<I64ArrayAttr>:$output_size,
-    Relay_String<"NCHW">:$layout,
+    Relay_String<"NC" # axes>:$layout,
     Relay_String<"">:$out_layout);
-  let example = "%x {output_size = [2, 3]} : (tensor<1x3x5x7xf32>) -> tensor<1x3x2x3xf32>";
+  defvar sizes = !cond(!eq(rank, 1): [3], !eq(rank, 2): [2, 3], true: [2, 2, 3]);
+  defvar extents = !cond(!eq(rank, 1): "7", !eq(rank, 2): "5x7", true: "4x5x7");
+  let example = "%x {output_size = [" # !interleave(sizes, ", ") # "]} : (tensor<1x3x" # extents
+      # "xf32>) -> tensor<1x3x" # !interleave(sizes, "x") # "xf32>";
 }
 
-def Relay_AdaptiveAvgPool2DOp : Relay_AdaptivePool<"avg", "mean">;
-def Relay_AdaptiveMaxPool2DOp : Relay_AdaptivePool<"max", "maximum">;
+def Relay_AdaptiveAvgPool1DOp : Relay_AdaptivePool<"avg", "mean", 1, "W">;
+def Relay_AdaptiveAvgPool2DOp : Relay_AdaptivePool<"avg", "mean", 2, "HW">;
+def Relay_AdaptiveAvgPool3DOp : Relay_AdaptivePool<"avg", "mean", 3, "DHW">;
+def Relay_AdaptiveMaxPool1DOp : Relay_AdaptivePool<"max", "maximum", 1, "W">;
+def Relay_AdaptiveMaxPool2DOp : Relay_AdaptivePool<"max", "maximum", 2, "HW">;
+def Relay_AdaptiveMaxPool3DOp : Relay_AdaptivePool<"max", "maximum", 3, "DHW">;

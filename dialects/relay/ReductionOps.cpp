@@ -85,4 +85,22 @@ static Type inferCrossEntropy(Adaptor op, Reject reject) {
   return tensorLike(op.getPredictions(), {});
 }
 
+static Type inferNLLLoss(NLLLossOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getPredictions());
+  if (shape.empty())
+    return reject("needs predictions with an axis of classes");
+  auto axis = shape.begin() + (shape.size() > 1);
+  int64_t classes = *axis;
+  shape.erase(axis);
+  if (!checkOperand("targets", op.getTargets(), shape, reject) ||
+      !checkOperand("weights", op.getWeights(), {classes}, reject) ||
+      failed(checkSameElementType({op.getPredictions(), op.getWeights()},
+                                  reject)) ||
+      !checkChoice("reduction", op.getReduction(), {"none", "sum", "mean"},
+                   reject))
+    return {};
+  return tensorLike(op.getPredictions(),
+                    op.getReduction() == "none" ? shape : Shape());
+}
+
 #include "ReductionOps.def"

@@ -20,7 +20,8 @@ class Relay_Reduction<string mnemonic, string summary_, Type operand, string ele
   let example = "%x {axis = [1]} : (tensor<2x3x21x" # element # ">) -> tensor<2x21x" # element # ">";
 }
 
-def Relay_SumOp : Relay_Reduction<"sum", "The sum, 0 if empty; integers wrap", Relay_NumberTensor>;
+def Relay_SumOp :
+    Relay_Reduction<"sum", "The sum, 0 if empty; integers wrap, and on bools it is `any`", Relay_Tensor>;
 def Relay_ProdOp : Relay_Reduction<"prod", "The product, 1 if empty; integers wrap", Relay_NumberTensor>;
 def Relay_MeanOp : Relay_Reduction<"mean",
     "The mean, NaN if empty; integers are summed in 64 bits, round toward zero, and give 0 if empty",
@@ -89,3 +90,19 @@ class Relay_CrossEntropy<string suffix, string term> :
 
 def Relay_CrossEntropyOp : Relay_CrossEntropy<"", "log(predictions)">;
 def Relay_CrossEntropyWithLogitsOp : Relay_CrossEntropy<"_with_logits", "predictions">;
+
+def Relay_NLLLossOp : Relay_Operator<"nn.nll_loss", OutElemwiseFusable, "inferNLLLoss"> {
+  let summary = "The negative log likelihood: -weights[target] * predictions[target]";
+  let description = [{
+    A target of `ignore_index` has the weight 0, and any other that is no class is an error at run
+    time. The mean is the sum over the sum of the weights that are used.
+
+    1. `predictions` is `[classes]` or `[batch, classes, ...]`, and `targets` lacks the classes.
+    2. `weights` is `[classes]`, of the predictions' element type.
+    3. `reduction` is `none`, `sum` or `mean`.
+  }];
+  let arguments = (ins
+    Relay_FloatTensor:$predictions, Relay_IntegerTensor:$targets, Relay_FloatTensor:$weights,
+    Relay_String<"mean">:$reduction, Relay_Int<-100>:$ignore_index);
+  let example = "%x, %targets, %w : (tensor<4x10xf32>, tensor<4xui8>, tensor<10xf32>) -> tensor<f32>";
+}

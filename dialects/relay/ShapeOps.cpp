@@ -40,18 +40,35 @@ static FailureOr<Shape> expandEntries(ArrayRef<int64_t> entries,
   return result;
 }
 
+static FailureOr<Shape> reshaped(ArrayRef<int64_t> data,
+                                 ArrayRef<int64_t> entries, bool allowZero) {
+  FailureOr<Shape> result = expandEntries(entries, data, allowZero);
+  if (failed(result) || llvm::count(*result, -1) > 1)
+    return failure();
+  if (auto open = llvm::find(*result, -1); open != result->end()) {
+    *open = 1;
+    *open = quotient(product(data), product(*result));
+  }
+  if (!ShapedType::isDynamicShape(data) && product(data) != product(*result))
+    return failure();
+  return result;
+}
+
 static Type inferReshape(ReshapeOp::Adaptor op, Reject reject) {
   Shape data = shapeOf(op.getData()), entries = toInts(op.getNewshape());
-  FailureOr<Shape> result = expandEntries(entries, data, op.getAllowzero());
-  if (succeeded(result) && llvm::count(*result, -1) <= 1) {
-    if (auto open = llvm::find(*result, -1); open != result->end()) {
-      *open = 1;
-      *open = quotient(product(data), product(*result));
-    }
-    if (ShapedType::isDynamicShape(data) || product(data) == product(*result))
-      return tensorLike(op.getData(), *result);
-  }
-  return reject("cannot reshape ", show(data), " to ", show(entries));
+  FailureOr<Shape> result = reshaped(data, entries, op.getAllowzero());
+  if (failed(result))
+    return reject("cannot reshape ", show(data), " to ", show(entries));
+  return tensorLike(op.getData(), *result);
+}
+
+static Type inferReverseReshape(ReverseReshapeOp::Adaptor op, Reject reject) {
+  Shape data = shapeOf(op.getData()), entries = toInts(op.getNewshape());
+  FailureOr<Shape> result = reshaped(Shape(llvm::reverse(data)),
+                                     Shape(llvm::reverse(entries)), false);
+  if (failed(result))
+    return reject("cannot reshape ", show(data), " to ", show(entries));
+  return tensorLike(op.getData(), Shape(llvm::reverse(*result)));
 }
 
 static Type inferReshapeLike(ReshapeLikeOp::Adaptor op, Reject reject) {

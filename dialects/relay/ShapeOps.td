@@ -18,6 +18,13 @@ def Relay_ReshapeOp : Relay_Operator<"reshape", Injective, "inferReshape"> {
   let hasCanonicalizeMethod = 1;
 }
 
+def Relay_ReverseReshapeOp :
+    Relay_Operator<"contrib_reverse_reshape", Injective, "inferReverseReshape"> {
+  let summary = "`reshape`, with the special entries worked out from the last axis to the first";
+  let arguments = (ins Relay_Tensor:$data, I64ArrayAttr:$newshape);
+  let example = "%x {newshape = [-1, 0]} : (tensor<2x3x4xf32>) -> tensor<6x4xf32>";
+}
+
 def Relay_BatchFlattenOp : Relay_Operator<"nn.batch_flatten", Injective, "inferBatchFlatten"> {
   let summary = "Merges all axes but the first";
   let description = [{

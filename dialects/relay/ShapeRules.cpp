@@ -20,6 +20,13 @@ Shape toInts(ArrayAttr integers) {
   return values;
 }
 
+SmallVector<RankedTensorType> fieldsOf(Value tuple) {
+  SmallVector<RankedTensorType> fields;
+  for (Type field : cast<TupleType>(tuple.getType()))
+    fields.push_back(cast<RankedTensorType>(field));
+  return fields;
+}
+
 Type tensorLike(Value like, ArrayRef<int64_t> shape) {
   return RankedTensorType::get(shape, typeOf(like).getElementType());
 }
@@ -110,9 +117,15 @@ FailureOr<Shape> normalizeAxes(ArrayRef<int64_t> axes, int64_t rank,
 }
 
 FailureOr<Shape> broadcastShapes(ValueRange tensors, Reject reject) {
+  return broadcastTypes(llvm::to_vector(llvm::map_range(tensors, typeOf)),
+                        reject);
+}
+
+FailureOr<Shape> broadcastTypes(ArrayRef<RankedTensorType> types,
+                                Reject reject) {
   Shape result;
-  for (Value tensor : tensors) {
-    Shape shape = shapeOf(tensor), before = result;
+  for (RankedTensorType type : types) {
+    Shape shape(type.getShape()), before = result;
     if (shape.size() > result.size())
       result.insert(result.begin(), shape.size() - result.size(), 1);
     for (auto [extent, joint] :

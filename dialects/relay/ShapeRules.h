@@ -44,6 +44,9 @@ Shape shapeOf(Value tensor);
 int64_t rankOf(Value tensor);
 Shape toInts(ArrayAttr integers);
 
+/// The types of the tensors in a tuple.
+SmallVector<RankedTensorType> fieldsOf(Value tuple);
+
 /// A tensor type with this shape and the element type of `like`.
 Type tensorLike(Value like, ArrayRef<int64_t> shape);
 
@@ -71,6 +74,8 @@ FailureOr<Shape> normalizeAxes(ArrayRef<int64_t> axes, int64_t rank,
 
 /// The shape to which NumPy would broadcast the tensors.
 FailureOr<Shape> broadcastShapes(ValueRange tensors, Reject reject);
+FailureOr<Shape> broadcastTypes(ArrayRef<RankedTensorType> types,
+                                Reject reject);
 
 LogicalResult checkSameElementType(ValueRange tensors, Reject reject);
 

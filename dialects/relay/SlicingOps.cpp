@@ -190,6 +190,24 @@ static Type inferTake(TakeOp::Adaptor op, Reject reject) {
   return tensorLike(op.getData(), result);
 }
 
+static Type inferSliceLike(SliceLikeOp::Adaptor op, Reject reject) {
+  Shape shape = shapeOf(op.getData()), like = shapeOf(op.getShapeLike());
+  FailureOr<Shape> axes = Shape(llvm::to_vector(
+      llvm::seq<int64_t>(0, std::min(shape.size(), like.size()))));
+  if (op.getAxes())
+    axes = normalizeAxes(toInts(*op.getAxes()), shape.size(), reject);
+  if (failed(axes))
+    return {};
+  for (int64_t axis : *axes) {
+    if (axis >= int64_t(like.size()) ||
+        (shape[axis] != kDynamic && like[axis] > shape[axis]))
+      return reject("cannot slice ", show(shapeOf(op.getData())), " like ",
+                    show(like), " along axis ", axis);
+    shape[axis] = like[axis];
+  }
+  return tensorLike(op.getData(), shape);
+}
+
 //===----------------------------------------------------------------------===//
 // Folders and canonicalization patterns
 //===----------------------------------------------------------------------===//

@@ -105,3 +105,15 @@ def Relay_TakeOp : Relay_Operator<"take", Injective, "inferTake"> {
     Relay_String<"clip">:$mode);
   let example = "%table, %ids {axis = 0} : (tensor<7x5xf32>, tensor<2x3xi64>) -> tensor<2x3x5xf32>";
 }
+
+def Relay_SliceLikeOp : Relay_Operator<"slice_like", Injective, "inferSliceLike"> {
+  let summary = "The start of some axes, as long as they are in another tensor";
+  let description = [{
+    Without `axes`, those are all that both have. A negative axis counts from the data's end.
+
+    1. Both operands have each of `axes`.
+    2. Along those, the data is at least as long as `shape_like`.
+  }];
+  let arguments = (ins Relay_Tensor:$data, Relay_Tensor:$shape_like, OptionalAttr<I64ArrayAttr>:$axes);
+  let example = "%x, %like : (tensor<4x6x5xf32>, tensor<2x3xi32>) -> tensor<2x3x5xf32>";
+}

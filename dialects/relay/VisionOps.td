@@ -41,3 +41,91 @@ def Relay_SelectBoxesOp : Relay_Operator<"vision.select_boxes", Opaque, "inferSe
       -> tensor<?x3xi64>
   }];
 }
+
+defvar Relay_RoiRule = [{
+    A roi is `[image, x1, y1, x2, y2]`, and `spatial_scale` scales its corners. An image out of
+    range is an error at run time.
+
+    1. `layout` is `NCHW` or `NHWC`, and the image is not empty.
+    2. `rois` is `[count, 5]`.
+    3. `pooled_size` has two positive values.
+  }];
+
+def Relay_RoiAlignOp : Relay_Operator<"vision.roi_align", OutElemwiseFusable, "inferRoiAlign"> {
+  let summary = "Pools bilinear samples in the bins of each region of interest";
+  let description = !strconcat([{
+    A roi is at least 1 wide and high. A bin has `sample_ratio` samples along each axis, or if that
+    is not positive, as many as its size rounded up.}], Relay_RoiRule, [{  4. `mode` is `avg` or `max`.
+  }]);
+  let arguments = (ins
+    Relay_FloatTensor:$data, Relay_FloatTensor:$rois, I64ArrayAttr:$pooled_size,
+    F64Attr:$spatial_scale, Relay_Int<-1>:$sample_ratio, Relay_String<"NCHW">:$layout,
+    Relay_String<"avg">:$mode);
+  let example = [{
+    %x, %rois {pooled_size = [2, 3], spatial_scale = 2.0, sample_ratio = 2}
+      : (tensor<9x4x6x7xf32>, tensor<8x5xf32>) -> tensor<8x4x2x3xf32>
+  }];
+}
+
+def Relay_RoiPoolOp : Relay_Operator<"vision.roi_pool", OutElemwiseFusable, "inferRoiPool"> {
+  let summary = "The maximum in each bin of each region of interest, or 0 if the bin is empty";
+  let description = [{
+    The corners are rounded, and both are in the roi. Bins are as in an adaptive pool.}] # Relay_RoiRule;
+  let arguments = (ins
+    Relay_FloatTensor:$data, Relay_FloatTensor:$rois, I64ArrayAttr:$pooled_size,
+    F64Attr:$spatial_scale, Relay_String<"NCHW">:$layout);
+  let example = [{
+    %x, %rois {pooled_size = [2, 3], spatial_scale = 2.0}
+      : (tensor<9x4x6x7xf32>, tensor<8x5xf32>) -> tensor<8x4x2x3xf32>
+  }];
+}
+
+def Relay_GetValidCountsOp : Relay_Operator<"vision.get_valid_counts", Opaque, "inferValidCounts"> {
+  let summary = "Moves the boxes that score above a threshold to the front";
+  let description = [{
+    A box whose class is negative is not valid; a negative `id_index` means that there are no
+    classes. The results are each image's count, its valid boxes and their former positions. The
+    last two are filled up with -1.
+
+    1. The data is `[images, boxes, fields]`, and the two indices name fields.
+    2. `score_threshold` has one element.
+  }];
+  let arguments = (ins
+    Relay_FloatTensor:$data, Relay_NumberTensor:$score_threshold, Relay_Int<0>:$id_index,
+    Relay_Int<1>:$score_index);
+  let example = [{
+    %x, %threshold
+      : (tensor<2x9x6xf32>, tensor<f32>) -> tuple<tensor<2xi32>, tensor<2x9x6xf32>, tensor<2x9xi32>>
+  }];
+}
+
+def Relay_NonMaxSuppressionOp :
+    Relay_Operator<"vision.non_max_suppression", Opaque, "inferNonMaxSuppression"> {
+  let summary = "Greedy non-maximum suppression, on the results of `vision.get_valid_counts`";
+  let description = [{
+    The `top_k` best of an image's first `valid_count` boxes go in order of falling score. One is
+    dropped if its score is not positive, its class is negative, `max_output_size` are kept
+    already, or its intersection over union with a kept box of its class reaches `iou_threshold`.
+    With `force_suppress` classes do not matter, and a negative limit means none. A threshold that
+    is not positive keeps the valid boxes as they are.
+
+    The result is the boxes in that order, with -1 for those that are dropped, which go last with
+    `invalid_to_bottom`. With `return_indices` it is the kept boxes' entries of `indices`, filled
+    up with -1, and their count.
+
+    1. The data is `[images, boxes, fields]`, and the attributes name fields.
+    2. `valid_count` is `[images]`, and `indices` is `[images, boxes]`.
+    3. `max_output_size` and `iou_threshold` have one element.
+  }];
+  let arguments = (ins
+    Relay_FloatTensor:$data, Relay_IntegerTensor:$valid_count, Relay_IntegerTensor:$indices,
+    Relay_IntegerTensor:$max_output_size, Relay_NumberTensor:$iou_threshold,
+    Relay_Bool<"false">:$force_suppress, Relay_Int<-1>:$top_k, Relay_Int<2>:$coord_start,
+    Relay_Int<1>:$score_index, Relay_Int<0>:$id_index, Relay_Bool<"true">:$return_indices,
+    Relay_Bool<"false">:$invalid_to_bottom);
+  let example = [{
+    %x, %count, %indices, %limit, %threshold
+      : (tensor<2x9x6xf32>, tensor<2xui8>, tensor<2x9xi32>, tensor<i32>, tensor<f32>)
+      -> tuple<tensor<2x9xi32>, tensor<2x1xi32>>
+  }];
+}

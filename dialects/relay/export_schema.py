@@ -12,6 +12,7 @@ Record = dict[str, Any]
 PLAIN_ATTRIBUTES = {
     "BoolAttr": "bool",
     "F64Attr": "float",
+    "F64ArrayAttr": "floats",
     "I64Attr": "int",
     "I64ArrayAttr": "ints",
     "Relay_Formulas": "formulas",

@@ -48,6 +48,7 @@ def _integers(value: Any) -> list[int]:
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "bool": bool,
     "float": float,
+    "floats": lambda values: [float(each) for each in values],
     "int": operator.index,
     "ints": _integers,
     "int_lists": lambda rows: [_integers(row) for row in rows],
@@ -56,13 +57,16 @@ _CONVERTERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _without_constants(value: Any, role: str) -> Any:
+def _without_constants(value: Any, kind: str, role: str) -> Any:
     if isinstance(value, Constant):
-        return value.data.numpy().tolist()
+        data = value.data.numpy()
+        if kind.startswith("int") and data.dtype.kind == "f" and (data % 1 == 0).all():
+            data = data.astype(np.int64)
+        return data.item() if kind in ("int", "float") and data.size == 1 else data.tolist()
     if isinstance(value, Expr):
         raise UnsupportedError(f"{role} must be known when the program is built")
     if isinstance(value, list | tuple):
-        return [_without_constants(each, role) for each in value]
+        return [_without_constants(each, kind.removesuffix("s"), role) for each in value]
     return value
 
 
@@ -72,7 +76,7 @@ def _store(op_name: str, attribute: AttributeSchema, value: Any) -> Any:
         if attribute.required:
             raise ModelError(f"{op_name} needs a value for {name}")
         return attribute.default
-    value = _without_constants(value, f"{name} of {op_name}")
+    value = _without_constants(value, attribute.kind, f"{name} of {op_name}")
     if name.endswith("dtype") and value != "":
         return dtype_name(value)
     try:

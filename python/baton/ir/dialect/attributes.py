@@ -28,6 +28,7 @@ TO_ATTRIBUTE: dict[str, Callable[[Any], ir.Attribute]] = {
     "any": lambda attribute: attribute,
     "bool": lambda value: ir.BoolAttr.get(bool(value)),
     "float": lambda value: ir.FloatAttr.get_f64(float(value)),
+    "floats": lambda values: ir.ArrayAttr.get([ir.FloatAttr.get_f64(float(x)) for x in values]),
     "formulas": lambda values: ir.ArrayAttr.get([_formula(value) for value in values]),
     "int": _integer,
     "ints": _integers,

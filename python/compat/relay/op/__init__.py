@@ -4,8 +4,8 @@ import sys
 from types import ModuleType
 from typing import Any
 
-from baton.relay.op import op
-from baton.relay.op.builders import BUILDERS
+from baton.relay.op import builders, image_builders, op  # noqa: F401
+from baton.relay.op.generated import BUILDERS
 from baton.relay.op.op import *  # noqa: F403
 from baton.support.discovery import lazy_names as _lazy_names
 
@@ -19,7 +19,7 @@ def _namespace(path: str) -> ModuleType:
     name = f"{__name__}.{path}"
     if name not in sys.modules:
         module = ModuleType(name, f"The builders of the operators `{path}.*`.")
-        vars(module).update(__all__=[], __path__=[])
+        vars(module).update(__all__=[], __path__=[], __getattr__=_lazy_names(name))
         sys.modules[name] = sys.modules[f"baton.relay.{path}"] = module
         _export(path, module)
     return sys.modules[name]

@@ -1,141 +1,68 @@
-"""Builders. Each is generated from its op's schema, unless Relay's signature differs from it."""
+"""The builders whose signatures in Relay differ from their ops', or that compose other ops."""
 
 import math
-from collections.abc import Callable, Sequence
-from inspect import Parameter, Signature
+from collections.abc import Sequence
 from typing import Any
 
-from baton.errors import ModelError
-from baton.expr.nodes import Constant, Expr, Op, Tuple, TupleWrapper, const
-from baton.expr.operators import call_operator
-from baton.ir.dialect import OpSchema
-from baton.transform.builtin.graph import FoldConstantExpr
-
-BUILDERS: dict[str, Callable[..., Any]] = {}
+from baton.errors import OptionError
+from baton.expr.nodes import Constant, Expr, Tuple, TupleWrapper, const
+from baton.nd import device as find_device
+from baton.relay.op.generated import GENERATED, builder
 
 
-def _signature(schema: OpSchema) -> Signature:
-    defaults: dict[str, Any] = {each.name: Parameter.empty for each in schema.operands}
-    for name, each in schema.attributes.items():
-        default = tuple(each.default) if isinstance(each.default, list) else each.default
-        defaults[name] = Parameter.empty if each.required else default
-    parameters: list[Parameter] = []
-    for name, default in defaults.items():
-        # What follows a default needs one too. `call_operator` refuses it if it is left out.
-        if default is Parameter.empty and parameters and parameters[-1].default is not default:
-            default = None
-        parameters.append(Parameter(name, Parameter.POSITIONAL_OR_KEYWORD, default=default))
-    return Signature(parameters)
+def as_expr(value: Any, dtype: str | None = None) -> Expr:
+    return value if isinstance(value, Expr) else const(value, dtype)
 
 
-def _result_count(schema: OpSchema) -> int | None:
-    """The number of fields, if the op's example gives a tuple."""
-    result = schema.example.rpartition("->")[2].strip()
-    return result.count("tensor<") if result.startswith("tuple<") else None
-
-
-def _operand(value: Any) -> Expr:
-    if isinstance(value, TupleWrapper):
-        return value.astuple()
-    return Tuple(value) if isinstance(value, list | tuple) else value
-
-
-def _attribute(value: Any) -> Any:
-    """An expression such as `shape_of(x)` becomes a constant, if the types so far decide it."""
-    if isinstance(value, list | tuple):
-        return list(map(_attribute, value))
-    try:
-        is_computed = isinstance(value, Expr) and not isinstance(value, Constant)
-        return FoldConstantExpr(value) if is_computed else value
-    except ModelError:
-        return value  # `call_operator` says which attribute is not known.
-
-
-def _generate(schema: OpSchema) -> Callable[..., Any]:
-    signature, count = _signature(schema), _result_count(schema)
-
-    def builder(*args: Any, **kwargs: Any) -> Any:
-        try:
-            given = signature.bind(*args, **kwargs).arguments
-        except TypeError as error:
-            raise TypeError(f"{schema.name}{signature}: {error}") from None
-        operands: list[Expr] = []
-        for each in schema.operands:
-            value = given.pop(each.name)
-            operands += value if each.variadic else [_operand(value)]
-        attrs = {name: _attribute(value) for name, value in given.items()}
-        call = call_operator(schema.name, operands, attrs)
-        return call if count is None else TupleWrapper(call, count)
-
-    builder.__name__ = builder.__qualname__ = schema.name.rpartition(".")[2]
-    builder.__doc__ = f"{schema.summary}.\n\n{schema.description}".strip()
-    vars(builder)["__signature__"] = signature
-    return builder
-
-
-_generated = {name: _generate(Op.get(name).schema) for name in Op.list_op_names()}
-BUILDERS.update(_generated)
-
-
-def _builder[F: Callable[..., Any]](path: str) -> Callable[[F], F]:
-    def register(function: F) -> F:
-        BUILDERS[path] = function
-        function.__doc__ = function.__doc__ or _generated[path].__doc__
-        return function
-
-    return register
-
-
-@_builder("split")
+@builder("split")
 def split(data: Expr, indices_or_sections: Any, axis: int = 0) -> TupleWrapper:
-    call = _generated["split"](data, indices_or_sections, axis).astuple()
+    call = GENERATED["split"](data, indices_or_sections, axis).astuple()
     cuts = call.attrs.indices_or_sections
     return TupleWrapper(call, len(cuts) + 1 if isinstance(cuts, Sequence) else int(cuts))
 
 
-@_builder("nn.dropout_raw")
+@builder("nn.dropout_raw")
 def dropout_raw(data: Expr, rate: float = 0.5) -> TupleWrapper:
     """Dropout's result and its mask."""
-    return _generated["nn.dropout"](data, rate)
+    return GENERATED["nn.dropout"](data, rate)
 
 
-@_builder("nn.dropout")
+@builder("nn.dropout")
 def dropout(data: Expr, rate: float = 0.5) -> Expr:
     return dropout_raw(data, rate)[0]
 
 
-@_builder("nn.pad")
+@builder("nn.pad")
 def pad(data: Expr, pad_width: Any, pad_value: Any = 0, pad_mode: str = "constant") -> Expr:
-    value = pad_value if isinstance(pad_value, Expr) else const(pad_value)
-    return _generated["nn.pad"](data, value, pad_width, pad_mode)
+    return GENERATED["nn.pad"](data, as_expr(pad_value), pad_width, pad_mode)
 
 
-@_builder("nn.contrib_conv2d_nchwc")
-@_builder("nn.contrib_depthwise_conv2d_nchwc")
+@builder("nn.contrib_conv2d_nchwc")
+@builder("nn.contrib_depthwise_conv2d_nchwc")
 def conv2d_blocked(data: Expr, kernel: Expr, *args: Any, **kwargs: Any) -> Expr:
     """What layout hooks call for blocked layouts. Baton's `nn.conv2d` takes those itself."""
-    return _generated["nn.conv2d"](data, kernel, *args, **{"data_layout": "NCHW8c", **kwargs})
+    return GENERATED["nn.conv2d"](data, kernel, *args, **{"data_layout": "NCHW8c", **kwargs})
 
 
-@_builder("gather")
+@builder("gather")
 def gather(data: Expr, axis: int, indices: Expr) -> Expr:
-    return _generated["gather"](data, indices, axis)
+    return GENERATED["gather"](data, indices, axis)
 
 
-@_builder("topk")
+@builder("topk")
 def topk(
     data: Expr,
-    k: int = 1,
+    k: int | Expr = 1,
     axis: int = -1,
     ret_type: str = "both",
     is_ascend: bool = False,
     dtype: Any = "int32",
 ) -> Expr | TupleWrapper:
-    result = _generated["topk"](data, k, axis, ret_type, is_ascend, dtype)
+    result = GENERATED["topk"](data, k, axis, ret_type, is_ascend, dtype)
     return result if ret_type == "both" else result.astuple()
 
 
-@_builder("arange")
+@builder("arange")
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = "float32") -> Expr:
     def bound(given: Any) -> Expr:
         if isinstance(given, Constant):
@@ -144,16 +71,16 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = "float32
 
     start, stop = (0, start) if stop is None else (start, stop)
     bounds = [bound(each) for each in (start, stop, 1 if step is None else step)]
-    call = _generated["arange"](*bounds)
+    call = GENERATED["arange"](*bounds)
     known = [each.data.numpy().item() for each in bounds if isinstance(each, Constant)]
     if len(known) < len(bounds) or not known[2]:
         return call
     # The op's own extent is always `?`.
     count = max(math.ceil((known[1] - known[0]) / known[2]), 0)
-    return _generated["reshape"](call, [count], allowzero=True)
+    return GENERATED["reshape"](call, [count], allowzero=True)
 
 
-@_builder("variance")
+@builder("variance")
 def variance(
     data: Expr,
     axis: Any = None,
@@ -162,11 +89,11 @@ def variance(
     unbiased: bool = False,
     with_mean: Expr | None = None,
 ) -> Expr:
-    mean = _generated["mean"](data, axis, True, exclude) if with_mean is None else with_mean
-    return _generated["variance"](data, mean, axis, keepdims, exclude, unbiased)
+    mean = GENERATED["mean"](data, axis, True, exclude) if with_mean is None else with_mean
+    return GENERATED["variance"](data, mean, axis, keepdims, exclude, unbiased)
 
 
-@_builder("std")
+@builder("std")
 def std(
     data: Expr,
     axis: Any = None,
@@ -175,10 +102,10 @@ def std(
     unbiased: bool = False,
 ) -> Expr:
     """The square root of the variance."""
-    return _generated["sqrt"](variance(data, axis, keepdims, exclude, unbiased))
+    return GENERATED["sqrt"](variance(data, axis, keepdims, exclude, unbiased))
 
 
-@_builder("mean_variance")
+@builder("mean_variance")
 def mean_variance(
     data: Expr,
     axis: Any = None,
@@ -187,16 +114,134 @@ def mean_variance(
     unbiased: bool = False,
 ) -> TupleWrapper:
     """The mean, and the variance about it."""
-    kept = _generated["mean"](data, axis, True, exclude)
+    kept = GENERATED["mean"](data, axis, True, exclude)
     spread = variance(data, axis, keepdims, exclude, unbiased, kept)
-    mean = kept if keepdims else _generated["mean"](data, axis, False, exclude)
+    mean = kept if keepdims else GENERATED["mean"](data, axis, False, exclude)
     return TupleWrapper(Tuple([mean, spread]), 2)
 
 
-@_builder("logsumexp")
+@builder("mean_std")
+def mean_std(
+    data: Expr, axis: Any = None, keepdims: bool = False, exclude: bool = False
+) -> TupleWrapper:
+    """The mean, and the population's standard deviation."""
+    mean, spread = mean_variance(data, axis, keepdims, exclude).astuple().children
+    return TupleWrapper(Tuple([mean, GENERATED["sqrt"](spread)]), 2)
+
+
+@builder("logsumexp")
 def logsumexp(data: Expr, axis: Any = None, keepdims: bool = False) -> Expr:
     """log(sum(exp(data))), without overflow."""
-    largest = _generated["max"](data, axis, True)
-    total = _generated["sum"](_generated["exp"](data - largest), axis, True)
-    result = _generated["log"](total) + largest
-    return result if keepdims else _generated["squeeze"](result, axis)
+    largest = GENERATED["max"](data, axis, True)
+    total = GENERATED["sum"](GENERATED["exp"](data - largest), axis, True)
+    result = GENERATED["log"](total) + largest
+    return result if keepdims else GENERATED["squeeze"](result, axis)
+
+
+@builder("trunc_divide")
+def trunc_divide(lhs: Expr, rhs: Expr) -> Expr:
+    """The quotient, rounded toward zero."""
+    return GENERATED["trunc"](lhs / rhs)
+
+
+@builder("trunc_mod")
+def trunc_mod(lhs: Expr, rhs: Expr) -> Expr:
+    """The remainder of `trunc_divide`, which is `mod`."""
+    return GENERATED["mod"](lhs, rhs)
+
+
+@builder("reverse_reshape")
+def reverse_reshape(data: Expr, newshape: Any) -> Expr:
+    """`reshape`, with the special entries worked out from the last axis to the first."""
+    return GENERATED["contrib_reverse_reshape"](data, newshape)
+
+
+@builder("unique")
+def unique(data: Expr, is_sorted: bool = True, return_counts: bool = False) -> TupleWrapper:
+    call = GENERATED["unique"](data, is_sorted, return_counts).astuple()
+    return TupleWrapper(call, 5 if return_counts else 4)
+
+
+@builder("meshgrid")
+def meshgrid(data: Sequence[Expr], indexing: str = "ij") -> TupleWrapper:
+    tensors = list(data)
+    return TupleWrapper(GENERATED["meshgrid"](tensors, indexing).astuple(), len(tensors))
+
+
+@builder("sparse_to_dense")
+def sparse_to_dense(
+    sparse_indices: Expr, output_shape: Any, sparse_values: Expr, default_value: Any = 0
+) -> Expr:
+    operands = sparse_indices, sparse_values, as_expr(default_value)
+    return GENERATED["sparse_to_dense"](*operands, output_shape)
+
+
+@builder("segment_sum")
+def segment_sum(data: Expr, segment_ids: Expr, num_segments: Any = None) -> Expr:
+    """The sum of the rows with each id. By default the ids go up to the largest that occurs."""
+    if num_segments is None:
+        num_segments = GENERATED["max"](segment_ids).astype("int64") + const(1, "int64")
+    # The data's rank is not known yet, so each shape comes from the data itself.
+    row = GENERATED["zeros_like"](GENERATED["sum"](data, 0, True))
+    zeros = GENERATED["take"](row, GENERATED["zeros"]([num_segments], "int32"), 0)
+    transpose = GENERATED["transpose"]
+    ids = transpose(GENERATED["broadcast_to_like"](segment_ids, transpose(data)))
+    return GENERATED["scatter_elements"](zeros, ids, data, 0, "add")
+
+
+@builder("trilu")
+def trilu(data: Expr, k: Any, upper: bool = True) -> Expr:
+    return GENERATED["trilu"](data, as_expr(k, "int32"), upper)
+
+
+@builder("strided_set")
+def strided_set(data: Expr, v: Expr, begin: Any, end: Any, strides: Any = None) -> Expr:
+    bounds = (as_expr(each, "int64") for each in (begin, end, [1] if strides is None else strides))
+    return GENERATED["strided_set"](data, v, *bounds)
+
+
+@builder("unravel_index")
+def unravel_index(indices: Expr, shape: Any) -> Expr:
+    return GENERATED["unravel_index"](indices, as_expr(shape, "int64"))
+
+
+@builder("reverse_sequence")
+def reverse_sequence(data: Expr, seq_lengths: Any, seq_axis: int = 1, batch_axis: int = 0) -> Expr:
+    return GENERATED["reverse_sequence"](data, as_expr(seq_lengths), seq_axis, batch_axis)
+
+
+_ALIGNMENTS = ("RIGHT_LEFT", "LEFT_RIGHT", "LEFT_LEFT", "RIGHT_RIGHT")
+
+
+@builder("matrix_set_diag")
+def matrix_set_diag(data: Expr, diagonal: Expr, k: Any = 0, align: str = "RIGHT_LEFT") -> Expr:
+    """Replaces the diagonal `k`, or the band `(low, high)`, of each matrix.
+
+    `align` says where in its row a short diagonal lies: first for those above the main one.
+    """
+    band = list(k) if isinstance(k, list | tuple) else [k]
+    if len(band) not in (1, 2):
+        raise OptionError(f"k of matrix_set_diag must be one diagonal or two, not {k!r}")
+    if align not in _ALIGNMENTS:
+        raise OptionError(f"align must be one of {', '.join(_ALIGNMENTS)}, not {align!r}")
+    sides = (side == "RIGHT" for side in align.split("_"))
+    return GENERATED["matrix_set_diag"](data, diagonal, band[0], band[-1], *sides)
+
+
+def _device_name(device: Any) -> str:
+    found = find_device(device)
+    return f"{'cpu' if found.device_type == 1 else 'cuda'}:{found.device_id}"
+
+
+@builder("on_device")
+@builder("annotation.on_device")
+def on_device(
+    body: Expr, device: Any, constrain_result: bool = False, constrain_body: bool = True
+) -> Expr:
+    """Marks the device, given as an object or by name, that is to hold a value."""
+    return GENERATED["on_device"](body, _device_name(device), constrain_result, constrain_body)
+
+
+@builder("device_copy")
+def device_copy(data: Expr, src_device: Any, dst_device: Any) -> Expr:
+    return GENERATED["device_copy"](data, _device_name(src_device), _device_name(dst_device))
