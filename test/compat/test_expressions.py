@@ -113,7 +113,9 @@ def test_every_operator_has_a_builder():
         builder = relay
         for part in name.split("."):
             builder = getattr(builder, part)
-        assert set(SCHEMAS[name].attributes) <= set(inspect.signature(builder).parameters), name
+        # As in TVM, device_copy takes a `src_device` and stores a `src_virtual_device`.
+        wanted = {each.replace("virtual_", "") for each in SCHEMAS[name].attributes}
+        assert wanted <= set(inspect.signature(builder).parameters), name
 
 
 def test_operator_attributes_go_by_level():
@@ -187,8 +189,7 @@ def test_a_shape_may_be_an_expression_that_folds():
         assert relay.op.transform.reshape(x, given).attrs.newshape == [3, -1]
     assert relay.zeros(relay.shape_of(x), "int32").attrs.shape == [2, 3]
     for unknown in (relay.var("s", shape=(2,), dtype="int32"), relay.shape_of(relay.var("u"))):
-        with pytest.raises(baton.UnsupportedError, match="newshape of reshape must be known"):
-            relay.reshape(x, unknown)
+        assert relay.reshape(x, unknown).op.name == "dyn.reshape"
 
 
 def test_modules_pickle_before_and_after_passes():

@@ -143,6 +143,13 @@ def test_wrong_definitions_say_why(text, reason):
         module(text)
 
 
+def test_an_annotation_keeps_a_generic_type():
+    mod = with_prelude(
+        'def @main[A](%l: List[A]) -> List[A] { annotation.compiler_begin(%l, compiler="c") }'
+    )
+    assert mod["main"].body.checked_type == mod["main"].params[0].checked_type
+
+
 def test_a_constructor_must_join_a_module():
     with pytest.raises(baton.TVMError, match="Lost is in no module"):
         run_infer_type(relay.Constructor("Lost", [], relay.GlobalTypeVar("T"))())

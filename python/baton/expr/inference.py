@@ -241,7 +241,8 @@ class _Inference:
         """Give `node` a type that covers those of all its branches."""
         types = [self._type(each) for each in branches]
         instances = (functools.reduce(self._instance, types, each) for each in types)
-        self._give(node, functools.reduce(self._unifier.unify, instances, IncompleteType()))
+        unknown: Type = IncompleteType()
+        self._give(node, functools.reduce(self._unifier.unify, instances, unknown))
 
     def _constrain(self, node: Expr) -> None:
         unify, type_of = self._unifier.unify, self._type

@@ -155,7 +155,7 @@ class _Writer:
         self._definitions: dict[int, TypeData] = {}
 
     def write(self, root: Any) -> str:
-        table = []
+        table: list[dict[str, Any]] = []
         for key in depth_first(self._roots(root), self._children):
             kind, fields = self._parts[key]
             if isinstance(fields, dict):

@@ -11,7 +11,7 @@ from mlir import ir
 from baton.errors import ModelError
 from baton.expr.nodes import Call
 from baton.expr.operators import call_operator
-from baton.expr.type_conversion import TypeConverter, type_from_dialect
+from baton.expr.type_conversion import TypeConverter
 from baton.expr.types import TensorType, Type
 from baton.ir.dialect import DYNAMIC, TensorSpec, build
 from baton.ir.layout import Layout, spatial_axes
@@ -35,10 +35,10 @@ def result_type(call: Call, operands: Sequence[Type]) -> Type:
 def _apply_rule(name: str, attrs: tuple[tuple[str, Any], ...], operands: tuple[Type, ...]) -> Type:
     with _scratch_lock, building(_scratch_context()) as scratch:
         place = ir.Location.unknown()
-        values = [
-            scratch.body.add_argument(TypeConverter().write(each), place) for each in operands
-        ]
-        return type_from_dialect(build(name, *values, **dict(attrs)).type)
+        # One converter, so that an annotation gives back the type variables that it was given.
+        converter = TypeConverter()
+        values = [scratch.body.add_argument(converter.write(each), place) for each in operands]
+        return converter.read(build(name, *values, **dict(attrs)).type)
 
 
 def apply_operator(call: Call, operands: Sequence[Value]) -> Value:

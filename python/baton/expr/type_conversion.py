@@ -44,6 +44,7 @@ class TypeConverter:
             parts = [FuncType(type_.arg_types, type_.ret_type), *type_.type_params]
             return make_type("forall", *(self.write(each, bound) for each in parts))
         if isinstance(type_, TypeCall):
+            self.headers.setdefault(type_.func.name_hint, type_.func)
             name = ir.StringAttr.get(type_.func.name_hint)
             return make_type("data", name, *(self.write(each, bound) for each in type_.args))
         written = [self.write(part, bound) for part in type_.parts]
