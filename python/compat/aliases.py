@@ -16,6 +16,7 @@ HOMES = {
         "baton.runtime.object_generic": "const convert",
         "baton.te.building": "build",
     },
+    "baton.expr.foreign": {"baton.relax.from_dialect": "from_relax_marks"},
     "baton.ir": {
         "baton.expr.equality": "assert_structural_equal structural_equal structural_hash",
         "baton.expr.json_format": "load_json save_json",
@@ -67,7 +68,7 @@ OTHER_PATHS = {
 """By module, the paths under `baton` at which TVM also has its names."""
 
 # The modules that stand for TVM's, in which a missing name is explained.
-_SHARED_WITH_THE_CORE = {"baton", *HOMES} - {"baton.tools.check"}
+_SHARED_WITH_THE_CORE = {"baton", *HOMES} - {"baton.expr.foreign", "baton.tools.check"}
 _WITH_THEIR_SUBMODULES = tuple(
     f"baton.{name}."
     for name in (

@@ -10,6 +10,7 @@ from typing import Any, cast, overload
 from mlir import ir
 
 from baton.errors import ModelError, UnsupportedError
+from baton.expr import foreign
 from baton.expr.data_types import Definitions, TypeData
 from baton.expr.foreign import ForeignFunction
 from baton.expr.from_dialect import module_from_dialect
@@ -71,17 +72,23 @@ class IRModule:
     def from_mlir(
         source: ir.Module | ir.Operation | str, origins: Origins | None = None
     ) -> IRModule:
-        """The typed view of a module of the relay dialect, or of its text."""
+        """The typed view of a module of the relay dialect, or of its text.
+
+        It is in Relax if the module was written from Relax, unless there are `origins`.
+        """
+        source = parse_module(source) if isinstance(source, str) else source
+        if origins is None and foreign.RELAX_MODULE in source.operation.attributes:
+            return foreign.from_relax_marks(source)
         module = IRModule()
-        module._read(parse_module(source) if isinstance(source, str) else source, origins)
+        module._read(source, origins)
         return module
 
     def to_mlir(
         self, context: ir.Context | None = None, origins: Origins | None = None
     ) -> ir.Module:
         """A new module of the relay dialect. Types are inferred if they are missing."""
-        if foreign := self._foreign:
-            return foreign.module_to_dialect(self._functions, self.attrs, context)
+        if other := self._foreign:
+            return other.module_to_dialect(self._functions, self.attrs, context)
         typed = self.typed()
         return module_to_dialect(typed._functions, typed.definitions, self.attrs, context, origins)
 
@@ -293,6 +300,8 @@ class IRModule:
             raise ModelError(f"@{name} has free variables: {listed}")
         self._globals.setdefault(name, key if isinstance(key, GlobalVar) else GlobalVar(name))
         self._functions[name] = cast(Function, function)
+        if isinstance(function, ForeignFunction):
+            self._globals[name]._checked_type_ = function.struct_info
         self._is_typed = False
 
     def __delitem__(self, key: Key) -> None:
@@ -315,8 +324,8 @@ class IRModule:
 
     def script(self, **_options: Any) -> str:
         """The module as its language's text. TVM's options for the style change nothing."""
-        if foreign := self._foreign:
-            return foreign.module_text(self._functions, self.attrs)
+        if other := self._foreign:
+            return other.module_text(self._functions, self.attrs)
         return astext(self, is_bare=True)
 
     def show(self, *_style: Any, **options: Any) -> None:

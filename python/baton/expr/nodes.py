@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from baton.errors import ModelError, OptionError, UnsupportedError
+from baton.expr.foreign import FOREIGN_OPERATORS, Foreign
 from baton.expr.types import GlobalTypeVar, TensorType, Type, TypeVar, scalar_type
 from baton.expr.values import Array, Attrs, DictAttrs, Span, dtype_name
 from baton.ir.dialect.schema import SCHEMAS, OpSchema
@@ -175,6 +176,16 @@ class GlobalVar(Expr):
     ) -> None:
         self._set(name_hint=str(name_hint), _checked_type_=type_annot, span=span)
 
+    @property
+    def struct_info(self) -> Any:
+        """What Relax calls the type."""
+        return self.checked_type
+
+    def __call__(self, *args: Any) -> Any:
+        known = (*args, self._checked_type_)
+        foreign = next((each for each in known if isinstance(each, Foreign)), None)
+        return foreign.call(self, args) if foreign is not None else Call(self, args)
+
 
 class Constructor(Expr):
     """Builds values of a data type. It gets its `tag` and its type when that joins a module."""
@@ -218,9 +229,9 @@ class Op(Expr):
     @staticmethod
     def get(op_name: str) -> Op:
         op_name = _IN_DIALECT.get(op_name, op_name)
-        if op_name not in _OPS:
+        if (found := _OPS.get(op_name) or FOREIGN_OPERATORS.get(op_name)) is None:
             raise UnsupportedError(f"there is no operator {op_name!r}")
-        return _OPS[op_name]
+        return found
 
     @staticmethod
     def list_op_names() -> list[str]:

@@ -173,6 +173,9 @@ class RefType(Type):
         return f"ref({self.value})"
 
 
+RelayRefType = RefType
+
+
 class TypeVar(Type):
     def __init__(
         self, name_hint: str, kind: TypeKind = TypeKind.Type, span: Span | None = None

@@ -26,6 +26,23 @@ class BenchmarkResult:
         return ", ".join(f"{name} {getattr(self, name) * 1e3:.4f} ms" for name in names)
 
 
+def benchmark_of(
+    run: Callable[[], object], repeat: int, number: int, min_repeat_ms: float | None
+) -> BenchmarkResult:
+    """After one warm-up, `repeat` rounds of at least `number` runs each."""
+    if min(repeat, number) < 1:
+        raise InputError("a benchmark needs a repeat and a number of at least 1")
+    run()
+    results = []
+    for _ in range(repeat):
+        start, count = time.perf_counter(), 0
+        while count < number or (time.perf_counter() - start) * 1e3 < (min_repeat_ms or 0):
+            run()
+            count += 1
+        results.append((time.perf_counter() - start) / count)
+    return BenchmarkResult(results)
+
+
 class _RunningModule(Module):
     """The `module` of a `GraphModule`, through which scripts time it."""
 
@@ -126,18 +143,10 @@ class GraphModule:
         end_to_end: bool = False,
         **inputs: Any,
     ) -> BenchmarkResult:
-        """After one warm-up, `repeat` rounds of at least `number` runs each."""
-        if func_name != "run" or min(repeat, number) < 1:
-            raise InputError("benchmark times `run`, with a repeat and a number of at least 1")
-        self.run(**inputs)
-        results = []
-        for _ in range(repeat):
-            start, count = time.perf_counter(), 0
-            while count < number or (time.perf_counter() - start) * 1e3 < (min_repeat_ms or 0):
-                self.run()
-                count += 1
-            results.append((time.perf_counter() - start) / count)
-        return BenchmarkResult(results)
+        if func_name != "run":
+            raise InputError("benchmark times only `run`")
+        self.set_input(**inputs)
+        return benchmark_of(self.run, repeat, number, min_repeat_ms)
 
     def _input_name(self, key: str | int) -> str:
         names = list(self._inputs)

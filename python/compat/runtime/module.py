@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from baton.errors import ArtifactError, UnsupportedError
-from baton.offload.generated import why_not_storable
+from baton.errors import ArtifactError
+from baton.runtime.archive import Archive, is_archive, require_storable
 from baton.runtime.model import Model, load
 from baton.runtime.ndarray import Device, NDArray
 
@@ -29,9 +29,7 @@ class Module:
 
     def export_library(self, file_name: str | os.PathLike[str], *_: Any, **__: Any) -> None:
         """Write Baton's artifact, whatever the suffix. There is no linker to give options to."""
-        if reason := why_not_storable(self.model):
-            advice = "have it return a C source module, or what baton.build or relay.build gives"
-            raise UnsupportedError(f"the library cannot be exported: {reason}; {advice}")
+        require_storable(self.model)
         self.model.save(file_name)
 
     def code_for(self, symbol: str) -> Model:
@@ -39,9 +37,9 @@ class Module:
         return self.model
 
 
-def load_module(path: str | os.PathLike[str], fmt: str = "") -> Module:
-    """Read what `export_library` or `baton compile` wrote."""
-    return Module(load(path))
+def load_module(path: str | os.PathLike[str], fmt: str = "") -> Module | Archive:
+    """Read what `export_library` or `baton compile` wrote. An `Archive` is for a VirtualMachine."""
+    return Archive.read(path) if is_archive(path) else Module(load(path))
 
 
 def save_param_dict(params: Mapping[str, Any]) -> bytearray:

@@ -16,7 +16,9 @@ _CONFIGS: dict[str, type] = {
     "relay.FuseOps.max_depth": int,
     "relay.ToMixedPrecision.keep_orig_output_dtype": bool,
     "relay.FuseOps.link_params": bool,
+    "relax.backend.use_cuda_graph": bool,
     # Scripts often set these, which steer parts of TVM that Baton does not have.
+    "relax.transform.apply_legalize_ops": bool,
     "relay.backend.use_auto_scheduler": bool,
     "relay.backend.use_meta_schedule": bool,
     "relay.fallback_device_type": int,

@@ -136,6 +136,7 @@ class OperatorPattern(ExprPattern):
 class CallPattern(DFPattern):
     op: DFPattern
     args: Sequence[DFPattern] | None
+    allows_more: bool = False  # whether further operands may follow
 
     @property
     def parts(self) -> Sequence[DFPattern]:
@@ -207,6 +208,22 @@ class AltPattern(DFPattern):
     left: DFPattern
     right: DFPattern
     _parts = ("left", "right")
+
+
+@dataclass(eq=False)
+class AndPattern(DFPattern):
+    """Both of two patterns."""
+
+    left: DFPattern
+    right: DFPattern
+    _parts = ("left", "right")
+
+
+@dataclass(eq=False)
+class NotPattern(DFPattern):
+    """Whatever another pattern does not match."""
+
+    reject: DFPattern
 
 
 @dataclass(eq=False)

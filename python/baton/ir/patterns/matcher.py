@@ -91,6 +91,10 @@ class _Matcher:
         if isinstance(pattern, p.AltPattern):
             yield from self.match(pattern.left, node)
             yield from self.match(pattern.right, node)
+        elif isinstance(pattern, p.AndPattern):
+            yield from self._all(pattern.parts, [node, node])
+        elif isinstance(pattern, p.NotPattern):
+            yield from () if self._would_match(pattern.reject, node) else [None]
         elif isinstance(pattern, p.Refinement):
             yield from (_ for _ in self.match(pattern.pattern, node) if self._holds(pattern, node))
         elif isinstance(pattern, p.CallPattern):
@@ -159,9 +163,10 @@ class _Matcher:
             if pattern.args is None:
                 yield
                 continue
-            yield from self._all(pattern.args, args)
+            count = len(pattern.args) if pattern.allows_more else None
+            yield from self._all(pattern.args, args[:count])
             if name in _COMMUTATIVE and args[0] != args[-1]:
-                yield from self._all(pattern.args, args[::-1])
+                yield from self._all(pattern.args, args[::-1][:count])
         for other in _reassociated(pattern, name):
             yield from self._all(other.parts, [callee, *args])
 
