@@ -7,8 +7,8 @@ from baton.passes.host.rewriter import Rewriter
 
 @register_pass("relay-defuse-ops")
 def defuse_ops(rewriter: Rewriter) -> None:
-    """Replace each fused group by the ops in it."""
+    """Replace each fused group by the ops in it, unless it belongs to another compiler."""
     # A group may hold other groups, which come into view only once it is gone.
-    while groups := list(rewriter.nodes("fused")):
+    while groups := [x for x in rewriter.nodes("fused") if "relay.Compiler" not in x.op.attributes]:
         for group in filter(rewriter.is_live, groups):
             inline_block(rewriter, group, group.op.regions[0].blocks[0], *group.operands)

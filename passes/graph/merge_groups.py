@@ -151,6 +151,7 @@ def merge_groups(rewriter: Rewriter, *, target: Target = HOST) -> None:
         can_merge = (
             user is not None
             and user.name == "fused"
+            and not any("relay.Compiler" in each.op.attributes for each in (group, user))
             and block_of(user.op) == block_of(group.op)
             and is_tensor(group.result)
             and _has_formulas(group)

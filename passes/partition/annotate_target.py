@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from baton.expr.match import Match
 from baton.expr.module import IRModule
 from baton.expr.nodes import Call, Expr, Function, If, Let, Op, Var
 from baton.expr.traversal import post_order
@@ -48,7 +49,7 @@ class _Annotator:
             children = [new[child] for child in outside_composites(node)]
             if not children and not isinstance(node, Call):
                 new[node] = node
-            elif node in kept or isinstance(node, Function | If):
+            elif node in kept or isinstance(node, Function | If | Match):
                 new[node] = with_type_kept(node, [self._ended(each) for each in children])
             else:
                 new[node] = self._annotated(node, children)

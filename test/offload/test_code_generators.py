@@ -127,6 +127,14 @@ def test_a_generator_is_called_once_for_each_function_however_it_was_marked(leve
         assert function.body.checked_type == function.checked_type.ret_type == x.type_annotation
 
 
+def test_an_inline_function_is_not_dissolved_into_its_neighbours():
+    baton.register_func("relay.ext.mine", from_python)
+    moving = external("mine", lambda a, b: relay.reshape(a, [2, 3]))
+    mod = module(relay.Function([x, y], relay.abs(moving(relay.reshape(x, [2, 3]), y))))
+    assert_close(baton.compile(mod).run({"x": X, "y": Y}).popitem()[1], np.abs(X - Y))
+    assert_close(run(relay.build(transform.DefuseOps()(mod), "llvm"))[0], np.abs(X - Y))
+
+
 @pytest.mark.parametrize("kind", ["graph", "vm"])
 def test_the_executors_call_it(kind):
     baton.register_func("relay.ext.mine", from_python)

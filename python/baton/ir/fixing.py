@@ -26,7 +26,7 @@ def fix_sizes(function: func.FuncOp, inputs: Sequence[TensorSpec]) -> None:
     """Gives the input tensors these types, and infers every other type again.
 
     The shapes must meet the guards. Once no axis is open, the sized ops are plain ones and the
-    function has no sizes. It must have no fused groups.
+    function has no sizes.
     """
     sizes, remaining = Sizes.of(function), iter(inputs)
     rest, values = sizes.fixed([spec.shape for spec in inputs]) if sizes else (Sizes([]), {})
@@ -44,6 +44,12 @@ def fix_sizes(function: func.FuncOp, inputs: Sequence[TensorSpec]) -> None:
             _cast_for_upstream(result)
         if node.name == "coerce":
             node.result.set_type(node.operands[0].type)
+        elif node.name == "fused":
+            block = node.op.regions[0].blocks[0]
+            for argument, operand in zip(block.arguments, node.operands, strict=True):
+                argument.set_type(operand.type)
+        elif node.name == "yield" and node.op.parent.name == PREFIX + "fused":
+            node.op.parent.results[0].set_type(node.operands[0].type)
         elif node.name == "sized.name":
             node.result.set_type(node.operands[0].type)
             extent = shape_of(node.result)[node.attrs.axis]

@@ -209,7 +209,7 @@ def _is_only_called(function: ir.Operation) -> bool:
 
 
 def _region_title(name: str, number: int) -> str:
-    return {"if": ("then", "else"), "while": ("test", "body")}.get(name, [name] * 2)[number]
+    return {"if": ("then", "else"), "while": ("test", "body")}.get(name, [name] * (number + 1))[number]
 
 
 def _attributes(op: ir.Operation) -> dict[str, str]:
