@@ -41,6 +41,8 @@ def _input(settings: Settings, from_linalg: str = "relay-from-linalg") -> Iterat
     yield from dataflow(settings)
     if not settings.is_lowered:
         yield from_linalg
+    # Before sizes are named, which makes formulas of the shapes that decompositions compute.
+    yield "relay-decompose"
     yield _name_sizes(settings)
     if settings.last_position:
         yield "relay-keep-last-position"

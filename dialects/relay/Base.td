@@ -118,4 +118,8 @@ class Relay_Operator<string mnemonic, Relay_Pattern pattern, string rule,
   }];
 }
 
+// Marks an operator that is defined by a decomposition into others, in
+// python/baton/ir/decompositions. It needs no meaning and no lowering of its own.
+class Relay_Composite;
+
 #endif // BATON_RELAY_BASE

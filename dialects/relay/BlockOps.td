@@ -2,7 +2,8 @@
 
 include "Base.td"
 
-def Relay_DepthToSpaceOp : Relay_Operator<"nn.depth_to_space", Injective, "inferDepthToSpace"> {
+def Relay_DepthToSpaceOp :
+    Relay_Operator<"nn.depth_to_space", Injective, "inferDepthToSpace">, Relay_Composite {
   let summary = "Spreads channels over square blocks of the image";
   let description = [{
     In the mode `DCR` the place in a block is the slow part of a channel's number, and in `CDR` it
@@ -17,7 +18,8 @@ def Relay_DepthToSpaceOp : Relay_Operator<"nn.depth_to_space", Injective, "infer
   let example = "%x {block_size = 2} : (tensor<1x8x3x5xf32>) -> tensor<1x2x6x10xf32>";
 }
 
-def Relay_SpaceToDepthOp : Relay_Operator<"nn.space_to_depth", Injective, "inferSpaceToDepth"> {
+def Relay_SpaceToDepthOp :
+    Relay_Operator<"nn.space_to_depth", Injective, "inferSpaceToDepth">, Relay_Composite {
   let summary = "The inverse of `nn.depth_to_space` in the mode `DCR`";
   let description = [{
     1. The data's shape fits `layout`, which is `NCHW` or `NHWC`.
@@ -27,7 +29,8 @@ def Relay_SpaceToDepthOp : Relay_Operator<"nn.space_to_depth", Injective, "infer
   let example = "%x {block_size = 2} : (tensor<1x3x4x6xf32>) -> tensor<1x12x2x3xf32>";
 }
 
-def Relay_SpaceToBatchNDOp : Relay_Operator<"nn.space_to_batch_nd", Injective, "inferSpaceToBatch"> {
+def Relay_SpaceToBatchNDOp :
+    Relay_Operator<"nn.space_to_batch_nd", Injective, "inferSpaceToBatch">, Relay_Composite {
   let summary = "Pads the axes after the first, and moves the places in their blocks to the batch";
   let description = [{
     The place in a block is the slow part of the result's first axis.
@@ -44,7 +47,8 @@ def Relay_SpaceToBatchNDOp : Relay_Operator<"nn.space_to_batch_nd", Injective, "
   }];
 }
 
-def Relay_BatchToSpaceNDOp : Relay_Operator<"nn.batch_to_space_nd", Injective, "inferBatchToSpace"> {
+def Relay_BatchToSpaceNDOp :
+    Relay_Operator<"nn.batch_to_space_nd", Injective, "inferBatchToSpace">, Relay_Composite {
   let summary = "The inverse of `nn.space_to_batch_nd`";
   let description = [{
     1. `block_shape` has a positive value, and `crops` a pair that is not negative, for each of
@@ -58,7 +62,8 @@ def Relay_BatchToSpaceNDOp : Relay_Operator<"nn.batch_to_space_nd", Injective, "
   }];
 }
 
-def Relay_SlidingWindowOp : Relay_Operator<"sliding_window", Opaque, "inferSlidingWindow"> {
+def Relay_SlidingWindowOp :
+    Relay_Operator<"sliding_window", Opaque, "inferSlidingWindow">, Relay_Composite {
   let summary = "Each window over the axes from `axis` on, without padding";
   let description = [{
     The result has the axes before `axis`, then the windows' positions, then their contents.

@@ -105,7 +105,7 @@ def Relay_Col2ImOp : Relay_Operator<"nn.col2im", Opaque, "inferCol2Im"> {
 }
 
 def Relay_DeformableConv2DOp :
-    Relay_Operator<"nn.deformable_conv2d", OutElemwiseFusable, "inferDeformable"> {
+    Relay_Operator<"nn.deformable_conv2d", OutElemwiseFusable, "inferDeformable">, Relay_Composite {
   let summary = "2-D convolution, each of whose taps is moved by an offset";
   let description = [{
     A tap is a bilinear sample, and the data is 0 outside the image. The offsets have the data's

@@ -42,7 +42,8 @@ def Relay_DynBroadcastToOp : Relay_ToShape<"broadcast_to", ""> {
   let example = "%x, %shape {extents = [-1, 4]} : (tensor<4xf32>, tensor<2xui8>) -> tensor<?x4xf32>";
 }
 
-def Relay_DynResolveShapeOp : Relay_Operator<"dyn.resolve_shape", Injective, "inferResolveShape"> {
+def Relay_DynResolveShapeOp :
+    Relay_Operator<"dyn.resolve_shape", Injective, "inferResolveShape">, Relay_Composite {
   let summary = "A shape for `dyn.reshape`, from one with the special entries of `reshape`";
   let description = [{
     `shape` is the data's. An entry of 0 copies an extent (unless `allowzero`), and -3 merges two.
@@ -57,7 +58,7 @@ def Relay_DynResolveShapeOp : Relay_Operator<"dyn.resolve_shape", Injective, "in
 
 // The ops below have an operand in place of each attribute of its name in the static op.
 class Relay_Dynamic<string name, string what, Relay_Pattern pattern, string rule> :
-    Relay_Operator<"dyn." # name, pattern, rule> {
+    Relay_Operator<"dyn." # name, pattern, rule>, Relay_Composite {
   let summary = "`" # name # "`, with " # what # " computed at run time";
 }
 

@@ -103,7 +103,8 @@ def Relay_OneHotOp : Relay_Operator<"one_hot", Injective, "inferOneHot"> {
   }];
 }
 
-def Relay_MirrorPadOp : Relay_Operator<"nn.mirror_pad", Injective, "inferMirrorPad"> {
+def Relay_MirrorPadOp :
+    Relay_Operator<"nn.mirror_pad", Injective, "inferMirrorPad">, Relay_Composite {
   let summary = "Pads each axis with its mirror image";
   let description = [{
     `SYMMETRIC` repeats the outermost element, and `REFLECT` does not.
@@ -116,7 +117,7 @@ def Relay_MirrorPadOp : Relay_Operator<"nn.mirror_pad", Injective, "inferMirrorP
   let example = "%x {pad_width = [[1, 2], [0, 3]]} : (tensor<3x5xf32>) -> tensor<6x8xf32>";
 }
 
-def Relay_DilateOp : Relay_Operator<"nn.dilate", Injective, "inferDilate"> {
+def Relay_DilateOp : Relay_Operator<"nn.dilate", Injective, "inferDilate">, Relay_Composite {
   let summary = "Puts `stride - 1` copies of a value between neighbours, along each axis";
   let description = [{
     1. `strides` has a positive value for each axis.
@@ -125,7 +126,7 @@ def Relay_DilateOp : Relay_Operator<"nn.dilate", Injective, "inferDilate"> {
   let example = "%x {strides = [2, 3]} : (tensor<3x4xf32>) -> tensor<5x10xf32>";
 }
 
-def Relay_MeshgridOp : Relay_Operator<"meshgrid", Injective, "inferMeshgrid"> {
+def Relay_MeshgridOp : Relay_Operator<"meshgrid", Injective, "inferMeshgrid">, Relay_Composite {
   let summary = "Each vector, broadcast along the axes of the others";
   let description = [{
     1. There is at least one tensor. Each is a vector, or a scalar that counts as one of length 1.

@@ -3,7 +3,7 @@
 include "Base.td"
 
 class Relay_ResizeBase<string mnemonic, string rule, string axes, dag size> :
-    Relay_Operator<mnemonic, Injective, rule> {
+    Relay_Operator<mnemonic, Injective, rule>, Relay_Composite {
   let arguments = !con((ins Relay_Tensor:$data), size, (ins
     OptionalAttr<F64ArrayAttr>:$roi,
     Relay_String<"NC" # axes>:$layout,
@@ -47,7 +47,8 @@ def Relay_DynResize2DOp : Relay_ResizeBase<"dyn.image.resize2d", "inferDynResize
   let example = "%x, %size : (tensor<2x3x4x5xf32>, tensor<2xui8>) -> tensor<2x3x?x?xf32>";
 }
 
-def Relay_DynUpsamplingOp : Relay_Operator<"dyn.nn.upsampling", Injective, "inferDynUpsampling"> {
+def Relay_DynUpsamplingOp :
+    Relay_Operator<"dyn.nn.upsampling", Injective, "inferDynUpsampling">, Relay_Composite {
   let summary = "`nn.upsampling`, by scales that are computed at run time";
   let arguments = (ins
     Relay_Tensor:$data, Relay_NumberTensor:$scale_h, Relay_NumberTensor:$scale_w,
@@ -60,7 +61,8 @@ defvar Relay_Upsampling3DAttributes = (ins
   Relay_String<"NCDHW">:$layout, Relay_String<"nearest_neighbor">:$method,
   Relay_String<"half_pixel">:$coordinate_transformation_mode);
 
-def Relay_Upsampling3DOp : Relay_Operator<"nn.upsampling3d", Injective, "inferUpsampling3D"> {
+def Relay_Upsampling3DOp :
+    Relay_Operator<"nn.upsampling3d", Injective, "inferUpsampling3D">, Relay_Composite {
   let summary = "`image.resize3d`, to the extents `round(extent * scale)`";
   let description = [{
     1. The data's shape fits `layout`, and its spatial axes are neither blocked nor empty.
@@ -74,7 +76,7 @@ def Relay_Upsampling3DOp : Relay_Operator<"nn.upsampling3d", Injective, "inferUp
 }
 
 def Relay_DynUpsampling3DOp :
-    Relay_Operator<"dyn.nn.upsampling3d", Injective, "inferDynUpsampling3D"> {
+    Relay_Operator<"dyn.nn.upsampling3d", Injective, "inferDynUpsampling3D">, Relay_Composite {
   let summary = "`nn.upsampling3d`, by scales that are computed at run time";
   let arguments = !con((ins
     Relay_Tensor:$data, Relay_NumberTensor:$scale_d, Relay_NumberTensor:$scale_h,
@@ -85,7 +87,8 @@ def Relay_DynUpsampling3DOp :
   }];
 }
 
-def Relay_GridSampleOp : Relay_Operator<"image.grid_sample", Injective, "inferGridSample"> {
+def Relay_GridSampleOp :
+    Relay_Operator<"image.grid_sample", Injective, "inferGridSample">, Relay_Composite {
   let summary = "The image at a grid's points, whose coordinates span it from -1 to 1";
   let description = [{
     With `align_corners`, -1 and 1 are the centres of the outermost elements, and otherwise their
@@ -103,7 +106,8 @@ def Relay_GridSampleOp : Relay_Operator<"image.grid_sample", Injective, "inferGr
   let example = "%x, %grid : (tensor<1x3x4x5xf32>, tensor<1x2x6x7xf32>) -> tensor<1x3x6x7xf32>";
 }
 
-def Relay_AffineGridOp : Relay_Operator<"image.affine_grid", Injective, "inferAffineGrid"> {
+def Relay_AffineGridOp :
+    Relay_Operator<"image.affine_grid", Injective, "inferAffineGrid">, Relay_Composite {
   let summary = "A grid for `image.grid_sample`: each matrix times `[x, y, 1]`, from -1 to 1";
   let description = [{
     1. The data is `[N, 2, 3]`.
@@ -113,7 +117,8 @@ def Relay_AffineGridOp : Relay_Operator<"image.affine_grid", Injective, "inferAf
   let example = "%x {target_shape = [5, 6]} : (tensor<4x2x3xf32>) -> tensor<4x2x5x6xf32>";
 }
 
-def Relay_CropAndResizeOp : Relay_Operator<"image.crop_and_resize", Injective, "inferCropAndResize"> {
+def Relay_CropAndResizeOp :
+    Relay_Operator<"image.crop_and_resize", Injective, "inferCropAndResize">, Relay_Composite {
   let summary = "Boxes of the images, each resized as by the mode `tf_crop_and_resize`";
   let description = [{
     A box is `[y1, x1, y2, x2]`, in fractions of the image that its index names. An index out of

@@ -63,7 +63,7 @@ def Relay_ScatterNDOp : Relay_Operator<"scatter_nd", Opaque, "inferScatterND"> {
     "%x, %i, %u : (tensor<10x11x5xf32>, tensor<2x7xi64>, tensor<7x5xf32>) -> tensor<10x11x5xf32>";
 }
 
-def Relay_AdvIndexOp : Relay_Operator<"adv_index", Injective, "inferAdvIndex"> {
+def Relay_AdvIndexOp : Relay_Operator<"adv_index", Injective, "inferAdvIndex">, Relay_Composite {
   let summary = "NumPy's `inputs[0][inputs[1], inputs[2], ...]`";
   let description = Relay_IndexRule # [{
     1. The indices are integers, and broadcast together.
@@ -74,7 +74,7 @@ def Relay_AdvIndexOp : Relay_Operator<"adv_index", Injective, "inferAdvIndex"> {
 }
 
 class Relay_SparseToDense<string mnemonic, string rule, dag shape> :
-    Relay_Operator<mnemonic, Opaque, rule> {
+    Relay_Operator<mnemonic, Opaque, rule>, Relay_Composite {
   let arguments = !con((ins
     Relay_IntegerTensor:$sparse_indices, Relay_Tensor:$sparse_values, Relay_Tensor:$default_value),
     shape);
@@ -104,7 +104,7 @@ def Relay_DynSparseToDenseOp : Relay_SparseToDense<"dyn.sparse_to_dense", "infer
 }
 
 def Relay_InvertPermutationOp :
-    Relay_Operator<"invert_permutation", Injective, "inferInvertPermutation"> {
+    Relay_Operator<"invert_permutation", Injective, "inferInvertPermutation">, Relay_Composite {
   let summary = "The vector that has `i` at the position `data[i]`";
   let description = Relay_IndexRule # [{
     1. The data is a vector.
@@ -113,7 +113,8 @@ def Relay_InvertPermutationOp :
   let example = "%x : (tensor<10xi32>) -> tensor<10xi32>";
 }
 
-def Relay_UnravelIndexOp : Relay_Operator<"unravel_index", Injective, "inferUnravelIndex"> {
+def Relay_UnravelIndexOp :
+    Relay_Operator<"unravel_index", Injective, "inferUnravelIndex">, Relay_Composite {
   let summary = "The coordinates in `shape` of row-major positions, along a new first axis";
   let description = [{
     Positions are taken modulo the size, and an extent below 1 counts as 1.
@@ -124,7 +125,8 @@ def Relay_UnravelIndexOp : Relay_Operator<"unravel_index", Injective, "inferUnra
   let example = "%i, %shape : (tensor<5xi32>, tensor<3xui8>) -> tensor<3x5xi32>";
 }
 
-def Relay_ReverseSequenceOp : Relay_Operator<"reverse_sequence", Injective, "inferReverseSequence"> {
+def Relay_ReverseSequenceOp :
+    Relay_Operator<"reverse_sequence", Injective, "inferReverseSequence">, Relay_Composite {
   let summary = "Reverses the first steps of each sequence";
   let description = [{
     A length is clamped to the axis.

@@ -2,7 +2,7 @@
 
 include "Base.td"
 
-def Relay_TriluOp : Relay_Operator<"trilu", Elemwise, "inferTrilu"> {
+def Relay_TriluOp : Relay_Operator<"trilu", Elemwise, "inferTrilu">, Relay_Composite {
   let summary = "The triangle of each matrix from the diagonal `k` up, or down; the rest is 0";
   let description = [{
     1. The data has at least two axes.
@@ -12,7 +12,8 @@ def Relay_TriluOp : Relay_Operator<"trilu", Elemwise, "inferTrilu"> {
   let example = "%x, %k : (tensor<2x11x12xf32>, tensor<i32>) -> tensor<2x11x12xf32>";
 }
 
-def Relay_MatrixSetDiagOp : Relay_Operator<"matrix_set_diag", Injective, "inferMatrixSetDiag"> {
+def Relay_MatrixSetDiagOp :
+    Relay_Operator<"matrix_set_diag", Injective, "inferMatrixSetDiag">, Relay_Composite {
   let summary = "Replaces the diagonals from `k1` to `k2` of each matrix";
   let description = [{
     `diagonal` has a row for each, from `k2` down. One that is shorter than the longest is at the
@@ -28,7 +29,8 @@ def Relay_MatrixSetDiagOp : Relay_Operator<"matrix_set_diag", Injective, "inferM
   let example = "%x, %d {k1 = -1, k2 = 1} : (tensor<2x4x5xf32>, tensor<2x3x4xf32>) -> tensor<2x4x5xf32>";
 }
 
-def Relay_SequenceMaskOp : Relay_Operator<"sequence_mask", Injective, "inferSequenceMask"> {
+def Relay_SequenceMaskOp :
+    Relay_Operator<"sequence_mask", Injective, "inferSequenceMask">, Relay_Composite {
   let summary = "Fills each sequence with `mask_value`, from its length on";
   let description = [{
     1. `axis`, that of time, is 0 or 1. The other of those two is the batch.
@@ -40,7 +42,8 @@ def Relay_SequenceMaskOp : Relay_Operator<"sequence_mask", Injective, "inferSequ
   let example = "%x, %lengths : (tensor<9x4x3xf32>, tensor<4xi32>) -> tensor<9x4x3xf32>";
 }
 
-def Relay_StridedSetOp : Relay_Operator<"strided_set", Injective, "inferStridedSet"> {
+def Relay_StridedSetOp :
+    Relay_Operator<"strided_set", Injective, "inferStridedSet">, Relay_Composite {
   let summary = "Replaces the slice that `dyn.strided_slice` would read";
   let description = [{
     It is an error at run time if `v` is smaller than the slice.

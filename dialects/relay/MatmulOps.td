@@ -84,7 +84,7 @@ def Relay_BlockDenseOp : Relay_Operator<"nn.block_dense", OutElemwiseFusable, "i
   }];
 }
 
-def Relay_EinsumOp : Relay_Operator<"einsum", Opaque, "inferEinsum"> {
+def Relay_EinsumOp : Relay_Operator<"einsum", Opaque, "inferEinsum">, Relay_Composite {
   let summary = "A sum of products, in the notation of NumPy's `einsum`";
   let description = [{
     1. The tensors are numbers of one element type, and `equation` has a term for each.

@@ -17,7 +17,9 @@ class Relay_Softmax<string mnemonic, string summary_> :
 
 def Relay_SoftmaxOp : Relay_Softmax<"nn.softmax", "exp(x) / sum(exp(x)) along one axis">;
 def Relay_LogSoftmaxOp : Relay_Softmax<"nn.log_softmax", "x - log(sum(exp(x))) along one axis">;
-def Relay_FastSoftmaxOp : Relay_Softmax<"nn.fast_softmax", "`nn.softmax`, whose `exp` is a polynomial already">;
+def Relay_FastSoftmaxOp :
+    Relay_Softmax<"nn.fast_softmax", "`nn.softmax`, whose `exp` is a polynomial already">,
+    Relay_Composite;
 
 class Relay_Norm<string mnemonic, Relay_Pattern pattern, string rule, int axis, dag extra = (ins)> :
     Relay_Operator<mnemonic, pattern, rule> {
@@ -105,7 +107,7 @@ def Relay_DropoutOp : Relay_Operator<"nn.dropout", Opaque, "inferDropout", /*tra
   let example = "%x : (tensor<3x5xf32>) -> tuple<tensor<3x5xf32>, tensor<3x5xf32>>";
 }
 
-def Relay_LRNOp : Relay_Operator<"nn.lrn", Opaque, "inferLRN"> {
+def Relay_LRNOp : Relay_Operator<"nn.lrn", Opaque, "inferLRN">, Relay_Composite {
   let summary = "Local response normalization: x / (bias + alpha * mean(x^2))^beta";
   let description = [{
     The mean is over a centred window of `size` along `axis`, which is padded with zeros.

@@ -29,7 +29,7 @@ def Relay_TopKOp : Relay_Operator<"topk", Opaque, "inferTopK"> {
   let example = "%x {k = 5} : (tensor<3x21xf32>) -> tuple<tensor<3x5xf32>, tensor<3x5xi32>>";
 }
 
-def Relay_DynTopKOp : Relay_Operator<"dyn.topk", Opaque, "inferDynTopK"> {
+def Relay_DynTopKOp : Relay_Operator<"dyn.topk", Opaque, "inferDynTopK">, Relay_Composite {
   let summary = "`topk`, with a `k` that is computed at run time";
   let arguments = (ins
     Relay_Tensor:$data, Relay_NumberTensor:$k, Relay_Int<-1>:$axis, Relay_String<"both">:$ret_type,
@@ -37,13 +37,13 @@ def Relay_DynTopKOp : Relay_Operator<"dyn.topk", Opaque, "inferDynTopK"> {
   let example = "%x, %k : (tensor<3x21xf32>, tensor<i32>) -> tuple<tensor<3x?xf32>, tensor<3x?xi32>>";
 }
 
-def Relay_SortOp : Relay_Operator<"sort", Opaque, "inferAlongAxis"> {
+def Relay_SortOp : Relay_Operator<"sort", Opaque, "inferAlongAxis">, Relay_Composite {
   let summary = "The elements along one axis, in the order of `argsort`";
   let arguments = (ins Relay_Tensor:$data, Relay_Int<-1>:$axis, Relay_Bool<"true">:$is_ascend);
   let example = "%x : (tensor<3x21xf32>) -> tensor<3x21xf32>";
 }
 
-def Relay_UniqueOp : Relay_Operator<"unique", Opaque, "inferUnique"> {
+def Relay_UniqueOp : Relay_Operator<"unique", Opaque, "inferUnique">, Relay_Composite {
   let summary = "The distinct elements of a vector";
   let description = [{
     The results are those elements, where each first occurs, which of them each element is, their
@@ -59,7 +59,8 @@ def Relay_UniqueOp : Relay_Operator<"unique", Opaque, "inferUnique"> {
   }];
 }
 
-def Relay_SearchSortedOp : Relay_Operator<"searchsorted", Opaque, "inferSearchSorted"> {
+def Relay_SearchSortedOp :
+    Relay_Operator<"searchsorted", Opaque, "inferSearchSorted">, Relay_Composite {
   let summary = "Where each value would go in a sorted row: before its equals, or with `right` after";
   let description = [{
     1. The operands have one element type.

@@ -91,7 +91,8 @@ class Relay_CrossEntropy<string suffix, string term> :
 def Relay_CrossEntropyOp : Relay_CrossEntropy<"", "log(predictions)">;
 def Relay_CrossEntropyWithLogitsOp : Relay_CrossEntropy<"_with_logits", "predictions">;
 
-def Relay_NLLLossOp : Relay_Operator<"nn.nll_loss", OutElemwiseFusable, "inferNLLLoss"> {
+def Relay_NLLLossOp :
+    Relay_Operator<"nn.nll_loss", OutElemwiseFusable, "inferNLLLoss">, Relay_Composite {
   let summary = "The negative log likelihood: -weights[target] * predictions[target]";
   let description = [{
     A target of `ignore_index` has the weight 0, and any other that is no class is an error at run

@@ -19,7 +19,7 @@ def Relay_ReshapeOp : Relay_Operator<"reshape", Injective, "inferReshape"> {
 }
 
 def Relay_ReverseReshapeOp :
-    Relay_Operator<"contrib_reverse_reshape", Injective, "inferReverseReshape"> {
+    Relay_Operator<"contrib_reverse_reshape", Injective, "inferReverseReshape">, Relay_Composite {
   let summary = "`reshape`, with the special entries worked out from the last axis to the first";
   let arguments = (ins Relay_Tensor:$data, I64ArrayAttr:$newshape);
   let example = "%x {newshape = [-1, 0]} : (tensor<2x3x4xf32>) -> tensor<6x4xf32>";

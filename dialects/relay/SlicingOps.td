@@ -106,7 +106,7 @@ def Relay_TakeOp : Relay_Operator<"take", Injective, "inferTake"> {
   let example = "%table, %ids {axis = 0} : (tensor<7x5xf32>, tensor<2x3xi64>) -> tensor<2x3x5xf32>";
 }
 
-def Relay_SliceLikeOp : Relay_Operator<"slice_like", Injective, "inferSliceLike"> {
+def Relay_SliceLikeOp : Relay_Operator<"slice_like", Injective, "inferSliceLike">, Relay_Composite {
   let summary = "The start of some axes, as long as they are in another tensor";
   let description = [{
     Without `axes`, those are all that both have. A negative axis counts from the data's end.

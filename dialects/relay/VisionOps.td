@@ -43,15 +43,16 @@ def Relay_SelectBoxesOp : Relay_Operator<"vision.select_boxes", Opaque, "inferSe
 }
 
 defvar Relay_RoiRule = [{
-    A roi is `[image, x1, y1, x2, y2]`, and `spatial_scale` scales its corners. An image out of
-    range is an error at run time.
+    A roi is `[image, x1, y1, x2, y2]`, and `spatial_scale` scales its corners. A negative image
+    counts from the end, and one out of range is an error at run time.
 
     1. `layout` is `NCHW` or `NHWC`, and the image is not empty.
     2. `rois` is `[count, 5]`.
     3. `pooled_size` has two positive values.
   }];
 
-def Relay_RoiAlignOp : Relay_Operator<"vision.roi_align", OutElemwiseFusable, "inferRoiAlign"> {
+def Relay_RoiAlignOp :
+    Relay_Operator<"vision.roi_align", OutElemwiseFusable, "inferRoiAlign">, Relay_Composite {
   let summary = "Pools bilinear samples in the bins of each region of interest";
   let description = !strconcat([{
     A roi is at least 1 wide and high. A bin has `sample_ratio` samples along each axis, or if that
@@ -67,7 +68,8 @@ def Relay_RoiAlignOp : Relay_Operator<"vision.roi_align", OutElemwiseFusable, "i
   }];
 }
 
-def Relay_RoiPoolOp : Relay_Operator<"vision.roi_pool", OutElemwiseFusable, "inferRoiPool"> {
+def Relay_RoiPoolOp :
+    Relay_Operator<"vision.roi_pool", OutElemwiseFusable, "inferRoiPool">, Relay_Composite {
   let summary = "The maximum in each bin of each region of interest, or 0 if the bin is empty";
   let description = [{
     The corners are rounded, and both are in the roi. Bins are as in an adaptive pool.}] # Relay_RoiRule;
@@ -80,7 +82,8 @@ def Relay_RoiPoolOp : Relay_Operator<"vision.roi_pool", OutElemwiseFusable, "inf
   }];
 }
 
-def Relay_GetValidCountsOp : Relay_Operator<"vision.get_valid_counts", Opaque, "inferValidCounts"> {
+def Relay_GetValidCountsOp :
+    Relay_Operator<"vision.get_valid_counts", Opaque, "inferValidCounts">, Relay_Composite {
   let summary = "Moves the boxes that score above a threshold to the front";
   let description = [{
     A box whose class is negative is not valid; a negative `id_index` means that there are no
@@ -100,7 +103,7 @@ def Relay_GetValidCountsOp : Relay_Operator<"vision.get_valid_counts", Opaque, "
 }
 
 def Relay_NonMaxSuppressionOp :
-    Relay_Operator<"vision.non_max_suppression", Opaque, "inferNonMaxSuppression"> {
+    Relay_Operator<"vision.non_max_suppression", Opaque, "inferNonMaxSuppression">, Relay_Composite {
   let summary = "Greedy non-maximum suppression, on the results of `vision.get_valid_counts`";
   let description = [{
     The `top_k` best of an image's first `valid_count` boxes go in order of falling score. One is

@@ -57,6 +57,7 @@ def describe_op(op: Record, records: Record, family: str) -> Record:
         "example": textwrap.dedent(op["example"]).strip(),
         "pattern": records[op["pattern"]["def"]]["value"],
         "operator": "Relay_Operator" in op["!superclasses"],
+        "composite": "Relay_Composite" in op["!superclasses"],
         "stateful": not traits & {"Pure", "RecursiveMemoryEffects"},
         "operands": operands,
         "attributes": attributes,

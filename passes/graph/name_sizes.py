@@ -17,7 +17,7 @@ from baton.errors import ModelError, UnsupportedError
 from baton.ir.dialect import DYNAMIC, Node, ops, spec_of
 from baton.ir.dialect.types import is_float
 from baton.ir.extents import Analysis, analysing, broadcast_to, extents_of, has_formulas, reshape
-from baton.ir.geometry import fill_in
+from baton.ir.geometry import fill_in, stated_extents
 from baton.ir.index import Idx, Symbol, ceil_div, greatest, proves, substitute, symbols_of
 from baton.ir.module import axis_names, entry_function, input_names
 from baton.ir.native import native
@@ -73,7 +73,7 @@ def _to_shape(node: Node, values: ShapeValues, sizes: Sizes) -> list[Idx | None]
     """The extents that a `dyn` op is known to give."""
     data, vector = node.operands
     given = values.of(vector) if spec_of(vector).is_static else [None] * node.spec.rank
-    shape = [x if n == DYNAMIC else n for n, x in zip(node.attrs.extents, given, strict=True)]
+    shape = [x if n == DYNAMIC else n for n, x in zip(stated_extents(node), given, strict=True)]
     shape = [x if x is not None and proves(0, x) else None for x in shape]
     stated = [x for x in shape if x is not None]
     is_inferred = node.name == "dyn.reshape" and -1 in given and len(stated) + 1 == len(shape)

@@ -8,6 +8,7 @@ import numpy as np
 
 from baton.ir.dialect import DYNAMIC, Node
 from baton.ir.dialect.types import is_float
+from baton.ir.geometry import stated_extents
 from baton.passes.codegen.emit import (
     Idx,
     Number,
@@ -84,7 +85,7 @@ def _read_shape(node: Node, shape: IRTensor, size: Idx | None = None) -> Sequenc
     def read(axis: int) -> Number:
         wanted = [
             shape[i].astype(np.int64) if known == DYNAMIC else number(known)
-            for i, known in enumerate(node.attrs.extents)
+            for i, known in enumerate(stated_extents(node))
         ]
         extent = wanted[axis]
         if size is not None:
@@ -96,7 +97,7 @@ def _read_shape(node: Node, shape: IRTensor, size: Idx | None = None) -> Sequenc
 
     return [
         _extent(functools.partial(read, axis)) if known == DYNAMIC else known
-        for axis, known in enumerate(node.attrs.extents)
+        for axis, known in enumerate(stated_extents(node))
     ]
 
 

@@ -26,6 +26,7 @@ SAME_NAME_IN_MATH = (
 FUNCTIONS: dict[str, Callable[..., Number]] = {
     **{name: partial(call, f"math.{name}") for name in SAME_NAME_IN_MATH},
     "abs": abs,
+    "trunc": lambda x: call("math.trunc", x) if is_float(x.dtype) else x,
     "bitwise_not": operator.invert,
     "isfinite": lambda x: abs(x) < math.inf,
     "isinf": lambda x: compare("==", abs(x), math.inf),

@@ -102,7 +102,7 @@ def lower_pad(node: Node, data: IRTensor, value: IRTensor) -> IRTensor:
 
     def element(i: Position) -> Number:
         inner = tuple(along - before for along, (before, _) in zip(i, widths, strict=True))
-        filler = value[()].astype(data.dtype).astype(accumulator_dtype(data.dtype))
+        filler = value[(0,) * value.rank].astype(data.dtype).astype(accumulator_dtype(data.dtype))
         return choose(all_of(*map(within, inner, data.shape)), lambda: data[inner], lambda: filler)
 
     return compute(shape, data.dtype, element)

@@ -9,7 +9,7 @@ import numpy as np
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import value_range
-from baton.ir.geometry import adaptive_windows
+from baton.ir.geometry import ADAPTIVE_POOLS, adaptive_windows
 from baton.ir.index import is_open
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.window import WindowAxis
@@ -151,17 +151,21 @@ def _widest_window(extent: Idx, count: int) -> Idx:
     return least(ceil_div(extent, count) + (count > 1), extent)
 
 
-@lowering("nn.adaptive_avg_pool2d", "nn.adaptive_max_pool2d")
+@lowering(*ADAPTIVE_POOLS)
 def adaptive_pool(node: Node, data: IRTensor) -> IRTensor:
-    result = Layout.parse(node.attrs.out_layout or node.attrs.layout).extents(node.spec.shape)
+    rank, attrs = ADAPTIVE_POOLS[node.name], node.attrs
+    if attrs.output_size is None:
+        return relayout(data, attrs.layout, attrs.out_layout or attrs.layout)
+    result = Layout.parse(attrs.out_layout or attrs.layout).extents(node.spec.shape)
+    counts = static_shape(*(result[axis] for axis in spatial_axes(rank)))
 
     def pool(data: IRTensor, _: Sequence[int]) -> IRTensor:
-        axes = list(zip(data.shape[1:3], static_shape(result["H"], result["W"]), strict=True))
-        shape = (data.shape[0], result["H"], result["W"], data.shape[3])
+        axes = list(zip(data.shape[1:-1], counts, strict=True))
+        shape = (data.shape[0], *counts, data.shape[-1])
         widest = [_widest_window(*axis) for axis in axes]
 
         def windows(i: Position) -> list[tuple[Idx, Idx]]:
-            """The start and the length along H and W."""
+            """The start and the length along each spatial axis."""
             bounds = [
                 (p * e // n, ceil_div((p + 1) * e, n))
                 for p, (e, n) in zip(i[1:], axes, strict=False)
@@ -171,16 +175,18 @@ def adaptive_pool(node: Node, data: IRTensor) -> IRTensor:
         def seen(i: Position, k: Position) -> Number:
             """The element at tap `k`. A window narrower than the widest repeats its last one."""
             steps = zip(windows(i), k, strict=True)
-            return data[i[0], *(start + least(t, length - 1) for (start, length), t in steps), i[3]]
+            return data[
+                i[0], *(start + least(t, length - 1) for (start, length), t in steps), i[-1]
+            ]
 
         def counted(i: Position, k: Position) -> Number:
             return select(all_of(*map(less, k, (n for _, n in windows(i)))), seen(i, k), 0)
 
-        if node.name == "nn.adaptive_max_pool2d":
+        if "max" in node.name:
             return largest(shape, data.dtype, widest, seen)
         sums = total(shape, sum_dtype(data.dtype), widest, counted)
         return compute(
             shape, data.dtype, lambda i: _mean(sums[i], math.prod(n for _, n in windows(i)))
         )
 
-    return _pool(node, data, 2, pool, is_last=True)
+    return _pool(node, data, rank, pool, is_last=True)

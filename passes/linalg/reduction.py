@@ -69,6 +69,8 @@ def reduce_product(node: Node, data: IRTensor) -> IRTensor:
 
 @lowering("sum")
 def reduce_sum(node: Node, data: IRTensor) -> IRTensor:
+    if data.dtype == bool:
+        return _fold(node, data, False, maximum)
     return shape_result(
         node, sum_over(data.shape, data.dtype, reduced_axes(node), data.__getitem__)
     )

@@ -20,6 +20,7 @@ from baton.ir.dialect import Node, Spec
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.index import Index
+from baton.ir.meaning.composite import COMPOSITES
 from baton.ir.meaning.sized import formula_attributes, with_numbers
 from baton.ir.module import functions
 from baton.ir.native import native
@@ -27,6 +28,7 @@ from baton.ir.sizes import Sizes
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.host.callbacks import find_callback
+from baton.passes.host.manager import run_pipeline
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter, located
 from baton.passes.linalg.compute import compute, convert
@@ -269,12 +271,15 @@ def to_linalg(
 ) -> None:
     """Lower the relay dialect, fused or not, to linalg on tensors.
 
-    Other dialects' ops stay, and the relay ops in their regions are lowered. With `upstream`, they
-    are lowered too, to the forms that Baton's back ends compile.
+    Composite ops are decomposed first. Other dialects' ops stay, and the relay ops in their
+    regions are lowered. With `upstream`, they are lowered too, to the forms that Baton's back ends
+    compile.
 
     The callback `implementations(node, constants, target)` may answer with a lowering to use in
     place of Baton's. `constants` says which operands are constant.
     """
+    if native.find_ops(rewriter.root, PREFIX, [], [PREFIX + name for name in COMPOSITES]):
+        run_pipeline(rewriter.root, "relay-decompose")
     _check_supported([Node(op) for op in native.find_ops(rewriter.root, PREFIX, [])])
     for function in functions(rewriter.root):
         if upstream or native.find_ops(function.operation, PREFIX, []) or not is_flat(function):

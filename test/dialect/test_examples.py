@@ -14,8 +14,16 @@ from baton.ir.meaning import MEANINGS
 from baton.ir.module import building, new_context, parse_module
 from support.operators import OPERATORS, example_case, example_source, map_leaves
 
-# An extent of their second operand decides the rank of another tensor, so it must be known.
-RANK_FROM_EXTENT = ("dyn.broadcast_to", "dyn.reshape", "gather_nd", "scatter_nd")
+# An extent of these operands decides the rank of another tensor, so it must be known.
+RANK_FROM_EXTENT = {
+    **dict.fromkeys(("dyn.broadcast_to", "dyn.reshape", "gather_nd", "scatter_nd"), (1,)),
+    **dict.fromkeys(("dyn.full", "dyn.squeeze", "dyn.tile"), (1,)),
+    **dict.fromkeys(("dyn.ones", "dyn.zeros"), (0,)),
+    "dyn.resolve_shape": (0, 1),
+    "dyn.sparse_to_dense": (3,),
+    "dyn.strided_slice": (1, 2, 3),
+    "strided_set": (2, 3, 4),
+}
 
 EXTREMES = [0, -1, -5, 2**31, 2**63 - 1, -(2**63)]
 AWKWARD_ATTRIBUTES = {
@@ -24,6 +32,7 @@ AWKWARD_ATTRIBUTES = {
     "int_lists": [[], [[]], *([[value, value]] * 2 for value in EXTREMES)],
     "int_or_ints": [[], *EXTREMES, *([value] for value in EXTREMES)],
     "float": [0, -1, 1e300, math.inf, math.nan],
+    "floats": [[], [math.nan] * 4],
     "string": ["", "N", "NCHW0c", "NCHW99999999999c", "16"],
     "bool": [False, True],
 }
@@ -64,8 +73,8 @@ def test_rule_accepts_unknown_extents(context, name):
     case = example_case(name)
     known = infer(context, name, specs_of(case), case.attrs)
     specs = map_leaves(lambda x: TensorSpec((DYNAMIC,) * x.rank, x.dtype), specs_of(case))
-    if name in RANK_FROM_EXTENT:
-        specs = (specs[0], specs_of(case)[1], *specs[2:])
+    fixed = RANK_FROM_EXTENT.get(name, ())
+    specs = [specs_of(case)[i] if i in fixed else spec for i, spec in enumerate(specs)]
     unknown = infer(context, name, specs, case.attrs)
     for found, wanted in zip(flatten(unknown), flatten(known), strict=True):
         assert found.dtype == wanted.dtype

@@ -14,9 +14,17 @@ from baton.relay.testing import run_infer_type
 from support.language import assert_all_close, run
 from support.operators import Case, example_case, map_leaves
 
-# The first has no derivative, and only Baton's own passes and importer make the others.
 WITHOUT_RULE = {
-    *("reinterpret", "nn.attention", "nn.block_dense", "append", "annotation.simulated_quantize")
+    # These have no derivative.
+    *("reinterpret", *(name for name in Op.list_op_names() if name.startswith("qnn."))),
+    # Only Baton's own passes and importer make these.
+    *("nn.attention", "nn.block_dense", "append", "annotation.simulated_quantize"),
+    # These run loops, or choose among elements in ways that no rule follows yet.
+    *("unique", "vision.roi_pool", "vision.get_valid_counts", "vision.non_max_suppression"),
+    # Their shapes are known only at run time.
+    *("dyn.full", "dyn.tile", "dyn.one_hot", "dyn.nn.pad", "dyn.strided_slice", "dyn.topk"),
+    *("dyn.squeeze", "dyn.expand_dims", "dyn.sparse_to_dense", "dyn.image.resize2d"),
+    *("dyn.nn.upsampling", "dyn.nn.upsampling3d"),
 }
 WITH_RULE = [name for name in Op.list_op_names() if name not in WITHOUT_RULE]
 POSITIVE = {"log", "log2", "log10", "log1p", "sqrt", "rsqrt", "power", "nn.cross_entropy"}
@@ -117,6 +125,10 @@ VARIANTS = [
         Case("nn.pad", f(3, 4), f(), pad_width=[[2, -1], [0, 3]], pad_mode=mode)
         for mode in ("constant", "edge", "reflect", "wrap")
     ),
+    Case("nn.pad", f(3), f(1), pad_width=[[2, 1]]),
+    Case("image.resize2d", f(1, 3, 4, 2), size=[5, 3], layout="NHWC", method="cubic"),
+    Case("image.resize2d", f(1, 2, 3, 4), size=[6, 8], method="nearest_neighbor"),
+    Case("einsum", (f(3, 3), f(3, 2), f(2)), equation="ii,ij,j->j"),
     Case("strided_slice", f(5, 6), begin=[4, 1], end=[0, 9], strides=[-2, 1]),
     Case("strided_slice", f(5, 6), begin=[2], end=[3], axes=[-1], slice_mode="size"),
     Case("strided_slice", f(5, 6), begin=[2], end=[2]),

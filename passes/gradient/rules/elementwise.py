@@ -68,7 +68,8 @@ _FLAT = """
     floor floor_divide greater greater_equal isfinite isinf isnan left_shift less less_equal
     logical_and logical_not logical_or logical_xor ndarray_size not_equal ones ones_like right_shift
     round round_even shape_of sign trunc vision.suppress_overlaps zeros zeros_like
-    fixed_point_multiply quantize_linear vision.select_boxes
+    fixed_point_multiply quantize_linear vision.select_boxes dyn.ones dyn.resolve_shape dyn.zeros
+    invert_permutation searchsorted unravel_index
 """
 _MARKS = ("cast_hint", "checkpoint", "compiler_begin", "compiler_end", "stop_fusion")
 
@@ -83,7 +84,7 @@ def flat(z: Call, g: Expr, *_: Expr) -> None:
     return None
 
 
-@gradient("copy", *(f"annotation.{name}" for name in _MARKS))
+@gradient("copy", "on_device", "device_copy", *(f"annotation.{name}" for name in _MARKS))
 def identity(z: Call, g: Expr, x: Expr) -> Expr:
     return g
 

@@ -68,7 +68,8 @@ def _linear(images: _Images, tables: Sequence[Table], g: Expr, x: Expr) -> Expr:
     return images.restored(g)
 
 
-@gradient("nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d", "nn.adaptive_avg_pool2d")
+@gradient("nn.avg_pool1d", "nn.avg_pool2d", "nn.avg_pool3d")
+@gradient("nn.adaptive_avg_pool1d", "nn.adaptive_avg_pool2d", "nn.adaptive_avg_pool3d")
 def average_pool(z: Call, g: Expr, x: Expr) -> Expr:
     images = _Images(z)
     return _linear(images, _pool_tables(z, images), g, x)
@@ -88,13 +89,8 @@ def upsampling(z: Call, g: Expr, x: Expr) -> Expr:
     return _linear(images, [upsampling_taps(*pair, z.attrs) for pair in pairs], g, x)
 
 
-@gradient(
-    "nn.max_pool1d",
-    "nn.max_pool2d",
-    "nn.max_pool3d",
-    "nn.adaptive_max_pool2d",
-    "nn.global_max_pool2d",
-)
+@gradient("nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d", "nn.global_max_pool2d")
+@gradient("nn.adaptive_max_pool1d", "nn.adaptive_max_pool2d", "nn.adaptive_max_pool3d")
 def max_pool(z: Call, g: Expr, x: Expr) -> Expr:
     """Of equal elements in a window, the first gets all the gradient."""
     images = _Images(z)

@@ -113,7 +113,7 @@ def pad(z: Call, g: Expr, x: Expr, value: Expr) -> list[Expr | None]:
     if z.attrs.pad_mode == "constant":
         is_data = _padded(_padded(op.ones_like(x), -cropped, x), added, x).astype("bool")
         of_value = converted(op.sum(op.where(is_data, number(0, x), g)), z, value)
-        return [_padded(g, -widths, x), of_value]
+        return [_padded(g, -widths, x), reshape(of_value, [1]) if rank(value) else of_value]
     for axis, extent in enumerate(shape(x)):
         if widths[axis].any():
             kept = np.arange(cropped[axis, 0], extent - cropped[axis, 1])

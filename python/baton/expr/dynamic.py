@@ -17,7 +17,7 @@ def _is_computed(value: Any) -> bool:
 
 
 def has_dynamic_form(name: str, attrs: Mapping[str, Any]) -> bool:
-    """Whether some of these attributes are computed, and the operator has a form that takes that."""
+    """Whether some of these attributes are computed, and the operator has a form for that."""
     return _PREFIX + name in SCHEMAS and any(map(_is_computed, attrs.values()))
 
 
@@ -63,11 +63,14 @@ def _reshape(data: Expr, newshape: Expr, allowzero: bool | None) -> Call:
     return call_operator("dyn.reshape", [data, newshape], {})
 
 
+def is_dynamic_call(expr: Expr) -> bool:
+    name = operator_name(expr) or ""
+    return name.startswith(_PREFIX) and name.removeprefix(_PREFIX) in SCHEMAS
+
+
 def call_static(call: Call, known: Mapping[Expr, Constant]) -> Call | None:
     """The plain form of a `dyn.` operator's call, if the operands that it needs are `known`."""
     dynamic = call.op.schema
-    if not dynamic.name.startswith(_PREFIX) or dynamic.name.removeprefix(_PREFIX) not in SCHEMAS:
-        return None
     static = SCHEMAS[dynamic.name.removeprefix(_PREFIX)]
     given = {each.name: arg for each, arg in zip(dynamic.operands, call.args, strict=True)}
     args = [given.pop(each.name) for each in static.operands]

@@ -8,11 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.dialect import Node, shape_of, spec_of
+from baton.ir.dialect import DYNAMIC, Node, shape_of, spec_of
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.index import Idx, ceil_div, clamp, greatest, least
 
 _CUBIC_COEFFICIENT = -0.5
+
+ADAPTIVE_POOLS = {
+    f"nn.adaptive_{kind}_pool{rank}d": rank for kind in ("avg", "max") for rank in (1, 2, 3)
+}
+"""Each with its number of spatial axes."""
 
 FAR = 2**60
 """A bound of a slice that is beyond any extent, yet safe to add to one."""
@@ -107,6 +112,11 @@ def take_axes(node: Node) -> tuple[int, int]:
     data, indices = map(shape_of, node.operands)
     batch, axis = node.attrs.batch_dims, node.attrs.axis
     return batch + len(indices) * (batch < 0), 0 if axis is None else axis % len(data)
+
+
+def stated_extents(node: Node) -> Sequence[int]:
+    """What `dyn.reshape` or `dyn.broadcast_to` states of its shape, with -1 for the rest."""
+    return [DYNAMIC] * node.spec.rank if node.attrs.extents is None else node.attrs.extents
 
 
 def adaptive_windows(extent: int, count: int) -> list[range]:

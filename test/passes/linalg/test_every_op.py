@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
+from baton.ir.decompositions import DECOMPOSITIONS
 from baton.ir.dialect import SCHEMAS
 from baton.passes.linalg.registry import LOWERINGS
 from support.operators import (
@@ -28,8 +29,9 @@ def examples():
     return [example_case(name) for name in OPERATORS]
 
 
-def test_every_operator_has_a_lowering():
-    assert [name for name in OPERATORS if name not in LOWERINGS] == []
+def test_every_operator_has_a_lowering_or_a_decomposition():
+    assert set(DECOMPOSITIONS) == {name for name, schema in SCHEMAS.items() if schema.composite}
+    assert [name for name in OPERATORS if (name in LOWERINGS) == (name in DECOMPOSITIONS)] == []
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -58,7 +60,7 @@ def test_examples_on_constants(examples):
 
 
 def test_examples_on_scalars(examples):
-    scalars = (changed(case, lambda x: np.asarray(x.flat[0])) for case in examples)
+    scalars = (changed(case, lambda x: np.asarray(x.flat[0]) if x.size else x) for case in examples)
     assert_cases_compile_right(valid(scalars))
 
 

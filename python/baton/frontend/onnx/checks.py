@@ -1,39 +1,16 @@
-"""Conditions that an imported model checks as it runs.
+"""What an imported model requires or assumes of its extents."""
 
-The dialect has no assertion, so each is an index that is out of range if the condition fails.
-"""
-
-import numpy as np
-from mlir import ir
-
-from baton.errors import ModelError
-from baton.frontend.onnx.arrays import as_tensor, cast, equal, take, unsqueeze, where
 from baton.frontend.onnx.liveness import must_run
-from baton.frontend.onnx.tensor import Extent, Tensor, are_same, current_sizes, to_formulas
+from baton.ir.composing.checks import checked, checked_same  # noqa: F401
+from baton.ir.composing.tensor import Extent, Tensor, are_same, current_sizes, to_formulas
 from baton.ir.dialect import constant_value, producer, spec_of
 from baton.ir.index import proves
-from baton.ir.native import native
 from baton.ir.sizes import read_entries
-from baton.support.limits import MOST_ELEMENTS
-
-
-def checked(x: Tensor, holds: Tensor, problem: str) -> Tensor:
-    """`x`, whose elements cannot be read unless the scalar `holds` is true.
-
-    `problem` follows the node's name in the error.
-    """
-    with ir.Location.name(", ".join([*native.location_names(ir.Location.current), problem])):
-        return take(unsqueeze(x, 0), as_tensor(~holds), 0)
 
 
 def require_same(a: Extent, b: Extent) -> None:
     """For what a node needs of two extents. If a guard cannot say it, the run checks it."""
-    if isinstance(a, int) and isinstance(b, int):
-        if a != b:
-            raise ModelError(f"the extents {a} and {b} must be equal")
-    elif not (pair := to_formulas(a, b)) or not current_sizes().require_equal(*pair):
-        fits = equal(as_tensor(a), as_tensor(b))
-        must_run(checked(fits, fits, "whose extents must be equal"))
+    must_run(checked_same(a, b))
 
 
 def assume_same(a: Extent, b: Extent) -> bool:
@@ -44,12 +21,6 @@ def assume_same(a: Extent, b: Extent) -> bool:
     if pair := to_formulas(a, b):
         current_sizes().broadcast(*pair)
     return are_same(a, b)
-
-
-def non_negative(indices: Tensor) -> Tensor:
-    """For an op that does not count from the end: a negative index is beyond every extent."""
-    indices = cast(indices, np.int64)
-    return where(indices < 0, 2 * MOST_ELEMENTS, indices)
 
 
 def assume_as_hinted(condition: Tensor) -> bool | None:

@@ -11,9 +11,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from baton.errors import UnsupportedError
-from baton.frontend.onnx.arrays import along, arange, as_tensor, cast, take
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.tensor import Extent, Tensor, apply
+from baton.ir.composing.arrays import along, arange, as_tensor, cast, take
+from baton.ir.composing.tensor import Extent, Tensor, apply
 
 # SplitMix64's increment, and its rounds of a shift and a multiplier (Steele, Lea and Flood, 2014).
 _INCREMENT = 0x9E3779B97F4A7C15

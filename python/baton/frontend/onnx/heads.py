@@ -7,10 +7,10 @@ import math
 from collections.abc import Sequence
 
 from baton.errors import ModelError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import cast, reshape, transpose, unrounded, unsqueeze, where
 from baton.frontend.onnx.checks import assume_same, require_same
-from baton.frontend.onnx.tensor import Extent, Tensor, apply
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import cast, reshape, transpose, unrounded, unsqueeze, where
+from baton.ir.composing.tensor import Extent, Tensor, apply
 
 
 def split_heads(x: Tensor, heads: int) -> Tensor:

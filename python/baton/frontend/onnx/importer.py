@@ -16,22 +16,20 @@ from onnx.defs import SchemaError
 from onnx.shape_inference import InferenceError
 
 from baton.errors import InputError, ModelError, UnsupportedError
-from baton.frontend.onnx.arrays import cast, equal, where, widen
 from baton.frontend.onnx.branches import at_one_rank, branch
-from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.graph import Graph, GraphReader, Node
 from baton.frontend.onnx.liveness import keep_failures, must_run
 from baton.frontend.onnx.outputs import settle_outputs
 from baton.frontend.onnx.survey import Obstacles, find_obstacle
 from baton.frontend.onnx.table import (
-    INDICES_OF_FUNCTIONS,
     WIDENED_FUNCTIONS,
     Converter,
     find_converter,
 )
-from baton.frontend.onnx.tensor import Extent, Tensor, constant
 from baton.frontend.onnx.values import Either, Value, decide, tensors_of
 from baton.frontend.onnx.weights import Weights
+from baton.ir.composing.arrays import cast, widen
+from baton.ir.composing.tensor import Extent, Tensor, constant
 from baton.ir.dialect import frozen
 from baton.ir.dialect.types import accumulator_dtype
 from baton.support.limits import check_nodes
@@ -217,8 +215,6 @@ class Importer:
         return _in_float32(build, inputs) if widens else build(inputs)
 
     def _call_function(self, node: Node, inputs: list[Value]) -> Sequence[Value]:
-        if not node.body and node.op in INDICES_OF_FUNCTIONS:
-            inputs = _refuse_negative_indices(node, inputs)
         body = node.body or GraphReader(self.weights).read_function(_expand(node, inputs), node)
         return self.run_inner(body, [*inputs, *[None] * len(body.inputs)], None)
 
@@ -232,16 +228,6 @@ def _available(values: Sequence[Value]) -> Sequence[Value]:
     if any(each is _UNAVAILABLE for each in values):
         raise _Skipped
     return values
-
-
-def _refuse_negative_indices(node: Node, inputs: list[Value]) -> list[Value]:
-    position = INDICES_OF_FUNCTIONS[node.op]
-    if position >= len(inputs) or not isinstance(given := inputs[position], Tensor):
-        return inputs
-    indices = non_negative(given)
-    if (ignored := node.attrs.get("ignore_index")) is not None:
-        indices = where(equal(cast(given, np.int64), ignored), ignored, indices)
-    return [*inputs[:position], indices, *inputs[position + 1 :]]
 
 
 def _describe(value: Value) -> str:

@@ -13,8 +13,8 @@ from enum import IntEnum
 
 from mlir import ir
 
-from baton.frontend.onnx.arrays import cast, reduce
-from baton.frontend.onnx.tensor import Tensor, unpack
+from baton.ir.composing.arrays import cast, reduce
+from baton.ir.composing.tensor import Tensor, unpack
 from baton.ir.dialect import Node, build_if, constant_value, producer, spec_of
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import is_float

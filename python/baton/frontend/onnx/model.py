@@ -19,9 +19,9 @@ from baton.frontend.onnx.importer import Importer
 from baton.frontend.onnx.outputs import check_dtype
 from baton.frontend.onnx.reader import read_model
 from baton.frontend.onnx.survey import check_support, draws_numbers, find_shape_inputs, find_switch
-from baton.frontend.onnx.tensor import Tensor
 from baton.frontend.onnx.weights import Weights, numpy_dtype
 from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes
+from baton.ir.composing.tensor import Tensor
 from baton.ir.dialect import TensorSpec
 from baton.ir.dialect.types import to_type
 from baton.ir.extents import Analysis, analysing

@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx.arrays import unsqueeze
 from baton.frontend.onnx.branches import join
-from baton.frontend.onnx.tensor import Tensor, constant
 from baton.frontend.onnx.values import Value, alternatives, tensors_of
+from baton.ir.composing.arrays import unsqueeze
+from baton.ir.composing.tensor import Tensor, constant
 from baton.ir.dialect.types import is_supported
 from baton.runtime.ranks import RANK_PREFIX
 

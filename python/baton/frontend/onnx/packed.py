@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import arange, full, reshape, take, unsqueeze, where
-from baton.frontend.onnx.checks import checked
-from baton.frontend.onnx.loops import common_spec, with_room
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import arange, full, reshape, take, unsqueeze, where
+from baton.ir.composing.checks import checked
+from baton.ir.composing.loops import common_spec, with_room
+from baton.ir.composing.tensor import Extent, Tensor, apply, constant, size_of
 from baton.ir.dialect import DYNAMIC, TensorSpec
 
 

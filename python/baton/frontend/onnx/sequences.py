@@ -5,14 +5,14 @@ from functools import partial, reduce
 from typing import Any
 
 from baton.errors import UnsupportedError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import equal, take
 from baton.frontend.onnx.branches import join
-from baton.frontend.onnx.checks import checked
-from baton.frontend.onnx.loops import Iteration, Step, build_loop, loop
 from baton.frontend.onnx.packed import PackedSequence, common_item
-from baton.frontend.onnx.tensor import Extent, Tensor, constant
 from baton.frontend.onnx.values import Items, Value, alternatives, tensors_of, with_tensors
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import equal, take
+from baton.ir.composing.checks import checked
+from baton.ir.composing.loops import Iteration, Step, build_loop, loop
+from baton.ir.composing.tensor import Extent, Tensor, constant
 from baton.ir.dialect import DYNAMIC, TensorSpec
 
 type _Item = TensorSpec | None

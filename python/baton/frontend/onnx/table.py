@@ -41,7 +41,6 @@ CONVERTERS: dict[str, list[Converter]] = {}
 """For each op, the newest first."""
 
 STATIC_INPUTS_OF_FUNCTIONS: dict[str, tuple[int, ...]] = {
-    "AffineGrid": (1,),
     "BlackmanWindow": (0,),
     "CenterCropPad": (1,),
     "HammingWindow": (0,),
@@ -52,16 +51,10 @@ STATIC_INPUTS_OF_FUNCTIONS: dict[str, tuple[int, ...]] = {
 
 
 WIDENED_FUNCTIONS = {
-    *("AffineGrid", "CausalConvWithState", "GeGLU", "LogCumSumExp", "NegativeLogLikelihoodLoss"),
-    *("Shrink", "SoftmaxCrossEntropyLoss", "SwiGLU", "Swish", "ThresholdedRelu"),
+    *("CausalConvWithState", "GeGLU", "LogCumSumExp", "Shrink", "SoftmaxCrossEntropyLoss"),
+    *("SwiGLU", "Swish", "ThresholdedRelu"),
 }
 """As `Converter.widen`, for those ops. The others only move data, or state their own precision."""
-
-INDICES_OF_FUNCTIONS = {
-    "NegativeLogLikelihoodLoss": 1,
-    "SoftmaxCrossEntropyLoss": 1,
-}
-"""For some of those ops, an input that must not be negative, although the body would let it."""
 
 
 def converter[F: Callable[..., Any]](*ops: str, **options: Any) -> Callable[[F], F]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from baton.frontend.onnx.packed import PackedSequence
-from baton.frontend.onnx.tensor import Tensor
+from baton.ir.composing.tensor import Tensor
 
 type Items = list[Tensor] | PackedSequence
 """A sequence."""

@@ -47,6 +47,7 @@ class OpSchema:
     stateful: bool
     operands: tuple[OperandSchema, ...]
     attributes: dict[str, AttributeSchema]
+    composite: bool = False  # a decomposition defines it
 
 
 def _read(op: dict[str, Any]) -> OpSchema:

@@ -336,6 +336,6 @@ def pool(sizes: Sizes, node: Node, data: Extents) -> Found:
     elif node.name.startswith("nn.global_"):
         extents |= {"H": 1, "W": 1}
     elif hasattr(attrs, "output_size") and attrs.output_size:
-        extents |= {"H": None, "W": None}
+        extents |= dict.fromkeys(extents.keys() - {"N", "C"})
     layout = Layout.parse(getattr(attrs, "out_layout", "") or attrs.layout)
     return None if layout.blocks else [extents[axis] for axis in layout.letters]

@@ -7,6 +7,7 @@ import numpy as np
 from baton.errors import InputError
 from baton.ir.dialect import DYNAMIC, Node
 from baton.ir.dialect.types import is_float
+from baton.ir.geometry import stated_extents
 from baton.ir.meaning.registry import meaning, widened
 from baton.ir.module import describe_location
 
@@ -33,7 +34,7 @@ def arange(node: Node, start: np.ndarray, stop: np.ndarray, step: np.ndarray) ->
 
 @meaning("dyn.reshape", "dyn.broadcast_to")
 def to_shape(node: Node, data: np.ndarray, shape: np.ndarray) -> np.ndarray:
-    pairs = zip(node.attrs.extents, shape.tolist(), strict=True)
+    pairs = zip(stated_extents(node), shape.tolist(), strict=True)
     extents = [given if known == DYNAMIC else known for known, given in pairs]
     try:
         if min(extents, default=0) >= -1:

@@ -61,7 +61,7 @@ _SAME_NAME_IN_NUMPY = """
     abs acos acosh add asin asinh atan atanh bitwise_and bitwise_or bitwise_xor ceil cos cosh equal
     exp expm1 floor greater greater_equal isfinite isinf isnan left_shift less less_equal log log10
     log1p log2 logical_and logical_not logical_or logical_xor maximum minimum multiply negative
-    not_equal right_shift sign sin sinh sqrt subtract tan tanh trunc where
+    not_equal right_shift sign sin sinh sqrt subtract tan tanh where
 """
 
 FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
@@ -73,6 +73,7 @@ FUNCTIONS: dict[str, Callable[..., np.ndarray]] = {
     "rsqrt": lambda x: 1 / np.sqrt(x),
     "sigmoid": lambda x: 1 / (1 + np.exp(-x)),
     "round_even": np.rint,
+    "trunc": lambda x: x if x.dtype.kind in "iu" else np.trunc(x),
     "bitwise_not": np.invert,
     "divide": divide,
     "power": power,

@@ -32,7 +32,8 @@ def pad(node: Node, data: np.ndarray, value: np.ndarray) -> np.ndarray:
     cropped = zip(data.shape, np.maximum(-widths, 0), strict=True)
     data = data[tuple(slice(before, extent - after) for extent, (before, after) in cropped)]
     if node.attrs.pad_mode == "constant":
-        return np.pad(data, np.maximum(widths, 0), constant_values=convert(value, data.dtype))
+        fill = convert(value.reshape(()), data.dtype)
+        return np.pad(data, np.maximum(widths, 0), constant_values=fill)
     return np.pad(data, np.maximum(widths, 0), node.attrs.pad_mode)
 
 

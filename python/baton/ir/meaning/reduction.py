@@ -31,7 +31,8 @@ def _rows(node: Node, data: np.ndarray) -> np.ndarray:
 
 @meaning("sum", "collapse_sum_to", "collapse_sum_like")
 def total(node: Node, data: np.ndarray, *_: np.ndarray) -> np.ndarray:
-    return summable(_rows(node, data)).sum(-1)
+    rows = _rows(node, data)
+    return rows.any(-1) if data.dtype == bool else summable(rows).sum(-1)
 
 
 @meaning("prod")

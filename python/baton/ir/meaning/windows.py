@@ -1,6 +1,7 @@
 """Convolutions and pools, one tap of the window at a time."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -9,7 +10,7 @@ import numpy as np
 
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import value_range
-from baton.ir.geometry import adaptive_windows
+from baton.ir.geometry import ADAPTIVE_POOLS, adaptive_windows
 from baton.ir.layout import Layout, convert_layout, spatial_axes
 from baton.ir.meaning.elementwise import divide
 from baton.ir.meaning.matmul import factors
@@ -141,15 +142,17 @@ def global_avg_pool(node: Node, data: np.ndarray) -> np.ndarray:
     return _pool_output(node, average(data, (2, 3)))
 
 
-@meaning("nn.adaptive_avg_pool2d", "nn.adaptive_max_pool2d")
+@meaning(*ADAPTIVE_POOLS)
 def adaptive_pool(node: Node, data: np.ndarray) -> np.ndarray:
-    data = convert_layout(widened(data), node.attrs.layout, "NCHW")
+    space = spatial_axes(ADAPTIVE_POOLS[node.name])
+    data = convert_layout(widened(data), node.attrs.layout, "NC" + space)
     extents = Layout.parse(node.attrs.out_layout or node.attrs.layout).extents(node.spec.shape)
+    counts, axes = [extents[axis] for axis in space], tuple(range(2, data.ndim))
 
-    def pool(rows: range, columns: range) -> np.ndarray:
-        seen = data[..., rows.start : rows.stop, columns.start : columns.stop]
-        return average(seen, (2, 3)) if "avg" in node.name else seen.max((2, 3), keepdims=True)
+    def pool(window: Sequence[range]) -> np.ndarray:
+        seen = data[..., *(slice(each.start, each.stop) for each in window)]
+        return average(seen, axes) if "avg" in node.name else seen.max(axes, keepdims=True)
 
-    down, across = map(adaptive_windows, data.shape[2:], (extents["H"], extents["W"]))
-    pooled = np.block([[pool(rows, columns) for columns in across] for rows in down])
-    return _pool_output(node, pooled)
+    windows = itertools.product(*map(adaptive_windows, data.shape[2:], counts))
+    pooled = np.concatenate(list(map(pool, windows)), -1)
+    return _pool_output(node, pooled.reshape(*data.shape[:2], *counts))

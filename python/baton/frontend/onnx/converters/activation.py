@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from baton.frontend.onnx.arrays import along, maximum, where
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply
+from baton.ir.composing.arrays import along, maximum, where
+from baton.ir.composing.tensor import Tensor, apply
 
 
 def elu(x: Tensor, alpha: float) -> Tensor:

@@ -8,13 +8,15 @@ import numpy as np
 from onnx import TensorProto
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx import arrays, heads
-from baton.frontend.onnx.arrays import arange, as_tensor, cast, narrow, unsqueeze, where
-from baton.frontend.onnx.checks import assume_same, checked
+from baton.frontend.onnx import heads
+from baton.frontend.onnx.checks import assume_same
 from baton.frontend.onnx.heads import after_past, join_heads, split_heads, usual_scale
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, are_same, constant
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import arange, as_tensor, cast, narrow, unsqueeze, where
+from baton.ir.composing.checks import checked
+from baton.ir.composing.tensor import Extent, Tensor, apply, are_same, constant
 
 
 def _past_length(past_key: Tensor | None, past_value: Tensor | None) -> Extent:

@@ -5,15 +5,15 @@ import math
 from collections.abc import Sequence
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import scalar
 from baton.frontend.onnx.branches import at_one_rank, branch
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.loops import Iteration, loop, row_of
 from baton.frontend.onnx.sequences import build_sequence_loop
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, constant
 from baton.frontend.onnx.values import Value
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import scalar
+from baton.ir.composing.loops import Iteration, loop, row_of
+from baton.ir.composing.tensor import Extent, Tensor, constant
 
 # Unrolling a short loop lets its iteration number fold into static shapes.
 _MOST_UNROLLED_NODES = 512

@@ -5,13 +5,15 @@ import math
 import numpy as np
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import arange, cast, scalar, to_extents, unsqueeze
 from baton.frontend.onnx.converters.elementwise import ELEMENT_TYPES
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant, size_of, to_extent, to_formulas
 from baton.frontend.onnx.weights import numpy_dtype
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import arange, cast, scalar, to_extents, unsqueeze
+from baton.ir.composing.tensor import Tensor, apply, constant, size_of, to_extent, to_formulas
+from baton.ir.decompositions.expansion import one_hot
+from baton.ir.decompositions.masking import diagonal_offsets, triangle
 from baton.ir.dialect.types import is_float
 
 
@@ -61,11 +63,6 @@ def convert_range(call: Call, start: Tensor, limit: Tensor, delta: Tensor) -> Te
     return start + arange(max(count, 0), start.dtype) * delta
 
 
-def diagonal_offsets(x: Tensor) -> Tensor:
-    """Column minus row, for each element of the matrices in `x`."""
-    return arange(x.extent(-1)) - unsqueeze(arange(x.extent(-2)), 1)
-
-
 @converter("EyeLike", choices={"dtype": ELEMENT_TYPES})
 def eye_like(call: Call, x: Tensor) -> Tensor:
     dtype = numpy_dtype(call.attrs["dtype"]) if "dtype" in call.attrs else x.dtype
@@ -74,18 +71,15 @@ def eye_like(call: Call, x: Tensor) -> Tensor:
 
 @converter("Trilu")
 def trilu(call: Call, x: Tensor, k: Tensor | None = None) -> Tensor:
-    offsets, bound = diagonal_offsets(x), 0 if k is None else scalar(k)
-    return arrays.where(offsets >= bound if call.attrs["upper"] else offsets <= bound, x, 0)
+    return triangle(x, k, call.attrs["upper"])
 
 
 @converter("OneHot", static=("depth",))
-def one_hot(call: Call, indices: Tensor, depth: Tensor, values: Tensor) -> Tensor:
+def convert_one_hot(call: Call, indices: Tensor, depth: Tensor, values: Tensor) -> Tensor:
     [count] = to_extents(depth)
     axis = arrays.normal_axis(call.attrs["axis"], indices.rank + 1)
     indices = unsqueeze(cast(indices, np.int64), axis)
     if call.version >= 11:
         indices = arrays.where(indices < 0, indices + count, indices)
     off, on = arrays.unstack(values, 0)
-    return arrays.where(
-        arrays.equal(indices, arrays.along(arange(count), axis, indices.rank)), on, off
-    )
+    return one_hot(indices, count, axis, on, off)

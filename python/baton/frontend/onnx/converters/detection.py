@@ -1,10 +1,10 @@
 """Non-maximum suppression."""
 
-from baton.frontend.onnx import arrays
 from baton.frontend.onnx.checks import require_same
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.ir.composing import arrays
+from baton.ir.composing.tensor import Tensor, apply, constant
 
 
 def _scalar_or(operand: Tensor | None, default: Tensor) -> Tensor:

@@ -6,12 +6,12 @@ import math
 import numpy as np
 from onnx import TensorProto
 
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import as_float, cast, maximum, minimum, scalar, where
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant, emit
 from baton.frontend.onnx.weights import numpy_dtype
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import as_float, cast, maximum, minimum, scalar, where
+from baton.ir.composing.tensor import Tensor, apply, constant, emit
 from baton.ir.dialect.types import is_float, is_supported
 from baton.ir.folding import compact
 

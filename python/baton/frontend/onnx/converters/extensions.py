@@ -3,13 +3,13 @@
 import numpy as np
 
 from baton.errors import UnsupportedError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import cast, take, widen
-from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.converters.normalization import rms_norm
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import cast, take, widen
+from baton.ir.composing.checks import non_negative
+from baton.ir.composing.tensor import Tensor, apply
 
 _NO_STATISTICS = "no mean or deviation as outputs"
 

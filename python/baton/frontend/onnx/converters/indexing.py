@@ -3,12 +3,13 @@
 import numpy as np
 
 from baton.errors import ModelError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import along, arange, cast, move_axis, normal_axis, reshape
-from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, size_of
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import along, arange, cast, move_axis, normal_axis, reshape
+from baton.ir.composing.checks import non_negative
+from baton.ir.composing.tensor import Tensor, apply, size_of
+from baton.ir.decompositions.indexing import reverse_sequence
 from baton.ir.dialect.types import is_float
 
 _REDUCTIONS = ("none", "add", "mul", "max", "min", "mean")
@@ -78,12 +79,9 @@ def tensor_scatter(
 
 
 @converter("ReverseSequence")
-def reverse_sequence(call: Call, x: Tensor, lengths: Tensor) -> Tensor:
-    time_axis = call.attrs["time_axis"]
-    times = along(arange(x.extent(time_axis)), time_axis, x.rank)
-    lengths = along(non_negative(lengths), call.attrs["batch_axis"], x.rank)
-    sources = arrays.where(times < lengths, lengths - 1 - times, times)
-    return apply("gather", x, arrays.broadcast_to(sources, x.extents), axis=time_axis)
+def convert_reverse_sequence(call: Call, x: Tensor, lengths: Tensor) -> Tensor:
+    axes = call.attrs["time_axis"], call.attrs["batch_axis"]
+    return reverse_sequence(x, non_negative(lengths), *axes)
 
 
 @converter("NonZero")

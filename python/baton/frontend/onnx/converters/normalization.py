@@ -1,17 +1,18 @@
-"""Norms and softmaxes."""
+"""Norms, softmaxes, and the loss on their results."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from baton.errors import UnsupportedError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import along, cast, merge_axes, normal_axis, reduce, reshape, widen
 from baton.frontend.onnx.converters.reduction import lp_norm
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, apply_for_all, size_of
 from baton.frontend.onnx.weights import numpy_dtype
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import along, cast, merge_axes, normal_axis, reduce, reshape, widen
+from baton.ir.composing.tensor import Tensor, apply, apply_for_all, size_of
+from baton.ir.decompositions.normalization import local_response_norm, nll_loss
 
 
 def _hardmax(x: Tensor, axis: int) -> Tensor:
@@ -141,12 +142,12 @@ def lp_normalization(call: Call, x: Tensor) -> Tensor:
 
 
 @converter("LRN", widen=True)
-def local_response_norm(call: Call, x: Tensor) -> Tensor:
-    size = call.attrs["size"]
-    squares = reshape(x * x, [x.extent(0), 1, x.extent(1), size_of(x.extents[2:])])
-    padding = [(size - 1) // 2, 0, size // 2, 0]
-    means = apply(
-        "nn.avg_pool2d", squares, pool_size=[size, 1], padding=padding, count_include_pad=True
-    )
-    base = call.attrs["bias"] + call.attrs["alpha"] * reshape(means, x.extents)
-    return x / apply("power", base, call.attrs["beta"])
+def convert_lrn(call: Call, x: Tensor) -> Tensor:
+    return local_response_norm(x, 1, *(call.attrs[k] for k in ("size", "bias", "alpha", "beta")))
+
+
+@converter("NegativeLogLikelihoodLoss", widen=True, choices={"reduction": ("none", "sum", "mean")})
+def convert_nll_loss(
+    call: Call, x: Tensor, targets: Tensor, weights: Tensor | None = None
+) -> Tensor:
+    return nll_loss(x, targets, weights, call.attrs["reduction"], call.attrs.get("ignore_index"))

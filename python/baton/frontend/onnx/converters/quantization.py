@@ -4,8 +4,6 @@ import numpy as np
 from onnx.helper import tensor_dtype_to_np_dtype
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import along, cast, reshape, unsqueeze
 from baton.frontend.onnx.converters.windows import (
     AUTO_PAD,
     add_bias,
@@ -14,7 +12,9 @@ from baton.frontend.onnx.converters.windows import (
 )
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant, emit
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import along, cast, reshape, unsqueeze
+from baton.ir.composing.tensor import Tensor, apply, constant, emit
 from baton.ir.integer_sums import Quantized, sum_dtype
 
 _NOTE = "8- and 16-bit integers"

@@ -7,14 +7,14 @@ import numpy as np
 from onnx import TensorProto
 
 from baton.errors import ModelError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import cast, scalar, widen
 from baton.frontend.onnx.converters.elementwise import ELEMENT_TYPES
 from baton.frontend.onnx.generator import Generator
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant
 from baton.frontend.onnx.weights import numpy_dtype
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import cast, scalar, widen
+from baton.ir.composing.tensor import Extent, Tensor, apply, constant
 from baton.ir.dialect.types import accumulator_dtype, is_float
 
 _FLOATS = TensorProto.FLOAT16, TensorProto.BFLOAT16, TensorProto.FLOAT, TensorProto.DOUBLE

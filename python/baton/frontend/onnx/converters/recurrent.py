@@ -5,14 +5,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from baton.errors import ModelError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import take, where
 from baton.frontend.onnx.converters import activation
 from baton.frontend.onnx.converters.shapes import cut
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.loops import Iteration, loop, row_of
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, emit, to_formulas
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import take, where
+from baton.ir.composing.loops import Iteration, loop, row_of
+from baton.ir.composing.tensor import Extent, Tensor, apply, constant, emit, to_formulas
 
 type Activation = Callable[[Tensor], Tensor]
 type Cell = Callable[[Tensor, Sequence[Tensor]], list[Tensor]]

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import as_float, cast, reduce
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import as_float, cast, reduce
+from baton.ir.composing.tensor import Tensor, apply
 
 type Reduction = Callable[[Tensor, Sequence[int], bool], Tensor]
 

@@ -1,13 +1,14 @@
 """Rotary position embeddings."""
 
 from baton.errors import ModelError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import cast, narrow, take, unsqueeze, widen
-from baton.frontend.onnx.checks import non_negative, require_same
+from baton.frontend.onnx.checks import require_same
 from baton.frontend.onnx.heads import join_heads, split_heads
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import cast, narrow, take, unsqueeze, widen
+from baton.ir.composing.checks import non_negative
+from baton.ir.composing.tensor import Tensor
 
 
 def at_positions(table: Tensor, positions: Tensor) -> Tensor:

@@ -4,14 +4,15 @@ import itertools
 from collections.abc import Sequence
 
 from baton.errors import ModelError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import narrow, normal_axes, normal_axis, reshape, to_extents
 from baton.frontend.onnx.branches import branch
-from baton.frontend.onnx.checks import checked
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import (
+from baton.frontend.onnx.values import Value
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import narrow, normal_axes, normal_axis, reshape, to_extents
+from baton.ir.composing.checks import checked
+from baton.ir.composing.tensor import (
     Extent,
     Tensor,
     apply,
@@ -20,7 +21,8 @@ from baton.frontend.onnx.tensor import (
     to_extent,
     to_formulas,
 )
-from baton.frontend.onnx.values import Value
+from baton.ir.decompositions.blocks import depth_to_space, space_to_depth
+from baton.ir.decompositions.expansion import tile
 from baton.ir.geometry import FAR
 
 
@@ -109,11 +111,8 @@ def expand(call: Call, x: Tensor, shape: Tensor) -> Tensor:
 
 
 @converter("Tile", since=6, static=("repeats",))
-def tile(call: Call, x: Tensor, repeats: Tensor) -> Tensor:
-    pairs = list(zip(to_extents(repeats), x.extents, strict=True))
-    spaced = arrays.unsqueeze(x, *range(0, 2 * x.rank, 2))
-    copies = arrays.broadcast_to(spaced, [extent for pair in pairs for extent in pair])
-    return reshape(copies, [count * extent for count, extent in pairs])
+def convert_tile(call: Call, x: Tensor, repeats: Tensor) -> Tensor:
+    return tile(x, to_extents(repeats))
 
 
 @converter("Concat")
@@ -230,21 +229,7 @@ def pad(
     return arrays.pad(x, widths, fill, call.attrs["mode"])
 
 
-@converter("DepthToSpace", choices={"mode": ("DCR", "CRD")})
-def depth_to_space(call: Call, x: Tensor) -> Tensor:
-    (batch, channels, height, width), block = x.extents, call.attrs["blocksize"]
-    depth = channels // block**2
-    if call.attrs.get("mode") == "CRD":
-        parts, order = [depth, block, block], [0, 1, 4, 2, 5, 3]
-    else:
-        parts, order = [block, block, depth], [0, 3, 4, 1, 5, 2]
-    moved = arrays.transpose(reshape(x, [batch, *parts, height, width]), order)
-    return reshape(moved, [batch, depth, height * block, width * block])
-
-
-@converter("SpaceToDepth", choices={"mode": ("DCR", "CRD")})
-def space_to_depth(call: Call, x: Tensor) -> Tensor:
-    (batch, channels, height, width), block = x.extents, call.attrs["blocksize"]
-    blocks = reshape(x, [batch, channels, height // block, block, width // block, block])
-    order = [0, 1, 3, 5, 2, 4] if call.attrs.get("mode") == "CRD" else [0, 3, 5, 1, 2, 4]
-    return arrays.merge_axes(arrays.transpose(blocks, order), 1, 4)
+@converter("DepthToSpace", "SpaceToDepth", choices={"mode": ("DCR", "CRD")})
+def move_blocks(call: Call, x: Tensor) -> Tensor:
+    move = depth_to_space if call.op == "DepthToSpace" else space_to_depth
+    return move(x, call.attrs["blocksize"], call.attrs.get("mode") == "CRD")

@@ -5,13 +5,13 @@ import math
 import numpy as np
 
 from baton.errors import ModelError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import move_axis, narrow
 from baton.frontend.onnx.converters.elementwise import ELEMENT_TYPES
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant
 from baton.frontend.onnx.weights import numpy_dtype
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import move_axis, narrow
+from baton.ir.composing.tensor import Tensor, apply, constant
 from baton.support.limits import check_table
 
 

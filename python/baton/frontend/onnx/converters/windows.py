@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import along, cast, merge_axes, reshape
-from baton.frontend.onnx.checks import non_negative
 from baton.frontend.onnx.converters.reduction import lp_norm, lp_power, lp_root
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.loops import Iteration, loop
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply, constant
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import along, cast, merge_axes, reshape
+from baton.ir.composing.checks import non_negative
+from baton.ir.composing.loops import Iteration, loop
+from baton.ir.composing.tensor import Tensor, apply, constant
 from baton.ir.dialect import DYNAMIC
 from baton.ir.dialect.types import is_float
 from baton.ir.window import WindowAxis, window_axes

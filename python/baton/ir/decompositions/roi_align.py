@@ -8,22 +8,47 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from baton.frontend.onnx import arrays
-from baton.frontend.onnx.arrays import along, arange, cast, clip, maximum, take, where
-from baton.frontend.onnx.checks import checked, non_negative
-from baton.frontend.onnx.converters.sampling import Tap, like, linear_taps, locate
-from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.loops import Iteration, loop, row_of
-from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, size_of, to_formulas
+from baton.ir.composing import arrays
+from baton.ir.composing.arrays import (
+    along,
+    arange,
+    cast,
+    clip,
+    maximum,
+    take,
+    where,
+    widen,
+)
+from baton.ir.composing.checks import checked
+from baton.ir.composing.loops import Iteration, loop, row_of
+from baton.ir.composing.tensor import (
+    Extent,
+    Tensor,
+    apply,
+    constant,
+    size_of,
+    to_formulas,
+)
+from baton.ir.decompositions.registry import Attrs, decomposition, relayout
+from baton.ir.decompositions.sampling import Tap, like, linear_taps, locate
 
 _LARGEST_RATIO_AT_ONCE = 2
 _MOST_SAMPLES = 2**24
 _RANK = 5  # without the channels
+
+
+class Bins(NamedTuple):
+    """How RoiAlign divides a roi, and pools each part."""
+
+    counts: Sequence[int]  # of rows and of columns
+    scale: float  # from a roi's coordinates to the image's
+    samples: int  # along each axis of a bin; if it is not positive, the bin's size decides
+    mode: str  # avg; max; or max_tap, for the largest of the weighted pixels that samples read
+    is_centred: bool = False
 
 
 class _Side(NamedTuple):
@@ -55,16 +80,15 @@ def _one(vector: Tensor, position: Tensor) -> Tensor:
     return arrays.unsqueeze(row_of(vector, position), 0)
 
 
-def _read_sides(attrs: dict[str, Any], space: Sequence[Extent], rois: Tensor) -> list[_Side]:
-    is_centred = attrs.get("coordinate_transformation_mode") == "half_pixel"
-    corners = rois * attrs["spatial_scale"] - (0.5 if is_centred else 0)
+def _read_sides(how: Bins, space: Sequence[Extent], rois: Tensor) -> list[_Side]:
+    corners = rois * how.scale - (0.5 if how.is_centred else 0)
     left, top, right, bottom = arrays.unstack(corners, 1)
-    spans = (top, bottom, attrs["output_height"]), (left, right, attrs["output_width"])
+    spans = (top, bottom, how.counts[0]), (left, right, how.counts[1])
     sides = []
     for axis, ((start, end, bins), extent) in enumerate(zip(spans, space, strict=True)):
-        size = (end - start if is_centred else maximum(end - start, 1)) / bins
-        if attrs["sampling_ratio"] > 0:
-            samples = arrays.full(size.extents, attrs["sampling_ratio"], size.dtype)
+        size = (end - start if how.is_centred else maximum(end - start, 1)) / bins
+        if how.samples > 0:
+            samples = arrays.full(size.extents, how.samples, size.dtype)
         else:
             samples = maximum(apply("ceil", size), 0)
         sides.append(_Side(axis, extent, bins, start, size, samples))
@@ -82,21 +106,13 @@ def _accumulate(
     return loop(step, [start], arrays.to_extents(count)[0])[0]
 
 
-@converter(
-    "RoiAlign",
-    widen=True,
-    choices={
-        "mode": ("avg", "max"),
-        "coordinate_transformation_mode": ("half_pixel", "output_half_pixel"),
-    },
-)
-def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Tensor:
-    (batch, channels, *space), ratio = x.extents, call.attrs["sampling_ratio"]
-    is_mean = call.attrs["mode"] == "avg"
+def roi_align(x: Tensor, rois: Tensor, batch_indices: Tensor, how: Bins) -> Tensor:
+    """A roi is `[x1, y1, x2, y2]`. The image and the result have their channels first."""
+    (batch, channels, *space), ratio, is_mean = x.extents, how.samples, how.mode == "avg"
     combine = Tensor.__add__ if is_mean else maximum
     pixels = arrays.merge_axes(arrays.move_axis(x, 1, -1), 0, -1)
-    sides = _read_sides(call.attrs, space, rois)
-    images = take(arange(batch) * size_of(space), non_negative(batch_indices), 0)
+    sides = _read_sides(how, space, rois)
+    images = take(arange(batch) * size_of(space), batch_indices, 0)
 
     def pool(images: Tensor, sides: Sequence[_Side], *numbers: Tensor) -> Tensor:
         """The sum or the maximum of these samples of each bin."""
@@ -108,7 +124,8 @@ def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Ten
             weight = arrays.unsqueeze(arrays.as_tensor(row.weight * column.weight, found.dtype), -1)
             return where(arrays.unsqueeze(has_row & has_column, -1), found * weight, 0)
 
-        values = functools.reduce(combine, itertools.starmap(weighted, itertools.product(*taps)))
+        join = maximum if how.mode == "max_tap" else Tensor.__add__
+        values = functools.reduce(join, itertools.starmap(weighted, itertools.product(*taps)))
         return arrays.reduce("sum" if is_mean else "max", values, [3, 4])
 
     def pool_one(roi: Tensor, _: Sequence[Tensor]) -> Iteration:
@@ -137,3 +154,11 @@ def roi_align(call: Call, x: Tensor, rois: Tensor, batch_indices: Tensor) -> Ten
     counts = along(sides[0].samples * sides[1].samples, 0, 4)
     pooled = pooled / maximum(counts, 1) if is_mean else where(counts > 0, pooled, 0)
     return arrays.move_axis(pooled, -1, 1)
+
+
+@decomposition("vision.roi_align")
+def _roi_align(attrs: Attrs, x: Tensor, rois: Tensor) -> Tensor:
+    x, rois = relayout(widen(x), attrs.layout, "NCHW"), widen(rois)
+    corners, images = take(rois, [1, 2, 3, 4], 1), cast(take(rois, 0, 1), np.int64)
+    how = Bins(attrs.pooled_size, attrs.spatial_scale, attrs.sample_ratio, attrs.mode)
+    return relayout(roi_align(x, cast(corners, x.dtype), images, how), "NCHW", attrs.layout)

@@ -1,4 +1,4 @@
-"""Loops over the importer's tensors."""
+"""Loops over `Tensor`s."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mlir import ir
 
 from baton.errors import UnsupportedError
-from baton.frontend.onnx.arrays import (
+from baton.ir.composing.arrays import (
     arange,
     as_tensor,
     concatenate,
@@ -20,8 +20,16 @@ from baton.frontend.onnx.arrays import (
     to_vector,
     unsqueeze,
 )
-from baton.frontend.onnx.checks import checked
-from baton.frontend.onnx.tensor import Extent, Tensor, apply, constant, current_analysis, unpack
+from baton.ir.composing.checks import checked
+from baton.ir.composing.tensor import (
+    Extent,
+    Tensor,
+    apply,
+    constant,
+    current_analysis,
+    is_eager,
+    unpack,
+)
 from baton.ir.dialect import DYNAMIC, TensorSpec, build_if, build_while, ops
 from baton.ir.dialect.types import to_type
 from baton.support.limits import check_items
@@ -64,12 +72,15 @@ def loop(
     """
     proceed = constant(True) if proceed is None else proceed
     rows: list[Sequence[Tensor]] = []
-    while unroll and proceed.array is not None and not isinstance(limit, Tensor):
+    while (
+        (unroll or is_eager.get()) and proceed.array is not None and not isinstance(limit, Tensor)
+    ):
         if not proceed.array or (limit is not None and len(rows) >= limit):
-            if not rows:
+            if not rows and not is_eager.get():
                 break
             return [*carried, *(stack(column, 0) for column in zip(*rows, strict=True))]
-        check_items(len(rows) + 1, "iterations to unroll")
+        if not is_eager.get():
+            check_items(len(rows) + 1, "iterations to unroll")
         proceed, carried, emitted = step(constant(len(rows)), carried)
         rows.append(emitted)
     with current_analysis().in_region():
@@ -178,7 +189,7 @@ def _build_ragged_loop(
 def _settle_types(step: Step, carried: Sequence[Tensor]) -> tuple[list[TensorSpec], Iteration]:
     """The types that the carried values keep, and an iteration on those types.
 
-    Each trial is a loop that nothing uses, so the import ends by erasing it.
+    Each trial is a loop that nothing uses, which whoever builds the function erases in the end.
     """
     initial = to_tuple([constant(0), *carried])
     specs = [each.spec for each in carried]

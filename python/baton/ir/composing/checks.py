@@ -1,0 +1,55 @@
+"""Conditions that a program checks as it runs.
+
+The dialect has no assertion, so each is an index that is out of range if the condition fails.
+"""
+
+import numpy as np
+from mlir import ir
+
+from baton.errors import ModelError
+from baton.ir.composing.arrays import (
+    as_tensor,
+    cast,
+    equal,
+    reduce,
+    take,
+    to_extents,
+    unsqueeze,
+    where,
+)
+from baton.ir.composing.tensor import Extent, Tensor, current_sizes, to_formulas
+from baton.ir.native import native
+from baton.support.limits import MOST_ELEMENTS
+
+
+def checked(x: Tensor, holds: Tensor, problem: str) -> Tensor:
+    """`x`, whose elements cannot be read unless the scalar `holds` is true.
+
+    `problem` follows the node's name in the error.
+    """
+    with ir.Location.name(", ".join([*native.location_names(ir.Location.current), problem])):
+        return take(unsqueeze(x, 0), as_tensor(~holds), 0)
+
+
+def checked_same(a: Extent, b: Extent, x: Tensor | None = None) -> Tensor | None:
+    """`x`, or a flag, checked for two extents being equal. None if a guard can see to that."""
+    if isinstance(a, int) and isinstance(b, int):
+        if a != b:
+            raise ModelError(f"the extents {a} and {b} must be equal")
+    elif not (pair := to_formulas(a, b)) or not current_sizes().require_equal(*pair):
+        fits = equal(as_tensor(a), as_tensor(b))
+        return checked(fits if x is None else x, fits, "whose extents must be equal")
+    return None
+
+
+def non_negative(indices: Tensor) -> Tensor:
+    """For an op that does not count from the end: a negative index is beyond every extent."""
+    indices = cast(indices, np.int64)
+    return where(indices < 0, 2 * MOST_ELEMENTS, indices)
+
+
+def checked_extents(x: Tensor, role: str) -> list[Extent]:
+    """As `to_extents`, for an operand that must not be negative."""
+    x = cast(x, np.int64)
+    holds = reduce("all", x >= 0, range(x.rank))
+    return to_extents(checked(x, holds, f"whose {role} is negative"))
