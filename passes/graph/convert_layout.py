@@ -1,6 +1,7 @@
 """Moves the named operators to the given layouts, and lets the ops after them follow.
 
-Convolutions, pools and resizes can be named. Other operators need a hook, or stay as they are.
+Convolutions (QNN's too), pools, resizes and the ops on regions of interest can be named. Other
+operators need a hook, or stay as they are.
 """
 
 import itertools
@@ -16,6 +17,7 @@ from baton.passes.host.callbacks import find_callback
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
+_WITH_KERNELS = (*CONVOLUTIONS, "nn.deformable_conv2d", "qnn.conv2d", "qnn.conv2d_transpose")
 _DEFAULT = "default"
 _KERNEL_LAYOUTS = {
     "NCW": "OIW",
@@ -34,13 +36,14 @@ def _default_kernel_layout(node: Node, data_layout: str) -> str:
     layout = _KERNEL_LAYOUTS[data_layout]
     if node.name.endswith("_transpose"):
         return "IO" + layout[2:] if layout.startswith("OI") else layout
-    return "HWOI" if data_layout == "NHWC" and is_depthwise(node) else layout
+    is_plain = node.name != "nn.deformable_conv2d"
+    return "HWOI" if data_layout == "NHWC" and is_plain and is_depthwise(node) else layout
 
 
 def _converted(node: Node, layouts: tuple[str, ...]) -> Call | None:
-    if node.name not in CONVOLUTIONS + IMAGE_OPS:
+    if node.name not in _WITH_KERNELS + IMAGE_OPS:
         return None
-    wanted = 2 if node.name in CONVOLUTIONS else 1
+    wanted = 2 if node.name in _WITH_KERNELS else 1
     if len(layouts) < wanted or (wanted == 2 and len(layouts) > 2):
         raise OptionError(f"{node.name} needs {wanted} layout(s), but has {list(layouts)}")
     data_layout = layouts[0]
@@ -76,7 +79,7 @@ def convert_layout(
     ask = find_callback(hook)
 
     def choose(node: Node) -> Call | None:
-        if node.name not in desired or (node.name in CONVOLUTIONS and next(layers) in skipped):
+        if node.name not in desired or (node.name in _WITH_KERNELS and next(layers) in skipped):
             return None
         return ask(node, desired[node.name]) or _converted(node, desired[node.name])
 

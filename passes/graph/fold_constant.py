@@ -3,9 +3,9 @@
 A constant is a `relay.constant`, or an `arith.constant` of a dense tensor.
 An item of a literal tuple becomes that field, constant or not. A branch on a constant becomes the
 side it takes, a let of a constant goes, and `shape_of` needs only a static shape. Ops without
-operands, stateful ops and the bodies of fused groups are left alone, and so is an op that would
-fail (it may never run) or whose result is past the limit on folded constants, or that has a formula
-of the function's sizes. Nothing is reassociated: `(x + c1) + c2` stays.
+operands, stateful ops, QNN's ops and the bodies of fused groups are left alone, and so is an op
+that would fail (it may never run) or whose result is past the limit on folded constants, or that
+has a formula of the function's sizes. Nothing is reassociated: `(x + c1) + c2` stays.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ from baton.ir.dialect.types import flatten, is_supported_tensor
 from baton.ir.folding import fold, room_for
 from baton.ir.meaning import MEANINGS, Value, evaluate
 from baton.ir.native import native
-from baton.passes.graph.matching import forward_literal_item, is_pointwise, with_type
+from baton.passes.graph.matching import QNN_OPS, forward_literal_item, is_pointwise, with_type
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -107,7 +107,7 @@ class _Folder:
             self._make_constant(value)
 
     def _result_of(self, node: Node) -> Value | None:
-        if node.name == "tuple" or node.name not in MEANINGS or node.schema.stateful:
+        if node.name in ("tuple", *QNN_OPS) or node.name not in MEANINGS or node.schema.stateful:
             return None
         if node.name in _SHAPE_QUERIES and (spec := spec_of(node.operands[0])).is_static:
             return evaluate(node, [np.broadcast_to(spec.dtype.type(0), spec.shape)])

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from mlir import ir
 
 from baton.errors import ModelError
-from baton.ir.dialect import Node, Pattern, constant_value, ops, producer, users
+from baton.ir.dialect import SCHEMAS, Node, Pattern, constant_value, ops, producer, users
 from baton.ir.dialect.control import fits
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type
@@ -18,6 +18,7 @@ GENERAL_RESHAPES = ("reshape", "sized.reshape")
 RESHAPES = (*GENERAL_RESHAPES, "squeeze", "expand_dims", "nn.batch_flatten")
 SLICES = ("strided_slice", "sized.slice")
 BROADCASTS = ("broadcast_to", "sized.broadcast_to")
+QNN_OPS = tuple(name for name, schema in SCHEMAS.items() if schema.family == "Qnn")
 
 GENERATORS = ("sized.range", "sized.values")
 """They have no operands, and an element costs less to compute than to load."""

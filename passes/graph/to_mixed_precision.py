@@ -32,10 +32,13 @@ _FOLLOWING = {
     *("nn.relu", "nn.leaky_relu", "nn.prelu", "nn.gelu", "nn.bias_add", "nn.softmax"),
     *(f"nn.{kind}_norm" for kind in ("layer", "instance", "group", "rms")),
     *(f"nn.{kind}_pool{rank}d" for kind in ("max", "avg") for rank in (1, 2, 3)),
-    *(f"nn.{scope}_{kind}_pool2d" for scope in ("global", "adaptive") for kind in ("max", "avg")),
+    *(f"nn.adaptive_{kind}_pool{rank}d" for kind in ("max", "avg") for rank in (1, 2, 3)),
+    *("nn.global_max_pool2d", "nn.global_avg_pool2d", "nn.fast_softmax"),
     *("reshape", "transpose", "squeeze", "expand_dims", "nn.batch_flatten", "layout_transform"),
     *("concatenate", "stack", "split", "strided_slice", "take", "gather", "reverse", "nn.pad"),
-    *("broadcast_to", "tile", "repeat", "nn.upsampling"),
+    *("broadcast_to", "tile", "repeat", "nn.upsampling", "nn.upsampling3d", "nn.mirror_pad"),
+    *("image.resize1d", "image.resize2d", "image.resize3d", "slice_like", "sliding_window"),
+    *("nn.depth_to_space", "nn.space_to_depth", "nn.batch_to_space_nd", "contrib_reverse_reshape"),
     *("sized.reshape", "sized.slice", "sized.broadcast_to"),
 }
 

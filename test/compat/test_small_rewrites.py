@@ -1,5 +1,7 @@
 """Relay's smaller rewrites: padding, dilation, division, long concatenations and the batch size."""
 
+import functools
+
 import numpy as np
 import pytest
 
@@ -110,3 +112,33 @@ def test_change_batch():
         transform.ChangeBatch({x: 2})(mod)
     with pytest.raises(OptionError, match="'y:0' is not NAME:AXIS, with a name among x, w"):
         baton.transform.Sequential(["relay-change-batch{data=y:0}"])(mod)
+
+
+def atrous(convolve, data, paddings=((2, 3), (3, 4)), crops=((0, 1), (0, 1)), fill=0):
+    spread = nn.space_to_batch_nd(data, [2, 3], paddings, fill)
+    return nn.batch_to_space_nd(convolve(spread), [2, 3], crops)
+
+
+def test_flatten_atrous_conv():
+    flatten, layouts = (
+        transform.FlattenAtrousConv(),
+        {"data_layout": "NHWC", "kernel_layout": "HWIO"},
+    )
+    x, w = tensors(x=(2, 7, 8, 4), w=(3, 3, 4, 5))
+    conv = functools.partial(nn.conv2d, weight=w, **layouts)
+    assert_becomes(flatten, atrous(conv, x), conv(x, padding=(2, 3, 2, 3), dilation=(2, 3)))
+    before = atrous(functools.partial(conv, padding=(1, 0), dilation=(2, 1)), x)
+    assert_becomes(flatten, before, conv(x, padding=(4, 3, 4, 3), dilation=(4, 3)))
+    assert_stays(flatten, atrous(functools.partial(conv, strides=2), x))
+    assert_stays(flatten, atrous(conv, x, fill=1))
+    assert_stays(flatten, atrous(conv, x, crops=((3, 0), (0, 0))))
+    assert "space" not in str(relay.optimize(baton.IRModule.from_expr(atrous(conv, x)), "llvm")[0])
+
+    def quantized(data, **attrs):
+        operands = data, const(random(3, 3, 4, 5, dtype="int8")), const(3), const(1)
+        return relay.qnn.conv2d(*operands, const(1.0), const(1.0), (3, 3), 5, **layouts, **attrs)
+
+    q = relay.var("q", shape=(2, 7, 8, 4), dtype="int8")
+    expected = quantized(q, padding=(2, 3, 2, 3), dilation=(2, 3))
+    assert_becomes(flatten, atrous(quantized, q, fill=3), expected)
+    assert_stays(flatten, atrous(quantized, q))

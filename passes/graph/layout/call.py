@@ -35,4 +35,6 @@ class Call:
         if not names:
             return None
         operands = [str(stated[name]) for name in names]
+        if self.name == "nn.deformable_conv2d":
+            operands.insert(1, operands[0])  # The offsets are stored as the data is.
         return operands, str(stated.get("out_layout") or operands[0])

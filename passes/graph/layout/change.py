@@ -24,6 +24,10 @@ class Change:
         """The size of the new block along `axis`, if there is one."""
         return self.new.blocks.get(self.old.letters[axis])
 
+    def keeps_whole(self, axis: int) -> bool:
+        """Whether both layouts store `axis` in one piece."""
+        return self.old.letters[axis].upper() not in {*self.old.blocks, *self.new.blocks}
+
     def without(self, axes: str) -> Change:
         """The change for what is left once these axes are gone."""
         return self._map(lambda layout: sublayout(layout, _except(layout.letters, axes)))

@@ -12,10 +12,19 @@ from baton.ir.geometry import reduced_axes
 from baton.ir.layout import Layout
 from baton.passes.graph.layout.broadcasting import follow_pointwise
 from baton.passes.graph.layout.change import Change, Plan
+from baton.passes.graph.layout.qnn import (
+    QNN_BINARY_OPS,
+    QNN_CONVERSIONS,
+    follow_binary,
+    follow_conversion,
+)
 from baton.passes.graph.layout.slices import follow_sized_slice, follow_slice
 from baton.passes.graph.matching import is_pointwise, is_tensor
 
 type Rule = Callable[[Node, Change], Plan | None]
+
+_ON_REGIONS = ("image.crop_and_resize", "vision.roi_align", "vision.roi_pool")
+_IN_TWO_LAYOUTS = (*_ON_REGIONS, "nn.depth_to_space", "nn.space_to_depth")
 
 
 def plan_to_follow(node: Node, changes: Sequence[Change | None], extended: bool) -> Plan | None:
@@ -24,7 +33,11 @@ def plan_to_follow(node: Node, changes: Sequence[Change | None], extended: bool)
         leader = _leader(node.operands, changes, extended)
         change = changes[leader]
         return follow_pointwise(node.operands, change, leader) if change else None
-    if node.name == "concatenate":
+    if node.name in QNN_BINARY_OPS:
+        leader = _leader(node.operands[:2], changes, extended)
+        change = changes[leader]
+        return follow_binary(node, change, leader) if change else None
+    if node.name in ("concatenate", "qnn.concatenate"):
         return _concatenate(node, changes, extended)
     rule = _RULES.get(node.name) or (_EXTENDED_RULES.get(node.name) if extended else None)
     if not rule or not changes[0] or not is_tensor(node.operands[0]):
@@ -69,13 +82,15 @@ def _image(node: Node, change: Change) -> Plan | None:
     seen = change.seen_as(Layout.parse(node.attrs.layout))
     if not seen or vars(node.attrs).get("out_layout") or set(seen.new.blocks) - set("NC"):
         return None
+    if node.name in _IN_TWO_LAYOUTS and str(seen.new) not in ("NCHW", "NHWC"):
+        return None
     return Plan([seen], [seen], {"layout": str(seen.new)})
 
 
 def _along_axis(node: Node, change: Change) -> Plan | None:
     """Ops that treat one axis specially, and all others alike."""
     axis = node.attrs.axis
-    if not _whole_axis(change, axis) or change.block(axis):
+    if not change.keeps_whole(axis):
         return None
     return Plan([change], [change], {"axis": change.position(axis)})
 
@@ -96,7 +111,7 @@ def _l2_normalize(node: Node, change: Change) -> Plan | None:
 
 
 def _instance_norm(node: Node, change: Change) -> Plan | None:
-    keeps_batch = _whole_axis(change, 0) and not change.block(0) and change.position(0) == 0
+    keeps_batch = change.keeps_whole(0) and change.position(0) == 0
     return _along_axis(node, change) if keeps_batch else None
 
 
@@ -107,7 +122,7 @@ def _take(node: Node, change: Change) -> Plan | None:
 
 def _concatenate(node: Node, changes: Sequence[Change | None], extended: bool) -> Plan | None:
     literal = producer(node.operands[0], "tuple")
-    if not literal:
+    if not literal or not any(changes := changes[: len(literal.operands)]):
         return None
     agreed = all(each == changes[0] for each in changes)
     change = next(filter(None, changes)) if agreed or extended else None
@@ -143,11 +158,19 @@ def _pad(node: Node, change: Change) -> Plan | None:
     return Plan([change], [change], {"pad_width": pad_width})
 
 
+def _slice_like(node: Node, change: Change) -> Plan | None:
+    """The tensor that gives the extents must have its axes in the same order as the data."""
+    if change.old.blocks or change.new.blocks or len(shape_of(node.operands[1])) != node.spec.rank:
+        return None
+    axes = node.attrs.axes and list(map(change.position, node.attrs.axes))
+    return Plan([change, change], [change], {"axes": axes})
+
+
 def _squeeze(node: Node, change: Change) -> Plan | None:
     shape, axes = shape_of(node.operands[0]), node.attrs.axis
     if axes is None:
         axes = [axis for axis, extent in enumerate(shape) if extent == 1]
-    if not all(_whole_axis(change, axis) and not change.block(axis) for axis in axes):
+    if not all(map(change.keeps_whole, axes)):
         return None
     dropped = "".join(change.old.letters[axis] for axis in axes)
     return Plan([change], [change.without(dropped)], {"axis": sorted(map(change.position, axes))})
@@ -184,7 +207,8 @@ def _reduction(node: Node, change: Change) -> Plan | None:
 
 def _is_image_op(name: str) -> bool:
     kinds = ("pool", "upsampling", "resize")
-    return "layout" in SCHEMAS[name].attributes and any(kind in name for kind in kinds)
+    is_resampling = "layout" in SCHEMAS[name].attributes and any(kind in name for kind in kinds)
+    return is_resampling or name in _IN_TWO_LAYOUTS
 
 
 def _is_reduction(name: str) -> bool:
@@ -195,18 +219,24 @@ def _is_reduction(name: str) -> bool:
 IMAGE_OPS = tuple(filter(_is_image_op, SCHEMAS))
 
 _RULES: dict[str, Rule] = {
-    **dict.fromkeys(IMAGE_OPS, _image),
+    **{name: _image for name in IMAGE_OPS if name not in _ON_REGIONS},
+    **dict.fromkeys(QNN_CONVERSIONS, follow_conversion),
     **dict.fromkeys(filter(_is_reduction, SCHEMAS), _reduction),
     "annotation.cast_hint": _unchanged,
     "annotation.checkpoint": _unchanged,
     "annotation.stop_fusion": _unchanged,
+    "device_copy": _unchanged,
     "nn.batch_norm": _along_axis,
     "nn.dropout": _unchanged,
     "nn.instance_norm": _instance_norm,
     "nn.l2_normalize": _l2_normalize,
     "nn.layer_norm": _along_axis,
+    "nn.lrn": _along_axis,
+    "nn.mirror_pad": _pad,
     "nn.pad": _pad,
+    "on_device": _unchanged,
     "sized.slice": follow_sized_slice,
+    "slice_like": _slice_like,
     "split": _split,
     "squeeze": _squeeze,
     "strided_slice": follow_slice,
@@ -216,6 +246,7 @@ _RULES: dict[str, Rule] = {
 
 # Relay has no rule for these.
 _EXTENDED_RULES: dict[str, Rule] = {
+    **dict.fromkeys(_ON_REGIONS, _image),
     "nn.bias_add": _along_axis,
     "nn.prelu": _along_axis,
     "repeat": _along_axis,

@@ -21,8 +21,9 @@ from baton.ir.target import Target as CompilerTarget
 from baton.passes.language.first_order_form import first_order_form, needs_evaluation
 from baton.passes.language.normal_forms import to_graph_normal_form
 from baton.passes.language.remove_unused_functions import remove_unused_functions
-from baton.relay import transform
-from baton.relay.executors import EXECUTORS
+from baton.relay import qnn, transform
+from baton.relay.executors import EXECUTORS, DebugExecutor, Runner
+from baton.relay.qnn.transform import with_users_choices
 from baton.relay.watching import run_watched
 from baton.runtime.module import Module
 from baton.runtime.ndarray import Device
@@ -140,6 +141,9 @@ def optimize(
     passes = [
         transform.RemoveUnusedFunctions(),
         transform.ToBasicBlockNormalForm(),
+        Sequential(
+            [qnn.transform.Legalize(), qnn.transform.CanonicalizeOps()], name="qnn.Legalize"
+        ),
         transform.Legalize(),
         transform.SimplifyInference(),
         transform.EliminateCommonSubexpr(),
@@ -151,6 +155,7 @@ def optimize(
         transform.SimplifyExpr(),
         transform.CanonicalizeCast(),
         transform.CanonicalizeOps(),
+        transform.FlattenAtrousConv(),
         transform.InferType(),
         transform.AlterOpLayout(),
         transform.SimplifyExprPostAlterOp(),
@@ -183,9 +188,10 @@ def build(
 
     def compiled(program: IRModule, opt_level: int) -> Any:
         run = functools.partial(run_watched, ctx)
+        program = with_users_choices(_with_distinct_inputs(program))
         with target:
             options = Options(machine, opt_level, run_optimization=run, **read_contexts(machine))
-            return compile_with(_with_distinct_inputs(program), options, [], None)
+            return compile_with(program, options, [], None)
 
     def optimize_later() -> IRModule:
         with PassContext(ctx.opt_level):
@@ -238,6 +244,13 @@ def _with_distinct_inputs(mod: IRModule) -> IRModule:
     return mod.with_function(ENTRY, main.rebuild([*params, body]))
 
 
+class _DebugExecutor(DebugExecutor):
+    """Like a build, it heeds QNN's hooks and the current `requantize_config`."""
+
+    def _prepare(self, mod: IRModule) -> Runner:
+        return super()._prepare(with_users_choices(mod))
+
+
 def create_executor(
     kind: str = "debug",
     mod: IRModule | None = None,
@@ -252,4 +265,5 @@ def create_executor(
         raise OptionError(f"unknown executor {kind!r}; there are {', '.join(EXECUTORS)}")
     mod = IRModule() if mod is None else with_params(mod, params)
     target = _as_target(target)
-    return EXECUTORS[kind](mod, device or ctx, target, lambda each: build(each, target).model)
+    executor = _DebugExecutor if kind == "debug" else EXECUTORS[kind]
+    return executor(mod, device or ctx, target, lambda each: build(each, target).model)

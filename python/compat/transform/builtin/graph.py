@@ -10,6 +10,7 @@ from baton.ir.module import ENTRY
 from baton.passes import format_pass, run_pipeline
 from baton.passes.graph.change_batch import with_batch
 from baton.target import Target
+from baton.transform.builtin.qnn import canonicalizing_text
 from baton.transform.builtin.table import TYPES, built_in, dialect_pass, users_attributes
 from baton.transform.context import PassContext
 from baton.transform.passes import DialectPass, ExprFunctionPass, Pass, PassInfo
@@ -27,6 +28,7 @@ __all__ = [
     "DivToMul",
     "DynamicToStatic",
     "FastMath",
+    "FlattenAtrousConv",
     "FoldConstant",
     "FoldConstantExpr",
     "FoldExplicitPadding",
@@ -59,16 +61,22 @@ def SimplifyExprPostAlterOp() -> Pass:
     return dialect_pass("SimplifyExprPostAlterOp", 0, "relay-simplify-expr")
 
 
+def _folding_text(fold_qnn: bool) -> str:
+    """QNN's calls fold as their ordinary forms, which depend on the current `requantize_config`."""
+    fold = "relay-fold-constant"
+    return f"{fold},{canonicalizing_text(constants_only=True)},{fold}" if fold_qnn else fold
+
+
 @built_in
 def FoldConstant(fold_qnn: bool = False) -> Pass:
-    """Evaluate the calls whose operands are all constants."""
-    return DialectPass(PassInfo(2, "FoldConstant"), lambda _: "relay-fold-constant")
+    """Evaluate the calls whose operands are all constants; QNN's only with `fold_qnn`."""
+    return DialectPass(PassInfo(2, "FoldConstant"), lambda _: _folding_text(fold_qnn))
 
 
 def FoldConstantExpr(expr: Expr, mod: IRModule | None = None, fold_qnn: bool = False) -> Any:
     """FoldConstant on one expression, whose global functions are in `mod`."""
     whole = IRModule.from_expr(expr, mod.functions if mod else None)
-    folded = whole.edited_as_mlir(lambda module: run_pipeline(module, "relay-fold-constant"))
+    folded = whole.edited_as_mlir(lambda module: run_pipeline(module, _folding_text(fold_qnn)))
     return folded[ENTRY] if isinstance(expr, Function) else folded[ENTRY].body
 
 
@@ -107,6 +115,12 @@ def CanonicalizeCast() -> Pass:
 def FoldExplicitPadding() -> Pass:
     """Merge a constant `nn.pad` into the padding of the convolution or pool after it."""
     return dialect_pass("FoldExplicitPadding", 0, "relay-fold-explicit-padding")
+
+
+@built_in
+def FlattenAtrousConv() -> Pass:
+    """Turn a convolution between `space_to_batch_nd` and `batch_to_space_nd` into a dilated one."""
+    return dialect_pass("FlattenAtrousConv", 0, "relay-flatten-atrous-conv")
 
 
 @built_in
