@@ -142,3 +142,11 @@ def test_flatten_atrous_conv():
     expected = quantized(q, padding=(2, 3, 2, 3), dilation=(2, 3))
     assert_becomes(flatten, atrous(quantized, q, fill=3), expected)
     assert_stays(flatten, atrous(quantized, q))
+
+
+def test_dynamic_to_static():
+    k, rewrite = relay.var("k", shape=(), dtype="int32"), transform.DynamicToStatic()
+    dynamic = relay.topk(image, k, ret_type="values")
+    assert_stays(rewrite, relay.topk(image, relay.abs(k), ret_type="values"))
+    bound = relay.bind(dynamic, {k: const(1) + const(2)})
+    assert_becomes(rewrite, bound, relay.topk(image, 3, ret_type="values"))

@@ -9,9 +9,10 @@ from baton.expr.nodes import Expr, Function, Var
 from baton.ir.module import ENTRY
 from baton.passes import format_pass, run_pipeline
 from baton.passes.graph.change_batch import with_batch
+from baton.passes.graph.dynamic_to_static import dynamic_to_static
 from baton.target import Target
 from baton.transform.builtin.qnn import canonicalizing_text
-from baton.transform.builtin.table import TYPES, built_in, dialect_pass, users_attributes
+from baton.transform.builtin.table import TYPES, built_in, dialect_pass, expr_pass, users_attributes
 from baton.transform.context import PassContext
 from baton.transform.passes import DialectPass, ExprFunctionPass, Pass, PassInfo
 from baton.transform.sequential import Sequential
@@ -194,8 +195,8 @@ def FastMath() -> Pass:
 
 @built_in
 def DynamicToStatic() -> Pass:
-    """Changes nothing: a shape that is given as an expression folds when its call is built."""
-    return DialectPass(PassInfo(2, "DynamicToStatic"), lambda _: "")
+    """Replace each `dyn.` call by the plain one, if what decides its shape is known."""
+    return expr_pass(PassInfo(2, "DynamicToStatic"), dynamic_to_static, ExprFunctionPass)
 
 
 def fusion_options(ctx: PassContext, target: Target | None) -> dict[str, Any]:
