@@ -328,6 +328,10 @@ def test_legalize_and_canonicalize():
 
 
 def test_fused_calls_compile():
+    halved = qnn.requantize(relay.var("x", shape=(), dtype="int8"), *UNIT, scale(2), zero(0))
+    mod = relay.transform.FuseOps()(baton.IRModule.from_expr(halved))
+    with qnn.op.requantize_config(rounding="TONEAREST"):
+        assert relay.create_executor("graph", mod).evaluate()(np.int8(-3)).numpy() == -2
     mod = relay.transform.FuseOps()(baton.IRModule.from_expr(layer()))
     runs = (relay.create_executor(kind, mod).evaluate() for kind in ("graph", "debug"))
     assert_close(*(run(drawn("uint8", 1, 16, 8, 8)).numpy() for run in runs))

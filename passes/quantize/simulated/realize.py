@@ -105,7 +105,7 @@ class _Realizer(Forward[_Scaled]):
 
     def _may_wrap(self, product: Call) -> bool:
         """With other dtypes than the usual ones, the headroom is the user's choice."""
-        limits = list(map(np.iinfo, self._factor_dtypes(product)))
+        limits = [np.iinfo(each) for each in self._factor_dtypes(product)]
         if self._wide != "int32" or any(each.bits > 8 for each in limits):
             return False
         return _depth(product) * math.prod(each.max for each in limits) > np.iinfo(self._wide).max
