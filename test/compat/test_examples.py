@@ -16,3 +16,9 @@ def test_relay_program(capsys):
 def test_custom_pass():
     result = subprocess.run(["lit", "-v", EXAMPLES / "custom_pass"], capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_relax_cudnn(capsys):
+    runpy.run_path(str(EXAMPLES / "relax_cudnn.py"))
+    printed = capsys.readouterr().out
+    assert "fused_relax_nn_conv2d_relax_add_relax_nn_relu_cudnn" in printed and "agrees" in printed
