@@ -1,7 +1,5 @@
 """FuseOpsByPattern, MergeCompositeFunctions, RunCodegen, and partitioning for cuDNN and oneDNN."""
 
-import itertools
-
 import numpy as np
 import pytest
 
@@ -19,6 +17,7 @@ from baton.script import relax as R
 from support.programs import assert_close, random
 from support.relax_programs import (
     ACTIVATIONS,
+    CUDNN_PROGRAMS,
     conv2d_module,
     conv2d_shapes,
     function_of,
@@ -256,26 +255,16 @@ def test_the_registry_lists_the_latest_first():
     assert [each.name for each in get_patterns_with_prefix("listed")] == ["listed.b", "listed.a"]
 
 
-@pytest.mark.parametrize(
-    ("layout", "dtype", "with_bias", "activation", "residual"),
-    list(
-        itertools.product(
-            ("NHWC", "NCHW"), ("float32", "float16"), (False, True), ACTIVATIONS, (None, R.add)
-        )
-    ),
-)
-def test_what_goes_to_cudnn(layout, dtype, with_bias, activation, residual):
-    mod = conv2d_module(
-        conv2d_shapes(layout, with_bias), dtype, layout, ACTIVATIONS[activation], residual
-    )
-    mod = partition_for_cudnn(mod)
-    has_relu = with_bias and activation == "relu"
-    name = f"fused_relax_nn_conv2d{'_relax_add' * with_bias}{'_relax_nn_relu' * has_relu}_cudnn"
-    assert mod["main"].body.blocks[0].bindings[0].value.op.name_hint == name
-    left = [f"relax.nn.{activation}"] * (activation != "none" and not has_relu)
-    assert operators_in(mod["main"]) == left + ["relax.add"] * bool(residual)
+@pytest.mark.parametrize("program", CUDNN_PROGRAMS, ids=str)
+def test_what_goes_to_cudnn(program):
+    mod, has_relu = partition_for_cudnn(program.module_and_inputs()[0]), program.fuses_relu
+    ending = "_relax_add" * program.with_bias + "_relax_nn_relu" * has_relu
+    name = mod["main"].body.blocks[0].bindings[0].value.op.name_hint
+    assert name == f"fused_relax_nn_conv2d{ending}_cudnn"
+    left = [f"relax.nn.{program.activation}"] * (program.activation != "none" and not has_relu)
+    assert operators_in(mod["main"]) == left + ["relax.add"] * program.has_residual
     composite = mod[name].body.blocks[0].bindings[0].value.attrs["Composite"]
-    assert composite == f"cudnn.conv2d.nhwc_ohwi{'_bias' * with_bias}{'_relu' * has_relu}"
+    assert composite == f"cudnn.conv2d.nhwc_ohwi{'_bias' * program.with_bias}{'_relu' * has_relu}"
 
 
 @pytest.mark.parametrize(

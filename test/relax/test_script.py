@@ -1,4 +1,4 @@
-"""`@R.function` and `@I.ir_module`, the text that they print as, and their way through the dialect."""
+"""`@R.function` and `@I.ir_module`, their printed text, and their way through the dialect."""
 
 import subprocess
 

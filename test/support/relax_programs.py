@@ -1,5 +1,8 @@
 """Relax programs as their users write them, and a way to run them."""
 
+import itertools
+from dataclasses import dataclass
+
 import numpy as np
 
 import baton
@@ -82,3 +85,44 @@ def small_integers(shapes, dtype):
     """Sums of their products are exact, even in float16."""
     generator = np.random.default_rng(0)
     return [generator.integers(-1, 2, shape).astype(dtype) for shape in shapes]
+
+
+@dataclass(frozen=True)
+class CudnnProgram:
+    layout: str
+    dtype: str
+    with_bias: bool
+    activation: str
+    has_residual: bool
+
+    def __str__(self):
+        words = self.with_bias and "bias", self.activation, self.has_residual and "residual"
+        return "-".join(filter(None, (self.layout, self.dtype, *words)))
+
+    def module_and_inputs(self, **sizes):
+        shapes = conv2d_shapes(self.layout, self.with_bias, **sizes)
+        steps = ACTIVATIONS[self.activation], R.add if self.has_residual else None
+        mod = conv2d_module(shapes, self.dtype, self.layout, *steps)
+        return mod, small_integers(shapes, self.dtype)
+
+    @property
+    def fuses_relu(self):
+        return self.with_bias and self.activation == "relu"
+
+    def remainder(self):
+        """What cuDNN leaves to generated kernels, as a program of its own."""
+        activation = None if self.fuses_relu else ACTIVATIONS[self.activation]
+
+        def body(y, data):
+            y = activation(y) if activation else y
+            return y + data if self.has_residual else y
+
+        return function_of(body, *[R.Tensor(conv2d_shapes(self.layout, False)[0], self.dtype)] * 2)
+
+
+CUDNN_PROGRAMS = [
+    CudnnProgram(*options)
+    for options in itertools.product(
+        ("NHWC", "NCHW"), ("float32", "float16"), (False, True), ACTIVATIONS, (False, True)
+    )
+]

@@ -11,15 +11,20 @@ import pytest
 from cudnn_stand_in import StandIn
 
 import baton
+from baton import relax
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
 from baton.offload.cudnn import library
+from baton.relax.backend.contrib.cudnn import partition_for_cudnn
+from baton.relax.block_builder import relax_functions
+from baton.relax.to_dialect import entry_to_dialect
 from baton.runtime.dlpack import tensor_in
 from baton.runtime.gpu import driver
 from baton.runtime.gpu.arrays import DeviceArray, to_gpu
 from support.gpu import teach_stand_in
 from support.gpu_programs import CUDNN_CASES, PROGRAMS
 from support.programs import assert_close, assert_same_outputs, random, trace
+from support.relax_programs import CUDNN_PROGRAMS, machine
 
 LIBCUDA = ctypes.CDLL("libcuda.so.1")
 WEIGHT = random(20, 12)
@@ -235,3 +240,21 @@ def test_cudnn_runs_with_and_without_a_graph(monkeypatch, fuses):
         for model.cuda_graph in (True, True, False):
             inputs["x0"] = inputs["x0"] + 1
             assert_same_outputs(model.run(inputs), interpret(module, inputs))
+
+
+@pytest.mark.parametrize("program", CUDNN_PROGRAMS[::9], ids=str)
+def test_relax_offloads_to_cudnn(monkeypatch, program):
+    monkeypatch.setattr(library, "load_library", lambda: StandIn(LIBCUDA, True))
+    library.open_library.cache_clear()
+    # The emulator takes no regions, but a kernel is known by its content.
+    remainder = relax_functions(program.remainder())
+    teach_stand_in(os.environ["STAND_IN_KERNELS"], entry_to_dialect(remainder, {}, "main"))
+    mod, (data, *weights) = program.module_and_inputs()
+    offloaded = relax.transform.RunCodegen()(partition_for_cudnn(mod))
+    on_cpu = machine(relax.transform.LegalizeOps()(mod))["main"]
+    for uses_graph in (True, False):
+        with baton.transform.PassContext(config={"relax.backend.use_cuda_graph": uses_graph}):
+            on_gpu, replays = machine(offloaded, "cuda")["main"], Counter("replays")
+        for x in (data, -data):
+            assert_close(on_gpu(x, *weights).numpy(), on_cpu(x, *weights).numpy())
+        assert replays() == 2 * uses_graph
