@@ -66,7 +66,7 @@ class OnnxWriter:
         return self._node("Transpose", x, perm=axes)
 
 
-def write_onnx(network: Callable[..., Any], shape: Sequence[int]) -> onnx.ModelProto:
+def write_onnx(network: Callable[..., Any], shape: Sequence[int | str]) -> onnx.ModelProto:
     """The network as a model whose input is called `input0`."""
     result = network(writer := OnnxWriter(), "input0")
     inputs = [helper.make_tensor_value_info("input0", onnx.TensorProto.FLOAT, shape)]

@@ -72,6 +72,9 @@ def _respelled(node: Node, x: Any = None, *others: Any) -> Any:
             turned = getattr(attrs, "transpose_a", False), getattr(attrs, "transpose_b", True)
             ranks = (len(shape_of(each)) for each in node.operands)
             return op.matmul(*map(_matrices, (x, *others), turned, ranks), attrs.out_dtype)
+        case "strided_slice" if attrs.slice_mode == "end" and attrs.axes is not None:
+            bounds = attrs.axes, attrs.begin, attrs.end, attrs.strides
+            return op.strided_slice(x, *bounds) if len(set(map(len, bounds))) == 1 else None
         case "take" if attrs.mode == "error" and attrs.axis is not None and not attrs.batch_dims:
             return op.take(x, *others, attrs.axis)
         case name if name in _REDUCTIONS and not attrs.exclude and attrs.axis != []:
