@@ -41,6 +41,7 @@ def _input(settings: Settings, from_linalg: str = "relay-from-linalg") -> Iterat
     yield from dataflow(settings)
     if not settings.is_lowered:
         yield from_linalg
+    yield "relay-qnn-canonicalize-ops"
     # Before sizes are named, which makes formulas of the shapes that decompositions compute.
     yield "relay-decompose"
     yield _name_sizes(settings)

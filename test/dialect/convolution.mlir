@@ -162,3 +162,30 @@ func.func @column_count(%a: tensor<1x3x4x11xf32>) {
     : (tensor<1x3x4x11xf32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @deformable_weight(%a: tensor<1x3x4x4xf32>, %b: tensor<1x2x4x4xf32>, %c: tensor<5x2x1x1xf32>) {
+  // expected-error @+1 {{data has 3 channels}}
+  %0 = relay.nn.deformable_conv2d %a, %b, %c
+    : (tensor<1x3x4x4xf32>, tensor<1x2x4x4xf32>, tensor<5x2x1x1xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @deformable_groups(%a: tensor<1x3x4x4xf32>, %b: tensor<1x4x4x4xf32>, %c: tensor<5x3x1x1xf32>) {
+  // expected-error @+1 {{2 groups do not divide 3 channels}}
+  %0 = relay.nn.deformable_conv2d %a, %b, %c {deformable_groups = 2}
+    : (tensor<1x3x4x4xf32>, tensor<1x4x4x4xf32>, tensor<5x3x1x1xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @deformable_offsets(%a: tensor<1x3x4x4xf32>, %b: tensor<1x2x4x4xf32>, %c: tensor<5x3x2x2xf32>) {
+  // expected-error @+1 {{needs offsets of the NCHW shape [1, 8, 3, 3]}}
+  %0 = relay.nn.deformable_conv2d %a, %b, %c
+    : (tensor<1x3x4x4xf32>, tensor<1x2x4x4xf32>, tensor<5x3x2x2xf32>) -> tensor<f32>
+  return
+}

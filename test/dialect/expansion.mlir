@@ -82,9 +82,9 @@ func.func @cropped_away(%a: tensor<3xf32>, %b: tensor<f32>) {
 
 // -----
 
-func.func @vector_value(%a: tensor<3xf32>, %b: tensor<1xf32>) {
+func.func @vector_value(%a: tensor<3xf32>, %b: tensor<2xf32>) {
   // expected-error @+1 {{pad_value must be a scalar}}
-  %0 = relay.nn.pad %a, %b {pad_width = [[1, 1]]} : (tensor<3xf32>, tensor<1xf32>) -> tensor<f32>
+  %0 = relay.nn.pad %a, %b {pad_width = [[1, 1]]} : (tensor<3xf32>, tensor<2xf32>) -> tensor<f32>
   return
 }
 
@@ -143,5 +143,53 @@ func.func @unknown_method(%a: tensor<1x3x4x4xf32>) {
 func.func @interpolated_integers(%a: tensor<1x3x4x4xi8>) {
   // expected-error @+1 {{can only interpolate floats}}
   %0 = relay.nn.upsampling %a {method = "bilinear"} : (tensor<1x3x4x4xi8>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @mirror_widths(%a: tensor<3xf32>) {
+  // expected-error @+1 {{each pair of pad_width must be from 0}}
+  %0 = relay.nn.mirror_pad %a {pad_width = [[1, -1]]} : (tensor<3xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @mirror_empty(%a: tensor<0xf32>) {
+  // expected-error @+1 {{cannot pad an empty axis}}
+  %0 = relay.nn.mirror_pad %a {pad_width = [[1, 1]]} : (tensor<0xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @mirror_mode(%a: tensor<3xf32>) {
+  // expected-error @+1 {{mode must be one of}}
+  %0 = relay.nn.mirror_pad %a {pad_width = [[1, 1]], mode = "EDGE"} : (tensor<3xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @dilate_strides(%a: tensor<3x4xf32>) {
+  // expected-error @+1 {{strides must have 2 value(s)}}
+  %0 = relay.nn.dilate %a {strides = [2]} : (tensor<3x4xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @grid_of_matrix(%a: tuple<tensor<3x4xf32>>) {
+  // expected-error @+1 {{needs vectors or scalars}}
+  %0 = relay.meshgrid %a : (tuple<tensor<3x4xf32>>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @grid_indexing(%a: tuple<tensor<3xf32>>) {
+  // expected-error @+1 {{indexing must be one of}}
+  %0 = relay.meshgrid %a {indexing = "ji"} : (tuple<tensor<3xf32>>) -> tensor<f32>
   return
 }

@@ -88,3 +88,35 @@ func.func @batches(%a: tensor<2x2x3xf32>, %b: tensor<5x4x3xf32>) {
   %0 = relay.nn.batch_matmul %a, %b : (tensor<2x2x3xf32>, tensor<5x4x3xf32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @einsum_terms(%a: tuple<tensor<3xf32>>) {
+  // expected-error @+1 {{has 2 term(s) for 1 tensor(s)}}
+  %0 = relay.einsum %a {equation = "i,i"} : (tuple<tensor<3xf32>>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @einsum_rank(%a: tuple<tensor<3xf32>>) {
+  // expected-error @+1 {{does not fit rank 1}}
+  %0 = relay.einsum %a {equation = "ij"} : (tuple<tensor<3xf32>>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @einsum_extents(%a: tuple<tensor<3xf32>, tensor<4xf32>>) {
+  // expected-error @+1 {{gives a letter two extents}}
+  %0 = relay.einsum %a {equation = "i,i"} : (tuple<tensor<3xf32>, tensor<4xf32>>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @einsum_result(%a: tuple<tensor<3xf32>>) {
+  // expected-error @+1 {{must have distinct letters of the terms}}
+  %0 = relay.einsum %a {equation = "i->j"} : (tuple<tensor<3xf32>>) -> tensor<f32>
+  return
+}

@@ -94,3 +94,19 @@ func.func @l2_axes(%a: tensor<2x3xf32>) {
   %0 = relay.nn.l2_normalize %a {eps = 1.0, axis = [1, -1]} : (tensor<2x3xf32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @lrn_axis(%a: tensor<3xf32>) {
+  // expected-error @+1 {{axis 1 is out of range}}
+  %0 = relay.nn.lrn %a : (tensor<3xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @lrn_size(%a: tensor<1x3x4x4xf32>) {
+  // expected-error @+1 {{size must be odd}}
+  %0 = relay.nn.lrn %a {size = 4} : (tensor<1x3x4x4xf32>) -> tensor<f32>
+  return
+}

@@ -81,3 +81,12 @@ func.func @adaptive_zero(%a: tensor<1x3x4x4xf32>) {
   %0 = relay.nn.adaptive_avg_pool2d %a {output_size = [0]} : (tensor<1x3x4x4xf32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @adaptive_sizes(%a: tensor<1x2x4x4x4xf32>) {
+  // expected-error @+1 {{output_size must have 3 value(s)}}
+  %0 = relay.nn.adaptive_avg_pool3d %a {output_size = [2, 2]}
+    : (tensor<1x2x4x4x4xf32>) -> tensor<f32>
+  return
+}

@@ -79,3 +79,28 @@ func.func @collapse_rank(%a: tensor<3xf32>, %b: tensor<1x3xf32>) {
   %0 = relay.collapse_sum_like %a, %b : (tensor<3xf32>, tensor<1x3xf32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @loss_targets(%a: tensor<3x4xf32>, %b: tensor<4xi32>, %c: tensor<4xf32>) {
+  // expected-error @+1 {{needs targets of shape [3]}}
+  %0 = relay.nn.nll_loss %a, %b, %c : (tensor<3x4xf32>, tensor<4xi32>, tensor<4xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @loss_weights(%a: tensor<3x4xf32>, %b: tensor<3xi32>, %c: tensor<3xf32>) {
+  // expected-error @+1 {{needs weights of shape [4]}}
+  %0 = relay.nn.nll_loss %a, %b, %c : (tensor<3x4xf32>, tensor<3xi32>, tensor<3xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @loss_reduction(%a: tensor<3x4xf32>, %b: tensor<3xi32>, %c: tensor<4xf32>) {
+  // expected-error @+1 {{reduction must be one of}}
+  %0 = relay.nn.nll_loss %a, %b, %c {reduction = "max"}
+    : (tensor<3x4xf32>, tensor<3xi32>, tensor<4xf32>) -> tensor<f32>
+  return
+}

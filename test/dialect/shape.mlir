@@ -138,3 +138,11 @@ func.func @uneven_block(%a: tensor<2x3xf32>) {
     : (tensor<2x3xf32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @reverse_reshape(%a: tensor<2x3xf32>) {
+  // expected-error @+1 {{cannot reshape [2, 3] to [4, 0]}}
+  %0 = relay.contrib_reverse_reshape %a {newshape = [4, 0]} : (tensor<2x3xf32>) -> tensor<f32>
+  return
+}

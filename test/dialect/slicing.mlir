@@ -180,3 +180,19 @@ func.func @unknown_take_mode(%a: tensor<3xf32>, %b: tensor<2xi32>) {
   %0 = relay.take %a, %b {mode = "raise"} : (tensor<3xf32>, tensor<2xi32>) -> tensor<f32>
   return
 }
+
+// -----
+
+func.func @like_lacks_axis(%a: tensor<3x4xf32>, %b: tensor<2xf32>) {
+  // expected-error @+1 {{cannot slice [3, 4] like [2] along axis 1}}
+  %0 = relay.slice_like %a, %b {axes = [1]} : (tensor<3x4xf32>, tensor<2xf32>) -> tensor<f32>
+  return
+}
+
+// -----
+
+func.func @like_is_longer(%a: tensor<3x4xf32>, %b: tensor<5xf32>) {
+  // expected-error @+1 {{cannot slice [3, 4] like [5] along axis 0}}
+  %0 = relay.slice_like %a, %b : (tensor<3x4xf32>, tensor<5xf32>) -> tensor<f32>
+  return
+}

@@ -21,12 +21,22 @@ from support.operators import (
     valid,
 )
 
-FAMILIES = sorted({SCHEMAS[name].family for name in OPERATORS})
+FAMILIES, COMPOSITE_FAMILIES = (
+    sorted({SCHEMAS[name].family for name in OPERATORS if SCHEMAS[name].composite == composite})
+    for composite in (False, True)
+)
+
+
+def examples_of(family, composite):
+    schemas = (SCHEMAS[name] for name in OPERATORS)
+    return [example_case(x.name) for x in schemas if (x.family, x.composite) == (family, composite)]
 
 
 @pytest.fixture(scope="module")
-def examples():
-    return [example_case(name) for name in OPERATORS]
+def examples(request):
+    """A composite op is made of the others, so it is varied only in the full suite."""
+    is_full = request.config.getoption("--full")
+    return [example_case(name) for name in OPERATORS if is_full or not SCHEMAS[name].composite]
 
 
 def test_every_operator_has_a_lowering_or_a_decomposition():
@@ -35,8 +45,13 @@ def test_every_operator_has_a_lowering_or_a_decomposition():
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_examples(examples, family):
-    assert_cases_compile_right([case for case in examples if SCHEMAS[case.name].family == family])
+def test_examples(family):
+    assert_cases_compile_right(examples_of(family, composite=False))
+
+
+@pytest.mark.parametrize("family", COMPOSITE_FAMILIES)
+def test_composite_examples(family):
+    assert_cases_compile_right(examples_of(family, composite=True))
 
 
 def test_half_the_examples_in_one_other_dtype(examples):

@@ -1,7 +1,7 @@
 """What an imported model requires or assumes of its extents."""
 
 from baton.frontend.onnx.liveness import must_run
-from baton.ir.composing.checks import checked, checked_same  # noqa: F401
+from baton.ir.composing.checks import checked_same
 from baton.ir.composing.tensor import Extent, Tensor, are_same, current_sizes, to_formulas
 from baton.ir.dialect import constant_value, producer, spec_of
 from baton.ir.index import proves

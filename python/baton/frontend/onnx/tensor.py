@@ -1,3 +1,5 @@
 """The former place of `baton.ir.composing.tensor`."""
 
-from baton.ir.composing.tensor import *  # noqa: F403
+from baton.ir.composing.tensor import Tensor, apply
+
+__all__ = ["Tensor", "apply"]
