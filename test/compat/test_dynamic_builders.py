@@ -165,6 +165,9 @@ def test_the_shape_of_an_open_tensor_compiles_once():
 
 
 BAD = {
+    "crops more than": computed(
+        lambda x, w: relay.nn.pad(x, w), [X[0, 0]], i32([[-5, 0]]), gives=X
+    ),
     "stride is 0": computed(
         lambda x, s: relay.strided_slice(x, [0], [2], s), [X], i32([0]), gives=X
     ),

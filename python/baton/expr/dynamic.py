@@ -76,7 +76,7 @@ def call_static(call: Call, known: Mapping[Expr, Constant]) -> Call | None:
     args = [given.pop(each.name) for each in static.operands]
     if not all(each in known for each in given.values()):
         return None
-    attrs = dict(call.attrs or {}) | {key: known[each] for key, each in given.items()}
+    attrs: dict[str, Any] = {**(call.attrs or {}), **{key: known[x] for key, x in given.items()}}
     if "extents" in dynamic.attributes:
         shape, stated = attrs["shape"].data.numpy().tolist(), attrs.get("extents") or ()
         shape[: len(stated)] = [x if n < 0 else n for n, x in zip(stated, shape, strict=False)]

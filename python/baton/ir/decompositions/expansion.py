@@ -18,7 +18,7 @@ from baton.ir.composing.arrays import (
     unsqueeze,
     where,
 )
-from baton.ir.composing.checks import checked_extents
+from baton.ir.composing.checks import checked, checked_extents
 from baton.ir.composing.tensor import Extent, Tensor, apply, constant
 from baton.ir.decompositions.registry import Attrs, decomposition, number
 from baton.ir.dialect.types import is_float
@@ -68,7 +68,10 @@ def _one_hot(attrs: Attrs, indices: Tensor, on: Tensor, off: Tensor, depth: Tens
 
 @decomposition("dyn.nn.pad")
 def pad(attrs: Attrs, x: Tensor, widths: Tensor, value: Tensor) -> Tensor:
-    amounts = to_extents(reshape(widths, [2 * x.rank]))
+    widths = cast(reshape(widths, [x.rank, 2]), np.int64)
+    kept = arrays.to_vector(x.extents) + arrays.reduce("sum", minimum(widths, 0), [1])
+    widths = checked(widths, arrays.reduce("all", kept >= 0, [0]), "which crops more than an axis")
+    amounts = to_extents(widths)
     for axis, (before, after) in enumerate(itertools.batched(amounts, 2)):
         x = arrays.pad_axis(x, axis, before, after, scalar(value), attrs.pad_mode)
     return x

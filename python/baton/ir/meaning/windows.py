@@ -150,7 +150,7 @@ def adaptive_pool(node: Node, data: np.ndarray) -> np.ndarray:
     counts, axes = [extents[axis] for axis in space], tuple(range(2, data.ndim))
 
     def pool(window: Sequence[range]) -> np.ndarray:
-        seen = data[..., *(slice(each.start, each.stop) for each in window)]
+        seen = data[(slice(None),) * 2 + tuple(slice(each.start, each.stop) for each in window)]
         return average(seen, axes) if "avg" in node.name else seen.max(axes, keepdims=True)
 
     windows = itertools.product(*map(adaptive_windows, data.shape[2:], counts))

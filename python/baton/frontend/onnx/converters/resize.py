@@ -57,7 +57,9 @@ def resize(
     else:
         axes = _apply_scales(x, indices, _numbers(scales, "scales"))
     how = Method(
-        *(call.attrs[key] for key in ("mode", "coordinate_transformation_mode", "nearest_mode")),
+        mode=call.attrs["mode"],
+        transformation=call.attrs["coordinate_transformation_mode"],
+        rounding=call.attrs["nearest_mode"],
         cubic_coefficient=call.attrs["cubic_coeff_a"],
         excludes_outside=call.attrs["exclude_outside"],
         antialias=call.attrs.get("antialias", False),
