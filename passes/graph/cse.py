@@ -24,7 +24,8 @@ from baton.passes.host.rewriter import Rewriter
 def can_merge(node: Node) -> bool:
     if node.name in ("tuple_get_item", *GENERATORS):
         return True
-    return is_call(node) and not node.schema.stateful and bool(node.operands)
+    is_operator = is_call(node) or node.name == "custom"
+    return is_operator and not node.schema.stateful and bool(node.operands)
 
 
 def _prefixed_attributes(node: Node) -> Hashable:

@@ -44,7 +44,7 @@ def dataflow_graph(block: ir.Block, reach: int, patterns: Mapping[str, Pattern])
     lie between, or an opaque one. That keeps the time linear.
     """
     vertices = [
-        Vertex(node, index, _kind(node, patterns.get(node.name, node.schema.pattern)))
+        Vertex(node, index, _kind(node, _pattern(node, patterns)))
         for index, node in enumerate(post_order(block))
     ]
     by_op = {vertex.node.op: vertex for vertex in vertices}
@@ -74,6 +74,12 @@ def _find_dominator(vertex: Vertex, vertices: list[Vertex], reach: int) -> None:
             seen.add(earliest.dominator.index)
             heapq.heappush(frontier, earliest.dominator.index)
     vertex.dominator = vertices[frontier[0]]
+
+
+def _pattern(node: Node, patterns: Mapping[str, Pattern]) -> Pattern:
+    if node.name == "custom":
+        return Pattern(node.attrs.op_pattern)
+    return patterns.get(node.name, node.schema.pattern)
 
 
 def _kind(node: Node, pattern: Pattern) -> Pattern:

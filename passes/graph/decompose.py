@@ -1,7 +1,8 @@
 """Replaces each composite op, such as `image.resize2d` or `einsum`, by the ops that define it.
 
 A fused group that holds one is taken apart first, since those ops may need several kernels, or a
-loop. A function that belongs to another compiler stays as it is.
+loop. A function that belongs to another compiler stays as it is. A legalize hook is the definition
+of a `relay.custom`, so `relay-legalize-custom` comes first.
 """
 
 from mlir import ir
@@ -16,6 +17,7 @@ from baton.ir.meaning.composite import COMPOSITES
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.ir.shape_arithmetic import MOST_FORMULAS
+from baton.passes.graph.legalize_custom import legalize_custom
 from baton.passes.graph.matching import with_type
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
@@ -71,6 +73,7 @@ def _decompose_function(rewriter: Rewriter, function: ir.Operation) -> None:
 @register_pass("relay-decompose")
 def decompose_composites(rewriter: Rewriter) -> None:
     """Replace each composite op, such as `image.resize2d`, by the ops that define it."""
+    legalize_custom(rewriter)
     for function in (each.operation for each in functions(rewriter.root)):
         is_foreign = "relay.Compiler" in function.attributes
         if not is_foreign and native.find_ops(function, PREFIX, [], _NAMES):

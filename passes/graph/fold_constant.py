@@ -11,7 +11,7 @@ has a formula of the function's sizes. Nothing is reassociated: `(x + c1) + c2` 
 import numpy as np
 from mlir import ir
 
-from baton.errors import InputError
+from baton.errors import InputError, UnsupportedError
 from baton.ir.dialect import Node, constant_value, frozen, ops, producer, spec_of, users
 from baton.ir.dialect.constants import read_elements
 from baton.ir.dialect.types import flatten, is_supported_tensor
@@ -117,7 +117,7 @@ class _Folder:
             return None
         try:
             result = _evaluate(node, operands)
-        except InputError:
+        except (InputError, UnsupportedError):  # A user's operator may have no compute function.
             return None
         # A broadcast costs nothing until it becomes a constant.
         if result is None or _stored_elements(result) > room_for(operands):

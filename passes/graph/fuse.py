@@ -132,7 +132,7 @@ def _is_kernel(group: Sequence[Node]) -> bool:
     last = group[-1]
     if last.name in ("tuple", "tuple_get_item"):
         return len(group) > 1
-    return last.schema.operator and last.name != _BARRIER
+    return last.is_operator and last.name != _BARRIER
 
 
 @register_pass(

@@ -15,7 +15,7 @@ def legalize(rewriter: Rewriter, *, hook: str | None = None) -> None:
     """Replace each operator by what the callback `hook` builds for it."""
     replacement_for = find_callback(hook)
     with erasing_leftovers(rewriter):
-        for node in filter(is_call, rewriter.nodes()):
+        for node in (x for x in rewriter.nodes() if is_call(x) or x.name == "custom"):
             with rewriter.at(node):
                 value = replacement_for(node)
                 if value is not None and value != node.result:

@@ -14,7 +14,7 @@ import ml_dtypes
 import numpy as np
 from mlir import ir
 
-from baton.errors import InputError
+from baton.errors import InputError, UnsupportedError
 from baton.ir.dialect import constant_value, producer
 from baton.ir.folding import compact, fold
 from baton.ir.meaning import MEANINGS
@@ -64,7 +64,7 @@ def computed_value(value: ir.Value, depth: int = _LONGEST_CHAIN) -> np.ndarray |
         operands.append(data)
     try:
         result = fold(node, operands)
-    except InputError:
+    except (InputError, UnsupportedError):
         return None
     return result if isinstance(result, np.ndarray) else None
 

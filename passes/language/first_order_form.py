@@ -10,7 +10,7 @@ from baton.expr.module import IRModule
 from baton.expr.nodes import Constructor, Expr, Function, If, RefCreate, RefRead, RefWrite, Tuple
 from baton.expr.traversal import post_order
 from baton.expr.types import TupleType
-from baton.ir.dialect.types import DATA_ADVICE
+from baton.ir.dialect.types import VM_ADVICE
 from baton.ir.module import ENTRY
 from baton.passes.language.cps import to_cps, un_cps
 from baton.passes.language.dead_code_elimination import eliminate_dead_code
@@ -18,34 +18,51 @@ from baton.passes.language.functions import is_data
 from baton.passes.language.partial_evaluate import TooLongError, evaluated_functions
 from baton.passes.language.remove_unused_functions import remove_unused_functions
 
-ADVICE = 'so it cannot be compiled; relay.create_executor("debug") can run it'
+_REF_ADVICE = 'so it cannot be compiled; relay.create_executor("debug") can run it'
+_REFS = RefCreate, RefRead, RefWrite
 
 # Unfolding may make a program this many times as long, and this many lets longer.
-_MOST_GROWTH, _ALLOWANCE = 16, 20_000
+_MOST_GROWTH, ALLOWANCE = 16, 20_000
 
 
 def needs_evaluation(module: IRModule) -> bool:
     """Whether what `main` reaches has refs, data types or generic functions."""
     module = remove_unused_functions(module.clone()) if ENTRY in module else module
-    return _has(module, RefCreate, RefRead, RefWrite, Constructor, Match) or any(
+    return _has(module, *_REFS, Constructor, Match) or any(
         isinstance(node, Function) and node.type_params for node in _nodes(module)
     )
 
 
-def first_order_form(module: IRModule, entries: Sequence[str] = (ENTRY,)) -> IRModule:
+def first_order_form(
+    module: IRModule, entries: Sequence[str] = (ENTRY,), allowance: int = ALLOWANCE
+) -> IRModule:
     """A module without refs or data types whose `entries` compute the same. It may recurse."""
-    try:
-        result = _evaluated(module.clone(), entries)
-        if _has(result, RefCreate, Constructor) and _has(result, If):
-            result = _evaluated(_with_split_paths(result.typed(), entries), entries)
-    except TooLongError as error:
-        raise UnsupportedError(f"{error}, {ADVICE}") from None
+    result = _evaluated_away(module, entries, allowance, RefCreate, Constructor)
     if _has(result, Constructor, Match):
-        raise UnsupportedError(
-            f"the program has data types after partial evaluation, {DATA_ADVICE}"
-        )
-    if _has(result, RefCreate, RefRead, RefWrite):
-        raise UnsupportedError(f"the program has refs after partial evaluation, {ADVICE}")
+        raise UnsupportedError(f"the program has data types after partial evaluation, {VM_ADVICE}")
+    return result
+
+
+def without_refs(module: IRModule, entries: Sequence[str] = (ENTRY,)) -> IRModule:
+    """A module without refs whose `entries` compute the same."""
+    return (
+        _evaluated_away(module, entries, ALLOWANCE, RefCreate) if _has(module, *_REFS) else module
+    )
+
+
+def _evaluated_away(
+    module: IRModule, entries: Sequence[str], allowance: int, *unwanted: type
+) -> IRModule:
+    """Has no refs, and as few of the `unwanted` nodes as partial evaluation can leave."""
+    try:
+        result = _evaluated(module.clone(), entries, allowance)
+        if _has(result, *unwanted) and _has(result, If):
+            result = _evaluated(_with_split_paths(result.typed(), entries), entries, allowance)
+    except TooLongError as error:
+        advice = _REF_ADVICE if _has(module, *_REFS) else VM_ADVICE
+        raise UnsupportedError(f"{error}, {advice}") from None
+    if _has(result, *_REFS):
+        raise UnsupportedError(f"the program has refs after partial evaluation, {_REF_ADVICE}")
     return result
 
 
@@ -57,10 +74,10 @@ def _has(module: IRModule, *kinds: type) -> bool:
     return any(isinstance(node, kinds) for node in _nodes(module))
 
 
-def _evaluated(module: IRModule, entries: Sequence[str]) -> IRModule:
+def _evaluated(module: IRModule, entries: Sequence[str], allowance: int) -> IRModule:
     reachable = functools.partial(remove_unused_functions, entry_functions=tuple(entries))
     module = reachable(module)
-    module.update(evaluated_functions(module, _MOST_GROWTH * len(_nodes(module)) + _ALLOWANCE))
+    module.update(evaluated_functions(module, _MOST_GROWTH * len(_nodes(module)) + allowance))
     return reachable(eliminate_dead_code(reachable(module), inline_once=True))
 
 

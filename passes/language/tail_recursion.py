@@ -20,7 +20,7 @@ _DEEPEST = 64
 class _Tree:
     """A block. It ends in one of the `calls`, in a branch that leads to some, or in neither."""
 
-    block: ir.Block
+    ops: list[ir.Operation]  # as they were before the loop was built among them
     calls: list[ir.Operation]
     sides: list["_Tree"]
 
@@ -30,15 +30,15 @@ class _Tree:
 
 
 def _tree(block: ir.Block, mentions: Sequence[ir.Operation], depth: int = 0) -> _Tree:
-    *body, terminator = ops_of(block)
+    *body, terminator = own = ops_of(block)
     if not body or list(body[-1].results) != list(terminator.operands) or depth > _DEEPEST:
-        return _Tree(block, [], [])
+        return _Tree(own, [], [])
     if body[-1].name in ("relay.call", "func.call") and body[-1] in mentions:
-        return _Tree(block, body[-1:], [])
+        return _Tree(own, body[-1:], [])
     regions = body[-1].regions if body[-1].name == "relay.if" else ()
     sides = [_tree(region.blocks[0], mentions, depth + 1) for region in regions]
     calls = [call for side in sides for call in side.calls]
-    return _Tree(block, calls, sides if calls else [])
+    return _Tree(own, calls, sides if calls else [])
 
 
 def _copy(
@@ -49,7 +49,7 @@ def _copy(
 ) -> ir.Value:
     if not tree.sides:
         return finish(tree, copier)
-    *prefix, choice, _ = ops_of(tree.block)
+    *prefix, choice, _ = tree.ops
     copier.copy(prefix)
     needed = [side for side in tree.sides if is_needed(side)]
     if len(needed) == 1:
@@ -65,7 +65,7 @@ def _test(tree: _Tree, copier: Copier) -> ir.Value:
     """Whether the function calls itself again."""
     if not (tree.calls and tree.can_leave):
         return ops.constant(bool(tree.calls))
-    *prefix, choice, _ = ops_of(tree.block)
+    *prefix, choice, _ = tree.ops
     copier.copy(prefix)
     taken, other = tree.sides
     condition = copier[choice.operands[0]]
@@ -75,13 +75,15 @@ def _test(tree: _Tree, copier: Copier) -> ir.Value:
 
 
 def _next_state(leaf: _Tree, copier: Copier) -> ir.Value:
-    *prefix, call, _ = ops_of(leaf.block)
+    *prefix, call, _ = leaf.ops
     copier.copy(prefix)
     return ops.tuple(*(copier[each] for each in list(call.operands)[call.name == "relay.call" :]))
 
 
 def _result(leaf: _Tree, copier: Copier) -> ir.Value:
-    return copier.copy_block(leaf.block)[0]
+    *body, terminator = leaf.ops
+    copier.copy(body)
+    return copier[terminator.operands[0]]
 
 
 def make_loop(

@@ -11,19 +11,19 @@ from mlir import ir
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import Node, data, producer, users
-from baton.ir.dialect.types import DATA_ADVICE, holds_data_type
+from baton.ir.dialect.types import VM_ADVICE, holds_data_type
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.passes.host.expr_pass import public_functions, rewrite_as_exprs
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.language.copying import Copier, coerced, holds_function
-from baton.passes.language.first_order_form import ADVICE, first_order_form
+from baton.passes.language.first_order_form import ALLOWANCE, first_order_form
 from baton.passes.language.tail_recursion import make_loop
 from baton.support.limits import check_nodes
 from baton.support.recursion import depth_first
 
-_FOREIGN = "relay.Compiler"
+FOREIGN = "relay.Compiler"
 _VALUES = ("relay.function", "relay.call", "func.constant")
 _EVALUATED = (
     "relay.ref_create",
@@ -35,36 +35,44 @@ _EVALUATED = (
 
 
 @register_pass("relay-to-first-order", dialects=["func"])
-def to_first_order(rewriter: Rewriter) -> None:
-    """Remove lets, refs, data types, function values and tail recursion."""
-    _remove_language(rewriter)
+def to_first_order(rewriter: Rewriter, *, allowance: int = ALLOWANCE) -> None:
+    """Remove lets, refs, data types, function values and tail recursion.
+
+    Unfolding may make the program 16 times as long, and `allowance` lets longer.
+    """
+    _remove_language(rewriter, allowance)
     if definitions := data.definitions(rewriter.root):
         _erase_unused(rewriter)
         for function in functions(rewriter.root):
             if holds_data_type(function.type):
                 name = function.name.value
-                raise UnsupportedError(f"@{name} takes or gives a data type, {DATA_ADVICE}")
+                raise UnsupportedError(f"@{name} takes or gives a data type, {VM_ADVICE}")
         for op in definitions:
             rewriter.erase(op)
 
 
-def _remove_language(rewriter: Rewriter) -> None:
+def _remove_language(rewriter: Rewriter, allowance: int) -> None:
     if not any(_ops(rewriter, "relay.var", "relay.let", "func.call", *_VALUES, *_EVALUATED)):
         return
     if not any(_ops(rewriter, *_EVALUATED)) and not _reduce(rewriter):
         return
     entries = public_functions(rewriter.root)
-    rewrite_as_exprs(rewriter, lambda module: first_order_form(module, entries))
+    rewrite_as_exprs(rewriter, lambda module: first_order_form(module, entries, allowance))
     if obstacle := _reduce(rewriter):
-        raise UnsupportedError(f"{obstacle}, {ADVICE}")
+        raise UnsupportedError(f"{obstacle}, {VM_ADVICE}")
 
 
-def _reduce(rewriter: Rewriter) -> str | None:
-    """Gives what still stands in the way, if anything does."""
+def remove_lets(rewriter: Rewriter) -> None:
+    """Leaves only what the results need, which is right for a program without refs."""
     for op in _ops(rewriter, "relay.let", "relay.var"):
         with rewriter.at(op):
             rewriter.replace(op, coerced(list(op.operands)[-1], op.result.type))
     _erase_unused(rewriter)
+
+
+def _reduce(rewriter: Rewriter) -> str | None:
+    """Gives what still stands in the way, if anything does."""
+    remove_lets(rewriter)
     _make_loops(rewriter)
     while _inline_calls(rewriter):
         pass
@@ -87,7 +95,7 @@ def _ops(rewriter: Rewriter, *names: str) -> Iterator[ir.Operation]:
 
 def _is_foreign(op: ir.Operation) -> bool:
     while op.name != "func.func":
-        if _FOREIGN in (op := op.parent.operation).attributes:
+        if FOREIGN in (op := op.parent.operation).attributes:
             return True
     return False
 
@@ -95,6 +103,12 @@ def _is_foreign(op: ir.Operation) -> bool:
 def _symbol(op: ir.Operation) -> str | None:
     key = {"func.call": "callee", "func.constant": "value"}.get(op.name)
     return op.attributes[key].value if key else None
+
+
+def symbols_in(op: ir.Operation | ir.OpView) -> list[str]:
+    """The global functions that `op`, or an op inside it, mentions."""
+    ops = op.operation, *native.find_ops(op.operation, "func.c", [])
+    return [name for each in ops if (name := _symbol(each))]
 
 
 def _make_loops(rewriter: Rewriter) -> None:
@@ -173,14 +187,7 @@ def _is_higher_order(type_: ir.FunctionType) -> bool:
 
 
 def _mentions(rewriter: Rewriter) -> dict[str, set[str]]:
-    return {
-        function.name.value: {
-            name
-            for op in native.find_ops(function.operation, "func.c", [])
-            if (name := _symbol(op))
-        }
-        for function in functions(rewriter.root)
-    }
+    return {each.name.value: set(symbols_in(each)) for each in functions(rewriter.root)}
 
 
 def _reached(mentions: dict[str, set[str]], start: Iterable[str]) -> set[str]:

@@ -153,3 +153,15 @@ def test_a_subclass_of_the_terminals_plotter(capsys):
 
     relay_viz.RelayVisualizer(program(), {}, LoudPlotter(), TermVizParser()).render()
     assert "--CALL" in capsys.readouterr().out
+
+
+def test_matches_and_constructors():
+    module = relay.parse("""#[version = "0.0.5"]
+      type Box { Full(int32), Empty }
+      def @main(%x: int32) { match (Full(%x)) { Full(%y) => %y, _ => 0 } }""")
+    for parser in (relay_viz.DefaultVizParser(), TermVizParser()):
+        found = recorded(module, parser)
+        assert {("Constructor", "Full"), ("Match", "Full(%y)\n_")} <= set(found.nodes.values())
+        edges = [[found.nodes[end][0].split()[0] for end in edge] for edge in found.edges]
+        assert [start for start, end in edges if end == "Match"] == ["Call", "Var(Input)", "Const"]
+        assert ["Constructor", "Call"] in edges

@@ -11,6 +11,7 @@ from mlir import ir
 
 from baton.errors import UnsupportedError
 from baton.expr import origins as names
+from baton.expr.custom import read_custom
 from baton.expr.data_conversion import pattern_from_dialect, read_definitions
 from baton.expr.data_types import Definitions, TypeData
 from baton.expr.match import Clause, Match
@@ -176,8 +177,12 @@ class ExprReader:
                 if value is None or not isinstance(variable, Var):
                     return body
                 return Let(variable, value, body, span)
+        types = [each.checked_type for each in operands]
+        if node.name == "custom":
+            op, given = read_custom(node)
+            return Call(op, operands, given, types, span)
         attrs = Attrs(vars(node.attrs)) if node.schema.attributes else None
-        return Call(Op.get(node.name), operands, attrs, [x.checked_type for x in operands], span)
+        return Call(Op.get(node.name), operands, attrs, types, span)
 
     def _constructor(self, type_name: str, name: str) -> Constructor:
         return self.definitions[type_name].constructor(name)

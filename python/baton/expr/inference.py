@@ -8,6 +8,7 @@ from typing import Any
 
 from baton.errors import BatonError, ModelError
 from baton.expr.completeness import unmatched_cases
+from baton.expr.custom import CustomOp
 from baton.expr.data_types import Definitions, TypeData, definition_of, reached_definitions
 from baton.expr.kinds import kind_of
 from baton.expr.match import Match, Pattern, PatternConstructor, PatternTuple, PatternVar
@@ -102,6 +103,7 @@ class _Inference:
         self._signatures: dict[Function, FuncType] = {}
         self._type_args: dict[Expr, list[Type]] = {}
         self._copies: dict[Expr, Any] = {}
+        self._undecided: list[Call] = []  # whose operators' rules gave no answer
 
     def solve(self, roots: Iterable[Expr]) -> dict[Expr, Any]:
         """The typed copy of each node that the roots reach."""
@@ -123,6 +125,7 @@ class _Inference:
             for binder in binders.get(node, ()):
                 self._attempt(binder, self._bind)
             self._unifier.run_rules()
+        self._ask_undecided()
         self._default_type_arguments(order)
         # Inside a recursive function, its global is met before it comes in the order.
         for node in sorted(order, key=lambda each: not isinstance(each, GlobalVar)):
@@ -297,7 +300,8 @@ class _Inference:
     def _constrain_operator(self, call: Call) -> None:
         operands = [self._unifier.resolve(self._type(arg)) for arg in call.args]
         is_unknown = [isinstance(each, IncompleteType) for each in operands]
-        if any(is_unknown) and isinstance(operands[0], TensorType):
+        is_custom = isinstance(call.op, CustomOp)
+        if any(is_unknown) and isinstance(operands[0], TensorType) and not is_custom:
             for position, deduced in deduce_operands(call, operands[0]).items():
                 if is_unknown[position]:
                     operands[position] = self._unifier.unify(operands[position], deduced)
@@ -306,9 +310,24 @@ class _Inference:
         )
         if (unknown := next(pending, None)) is not None:
             self._wait(call, unknown)
-        else:
-            self._type_args[call] = operands
+            return
+        self._type_args[call] = operands
+        if not is_custom:
             self._give(call, result_type(call, operands))
+        elif (result := call.op.result_type(operands, call.attrs)) is not None:
+            self._give(call, result)
+        else:
+            self._type(call)
+            self._undecided.append(call)
+
+    def _ask_undecided(self) -> None:
+        """Asks users' rules again, for as long as that gets an answer from any."""
+        asked: list[Call] = []
+        while self._undecided != asked:
+            asked, self._undecided = self._undecided, []
+            for call in asked:
+                self._attempt(call, self._constrain)
+                self._unifier.run_rules()
 
     def _constrain_call(self, call: Call) -> None:
         callee = self._unifier.resolve(self._type(call.op))

@@ -6,7 +6,7 @@ import functools
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -214,28 +214,49 @@ class Constant(Expr):
         return Constant(self.data, self.span)
 
 
+class Argument(NamedTuple):
+    """What an operator's documentation says of an operand."""
+
+    name: str
+    type_info: str
+    description: str
+
+
 class Op(Expr):
     """There is one for each name. It holds a table of attributes, such as users' hooks."""
 
     hook = "op"
     name: str
     schema: OpSchema
+    arguments: Array
+    support_level = 10
+    attrs_type_key = ""
 
     def __init__(self, schema: OpSchema) -> None:
         self._set(name=_IN_RELAY.get(schema.name, schema.name), schema=schema)
-        self._built_in = {"TOpPattern": schema.pattern, "TOpIsStateful": schema.stateful}
+        self._set(arguments=Array(Argument(x.name, "Tensor", x.summary) for x in schema.operands))
+        self._num_inputs = len(schema.operands)
+        self._built_in: dict[str, Any] = {
+            "TOpPattern": schema.pattern,
+            "TOpIsStateful": schema.stateful,
+        }
         self._registered: dict[str, tuple[int, Any]] = {}
 
     @staticmethod
     def get(op_name: str) -> Op:
         op_name = _IN_DIALECT.get(op_name, op_name)
-        if (found := _OPS.get(op_name) or FOREIGN_OPERATORS.get(op_name)) is None:
+        if (found := OPERATORS.get(op_name) or FOREIGN_OPERATORS.get(op_name)) is None:
             raise UnsupportedError(f"there is no operator {op_name!r}")
         return found
 
     @staticmethod
+    def exists(op_name: str) -> bool:
+        """Whether an operator of any language, or another op of the dialect, has this name."""
+        return any(op_name in each for each in (OPERATORS, FOREIGN_OPERATORS, SCHEMAS, _IN_DIALECT))
+
+    @staticmethod
     def list_op_names() -> list[str]:
-        return list(_OPS)
+        return list(OPERATORS)
 
     @property
     def description(self) -> str:
@@ -243,7 +264,7 @@ class Op(Expr):
 
     @property
     def num_inputs(self) -> int:
-        return len(self.schema.operands)
+        return self._num_inputs
 
     def get_attr(self, attr_name: str) -> Any:
         if attr_name in self._registered:
@@ -275,7 +296,7 @@ class Op(Expr):
         return Op.get, (self.name,)
 
 
-_OPS = {
+OPERATORS = {
     name: Op(schema)
     for name, schema in SCHEMAS.items()
     if schema.operator and name not in _NOT_OPERATORS

@@ -144,8 +144,13 @@ def _attributes(attrs: Mapping[str, Any]) -> list[str]:
     return [f"{_key(key)}={_attribute(value)}" for key, value in attrs.items()]
 
 
+def is_plain_name(name: str) -> bool:
+    """Whether the text format can write this name of an operator or an attribute as it is."""
+    return bool(_NAME.fullmatch(name)) and name not in _KEYWORDS
+
+
 def _key(name: str) -> str:
-    return name if _NAME.fullmatch(name) and name not in _KEYWORDS else json.dumps(name)
+    return name if is_plain_name(name) else json.dumps(name)
 
 
 def _global_name(name: str) -> str:

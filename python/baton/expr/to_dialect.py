@@ -9,6 +9,7 @@ from mlir import ir
 
 from baton.errors import ModelError, UnsupportedError
 from baton.expr import origins as names
+from baton.expr.custom import CustomOp
 from baton.expr.data_conversion import pattern_to_dialect, write_definition
 from baton.expr.data_types import TypeData
 from baton.expr.inference import infer_functions
@@ -200,6 +201,9 @@ class ExprWriter:
 
     def _plain(self, node: Expr) -> ir.Value:
         match node:
+            case Call(op=CustomOp() as custom):
+                attributes = custom.dialect_attributes(node.attrs)
+                return self._create("custom", node, node.args, attributes).result
             case Call(op=Op() as op):
                 key = op, *(node.attrs or {}).items()
                 if key not in self._attributes:

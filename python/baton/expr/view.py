@@ -1,14 +1,14 @@
 """Shows ops to code that speaks of expressions, in the middle of a pass on the dialect."""
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from mlir import ir
 
 from baton.expr.from_dialect import ExprReader
 from baton.expr.inference import infer_new_nodes
-from baton.expr.nodes import Expr, Var, typed
+from baton.expr.nodes import Expr, TupleWrapper, Var, typed
 from baton.expr.to_dialect import ExprWriter
 from baton.expr.type_conversion import type_from_dialect
 from baton.ir.dialect import Node, producer
@@ -30,7 +30,7 @@ class ExprView:
             source = producer(value := pending[-1])
             if value in exprs:
                 pending.pop()
-            elif not source or not (source.schema.operator or source.name == "constant"):
+            elif not source or not (source.is_operator or source.name == "constant"):
                 type_ = type_from_dialect(value.type)
                 exprs[value] = typed(Var(_name(value), type_), type_)
                 self._variables[exprs[value]] = value
@@ -47,6 +47,18 @@ class ExprView:
         operands = {self._reader.exprs[value]: value for value in node.operands}
         writer.values = ChainMap(operands, self._variables)
         return [writer.write(infer_new_nodes(expr)) for expr in exprs]
+
+    def legalize(self, hook: Callable[..., Any], node: Node) -> ir.Value | None:
+        """Create the ops of what `hook(attrs, inputs, types)` gives for `node`, unless None."""
+        call = self.read(node)
+        new = hook(call.attrs, call.args, [*call.type_args, call.checked_type])
+        return None if new is None else self.write([hooks_answer(new)], node)[0]
+
+
+def hooks_answer(answer: Any) -> Any:
+    if not isinstance(answer, Expr | TupleWrapper):
+        raise TypeError(f"a hook must give an expression or None, not {type(answer).__name__}")
+    return answer.astuple() if isinstance(answer, TupleWrapper) else answer
 
 
 def _name(value: ir.Value) -> str:

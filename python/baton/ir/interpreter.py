@@ -33,7 +33,11 @@ class Closure:
     is_recursive: bool = False
 
 
-type Function = Closure | DataConstructor
+type External = Callable[[Sequence[Any]], list[Any]]
+"""Stands for a function without a body: from its arguments to its results."""
+
+type Function = Closure | DataConstructor | External
+type _Frame = tuple[ir.Block, Sequence[Any], Scope]  # a block, its arguments and its captures
 
 
 @dataclass(eq=False)
@@ -45,85 +49,104 @@ class Cell:
 
 @dataclass(frozen=True)
 class _Step:
-    op: ir.Operation
+    """An op, with all that is slow to read from it."""
+
+    name: str
     node: Node | None
     operands: list[ir.Value]
+    results: list[ir.Value]
+    blocks: list[ir.Block]
     captured: list[ir.Value]
     expiring: list[ir.Value]  # the values that no later op needs
-    detail: Any  # the op's constructor or patterns, which are slow to read
+    detail: Any  # its symbol, its constructor or its patterns
+    is_tail: bool  # whether its results are those of its block
 
 
 class Interpreter:
     """`meaning` works out each operator. A tool gives its own, to watch or change the results."""
 
-    def __init__(self, module: ir.Module | ir.Operation, meaning: Evaluate = evaluate) -> None:
+    def __init__(
+        self,
+        module: ir.Module | ir.Operation,
+        meaning: Evaluate = evaluate,
+        externals: Mapping[str, External] = {},
+    ) -> None:
         self._module = module
-        self._functions = {
-            each.name.value: Closure(each.entry_block, {}) for each in functions(module)
+        self._functions: dict[str, Function] = {
+            **{each.name.value: Closure(each.entry_block, {}) for each in functions(module)},
+            **externals,
         }
         self._meaning = meaning
         self._sizes: dict[str, int] = {}
-        self._steps: dict[ir.Block, list[_Step]] = {}
+        self._plans: dict[ir.Block, tuple[list[ir.Value], list[_Step]]] = {}
 
     def call(self, function: str | Function, arguments: Sequence[Value]) -> list[Value]:
         if isinstance(function, str):
             function = self._global(function)
-            if sizes := Sizes.of(function.block.owner.opview):
+            if isinstance(function, Closure) and (sizes := Sizes.of(function.block.owner.opview)):
                 self._sizes = sizes.bind([np.shape(leaf) for leaf in flatten(tuple(arguments))])
-        return run_recursive(self._apply(function, arguments))
+        started = _start(function, arguments)
+        return started if isinstance(started, list) else run_recursive(self._run_block(*started))
 
-    def _global(self, name: str) -> Closure:
+    def _global(self, name: str) -> Function:
         if name not in self._functions:
             raise UnsupportedError(f"@{name} has no body, so it cannot be interpreted")
         return self._functions[name]
 
-    def _apply(self, function: Function, arguments: Sequence[Any]) -> Run:
-        if isinstance(function, DataConstructor):
-            return [DataValue(function, tuple(arguments))]
-        arguments = [*arguments, function] if function.is_recursive else arguments
-        return (yield from self._run_block(function.block, arguments, function.captured))
-
     def _run_block(self, block: ir.Block, arguments: Sequence[Any], captured: Scope) -> Run:
-        if block not in self._steps:
-            self._steps[block] = _plan(block)
-        *body, terminator = self._steps[block]
-        values = captured | dict(zip(block.arguments, arguments, strict=True))
-        for step in body:
-            operands = [values[operand] for operand in step.operands]
-            inner = {value: values[value] for value in step.captured}
-            results = yield from self._run_op(step, operands, inner)
-            values.update(zip(step.op.results, results, strict=True))
-            for value in step.expiring:
-                del values[value]
-        return [values[operand] for operand in terminator.operands]
+        """A block in tail position takes this one's place, so a loop needs no more memory."""
+        while True:
+            if block not in self._plans:
+                self._plans[block] = list(block.arguments), _plan(block)
+            params, (*body, terminator) = self._plans[block]
+            values = captured | dict(zip(params, arguments, strict=True))
+            for step in body:
+                operands = [values[operand] for operand in step.operands]
+                inner = {value: values[value] for value in step.captured}
+                for value in step.expiring:
+                    del values[value]
+                if step.name == "relay.while":
+                    outcome: list[Any] | _Frame = yield from self._loop(step, operands, inner)
+                else:
+                    outcome = self._run_op(step, operands, inner)
+                if isinstance(outcome, tuple) and step.is_tail:
+                    block, arguments, captured = outcome
+                    break
+                results = (
+                    (yield self._run_block(*outcome)) if isinstance(outcome, tuple) else outcome
+                )
+                values.update(zip(step.results, results, strict=True))
+            else:
+                return [values[operand] for operand in terminator.operands]
 
-    def _run_op(self, step: _Step, operands: list[Any], captured: Scope) -> Run:
-        op, node = step.op, step.node
-        blocks = [region.blocks[0] for region in op.regions]
-        match op.name:
+    def _loop(self, step: _Step, state: list[Any], captured: Scope) -> Run:
+        while (yield self._run_block(step.blocks[0], state, captured))[0]:
+            state = yield self._run_block(step.blocks[1], state, captured)
+        return state
+
+    def _run_op(self, step: _Step, operands: list[Any], captured: Scope) -> list[Any] | _Frame:
+        """The op's results, or else the block that gives them."""
+        node, blocks = step.node, step.blocks
+        match step.name:
             case "func.call":
-                return (yield self._apply(self._global(op.attributes["callee"].value), operands))
+                return _start(self._global(step.detail), operands)
             case "func.constant":
-                return [self._global(op.attributes["value"].value)]
+                return [self._global(step.detail)]
             case "relay.call":
-                return (yield self._apply(operands[0], operands[1:]))
+                return _start(operands[0], operands[1:])
             case "relay.fused":
-                return (yield self._run_block(blocks[0], operands, {}))
+                return blocks[0], operands, {}
             case "relay.if":
-                return (yield self._run_block(blocks[0 if operands[0] else 1], [], captured))
+                return blocks[0 if operands[0] else 1], [], captured
             case "relay.match":
                 position, bound = choose_clause(step.detail, operands[0])
-                return (yield self._run_block(blocks[position], bound, captured))
+                return blocks[position], bound, captured
             case "relay.construct":
                 return [DataValue(step.detail, tuple(operands))]
             case "relay.constructor":
                 return [step.detail]
-            case "relay.while":
-                while (yield self._run_block(blocks[0], operands, captured))[0]:
-                    operands = yield self._run_block(blocks[1], operands, captured)
-                return operands
             case "relay.function":
-                return [Closure(blocks[0], captured, bool(Node(op).attrs.recursive))]
+                return [Closure(blocks[0], captured, step.detail)]
             case "relay.var" | "relay.let" | "relay.coerce":
                 return operands[-1:]
             case "relay.instantiate" | "relay.generalize":
@@ -136,7 +159,7 @@ class Interpreter:
                 operands[0].value = operands[1]
                 return [()]
         if not node:
-            raise UnsupportedError(f"{op.name} cannot be interpreted; only relay ops can")
+            raise UnsupportedError(f"{step.name} cannot be interpreted; only relay ops can")
         if node.name == "sized.name":
             self._sizes[node.attrs.size] = np.shape(operands[0])[node.attrs.axis]
         # Tuples may hold functions, which have no place in an operator's meaning.
@@ -145,28 +168,47 @@ class Interpreter:
         elif node.name == "tuple_get_item":
             result = operands[0][node.attrs.index]
         elif formula_attributes(node):
-            with op.context, op.location:
+            with node.op.context, node.op.location:
                 result = evaluate_by_name(node.name, with_numbers(node, self._sizes), operands)
         else:
             result = self._meaning(node, operands)
         return [result]
 
 
+def _start(function: Function, arguments: Sequence[Any]) -> list[Any] | _Frame:
+    if isinstance(function, DataConstructor):
+        return [DataValue(function, tuple(arguments))]
+    if not isinstance(function, Closure):
+        return function(arguments)
+    arguments = [*arguments, function] if function.is_recursive else arguments
+    return function.block, arguments, function.captured
+
+
 def _plan(block: ir.Block) -> list[_Step]:
-    steps = []
+    steps: list[_Step] = []
     needed_later: set[ir.Value] = set()
     for op in reversed([each.operation for each in block]):
-        operands = list(op.operands)
-        captured = captured_values(op) if len(op.regions) else []
-        expiring = {*operands, *captured} - needed_later
-        needed_later |= expiring
-        steps.append(_Step(op, Node.of(op), operands, captured, list(expiring), _detail(op)))
+        operands, results = list(op.operands), list(op.results)
+        blocks = [region.blocks[0] for region in op.regions]
+        captured = captured_values(op) if blocks else []
+        expiring = list({*operands, *captured} - needed_later)
+        needed_later.update(expiring)
+        is_tail = len(steps) == 1 and results == steps[0].operands
+        parts = operands, results, blocks, captured, expiring
+        steps.append(_Step(op.name, Node.of(op), *parts, _detail(op), is_tail))
     return steps[::-1]
 
 
 def _detail(op: ir.Operation) -> Any:
-    if op.name in ("relay.construct", "relay.constructor"):
-        return DataConstructor(*constructor_of(op))
+    match op.name:
+        case "func.call":
+            return op.attributes["callee"].value
+        case "func.constant":
+            return op.attributes["value"].value
+        case "relay.function":
+            return bool(Node(op).attrs.recursive)
+        case "relay.construct" | "relay.constructor":
+            return DataConstructor(*constructor_of(op))
     return read_patterns(op) if op.name == "relay.match" else None
 
 

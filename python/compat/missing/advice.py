@@ -52,7 +52,7 @@ ADVICE = {
         "use `autotvm.register_implementation` (docs/tuning.md)"
     ),
     "relay.backend.te_compiler relay.backend.compile_engine": (
-        "there is no compile engine to query or to clear; call `relay.build`"
+        "there is no compile engine to query, and only `get().clear()` is kept; call `relay.build`"
     ),
     "contrib.debugger contrib.debug_* runtime.profil*": (
         "use `baton profile` for times, and `baton check` for values (docs/debugging.md)"

@@ -106,7 +106,7 @@ def with_params(mod: IRModule, params: Mapping[str, Any] | None) -> IRModule:
     return mod.with_function(ENTRY, bind_params_by_name(mod[ENTRY], params))
 
 
-def _as_module(program: IRModule | Function) -> IRModule:
+def as_module(program: IRModule | Function) -> IRModule:
     if isinstance(program, Function):
         message = "pass an IRModule instead of a Function; see IRModule.from_expr"
         warnings.warn(message, DeprecationWarning, stacklevel=3)
@@ -116,7 +116,7 @@ def _as_module(program: IRModule | Function) -> IRModule:
     return program
 
 
-def _as_target(target: Any) -> Target:
+def as_target(target: Any) -> Target:
     if isinstance(target, Mapping) and "kind" not in target:
         target = list(target.values())
     if isinstance(target, list | tuple):
@@ -135,7 +135,7 @@ def optimize(
     mod: IRModule | Function, target: Any = None, params: Mapping[str, Any] | None = None
 ) -> tuple[IRModule, dict[str, Any]]:
     """Bind `params`, and run the passes of `build` under the current `PassContext`."""
-    mod, target = with_params(_as_module(mod), params), _as_target(target)
+    mod, target = with_params(as_module(mod), params), as_target(target)
     # A back end's functions stay global, which is how the driver finds them.
     is_partitioned = any("Compiler" in each.attrs for each in mod.functions.values())
     passes = [
@@ -181,9 +181,9 @@ def build(
     mod_name: str = "default",
 ) -> ExecutorFactoryModule:
     """Compile `main`. Baton has one executor and one runtime, so those choices change nothing."""
-    target = _as_target(target)
+    target = as_target(target)
     machine = CompilerTarget.parse(target.compiler_text)
-    mod = with_params(_as_dataflow(_as_module(ir_mod)), params)
+    mod = with_params(_as_dataflow(as_module(ir_mod)), params)
     ctx = PassContext.current()
 
     def compiled(program: IRModule, opt_level: int) -> Any:
@@ -260,10 +260,10 @@ def create_executor(
     *,
     ctx: Device | None = None,
 ) -> Any:
-    """`debug` interprets. `graph`, `vm` and `aot` compile; `vm` does so for each input shape."""
+    """`debug` interprets. `graph` and `aot` compile one graph, and `vm` all but refs."""
     if kind not in EXECUTORS:
         raise OptionError(f"unknown executor {kind!r}; there are {', '.join(EXECUTORS)}")
     mod = IRModule() if mod is None else with_params(mod, params)
-    target = _as_target(target)
+    target = as_target(target)
     executor = _DebugExecutor if kind == "debug" else EXECUTORS[kind]
     return executor(mod, device or ctx, target, lambda each: build(each, target).model)

@@ -1,22 +1,22 @@
 """Executors: what `create_executor` gives."""
 
-import contextlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from baton.errors import InputError, ModelError, UnsupportedError
+from baton.errors import InputError, UnsupportedError
 from baton.expr.module import IRModule
 from baton.expr.nodes import Constant, Expr, Function, GlobalVar, Tuple, Var
-from baton.expr.traversal import rewrite
-from baton.expr.types import TensorType, TupleType, Type
-from baton.expr.variables import free_vars, instantiate, substitute
-from baton.ir.dialect.types import flatten
+from baton.expr.types import TupleType, Type
+from baton.expr.variables import free_vars, substitute
 from baton.ir.interpreter import Interpreter
 from baton.ir.module import ENTRY
+from baton.passes import run_pipeline
 from baton.passes.language.remove_unused_functions import remove_unused_functions
-from baton.relay.backend.values import Values
+from baton.relay.backend.machine import CompiledRun
+from baton.relay.backend.programs import compile_main, with_main
+from baton.relay.backend.values import MachineValues, Values
 from baton.relay.ty import is_dynamic
 from baton.runtime import Model
 from baton.runtime.ndarray import Device, NDArray
@@ -71,21 +71,7 @@ class Executor:
             function = self.mod[expr]
             params = [Var(each.name_hint, each.type_annotation) for each in function.params]
             expr = Function(params, expr(*params), None, function.type_params)
-        main = expr if isinstance(expr, Function) else Function([], expr)
-        if ENTRY not in self.mod:
-            return self.mod.with_function(ENTRY, main)
-        # The module's own `main` may be called, so it steps aside.
-        moved = GlobalVar(max((key.name_hint for key in self.mod.functions), key=len) + "_")
-
-        def rename(old: Expr, new: Expr) -> Expr:
-            return moved if isinstance(old, GlobalVar) and old.name_hint == ENTRY else new
-
-        functions: dict[Any, Any] = {
-            rename(key, key): rewrite(function, rename)
-            for key, function in self.mod.functions.items()
-        }
-        functions[ENTRY] = rewrite(main, rename)
-        return IRModule(functions, self.mod.type_definitions, self.mod.attrs)
+        return with_main(self.mod, expr if isinstance(expr, Function) else Function([], expr))
 
     def _prepare(self, mod: IRModule) -> Runner:
         raise NotImplementedError
@@ -93,7 +79,10 @@ class Executor:
 
 class DebugExecutor(Executor):
     def _prepare(self, mod: IRModule) -> Runner:
-        interpreter = Interpreter(mod.to_mlir())
+        module = mod.to_mlir()
+        # A hook may need to see that an operand is a constant, which the interpreter cannot show.
+        run_pipeline(module, "relay-legalize-custom")
+        interpreter = Interpreter(module)
 
         def run(function: Any, arguments: list[Any]) -> Any:
             results = interpreter.call(function, arguments)
@@ -108,50 +97,21 @@ class GraphExecutor(Executor):
         if is_dynamic(mod[ENTRY].checked_type):
             message = f"the graph executor needs static shapes, not {mod[ENTRY].checked_type}"
             raise DynamicShapeError(f"{message}; use the vm executor")
-        return self._compile(mod)
-
-    def _compile(self, mod: IRModule) -> Runner:
-        model = self._build(mod)
-        names = list(model.inputs)
+        run = CompiledRun(self._build(mod))
 
         def nest(type_: Type, leaves: Iterator[np.ndarray]) -> Any:
             if isinstance(type_, TupleType):
                 return [nest(field, leaves) for field in type_.fields]
             return NDArray(next(leaves), self.device)
 
-        def run(arguments: list[Any]) -> Any:
-            outputs = model.run(dict(zip(names, flatten(tuple(arguments)), strict=True)))
-            return nest(mod[ENTRY].ret_type, iter(outputs.values()))
-
-        return run
+        return lambda arguments: nest(mod[ENTRY].ret_type, run(arguments))
 
 
-class VmExecutor(GraphExecutor):
-    """Compiles a function with `?` in its parameters once, for all shapes.
-
-    Where that fails, it infers the types again for each set of shapes, and compiles that.
-    """
-
+class VmExecutor(Executor):
     def _prepare(self, mod: IRModule) -> Runner:
-        main = mod[ENTRY]
-        if not is_dynamic(TupleType(main.checked_type.arg_types)):
-            return self._compile(mod)
-        compiled: dict[Type, Runner] = {}
-        general = None
-        with contextlib.suppress(InputError, ModelError, UnsupportedError):
-            general = self._compile(mod)
-
-        def run(arguments: list[Any]) -> Any:
-            if (types := _type_of(tuple(arguments))) not in compiled:
-                if general:
-                    with contextlib.suppress(InputError, ModelError, UnsupportedError):
-                        return general(arguments)
-                params = list(map(Var, (each.name_hint for each in main.params), types.parts))
-                static = Function(params, instantiate(main, params))
-                compiled[types] = self._compile(self._with_main(static).typed())
-            return compiled[types](arguments)
-
-        return run
+        call = compile_main(mod, self._build).call
+        values = MachineValues(mod.definitions, self.device, call)
+        return lambda arguments: values.to_python(call(ENTRY, arguments), mod[ENTRY].ret_type)
 
 
 EXECUTORS: dict[str, type[Executor]] = {
@@ -166,12 +126,6 @@ def _as_expr(value: Any) -> Expr:
     if isinstance(value, list | tuple):
         return Tuple(map(_as_expr, value))
     return value if isinstance(value, Expr) else Constant(value)
-
-
-def _type_of(value: Any) -> Type:
-    if isinstance(value, tuple):
-        return TupleType(map(_type_of, value))
-    return TensorType(value.shape, value.dtype)
 
 
 def _in_order(

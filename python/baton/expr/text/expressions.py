@@ -7,6 +7,7 @@ from typing import Any
 from lark import Token, Tree
 
 from baton.errors import BatonError
+from baton.expr.custom import CustomOp
 from baton.expr.match import (
     Clause,
     Match,
@@ -38,6 +39,7 @@ from baton.expr.operators import call_operator
 from baton.expr.text.source import Source
 from baton.expr.text.types import TypeReader
 from baton.expr.text.values import ValueReader
+from baton.expr.values import DictAttrs
 from baton.support.limits import MOST_NESTING
 from baton.support.recursion import Recursive, run_recursive
 
@@ -239,6 +241,8 @@ class ExpressionReader:
         return Call(callee, args, stored, type_args, self._source.span(tree))
 
     def _stored(self, tree: Tree, op: Op, attrs: Mapping[str, Any]) -> Any:
+        if isinstance(op, CustomOp):
+            return DictAttrs(attrs) if attrs else None
         try:
             return call_operator(op.name, (), attrs).attrs
         except (BatonError, TypeError, ValueError) as error:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from types import SimpleNamespace
 
@@ -23,11 +24,23 @@ class Node:
         self.op: ir.Operation = op.operation
         self.schema = SCHEMAS[self.op.name.removeprefix(PREFIX)]
         self.name = self.schema.name
+        if self.name == "custom":
+            self.schema = replace(self.schema, stateful=self.attrs.stateful)
 
     @staticmethod
     def of(op: ir.Operation | ir.OpView) -> Node | None:
         """The view of `op`, or None if it belongs to another dialect."""
         return Node(op) if op.operation.name.startswith(PREFIX) else None
+
+    @property
+    def op_name(self) -> str:
+        """As `name`, but for a `relay.custom` that of the operator which it calls."""
+        return self.attrs.op_name if self.name == "custom" else self.name
+
+    @property
+    def is_operator(self) -> bool:
+        """Whether it is a built-in operator, or one that a user has registered."""
+        return self.schema.operator or self.name == "custom"
 
     @property
     def operands(self) -> list[ir.Value]:

@@ -17,7 +17,7 @@ DYNAMIC = -1
 """An extent that is not known until run time."""
 
 TYPE_PREFIX = "!relay_ty."
-DATA_ADVICE = 'so it cannot be compiled as one graph; use relay.vm or create_executor("debug")'
+VM_ADVICE = 'so it cannot be compiled as one graph; use relay.vm or create_executor("debug")'
 
 type Shape = tuple[int, ...]
 
@@ -125,7 +125,7 @@ def from_type(type_: ir.Type) -> Spec:
     if isinstance(type_, ir.TupleType):
         return tuple(from_type(type_.get_type(i)) for i in range(type_.num_types))
     if holds_data_type(type_):
-        raise UnsupportedError(f"the program has the data type {type_}, {DATA_ADVICE}")
+        raise UnsupportedError(f"the program has the data type {type_}, {VM_ADVICE}")
     raise UnsupportedError(f"expected a ranked tensor or a tuple, but found {type_}")
 
 

@@ -36,7 +36,8 @@ def evaluate(node: Node, operands: Sequence[Value]) -> Value:
     """The result of `node` on these operands. It may share memory with them."""
     if node.name not in MEANINGS:
         raise UnsupportedError(f"relay.{node.name} has no NumPy meaning")
-    if all(_is_static(value.type) for value in (*node.operands, node.result)):
+    is_static = all(_is_static(value.type) for value in (*node.operands, node.result))
+    if is_static or node.name == "custom":
         return _apply(node, operands)
     # A meaning may rely on its node's types, so it gets a twin with the actual ones.
     with node.op.context, node.op.location:

@@ -120,7 +120,9 @@ class OperatorPattern(ExprPattern):
     """An operator, which is known here by its name alone."""
 
     def __init__(self, name: str) -> None:
-        if name not in SCHEMAS or not SCHEMAS[name].operator:
+        if name not in SCHEMAS and "operator" in ON_EXPRESSIONS:
+            ON_EXPRESSIONS["operator"](name)  # A user may have registered it. If not, this raises.
+        elif name not in SCHEMAS or not SCHEMAS[name].operator:
             raise UnsupportedError(f"there is no operator {name!r}")
         self.name = name
 

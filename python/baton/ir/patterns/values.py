@@ -8,6 +8,7 @@ from mlir import ir
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, SCHEMAS, Node, constant_value, producer, spec_of, users
+from baton.ir.dialect.custom import read_call_attrs
 from baton.ir.module import input_names
 from baton.ir.native import native
 from baton.ir.patterns import language as p
@@ -42,14 +43,14 @@ class _Values:
             return "op"
         if not (source := self._producer(node)):
             return "var"
-        return _KINDS.get(source.name, "call" if source.schema.operator else "var")
+        return _KINDS.get(source.name, "call" if source.is_operator else "var")
 
     def parts(self, node: Any) -> Sequence[Any]:
         if (kind := self.kind(node)) in ("op", "var"):
             return ()
         source = self._producer(node)
         if kind == "call":
-            return [source.name, *source.operands]
+            return [source.op_name, *source.operands]
         ends = (list(region.blocks[0])[-1] for region in source.op.regions)
         return [*source.operands, *(end.operands[0] for end in ends)]
 
@@ -65,11 +66,15 @@ class _Values:
 
     def attribute(self, node: Any, key: str) -> Any:
         if isinstance(node, str):
-            schema = SCHEMAS[node]
+            if (schema := SCHEMAS.get(node)) is None:
+                return MISSING
             built_in = {"TOpPattern": schema.pattern, "TOpIsStateful": schema.stateful}
             return built_in.get(key, MISSING)
-        is_call = self.kind(node) == "call"
-        return vars(self._producer(node).attrs).get(key, MISSING) if is_call else MISSING
+        if self.kind(node) != "call":
+            return MISSING
+        call = self._producer(node)
+        attrs = read_call_attrs(call) if call.name == "custom" else vars(call.attrs)
+        return (attrs or {}).get(key, MISSING)
 
     def fits(self, node: Any, pattern: p.DFPattern) -> bool:
         if isinstance(pattern, p.ExprPattern):

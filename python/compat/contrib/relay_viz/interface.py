@@ -4,7 +4,19 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Any
 
-from baton.expr.nodes import Call, Constant, Expr, Function, GlobalVar, Op, Tuple, TupleGetItem, Var
+from baton.expr.match import Match
+from baton.expr.nodes import (
+    Call,
+    Constant,
+    Constructor,
+    Expr,
+    Function,
+    GlobalVar,
+    Op,
+    Tuple,
+    TupleGetItem,
+    Var,
+)
 from baton.expr.types import TensorType
 
 UNKNOWN_TYPE = "unknown"
@@ -79,7 +91,8 @@ class DefaultVizParser(VizParser):
                 return parsed(node, node_to_id, f"Var({kind})", _describe_variable(node))
             case Call():
                 name, detail = _describe_callee(node)
-                return parsed(node, node_to_id, f"Call {name}", detail, *node.args)
+                callee = [node.op] if isinstance(node.op, Constructor) else []
+                return parsed(node, node_to_id, f"Call {name}", detail, *callee, *node.args)
             case Function():
                 name = node.attrs.get("Composite", "")
                 return parsed(node, node_to_id, f"Func {name}", _lines(node.attrs), node.body)
@@ -91,6 +104,11 @@ class DefaultVizParser(VizParser):
             case TupleGetItem():
                 detail = f"idx: {node.index}"
                 return parsed(node, node_to_id, "TupleGetItem", detail, node.tuple_value)
+            case Match():
+                patterns = "\n".join(repr(each.lhs) for each in node.clauses)
+                return parsed(node, node_to_id, "Match", patterns, node.data, *node.bodies)
+            case Constructor():
+                return parsed(node, node_to_id, "Constructor", node.name_hint)
             case Op() | GlobalVar():
                 return None, []
         return parsed(node, node_to_id, UNKNOWN_TYPE, f"don't know how to parse {type(node)}")
@@ -115,6 +133,8 @@ def _describe_callee(call: Call) -> tuple[str, str]:
             return callee.name, _lines(call.attrs)
         case Function():
             return callee.attrs.get("Composite", "Anonymous Func"), _lines(callee.attrs)
+        case Constructor():
+            return callee.name_hint, f"type: {callee.belong_to}"
         case GlobalVar():
             return "GlobalVar", f"GlobalVar.name_hint: {callee.name_hint}"
     return UNKNOWN_TYPE, ""

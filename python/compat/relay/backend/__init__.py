@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from baton.support.discovery import lazy_names
+
+__getattr__ = lazy_names(__name__)
+
 
 @dataclass(frozen=True)
 class Executor:

@@ -9,7 +9,7 @@ import numpy as np
 
 from baton.errors import InputError, UnsupportedError
 from baton.expr.data_types import TypeData
-from baton.expr.nodes import Call, Constant, Constructor, Tuple
+from baton.expr.nodes import Call, Constant, Constructor, Tuple, const
 from baton.expr.types import RefType, TensorType, TupleType, Type, TypeCall, TypeVar
 from baton.expr.unifier import field_types
 from baton.expr.values import Array
@@ -122,12 +122,15 @@ class Values:
             definition = self._definitions[value.constructor.type_name]
             constructor = definition.constructor(value.constructor.name)
             fields = yield self._give_each(value.fields, _field_types(constructor, type_))
-            return ConstructorValue(constructor.tag, fields, constructor)
+            return self._constructed(constructor, fields)
         if isinstance(value, Cell):
             return self._attach(RefValue(None), value, type_)
         if isinstance(value, Closure | DataConstructor):
             return lambda *args: self._call(value, type_, args)
         return NDArray(np.array(value, order="C"), self._device)
+
+    def _constructed(self, constructor: Constructor, fields: list[Any]) -> Any:
+        return ConstructorValue(constructor.tag, fields, constructor)
 
     def _give_each(self, values: Sequence[Any], types: Sequence[Type]) -> Recursive[list[Any]]:
         given = []
@@ -143,6 +146,13 @@ class Values:
         *params, result = type_.parts or [_ANY] * (len(args) + 1)
         arguments = self.from_python(args, TupleType(params), "the call")
         return self.to_python(self._run(function, list(arguments)), result)
+
+
+class MachineValues(Values):
+    """For the virtual machine, which gives a value of a data type as an `ADT`."""
+
+    def _constructed(self, constructor: Constructor, fields: list[Any]) -> Any:
+        return ADT(constructor.tag, fields)
 
 
 def _is_constructed(value: Any) -> bool:
@@ -163,7 +173,7 @@ def _held(type_: Type) -> Type:
 
 def _array(value: Any, type_: Type, name: str) -> np.ndarray:
     if isinstance(type_, TypeVar):
-        return np.asarray(value)
+        return np.asarray(const(value).data if type(value) in (int, float) else value)
     if not isinstance(type_, TensorType):
         raise UnsupportedError(f"{name} has the type {type_}, which Python cannot pass")
     wanted = type_.spec

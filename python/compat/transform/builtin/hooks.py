@@ -12,9 +12,9 @@ from mlir import ir
 
 from baton.driver.contexts import read_contexts
 from baton.errors import ModelError
-from baton.expr.nodes import Expr, TupleWrapper
+from baton.expr.nodes import Expr
 from baton.expr.operators import operator_name
-from baton.expr.view import ExprView
+from baton.expr.view import ExprView, hooks_answer
 from baton.ir.dialect import Node
 from baton.ir.target import Target as CompilerTarget
 from baton.passes import format_pass
@@ -54,19 +54,18 @@ def _with_callback(name: str, key: str, ask: Callable[..., Any], **options: Any)
 
 def _with_hooks(name: str, attribute: str, ask: Callable[..., Any], **options: Any) -> Text:
     """Pipeline text that has `ask(hook, view, node, ...)` called for the operators with a hook."""
-    if not (hooks := users_attributes(attribute)) and not any(map(callable, options.values())):
+    hooks = users_attributes(attribute, custom=True)
+    if not hooks and not any(map(callable, options.values())):
         return format_pass(name, **options)
 
     def dispatch(view: ExprView, node: Node, *rest: Any) -> Any:
-        return ask(hook, view, node, *rest) if (hook := hooks.get(node.name)) else None
+        return ask(hook, view, node, *rest) if (hook := hooks.get(node.op_name)) else None
 
     return _with_callback(name, "hook", dispatch, **options)
 
 
 def _legalize(hook: Callable[..., Any], view: ExprView, node: Node) -> ir.Value | None:
-    call = view.read(node)
-    new = hook(call.attrs, call.args, [*call.type_args, call.checked_type])
-    return None if new is None else view.write([_as_expr(new)], node)[0]
+    return view.legalize(hook, node)
 
 
 def _relayout(
@@ -76,16 +75,10 @@ def _relayout(
     last = call.checked_type if layouts is None else list(layouts)
     if (answer := hook(call.attrs, call.args, call.type_args, last)) is None:
         return Call.of(node)
-    new = _as_expr(answer)
+    new = hooks_answer(answer)
     if not (name := operator_name(new)):
         raise ModelError(f"the layout hook of {node.name} must give a call of an operator")
     return Call(name, view.write(new.args, node), dict(new.attrs or {}))
-
-
-def _as_expr(answer: Any) -> Any:
-    if not isinstance(answer, Expr | TupleWrapper):
-        raise TypeError(f"a hook must give an expression or None, not {type(answer).__name__}")
-    return answer.astuple() if isinstance(answer, TupleWrapper) else answer
 
 
 @built_in

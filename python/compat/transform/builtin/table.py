@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from baton.expr.custom import CustomOp
 from baton.expr.module import IRModule
 from baton.expr.nodes import Op
 from baton.passes import format_pass
@@ -19,9 +20,14 @@ def built_in[F: Callable[..., Pass]](constructor: F) -> F:
     return constructor
 
 
-def users_attributes(attribute: str) -> dict[str, Any]:
-    """By operator, the values that users have given to an attribute such as `FTVMLegalize`."""
-    operators = map(Op.get, Op.list_op_names())
+def users_attributes(attribute: str, *, custom: bool = False) -> dict[str, Any]:
+    """By operator, the values that users have given to an attribute such as `FTVMLegalize`.
+
+    Users' own operators count only with `custom`, since every compile heeds their attributes.
+    """
+    operators = (
+        x for x in map(Op.get, Op.list_op_names()) if custom or not isinstance(x, CustomOp)
+    )
     return {op.name: op.get_attr(attribute) for op in operators if op.is_overridden(attribute)}
 
 
