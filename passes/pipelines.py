@@ -102,6 +102,9 @@ def _optimize(settings: Settings) -> Iterator[str]:
         yield "relay-fold-requantize"
         yield format_pass("relay-store-integers", target=settings.target)
         yield "relay-cse"
+    if settings.opt_level == 2:
+        # The sums of integer weights. Level 3 folds them below.
+        yield _FOLD_CONSTANT
     if settings.opt_level >= 3:
         yield "relay-project-before-resize"
         yield _configured("relay-alter-layout", settings, "implementations")

@@ -98,13 +98,14 @@ def test_deep_mutual_recursion(kind):
     assert (is_even(1501).numpy(), is_even(1500).numpy()) == (False, True)
 
 
-def test_recursion_that_is_no_loop_is_interpreted_but_not_compiled():
+def test_recursion_that_is_no_loop_needs_the_vm():
     count = relay.GlobalVar("count")
     body = relay.If(relay.equal(n, zero), zero, count(n - one) + n)
     mod = baton.IRModule({count: relay.Function([n], body, relay.scalar_type("int32"))})
     assert relay.create_executor("debug", mod).evaluate(count)(4).numpy() == 10
-    with pytest.raises(baton.UnsupportedError, match="debug"):
-        relay.create_executor("vm", mod).evaluate(count)
+    assert relay.create_executor("vm", mod).evaluate(count)(4).numpy() == 10
+    with pytest.raises(baton.UnsupportedError, match=r"relay\.vm"):
+        relay.create_executor("graph", mod).evaluate(count)
 
 
 def test_lets_closures_and_tail_recursion_compile():

@@ -17,7 +17,7 @@ import baton
 from baton import autotvm, relay, te
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.frontend.onnx.tensor import Tensor, apply
+from baton.ir.composing.tensor import Tensor, apply
 from baton.relay.testing import mlp
 from support.cached_decoders import decoder
 from support.onnx_models import parse

@@ -18,8 +18,7 @@ from baton.ir.meaning.elementwise import DIVISIONS
 from baton.ir.module import entry_function, new_context, parse_module
 from support.programs import assert_close, random, trace
 
-# The scales of QNN's ops must be positive constants, so those have tests of their own.
-OPERATORS = sorted(n for n, x in SCHEMAS.items() if x.operator and not n.startswith("qnn."))
+OPERATORS = sorted(name for name, schema in SCHEMAS.items() if schema.operator)
 FLOATS = ["float16", "bfloat16", "float32", "float64"]
 INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 DTYPES = [*FLOATS, *INTEGERS, "bool"]

@@ -17,6 +17,7 @@ from baton.ir.dialect import DYNAMIC, TensorSpec, build
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.meaning.registry import Value, evaluate_by_name
 from baton.ir.module import building, new_context
+from baton.ir.window import window_axes
 
 _scratch_context = functools.cache(new_context)
 _scratch_lock = threading.Lock()
@@ -63,10 +64,24 @@ def deduce_operands(call: Call, data: TensorType) -> dict[int, TensorType]:
             deduced = (attrs.units, shape[axis]) if is_transposed else (shape[axis], attrs.units)
     elif convolution := _CONVOLUTION.fullmatch(name):
         deduced = _kernel_shape(attrs, shape, int(convolution[1]))
+    elif name == "nn.deformable_conv2d" and data.spec.is_static:
+        return _deformable_operands(attrs, data.spec)
     if deduced is None:
         return {}
     operand = TensorType.of(TensorSpec(tuple(deduced), data.spec.dtype))
     return dict.fromkeys(range(1, len(call.args)), operand)
+
+
+def _deformable_operands(attrs: Any, data: TensorSpec) -> dict[int, TensorType]:
+    if (kernel := _kernel_shape(attrs, data.shape, 2)) is None:
+        return {}
+    layout = Layout.parse(attrs.data_layout)
+    extents = layout.extents(data.shape)
+    rows, columns = window_axes([extents["H"], extents["W"]], attrs.kernel_size, attrs)
+    channels = 2 * attrs.deformable_groups * rows.size * columns.size
+    offset = layout.shape(extents | {"C": channels, "H": rows.positions, "W": columns.positions})
+    shapes = {1: offset, 2: tuple(kernel)}
+    return {i: TensorType.of(TensorSpec(shape, data.dtype)) for i, shape in shapes.items()}
 
 
 def _kernel_shape(attrs: Any, shape: Sequence[int], rank: int) -> Sequence[int] | None:

@@ -77,18 +77,19 @@ def _store(op_name: str, attribute: AttributeSchema, value: Any) -> Any:
             raise ModelError(f"{op_name} needs a value for {name}")
         return attribute.default
     value = _without_constants(value, attribute.kind, f"{name} of {op_name}")
-    if name.endswith("dtype") and value != "":
+    if name.endswith("dtype") and value not in ("", attribute.default):
         return dtype_name(value)
     try:
         value = _CONVERTERS.get(attribute.kind, lambda same: same)(value)
     except (TypeError, ValueError):
         raise ModelError(f"{op_name} needs {attribute.kind} as {name}, not {value!r}") from None
-    if attribute.kind == "ints" and (spatial := re.fullmatch(r"nn\.\w+(\d)d\w*", op_name)):
-        return _spread(name, value, int(spatial[1]))
+    if attribute.kind == "ints" and (spatial := re.fullmatch(r"q?nn\.\w+(\d)d\w*", op_name)):
+        return spread_over_axes(name, value, int(spatial[1]))
     return value
 
 
-def _spread(name: str, numbers: Sequence[int], rank: int) -> Sequence[int]:
+def spread_over_axes(name: str, numbers: Sequence[int], rank: int) -> Sequence[int]:
+    """A window's attribute with a number for each spatial axis, or for each side of its padding."""
     if name in (*_PER_AXIS, "padding") and len(numbers) == 1:
         numbers = [*numbers] * rank
     return [*numbers] * 2 if name == "padding" and len(numbers) == rank else numbers

@@ -1,12 +1,9 @@
 """The builders of QNN's operators. Those that are not written here come from their schemas."""
 
-import functools
-import inspect
 from typing import Any
 
-from baton.expr.nodes import Call, Expr
-from baton.expr.operators import call_operator, register_op_attr
-from baton.ir.decompositions.qnn import UNDECIDED
+from baton.expr.nodes import Expr
+from baton.expr.operators import register_op_attr
 from baton.relay.op.generated import GENERATED
 from baton.relay.qnn.transform import CANONICALIZE_HOOK, LEGALIZE_HOOK
 from baton.support.discovery import lazy_names as _lazy_names
@@ -46,6 +43,8 @@ requantize_config = RequantizeConfig
 
 quantize = GENERATED["qnn.quantize"]
 dequantize = GENERATED["qnn.dequantize"]
+requantize = GENERATED["qnn.requantize"]
+conv2d_transpose = GENERATED["qnn.conv2d_transpose"]
 add = GENERATED["qnn.add"]
 subtract = GENERATED["qnn.subtract"]
 mul = GENERATED["qnn.mul"]
@@ -60,27 +59,6 @@ rsqrt = GENERATED["qnn.rsqrt"]
 sigmoid = GENERATED["qnn.sigmoid"]
 sqrt = GENERATED["qnn.sqrt"]
 tanh = GENERATED["qnn.tanh"]
-
-
-@functools.wraps(GENERATED["qnn.requantize"])
-def requantize(*args: Any, **kwargs: Any) -> Expr:
-    # "None" is the default of `compute_dtype`, but would be refused as the name of a dtype.
-    given = inspect.signature(requantize).bind(*args, **kwargs).arguments
-    stated = {key: x for key, x in given.items() if not isinstance(x, str) or x != UNDECIDED}
-    return GENERATED["qnn.requantize"](**stated)
-
-
-def _with_full_lists(call: Call) -> Call:
-    """A convolution whose strides, padding and so on are spelled out as the `nn` op's would be."""
-    name = call.op.name
-    return call_operator(
-        name, call.args, call_operator(name.removeprefix("q"), (), call.attrs).attrs
-    )
-
-
-@functools.wraps(GENERATED["qnn.conv2d_transpose"])
-def conv2d_transpose(*args: Any, **kwargs: Any) -> Expr:
-    return _with_full_lists(GENERATED["qnn.conv2d_transpose"](*args, **kwargs))
 
 
 def conv2d(
@@ -105,7 +83,7 @@ def conv2d(
     operands = data, kernel, input_zero_point, kernel_zero_point, input_scale, kernel_scale
     window = strides, padding, dilation, groups, channels, kernel_size
     layouts = data_layout, kernel_layout, out_layout
-    return _with_full_lists(GENERATED["qnn.conv2d"](*operands, *window, *layouts, out_dtype))
+    return GENERATED["qnn.conv2d"](*operands, *window, *layouts, out_dtype)
 
 
 def batch_matmul(
