@@ -1,83 +1,106 @@
 """Times the bundle's models in float16, against PyTorch where that is installed.
 
-Both replay a CUDA graph on inputs that are already on the GPU, and they take turns. The weights
-are drawn from a seed, since their values do not change the time.
+All engines replay a CUDA graph on inputs that are already on the GPU, and they take turns. Baton's
+time is given only if its timed runs wrote what the CPU gave.
 """
 
 import argparse
 import statistics
+import sys
 import time
+import traceback
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
-from check import HERE, read_arrays, read_index, require_gpu
+from contents import HERE, Case, compare, read_arrays, read_cases
+from workers import SkipError, first_line, require_torch, run_cases
 
 from baton.runtime.artifact import read_artifact
 from baton.runtime.gpu.arrays import to_gpu
 from baton.runtime.gpu.runner import GpuRunner
-from baton.runtime.weights import WeightStore
 
 type Repeat = Callable[[int], None]
 """Queues that many runs, and waits for them."""
 
 
-def own(entry: dict[str, Any], inputs: dict[str, np.ndarray]) -> Repeat:
-    (plan,), generator = read_artifact(HERE / entry["artifact"]), np.random.default_rng(0)
-    arrays = [weight.data for weight in plan.weights]
-    for position, (size, name) in entry["drawn"].items():
-        dtype = np.dtype(name)
-        drawn = generator.standard_normal(size // dtype.itemsize, np.float32)
-        arrays[int(position)] = (0.02 * drawn).astype(dtype)
-    plan.weights = WeightStore().add(arrays)
+class _Baton:
+    def __init__(self, case: Case) -> None:
+        (plan,), inputs = read_artifact(HERE / case["artifact"]), read_arrays(case, "inputs")
+        self._runner = GpuRunner(plan)
+        self._inputs = [to_gpu(inputs[info.name]) for info in plan.inputs]
+        # Only the timed runs can put these right.
+        self.outputs = {
+            name: to_gpu(np.full_like(y, np.nan))
+            for name, y in read_arrays(case, "expected").items()
+        }
+        ports = *self._inputs, *(self.outputs[info.name] for info in plan.outputs)
+        self._addresses = [array.address for array in ports]
 
-    runner = GpuRunner(plan)
-    ports = [to_gpu(inputs[info.name]) for info in plan.inputs]
-    ports += runner.run(ports)
-
-    def repeat(count: int) -> None:
-        with runner.device.use():
+    def repeat(self, count: int) -> None:
+        with self._runner.device.use():
             for _ in range(count):
-                runner.enqueue([array.address for array in ports])
-            runner.device.wait()
-
-    return repeat
+                self._runner.enqueue(self._addresses)
+            self._runner.device.wait()
 
 
-def has_torch_for_gpus() -> bool:
+def _peers(case: Case, compile_mode: str) -> tuple[dict[str, Repeat], list[str]]:
+    """Those that can run, and why the others cannot."""
     try:
-        import torch
-    except ImportError:
-        return False
-    return bool(torch.cuda.is_available())
+        require_torch()
+    except SkipError as error:
+        return {}, [str(error)]
+    import peers
+
+    engines, absences, inputs = {}, [], read_arrays(case, "inputs")
+    for engine, mode in {"PyTorch": None, "torch.compile": compile_mode}.items():
+        try:
+            engines[engine] = peers.captured(case["name"].partition("-")[0], inputs, mode)
+        except Exception as error:
+            # torch.compile needs Triton and a C compiler, which the machine may lack.
+            traceback.print_exc()
+            absences.append(f"{engine} failed: {first_line(error)}")
+    return engines, absences
 
 
-def main() -> None:
+def bench(arguments: argparse.Namespace, case: Case) -> str:
+    own = _Baton(case)
+    peers, absences = _peers(case, arguments.compile_mode)
+    engines = {"Baton": own.repeat} | peers
+    times: dict[str, list[float]] = {engine: [] for engine in engines}
+    # The first round only warms up.
+    for _ in range(1 + arguments.rounds):
+        for engine, repeat in engines.items():
+            start = time.perf_counter()
+            repeat(arguments.runs)
+            times[engine].append(1000 * (time.perf_counter() - start) / arguments.runs)
+    compare(case, "in the timed runs", own.outputs)
+    medians = (f"{engine} {statistics.median(ms[1:]):.3f} ms" for engine, ms in times.items())
+    return "; ".join([", ".join(medians), *absences])
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("it must be at least 1")
+    return int(text)
+
+
+def main() -> int:
     parser = argparse.ArgumentParser(description="Time the bundle's models.")
-    parser.add_argument("--rounds", type=int, default=15)
-    parser.add_argument("--runs", type=int, default=50, help="in each round")
+    parser.add_argument("words", nargs="*", help="time only the models whose names have one")
+    parser.add_argument("--rounds", type=_count, default=15)
+    parser.add_argument("--runs", type=_count, default=50, help="in each round")
+    parser.add_argument("--limit", type=float, default=900, help="seconds for each model")
+    parser.add_argument(
+        "--compile-mode",
+        choices=("default", "max-autotune-no-cudagraphs"),
+        default="default",
+        help="the mode of torch.compile",
+    )
     arguments = parser.parse_args()
-    require_gpu()
-    if not (has_torch := has_torch_for_gpus()):
-        print("no PyTorch for CUDA is installed, so there is nothing to compare with")
-
-    for entry in read_index("timed"):
-        name, inputs = entry["name"].removeprefix("timed-"), read_arrays(entry["inputs"])
-        engines = {"Baton": own(entry, inputs)}
-        if has_torch:
-            import peers
-
-            engines["PyTorch"] = peers.captured(name, inputs)
-        times: dict[str, list[float]] = {engine: [] for engine in engines}
-        # The first round only warms up.
-        for _ in range(1 + arguments.rounds):
-            for engine, repeat in engines.items():
-                start = time.perf_counter()
-                repeat(arguments.runs)
-                times[engine].append(1000 * (time.perf_counter() - start) / arguments.runs)
-        medians = (f"{engine} {statistics.median(ms[1:]):.3f} ms" for engine, ms in times.items())
-        print(f"{name} {next(iter(inputs.values())).shape}: {', '.join(medians)}")
+    cases = read_cases("timed", arguments.words)
+    return run_cases(partial(bench, arguments), cases, arguments.limit)
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(main())

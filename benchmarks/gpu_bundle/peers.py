@@ -1,4 +1,4 @@
-"""ResNet-50 and MiniLM in PyTorch, which runs them with cuDNN and cuBLAS.
+"""ResNet-50 and MiniLM in PyTorch, which runs them op by op, or fused by `torch.compile`.
 
 Batch norms are folded into the convolutions, as they are in Baton.
 """
@@ -66,9 +66,25 @@ def example(name: str, inputs: Mapping[str, np.ndarray]) -> Tensor:
 
 
 @torch.no_grad()
-def captured(name: str, inputs: Mapping[str, np.ndarray]) -> Callable[[int], None]:
+def prepared(name: str, compile_mode: str | None, device: str) -> Callable[[Tensor], Tensor]:
+    network = NETWORKS[name]().half().to(device).eval()
+    # Baton's weights have two values each, and the data affects how much power a GPU draws.
+    for weight in network.parameters():
+        if weight.dim() > 1:
+            weight.copy_(weight.sign() * weight.std())
+    # An encoder layer's fast path is one op, which the compiler could not look into.
+    torch.backends.mha.set_fastpath_enabled(not compile_mode)
+    if not compile_mode:
+        return network
+    return torch.compile(network, mode=compile_mode, fullgraph=True, dynamic=False)
+
+
+@torch.no_grad()
+def captured(
+    name: str, inputs: Mapping[str, np.ndarray], compile_mode: str | None
+) -> Callable[[int], None]:
     torch.backends.cudnn.benchmark = True
-    network, x = NETWORKS[name]().half().cuda().eval(), example(name, inputs).cuda()
+    network, x = prepared(name, compile_mode, "cuda"), example(name, inputs).cuda()
     torch.cuda.synchronize()
     # A capture must follow some runs on a stream that is not the default.
     with torch.cuda.stream(torch.cuda.Stream()):

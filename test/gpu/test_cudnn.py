@@ -109,6 +109,28 @@ def test_a_missing_library_is_a_clear_error(monkeypatch, tmp_path):
         library.Library()
 
 
+@pytest.mark.parametrize(("cuda", "suffix"), [(13, ""), (12, "-cu12")])
+def test_what_cudnn_opens_by_name_is_loaded_first(monkeypatch, tmp_path, cuda, suffix):
+    wheels = {
+        f"nvidia-cublas{suffix}": [f"libcublasLt.so.{cuda}"],
+        f"nvidia-cuda-nvrtc{suffix}": [f"libnvrtc-builtins.so.{cuda}.1", f"libnvrtc.so.{cuda}"],
+        f"nvidia-cudnn-cu{cuda}": ["libcudnn.so.9"],
+    }
+    paths = [tmp_path / name for names in wheels.values() for name in names]
+    for path in paths:
+        path.touch()
+
+    def packaged_file(wheel, name):
+        return tmp_path / name if name in wheels.get(wheel, ()) else None
+
+    monkeypatch.setattr(library, "packaged_file", packaged_file)
+    with pytest.raises(baton.BatonError, match=f"cuDNN needs libcublasLt.so.{cuda}, which cannot"):
+        library.load_library()
+    monkeypatch.setattr(ctypes, "CDLL", (loaded := []).append)
+    library.load_library()
+    assert loaded == list(map(str, paths))
+
+
 class WithoutGpu(library.Library):
     """Descriptors need no handle, which only a GPU could give."""
 

@@ -8,12 +8,14 @@ import pytest
 import baton
 from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
-from baton.passes.codegen.gpu import attention, knobs, matmul
+from baton.ir.target import Target
+from baton.passes.codegen.gpu.machine import processors_of
 from support.gpu import EMULATED, assemble_model, emulate, ptx_of, schedules_of
-from support.gpu_programs import HALF, PROGRAMS
+from support.gpu_programs import HALF, PROGRAMS, TILE_PROGRAMS
 from support.programs import assert_compiles_right, assert_same_outputs, random, trace
 
 NETWORKS = [name for name in PROGRAMS if name.startswith(("resnet", "transformer"))]
+LARGEST = ("tile-fma-128x128-split", "tile-mma.f16-128x128", "attention-mma.f16-64x128")
 ASSEMBLED = ("dense-float32", "grouped-float16", "tf32", "attention-float16", "long-norm", "loop")
 
 
@@ -37,24 +39,33 @@ def test_programs_assemble_without_spills(name):
     assert kernels and not any(kernel.spilled_bytes for kernel in kernels)
 
 
-@pytest.mark.parametrize("dtype", ["float32", HALF])
 @pytest.mark.parametrize(
-    "tile", [matmul.TILES[0], *(pytest.param(x, marks=pytest.mark.full) for x in matmul.TILES[1:])]
+    "name", [x if x in LARGEST else pytest.param(x, marks=pytest.mark.full) for x in TILE_PROGRAMS]
 )
-def test_every_tile(monkeypatch, tile, dtype):
-    monkeypatch.setattr(knobs, "default_matmul", lambda *_: matmul.MatmulConfig(tile))
-    arrays = random(150, 72, dtype=dtype), random(72, 136, dtype=dtype)
-    assert_compiles_right(*trace(ops.nn.matmul, *arrays), **EMULATED)
+def test_every_tile(name):
+    program = TILE_PROGRAMS[name]
+    (module, inputs), model = program.trace(), program.compile(**EMULATED)
+    assert_same_outputs(model.run(inputs), interpret(module, inputs), program.tolerance)
+    tiled = {x for x in schedules_of(model) if x.startswith(("matmul", "attention", "sum of"))}
+    assert tiled == set(program.launches)
 
 
-@pytest.mark.parametrize("dtype", [pytest.param("float32", marks=pytest.mark.full), HALF])
-def test_attention_with_the_largest_tiles(monkeypatch, dtype):
-    monkeypatch.setattr(knobs, "default_attention", lambda _: attention.AttentionConfig(64))
-    shapes = (1, 1, 70, 40), (1, 1, 72, 40), (1, 1, 72, 128)
-    arrays = (random(*shape, dtype=dtype) for shape in shapes)
-    assert_compiles_right(
-        *trace(lambda *qkv: ops.nn.attention(*qkv, scale=0.2), *arrays), **EMULATED
-    )
+@pytest.mark.full
+@pytest.mark.parametrize("name", TILE_PROGRAMS)
+def test_every_tile_assembles(name):
+    assert assemble_model(TILE_PROGRAMS[name].compile(target="cuda"), ["sm_80"])
+
+
+@pytest.mark.parametrize(("architecture", "queries"), [("sm_80", 64), ("sm_90", 32)])
+def test_120_blocks_fill_an_a100_but_not_an_h100(architecture, queries):
+    module, _ = trace(ops.nn.attention, *[random(1, 120, 64, 16, dtype=HALF)] * 3)
+    model = baton.compile(module, target=f"cuda -arch={architecture}")
+    assert schedules_of(model) == [f"attention mma.f16 {queries}"]
+
+
+def test_the_count_of_multiprocessors_follows_the_target():
+    counts = {"sm_75": 40, "sm_80": 108, "sm_90": 132, "sm_90a": 132, "sm_100": 132}
+    assert {x: processors_of(Target.parse(f"cuda -arch={x}")) for x in counts} == counts
 
 
 @pytest.mark.parametrize("zero_nans", [False, True])

@@ -1,14 +1,20 @@
 """Compiles for the emulator, and assembles PTX with NVIDIA's ptxas."""
 
+import contextlib
 import functools
 import os
 import re
 import subprocess
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from unittest import mock
 
+from baton.driver import build
 from baton.driver import compile as compile_model
+from baton.driver.gpu import build_for_gpu
+from baton.ir.module import clone_module
+from baton.passes import run_pipeline
 from baton.support.installation import packaged_file
 from baton.support.toolchain import find_tool
 
@@ -78,9 +84,21 @@ def build_stand_in(folder):
     return os.environ | {"LD_LIBRARY_PATH": str(folder), "STAND_IN_KERNELS": str(folder)}
 
 
-def teach_stand_in(folder, module, **options):
-    """Lets the stand-in run the PTX of this module."""
-    (plan,) = emulate(module, **options)._plans
-    for first, *_ in plan.manifest.modules:
-        if not (path := Path(folder, first)).exists():
-            path.write_bytes(plan.code)
+@contextlib.contextmanager
+def teaching_stand_in(folder):
+    """Lets the stand-in run all that is compiled meanwhile, by building it for the emulator too."""
+
+    def build_both(module, options):
+        twin = clone_module(module)
+        described, code = build_for_gpu(module, options)
+        modules = zip(described["modules"], code.split(b"\0")[:-1], strict=True)
+        paths = [Path(folder, f"{kernels[0]}-{len(ptx)}") for kernels, ptx in modules]
+        if unknown := [path for path in paths if not path.exists()]:
+            run_pipeline(twin, "relay-emulate-gpu")
+            _, library = build_for_gpu(twin, replace(options, emulate=True))
+            for path in unknown:
+                path.write_bytes(library)
+        return described, code
+
+    with mock.patch.object(build, "build_for_gpu", build_both):
+        yield

@@ -5,11 +5,18 @@ The emulator's tests run them, and so does the bundle on a real GPU.
 
 import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
 
+from baton.driver.api import compile_request
+from baton.driver.request import Request
 from baton.ir.dialect import build_if, build_while, ops
+from baton.passes.codegen.gpu.attention import QUERIES, WIDTHS
+from baton.passes.codegen.gpu.matmul import TILES
+from baton.tuning.history import REVISION
+from baton.tuning.knobs import OtherOptionEntity
+from baton.tuning.space import ConfigEntity
 from support.programs import random, trace
 
 HALF = "float16"
@@ -17,7 +24,10 @@ HALF = "float16"
 
 @dataclass
 class Program:
-    """`launches` are patterns, each of which some launch's name must match."""
+    """`launches` are patterns, each of which some launch's name must match.
+
+    `knobs` are set as a tuning log would set them, in the program's products or attention.
+    """
 
     name: str
     body: Callable
@@ -25,9 +35,20 @@ class Program:
     launches: tuple = ()
     options: dict = field(default_factory=dict)
     tolerance: float | None = None
+    knobs: dict = field(default_factory=dict)
 
     def trace(self):
         return trace(self.body, *self.arrays)
+
+    def compile(self, **options):
+        entities = {name: OtherOptionEntity(value) for name, value in self.knobs.items()}
+
+        def config(workload):
+            is_tiled = workload[0].startswith(("dense", "conv2d", "attention"))
+            return ConfigEntity(0, REVISION, entities) if is_tiled else None
+
+        request, configs = Request(**self.options | options), config if self.knobs else None
+        return compile_request(self.trace()[0], request, [], None, configs=configs)
 
 
 def weight(*shape, dtype="float32", seed=0):
@@ -185,6 +206,59 @@ PROGRAMS = {
     for group in (_networks, _products, _attention, _rows, _ordering, _control)
     for program in group()
 }
+
+
+# Each core's dtype, options and tolerance.
+CORES = {
+    "fma": ("float32", {}, None),
+    "mma.f16": (HALF, {}, None),
+    "mma.tf32": ("float32", {"tf32": True}, 1e-3),
+}
+
+
+def _product_tiles(core, tile):
+    dtype, *settings = CORES[core]
+    rows, columns, size = tile.rows + 22, tile.columns + 8, f"{tile.rows}x{tile.columns}"
+
+    def both(a, b, image, residual):
+        y = ops.nn.conv2d(image, weight(columns, 8, 3, 3, dtype=dtype), padding=(1,) * 4)
+        y = ops.add(ops.nn.bias_add(y, weight(columns, dtype=dtype)), residual)
+        return ops.nn.matmul(a, b), ops.nn.relu(y)
+
+    def deep(x):
+        return ops.nn.relu(ops.nn.dense(x, weight(columns, 120, dtype=dtype)))
+
+    shapes = (rows, 72), (72, columns), (1, 8, 13, 11), (1, columns, 13, 11)
+    arrays, launch = [random(*shape, dtype=dtype) for shape in shapes], f"matmul {core} {size}"
+    knobs = {"tile": astuple(tile), "splits": 1}
+    yield Program(f"tile-{core}-{size}", both, arrays, (launch,), *settings, knobs)
+    arrays, launches = [random(rows, 120, dtype=dtype)], (launch, "sum of 2")
+    knobs = knobs | {"splits": 2}
+    yield Program(f"tile-{core}-{size}-split", deep, arrays, launches, *settings, knobs)
+
+
+def _attention_tile(core, queries, width):
+    dtype, *settings = CORES[core]
+    shapes = (1, 2, queries + 6, 40), (1, 2, 72, 40), (1, 2, 72, width - 8), (queries + 6, 72)
+    return Program(
+        f"attention-{core}-{queries}x{width}",
+        lambda *operands: ops.nn.attention(*operands, scale=0.2),
+        [random(*shape, dtype=dtype, seed=i) for i, shape in enumerate(shapes)],
+        (f"attention {core} {queries}",),
+        *settings,
+        {"queries": queries},
+    )
+
+
+def _tiles():
+    for core, tile in itertools.product(CORES, TILES):
+        yield from _product_tiles(core, tile)
+    yield from itertools.starmap(_attention_tile, itertools.product(CORES, QUERIES, WIDTHS))
+
+
+TILE_PROGRAMS = {program.name: program for program in _tiles()}
+"""Every tile on every core. The cost model gives the larger tiles only to large problems, which
+would be slow to emulate, so these programs set them."""
 
 
 @dataclass(frozen=True)

@@ -28,8 +28,8 @@ from baton.passes.codegen.emit import (
 )
 from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.gpu.cores import Core, Tile
-from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace, known, power_of_two
-from baton.passes.codegen.gpu.machine import PROCESSORS
+from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace, known
+from baton.passes.codegen.gpu.machine import processors_of
 from baton.passes.codegen.gpu.matmul import choose_core, conversions, to_core
 from baton.passes.codegen.gpu.memory import Shared
 from baton.passes.codegen.gpu.threads import Teams, barrier
@@ -42,7 +42,13 @@ from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.stages import Kernel, Read, Stage
 from baton.passes.linalg.axes import LONGEST_SUM
 
-_KEYS, _THREADS, _WIDEST = 64, 128, 128
+QUERIES = (32, 64)
+"""How many queries a block may take."""
+
+WIDTHS = (64, 128)
+"""The widths of a tile of values. Attention with wider values is left to other templates."""
+
+_KEYS, _THREADS = 64, 128
 _QUERY, _COLUMN, _KEY, _DEPTH = range(4)
 
 
@@ -53,7 +59,7 @@ def gather_attention(kernel: Kernel) -> None:
         found = match_attention(stage)
         if not found or not all(map(is_regular, (found.products, found.mixed))):
             return None
-        return found if known(found.shape)[-1] <= _WIDEST else None
+        return found if known(found.shape)[-1] <= max(WIDTHS) else None
 
     kernel.gather_ops(match)
 
@@ -61,13 +67,12 @@ def gather_attention(kernel: Kernel) -> None:
 @dataclass(frozen=True)
 class AttentionConfig:
     queries: int
-    """How many a block takes: 32 or 64."""
 
 
-def default_attention(stage: Attention) -> AttentionConfig:
+def default_attention(workspace: GpuWorkspace, stage: Attention) -> AttentionConfig:
     *heads, queries, _ = known(stage.shape)
-    fills_gpu = math.prod(heads) * (queries // 64) >= PROCESSORS
-    return AttentionConfig(64 if fills_gpu else 32)
+    fills_gpu = math.prod(heads) * (queries // max(QUERIES)) >= processors_of(workspace.target)
+    return AttentionConfig(max(QUERIES) if fills_gpu else min(QUERIES))
 
 
 def attending(
@@ -76,7 +81,7 @@ def attending(
     *heads, queries, width = known(stage.shape)
     scoring, mixing = (
         choose_core(workspace, stage.products, Tile(config.queries, columns, _THREADS))
-        for columns in (_KEYS, max(power_of_two(width), _KEYS))
+        for columns in (_KEYS, min(each for each in WIDTHS if each >= width))
     )
     grid = [*heads, ceil_div(queries, config.queries)]
 

@@ -1,7 +1,7 @@
 """Each GPU template's config, and what a tuner may change in it."""
 
 from baton.passes.codegen.emit import ceil_div
-from baton.passes.codegen.gpu.attention import AttentionConfig, default_attention
+from baton.passes.codegen.gpu.attention import QUERIES, AttentionConfig, default_attention
 from baton.passes.codegen.gpu.elementwise import ElementwiseConfig, default_elementwise
 from baton.passes.codegen.gpu.launch import GpuWorkspace
 from baton.passes.codegen.gpu.matmul import MatmulConfig, choose_core, default_matmul, usable_tiles
@@ -31,13 +31,13 @@ def matmul_config(workspace: GpuWorkspace, product: Product) -> MatmulConfig:
 
 def attention_config(workspace: GpuWorkspace, stage: Attention) -> AttentionConfig:
     return workspace.chooser.choose(
-        default_attention(stage),
-        lambda: Tunable("attention", describe_stage(stage, stage.shape), {"queries": (32, 64)}),
+        default_attention(workspace, stage),
+        lambda: Tunable("attention", describe_stage(stage, stage.shape), {"queries": QUERIES}),
     )
 
 
 def rows_config(workspace: GpuWorkspace, rows: Rows) -> RowsConfig:
-    default = default_rows(rows)
+    default = default_rows(workspace, rows)
 
     def describe() -> Tunable:
         sizes = [1 << n for n in range(9) if 1 << n <= max(rows.length, default.teams.size)]

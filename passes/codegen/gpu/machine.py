@@ -18,16 +18,14 @@ from baton.passes.codegen.kernels.statements import Apply
 
 CUDA = Target.parse("cuda -arch=sm_80")
 
-# The architectures that this LLVM knows. Code for one runs on all that are newer.
-_CAPABILITIES = (75, 80, 86, 87, 89, 90)
+# The architectures that this LLVM knows, each with the multiprocessors of a common GPU: the T4,
+# A100, A10, Orin, RTX 4090 and H100. Code for one runs on all that are newer.
+_PROCESSORS = {75: 40, 80: 108, 86: 72, 87: 16, 89: 128, 90: 132}
 
 # Upstream's lowering calls libdevice for the other functions, but leaves these.
 _NOT_LOWERED = {
     f"math.{name}" for name in ("acos", "acosh", "asin", "asinh", "atanh", "cosh", "sinh")
 }
-
-PROCESSORS = 108
-"""How many blocks to reckon with at once. It is an A100's count, and only steers tile sizes."""
 
 
 def capability_of(target: Target) -> int:
@@ -35,9 +33,14 @@ def capability_of(target: Target) -> int:
     if target.kind != "cuda":
         raise OptionError(f"the GPU back end needs a cuda target, not {target}")
     wanted = int(target.cpu.removeprefix("sm_").removesuffix("a"))
-    if wanted < _CAPABILITIES[0]:
-        raise OptionError(f"the oldest architecture is sm_{_CAPABILITIES[0]}, not {target.cpu}")
-    return max(known for known in _CAPABILITIES if known <= wanted)
+    if wanted < min(_PROCESSORS):
+        raise OptionError(f"the oldest architecture is sm_{min(_PROCESSORS)}, not {target.cpu}")
+    return max(known for known in _PROCESSORS if known <= wanted)
+
+
+def processors_of(target: Target) -> int:
+    """How many multiprocessors the cost models assume. It only steers tiles and block sizes."""
+    return _PROCESSORS[capability_of(target)]
 
 
 class GpuMachine(Arithmetic):

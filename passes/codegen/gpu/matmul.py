@@ -16,7 +16,7 @@ from baton.passes.codegen.emit.numbers import FLOAT32
 from baton.passes.codegen.gpu.cores import Core, PlainCore, TensorCore, Tile
 from baton.passes.codegen.gpu.elementwise import one_thread_each
 from baton.passes.codegen.gpu.launch import GpuLaunch, GpuThread, GpuWorkspace, known
-from baton.passes.codegen.gpu.machine import PROCESSORS, capability_of
+from baton.passes.codegen.gpu.machine import capability_of, processors_of
 from baton.passes.codegen.gpu.tiles import accumulate, each_sum, matrix_of
 from baton.passes.codegen.kernels.axes import strides_along
 from baton.passes.codegen.kernels.nests import is_regular
@@ -130,7 +130,7 @@ def default_matmul(workspace: GpuWorkspace, product: Product) -> MatmulConfig:
         blocks = batch * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns) * config.splits
         products_per_load = 128 if isinstance(core, TensorCore) else 24
         step = tile.rows * tile.columns / products_per_load + tile.rows + tile.columns
-        step = step * ceil_div(blocks, PROCESSORS) + _LATENCY
+        step = step * ceil_div(blocks, processors_of(workspace.target)) + _LATENCY
         return step * (product.depth / config.splits + (_SHORTEST_PART if config.splits > 1 else 0))
 
     def splits(tile: Tile) -> list[int]:

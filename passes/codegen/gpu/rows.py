@@ -32,7 +32,7 @@ from baton.passes.codegen.gpu.launch import (
     known,
     power_of_two,
 )
-from baton.passes.codegen.gpu.machine import PROCESSORS
+from baton.passes.codegen.gpu.machine import processors_of
 from baton.passes.codegen.gpu.memory import widest_vector
 from baton.passes.codegen.gpu.threads import WARP, Teams
 from baton.passes.codegen.kernels.axes import Axes, inner_reads, strides_along, trace_axis
@@ -48,8 +48,8 @@ _LONGEST_ROW = 1 << 16
 _SHORTEST_ROW = 8
 _LARGEST_WINDOW = 64
 
-# With this many threads, a GPU is busy.
-_ENOUGH_THREADS = PROCESSORS * 512
+# With this many threads, a multiprocessor is busy.
+_ENOUGH_THREADS = 512
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,11 @@ class Rows:
         return any(strides_along([read], symbol)[0] in (1, None) for symbol in nest.anchor.inner)
 
 
-def find_rows(nests: Sequence[Nest]) -> Rows | None:
+def _fills_gpu(workspace: GpuWorkspace, threads: int) -> bool:
+    return threads >= _ENOUGH_THREADS * processors_of(workspace.target)
+
+
+def find_rows(workspace: GpuWorkspace, nests: Sequence[Nest]) -> Rows | None:
     """How to run all of `nests` in one launch, storing only the last one's result; or None."""
     if not any(nest.anchor for nest in nests):
         return None
@@ -115,7 +119,7 @@ def find_rows(nests: Sequence[Nest]) -> Rows | None:
     # A thread of its own for each result does better, if it keeps the GPU busy or has little to do.
     is_window = len(rows.spanned(nests[0])) > 1
     is_long = rows.length >= (_LARGEST_WINDOW if is_window else _SHORTEST_ROW)
-    is_busy = math.prod(rows.shape) >= _ENOUGH_THREADS and not rows.are_contiguous
+    is_busy = _fills_gpu(workspace, math.prod(rows.shape)) and not rows.are_contiguous
     return rows if is_long and not is_busy else None
 
 
@@ -124,14 +128,14 @@ class RowsConfig:
     teams: Teams
 
 
-def default_rows(rows: Rows) -> RowsConfig:
+def default_rows(workspace: GpuWorkspace, rows: Rows) -> RowsConfig:
     count = math.prod(rows.shape)
     if not rows.are_contiguous and count > 1:
         teams = min(power_of_two(count), WARP)
         size = min(power_of_two(ceil_div(rows.length, 8)), 256 // teams)
         return RowsConfig(Teams(teams, max(size, WARP // teams), interleave=True))
     size = min(
-        power_of_two(ceil_div(rows.length, 8)), 256 if count * WARP < _ENOUGH_THREADS else WARP
+        power_of_two(ceil_div(rows.length, 8)), WARP if _fills_gpu(workspace, count * WARP) else 256
     )
     if rows.length <= 1024:
         size = min(size, WARP)

@@ -78,7 +78,7 @@ def _next_launches(workspace: GpuWorkspace, nests: Sequence[Nest]) -> tuple[int,
         is_possible = not any(map(_is_tiled, nests[:count])) and _are_private(
             workspace, nests, count
         )
-        if is_possible and (rows := find_rows(nests[:count])):
+        if is_possible and (rows := find_rows(workspace, nests[:count])):
             teams = rows_config(workspace, rows)
             return count, [replace(by_rows(workspace, rows, teams), configs=[teams])]
     if is_regular(nest.root) and (axis := find_crossing_axis(nest)) is not None:

@@ -67,6 +67,16 @@ class Executable:
         known = sorted(self._sources.functions if self._sources else self._compiled)
         raise InputError(f"there is no function {name!r}; there are {', '.join(known)}")
 
+    def model_of(self, name: str = ENTRY) -> Model:
+        """A function's compiled model, which can be saved and run without Relax."""
+        self.param_names(name)
+        if name not in self._compiled:
+            raise UnsupportedError(
+                f"{name} has no one model: it must be public, with a rank and a dtype for each "
+                "parameter"
+            )
+        return self._compiled[name].model
+
     def call(self, name: str, args: Sequence[Any], device: Device) -> Any:
         function = self._compiled.get(name) or self._compiled_for(name, args)
         function.model.cuda_graph = self._uses_cuda_graph
@@ -77,10 +87,10 @@ class Executable:
         check_count(name, self.param_names(name), args)
         assert self._sources
         declared = [each.struct_info for each in _visible(self._sources.functions[name])]
-        key = name, *map(completed, declared, args)
-        if key not in self._compiled:
-            self._compiled[key] = self._sources.compile(name, key[1:])
-        return self._compiled[key]
+        infos = tuple(map(completed, declared, args))
+        if (name, infos) not in self._compiled:
+            self._compiled[name, infos] = self._sources.compile(name, infos)
+        return self._compiled[name, infos]
 
     def export_library(self, file_name: str | os.PathLike[str], *_: Any, **__: Any) -> None:
         """Writes the public functions for `runtime.load_module`, whatever the suffix."""

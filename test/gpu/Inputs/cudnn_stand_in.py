@@ -20,6 +20,8 @@ def scale(address):
 
 
 class StandIn:
+    """Unless it `fuses`, it declines the fused call where that is to let NaN through."""
+
     def __init__(self, libcuda, fuses):
         self.libcuda, self.fuses, self.descriptors, self.callbacks = libcuda, fuses, [None], []
         for name, parameters in PARAMETERS.items():
@@ -53,7 +55,8 @@ class StandIn:
         return np.einsum("nchwij,kcij->nkhw", windows, weights)
 
     def _activate(self, descriptor, x):
-        return np.maximum(x, 0) if self.descriptors[descriptor] == RELU else x
+        function, keeps_nan = self.descriptors[descriptor]
+        return (np.maximum if keeps_nan else np.fmax)(x, 0) if function == RELU else x
 
     def _blend(self, alpha, compute, beta, descriptor, address):
         alpha, beta, y = scale(alpha), scale(beta), self._tensor(descriptor, address)
@@ -71,8 +74,8 @@ class StandIn:
     def SetConvolution2dDescriptor(self, descriptor, *window):
         self.descriptors[descriptor] = window
 
-    def SetActivationDescriptor(self, descriptor, function, _nans, _ceiling):
-        self.descriptors[descriptor] = function
+    def SetActivationDescriptor(self, descriptor, function, keeps_nan, _ceiling):
+        self.descriptors[descriptor] = function, keeps_nan
 
     def GetConvolutionForwardAlgorithm_v7(self, *arguments):
         *_, count, rankings = arguments
@@ -90,7 +93,9 @@ class StandIn:
         def compute():
             return self._activate(activation, self._convolve(*operands) + self._tensor(*bias))
 
-        return self._blend(alpha, compute, beta, y_descriptor, y) if self.fuses else NOT_SUPPORTED
+        if self.descriptors[activation][1] and not self.fuses:
+            return NOT_SUPPORTED
+        return self._blend(alpha, compute, beta, y_descriptor, y)
 
     def AddTensor(self, _handle, alpha, descriptor, address, *result):
         return self._blend(alpha, lambda: self._tensor(descriptor, address), *result)

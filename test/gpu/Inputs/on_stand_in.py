@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch_stand_in as torch
 from cudnn_stand_in import StandIn
 
 import baton
@@ -16,12 +17,11 @@ from baton.ir.dialect import ops
 from baton.ir.interpreter import interpret
 from baton.offload.cudnn import library
 from baton.relax.backend.contrib.cudnn import partition_for_cudnn
-from baton.relax.block_builder import relax_functions
-from baton.relax.to_dialect import entry_to_dialect
 from baton.runtime.dlpack import tensor_in
 from baton.runtime.gpu import driver
-from baton.runtime.gpu.arrays import DeviceArray, to_gpu
-from support.gpu import teach_stand_in
+from baton.runtime.gpu.arrays import DeviceArray, adopt, to_gpu
+from baton.runtime.weights import WeightStore
+from support.gpu import teaching_stand_in
 from support.gpu_programs import CUDNN_CASES, PROGRAMS
 from support.programs import assert_close, assert_same_outputs, random, trace
 from support.relax_programs import CUDNN_PROGRAMS, machine
@@ -58,9 +58,14 @@ def setting():
         variable(name).value = value
 
 
-def compiled(module, target="cuda"):
-    teach_stand_in(os.environ["STAND_IN_KERNELS"], module)
-    return baton.compile(module, target=target)
+@pytest.fixture(scope="module", autouse=True)
+def _taught():
+    with teaching_stand_in(os.environ["STAND_IN_KERNELS"]):
+        yield
+
+
+def compiled(module):
+    return baton.compile(module, target="cuda")
 
 
 @pytest.fixture(scope="module")
@@ -181,17 +186,112 @@ def test_plans_that_need_the_host_are_not_captured(name):
 
 def test_a_check_fails_inside_a_graph():
     module, inputs = trace(lambda x, i: ops.take(x, i, mode="error"), random(5), np.array([1]))
-    model, replays = compiled(module), Counter("replays")
+    model, replays, uploaded = compiled(module), Counter("replays"), Counter("uploaded")
     with pytest.raises(baton.InputError, match="out of range"):
         model.run(inputs | {"x1": np.array([9])})
     assert_same_outputs(model.run(inputs), interpret(module, inputs))
-    assert replays() == 2
+    assert (replays(), uploaded()) == (2, 2 * sum(x.nbytes for x in inputs.values()))
+
+
+STREAMS = pytest.mark.parametrize("stream", [torch.cuda.default_stream, torch.cuda.Stream])
+
+
+@STREAMS
+def test_a_run_waits_for_the_stream_that_writes_an_input(layer, model, stream):
+    source = torch.from_numpy(x := random(9, 12))
+    with torch.cuda.stream(stream()):
+        check(layer, model.run({"x0": source.clone()}), x)
+
+
+def test_a_library_that_takes_no_stream_writes_on_the_default_one(layer, model):
+    given = Altered(lambda _: None)
+    torch.Tensor(given.array).copy_(torch.from_numpy(x := random(9, 12, seed=1)))
+    check(layer, model.run({"x0": given}), x)
+
+
+@STREAMS
+def test_an_output_is_not_overwritten_while_a_stream_reads_it(model, stream):
+    given, other = to_gpu(x := random(9, 12)), to_gpu(random(9, 12, seed=1))
+    with torch.cuda.stream(stream()):
+        copy = torch.from_dlpack(model.run({"x0": given})["y1"]).clone()
+        model.run({"x0": other})
+        assert_close(copy.numpy(), x, 0)
+
+
+def test_outputs_read_on_the_default_stream_keep_their_graph(model):
+    given, captures = torch.from_numpy(random(9, 12)), Counter("captures")
+    for _ in range(3):
+        [torch.from_dlpack(y) for y in model.run({"x0": given}).values()]
+    assert captures() == 1
+
+
+def test_a_stream_may_be_destroyed_before_the_output_that_it_read(layer, model):
+    given = to_gpu(x := random(9, 12))
+    with torch.cuda.stream(stream := torch.cuda.Stream()):
+        tensor = torch.from_dlpack(model.run({"x0": given})["y0"])
+    torch.call("cuStreamDestroy", stream)
+    del tensor
+    check(layer, model.run({"x0": given}), x)
+
+
+def test_what_the_default_stream_writes_to_an_output_is_seen(layer, model):
+    output = model.run({"x0": to_gpu(random(9, 12))})["y1"]
+    tensor = torch.from_dlpack(output)
+    tensor.copy_(torch.from_numpy(x := random(9, 12, seed=1)))
+    assert_close(output.numpy(), x, 0)
+    tensor.copy_(torch.from_numpy(x := random(9, 12, seed=2)))
+    check(layer, model.run({"x0": output}), x)
+
+
+def test_an_input_is_handed_over_while_another_thread_captures(layer, model, monkeypatch):
+    tensor, launch = torch.from_numpy(x := random(9, 12)), driver.CudaDevice.launch
+
+    def interleaved(*arguments):
+        in_another_thread(adopt, tensor, "x0", x.dtype)
+        launch(*arguments)
+
+    monkeypatch.setattr(driver.CudaDevice, "launch", interleaved)
+    check(layer, model.run({"x0": x}), x)
+
+
+def in_another_thread(function, *arguments):
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+@pytest.mark.parametrize("is_blocking", [False, True])
+@pytest.mark.parametrize("action", ["load", "run", "download", "free"])
+def test_another_librarys_capture_survives(layer, model, action, is_blocking):
+    arrays = [to_gpu(x := random(9, 12))]
+    torch.from_dlpack(model.run({"x0": arrays[0]})["y0"])
+    actions = {
+        "load": lambda: check(layer, baton.Model(layer[1]).run({"x0": x}), x),
+        "run": lambda: check(layer, model.run({"x0": arrays[0]}), x),
+        "download": lambda: assert_close(arrays[0].numpy(), x, 0),
+        "free": arrays.clear,
+    }
+    allocated = Counter("allocated")
+    # Leaving this raises an error if the capture was invalidated.
+    with torch.cuda.graph(torch.cuda.CUDAGraph(), is_blocking):
+        in_another_thread(actions[action])
+    assert action != "free" or allocated() <= -x.nbytes
+
+
+def test_the_callers_capture_mode_is_restored(model):
+    graph = torch.cuda.graph(torch.cuda.CUDAGraph())
+    with pytest.raises(RuntimeError, match="CAPTURE_INVALIDATED"), graph:
+        model.run({"x0": random(9, 12)})
+        torch.call("cuMemAlloc", 8)
+
+
+def copied(weights):
+    return WeightStore().add([weight.data for weight in weights])
 
 
 def test_everything_is_released(layer):
     gc.collect()
     allocated, graphs = Counter("allocated"), Counter("live_graphs")
-    model = compiled(layer[0])
+    model = baton.Model([replace(plan, weights=copied(plan.weights)) for plan in layer[1]])
     arrays = [to_gpu(random(9, 12)) for _ in range(20)]
     outputs = [model.run({"x0": x}) for x in arrays]
     assert allocated() > 0 and graphs() == 16
@@ -230,11 +330,13 @@ def test_too_old_a_gpu(layer):
 
 
 @pytest.mark.parametrize("fuses", [True, False])
-def test_cudnn_runs_with_and_without_a_graph(monkeypatch, fuses):
+@pytest.mark.parametrize("step", [9, pytest.param(3, marks=pytest.mark.full)])
+def test_cudnn_runs_with_and_without_a_graph(monkeypatch, fuses, step):
     monkeypatch.setattr(library, "load_library", lambda: StandIn(LIBCUDA, fuses))
     library.open_library.cache_clear()
-    for case in CUDNN_CASES[fuses::3]:
+    for case in CUDNN_CASES[fuses::step]:
         module, inputs = case.trace((2, 5, 6, 3), filters=4)
+        inputs["x0"][0, 0, 0, 0] = np.nan
         model = baton.compile(module, target="cuda", offload="cudnn")
         assert not model._plans[0].code
         for model.cuda_graph in (True, True, False):
@@ -242,13 +344,17 @@ def test_cudnn_runs_with_and_without_a_graph(monkeypatch, fuses):
             assert_same_outputs(model.run(inputs), interpret(module, inputs))
 
 
-@pytest.mark.parametrize("program", CUDNN_PROGRAMS[::9], ids=str)
+@pytest.mark.parametrize(
+    "program",
+    [
+        pytest.param(program, marks=[] if position in (3, 5) else pytest.mark.full)
+        for position, program in enumerate(CUDNN_PROGRAMS[::9])
+    ],
+    ids=str,
+)
 def test_relax_offloads_to_cudnn(monkeypatch, program):
     monkeypatch.setattr(library, "load_library", lambda: StandIn(LIBCUDA, True))
     library.open_library.cache_clear()
-    # The emulator takes no regions, but a kernel is known by its content.
-    remainder = relax_functions(program.remainder())
-    teach_stand_in(os.environ["STAND_IN_KERNELS"], entry_to_dialect(remainder, {}, "main"))
     mod, (data, *weights) = program.module_and_inputs()
     offloaded = relax.transform.RunCodegen()(partition_for_cudnn(mod))
     on_cpu = machine(relax.transform.LegalizeOps()(mod))["main"]

@@ -1,5 +1,6 @@
 """One offloaded convolution: its description in the artifact, and the calls that run it."""
 
+import logging
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -10,6 +11,9 @@ from baton.errors import BackendError
 from baton.offload.backend import CompiledRegion
 from baton.offload.cudnn.library import ENUMS, Ranking, open_library
 from baton.offload.region import Region, Tensor
+
+LOGGER = logging.getLogger("baton.offload.cudnn")
+"""Is told, at the level INFO, which calls each convolution makes."""
 
 KERNEL_LAYOUTS = {"NHWC": "OHWI", "NCHW": "OIHW"}
 DATA_TYPES = {"float32": ENUMS["CUDNN_DATA_FLOAT"], "float16": ENUMS["CUDNN_DATA_HALF"]}
@@ -26,6 +30,8 @@ _ALGORITHMS = [
     for name in ("IMPLICIT_GEMM", "IMPLICIT_PRECOMP_GEMM", "GEMM")
 ]
 _IMPLICIT, _PRECOMPUTED = _ALGORITHMS[:2]
+
+_FUSED = "the fused call"
 
 # For float16 too, scales are floats.
 _ONE, _ZERO = c_float(1), c_float(0)
@@ -104,12 +110,16 @@ class Convolution:
 
         self._activation = cudnn.create("Activation", self)
         function = ENUMS["CUDNN_ACTIVATION_RELU" if self._has_relu else "CUDNN_ACTIVATION_IDENTITY"]
+        # cuDNN may decline to fuse with this, but without it a ReLU turns NaN into zero.
         nans = ENUMS["CUDNN_PROPAGATE_NAN"]
         cudnn.call("cudnnSetActivationDescriptor", self._activation, function, nans, 0.0)
 
         self._algorithm = self._choose_algorithm()
-        # With no activation, the fused call takes only this algorithm.
-        self._fuses = len(self._slots) == 3 and (self._has_relu or self._algorithm == _PRECOMPUTED)
+        self._path, self._reported = _FUSED, ""
+        if len(self._slots) < 3:
+            self._path = "one plain call"
+        elif not self._has_relu and self._algorithm != _PRECOMPUTED:
+            self._path = "separate calls, since only one algorithm fuses a bias with no activation"
 
     def _choose_algorithm(self) -> int:
         """The best that fits, by cuDNN's own estimate."""
@@ -126,8 +136,8 @@ class Convolution:
 
         def fits(algorithm: int) -> bool:
             arguments = *problem, algorithm, byref(size := c_size_t())
-            is_known = cudnn.attempt("cudnnGetConvolutionForwardWorkspaceSize", *arguments)
-            return is_known and size.value <= self._room
+            refusal = cudnn.attempt("cudnnGetConvolutionForwardWorkspaceSize", *arguments)
+            return not refusal and size.value <= self._room
 
         ranked = [each.algo for each in rankings[: count.value] if each.status == 0]
         candidates = dict.fromkeys(
@@ -138,6 +148,12 @@ class Convolution:
         return chosen
 
     def run(self, addresses: Sequence[int], stream: int) -> None:
+        self._enqueue(addresses, stream)
+        if self._reported != self._path:
+            LOGGER.info("cuDNN ran %s", self._path)
+            self._reported = self._path
+
+    def _enqueue(self, addresses: Sequence[int], stream: int) -> None:
         cudnn, one, zero = self._cudnn, byref(_ONE), byref(_ZERO)
         data, weights, *bias = (addresses[slot] for slot in self._slots)
         address, workspace = addresses[-2:]
@@ -146,14 +162,13 @@ class Convolution:
         result = self._result, address
         operands = self._data, data, self._weights, weights, self._window
         convolving = cudnn.handle, one, *operands, self._algorithm, workspace, self._room
-        if self._fuses:
+        if self._path == _FUSED:
             # The residual input, with its scale of 0, is never read.
             ending = zero, *result, self._bias, *bias, self._activation, *result
-            self._fuses = cudnn.attempt(
-                "cudnnConvolutionBiasActivationForward", *convolving, *ending
-            )
-            if self._fuses:
+            refusal = cudnn.attempt("cudnnConvolutionBiasActivationForward", *convolving, *ending)
+            if not refusal:
                 return
+            self._path = f"separate calls, since the fused one gave {refusal}"
         cudnn.call("cudnnConvolutionForward", *convolving, zero, *result)
         if bias:
             cudnn.call("cudnnAddTensor", cudnn.handle, one, self._bias, *bias, one, *result)

@@ -3,7 +3,9 @@
 import ctypes
 import functools
 import weakref
+from collections.abc import Iterator
 from ctypes import POINTER, byref, c_char_p, c_double, c_float, c_int, c_size_t, c_void_p
+from pathlib import Path
 from typing import Any
 
 from baton.errors import BackendError
@@ -68,7 +70,18 @@ PARAMETERS: dict[str, tuple[Any, ...]] = {
 """Each of these functions gives a status."""
 
 _FILE = "libcudnn.so.9"
-_WHEELS = ("nvidia-cudnn-cu13", "nvidia-cudnn-cu12")
+
+# Each wheel of cuDNN, with the wheels and files of cuBLASLt and NVRTC for the same CUDA.
+_WHEELS = {
+    "nvidia-cudnn-cu13": {
+        "nvidia-cublas": "libcublasLt.so.13",
+        "nvidia-cuda-nvrtc": "libnvrtc.so.13",
+    },
+    "nvidia-cudnn-cu12": {
+        "nvidia-cublas-cu12": "libcublasLt.so.12",
+        "nvidia-cuda-nvrtc-cu12": "libnvrtc.so.12",
+    },
+}
 
 
 def find_library() -> str:
@@ -76,11 +89,30 @@ def find_library() -> str:
     return next((str(found) for each in _WHEELS if (found := packaged_file(each, _FILE))), _FILE)
 
 
+def _find_dependencies() -> Iterator[Path]:
+    """The libraries that cuDNN's wheel opens by name, where other wheels have installed them."""
+    wheels = next((needs for wheel, needs in _WHEELS.items() if packaged_file(wheel, _FILE)), {})
+    for wheel, name in wheels.items():
+        if found := packaged_file(wheel, name):
+            # NVRTC opens its builtins by name in turn.
+            yield from sorted(found.parent.glob(f"{name.partition('.')[0]}-builtins.so.*"))
+            yield found
+
+
 def load_library() -> ctypes.CDLL:
+    # The system's loader does not look in wheels, but it does find what is already loaded.
+    for path in _find_dependencies():
+        try:
+            ctypes.CDLL(str(path))
+        except OSError as error:
+            raise BackendError(
+                f"cuDNN needs {path.name}, which cannot be loaded ({error})"
+            ) from None
     try:
         return ctypes.CDLL(find_library())
     except OSError as error:
-        raise BackendError(f"cuDNN 9 is missing; install {_WHEELS[0]} ({error})") from None
+        wheel = next(iter(_WHEELS))
+        raise BackendError(f"cuDNN 9 is missing; install {wheel} ({error})") from None
 
 
 class Library:
@@ -97,18 +129,22 @@ class Library:
     def call(self, name: str, *arguments: Any) -> None:
         self._check(name, getattr(self._library, name)(*arguments))
 
-    def attempt(self, name: str, *arguments: Any) -> bool:
-        """False if cuDNN has no way to do this. A status's thousands say what kind it is."""
+    def attempt(self, name: str, *arguments: Any) -> str | None:
+        """Gives the status's name if cuDNN has no way to do this, and None if it has done it."""
         status = getattr(self._library, name)(*arguments)
         refusals = ENUMS["CUDNN_STATUS_BAD_PARAM"], ENUMS["CUDNN_STATUS_NOT_SUPPORTED"]
+        # A status's thousands say what kind it is.
         if status // 1000 * 1000 in refusals:
-            return False
+            return self._name_of(status)
         self._check(name, status)
-        return True
+        return None
 
     def _check(self, name: str, status: int) -> None:
         if status:
-            raise BackendError(f"{name} gave {self._library.cudnnGetErrorString(status).decode()}")
+            raise BackendError(f"{name} gave {self._name_of(status)}")
+
+    def _name_of(self, status: int) -> str:
+        return str(self._library.cudnnGetErrorString(status).decode())
 
     def use_stream(self, stream: int) -> None:
         if stream != self._stream:

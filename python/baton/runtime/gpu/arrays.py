@@ -1,7 +1,7 @@
 """Arrays on the GPU, which pass to and from other libraries by DLPack, with no copy."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 from baton.errors import InputError
 from baton.runtime.dlpack import tensor_in
 from baton.runtime.gpu.device import Memory
-from baton.runtime.gpu.driver import ORDINAL, open_gpu
+from baton.runtime.gpu.driver import DEFAULT_STREAM, ORDINAL, open_gpu
 
 # DLPack's numbers.
 _CUDA = 2
@@ -19,12 +19,16 @@ _BFLOAT = 4
 
 @dataclass(frozen=True, eq=False)
 class DeviceArray:
-    """A row-major array in the GPU's memory. `torch.from_dlpack` and its kin take it as it is."""
+    """A row-major array in the GPU's memory. `torch.from_dlpack` and its kin take it as it is.
+
+    `streams` are those on which other libraries may have queued work that uses it.
+    """
 
     address: int
     shape: tuple[int, ...]
     dtype: np.dtype
     _owner: object
+    streams: set[int] = field(default_factory=set, repr=False)
 
     @property
     def nbytes(self) -> int:
@@ -34,7 +38,7 @@ class DeviceArray:
         """A copy in main memory."""
         array, device = np.empty(self.shape, self.dtype), open_gpu()
         with device.use():
-            device.wait(for_all_streams=True)
+            device.follow(self.streams)
             device.download(array, self.address)
         return array
 
@@ -57,9 +61,11 @@ class DeviceArray:
         dl_device: Any = None,
         copy: Any = None,
     ) -> object:
-        """A run has finished when it returns, so no stream has anything to wait for."""
+        """A run has finished when it returns, so `stream` has nothing to wait for. It is noted,
+        since whatever next uses the memory must come after that stream's work."""
         if copy or dl_device not in (None, self.__dlpack_device__()):
             raise BufferError("this array is only given where it lies; numpy() makes a copy")
+        self.streams.add(DEFAULT_STREAM if stream is None else stream)
         # NumPy builds the capsule, never touching the data, and holds `self` until its user is
         # done. Only the device, and a dtype that NumPy lacks, are left to put right.
         is_bfloat = self.dtype.name == "bfloat16"
@@ -92,7 +98,8 @@ def to_gpu(array: np.ndarray) -> DeviceArray:
 def adopt(value: Any, name: str, dtype: np.dtype) -> DeviceArray:
     """A view of another library's array on the GPU, which must have this dtype."""
     try:
-        tensor = tensor_in(capsule := value.__dlpack__())
+        capsule, streams = _export(value)
+        tensor = tensor_in(capsule)
     except (BufferError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"the input {name!r} cannot be read by DLPack: {error}") from None
     if tensor.device_id != ORDINAL:
@@ -108,4 +115,15 @@ def adopt(value: Any, name: str, dtype: np.dtype) -> DeviceArray:
             if extent > 1 and tensor.strides[axis] != math.prod(shape[axis + 1 :]):
                 raise InputError(f"the input {name!r} is on the GPU, so it must be contiguous")
     # A capsule that keeps its name still owns the tensor, and releases it when it goes.
-    return DeviceArray(tensor.address, shape, dtype, capsule)
+    return DeviceArray(tensor.address, shape, dtype, capsule, streams)
+
+
+def _export(value: Any) -> tuple[object, set[int]]:
+    """The capsule, and the streams after whose work its array is ready."""
+    stream = open_gpu().input_stream
+    try:
+        capsule = value.__dlpack__(stream=stream)
+    except TypeError:
+        # With no stream, DLPack means the default one.
+        return value.__dlpack__(), {DEFAULT_STREAM}
+    return capsule, value.streams if isinstance(value, DeviceArray) else {stream}

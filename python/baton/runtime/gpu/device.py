@@ -7,7 +7,7 @@ import threading
 import weakref
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -96,10 +96,18 @@ class Device(ABC):
     def copy(self, destination: int, source: int, size: int) -> None: ...
 
     @abstractmethod
+    def clear(self, address: int, size: int) -> None:
+        """Fills with zeros. Unlike an upload, a graph can hold this."""
+
+    @abstractmethod
     def launch(self, kernel: Any, blocks: int, threads: int, arguments: Sequence[int]) -> None: ...
 
     @abstractmethod
-    def wait(self, *, for_all_streams: bool = False) -> None: ...
+    def wait(self) -> None: ...
+
+    def follow(self, streams: Iterable[int]) -> bool:
+        """Puts later work after all that these streams have queued. False if it cannot."""
+        return True
 
     def capture(self, enqueue: Callable[[], object]) -> Callable[[], None]:
         """Record what `enqueue` queues, without running it, and give what runs it."""

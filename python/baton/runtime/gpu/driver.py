@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -17,6 +17,9 @@ from baton.runtime.manifest import CudaManifest, GpuManifest
 
 ORDINAL = 0
 """CUDA_VISIBLE_DEVICES decides which GPU that is."""
+
+DEFAULT_STREAM = 1
+"""CUDA's legacy default stream, which has this number in both the driver and DLPack."""
 
 _TOO_OLD = "the NVIDIA driver is too old"
 _MEANINGS = {
@@ -55,6 +58,11 @@ class _Kernel:
 
 
 class CudaDevice(Device):
+    """Other libraries that hand over an array make `input_stream` wait until it is written.
+
+    They cannot be given `stream` for that, since another thread may be capturing it.
+    """
+
     has_graphs = True
 
     def __init__(self) -> None:
@@ -64,6 +72,7 @@ class CudaDevice(Device):
         except ImportError:
             raise DeviceError("running on a GPU needs the package cuda-bindings") from None
         self._api = driver
+        self._relaxed = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
         try:
             self.call("cuInit", 0)
         except DeviceError:
@@ -88,6 +97,9 @@ class CudaDevice(Device):
             # The default stream cannot be captured.
             flags = int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
             self._stream = self.call("cuStreamCreate", flags)
+            self.input_stream = int(self.call("cuStreamCreate", flags))
+            untimed = int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING)
+            self._event = self.call("cuEventCreate", untimed)
         self.stream = int(self._stream)
 
     def call(self, name: str, *arguments: Any) -> Any:
@@ -100,12 +112,17 @@ class CudaDevice(Device):
 
     @contextlib.contextmanager
     def current(self) -> Iterator[None]:
-        """A context belongs to a thread, and the caller may have another one."""
-        self.call("cuCtxPushCurrent", self._context)
-        try:
+        """Sets the thread's context and capture mode, and then restores the caller's.
+
+        In any mode but the relaxed one, allocating, freeing or waiting can invalidate a graph that
+        another library is capturing.
+        """
+        with contextlib.ExitStack() as restoring:
+            self.call("cuCtxPushCurrent", self._context)
+            restoring.callback(self._api.cuCtxPopCurrent)
+            mode = self.call("cuThreadExchangeStreamCaptureMode", self._relaxed)
+            restoring.callback(self._api.cuThreadExchangeStreamCaptureMode, mode)
             yield
-        finally:
-            self._api.cuCtxPopCurrent()
 
     def load(self, manifest: GpuManifest, code: bytes) -> Mapping[str, Any]:
         assert isinstance(manifest, CudaManifest)
@@ -145,20 +162,36 @@ class CudaDevice(Device):
     def copy(self, destination: int, source: int, size: int) -> None:
         self.call("cuMemcpyDtoDAsync", destination, source, size, self._stream)
 
+    def clear(self, address: int, size: int) -> None:
+        self.call("cuMemsetD8Async", address, 0, size, self._stream)
+
     def launch(self, kernel: Any, blocks: int, threads: int, arguments: Sequence[int]) -> None:
         # The driver copies the arguments before it returns, in a capture too.
         packed, sizes = pack_arguments(arguments), (blocks, 1, 1, threads, 1, 1)
         self.call("cuLaunchKernel", kernel.function, *sizes, 0, self._stream, packed.ctypes.data, 0)
 
-    def wait(self, *, for_all_streams: bool = False) -> None:
-        if for_all_streams:
-            self.call("cuCtxSynchronize")
-        else:
-            self.call("cuStreamSynchronize", self._stream)
+    def wait(self) -> None:
+        # Never for the whole context: in any mode, that invalidates every capture.
+        self.call("cuStreamSynchronize", self._stream)
+
+    def follow(self, streams: Iterable[int]) -> bool:
+        wanted = set(streams)
+        usable = set(filter(self._can_record_on, wanted))
+        for stream in usable:
+            self.call("cuEventRecord", self._event, stream)
+            self.call("cuStreamWaitEvent", self._stream, self._event, 0)
+        return usable == wanted
+
+    def _can_record_on(self, stream: int) -> bool:
+        # A stream of another library's own may have been destroyed since it was named.
+        if stream != DEFAULT_STREAM:
+            return stream == self.input_stream
+        # The default stream is unusable while a blocking stream is captured. Asking does no harm.
+        status, _ = self._api.cuStreamIsCapturing(stream)
+        return bool(status == self._api.CUresult.CUDA_SUCCESS)
 
     def capture(self, enqueue: Callable[[], object]) -> Callable[[], None]:
-        mode = self._api.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
-        self.call("cuStreamBeginCapture", self._stream, mode)
+        self.call("cuStreamBeginCapture", self._stream, self._relaxed)
         try:
             enqueue()
         except BaseException:

@@ -67,12 +67,15 @@ class EmulatedDevice(Device):
     def copy(self, destination: int, source: int, size: int) -> None:
         ctypes.memmove(destination, source, size)
 
+    def clear(self, address: int, size: int) -> None:
+        ctypes.memset(address, 0, size)
+
     def launch(self, kernel: Any, blocks: int, threads: int, arguments: Sequence[int]) -> None:
         packed = pack_arguments(arguments)
         if fault := kernel.launch(kernel.entry, blocks, threads, packed.ctypes.data):
             raise DeviceError(f"in {kernel.name}, {fault.decode()}")
 
-    def wait(self, *, for_all_streams: bool = False) -> None:
+    def wait(self) -> None:
         """Every call has finished by the time it returns."""
 
 

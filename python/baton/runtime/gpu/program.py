@@ -17,6 +17,7 @@ from baton.runtime.manifest import GpuManifest
 Instruction = Sequence[Any]
 
 MOST_BLOCKS = 2**31 - 1
+STATUS_BYTES = 8
 
 # These need the host while the plan runs, so a graph cannot hold them.
 _DECIDING = ("read", "if", "while", "allocate")
@@ -74,11 +75,13 @@ class Program:
     def run(self, addresses: Sequence[int]) -> list[int]:
         """Queue the work. What it gives back may point into `heap`, which the caller clears."""
         self._registers = [*addresses, *self._initial[len(addresses) :]]
+        if self.has_checks:
+            self._device.clear(addresses[0], STATUS_BYTES)
         return self._run_block(self._instructions, self._results)
 
     def raise_failure(self, status: int) -> None:
         """Waits for the GPU, if a kernel might have failed a check."""
-        if self.has_checks and (code := self._read(status, 8)):
+        if self.has_checks and (code := self._read(status, STATUS_BYTES)):
             raise InputError(self._errors[code - 1])
 
     def _read(self, address: int, size: int) -> int:

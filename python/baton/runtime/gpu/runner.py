@@ -15,7 +15,7 @@ from baton.runtime.gpu.arrays import DeviceArray
 from baton.runtime.gpu.device import Device, Memory
 from baton.runtime.gpu.driver import open_gpu
 from baton.runtime.gpu.emulator import open_emulator
-from baton.runtime.gpu.program import Program
+from baton.runtime.gpu.program import STATUS_BYTES, Program
 from baton.runtime.manifest import GpuManifest
 from baton.runtime.plan import Plan
 from baton.runtime.regions import LoadedRegion
@@ -31,7 +31,8 @@ _ALIGNMENT = 16
 _MOST_GRAPHS = 16
 _MOST_SPARE_OUTPUTS = 2
 
-_NO_FAILURE = np.zeros((), np.int64)
+# An output's memory that its caller has let go of, and the streams that may still be reading it.
+_Spare = tuple[Memory, set[int]]
 
 
 def _size(info: TensorInfo) -> int | None:
@@ -50,7 +51,7 @@ class GpuRunner:
         self.device = device = DEVICES[manifest.device]()
         self._graphs: dict[tuple[int, ...], tuple[Callable[[], None], list[int]]] = {}
         self._staging: dict[int, Memory] = {}
-        self._spares = [deque[Memory](maxlen=_MOST_SPARE_OUTPUTS) for _ in plan.outputs]
+        self._spares = [deque[_Spare](maxlen=_MOST_SPARE_OUTPUTS) for _ in plan.outputs]
         with device.use():
             self._program = Program(manifest, device, device.load(manifest, plan.code))
             for symbol, info in manifest.regions.items():
@@ -60,17 +61,19 @@ class GpuRunner:
                 )
             bring_in(plan.weights)
             self._weights = [device.weight(weight) for weight in plan.weights]
-            self._status, self._arena = Memory(device, 8), Memory(device, manifest.arena_bytes)
+            self._status, self._arena = (
+                Memory(device, STATUS_BYTES),
+                Memory(device, manifest.arena_bytes),
+            )
 
     def run(self, arrays: Sequence[Any], times: np.ndarray | None = None) -> list[Any]:
         if times is not None:
             raise UnsupportedError("only a model for the CPU can be profiled; on a GPU, use nsys")
-        stays = any(isinstance(array, DeviceArray) for array in arrays)
-        device, infos = self.device, self._plan.outputs
+        given = [array for array in arrays if isinstance(array, DeviceArray)]
+        device, infos, stays = self.device, self._plan.outputs, bool(given)
         with device.use():
-            if stays:
-                # Other streams may still be writing an input, or reading a spare output.
-                device.wait(for_all_streams=True)
+            if given:
+                device.follow(set().union(*(array.streams for array in given)))
             inputs = [self._place_input(slot, array) for slot, array in enumerate(arrays)]
             places = [self._place_output(i, len(arrays), stays) for i in range(len(infos))]
             try:
@@ -85,8 +88,6 @@ class GpuRunner:
     def enqueue(self, ports: Sequence[int]) -> list[int]:
         """Queue one run on inputs and outputs at these addresses, inside `device.use()`."""
         program, device = self._program, self.device
-        if program.has_checks:
-            device.upload(self._status.address, _NO_FAILURE)
         addresses = [self._status.address, self._arena.address, *ports]
         addresses += [weight.address for weight in self._weights]
         if not (self.uses_graph and device.has_graphs) or program.needs_host:
@@ -123,7 +124,12 @@ class GpuRunner:
         size, spares = _size(self._plan.outputs[position]), self._spares[position]
         if not stays or size is None:
             return self._stage(first_slot + position, size or 0)
-        return spares.pop() if spares else Memory(self.device, size)
+        if spares:
+            memory, readers = spares.pop()
+            if self.device.follow(readers):
+                return memory
+            # It is freed instead, and the driver does not free memory that is still in use.
+        return Memory(self.device, size)
 
     def _collect(self, position: int, place: Memory, returned: Any, stays: bool) -> Any:
         info = self._plan.outputs[position]
@@ -140,7 +146,8 @@ class GpuRunner:
         output = DeviceArray(place.address, shape, info.dtype, place)
         if not is_open:
             # The same address in a later run finds its graph again.
-            weakref.finalize(output, self._spares[position].append, place).atexit = False
+            spare = place, output.streams
+            weakref.finalize(output, self._spares[position].append, spare).atexit = False
         return output
 
 
