@@ -120,8 +120,8 @@ def test_normal_form():
 
 def test_a_long_chain_needs_no_deep_stack():
     def chain(x):
-        for _ in range(1500):
-            x = -x
+        for _ in range(750):
+            x = R.reshape(x + x, [-1])  # Each needs the struct info of all that is before it.
         return x
 
     mod = function_of(chain, VECTOR)
@@ -203,3 +203,9 @@ def test_ill_formed_programs():
     assert not is_fine(relax.BindingBlock, x, x + x, x)
     assert not is_fine(relax.BindingBlock, open_, x, x)
     assert not is_fine(relax.DataflowBlock, y, relax.If(relax.const(True), x, x), y)
+
+
+def test_a_dataflow_block_holds_no_impure_call():
+    for purity in (True, False):
+        mod = function_of(lambda f, x: f(x), R.Callable([VECTOR], VECTOR, purity), VECTOR)
+        assert relax.analysis.well_formed(mod) == purity

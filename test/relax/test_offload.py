@@ -14,6 +14,7 @@ from baton.relax.dpl import is_op, make_fused_bias_activation_pattern, wildcard
 from baton.relax.testing import get_relax_matmul_module
 from baton.script import ir as I
 from baton.script import relax as R
+from baton.script import tir as T
 from support.programs import assert_close, random
 from support.relax_programs import (
     ACTIVATIONS,
@@ -307,7 +308,10 @@ def regions_of(mod):
     return [region.backend for region in plan.manifest.regions]
 
 
-@pytest.mark.parametrize(("layout", "activation"), [("NHWC", "relu"), ("NCHW", "silu")])
+@pytest.mark.parametrize(
+    ("layout", "activation"),
+    [("NHWC", "relu"), pytest.param("NCHW", "silu", marks=pytest.mark.full)],
+)
 def test_the_same_flow_with_onednn(layout, activation):
     shapes = conv2d_shapes(layout, True)
     mod = conv2d_module(shapes, "float32", layout, ACTIVATIONS[activation], R.add)
@@ -349,3 +353,36 @@ def test_get_relax_matmul_module():
     assert_close(run(mod, x, y, FOUR), np.tanh(np.maximum(x @ y.swapaxes(1, 2) + FOUR, 0) * x))
     wide = get_relax_matmul_module((3, 4), (4, 4), "int8", "int32", bias_shape=(4,))["main"]
     assert [x.struct_info.dtype for x in wide.params] == ["int8", "int8", "int32"]
+
+
+def test_entry_functions_are_the_only_ones_fused():
+    mod = baton.IRModule({"main": CHAIN["main"], "other": CHAIN["main"]})
+    mod = transform.FuseOpsByPattern(TOY, entry_functions=["other"])(mod)
+    assert_structural_equal(mod["main"], CHAIN["main"])
+    assert_structural_equal(mod["other"], Fused["main"])
+
+
+def test_a_wrapper_calls_one_composite_with_different_symbols():
+    m = baton.tir.Var("m", "int64")
+    infos = (R.Tensor((extent,), "float32") for extent in (n, m))
+    mod = function_of(lambda x, y: R.concat([R.exp(x), R.exp(y)]), *infos)
+    mod = fused(mod, TOY[1], ("toy.concat", is_op("relax.concat")(wildcard())))
+    mod = transform.MergeCompositeFunctions()(mod)
+    assert steps(mod) == ["fused_relax_exp_relax_exp_relax_concat_toy"]
+    assert_close(run(mod, FOUR, FOUR[:3]), np.exp([*FOUR, *FOUR[:3]]))
+
+
+def test_a_match_that_needs_a_symbol_of_its_own_making_is_dropped():
+    @R.function
+    def main(x: R.Tensor(dtype="float32", ndim=1)):
+        k = T.int64()
+        with R.dataflow():
+            a = R.exp(x)
+            _ = R.match_cast(a, R.Tensor((k,), "float32"))
+            b = R.reshape(a, (k, 1))
+            R.output(b)
+        return b
+
+    mod = baton.IRModule({"main": main})
+    pattern = is_op("relax.reshape")(calls("exp"), wildcard())
+    assert_structural_equal(fused(mod, ("a", pattern)), mod)

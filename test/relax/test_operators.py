@@ -121,6 +121,7 @@ ELEMENTWISE = [
         for x in ("and", "or", "xor")
     ),
     (lambda a: R.logical_not(a.x < a.y), lambda a: a.x >= a.y),
+    (lambda a: R.floor(a.i), lambda a: a.i),
     (lambda a: R.bitwise_not(a.i), lambda a: ~a.i),
     (lambda a: R.left_shift(a.i, R.const(2)), lambda a: a.i << 2),
     (lambda a: R.right_shift(a.i, R.const(1)), lambda a: a.i >> 1),
@@ -332,8 +333,15 @@ def module_of(cases, rows):
     return function_of(body, *(R.Tensor(shapes[k], x.dtype.name) for k, x in ARRAYS.items()))
 
 
-@pytest.mark.parametrize("rows", [pytest.param(3, marks=pytest.mark.full), n], ids=str)
-@pytest.mark.parametrize("family", FAMILIES)
+def default_only(*names):
+    return [x if x in names else pytest.param(x, marks=pytest.mark.full) for x in FAMILIES]
+
+
+EXTENTS = [pytest.param(3, marks=pytest.mark.full), n]
+
+
+@pytest.mark.parametrize("rows", EXTENTS, ids=str)
+@pytest.mark.parametrize("family", default_only("moves", "sums", "norms"))
 def test_values_and_struct_info(family, rows):
     mod = module_of(FAMILIES[family], rows)
     results = zip(run(mod, *ARRAYS.values()), mod["main"].ret_struct_info.fields, strict=True)
@@ -347,14 +355,14 @@ def test_values_and_struct_info(family, rows):
             x if isinstance(x, int) else x.substitute({n: 3}) for x in info.shape or found.shape
         ]
         assert R.Tensor(stated, info.dtype) == info_of(found), position
-    assert_structural_equal(from_source(mod.script(), {"metadata": constants_of(mod)}), mod)
+
+
+@pytest.mark.parametrize("rows", EXTENTS, ids=str)
+@pytest.mark.parametrize("family", FAMILIES)
+def test_text_and_dialect_give_each_operator_back(family, rows):
+    mod = module_of(FAMILIES[family], rows)
+    assert_structural_equal(from_source(mod.script()), mod)
     assert_structural_equal(relax.from_mlir(str(mod.to_mlir())), mod)
-
-
-def constants_of(mod):
-    found = []
-    relax.analysis.post_order_visit(mod["main"], found.append)
-    return list(dict.fromkeys(x for x in found if isinstance(x, relax.Constant) and x.data.shape))
 
 
 def test_every_operator_has_a_case():
@@ -393,6 +401,11 @@ def infer(build, *infos):
         (R.squeeze, [f32(n, 1)], R.Tensor()),
         (lambda x: R.reshape(x, (n, 2)), [f32()], f32(n, 2)),
         (lambda x: R.reshape(x, (-1, 2)), [f32(n, 4)], f32(n * 2, 2)),
+        (lambda x: R.reshape(x, (n, -1)), [f32(n, m, 2)], f32(n, m * 2)),
+        (lambda x: R.image.resize2d(x, (m, 3)), [f32(n, 1, 2, 2)], f32(n, 1, m, 3)),
+        (R.add, [R.Tensor((2,)), R.Tensor((2,), "int8")], R.Tensor((2,), "int8")),
+        (lambda: R.arange(0, 2.0**-40, 2.0**-42), [], f32(4)),
+        (lambda: R.arange(0, 2.0**-41, 2.0**-42), [], f32(2)),
         (lambda *x: R.concat(x), [f32(n, 4), f32(m, 4)], f32(n + m, 4)),
         (lambda *x: R.concat(x, 1), [f32(n, 4), f32(m, 4)], f32(ndim=2)),
         (lambda x: R.split(x, 3), [f32(10)], R.Tuple(f32(4), f32(4), f32(2))),
@@ -421,6 +434,7 @@ def test_inference(build, operands, expected):
         (lambda x: R.reshape(x, (-1,)), [f32(ndim=2)]),
         (lambda x: R.permute_dims(x, [0, 0]), [f32(2, 2)]),
         (lambda x: R.sum(x, 2), [f32(2, 2)]),
+        (R.tril, [f32(2)]),
     ],
 )
 def test_operands_that_do_not_fit(build, operands):

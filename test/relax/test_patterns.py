@@ -4,6 +4,8 @@ import baton
 from baton import relax
 from baton.ir import assert_structural_equal
 from baton.relax.dpl import (
+    has_attr,
+    has_dtype,
     is_const,
     is_expr,
     is_op,
@@ -60,6 +62,7 @@ def test_combining_and_narrowing():
         True,
         False,
     ]
+    assert has_attr({"axis": 0}).match(R.nn.softmax(x, 0)) and not has_dtype("int8").match(x)
     assert [wildcard().has_dtype(each).match(x) for each in ("float32", "int8")] == [True, False]
     assert [wildcard().has_shape(each).match(x) for each in ([n, 4], [4, 4])] == [True, False]
     assert [wildcard().has_struct_info(R.Tensor(ndim=k)).match(x) for k in (2, 1)] == [True, False]

@@ -1,5 +1,7 @@
 """`relax.build`, the virtual machine and `from_onnx`."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -12,7 +14,7 @@ from baton.script import relax as R
 from baton.script import tir as T
 from support.onnx_models import parse, run_onnxruntime
 from support.programs import assert_close, random
-from support.relax_programs import machine, operators_in, run, to_numpy
+from support.relax_programs import function_of, machine, operators_in, run, to_numpy
 from support.small_models import WEIGHT, layer, layer_result
 
 
@@ -222,8 +224,86 @@ def test_an_imported_model_matches_onnx_runtime_and_keeps_its_guards():
         call(random(5, 4), np.array(True))
 
 
+@pytest.mark.full
 def test_an_imported_model_draws_its_own_random_numbers():
     mod = from_onnx(parse("g (float[64] x) => (float[64] y) { y = RandomUniformLike(x) }"))
     call = machine(mod)["main"]
     first, second = (call(random(64)).numpy() for _ in range(2))
     assert mod["main"].attrs["num_input"] == 1 and (first != second).any()
+
+
+def test_fixed_extents_are_checked_even_if_no_element_is_read():
+    @R.function
+    def main(x: R.Tensor(("n",), "float32"), y: R.Tensor(("m",), "float32")):
+        @R.function
+        def blank(pair: R.Tensor((2,), "float32")):
+            return R.zeros_like(pair)
+
+        triple = R.match_cast(y, R.Tensor((3,), "float32"))
+        return blank(x), R.shape_of(triple)
+
+    call = machine(main)["main"]
+    assert call(random(2), random(3))[1] == ShapeTuple([3])
+    for lengths in ((1, 3), (2, 4)):
+        with pytest.raises(baton.InputError):
+            call(*map(random, lengths))
+
+
+def test_extents_that_may_differ_broadcast_either_way():
+    n, other_n = (baton.tir.Var("n", "int64") for _ in range(2))
+    infos = (R.Tensor((extent,), "float32") for extent in (n, other_n))
+    call = machine(function_of(lambda x, y: x + y, *infos))["main"]
+    for lengths in ((3, 3), (3, 1), (1, 0)):
+        x, y = map(random, lengths)
+        assert_close(call(x, y).numpy(), x + y)
+    with pytest.raises(baton.InputError):
+        call(random(2), random(3))
+
+
+@pytest.mark.full
+def test_one_name_is_another_symbol_in_each_function():
+    @I.ir_module
+    class Swapped:
+        @R.function(private=True)
+        def extents(x: R.Tensor(("n", "m"), "float32")):
+            n, m = T.int64(), T.int64()
+            return R.shape([n, m * 2])
+
+        @R.function
+        def main(x: R.Tensor(("m", "n"), "float32")):
+            n = T.int64()
+
+            @R.function
+            def length(v: R.Tensor(("n",), "float32")):
+                n = T.int64()
+                return R.prim_value(n)
+
+            return Swapped.extents(x), length(R.flatten(x)), R.prim_value(n)
+
+    assert machine(Swapped)["main"](random(2, 3)) == [ShapeTuple([2, 6]), 6, 3]
+
+
+@pytest.mark.full
+def test_slices_with_symbolic_bounds_follow_python():
+    def bounds(n, m):
+        return [(m, 9, 1), (-m, n - 1, 2), (n - 1, -m, -1), (-2, m, -2), (-9, -1, 1)]
+
+    n, m = (baton.tir.Var(name, "int64") for name in "nm")
+
+    def body(x, _):
+        return [R.strided_slice(x, [0], *([each] for each in cut)) for cut in bounds(n, m)]
+
+    call = machine(function_of(body, *(R.Tensor((k,), "float32") for k in (n, m))))["main"]
+    for lengths in itertools.product((0, 1, 5), (0, 1, 3, 7)):
+        x, y = map(random, lengths)
+        for found, cut in zip(call(x, y), bounds(*lengths), strict=True):
+            np.testing.assert_array_equal(found.numpy(), x[slice(*cut)])
+
+
+def test_from_onnx_refuses_a_loop():
+    model = parse(
+        "g (float[3, 1, 2] x, float[1, 2, 2] w) => (float[3, 1, 1, 2] y)"
+        "{ y = RNN<hidden_size = 2>(x, w, w) }"
+    )
+    with pytest.raises(baton.UnsupportedError, match="no loops"):
+        from_onnx(model)

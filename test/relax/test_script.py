@@ -8,11 +8,13 @@ import pytest
 import baton
 from baton import relax
 from baton.ir import assert_structural_equal
+from baton.passes import run_pipeline
 from baton.script import from_source
 from baton.script import ir as I
 from baton.script import relax as R
 from baton.script import tir as T
-from support.relax_programs import function_of, machine, operators_in, to_numpy
+from support.programs import assert_close
+from support.relax_programs import function_of, machine, operators_in, run, to_numpy
 
 
 @I.ir_module
@@ -88,6 +90,7 @@ def test_what_the_parser_builds():
     assert relax.analysis.well_formed(Everything)
 
 
+@pytest.mark.full
 def test_all_of_it_runs():
     vm, array = machine(Everything), baton.nd.array
     for flag, expected in ((True, SUMS + X.sum()), (False, SUMS * 2)):
@@ -96,8 +99,12 @@ def test_all_of_it_runs():
         assert isinstance(shape, baton.runtime.ShapeTuple) and list(shape) == [6, 1]
     part, least = vm["casts"](array(X), baton.runtime.ShapeTuple([7]), 2)
     assert (to_numpy(part).tolist(), least) == ([2, 3, 4, 5, 6], 3)
-    assert vm["count_down"](array(np.int32(3)), array(X[0, :2])).numpy().tolist() == [0, 8]
     assert vm["doubled"](array(X[:, :1])).numpy().tolist() == [[0], [8], [16]]
+
+
+def test_a_branch_and_recursion_run():
+    vm = machine(baton.IRModule({"count_down": Everything["count_down"]}))
+    assert vm["count_down"](np.int32(3), X[0, :2]).numpy().tolist() == [0, 8]
 
 
 def test_the_printed_script_parses_to_the_same(capsys):
@@ -115,13 +122,18 @@ def test_the_printed_script_parses_to_the_same(capsys):
     )
 
 
-def test_the_dialect_and_back_is_the_identity_also_through_mlir_opt():
+def test_the_dialect_and_back_is_the_identity():
     assert_structural_equal(baton.IRModule.from_mlir(Everything.to_mlir()), Everything)
+
+
+@pytest.mark.full
+def test_it_is_the_identity_through_mlir_opt_too():
     text = subprocess.check_output(["baton-opt"], input=str(Everything.to_mlir()), text=True)
     assert "relay.sized.reshape" in text
     assert_structural_equal(relax.from_mlir(text), Everything)
 
 
+@pytest.mark.full
 def test_the_marked_dialect_compiles_as_it_is():
     outputs = baton.compile(Everything).run({"x": X, "flag": np.array(False)})
     np.testing.assert_array_equal(next(iter(outputs.values())), SUMS * 2)
@@ -188,3 +200,48 @@ def test_a_parameter_needs_an_annotation():
         @R.function
         def f(x):
             return x
+
+
+def test_symbols_of_parameters_need_no_declaration_and_small_constants_are_printed():
+    function = from_source(
+        "@R.function\n"
+        "def f(x: R.Tensor(('n', T.int64(2)), 'float32')):\n"
+        "    return R.reshape(x + R.const([1.0, 2.0]), (2, n))"
+    )
+    assert function.ret_struct_info.shape[1] is function.params[0].struct_info.shape[0]
+    assert 'R.const([1.0, 2.0], "float32")' in function.script()
+
+
+def test_the_namespaces_are_also_in_the_parser():
+    from baton.script.parser import ir, relax, tir
+
+    assert (ir, relax, tir) == (I, R, T)
+
+
+@I.ir_module
+class Calling:
+    @R.function(private=True)
+    def twice(x: R.Tensor(("k",), "float32")):
+        return x + x
+
+    @R.function
+    def main(x: R.Tensor(("n",), "float32")):
+        return Calling.twice(R.exp(x)), Calling.twice(R.const([1.0, 2.0]) + R.const(3.0))
+
+
+def after(pipeline):
+    run_pipeline(module := Calling.to_mlir(), pipeline)
+    return relax.from_mlir(str(module))
+
+
+@pytest.mark.parametrize("pipeline", ["canonicalize", "cse", "relay-fold-constant"])
+def test_the_marks_survive_passes(pipeline):
+    assert_structural_equal(after(pipeline), Calling)
+
+
+def test_a_program_that_has_lost_its_marks_means_the_same_or_is_refused():
+    powers, sums = run(after("relay-to-first-order"), X[0])
+    assert_close(powers, 2 * np.exp(X[0]))
+    assert sums.tolist() == [8, 10]
+    with pytest.raises(baton.UnsupportedError, match="a pass has removed twice"):
+        after("inline")

@@ -20,6 +20,7 @@ from baton.relax.expr import (
     TupleGetItem,
     Var,
     is_leaf,
+    struct_info_of,
     symbols_defined_by,
     symbols_in,
     walk,
@@ -89,6 +90,11 @@ def get_var2val(func: Expr) -> dict[Var, Any]:
     return {each.var: each.value for each in walk(func) if isinstance(each, Binding)}
 
 
+def is_impure(value: Any) -> bool:
+    """Whether `value` is a call of a function that is declared impure."""
+    return isinstance(value, Call) and not getattr(struct_info_of(value.op), "purity", True)
+
+
 def well_formed(obj: IRModule | Function, check_struct_info: bool = True) -> bool:
     """Whether the program is in normal form, and uses only what is in scope."""
     try:
@@ -150,6 +156,10 @@ class _Checker:
                 name, is_dataflow = binding.var.name_hint, isinstance(block, DataflowBlock)
                 if is_dataflow and isinstance(binding.value, If):
                     raise ModelError(f"{name} is a branch, which a dataflow block cannot hold")
+                if is_dataflow and is_impure(binding.value):
+                    raise ModelError(
+                        f"{name} is an impure call, which a dataflow block cannot hold"
+                    )
                 if not is_dataflow and isinstance(binding.var, DataflowVar):
                     raise ModelError(f"{name} is a DataflowVar outside a dataflow block")
                 self.value(binding.value, scope)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -48,6 +48,7 @@ class Scope:
     """A function's body or a branch, while it is being built."""
 
     symbols: list[tir.Var]  # those that are defined on entering it
+    cast_symbols: list[tir.Var] = field(default_factory=list)  # those that it has defined since
     entries: list[tuple[bool, Binding]] = field(default_factory=list)  # each with `in_dataflow`
     in_dataflow: bool = False
     block_start: int = 0  # among the entries
@@ -70,7 +71,10 @@ class BlockBuilder:
         self._functions: list[_OpenFunction] = []
         self._values: dict[Var, Any] = {}
         self._name_counts: Counter[str] = Counter()
-        self._hashes: dict[Function, int] = {}
+        self._function_counts: Counter[str] = Counter()
+        # Functions are hashed only once `add_func` needs to compare them.
+        self._unhashed = list(self._module.functions)
+        self._by_hash: dict[int, list[GlobalVar]] = defaultdict(list)
 
     def get(self) -> IRModule:
         return self._module.clone()
@@ -79,22 +83,24 @@ class BlockBuilder:
 
     def add_func(self, func: Function, func_name: str) -> GlobalVar:
         """The GlobalVar of a function that is equal to `func`, which is added if there is none."""
-        for key, other in self._module.functions.items():
-            if self._hash(other) == self._hash(func) and structural_equal(other, func):
+        for key in self._unhashed:
+            self._by_hash[structural_hash(self._module[key])].append(key)
+        self._unhashed.clear()
+        alike = self._by_hash[structural_hash(func)]
+        for key in alike:
+            if structural_equal(self._module[key], func):
                 return key
-        stem = func_name.replace(".", "_")
-        names = itertools.chain([stem], (f"{stem}{number}" for number in itertools.count(1)))
-        key = GlobalVar(next(name for name in names if name not in self._module))
-        self.update_func(key, func)
+        name = stem = func_name.replace(".", "_")
+        while name in self._module:
+            self._function_counts[stem] += 1
+            name = f"{stem}{self._function_counts[stem]}"
+        alike.append(key := GlobalVar(name))
+        self._module[key] = func
         return key
 
     def update_func(self, gv: GlobalVar, updated_func: Function) -> None:
         self._module[gv] = updated_func
-
-    def _hash(self, function: Any) -> int:
-        if function not in self._hashes:
-            self._hashes[function] = structural_hash(function)
-        return self._hashes[function]
+        self._unhashed.append(gv)
 
     @contextmanager
     def function(
@@ -133,11 +139,10 @@ class BlockBuilder:
         """Opens the body of a function with these parameters, or a branch. End it with `finish`."""
         if not self._scopes:
             self._name_counts.clear()
-        defining = [each.struct_info_ for each in params]
-        for outer in self._scopes[-1:]:
-            casts = (each.struct_info for _, each in outer.entries if isinstance(each, MatchCast))
-            defining += [*outer.symbols, *casts]
-        self._scopes.append(Scope(symbols_defined_by(defining)))
+        symbols = symbols_defined_by([each.struct_info_ for each in params])
+        if self._scopes:
+            symbols += self._scope.symbols + self._scope.cast_symbols
+        self._scopes.append(Scope(symbols))
         try:
             yield self._scopes[-1]
         finally:
@@ -156,6 +161,7 @@ class BlockBuilder:
 
     @contextmanager
     def block(self, is_dataflow: bool) -> Iterator[None]:
+        """Opens a block of either kind. Within a dataflow block, it just continues that one."""
         scope, outer = self._scope, self._scope.in_dataflow
         scope.block_start = scope.block_start if outer else len(scope.entries)
         scope.in_dataflow = is_dataflow or outer
@@ -200,10 +206,12 @@ class BlockBuilder:
         """As `emit_normalized`, for a binding that is known to be right."""
         self._scope.entries.append((self._scope.in_dataflow, binding))
         self._values[binding.var] = binding.value
+        if isinstance(binding, MatchCast):
+            self._scope.cast_symbols += symbols_defined_by(binding.struct_info)
         return binding.var
 
     def open_bindings(self) -> list[Binding]:
-        """Those that have been emitted since the innermost block was opened."""
+        """The bindings that have been emitted since the innermost block was opened."""
         return [binding for _, binding in self._scope.entries[self._scope.block_start :]]
 
     def take_block(self) -> list[Binding]:
@@ -246,7 +254,9 @@ class BlockBuilder:
 
     def _operand(self, expr: Any) -> Recursive[Any]:
         if not self._scopes:
-            return (yield self._normalize(expr))
+            # With nothing to bind, a call that has struct info is done, however often it is used.
+            is_done = isinstance(expr, Call) and expr.struct_info_ is not None
+            return expr if is_done else (yield self._normalize(expr))
         if expr not in self._scope.shared:
             if is_leaf(value := (yield self._normalize(expr))):
                 return value
@@ -254,6 +264,7 @@ class BlockBuilder:
         return self._scope.shared[expr]
 
     def _with_operands(self, expr: Any, parts: Sequence[Any], rebuild: Callable) -> Recursive[Any]:
+        """`expr` if its `parts` are all operands already, or else `rebuild(*operands)`."""
         new = []
         for part in parts:
             new.append(part if isinstance(part, Op) else (yield self._operand(part)))
@@ -279,8 +290,7 @@ class BlockBuilder:
                 first = yield self._body(expr.true_branch)
                 expr = If(condition, first, (yield self._body(expr.false_branch)), expr.span)
             case Function():
-                body = yield self._body(expr.body, expr.params)
-                expr = Function(expr.params, body, *expr.field_values[2:])
+                expr = expr.with_body((yield self._body(expr.body, expr.params)))
             case SeqExpr() if self._scopes:
                 yield self._emit_blocks(expr)
                 expr = yield self._normalize(expr.body)
@@ -316,7 +326,8 @@ class BlockBuilder:
 
     def _struct_info(self, expr: Any) -> StructInfo:
         if isinstance(expr, GlobalVar) and expr in self._module:
-            return struct_info_of(self._module[expr])
+            # Expressions that hold this GlobalVar read its struct info from it.
+            expr._checked_type_ = struct_info_of(self._module[expr])
         if (found := struct_info_of(expr)) is None:
             raise ModelError(f"{expr} has no struct info")
         return found

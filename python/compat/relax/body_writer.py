@@ -1,5 +1,6 @@
 """Writes the bindings of one Relax function as ops of the dialect."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, Protocol
 
@@ -15,7 +16,7 @@ from baton.ir.dialect import build_if, ops
 from baton.ir.dialect.control import fits
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type
-from baton.passes.language.copying import coerced
+from baton.passes.language.copying import coerced, holds_function
 from baton.relax import expr as e
 from baton.relax import marks
 from baton.relax import struct_info as s
@@ -43,6 +44,7 @@ class BodyWriter:
     def __init__(self, module: Module, names: Names) -> None:
         self._module, self._names = module, names
         self._values: dict[Any, ir.Value] = {}
+        self._leaves: dict[e.Constant, ir.Value] = {}  # those of the expression being marked
         self._symbols = Symbols()
 
     def describe(self, op: ir.Operation, name: str, function: e.Function) -> None:
@@ -103,7 +105,9 @@ class BodyWriter:
         described = [isinstance(var, e.DataflowVar), var.struct_info, in_dataflow, cast]
         self._values[var] = self._end(result, *mark, var.name_hint, described)
         if cast:
-            self._symbols.match((var.name_hint, lambda: self._values[var], cast))
+            # The variable's own type may have the cast's numbers already, and so would pass.
+            checked = value if isinstance(value, e.Var) else var
+            self._symbols.match((var.name_hint, lambda: self._values[checked], cast))
 
     def _start(self, expr: Any) -> tuple[Any, Sequence[ir.Value]]:
         """The stored form of `expr`, and the values of its leaves, if marks are wanted."""
@@ -111,14 +115,19 @@ class BodyWriter:
             return None, ()
         leaves: list[Any] = []
         data = to_data(expr, self._names, leaves)
-        self._values.update({x: _constant(x) for x in leaves if isinstance(x, e.Constant)})
-        return data, [self._values[each] for each in leaves]
+        self._leaves = {x: self._constant(x) for x in leaves if isinstance(x, e.Constant)}
+        return data, [self._value(each) for each in leaves]
+
+    def _constant(self, constant: e.Constant) -> ir.Value:
+        return self._leaves.get(constant) or ops.constant(np.asarray(constant.data))
 
     def _end(
         self, value: ir.Value, data: Any, leaves: Any, name: str = "", binding: Any = None
     ) -> ir.Value:
+        """Marks `value` as the end of the expression that `_start` began, if marks are wanted."""
         if self._module.marks is None:
             return value
+        self._leaves = {}
         op = ir.Operation.create(PREFIX + "coerce", [value.type], [value]).operation
         self._module.marks[op] = marks.Mark(data, leaves, name, to_data(binding, self._names))
         return op.result
@@ -153,7 +162,7 @@ class BodyWriter:
             case e.Var():
                 return self._values[expr]
             case e.Constant():
-                return _constant(expr) if self._module.marks is None else self._values[expr]
+                return self._constant(expr)
             case e.Tuple():
                 return ops.tuple(*map(self._value, expr.fields))
             case e.TupleGetItem():
@@ -174,16 +183,33 @@ class BodyWriter:
         callee, args = call.op, call.args
         if callee is CALL_DPS_PACKED and isinstance(args[0], e.ExternFunc):
             found = self._module.external_function(args[0].global_symbol)
-            return _call_global(*found, [self._value(each) for each in args[1]])
+            return self._call_global(*found, args[1].fields)
         if isinstance(callee, Operator):
             return _packed(callee.rule(*map(self._operand, args), **call.attrs or {}))
-        values = [self._value(each) for each in args]
         if isinstance(callee, GlobalVar):
-            found = self._module.instance(callee.name_hint, [each.type for each in values])
-            return _call_global(*found, values)
+            types = [self._value(each).type for each in args]
+            return self._call_global(*self._module.instance(callee.name_hint, types), args)
         function = self._value(callee)
-        operands = [function, *map(coerced, values, function.type.inputs)]
+        operands = [function, *self._arguments(args, function.type)]
         return ir.Operation.create(PREFIX + "call", function.type.results, operands).result
+
+    def _call_global(self, symbol: str, type_: ir.FunctionType, args: Sequence[Any]) -> ir.Value:
+        callee, operands = (
+            {"callee": ir.FlatSymbolRefAttr.get(symbol)},
+            self._arguments(args, type_),
+        )
+        return ir.Operation.create("func.call", type_.results, operands, callee).result
+
+    def _arguments(self, args: Sequence[Any], callee: ir.FunctionType) -> list[ir.Value]:
+        values = []
+        for position, (arg, type_) in enumerate(zip(args, callee.inputs, strict=True)):
+            value = self._value(arg)
+            is_data = not holds_function(type_) and not holds_function(value.type)
+            if value.type != type_ and is_data and fits(from_type(value.type), from_type(type_)):
+                name = f"argument {position}"
+                self._symbols.require_type(name, functools.partial(self._value, arg), type_)
+            values.append(coerced(value, type_))
+        return values
 
     def _operand(self, expr: Any) -> Any:
         """What an operator's rule takes for `expr`."""
@@ -206,20 +232,10 @@ class BodyWriter:
         return [self._unpacked(lambda i=i: item_of(whole, i), x) for i, x in enumerate(infos)]
 
 
-def _constant(constant: e.Constant) -> ir.Value:
-    return ops.constant(np.asarray(constant.data))
-
-
 def _packed(result: Any) -> ir.Value:
     if isinstance(result, Shape):
         return arrays.to_vector(result).value
     return ops.tuple(*map(_packed, result)) if isinstance(result, list) else result.value
-
-
-def _call_global(symbol: str, type_: ir.FunctionType, values: Sequence[ir.Value]) -> ir.Value:
-    callee = {"callee": ir.FlatSymbolRefAttr.get(symbol)}
-    operands = [*map(coerced, values, type_.inputs)]
-    return ir.Operation.create("func.call", type_.results, operands, callee).result
 
 
 def _with_known_extents(value: ir.Value, info: Any) -> ir.Value:

@@ -28,7 +28,13 @@ class Node(Foreign):
     _fields: ClassVar[tuple[str, ...]] = ()
     """The constructor's parameters. Equality, traversal and storage all go by them."""
 
+    classes: ClassVar[dict[str, type[Node]]] = {}
+    """Every kind of node, by the name under which it is stored."""
+
     span: Span | None = None
+
+    def __init_subclass__(cls) -> None:
+        Node.classes.setdefault(cls.__name__, cls)
 
     @property
     def field_values(self) -> list[Any]:
@@ -78,7 +84,7 @@ def symbols_defined_by(struct_info: Any) -> list[tir.Var]:
 
 @functools.singledispatch
 def own_struct_info(expr: Expr) -> Any:
-    """What follows from an expression's parts. Each kind but a call registers its rule."""
+    """The struct info that follows from an expression's parts. The rules are in `inference`."""
     return None
 
 
@@ -403,8 +409,14 @@ class Function(Expr, ForeignFunction):
         return self._with_attrs({key: self.attrs[key] for key in self.attrs if key != attr_key})
 
     def _with_attrs(self, attrs: Mapping[str, Any]) -> Self:
-        *others, _ = self.field_values
-        return type(self)(*others, attrs, self.span)  # type: ignore[call-arg]
+        return type(self)(
+            self.params, self.body, self.ret_annotation, self.is_pure, attrs, self.span
+        )
+
+    def with_body(self, body: SeqExpr) -> Self:
+        return type(self)(
+            self.params, body, self.ret_annotation, self.is_pure, self.attrs, self.span
+        )
 
     @staticmethod
     def module_to_dialect(functions: Mapping[str, Any], attrs: DictAttrs, context: Any) -> Any:
@@ -423,5 +435,5 @@ def is_leaf(expr: Any) -> bool:
 
 
 def struct_info_of(expr: Any) -> Any:
-    """That of an expression or a GlobalVar, or None if there is none yet."""
+    """The struct info of an expression or a GlobalVar, or None if there is none yet."""
     return expr._checked_type_ if isinstance(expr, GlobalVar | Op) else expr.struct_info_

@@ -33,15 +33,16 @@ def module_from_dialect(source: ir.Module | str) -> IRModule:
         ops: dict[str, Any] = {}
         for op in functions(module):
             # A function may have been written once for each list of types that it is called with.
-            described = marks.get_mark(op.operation, marks.FUNCTION)
+            described = _is_marked(op) and marks.get_mark(op.operation, marks.FUNCTION)
             ops.setdefault(described[0] if described else op.name.value, op)
-        keys = {name: GlobalVar(name) for name in ops}
-        keys |= {op.name.value: keys[name] for name, op in ops.items()}
-        builder, read = BlockBuilder(), {}
-        # A callee is written, and so read, after its caller has started but before that ends.
-        for name, op in reversed(ops.items()):
-            read[name] = _Reader(builder, keys).read_global(op)
-            keys[name]._checked_type_ = read[name].struct_info
+        keys: dict[str, Any] = {name: GlobalVar(name) for name in ops}
+        for key in keys.values():
+            # A call's struct info comes from the dialect, so its callee's can wait for the module.
+            key._checked_type_ = s.FuncStructInfo(None, s.ObjectStructInfo())
+        keys |= {op.name.value: keys[name] for name, op in ops.items() if op.name.value not in keys}
+        read: dict[str, Any] = {
+            name: _Reader(BlockBuilder(), keys).read_global(op) for name, op in ops.items()
+        }
         attrs = from_data(marks.get_mark(module.operation, RELAX_MODULE)) or {}
     external = sorted(name for name, op in ops.items() if "relay.Compiler" in op.attributes)
     attrs |= {EXTERNAL_FUNCTIONS: [read[name] for name in external]} if external else {}
@@ -49,6 +50,13 @@ def module_from_dialect(source: ir.Module | str) -> IRModule:
 
 
 from_relax_marks = module_from_dialect
+"""The name by which `IRModule.from_mlir` finds it."""
+
+
+def _is_marked(function: Any) -> bool:
+    """Whether a function still has the marks of its bindings, which a pass may have removed."""
+    inner = native.find_ops(function.operation, "relay.function", [])
+    return marks.FUNCTION in function.attributes and bool(inner)
 
 
 class _Reader:
@@ -60,9 +68,9 @@ class _Reader:
     def read_global(self, op: Any) -> e.Function:
         block, self._analysis = op.entry_block, analysis_of(op.entry_block)
         sizes = self._analysis.sizes
-        if marks.FUNCTION in op.attributes and native.find_ops(op.operation, "relay.function", []):
+        if _is_marked(op):
             return self._marked_function(op.operation)
-        axes = {name: tir.symbol(declared_name(name)) for name in sizes.symbols}
+        axes: dict[Any, tir.Var] = {name: tir.symbol(declared_name(name)) for name in sizes.symbols}
         self._symbols = {sizes.symbols[name]: each.formula for name, each in axes.items()}
         declared = iter(sizes.inputs)
 
@@ -115,7 +123,7 @@ class _Reader:
         return self._builder.finish(result)
 
     def _marked(self, op: ir.Operation) -> None:
-        """Only a `relay.var` gives a binding. What is neither that nor its value is left over."""
+        """Reads one op of a marked block. A `relay.var` is a binding, and the rest its parts."""
         operands = [self._exprs.get(each) for each in op.operands]
         if binding := marks.get_mark(op, marks.BINDING):
             is_local, info, in_dataflow, cast = from_data(binding)
@@ -175,7 +183,10 @@ class _Reader:
             case "var" | "let" | "coerce":
                 return operands[-1]
             case "if":
-                return e.If(operands[0], *(self._branch(each.blocks[0]) for each in op.regions))
+                first, second = (self._branch(each.blocks[0]) for each in op.regions)
+                return e.If(operands[0], first, second)
+            case "while":
+                raise UnsupportedError("Relax has no loops; compile this model with baton.compile")
             case "fused":
                 *body, terminator = (each.operation for each in op.regions[0].blocks[0])
                 self._exprs.update(zip(op.regions[0].blocks[0].arguments, operands, strict=True))

@@ -1,8 +1,8 @@
 """Distinct names for the variables and the symbols of one function, wherever it becomes text."""
 
-import itertools
 import keyword
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable
 
 from baton import tir
@@ -15,6 +15,7 @@ class Names:
     def __init__(self, reserved: Iterable[str] = ()) -> None:
         self._taken = {*reserved, "min", "max", *keyword.kwlist}
         self._names: dict[Hashable, str] = {}
+        self._counts: Counter[str] = Counter()
 
     def __call__(self, item: Var | tir.Var) -> str:
         if item not in self._names:
@@ -23,9 +24,11 @@ class Names:
 
     def new(self, hint: str) -> str:
         stem = re.sub(r"\W", "_", hint, flags=re.ASCII)
-        stem = stem if stem.isidentifier() else f"_{stem}"
-        candidates = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(1)))
-        self._taken.add(name := next(each for each in candidates if each not in self._taken))
+        name = stem = stem if stem.isidentifier() else f"_{stem}"
+        while name in self._taken:
+            self._counts[stem] += 1
+            name = f"{stem}_{self._counts[stem]}"
+        self._taken.add(name)
         return name
 
     def alias(self, item: Var, other: Var) -> None:

@@ -48,7 +48,8 @@ class Operator(Op):
 
     def infer(self, operands: Sequence[StructInfo], attrs: Attrs | None) -> StructInfo:
         try:
-            return _inferred(self, tuple(operands), attrs)
+            numbers = tuple(getattr(each, "value", None) for each in operands)
+            return _inferred(self, tuple(operands), attrs, numbers)
         except ModelError as error:
             shown = ", ".join(map(str, operands))
             raise ModelError(f"{self.name} cannot take ({shown}): {error}") from None
@@ -58,7 +59,10 @@ class Operator(Op):
 
 
 @functools.lru_cache(maxsize=1024)
-def _inferred(op: Operator, operands: Sequence[StructInfo], attrs: Attrs | None) -> StructInfo:
+def _inferred(
+    op: Operator, operands: Sequence[StructInfo], attrs: Attrs | None, _numbers: Sequence[Any]
+) -> StructInfo:
+    """The operands' numbers are in the key again, since struct info lets close floats be equal."""
     return probing.infer(functools.partial(op.rule, **attrs or {}), operands)
 
 
@@ -110,6 +114,7 @@ _ATTRIBUTES: dict[Any, Callable[[Any], Any]] = {
 
 # What a rule must be given for each kind of operand.
 _VALUES: dict[Any, type] = {Tensor: Tensor, Tensor | None: Tensor, Tensors: list, Shape: Shape}
+_KIND_NAMES = {Tensor: "a tensor", list: "a tuple", Shape: "a shape"}
 
 
 def operator(
@@ -125,12 +130,13 @@ def operator(
         signature = inspect.signature(function)
         kinds = {key: each.annotation for key, each in signature.parameters.items()}
         operands = [key for key, kind in kinds.items() if kind in _OPERANDS]
+        optional = [key for key in operands if signature.parameters[key].default is None]
 
         def rule(*values: Any, **attrs: Any) -> Any:
             given = dict(zip(operands, values, strict=False))
             for key, value in given.items():
                 if type(value) is not _VALUES.get(kinds[key], type(value)):
-                    raise ModelError(f"{key} is of the wrong kind")
+                    raise ModelError(f"{key} must be {_KIND_NAMES[_VALUES[kinds[key]]]}")
             try:
                 bound = signature.bind(*values[len(operands) :], **given, **attrs)
             except TypeError as error:
@@ -151,14 +157,8 @@ def operator(
             }
             if settle:
                 settle(attrs)
-            given = [(kinds[key], bound.arguments[key]) for key in operands]
-            if (
-                given
-                and given[-1][1] is None
-                and signature.parameters[operands[-1]].default is None
-            ):
-                given.pop()
-            return Call(op, [_OPERANDS[kind](value) for kind, value in given], attrs)
+            given = [x for x in operands if x not in optional or bound.arguments[x] is not None]
+            return Call(op, [_OPERANDS[kinds[x]](bound.arguments[x]) for x in given], attrs)
 
         builder.__name__ = builder.__qualname__ = name.rpartition(".")[2]
         return builder

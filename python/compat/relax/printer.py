@@ -16,6 +16,7 @@ from baton.relax.names import Names
 from baton.relax.operators import CALL_DPS_PACKED
 
 _INDENT = "    "
+_MOST_PRINTED_ELEMENTS = 16
 
 
 def script(node: e.Node) -> str:
@@ -34,7 +35,7 @@ def script(node: e.Node) -> str:
 
 
 def module_script(functions: Mapping[str, e.Function], attrs: DictAttrs) -> str:
-    constants: list[Any] = []
+    constants: dict[int, int] = {}
     members = [f"I.module_attrs({_Printer(constants).text(attrs)})"] if attrs else []
     for name in sorted(functions):
         members.append("\n".join(_Printer(constants).function(functions[name], name)))
@@ -59,9 +60,11 @@ def _tuple(items: list[str]) -> str:
 
 
 class _Printer:
-    def __init__(self, unprinted: list[Any] | None = None) -> None:
-        self._names = Names(["R", "T", "I", "cls", "metadata"])
-        self._unprinted = [] if unprinted is None else unprinted
+    """`unprinted` numbers what has no text, such as a large constant, by its `id`."""
+
+    def __init__(self, unprinted: dict[int, int] | None = None) -> None:
+        self._names = Names(["R", "T", "I", "Module", "cls", "float", "metadata"])
+        self._unprinted = {} if unprinted is None else unprinted
         self._quotes_symbols = False
         self._is_nested = False
 
@@ -73,8 +76,8 @@ class _Printer:
         options += ["private=True"] * (not is_nested and not function.is_public)
         yield _call("@R.function", *options) if options else "@R.function"
 
-        # Python evaluates annotations before the body has declared any symbol.
-        self._quotes_symbols = True
+        # The outermost function declares all symbols, but only after its own annotations.
+        self._quotes_symbols = not is_nested
         params = [f"{self._names(x)}: {self.text(x.struct_info)}" for x in function.params]
         yield f"def {_call(name, *params)} -> {self.text(function.ret_struct_info)}:"
         self._quotes_symbols = False
@@ -117,8 +120,11 @@ class _Printer:
             yield f"{self._names(var)}{annotation} = {text}"
 
     def _branch(self, branch: e.SeqExpr, result: e.Var) -> list[str]:
-        last = branch.blocks[-1] if branch.blocks else None
-        if type(last) is e.BindingBlock and last.bindings[-1].var is branch.body:
+        """It ends by assigning to `result`, which its last binding does if that computes it."""
+        is_open = branch.bindings and not isinstance(branch.blocks[-1], e.DataflowBlock)
+        last = branch.bindings[-1] if is_open else None
+        is_computed = last and isinstance(last.value, e.Call | e.TupleGetItem | e.If)
+        if last and last.var is branch.body and (is_computed or isinstance(last, e.MatchCast)):
             self._names.alias(branch.body, result)
             return self.blocks(branch)
         return [*self.blocks(branch), f"{self._names(result)} = {self.text(branch.body)}"]
@@ -130,16 +136,13 @@ class _Printer:
                 return self._struct_info(item)
             case e.Expr() | GlobalVar() | Op():
                 return self._expr(item)
+            case tir.PrimExpr() if self._quotes_symbols:
+                return json.dumps(item.text(self._names))
             case tir.PrimExpr():
-                formula = item.text(self._names)
-                is_quoted = self._quotes_symbols
-                return (
-                    json.dumps(formula) if is_quoted else re.sub(r"\b(?=m(in|ax)\()", "T.", formula)
-                )
+                return re.sub(r"\b(?=(min|max)\()", "T.", item.text(self._names))
             case Mapping():
-                return (
-                    f"{{{', '.join(f'{self.text(k)}: {self.text(x)}' for k, x in item.items())}}}"
-                )
+                entries = (f"{self.text(key)}: {self.text(x)}" for key, x in item.items())
+                return "{" + ", ".join(entries) + "}"
             case list() | tuple():
                 return f"[{', '.join(map(self.text, item))}]"
             case str():
@@ -151,9 +154,7 @@ class _Printer:
         return self._unprintable(item)
 
     def _unprintable(self, item: Any) -> str:
-        if not any(item is each for each in self._unprinted):
-            self._unprinted.append(item)
-        return f"metadata[{[each is item for each in self._unprinted].index(True)}]"
+        return f"metadata[{self._unprinted.setdefault(id(item), len(self._unprinted))}]"
 
     def _expr(self, expr: Any) -> str:
         match expr:
@@ -163,10 +164,9 @@ class _Printer:
                 return f"cls.{expr.name_hint}"
             case Op():
                 return f"R.{expr.name.removeprefix('relax.')}"
-            case e.Constant() if not expr.data.shape:
-                return _call(
-                    "R.const", *map(self.text, (expr.data.numpy().item(), expr.data.dtype))
-                )
+            case e.Constant() if 0 < math.prod(expr.data.shape) <= _MOST_PRINTED_ELEMENTS:
+                elements = self.text(expr.data.numpy().tolist())
+                return _call("R.const", elements, self.text(expr.data.dtype))
             case e.ShapeExpr():
                 return _call("R.shape", self.text(expr.values))
             case e.PrimValue():

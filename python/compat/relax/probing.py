@@ -36,7 +36,7 @@ from baton.relax.struct_info import (
     join,
 )
 
-_LIKELY_RANKS = range(7)
+_HIGHEST_LIKELY_RANK = 6
 _LIKELY_DTYPES = ("float32", "float16", "int64", "int32", "bool")
 
 _local = threading.local()
@@ -87,10 +87,14 @@ def infer(build: Callable[..., Any], operands: Sequence[StructInfo]) -> StructIn
     vague = sum(isinstance(each, ObjectStructInfo) for each in parts)
     unranked = vague + sum(getattr(each, "ndim", 0) == UNKNOWN_RANK for each in parts)
     untyped = vague + sum(isinstance(x, TensorStructInfo) and not x.dtype for x in parts)
-    results, errors, legal_dtypes = [], [], []
-    for ranks in _choices(_LIKELY_RANKS, unranked):
+    tensors = [each for each in parts if isinstance(each, TensorStructInfo)]
+    likely_ranks = range(max([_HIGHEST_LIKELY_RANK, *(x.ndim + 1 for x in tensors)]) + 1)
+    likely_dtypes = list(dict.fromkeys([*_LIKELY_DTYPES, *(x.dtype for x in tensors if x.dtype)]))
+    results, errors = [], []
+    legal_dtypes: list[tuple[str, ...]] = []
+    for ranks in _choices(likely_ranks, unranked):
         # Ranks do not decide dtypes, so all of those are tried only until some ranks fit.
-        for dtypes in legal_dtypes[:1] or _choices(_LIKELY_DTYPES, untyped):
+        for dtypes in legal_dtypes[:1] or _choices(likely_dtypes, untyped):
             remaining = iter(ranks), iter(dtypes)
             try:
                 results.append(_probe(build, [_completed(each, *remaining) for each in operands]))
@@ -106,12 +110,13 @@ def infer(build: Callable[..., Any], operands: Sequence[StructInfo]) -> StructIn
 
 
 def _choices(likely: Sequence[Any], count: int) -> list[tuple[Any, ...]]:
-    """To keep them few, all operands after the first get the same."""
+    """Ways to choose for `count` operands. To keep them few, all but the first choose alike."""
     pairs = itertools.product(likely, repeat=min(count, 2))
     return [(*pair, *pair[1:] * (count - 2)) for pair in pairs]
 
 
 def _completed(info: Any, ranks: Iterator[int], dtypes: Iterator[str]) -> StructInfo:
+    """`info` with the next rank and the next dtype, where it lacks them."""
     if isinstance(info, TupleStructInfo):
         return TupleStructInfo(_completed(each, ranks, dtypes) for each in info.fields)
     if isinstance(info, ObjectStructInfo):
@@ -146,7 +151,7 @@ def _probe(build: Callable[..., Any], operands: Sequence[StructInfo]) -> StructI
         if isinstance(info, TupleStructInfo):
             return [operand(each) for each in info.fields]
         if isinstance(info, ShapeStructInfo):
-            return Shape(to_extent(formula(each)) for each in info.values)
+            return Shape(to_extent(formula(each)) for each in info.values or ())
         if _is_argument(info):
             return next(arguments)
         if not isinstance(info, PrimStructInfo):

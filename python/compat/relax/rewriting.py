@@ -5,12 +5,13 @@ from typing import Any
 
 from baton import tir
 from baton.expr.module import IRModule
-from baton.relax.analysis import post_order
+from baton.relax.analysis import bound_vars, is_impure, post_order
 from baton.relax.block_builder import BlockBuilder, relax_functions
 from baton.relax.expr import (
     Binding,
     BindingBlock,
     Call,
+    Constant,
     DataflowBlock,
     Function,
     If,
@@ -21,6 +22,7 @@ from baton.relax.expr import (
     Var,
     VarBinding,
     struct_info_of,
+    symbols_in,
 )
 from baton.relax.struct_info import with_symbols
 
@@ -31,7 +33,7 @@ class Rewriter:
     def __init__(
         self,
         builder: BlockBuilder,
-        variables: Mapping[Var, Any] | None = None,
+        variables: Mapping[Any, Any] | None = None,
         symbols: Mapping[tir.Var, Any] | None = None,
     ) -> None:
         self.builder = builder
@@ -68,9 +70,10 @@ class Rewriter:
             return
         assert isinstance(binding, VarBinding)
         value = self.builder.normalize(self.value(binding, value))
-        # An annotation or an importer may have known more than inference does.
-        if (found := struct_info_of(value)) and not found.is_base_of(info):
-            info = info if value is binding.value else found
+        # Unless the new value says otherwise, the struct info stays: an annotation or an importer
+        # may have known more than inference does.
+        if value is not binding.value and not (found := struct_info_of(value)).is_base_of(info):
+            info = found
         self.builder.emit_normalized(VarBinding(self.variable(old, info), value))
 
     def variable(self, old: Var, info: Any) -> Var:
@@ -83,13 +86,13 @@ class Rewriter:
     def replaced(self, expr: Any) -> Any:
         """`expr` itself, if nothing in it is replaced."""
         match expr:
-            case Var():
+            case Var() | Constant():
                 return self.variables.get(expr, expr)
             case Function():
                 return self.function(expr)
             case If():
-                branches = map(self._body, (expr.true_branch, expr.false_branch))
-                return If(self.replaced(expr.cond), *branches)
+                first, second = self._body(expr.true_branch), self._body(expr.false_branch)
+                return If(self.replaced(expr.cond), first, second)
             case Call() | Tuple() | TupleGetItem() | list() | tuple():
                 old = expr if isinstance(expr, list | tuple) else expr.field_values
                 new = [self.replaced(part) for part in old]
@@ -99,47 +102,53 @@ class Rewriter:
         return with_symbols(expr, self.symbols)
 
 
-class Copier(Rewriter):
-    """Binds new variables, so that the copy can stand beside the original."""
+def copied(function: Function, symbols: Mapping[tir.Var, Any]) -> Function:
+    """A global function with new variables, to be bound within another.
 
+    `symbols` says which of the other's symbols its own become. The rest are new too.
+    """
+    infos = [each.struct_info for each in bound_vars(function)]
+    new = {each: tir.Var(each.name, each.dtype) for each in symbols_in(infos)}
+    return _Copier(BlockBuilder(), symbols={**new, **symbols}).function(function)
+
+
+class _Copier(Rewriter):
     def variable(self, old: Var, info: Any) -> Var:
         self.variables[old] = type(old)(old.name_hint, info)
         return self.variables[old]
 
 
-def used_variables(expr: Any) -> list[Var]:
-    """Once for each use."""
+def _used_variables(expr: Any) -> list[Var]:
     return [each for each in post_order(expr) if isinstance(each, Var)]
 
 
 def without_unused(function: Function) -> Function:
     """Drops the bindings that nothing uses. A match cast stays, since it checks and defines."""
-    return Function(function.params, _pruned(function.body), *function.field_values[2:])
+    return function.with_body(_pruned(function.body))
 
 
 def _pruned(body: SeqExpr) -> SeqExpr:
-    live, blocks = set(used_variables(body.body)), list[BindingBlock]()
+    live, blocks = set(_used_variables(body.body)), list[BindingBlock]()
     for block in reversed(body.blocks):
         kept = []
         for binding in reversed(block.bindings):
             value = binding.value
-            callee = struct_info_of(value.op) if isinstance(value, Call) else None
-            if binding.var in live or isinstance(binding, MatchCast) or not _is_pure(callee):
+            if binding.var in live or isinstance(binding, MatchCast) or _has_effects(value):
                 if isinstance(value, Function):
                     binding = VarBinding(binding.var, without_unused(value))
                 elif isinstance(value, If):
-                    branches = map(_pruned, (value.true_branch, value.false_branch))
-                    binding = VarBinding(binding.var, If(value.cond, *branches))
+                    first, second = _pruned(value.true_branch), _pruned(value.false_branch)
+                    binding = VarBinding(binding.var, If(value.cond, first, second))
                 kept.append(binding)
-                live.update(used_variables(binding.value))
+                live.update(_used_variables(binding.value))
         if kept and blocks and type(blocks[0]) is type(block):
             kept[:0] = reversed(blocks.pop(0).bindings)
         blocks[:0] = [type(block)(reversed(kept))] if kept else []
     return SeqExpr(blocks, body.body)
 
 
-def _is_pure(callee: Any) -> bool:
-    return getattr(callee, "purity", True)
+def _has_effects(value: Any) -> bool:
+    return any(map(is_impure, post_order(value))) if isinstance(value, If) else is_impure(value)
 
 
 def map_functions(

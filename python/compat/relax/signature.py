@@ -71,6 +71,7 @@ def _flatten(
             _flatten(name, field, item, arrays, extents)
         return
     array = _as_array(info, value)
+    wanted: Any
     if isinstance(info, s.TensorStructInfo):
         wanted, found, is_fit = info.extents, array.shape, array.ndim == info.ndim
     elif isinstance(info, s.ShapeStructInfo):

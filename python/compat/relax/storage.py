@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from baton import tir
-from baton.errors import ModelError
+from baton.errors import ModelError, UnsupportedError
 from baton.expr.nodes import GlobalVar, Op
 from baton.expr.values import FloatImm, IntImm
 from baton.relax.expr import Constant, Node, Var
@@ -48,34 +48,31 @@ def to_data(item: Any, names: Names, leaves: list[Any] | None = None) -> Any:
 
 def from_data(data: Any, leaves: Sequence[Any] = (), globals_: Mapping[str, Any] = {}) -> Any:
     """The inverse of `to_data`."""
-    classes = {each.__name__: each for each in _descendants(Node)}
 
     def convert(item: Any) -> Any:
+        if isinstance(item, list):
+            return [*map(convert, item)]
         if not isinstance(item, dict):
-            is_list = isinstance(item, list)
-            return [*map(convert, item)] if is_list else _READERS.get(type(item), lambda x: x)(item)
+            return NDArray.copy_of(item) if isinstance(item, np.ndarray) else item
         [(kind, content)] = item.items()
         match kind:
             case "leaf":
                 return leaves[content]
+            case "global" if content not in globals_:
+                raise UnsupportedError(f"a pass has removed {content}, which a Relax binding calls")
             case "global":
                 return globals_[content]
             case "map":
                 return {key: convert(value) for key, value in content}
             case "number":
                 return tir.const(content[1], content[0])
-            case "op" | "formula":
-                return Op.get(content) if kind == "op" else tir.parse(content)
-        return classes[kind](*convert(content))
+            case "op":
+                return Op.get(content)
+            case "formula":
+                return tir.parse(content)
+        return Node.classes[kind](*convert(content))
 
     try:
         return convert(data)
     except (LookupError, TypeError, ValueError) as error:
         raise ModelError(f"the stored form of a Relax program is damaged: {error!r}") from None
-
-
-_READERS = {np.ndarray: NDArray.copy_of}
-
-
-def _descendants(root: type) -> list[type]:
-    return [each for child in root.__subclasses__() for each in (child, *_descendants(child))]

@@ -17,7 +17,7 @@ from baton.errors import ModelError
 from baton.ir.composing import arrays
 from baton.ir.composing.checks import checked
 from baton.ir.composing.tensor import Extent, Tensor, current_sizes, to_extent, to_formulas
-from baton.ir.dialect import build_if, constant_value, ops, producer
+from baton.ir.dialect import DYNAMIC, build_if, constant_value, ops, producer, shape_of
 from baton.ir.index import Atom, Idx, Operation, offset_of, terms_of
 from baton.relax.struct_info import (
     UNKNOWN_RANK,
@@ -28,7 +28,7 @@ from baton.relax.struct_info import (
 )
 
 type Lazy[T] = Callable[[], T]
-"""It emits its ops at each use, so that no expression uses those of another."""
+"""A value that is emitted anew at each use, since each marked expression holds its own ops."""
 
 _OPERATIONS: dict[str, Callable[[Any, Any], Tensor]] = {
     "*": operator.mul,
@@ -45,7 +45,7 @@ def item_of(whole: ir.Value, index: int) -> ir.Value:
 
 
 class Symbols:
-    """Those of one scope. It starts with those of `outer`."""
+    """The symbols of one scope, which starts with those of `outer`."""
 
     def __init__(self, outer: "Symbols | None" = None) -> None:
         self._values: dict[Any, Lazy[Extent]] = dict(outer._values) if outer else {}
@@ -81,14 +81,27 @@ class Symbols:
                 self._values[wanted.size] = actual
             else:
                 checks.append((actual, wanted, name))
-        for actual, wanted, name in checks:
-            pair = to_formulas(actual(), self.evaluate(wanted))
-            with ir.Location.name(name):
-                if not pair or not current_sizes().require_equal(*pair):
-                    self._checks.append((actual, wanted, name))
+        for check in checks:
+            self._require(*check)
+
+    def require_type(self, name: str, value: Lazy[ir.Value], type_: ir.Type) -> None:
+        """Requires the numbers that `type_` has. A coercion checks them only if it is read."""
+        if isinstance(type_, ir.TupleType):
+            for i in range(type_.num_types):
+                self.require_type(name, functools.partial(_field, value, i), type_.get_type(i))
+        elif isinstance(type_, ir.RankedTensorType):
+            for axis, extent in enumerate(type_.shape):
+                if not type_.is_dynamic_dim(axis) and shape_of(value())[axis] == DYNAMIC:
+                    self._require(functools.partial(_tensor_extent, value, axis), extent, name)
+
+    def _require(self, actual: Lazy[Extent], wanted: Any, name: str) -> None:
+        pair = to_formulas(actual(), self.evaluate(wanted))
+        with ir.Location.name(name):
+            if not pair or not current_sizes().require_equal(*pair):
+                self._checks.append((actual, wanted, name))
 
     def after_checks(self, result: ir.Value) -> ir.Value:
-        """`result`, which a run gives only if what no guard says of this scope holds too."""
+        """`result`, made to depend on each check of this scope that could not be a guard."""
         for actual, wanted, name in self._checks:
             holds = arrays.equal(
                 arrays.as_tensor(actual()), arrays.as_tensor(self.evaluate(wanted))
@@ -100,12 +113,12 @@ class Symbols:
 
 
 def _extents(name: str, value: Lazy[ir.Value], info: Any) -> list[tuple[Lazy[Extent], Any]]:
-    """Each extent that `info` states, after the one that the value has in its place."""
+    """Pairs each extent of the value with the one that `info` states for it."""
     type_ = value().type
     if isinstance(info, TupleStructInfo):
         if not isinstance(type_, ir.TupleType) or type_.num_types != len(info.fields):
             raise ModelError(f"{name} must be {info}, but is {type_}")
-        fields = [(lambda i=i: item_of(value(), i), x) for i, x in enumerate(info.fields)]
+        fields = [(functools.partial(_field, value, i), x) for i, x in enumerate(info.fields)]
         return [pair for field in fields for pair in _extents(name, *field)]
     if not isinstance(info, TensorStructInfo | ShapeStructInfo | PrimStructInfo):
         return []
@@ -119,11 +132,20 @@ def _extents(name: str, value: Lazy[ir.Value], info: Any) -> list[tuple[Lazy[Ext
     if isinstance(info, PrimStructInfo):
         is_extent = isinstance(info.value, int | tir.PrimExpr)
         return [(lambda: arrays.cast(Tensor(value()), "int64"), info.value)] if is_extent else []
+    extent = _shape_extent if is_shape else _tensor_extent
+    return [(functools.partial(extent, value, i), x) for i, x in enumerate(info.extents or ())]
 
-    def extent(axis: int) -> Extent:
-        return shape_values(value())[axis] if is_shape else Tensor(value()).extent(axis)
 
-    return [(functools.partial(extent, i), x) for i, x in enumerate(info.extents or ())]
+def _field(whole: Lazy[ir.Value], index: int) -> ir.Value:
+    return item_of(whole(), index)
+
+
+def _tensor_extent(tensor: Lazy[ir.Value], axis: int) -> Extent:
+    return Tensor(tensor()).extent(axis)
+
+
+def _shape_extent(shape: Lazy[ir.Value], axis: int) -> Extent:
+    return shape_values(shape())[axis]
 
 
 def shape_values(vector: ir.Value) -> list[Extent]:

@@ -162,7 +162,8 @@ class _ModuleWriter:
             declared = ir.FunctionType.get(types, [type_of(function.ret_struct_info)])
             self._instances[name, *types] = symbol, declared
         if sizes:
-            sizes.may_guard = True
+            # Extents that are equal have one symbol, so a broadcast must assume nothing of others.
+            sizes.may_guard = sizes.is_general = True
         with ir.InsertionPoint(op.entry_block), analysing((op, Analysis(op, sizes))):
             writer = BodyWriter(self, Names())
             result = writer.body(function, op.arguments, Symbols(), fits_declared=is_recursive)

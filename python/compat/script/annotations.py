@@ -5,12 +5,13 @@ from typing import Any
 from baton import tir
 from baton.relax import struct_info as s
 from baton.relax.expr import Expr, as_struct_info
+from baton.script.ir_builder.base import local_symbols
 
 __all__ = ["Callable", "Object", "Prim", "Shape", "Tensor", "Tuple"]
 
 
 def _extent(given: Any) -> Any:
-    return tir.parse(given) if isinstance(given, str) else given
+    return tir.parse(given, local_symbols()) if isinstance(given, str) else given
 
 
 def _extents(shape: Any) -> Any:

@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 from types import FrameType
 from typing import Any
 
-from baton import tir
 from baton.errors import BatonError, ModelError, UnsupportedError
 from baton.expr.module import IRModule
 from baton.expr.nodes import GlobalVar
@@ -21,11 +20,17 @@ from baton.relax.analysis import require_well_formed
 from baton.relax.struct_info import FuncStructInfo, ObjectStructInfo
 from baton.script.ir_builder import IRBuilder, frames
 from baton.script.tir import Declaration
+from baton.support.discovery import lazy_names
+from baton.tir import Var as Symbol
+from baton.tir import symbol
 
 ATTRS = "__module_attrs__"
 """Where `I.module_attrs` leaves its attributes, in the namespace of a class."""
 
 type Scope = dict[str, Any]
+
+# TVM's programs also import the three namespaces from here.
+__getattr__ = lazy_names(__name__, dict.fromkeys(("ir", "relax", "tir"), "baton.script"))
 
 
 @dataclass(frozen=True)
@@ -96,8 +101,9 @@ class _Source:
     def declared(self) -> FuncStructInfo:
         """What the annotations alone say, for a call from within the function itself."""
         parser = _Parser(self.file)
-        params = [info for _, info in parser.parameters(self.node, self.scope)]
-        ret = parser.annotation(self.node.returns, self.scope) or ObjectStructInfo()
+        with IRBuilder():
+            params = [info for _, info in parser.parameters(self.node, self.scope)]
+            ret = parser.annotation(self.node.returns, self.scope) or ObjectStructInfo()
         return FuncStructInfo(params, ret, self.options.is_pure)
 
     def __get__(self, instance: object, owner: type) -> e.Function:
@@ -110,7 +116,7 @@ class _Siblings:
 
     def __init__(self, class_name: str, members: Mapping[str, Any], is_checked: bool) -> None:
         self._class_name, self._members, self._is_checked = class_name, members, is_checked
-        self._keys: dict[str, GlobalVar] = {}
+        self._keys: dict[str, Any] = {}
         self._parsed: dict[str, Any] = {}
 
     def __getattr__(self, name: str) -> GlobalVar:
@@ -201,8 +207,9 @@ class _Parser:
         scope = dict(outer)
         with self.blaming(node), frames.function(options.is_pure, options.is_private):
             frames.func_name(node.name)
-            for name, info in list(self.parameters(node, outer)):
-                scope[name] = frames.arg(name, info)
+            params = {name: frames.arg(name, info) for name, info in self.parameters(node, outer)}
+            symbols = e.symbols_defined_by([each.struct_info for each in params.values()])
+            scope |= {x.name: x for x in symbols if x.name in _quoted_names(node)} | params
             frames.func_ret_struct_info(self.annotation(node.returns, scope))
             *body, last = node.body
             self._statements(body, scope)
@@ -213,6 +220,15 @@ class _Parser:
                 result = self._bind("", result) if isinstance(result, Cast) else result
                 frames.func_ret_value(IRBuilder.current().blocks.operand(result))
         return IRBuilder.current().result
+
+    def _local_function(self, node: ast.FunctionDef, scope: Scope) -> e.Function:
+        """A name in quotes among its parameters is a new symbol, whatever it is outside."""
+        builder, options = IRBuilder.current(), replace(self.options(node, scope), is_private=True)
+        outer = builder.local_symbols
+        builder.local_symbols = outer | {name: Symbol(name) for name in _quoted_names(node)}
+        function = self.function(node, scope, options)
+        builder.local_symbols = outer
+        return function
 
     def _statements(self, nodes: Sequence[ast.stmt], scope: Scope) -> None:
         for node in nodes:
@@ -230,22 +246,27 @@ class _Parser:
                 if isinstance(value := self.evaluate(node.value, scope), e.Expr | Cast):
                     self._bind("_", value)
             case ast.With(items=[ast.withitem(optional_vars=None) as item]):
-                with self.evaluate(item.context_expr, scope) as frame:
-                    self._statements(node.body, inner := dict(scope))
-                    given = list(frame.output_vars)
-                exported = dict(zip(map(id, given), frame.output_vars, strict=True))
-                for name, value in inner.items():
-                    if not isinstance(value, e.DataflowVar) or id(value) in exported:
-                        scope[name] = exported.get(id(value), value)
+                self._dataflow(self.evaluate(item.context_expr, scope), node.body, scope)
             case ast.If():
                 self._branch(node, scope)
             case ast.FunctionDef():
-                options = replace(self.options(node, scope), is_private=True)
-                scope[node.name] = self._bind(node.name, self.function(node, scope, options))
+                scope[node.name] = self._bind(node.name, self._local_function(node, scope))
             case ast.Pass():
                 pass
             case _:
                 raise ModelError(f"Relax has no such statement here: {ast.unparse(node)}")
+
+    def _dataflow(self, block: Any, body: Sequence[ast.stmt], scope: Scope) -> None:
+        """Of the block's variables, only the outputs keep their names after it."""
+        with block as frame:
+            self._statements(body, inner := dict(scope))
+            given = list(frame.output_vars)
+        exported = dict(zip(given, frame.output_vars, strict=True))
+        for name, value in inner.items():
+            if not isinstance(value, e.DataflowVar):
+                scope[name] = value
+            elif value in exported:
+                scope[name] = exported[value]
 
     def _assign(self, target: ast.expr, value: Any, scope: Scope) -> None:
         if isinstance(target, ast.Name):
@@ -263,7 +284,7 @@ class _Parser:
     def _bind(self, name: str, value: Any, annotation: Any = None) -> Any:
         """What `name` is to stand for. A value of Python's own gets no binding."""
         if isinstance(value, Declaration):
-            return tir.symbol(name)
+            return IRBuilder.current().local_symbols.get(name) or symbol(name)
         if isinstance(value, Cast):
             return frames.emit_match_cast(value.value, value.struct_info, name)
         if annotation is None and not _is_relax(value):
@@ -286,7 +307,13 @@ class _Parser:
                 if isinstance(last, e.VarBinding) and last.var is result and e.is_leaf(last.value):
                     result = opened.entries.pop()[1].value
                 branches.append(blocks.finish(result))
-        scope[name] = self._bind(name, e.If(condition, *branches))
+        scope[name] = self._bind(name, e.If(condition, branches[0], branches[1]))
+
+
+def _quoted_names(function: ast.FunctionDef) -> set[str]:
+    """The strings in the annotations of its parameters."""
+    constants = (x.value for x in ast.walk(function.args) if isinstance(x, ast.Constant))
+    return {each for each in constants if isinstance(each, str)}
 
 
 def _is_relax(value: Any) -> bool:

@@ -53,7 +53,7 @@ def run_codegen(mod: IRModule, target_options: Mapping[str, Any]) -> IRModule:
         for name, function in relax_functions(mod).items()
         if "Codegen" in function.attrs
     }
-    modules, compiled = list(mod.attrs.get("external_mods", ())), []
+    modules, compiled = list(mod.attrs.get("external_mods", ())), list[Function]()
     for backend in dict.fromkeys(each.attrs["Codegen"] for each in wrappers.values()):
         own = [each for each in wrappers.values() if each.attrs["Codegen"] == backend]
         generate = CALLBACKS.get(f"relax.ext.{backend}") or code_generator(backend)

@@ -53,7 +53,7 @@ def _taken_by(backend: str, steps: list[str]) -> Callable[[PatternCheckContext],
             if not isinstance(var, DataflowVar) or list(context.var_usages[var]) != [user]:
                 return False
         block = DataflowBlock(VarBinding(var, context.matched_bindings[var]) for var in members)
-        function = Groups(block).outline(Group(members, {}), None, lifts_constants=True).function
+        function = Groups(block).outline(Group(members, {}), lifts_constants=True).function
         try:
             main = IRModule.from_mlir(entry_to_dialect({"main": function}, {}, "main"))["main"]
         except BatonError:

@@ -13,6 +13,8 @@ from baton.relax.dpl.pattern import (
     TuplePattern,
     VarPattern,
     WildcardPattern,
+    has_attr,
+    has_dtype,
     is_const,
     is_expr,
     is_op,

@@ -150,6 +150,14 @@ def is_op(op_name: str) -> ExprPattern:
     return _OperatorPattern(Op.get(op_name))
 
 
+def has_attr(attrs: Mapping[str, Any], pattern: DFPattern | None = None) -> DFPattern:
+    return (pattern or wildcard()).has_attr(attrs)
+
+
+def has_dtype(dtype: str, pattern: DFPattern | None = None) -> DFPattern:
+    return (pattern or wildcard()).has_dtype(dtype)
+
+
 def is_tuple(fields: Iterable[DFPattern], unordered: bool = False) -> DFPattern:
     orders: Iterable[Any] = itertools.permutations(fields) if unordered else [fields]
     choices: list[DFPattern] = [TuplePattern(list(order)) for order in orders]

@@ -35,11 +35,8 @@ def from_onnx(
     weights = source.read_parameters() if keep_params_in_input else {}
     dtypes = dtype_dict if isinstance(dtype_dict, Mapping) else {}
     shapes = {name: tuple(map(_axis, shape)) for name, shape in (shape_dict or {}).items()}
-    if (
-        unknown := shapes.keys()
-        - {each.name for each in source.inputs}
-        - set(source.constant_names)
-    ):
+    known = {*(each.name for each in source.inputs), *source.constant_names}
+    if unknown := shapes.keys() - known:
         raise InputError(f"the model has no input {min(unknown)!r}")
     inputs = [
         TensorInfo(x.name, np.dtype(dtypes.get(x.name, x.dtype)), shapes.get(x.name, x.shape))
@@ -61,7 +58,7 @@ def _axis(extent: Any) -> int | str:
 class _Renaming(Rewriter):
     def __init__(self, builder: BlockBuilder, params: Sequence[Var]) -> None:
         super().__init__(builder)
-        self._params = params
+        self._params = set(params)
 
     def variable(self, old: Var, info: Any) -> Var:
         name = old.name_hint.replace(".", "_")

@@ -58,7 +58,7 @@ def _arange(start: Prim, end: Prim, step: Prim, dtype: DType) -> Tensor:
     if not any(isinstance(each, Tensor) for each in bounds):
         count: Any = len(range(*bounds)) if is_whole else max(math.ceil((end - start) / step), 0)
     elif is_whole and isinstance(step, int) and (known := to_formulas(start, end)):
-        count = to_extent(arrays.count_steps(*known, step))
+        count = to_extent(arrays.count_steps(known[0], known[1], step))
     else:
         return arrays.cast(apply("arange", *(arrays.as_tensor(x, wide) for x in bounds)), dtype)
     values = arrays.arange(count, wide)
@@ -80,12 +80,17 @@ def on_or_below_diagonal(rows: Any, columns: Any, k: Any) -> Tensor:
     return arrays.arange(columns) <= last
 
 
+def _lower_triangle(x: Tensor, k: Any) -> Tensor:
+    if x.rank < 2:
+        raise ModelError("it needs a rank of 2 or more")
+    return on_or_below_diagonal(x.extent(-2), x.extent(-1), k)
+
+
 @operator("tril")
 def tril(x: Tensor, k: Prim = 0) -> Tensor:
-    return arrays.where(on_or_below_diagonal(x.extent(-2), x.extent(-1), k), x, 0)
+    return arrays.where(_lower_triangle(x, k), x, 0)
 
 
 @operator("triu")
 def triu(x: Tensor, k: Prim = 0) -> Tensor:
-    zero = arrays.as_tensor(0, x.dtype)
-    return arrays.where(on_or_below_diagonal(x.extent(-2), x.extent(-1), k - 1), zero, x)
+    return arrays.where(_lower_triangle(x, k - 1), 0, x)

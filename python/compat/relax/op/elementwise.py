@@ -16,12 +16,13 @@ _BINARY = """
     equal not_equal less less_equal greater greater_equal logical_and logical_or logical_xor
     bitwise_and bitwise_or bitwise_xor left_shift right_shift
 """
+_ROUNDING = ("ceil", "floor", "round", "trunc")
 
 
 def _unary(name: str) -> Callable[..., Call]:
     @operator(name)
     def rule(x: Tensor) -> Tensor:
-        return apply(name, x)
+        return x if name in _ROUNDING and x.dtype.kind in "iu" else apply(name, x)
 
     return rule
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from baton.ir.composing import arrays
-from baton.ir.composing.tensor import Tensor, apply
+from baton.ir.composing.tensor import Tensor, apply, emit, to_formulas
 from baton.relax.expr import Call, Expr
 from baton.relax.operators import DType, operator
 from baton.relax.probing import Shape
@@ -42,7 +42,9 @@ def _resize2d(
     result = apply("dyn.image.resize2d", data, arrays.to_vector(size), **attrs)
     # Says what the extents are, which the op's own type cannot.
     known = dict(zip(layout, data.extents, strict=True)) | dict(zip("HW", size, strict=True))
-    return arrays.reshape(result, list(known.values()))
+    if formulas := to_formulas(*known.values()):
+        return emit("sized.reshape", result, shape=formulas)[0]
+    return result
 
 
 def resize2d(data: Expr, size: Any, *args: Any, **kwargs: Any) -> Call:

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,8 +43,14 @@ def reshape(x: Expr, shape: Any) -> Call:
         raise ModelError("reshape needs the shape of its operand to resolve a 0 or a -1")
     if given.count(-1) > 1 or 0 in given[len(old) :]:
         raise ModelError(f"cannot reshape {list(old)} to {given}")
-    new = [tir.formula_of(old[i] if extent == 0 else extent) for i, extent in enumerate(given)]
-    new = fill_in(new, math.prod(map(tir.formula_of, old)))
+    new: list[Any] = [
+        tir.formula_of(old[i] if extent == 0 else extent) for i, extent in enumerate(given)
+    ]
+    if -1 in new:
+        # What both shapes have cancels, which a division by a symbol that may be 0 would not do.
+        left, right = Counter(map(tir.formula_of, old)), Counter(new)
+        rest = [*(right - left).elements()]
+        new[new.index(-1)] = fill_in(rest, math.prod((left - right).elements()))[rest.index(-1)]
     return reshape_exactly(x, [tir.extent_of(each) for each in new])
 
 
@@ -150,6 +157,7 @@ def strided_slice(
 
 
 def _position(bound: Extent, extent: Extent, step: int, is_inbound: bool) -> Extent:
+    """Where a bound of a slice lies: counted from the end if negative, and then clamped."""
     lowest = 0 if step > 0 else -1
     if isinstance(bound, Tensor):
         bound = arrays.cast(bound, np.int64)
@@ -169,7 +177,7 @@ def _clamped(value: Extent, low: int, high: Extent) -> Extent:
 def _between(x: Tensor, axis: int, start: Extent, stop: Extent, step: int) -> Tensor:
     """The elements at `range(start, stop, step)`, all of which exist."""
     if known := to_formulas(start, stop):
-        length = to_extent(arrays.count_steps(*known, step))
+        length = to_extent(arrays.count_steps(known[0], known[1], step))
         return arrays.section(x, axis, to_extent(known[0]), length, step)
     return arrays.take(x, apply("arange", *map(arrays.as_tensor, (start, stop, step))), axis)
 

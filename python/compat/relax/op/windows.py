@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from baton.expr.operators import _spread as spread_over_axes
+from baton.expr.operators import spread_over_axes
 from baton.ir.composing.tensor import Tensor, apply
 from baton.ir.layout import spatial_axes
 from baton.relax.expr import Call

@@ -73,22 +73,21 @@ class _Fusing(Rewriter):
         self._entry, self._lifts_constants = entry, not bind_constants
 
     def block(self, block: BindingBlock) -> None:
-        if not isinstance(block, DataflowBlock):
-            return super().block(block)
-        groups = Groups(block)
         values = {x.var: x.value for x in block.bindings if isinstance(x, VarBinding)}
-        variables = {value: var for var, value in reversed(values.items())}
-        for var, value in values.items():
-            if not is_leaf(value) and (
-                found := self._entry.pattern.extract_matched_expr(value, values)
-            ):
-                self._group(groups, var, found, variables)
-        module = self.builder.get()
-        emit_groups(self, groups, lambda x: groups.outline(x, module, self._lifts_constants))
+        roots = [x for x in values if isinstance(block, DataflowBlock) and not is_leaf(values[x])]
+        pattern = self._entry.pattern
+        matches = {x: m for x in roots if (m := pattern.extract_matched_expr(values[x], values))}
+        if not matches:
+            return super().block(block)
+        groups, variables = Groups(block), {x: var for var, x in reversed(values.items())}
+        for root, found in matches.items():
+            self._group(groups, root, found, variables)
+        emit_groups(self, groups, lambda group: groups.outline(group, self._lifts_constants))
 
     def _group(
         self, groups: Groups, root: Var, matches: Mapping[Any, Any], variables: Mapping[Any, Var]
     ) -> None:
+        """Makes a group of one match, unless an overlap, a cycle or the check forbids it."""
         entry, inner = self._entry, CallPattern | TupleGetItemPattern | TuplePattern
         computed = (x for pattern, x in matches.items() if isinstance(pattern, inner))
         members = {root, *(variables[each] for each in computed if each in variables)}

@@ -17,7 +17,6 @@ from baton.relax.expr import (
     Function,
     MatchCast,
     ShapeExpr,
-    Tuple,
     Var,
     VarBinding,
     symbols_defined_by,
@@ -52,37 +51,62 @@ class Groups:
         self.group_of: dict[Var, Group] = {}
         self.users: dict[Var, list[Var]] = defaultdict(list)
         self._positions = {var: position for position, var in enumerate(self.bindings)}
+        # A binding needs its operands, and the match casts that define its symbols.
         self._sources: dict[Var, list[Var]] = {}
+        self._dependents: dict[Var, list[Var]] = defaultdict(list)
         definers: dict[Any, Var] = {}
         for var, binding in self.bindings.items():
             for used in (operands := free_vars(binding.value)):
                 self.users[used].append(var)
             symbols = symbols_in([binding.value, var.struct_info])
             self._sources[var] = [*operands, *(definers[x] for x in symbols if x in definers)]
+            for source in self._sources[var]:
+                self._dependents[source].append(var)
             if isinstance(binding, MatchCast):
-                definers = dict.fromkeys(symbols_defined_by(binding.struct_info), var) | definers
+                for symbol in symbols_defined_by(binding.struct_info):
+                    definers.setdefault(symbol, var)
 
     def can_group(self, members: Collection[Var]) -> bool:
-        """Whether nothing outside both needs one of them, and is needed by one."""
+        """Whether these make no cycle as a group: no path between two of them leaves it."""
         last = max(map(self._positions.__getitem__, members))
 
         def followers(var: Var) -> Iterable[Var]:
             if var in members:
                 return ()
-            return (x for each in self._unit(var) for x in self._users_up_to(each, last))
+            return (x for each in self._unit(var) for x in self._dependents_up_to(each, last))
 
-        outside = [x for each in members for x in self._users_up_to(each, last) if x not in members]
+        outside = [
+            x for each in members for x in self._dependents_up_to(each, last) if x not in members
+        ]
         return not any(each in members for each in depth_first(outside, followers))
 
     def add(self, members: Collection[Var], attrs: Mapping[str, Any]) -> None:
         group = Group(sorted(members, key=self._positions.__getitem__), dict(attrs))
         self.group_of.update(dict.fromkeys(members, group))
 
+    def join(self, var: Var, others: Sequence[Group], attrs: Mapping[str, Any]) -> None:
+        """Makes one group of `var` and of as many of `others` as make no cycle with it."""
+        # Only a source that has sources of its own in the block can be on a cycle.
+        risky = (x for x in self._sources[var] if x in self.bindings and not self._is_first(x))
+        if len(set(others)) == 1 and all(self.group_of.get(x) is others[0] for x in risky):
+            others[0].members.append(var)
+            self.group_of[var] = others[0]
+            return
+        members = {var}
+        for group in dict.fromkeys(others):
+            if self.can_group(joined := members.union(group.members)):
+                members = joined
+        self.add(members, attrs)
+
+    def _is_first(self, var: Var) -> bool:
+        return var not in self.group_of and self.bindings.keys().isdisjoint(self._sources[var])
+
     def _unit(self, var: Var) -> list[Var]:
+        """The members of the variable's group, or the variable alone."""
         return self.group_of[var].members if var in self.group_of else [var]
 
-    def _users_up_to(self, var: Var, last: int) -> list[Var]:
-        return [each for each in self.users[var] if self._positions[each] <= last]
+    def _dependents_up_to(self, var: Var, last: int) -> list[Var]:
+        return [each for each in self._dependents[var] if self._positions[each] <= last]
 
     def in_order(self) -> list[Binding | Group]:
         """A group takes the place of its last member, unless something needs it sooner."""
@@ -94,7 +118,7 @@ class Groups:
         lasts = [var for var in self.bindings if self._unit(var)[-1] is var]
         return [self.group_of.get(var) or self.bindings[var] for var in depth_first(lasts, sources)]
 
-    def outline(self, group: Group, module: Any, lifts_constants: bool) -> Outlined:
+    def outline(self, group: Group, lifts_constants: bool) -> Outlined:
         inside, values = set(group.members), [self.bindings[var].value for var in group.members]
         kinds = (Var, Constant) if lifts_constants else Var
         used = (x for value in values for x in post_order(value) if isinstance(x, kinds))
@@ -116,28 +140,18 @@ class Groups:
             for var in group.members
             if not isinstance(var, DataflowVar) or not inside.issuperset(self.users[var])
         ] or group.members[-1:]
-        builder = BlockBuilder(module)
+        builder, exported = BlockBuilder(), set(outputs)
+        rewriter = Rewriter(builder, replaced)
         with builder.scope(params):
             with builder.dataflow():
                 for var, value in zip(group.members, values, strict=True):
-                    new = builder.new_variable(var.struct_info, is_output=var in outputs)
-                    value = builder.normalize(_with_leaves(value, replaced))
-                    replaced[var] = builder.emit_normalized(VarBinding(new, value))
-            results = [replaced[var] for var in outputs]
+                    new = builder.new_variable(var.struct_info, is_output=var in exported)
+                    binding = VarBinding(new, builder.normalize(rewriter.replaced(value)))
+                    rewriter.variables[var] = builder.emit_normalized(binding)
+            results = [rewriter.variables[var] for var in outputs]
             body = builder.finish(results if len(results) > 1 else results[0])
         name = "".join(["fused", *map(_name_part, values)])
         return Outlined(Function(params, body, attrs=group.attrs), name, args, outputs)
-
-
-def _with_leaves(expr: Any, replaced: Mapping[Any, Any]) -> Any:
-    if isinstance(expr, Call):
-        args = [_with_leaves(each, replaced) for each in expr.args]
-        return Call(replaced.get(expr.op, expr.op), args, expr.attrs, expr.sinfo_args)
-    if isinstance(expr, Tuple):
-        return Tuple(_with_leaves(each, replaced) for each in expr.fields)
-    if hasattr(expr, "tuple_value"):
-        return type(expr)(_with_leaves(expr.tuple_value, replaced), expr.index)
-    return replaced.get(expr, expr)
 
 
 def _name_part(value: Any) -> str:

@@ -1,9 +1,10 @@
 """Wrappers: the functions that a back end compiles, with their composites as local functions."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from baton import tir
 from baton.errors import ModelError
 from baton.expr.module import IRModule
 from baton.expr.nodes import GlobalVar
@@ -17,8 +18,10 @@ from baton.relax.expr import (
     TupleGetItem,
     Var,
     VarBinding,
+    struct_info_of,
 )
-from baton.relax.rewriting import Copier, Rewriter, map_functions
+from baton.relax.rewriting import Rewriter, copied, map_functions
+from baton.relax.struct_info import solve_symbols
 from baton.relax.transform.dead_code import remove_unused_functions
 from baton.relax.transform.groups import Group, Groups, Outlined, emit_groups
 
@@ -39,20 +42,27 @@ def _global_callee(value: Any) -> str | None:
     return value.op.name_hint if is_global else None
 
 
+def _symbols_passed(callee: Function, args: Sequence[Any]) -> dict[tir.Var, tir.Var]:
+    """The caller's symbol for each of the callee's, where it has one. Calls may differ in this."""
+    values = solve_symbols(callee.struct_info.params, map(struct_info_of, args))
+    return {symbol: value for symbol, value in values.items() if isinstance(value, tir.Var)}
+
+
 def _wrapper(calls: Function, functions: Mapping[str, Function], backend: str) -> Function:
     """`calls` with one ordinary block, in which each composite is bound before its first call."""
-    builder, local = BlockBuilder(), dict[str, Var]()
-    copier = Rewriter(builder)
+    builder, local = BlockBuilder(), dict[Any, Var]()
+    rewriter = Rewriter(builder)
     with builder.scope(calls.params):
         for binding in calls.body.bindings:
-            value = copier.replaced(binding.value)
+            value = rewriter.replaced(binding.value)
             if name := _global_callee(value):
-                if name not in local:
-                    composite = functions[name].without_attr("Primitive")
-                    local[name] = builder.emit(Copier(builder).function(composite), "local_func")
-                value = Call(local[name], value.args)
-            copier.variables[binding.var] = builder.emit(value)
-        body = builder.finish(copier.replaced(calls.body.body))
+                composite = functions[name].without_attr("Primitive")
+                symbols = _symbols_passed(composite, value.args)
+                if (key := (name, *symbols.items())) not in local:
+                    local[key] = builder.emit(copied(composite, symbols), "local_func")
+                value = Call(local[key], value.args)
+            rewriter.variables[binding.var] = builder.emit(value)
+        body = builder.finish(rewriter.replaced(calls.body.body))
     return Function(calls.params, body, attrs={"Codegen": backend})
 
 
@@ -108,16 +118,12 @@ class _Merging(Rewriter):
             if isinstance(binding.value, TupleGetItem) and parents:
                 backend = parents[0].attrs["Codegen"]
             if backend and isinstance(binding, VarBinding):
-                members = {binding.var}
-                for parent in parents:
-                    joined = members | set(parent.members)
-                    if parent.attrs["Codegen"] == backend and groups.can_group(joined):
-                        members = joined
-                groups.add(members, {"Codegen": backend})
+                alike = [each for each in parents if each.attrs["Codegen"] == backend]
+                groups.join(binding.var, alike, {"Codegen": backend})
         emit_groups(self, groups, lambda group: self._outline(groups, group))
 
     def _outline(self, groups: Groups, group: Group) -> Outlined:
-        made = groups.outline(group, self.builder.get(), lifts_constants=True)
+        made = groups.outline(group, lifts_constants=True)
         backend = group.attrs["Codegen"]
         wrapper = _wrapper(made.function, self._functions, backend)
         name = f"{self._numbering.add_func(wrapper, made.name).name_hint}_{backend}"

@@ -5,10 +5,15 @@ from __future__ import annotations
 from contextvars import ContextVar
 from typing import Any
 
+from baton import tir
 from baton.errors import ModelError
 from baton.relax.block_builder import BlockBuilder
 
 _entered: ContextVar[tuple[IRBuilder, ...]] = ContextVar("entered_builders", default=())
+
+
+def local_symbols() -> dict[str, tir.Var]:
+    return entered[-1].local_symbols if (entered := _entered.get()) else {}
 
 
 class IRBuilder:
@@ -18,6 +23,8 @@ class IRBuilder:
         self.blocks = BlockBuilder()
         self.frames: list[Any] = []
         self.result: Any = None
+        self.local_symbols: dict[str, tir.Var] = {}
+        """What names stand for in a local function whose parameters define symbols of their own."""
 
     @staticmethod
     def current() -> IRBuilder:
