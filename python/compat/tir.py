@@ -88,7 +88,7 @@ class PrimExpr(Foreign):
 
     @property
     def symbols(self) -> list[Var]:
-        """From the oldest to the newest."""
+        """The symbols in the formula, from the oldest to the newest."""
         ordered = sorted(self.formula.symbols, key=lambda size: size.order)
         return [size.variable for size in ordered if isinstance(size, _Symbol)]
 
@@ -100,6 +100,11 @@ class PrimExpr(Foreign):
         """The formula in Python's syntax, with these names for its symbols."""
         renamed = self.substitute({each: symbol(name_of(each)) for each in self.symbols})
         return write_formula(formula_of(renamed))
+
+    def text_and_symbols(self) -> tuple[str, dict[str, Var]]:
+        """The arguments from which `parse` builds this formula again."""
+        names = {each: f"s{position}" for position, each in enumerate(self.symbols)}
+        return self.text(names.__getitem__), {name: each for each, name in names.items()}
 
     def structure(self, number: Numbering) -> tuple[typing.Any, ...]:
         tokens = {each: number(each) for each in self.symbols}
@@ -123,8 +128,7 @@ class PrimExpr(Foreign):
 
     def __reduce__(self) -> typing.Any:
         # The algebra orders symbols by their age in one process, so a copy is built anew.
-        names = {each: f"s{position}" for position, each in enumerate(self.symbols)}
-        return parse, (self.text(names.__getitem__), {name: x for x, name in names.items()})
+        return parse, self.text_and_symbols()
 
     def __repr__(self) -> str:
         return write_formula(self.formula)

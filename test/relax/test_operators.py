@@ -341,7 +341,7 @@ EXTENTS = [pytest.param(3, marks=pytest.mark.full), n]
 
 
 @pytest.mark.parametrize("rows", EXTENTS, ids=str)
-@pytest.mark.parametrize("family", default_only("moves", "sums", "norms"))
+@pytest.mark.parametrize("family", default_only("moves"))
 def test_values_and_struct_info(family, rows):
     mod = module_of(FAMILIES[family], rows)
     results = zip(run(mod, *ARRAYS.values()), mod["main"].ret_struct_info.fields, strict=True)

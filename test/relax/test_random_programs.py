@@ -10,6 +10,7 @@ import pytest
 import baton
 from baton import relax, tir
 from baton.ir import assert_structural_equal
+from baton.passes import run_pipeline
 from baton.relax import transform
 from baton.relax.dpl import is_op, wildcard
 from baton.script import from_source
@@ -134,6 +135,15 @@ def test_text_dialect_and_pickle_give_the_program_back(seed):
     assert_structural_equal(from_source(mod.script()), mod)
     assert_structural_equal(relax.from_mlir(str(mod.to_mlir())), mod)
     assert_structural_equal(pickle.loads(pickle.dumps(mod)), mod)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("pipeline", ["cse", "relay-to-first-order"])
+@pytest.mark.parametrize("seed", range(8))
+def test_what_is_read_after_a_pass_on_the_dialect_means_the_same(seed, pipeline):
+    drawn = Drawing(seed)
+    run_pipeline(module := drawn.module.to_mlir(), pipeline)
+    assert_close(run(relax.from_mlir(module), *drawn.arrays), drawn.expected)
 
 
 PASSES = baton.transform.Sequential(

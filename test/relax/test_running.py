@@ -300,6 +300,12 @@ def test_slices_with_symbolic_bounds_follow_python():
             np.testing.assert_array_equal(found.numpy(), x[slice(*cut)])
 
 
+def test_an_imported_division_by_a_symbol_survives_the_dialect():
+    text = "g (float[a, b] x) => (float[?, ?, ?] y) { s = Constant<value = int64[3] {2, 0, -1}>()"
+    mod = from_onnx(parse(text + " y = Reshape(x, s) }"))
+    baton.ir.assert_structural_equal(relax.from_mlir(mod.to_mlir()), mod)
+
+
 def test_from_onnx_refuses_a_loop():
     model = parse(
         "g (float[3, 1, 2] x, float[1, 2, 2] w) => (float[3, 1, 1, 2] y)"

@@ -112,7 +112,7 @@ def require_well_formed(obj: Any, check_struct_info: bool = True) -> None:
 
 
 class _Checker:
-    """A scope is a set of variables and symbols."""
+    """Checks one function. Each `scope` is the set of visible variables and symbols."""
 
     def __init__(self, module: IRModule | None, needs_struct_info: bool) -> None:
         self._module, self._needs_struct_info = module, needs_struct_info

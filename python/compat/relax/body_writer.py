@@ -60,7 +60,7 @@ class BodyWriter:
         outer: Symbols,
         fits_declared: bool,
     ) -> ir.Value:
-        """With `fits_declared`, the result has exactly the type of its struct info."""
+        """Writes a body. With `fits_declared`, its result has the type of its struct info."""
         pairs = list(zip(function.params, arguments, strict=True))
         self._values.update(pairs)
         symbols = Symbols(outer)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
+from baton import tir
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, TensorSpec
 from baton.ir.dialect.types import to_type
@@ -32,9 +33,11 @@ def has_type(info: Any) -> bool:
     return not is_vague and not isinstance(info, s.ObjectStructInfo)
 
 
-def stored_shape(info: Any) -> list[int | str | None]:
-    """With the name of each symbol that is an extent on its own."""
+def stored_shape(info: Any) -> list[int | tir.Var | None]:
+    """The shape of the tensor that holds such a value, with None for a formula or an unknown."""
     if not isinstance(info, s.TensorStructInfo):
         return [info.ndim] if isinstance(info, s.ShapeStructInfo) else []
     extents = info.extents or [None] * info.ndim
-    return [int(n) if isinstance(n, int) else getattr(n, "name", None) for n in extents]
+    return [
+        int(n) if isinstance(n, int) else n if isinstance(n, tir.Var) else None for n in extents
+    ]

@@ -83,7 +83,7 @@ class Executable:
         return function(args, device)
 
     def _compiled_for(self, name: str, args: Sequence[Any]) -> CompiledFunction:
-        """A parameter of unknown rank or dtype needs a model for each that it is given."""
+        """The function compiled for these arguments' ranks and dtypes, which it may leave open."""
         check_count(name, self.param_names(name), args)
         assert self._sources
         declared = [each.struct_info for each in _visible(self._sources.functions[name])]
@@ -116,7 +116,7 @@ class Executable:
 
 
 def _visible(function: Function) -> list[Any]:
-    """An imported model that draws random numbers has a key, which its `Model` supplies."""
+    """The parameters that a caller gives. A key for random numbers comes from the `Model`."""
     return [each for each in function.params if each.name_hint != KEY.name]
 
 
@@ -142,7 +142,7 @@ class _Sources:
 
 
 def _result(info: Any, type_: ir.Type) -> s.StructInfo:
-    """Only how the outputs nest, and what kind of value each is."""
+    """The result's struct info, cut down to how the outputs nest and what kind each is."""
     if isinstance(type_, ir.TupleType):
         types = [type_.get_type(i) for i in range(type_.num_types)]
         return s.TupleStructInfo(map(_result, getattr(info, "fields", [None] * len(types)), types))

@@ -64,11 +64,13 @@ class _Reader:
         self._builder, self._keys = builder, keys
         self._exprs: dict[ir.Value, Any] = {}
         self._symbols: dict[Any, Idx] = {}
+        self._has_marks = False
 
     def read_global(self, op: Any) -> e.Function:
         block, self._analysis = op.entry_block, analysis_of(op.entry_block)
         sizes = self._analysis.sizes
-        if _is_marked(op):
+        self._has_marks = _is_marked(op)
+        if self._has_marks:
             return self._marked_function(op.operation)
         axes: dict[Any, tir.Var] = {name: tir.symbol(declared_name(name)) for name in sizes.symbols}
         self._symbols = {sizes.symbols[name]: each.formula for name, each in axes.items()}
@@ -110,9 +112,8 @@ class _Reader:
 
     def _block(self, block: ir.Block, is_dataflow: bool = False) -> e.SeqExpr:
         *body, terminator = (op.operation for op in block)
-        is_marked = any(marks.VALUE in op.attributes for op in body)
         for op in body:
-            if is_marked:
+            if self._has_marks:
                 self._marked(op)
             else:
                 self._plain(op, is_dataflow and list(terminator.operands) == list(op.results))
@@ -163,7 +164,7 @@ class _Reader:
             self._exprs[result] = expr if len(op.results) == 1 else self._builder.emit(expr[index])
 
     def _typed(self, expr: Any, op: ir.Operation) -> Any:
-        """The dialect's analysis has the guards, so it knows more than inference would."""
+        """A call with the dialect's struct info, which knows the guards as inference does not."""
         if isinstance(expr, e.Call):
             expr = e.Call(expr.op, map(self._builder.operand, expr.args), expr.attrs)
             expr._struct_info = self._info_of(op.result)
@@ -203,9 +204,12 @@ class _Reader:
 
     def _extents(self, entries: Any) -> list[tir.Extent]:
         """The extents that an attribute's numbers and formulas stand for."""
-        return [
-            tir.extent_of(substitute(x, self._symbols)) for x in self._analysis.sizes.read(entries)
-        ]
+        return [*map(self._extent, self._analysis.sizes.read(entries))]
+
+    def _extent(self, formula: Idx) -> tir.Extent:
+        extent = tir.extent_of(substitute(formula, self._symbols))
+        # It is parsed anew, since its form may rely on the guards, as in dividing by a bare size.
+        return tir.parse(*extent.text_and_symbols()) if type(extent) is tir.PrimExpr else extent
 
     def _info_of(self, value: ir.Value) -> s.StructInfo:
         return self._struct_info(value.type, self._analysis(value))
@@ -219,5 +223,4 @@ class _Reader:
         formulas = spec.shape if spec.is_static else formulas
         if formulas is None or not symbols_of(*formulas) <= self._symbols.keys():
             return s.TensorStructInfo(None, spec.dtype, ndim=spec.rank)
-        shape = [tir.extent_of(substitute(each, self._symbols)) for each in formulas]
-        return s.TensorStructInfo(shape, spec.dtype)
+        return s.TensorStructInfo([*map(self._extent, formulas)], spec.dtype)

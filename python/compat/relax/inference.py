@@ -80,7 +80,7 @@ def _of_branch(expr: If) -> StructInfo | None:
 
 @own_struct_info.register
 def _of_sequence(expr: SeqExpr) -> StructInfo | None:
-    """A builder knows the enclosing scopes' symbols, and so does better."""
+    """Takes every match cast to define its symbols. A builder knows which are defined outside."""
     return sequence_struct_info(expr, ())
 
 

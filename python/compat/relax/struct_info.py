@@ -45,7 +45,7 @@ class ObjectStructInfo(StructInfo):
 
 
 class _Shaped(StructInfo):
-    """`extents` is None, and `ndim` is -1, where they are unknown."""
+    """A tensor or a shape. `extents` is None, and `ndim` is -1, where they are unknown."""
 
     def __init__(self, shape: Any, ndim: int, span: Span | None) -> None:
         if isinstance(shape, Expr) and not isinstance(shape, ShapeExpr):
@@ -67,7 +67,7 @@ class ShapeStructInfo(_Shaped):
 
 
 class TensorStructInfo(_Shaped):
-    """An unknown dtype is the empty string."""
+    """A tensor. An unknown dtype is the empty string."""
 
     _fields = ("shape", "dtype", "vdevice", "ndim")
 
@@ -123,7 +123,7 @@ class TupleStructInfo(StructInfo):
 
 
 class FuncStructInfo(StructInfo):
-    """`params` is None if they are unknown."""
+    """A function. `params` is None if they are unknown."""
 
     _fields = ("params", "ret", "purity")
 
@@ -173,7 +173,7 @@ def paired_extents(a: Any, b: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def are_disjoint(a: Any, b: Any) -> bool:
-    """Whether no value can have both."""
+    """Whether no value can have both of these struct infos."""
     if type(a) is not type(b):
         return ObjectStructInfo not in (type(a), type(b))
     if isinstance(a, TupleStructInfo):

@@ -10,6 +10,7 @@ from typing import Any
 from mlir import ir
 from mlir.dialects import func
 
+from baton import tir
 from baton.errors import ModelError, UnsupportedError
 from baton.expr.foreign import RELAX_MODULE
 from baton.expr.module import IRModule
@@ -85,8 +86,20 @@ def _leaves(info: Any) -> list[Any]:
     return [leaf for each in info.fields for leaf in _leaves(each)] if is_tuple else [info]
 
 
+def _sizes(params: Sequence[e.Var], infos: Sequence[Any]) -> Sizes | None:
+    """Names for the open axes, alike only where a symbol is. None if a parameter is a function."""
+    names, pairs = Names(), zip(params, infos, strict=True)
+    leaves = [(names.new(x.name_hint), leaf) for x, info in pairs for leaf in _leaves(info)]
+    if any(isinstance(leaf, s.FuncStructInfo) for _, leaf in leaves):
+        return None
+    shapes = [
+        [names(n) if isinstance(n, tir.Var) else n for n in stored_shape(x)] for _, x in leaves
+    ]
+    return name_axes(shapes, [owner for owner, _ in leaves])
+
+
 class _ModuleWriter:
-    """With `marks`, it gathers there what `apply_marks` needs."""
+    """Writes the functions of a module. If `marks` is a dict, it fills that for `apply_marks`."""
 
     def __init__(
         self,
@@ -112,12 +125,8 @@ class _ModuleWriter:
         if name in self.called:
             self.instance(name, [type_of(each) for each in infos])
             return
-        pairs = zip(function.params, infos, strict=True)
-        leaves = [(param.name_hint, leaf) for param, info in pairs for leaf in _leaves(info)]
-        takes_functions = any(isinstance(leaf, s.FuncStructInfo) for _, leaf in leaves)
-        sizes = name_axes([stored_shape(x) for _, x in leaves], [owner for owner, _ in leaves])
         types = [type_of(each) for each in infos]
-        self._write(name, function, types, None if takes_functions else sizes)
+        self._write(name, function, types, _sizes(function.params, infos))
 
     def instance(self, name: str, types: Sequence[ir.Type] | None) -> tuple[str, ir.FunctionType]:
         """The symbol and the type of a global function, for such arguments or for its own."""
@@ -183,7 +192,7 @@ class _ModuleWriter:
 
 
 def _input_names(function: e.Function) -> list[str]:
-    """A compiled model takes its inputs by name."""
+    """The parameters' names, made distinct, since a compiled model takes its inputs by name."""
     names: list[str] = []
     for param in function.params:
         name = param.name_hint

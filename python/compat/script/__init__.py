@@ -2,7 +2,7 @@
 
 from baton.script import ir, relax, tir
 from baton.script.ir import ir_module
-from baton.script.parser import parse_text
+from baton.script.parsing import parse_text
 
 
 def from_source(source: str, extra_vars: dict[str, object] | None = None) -> object:

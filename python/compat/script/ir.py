@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from baton.expr.module import IRModule
-from baton.script.parser import ATTRS, parse_class
+from baton.script.parsing import ATTRS, parse_class
 
 __all__ = ["ir_module", "module_attrs"]
 

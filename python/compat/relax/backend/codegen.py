@@ -39,7 +39,7 @@ class BackendModule(Node):
 
 
 def code_generator(backend: str) -> Callable[..., Any] | None:
-    """A back end for a GPU has one on every machine, since only running needs its library."""
+    """The generator for one of Baton's back ends. A GPU's needs its library only to run."""
     if not has_backend(backend):
         return None
     if find_backend(backend).device == "cpu" and not find_backend(backend).is_installed():
@@ -93,7 +93,7 @@ def _constant_names(functions: Sequence[Function]) -> dict[Constant, str]:
 
 
 def _served_by(modules: Sequence[Any], functions: Sequence[Function], backend: str) -> list[Any]:
-    """Wrappers for a generator of Relay's kind, which answers with what the user's has given."""
+    """The wrappers, each assigned to a new Relay generator that gives the user's module for it."""
     if len(modules) not in (1, len(functions)):
         wanted = f"one module, or one for each of its {len(functions)} functions"
         raise BackendError(f"relax.ext.{backend} must give {wanted}, not {len(modules)}")

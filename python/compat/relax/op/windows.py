@@ -20,7 +20,7 @@ def _settling(rank: int) -> Callable[[dict[str, Any]], None]:
 
 
 def _slide(name: str, data: Tensor, *weight: Tensor, **attrs: Any) -> Tensor:
-    """In the dialect, an `out_layout` means that a pass must not choose another."""
+    """Builds the op without the attributes that repeat its input's, which would bind the passes."""
     if attrs["out_layout"] == attrs.get("data_layout", attrs.get("layout")):
         del attrs["out_layout"]
     if attrs.get("out_dtype") == data.dtype.name:

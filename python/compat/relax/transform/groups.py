@@ -44,7 +44,7 @@ class Outlined:
 
 
 class Groups:
-    """Groups must be added in the order of their last members."""
+    """A block's bindings and their groups, which must be added in order of their last members."""
 
     def __init__(self, block: BindingBlock) -> None:
         self.bindings = {each.var: each for each in block.bindings}

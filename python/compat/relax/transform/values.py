@@ -89,7 +89,7 @@ class _Folding(Rewriter):
 
 
 def _folded(call: Call) -> Constant | None:
-    """The importer's tensors fold by the ops' NumPy meanings, unless the result is too large."""
+    """The value of a call on constants, by its ops' NumPy meanings. None if that is too large."""
     is_operator = isinstance(call.op, Operator) and call.op is not CALL_DPS_PACKED
     if not is_operator or not isinstance(call.struct_info, TensorStructInfo):
         return None

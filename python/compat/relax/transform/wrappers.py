@@ -27,7 +27,7 @@ from baton.relax.transform.groups import Group, Groups, Outlined, emit_groups
 
 
 def _backends(functions: Mapping[str, Function]) -> dict[str, str]:
-    """By the name of each composite function, its entry's name up to the first dot."""
+    """The back end of each composite function: its pattern's name up to the first dot."""
     found = {}
     for name, function in functions.items():
         if composite := function.attrs.get("Composite"):
