@@ -41,9 +41,9 @@ def _input(settings: Settings, from_linalg: str = "relay-from-linalg") -> Iterat
     yield from dataflow(settings)
     if not settings.is_lowered:
         yield from_linalg
-    yield "relay-qnn-canonicalize-ops"
     # Before sizes are named, which makes formulas of the shapes that decompositions compute.
-    yield "relay-decompose"
+    # Level 0 has no later fusion, which would mend the groups that this takes apart.
+    yield "relay-decompose" if settings.opt_level else format_pass("relay-decompose", regroup=True)
     yield _name_sizes(settings)
     if settings.last_position:
         yield "relay-keep-last-position"
@@ -311,7 +311,7 @@ def to_nvvm(
 def before_quantizing() -> list[str]:
     """Leaves the layers as they will run: with norms folded in, and Q, K and V as one."""
     settings = Settings(HOST, entry=None)
-    named = [*dataflow(settings), "relay-from-linalg", "relay-name-sizes"]
+    named = [*dataflow(settings), "relay-from-linalg", "relay-decompose", "relay-name-sizes"]
     return [*named, "symbol-dce", "relay-defuse-ops", *simplify(settings)]
 
 

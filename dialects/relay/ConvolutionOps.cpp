@@ -40,6 +40,11 @@ static FailureOr<Shape> convolvedShape(Adaptor op, Reject reject) {
     return failure();
   int64_t outputs = product({(*weight)[0], Transposed ? groups : 1});
   int64_t inputs = product({(*weight)[1], Transposed ? 1 : groups});
+  // A depthwise weight may have its multiplier in the place of its inputs.
+  if (std::is_same_v<Adaptor, Conv2DOp::Adaptor> && groups > 1 &&
+      outputs == groups && op.getChannels() == uint64_t(inputs) &&
+      inputs > groups)
+    std::swap(inputs, outputs);
   Shape kernel(weight->begin() + 2, weight->end());
   if (!checkWeight(op, (*data)[1], inputs, outputs,
                    Transposed ? inputs : outputs, kernel, reject))

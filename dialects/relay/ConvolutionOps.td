@@ -32,7 +32,10 @@ class Relay_Convolution<int rank, string axes> :
     3. `groups` divides the weight's output channels.
     4. `channels` and `kernel_size`, where given, are the weight's.
     5. The dilated kernel fits in the padded data.
-  }];
+  }] # !if(!ne(rank, 2), "", [{
+    A depthwise weight of the OIHW shape `[groups * m, 1, h, w]` may also be given as
+    `[groups, m, h, w]`, if `channels` is `groups * m`.
+  }]);
 }
 
 def Relay_Conv1DOp : Relay_Convolution<1, "W"> {

@@ -44,8 +44,11 @@ static Type inferResizeTo(Adaptor op, ArrayRef<int64_t> size, Reject reject) {
 template <size_t Rank, typename Adaptor>
 static Type inferResize(Adaptor op, Reject reject) {
   Shape size = toInts(op.getSize());
-  if (!checkList("size", size, Rank, 1, reject))
+  Shape known = size;
+  std::replace(known.begin(), known.end(), int64_t(-1), int64_t(1));
+  if (!checkList("size", known, Rank, 1, reject))
     return {};
+  std::replace(size.begin(), size.end(), int64_t(-1), kDynamic);
   return inferResizeTo(op, size, reject);
 }
 

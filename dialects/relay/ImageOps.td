@@ -27,7 +27,8 @@ class Relay_Resize<int rank, string axes> :
     interpolated as floats, and converted as by `cast`.
 
     1. The data's shape fits `layout`, and its spatial axes are neither blocked nor empty.
-    2. `size` has a positive value for each spatial axis, and `roi` has two.
+    2. `size` has a positive value for each spatial axis, and `roi` has two. A size of -1 is
+       unknown: such an op has a type, but cannot run.
     3. `method` is `nearest_neighbor`, `linear` or `cubic`.
     4. `rounding_method` is `round`, `round_prefer_floor`, `round_prefer_ceil`, `floor` or `ceil`.
        An empty one means `round` with `align_corners`, and otherwise `floor`.

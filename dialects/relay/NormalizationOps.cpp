@@ -37,8 +37,6 @@ static Type inferLRN(LRNOp::Adaptor op, Reject reject) {
   int64_t size = op.getSize();
   if (!checkRange("size", size, 1, reject))
     return {};
-  if (size % 2 == 0)
-    return reject("size must be odd, but is ", size);
   return inferAlongAxis(op, reject);
 }
 

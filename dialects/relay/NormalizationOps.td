@@ -110,10 +110,11 @@ def Relay_DropoutOp : Relay_Operator<"nn.dropout", Opaque, "inferDropout", /*tra
 def Relay_LRNOp : Relay_Operator<"nn.lrn", Opaque, "inferLRN">, Relay_Composite {
   let summary = "Local response normalization: x / (bias + alpha * mean(x^2))^beta";
   let description = [{
-    The mean is over a centred window of `size` along `axis`, which is padded with zeros.
+    The mean is over a centred window of `size` along `axis`, which is padded with zeros. As in
+    ONNX, a window of an even size has one more element after its centre than before.
 
     1. `axis` is between `-rank` and `rank - 1`.
-    2. `size` is positive and odd.
+    2. `size` is positive.
   }];
   let arguments = (ins
     Relay_FloatTensor:$data, Relay_Int<5>:$size, Relay_Int<1>:$axis, Relay_Float<"2.0">:$bias,

@@ -130,7 +130,11 @@ static Type inferConvolution(typename Qnn::Adaptor op, Reject reject) {
   Shape data = *logicalShape(op.getData(), op.getDataLayout(), "NCHW", reject);
   Shape weight =
       *logicalShape(op.getWeight(), op.getKernelLayout(), "OIHW", reject);
-  return checkFactors(op, data[1], weight[0], reject) ? result : Type();
+  // A depthwise weight's multiplier counts too.
+  int64_t outputs = std::is_same_v<Plain, Conv2DOp>
+                        ? int64_t(op.getChannels().value_or(weight[0]))
+                        : weight[0];
+  return checkFactors(op, data[1], outputs, reject) ? result : Type();
 }
 
 static Type inferDense(QnnDenseOp::Adaptor op, Reject reject) {

@@ -12,6 +12,7 @@ from mlir import ir
 from baton.ir.dialect import DYNAMIC, Node, Shape, constant_value, dtype_of, ops, producer, shape_of
 from baton.ir.dialect.types import accumulator_dtype, is_float
 from baton.ir.layout import Layout
+from baton.ir.window import has_multiplier_axis
 from baton.passes.graph.magnitudes import magnitudes_of
 from baton.passes.graph.matching import CONVOLUTIONS, align
 
@@ -165,7 +166,10 @@ def _is_linear_layer(node: Node, all_convolutions: bool) -> bool:
     if node.name in ("nn.conv2d", "nn.conv3d") and not all_convolutions:
         is_known = node.attrs.groups == 1 or is_depthwise(node)
     elif node.name in CONVOLUTIONS and all_convolutions:
-        is_known = node.attrs.groups == 1 or not node.name.endswith("_transpose")
+        is_known = node.attrs.groups == 1 or not (
+            node.name.endswith("_transpose")
+            or has_multiplier_axis(node.attrs, shape_of(node.operands[1]))
+        )
     else:
         is_known = node.name == "nn.dense"
     # With mixed dtypes, the scale would be rounded, or wrap, in another type than before.

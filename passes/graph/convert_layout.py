@@ -7,7 +7,8 @@ operators need a hook, or stay as they are.
 import itertools
 
 from baton.errors import OptionError
-from baton.ir.dialect import Node
+from baton.ir.dialect import Node, shape_of
+from baton.ir.window import has_multiplier_axis
 from baton.passes.graph.channels import is_depthwise
 from baton.passes.graph.layout.call import Call
 from baton.passes.graph.layout.engine import change_layouts
@@ -36,8 +37,10 @@ def _default_kernel_layout(node: Node, data_layout: str) -> str:
     layout = _KERNEL_LAYOUTS[data_layout]
     if node.name.endswith("_transpose"):
         return "IO" + layout[2:] if layout.startswith("OI") else layout
-    is_plain = node.name != "nn.deformable_conv2d"
-    return "HWOI" if data_layout == "NHWC" and is_plain and is_depthwise(node) else layout
+    if data_layout != "NHWC" or node.name == "nn.deformable_conv2d":
+        return layout
+    has_multiplier = has_multiplier_axis(node.attrs, shape_of(node.operands[1]))
+    return "HWOI" if has_multiplier or is_depthwise(node) else layout
 
 
 def _converted(node: Node, layouts: tuple[str, ...]) -> Call | None:

@@ -20,13 +20,13 @@ from baton.ir.dialect import Node, Spec
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.index import Index
-from baton.ir.meaning.composite import COMPOSITES
 from baton.ir.meaning.sized import formula_attributes, with_numbers
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.ir.sizes import Sizes
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
+from baton.passes.graph.decompose import find_composites
 from baton.passes.host.callbacks import find_callback
 from baton.passes.host.manager import run_pipeline
 from baton.passes.host.registry import register_pass
@@ -278,7 +278,7 @@ def to_linalg(
     The callback `implementations(node, constants, target)` may answer with a lowering to use in
     place of Baton's. `constants` says which operands are constant.
     """
-    if native.find_ops(rewriter.root, PREFIX, [], [PREFIX + name for name in COMPOSITES]):
+    if find_composites(rewriter.root):
         run_pipeline(rewriter.root, "relay-decompose")
     _check_supported([Node(op) for op in native.find_ops(rewriter.root, PREFIX, [])])
     for function in functions(rewriter.root):

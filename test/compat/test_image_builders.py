@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 
 import baton
-from baton import relay
+from baton import relay, te
+from baton.errors import ModelError
 from baton.relay.dataflow_pattern import is_op, wildcard
+from baton.relay.testing import run_infer_type
 from support import image_oracles as oracle
 from support.builder_uses import WAYS, Use, assert_uses_give_their_values, module_of, type_of
 from support.programs import random
@@ -269,3 +271,57 @@ def test_one_compiled_resize_serves_every_size():
     for data in (X, X[:1, :, :2]):
         [found] = model.run({"x": data}).values()
         np.testing.assert_allclose(found, oracle.resize(data, (7, 3)), atol=1e-6)
+
+
+def test_an_even_image_of_integers_stays_even():
+    even, box = np.full((1, 1, 3, 5), 77, "uint8"), f32([[0, 0.1, 0.93, 1]])
+    wanted = np.full((1, 1, 7, 11), 77, "uint8")
+    uses = [
+        Use(lambda x: relay.image.resize2d(x, (7, 11), method="cubic"), even, gives=wanted),
+        Use(lambda x: relay.image.resize2d(x, (7, 11)), even, gives=wanted),
+        Use(
+            lambda *x: relay.image.crop_and_resize(*x, (7, 11), "NCHW", out_dtype="uint8"),
+            *(even, box, i32([0])),
+            gives=wanted,
+        ),
+    ]
+    assert_uses_give_their_values(uses, "compiled")
+
+
+@pytest.mark.full
+def test_no_regions_of_an_open_image_keep_its_channels():
+    none, wanted = np.zeros((0, 5), f32), np.zeros((0, 4, 2, 3), f32)
+    use = Use(lambda x, r: relay.vision.roi_align(x, r, (2, 3), 1), X, none, gives=wanted)
+    assert_uses_give_their_values([use], "open")
+
+
+def test_a_resize_to_a_symbolic_size_has_a_type_but_cannot_run():
+    height = te.var("height")
+    call = relay.image.resize2d(relay.var("x", shape=X.shape), (height, 7))
+    assert type_of(call) == relay.TensorType((2, 4, height, 7))
+    with pytest.raises(ModelError, match="the size is symbolic"):
+        relay.build(baton.IRModule.from_expr(call), "llvm")
+
+
+def test_an_even_window_of_lrn_reaches_further_forward():
+    squares = np.pad(X**2, [(0, 0), (0, 0), (0, 1), (0, 0)])
+    wanted = X / (1 + (squares[:, :, :-1] + squares[:, :, 1:]) / 2)
+    use = Use(lambda x: relay.nn.lrn(x, 2, 2, bias=1, alpha=1, beta=1), X, gives=wanted)
+    assert_uses_give_their_values([use], "compiled")
+
+
+def test_a_grouped_deformable_convolution_gives_its_operands_their_types():
+    x, offset, weight = relay.var("x", shape=(1, 4, 6, 6)), relay.var("o"), relay.var("w")
+    call = relay.nn.deformable_conv2d(x, offset, weight, groups=2, channels=6, kernel_size=(3, 3))
+    params = run_infer_type(relay.Function([x, offset, weight], call)).params
+    shapes = [each.checked_type.concrete_shape for each in params[1:]]
+    assert shapes == [(1, 18, 4, 4), (6, 2, 3, 3)]
+
+
+def test_the_parts_of_a_resize_are_fused_in_a_steered_build():
+    mod = module_of([Use(lambda x: relay.nn.relu(relay.image.resize2d(x, (8, 9))), X, gives=None)])
+    fused = relay.transform.FuseOps(2)(relay.transform.InferType()(mod))
+    decomposed = baton.transform.Sequential(["relay-decompose{regroup=true}"])(fused)
+    [group] = decomposed["main"].body.fields
+    assert group.op.body.op.name == "nn.relu"
+    assert list(group.args[:1]) == list(decomposed["main"].params)

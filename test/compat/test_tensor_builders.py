@@ -225,3 +225,12 @@ def test_values_that_do_not_fill_the_slice_are_an_error(way):
     use = Use(lambda x, v: relay.strided_set(x, v, [0], [3]), X, X[:2], gives=X)
     with pytest.raises(InputError, match="do not fill the slice"):
         assert_uses_give_their_values([use], way)
+
+
+def test_the_older_names_of_scatter_elements():
+    operands = np.float32([[1, 2, 3]]), np.int32([[2, 0]]), np.float32([[10, 20]])
+    uses = [
+        Use(lambda *x: relay.scatter(*x, axis=1), *operands, gives=np.float32([[20, 2, 10]])),
+        Use(lambda *x: relay.scatter_add(*x, axis=1), *operands, gives=np.float32([[21, 2, 13]])),
+    ]
+    assert_uses_give_their_values(uses, "compiled")

@@ -106,7 +106,7 @@ func.func @lrn_axis(%a: tensor<3xf32>) {
 // -----
 
 func.func @lrn_size(%a: tensor<1x3x4x4xf32>) {
-  // expected-error @+1 {{size must be odd}}
-  %0 = relay.nn.lrn %a {size = 4} : (tensor<1x3x4x4xf32>) -> tensor<f32>
+  // expected-error @+1 {{size must be from 1}}
+  %0 = relay.nn.lrn %a {size = 0} : (tensor<1x3x4x4xf32>) -> tensor<f32>
   return
 }

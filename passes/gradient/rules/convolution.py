@@ -6,7 +6,7 @@ from typing import Any
 
 from baton.expr.nodes import Call, Expr
 from baton.ir.layout import Layout, spatial_axes
-from baton.ir.window import WindowAxis, window_axes
+from baton.ir.window import WindowAxis, has_multiplier_axis, window_axes
 from baton.passes.gradient.rules.registry import (
     converted,
     gradient,
@@ -105,14 +105,16 @@ def _describe(z: Call, data: Expr, data_layout: str, outputs: int) -> _Convoluti
 
 @gradient("nn.conv1d", "nn.conv2d", "nn.conv3d")
 def convolution(z: Call, g: Expr, x: Expr, w: Expr) -> list[Expr]:
-    attrs = z.attrs
-    plain = _describe(
-        z, x, attrs.data_layout, Layout.parse(attrs.kernel_layout).extents(shape(w))["O"]
-    )
-    images, kernels = f"N{plain.space}C", plain.space + "IO"
-    g = relayout(g, attrs.out_layout or attrs.data_layout, images)
-    of_data = plain.of_data(g, relayout(w, attrs.kernel_layout, kernels))
+    attrs, out_layout = z.attrs, z.attrs.out_layout or z.attrs.data_layout
+    plain = _describe(z, x, attrs.data_layout, Layout.parse(out_layout).extents(shape(z))["C"])
+    has_multiplier = has_multiplier_axis(attrs, shape(w))
+    images, kernels = f"N{plain.space}C", plain.space + ("OI" if has_multiplier else "IO")
+    g, kernel = relayout(g, out_layout, images), relayout(w, attrs.kernel_layout, kernels)
     of_kernel = plain.of_kernel(g, relayout(x, attrs.data_layout, images))
+    if has_multiplier:
+        kernel = op.reshape(kernel, newshape=[0, 0, 1, -1])
+        of_kernel = op.reshape(of_kernel, newshape=[0, 0, attrs.groups, -1])
+    of_data = plain.of_data(g, kernel)
     return [
         converted(relayout(of_data, images, attrs.data_layout), z, x),
         converted(relayout(of_kernel, kernels, attrs.kernel_layout), z, w),

@@ -62,7 +62,7 @@ def deduce_operands(call: Call, data: TensorType) -> dict[int, TensorType]:
         if len(shape) >= -axis:
             is_transposed = attrs.get("transpose_b", True)
             deduced = (attrs.units, shape[axis]) if is_transposed else (shape[axis], attrs.units)
-    elif convolution := _CONVOLUTION.fullmatch(name):
+    elif (convolution := _CONVOLUTION.fullmatch(name)) and attrs.groups == 1:
         deduced = _kernel_shape(attrs, shape, int(convolution[1]))
     elif name == "nn.deformable_conv2d" and data.spec.is_static:
         return _deformable_operands(attrs, data.spec)
@@ -85,7 +85,7 @@ def _deformable_operands(attrs: Any, data: TensorSpec) -> dict[int, TensorType]:
 
 
 def _kernel_shape(attrs: Any, shape: Sequence[int], rank: int) -> Sequence[int] | None:
-    if attrs.channels is None or attrs.kernel_size is None or attrs.groups != 1:
+    if attrs.channels is None or attrs.kernel_size is None:
         return None
     data, kernel = Layout.parse(attrs.data_layout), Layout.parse(attrs.kernel_layout)
     axes = spatial_axes(rank)
@@ -94,5 +94,5 @@ def _kernel_shape(attrs: Any, shape: Sequence[int], rank: int) -> Sequence[int] 
     if len(attrs.kernel_size) != rank or sorted(kernel.axes) != sorted("OI" + axes):
         raise ModelError(f"kernel_size and the layout {kernel} must have the axes {axes}")
     extents = dict(zip(axes, attrs.kernel_size, strict=True))
-    extents |= {"O": attrs.channels, "I": data.extents(shape)["C"]}
+    extents |= {"O": attrs.channels, "I": data.extents(shape)["C"] // max(attrs.groups, 1)}
     return [max(extent, DYNAMIC) for extent in kernel.shape(extents)]

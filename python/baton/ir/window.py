@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
+from typing import Any
+
+from baton.ir.layout import Layout
 
 
 @dataclass(frozen=True)
@@ -45,3 +48,14 @@ def window_axes(
         WindowAxis(extent, size, stride, dilation, before, after, ceil_mode)
         for extent, size, stride, dilation, before, after in zip(*columns, *padding, strict=True)
     ]
+
+
+def has_multiplier_axis(attrs: Any, weight: Sequence[Any]) -> bool:
+    """Whether a convolution is depthwise, with a weight of the shape `[groups, m, h, w]` in OIHW.
+
+    That stands for `[groups * m, 1, h, w]`. Transposed convolutions have no such form.
+    """
+    if attrs.groups == 1 or attrs.channels in (None, attrs.groups):
+        return False
+    extents = Layout.parse(attrs.kernel_layout).extents(weight)
+    return extents["O"] == attrs.groups and extents["I"] * attrs.groups == attrs.channels

@@ -40,8 +40,10 @@ def examples(request):
 
 
 def test_every_operator_has_a_lowering_or_a_decomposition():
-    assert set(DECOMPOSITIONS) == {name for name, schema in SCHEMAS.items() if schema.composite}
-    assert [name for name in OPERATORS if (name in LOWERINGS) == (name in DECOMPOSITIONS)] == []
+    composites = {name for name, schema in SCHEMAS.items() if schema.composite}
+    # One form of a convolution's weight is decomposed.
+    assert set(DECOMPOSITIONS) == {*composites, "nn.conv2d"}
+    assert [name for name in OPERATORS if (name in LOWERINGS) == (name in composites)] == []
 
 
 @pytest.mark.parametrize("family", FAMILIES)

@@ -8,10 +8,10 @@ from mlir import ir
 
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx.checks import assume_as_hinted
-from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.values import Either, Value, alternatives, decide, tensors_of, with_tensors
 from baton.ir.composing.arrays import full
 from baton.ir.composing.checks import checked
+from baton.ir.composing.liveness import must_run
 from baton.ir.composing.loops import to_tuple
 from baton.ir.composing.tensor import Tensor, current_analysis, current_sizes, unpack
 from baton.ir.dialect import build_if

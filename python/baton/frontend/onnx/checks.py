@@ -1,26 +1,10 @@
-"""What an imported model requires or assumes of its extents."""
+"""What an imported model assumes of its extents."""
 
-from baton.frontend.onnx.liveness import must_run
-from baton.ir.composing.checks import checked_same
-from baton.ir.composing.tensor import Extent, Tensor, are_same, current_sizes, to_formulas
+from baton.ir.composing.checks import assume_same, require_same  # noqa: F401
+from baton.ir.composing.tensor import Tensor, current_sizes
 from baton.ir.dialect import constant_value, producer, spec_of
 from baton.ir.index import proves
 from baton.ir.sizes import read_entries
-
-
-def require_same(a: Extent, b: Extent) -> None:
-    """For what a node needs of two extents. If a guard cannot say it, the run checks it."""
-    must_run(checked_same(a, b))
-
-
-def assume_same(a: Extent, b: Extent) -> bool:
-    """Whether two extents that are usually equal are known to be so.
-
-    A guard says so wherever it would for a broadcast. The general plan serves runs that fail it.
-    """
-    if pair := to_formulas(a, b):
-        current_sizes().broadcast(*pair)
-    return are_same(a, b)
 
 
 def assume_as_hinted(condition: Tensor) -> bool | None:

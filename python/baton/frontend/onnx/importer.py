@@ -18,7 +18,6 @@ from onnx.shape_inference import InferenceError
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.frontend.onnx.branches import at_one_rank, branch
 from baton.frontend.onnx.graph import Graph, GraphReader, Node
-from baton.frontend.onnx.liveness import keep_failures, must_run
 from baton.frontend.onnx.outputs import settle_outputs
 from baton.frontend.onnx.survey import Obstacles, find_obstacle
 from baton.frontend.onnx.table import (
@@ -29,6 +28,7 @@ from baton.frontend.onnx.table import (
 from baton.frontend.onnx.values import Either, Value, decide, tensors_of
 from baton.frontend.onnx.weights import Weights
 from baton.ir.composing.arrays import cast, widen
+from baton.ir.composing.liveness import keep_failures, must_run
 from baton.ir.composing.tensor import Extent, Tensor, constant
 from baton.ir.dialect import frozen
 from baton.ir.dialect.types import accumulator_dtype

@@ -17,7 +17,8 @@ from baton.ir.composing.arrays import (
     unsqueeze,
     where,
 )
-from baton.ir.composing.tensor import Extent, Tensor, current_sizes, to_formulas
+from baton.ir.composing.liveness import must_run
+from baton.ir.composing.tensor import Extent, Tensor, are_same, current_sizes, to_formulas
 from baton.ir.native import native
 from baton.support.limits import MOST_ELEMENTS
 
@@ -40,6 +41,21 @@ def checked_same(a: Extent, b: Extent, x: Tensor | None = None) -> Tensor | None
         fits = equal(as_tensor(a), as_tensor(b))
         return checked(fits if x is None else x, fits, "whose extents must be equal")
     return None
+
+
+def require_same(a: Extent, b: Extent) -> None:
+    """For what a node needs of two extents. If a guard cannot say it, the run checks it."""
+    must_run(checked_same(a, b))
+
+
+def assume_same(a: Extent, b: Extent) -> bool:
+    """Whether two extents that are usually equal are known to be so.
+
+    A guard says so wherever it would for a broadcast. The general plan serves runs that fail it.
+    """
+    if pair := to_formulas(a, b):
+        current_sizes().broadcast(*pair)
+    return are_same(a, b)
 
 
 def non_negative(indices: Tensor) -> Tensor:

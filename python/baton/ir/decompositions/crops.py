@@ -30,7 +30,7 @@ from baton.ir.composing.tensor import (
     size_of,
 )
 from baton.ir.decompositions.registry import Attrs, decomposition, relayout
-from baton.ir.decompositions.resampling import real
+from baton.ir.decompositions.resampling import real, without_rounding_error
 from baton.ir.decompositions.sampling import Tap, linear_taps, locate
 from baton.ir.dialect.types import accumulator_dtype, is_float
 
@@ -77,7 +77,7 @@ def crop_and_resize(attrs: Attrs, x: Tensor, boxes: Tensor, indices: Tensor) -> 
     for (rows, down), (columns, across) in itertools.product(*taps):
         weights = Tensor.__mul__(*_crossed(down, across))
         terms.append(cast(images.read(rows, columns), dtype) * weights)
-    crops = functools.reduce(Tensor.__add__, terms)
+    crops = without_rounding_error(functools.reduce(Tensor.__add__, terms), x.dtype)
     crops = where(Tensor.__and__(*_crossed(*insides)), crops, attrs.extrapolation_value)
     return relayout(crops, "NHWC", attrs.layout)
 

@@ -14,6 +14,7 @@ from baton.errors import ModelError
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import cast
 from baton.ir.composing.tensor import Tensor, apply, constant
+from baton.ir.decompositions.depthwise import in_usual_form
 from baton.ir.decompositions.registry import Attrs, decomposition, relayout
 from baton.ir.dialect import SCHEMAS
 from baton.ir.layout import Layout
@@ -212,6 +213,8 @@ def _factor(x: Tensor, zero_point: Tensor) -> Tensor:
 
 def _product(name: str, attrs: Attrs, data: Tensor, weight: Tensor, *operands: Tensor) -> Tensor:
     data_zero, weight_zero, *_ = operands
+    if name == "nn.conv2d":
+        attrs, weight = in_usual_form(attrs, weight)
     if "conv" in name:
         data_zero = _along_channels(data_zero, "C", attrs.data_layout)
         weight_zero = _along_channels(weight_zero, "O", attrs.kernel_layout)

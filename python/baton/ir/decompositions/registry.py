@@ -28,14 +28,14 @@ def decomposition[F: Callable[..., Any]](*names: str) -> Callable[[F], F]:
     return register
 
 
-def decompose(node: Node, operands: Sequence[Operand]) -> Operand:
+def decompose(node: Node, attrs: Attrs, operands: Sequence[Operand]) -> Operand:
     """What a composite op gives for these operands. Their types must be the op's own."""
     spec = from_type(node.result.type)
     leaves = flatten(spec)
     if all(each.is_static and not each.size for each in leaves):
         found = [arrays.full(each.shape, 0, each.dtype) for each in leaves]
     else:
-        found = flatten(DECOMPOSITIONS[node.name](node.attrs, *operands))
+        found = flatten(DECOMPOSITIONS[node.name](attrs, *operands))
     results = [arrays.cast(x, each.dtype) for x, each in zip(found, leaves, strict=True)]
     return tuple(results) if isinstance(spec, tuple) else results[0]
 
@@ -46,7 +46,7 @@ def evaluate(node: Node, operands: Sequence[Value]) -> Value:
         tuple(map(constant, x)) if isinstance(x, tuple) else constant(x) for x in operands
     ]
     with node.op.context, node.op.location, eagerly():
-        result = decompose(node, tensors)
+        result = decompose(node, node.attrs, tensors)
     found = tuple(each.array for each in flatten(result))
     return found if isinstance(result, tuple) else found[0]
 

@@ -47,6 +47,11 @@ def whole(value: Tensor) -> Extent:
     return arrays.to_extents(arrays.cast(value, np.int64))[0]
 
 
+def without_rounding_error(blend: Tensor, source: np.dtype) -> Tensor:
+    """Weights add up to only nearly 1, and a cast would truncate a blend of 7s to 6."""
+    return blend if is_float(source) else apply("round", blend * 2**20) / 2**20
+
+
 @dataclass(frozen=True, eq=False)
 class Axis:
     """An axis that is to be resampled."""

@@ -3,12 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
+from baton.errors import ModelError
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import scalar, widen
 from baton.ir.composing.checks import checked_extents
 from baton.ir.composing.tensor import Extent, Tensor, apply
 from baton.ir.decompositions.registry import Attrs, decomposition
-from baton.ir.decompositions.resampling import WHOLE, Axis, Method, ratio, real, resample
+from baton.ir.decompositions.resampling import (
+    WHOLE,
+    Axis,
+    Method,
+    ratio,
+    real,
+    resample,
+    without_rounding_error,
+)
 from baton.ir.layout import Layout, spatial_axes
 
 _MODES = {
@@ -43,7 +52,9 @@ def _resized(
         # That mode moves the image by half an element, even at the same size.
         if not axis.is_unchanged or how.transformation == "tf_half_pixel_for_nn":
             axes.append(axis)
-    return resample(x if how.mode == "nearest" else arrays.as_float(widen(x)), axes, how)
+    if how.mode == "nearest":
+        return resample(x, axes, how)
+    return without_rounding_error(resample(arrays.as_float(widen(x)), axes, how), x.dtype)
 
 
 @decomposition("image.resize1d", "image.resize2d", "image.resize3d", "dyn.image.resize2d")
@@ -54,6 +65,8 @@ def resize(attrs: Attrs, x: Tensor, size: Tensor | None = None) -> Tensor:
         excludes_outside=bool(attrs.cubic_exclude),
         extrapolation=attrs.extrapolation_value,
     )
+    if size is None and min(attrs.size) < 0:
+        raise ModelError("the size is symbolic; give numbers, or an expression that computes it")
     lengths = attrs.size if size is None else checked_extents(size, "size")
     return _resized(x, attrs.layout, lengths, how, attrs.roi)
 

@@ -151,6 +151,8 @@ def roi_align(x: Tensor, rois: Tensor, batch_indices: Tensor, how: Bins) -> Tens
         pooled = pool(images, sides, arange(ratio), arange(ratio))
     else:
         [pooled] = loop(pool_one, [], rois.extent(0))
+        # A loop that never runs cannot tell how many channels its rows have.
+        pooled = arrays.reshape(pooled, [rois.extent(0), *how.counts, channels])
     counts = along(sides[0].samples * sides[1].samples, 0, 4)
     pooled = pooled / maximum(counts, 1) if is_mean else where(counts > 0, pooled, 0)
     return arrays.move_axis(pooled, -1, 1)

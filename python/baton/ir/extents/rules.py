@@ -15,7 +15,7 @@ from baton.ir.geometry import axis_slices, reshaped, selected_axes, slice_bounds
 from baton.ir.index import Idx, greatest, least, offset_of, terms_of
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.sizes import Extents, Sizes
-from baton.ir.window import window_axes
+from baton.ir.window import has_multiplier_axis, window_axes
 
 type Found = Sequence[Idx | None] | None
 
@@ -305,6 +305,8 @@ def _slid(sizes: Sizes, node: Node, data: dict[str, Idx], window: Sequence[Any])
 def convolution(sizes: Sizes, node: Node, data: Extents, weight: Extents) -> Found:
     attrs, kernel = node.attrs, Layout.parse(node.attrs.kernel_layout).extents(weight)
     extents = Layout.parse(attrs.data_layout).extents(data)
+    if has_multiplier_axis(attrs, weight):
+        kernel |= {"O": attrs.channels, "I": 1}
     sizes.require_equal(extents["C"], kernel["I"] * attrs.groups)
     result = _slid(sizes, node, extents, [kernel[x] for x in spatial_axes(len(attrs.strides))])
     return Layout.parse(attrs.out_layout or attrs.data_layout).shape(result | {"C": kernel["O"]})

@@ -16,7 +16,7 @@ from baton.ir.meaning.elementwise import divide
 from baton.ir.meaning.matmul import factors
 from baton.ir.meaning.reduction import average, summable
 from baton.ir.meaning.registry import meaning, widened
-from baton.ir.window import WindowAxis, window_axes
+from baton.ir.window import WindowAxis, has_multiplier_axis, window_axes
 
 
 def taps(data: np.ndarray, window: Sequence[WindowAxis], fill: float) -> Iterator[np.ndarray]:
@@ -39,8 +39,10 @@ def convolution(node: Node, data: np.ndarray, weight: np.ndarray) -> np.ndarray:
     space = spatial_axes(len(attrs.strides))
     data, weight = factors(node, data, weight)
     data = convert_layout(data, attrs.data_layout, "NC" + space)
-    weight = convert_layout(weight, attrs.kernel_layout, space + "OI")
+    stored, weight = weight.shape, convert_layout(weight, attrs.kernel_layout, space + "OI")
     *sizes, outputs, inputs = weight.shape
+    if has_multiplier_axis(attrs, stored):
+        outputs, inputs = attrs.channels, 1
     window = window_axes(data.shape[2:], sizes, attrs)
     batch, positions = len(data), [axis.positions for axis in window]
 

@@ -49,6 +49,18 @@ def gather(data: Expr, axis: int, indices: Expr) -> Expr:
     return GENERATED["gather"](data, indices, axis)
 
 
+@builder("scatter")
+def scatter(data: Expr, indices: Expr, updates: Expr, axis: int) -> Expr:
+    """`scatter_elements` under its older name."""
+    return GENERATED["scatter_elements"](data, indices, updates, axis)
+
+
+@builder("scatter_add")
+def scatter_add(data: Expr, indices: Expr, updates: Expr, axis: int) -> Expr:
+    """The older name of `scatter_elements` that adds."""
+    return GENERATED["scatter_elements"](data, indices, updates, axis, "add")
+
+
 @builder("topk")
 def topk(
     data: Expr,

@@ -1,13 +1,29 @@
 """The builders for images and boxes whose signatures in Relay differ from their ops'."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
 from baton.expr.nodes import Expr, TupleWrapper
+from baton.expr.values import Any as AnyExtent
 from baton.relay.op.builders import as_expr
 from baton.relay.op.generated import GENERATED, builder
 
 _OLDER_METHODS = {"bilinear": "linear", "bicubic": "cubic"}
+
+
+def _taking_symbolic_sizes(generated: Callable[..., Expr]) -> Callable[..., Expr]:
+    @functools.wraps(generated)
+    def resize_to(data: Expr, size: Any, *args: Any, **kwargs: Any) -> Expr:
+        if isinstance(size, list | tuple):
+            size = [-1 if isinstance(each, AnyExtent) else each for each in size]
+        return generated(data, size, *args, **kwargs)
+
+    return resize_to
+
+
+for _name in ("image.resize1d", "image.resize2d", "image.resize3d"):
+    builder(_name)(_taking_symbolic_sizes(GENERATED[_name]))
 
 
 @builder("image.resize")

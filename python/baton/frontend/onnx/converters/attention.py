@@ -8,14 +8,12 @@ import numpy as np
 from onnx import TensorProto
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx import heads
-from baton.frontend.onnx.checks import assume_same
-from baton.frontend.onnx.heads import after_past, join_heads, split_heads, usual_scale
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.ir.composing import arrays
+from baton.ir.composing import arrays, heads
 from baton.ir.composing.arrays import arange, as_tensor, cast, narrow, unsqueeze, where
-from baton.ir.composing.checks import checked
+from baton.ir.composing.checks import assume_same, checked
+from baton.ir.composing.heads import after_past, join_heads, split_heads, usual_scale
 from baton.ir.composing.tensor import Extent, Tensor, apply, are_same, constant
 
 

@@ -3,12 +3,12 @@
 import numpy as np
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx.checks import require_same
 from baton.frontend.onnx.converters.quantization import dequantize_blocks
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import cast, merge_axes, narrow, reshape, unsqueeze, widen
+from baton.ir.composing.checks import require_same
 from baton.ir.composing.tensor import Tensor, apply, constant, emit
 
 _BITS = (2, 4, 8)

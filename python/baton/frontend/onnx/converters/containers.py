@@ -8,7 +8,6 @@ import numpy as np
 
 from baton.errors import ModelError
 from baton.frontend.onnx import sequences
-from baton.frontend.onnx.checks import require_same
 from baton.frontend.onnx.converters.shapes import cut
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.packed import PackedSequence
@@ -16,7 +15,7 @@ from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.values import Items, Value
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import as_tensor, take, to_extents
-from baton.ir.composing.checks import checked
+from baton.ir.composing.checks import checked, require_same
 from baton.ir.composing.tensor import Extent, Tensor, apply, constant
 from baton.support.limits import check_items
 

@@ -1,9 +1,9 @@
 """Non-maximum suppression."""
 
-from baton.frontend.onnx.checks import require_same
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.ir.composing import arrays
+from baton.ir.composing.checks import require_same
 from baton.ir.composing.tensor import Tensor, apply, constant
 
 

@@ -10,14 +10,13 @@ import numpy as np
 from mlir import ir
 
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx import heads
-from baton.frontend.onnx.checks import assume_same, require_same
 from baton.frontend.onnx.converters.rotary import at_positions, rotate
-from baton.frontend.onnx.heads import join_heads, split_heads, usual_scale
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
-from baton.ir.composing import arrays
+from baton.ir.composing import arrays, heads
 from baton.ir.composing.arrays import arange, as_tensor, cast, narrow, unsqueeze, where
+from baton.ir.composing.checks import assume_same, require_same
+from baton.ir.composing.heads import join_heads, split_heads, usual_scale
 from baton.ir.composing.tensor import Extent, Tensor, apply, are_same, constant, emit
 
 

@@ -1,13 +1,12 @@
 """Rotary position embeddings."""
 
 from baton.errors import ModelError
-from baton.frontend.onnx.checks import require_same
-from baton.frontend.onnx.heads import join_heads, split_heads
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import cast, narrow, take, unsqueeze, widen
-from baton.ir.composing.checks import non_negative
+from baton.ir.composing.checks import non_negative, require_same
+from baton.ir.composing.heads import join_heads, split_heads
 from baton.ir.composing.tensor import Tensor
 
 

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from baton.errors import ModelError
 from baton.frontend.onnx.branches import branch
 from baton.frontend.onnx.importer import Call
-from baton.frontend.onnx.liveness import must_run
 from baton.frontend.onnx.table import converter
 from baton.frontend.onnx.values import Value
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import narrow, normal_axes, normal_axis, reshape, to_extents
 from baton.ir.composing.checks import checked
+from baton.ir.composing.liveness import must_run
 from baton.ir.composing.tensor import (
     Extent,
     Tensor,

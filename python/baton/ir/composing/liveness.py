@@ -21,7 +21,7 @@ from baton.ir.dialect.types import is_float
 from baton.ir.extents import extents_of, has_formulas
 from baton.ir.native import native
 
-_MUST_RUN = "onnx.must_run"
+_MUST_RUN = "baton.must_run"
 
 _INDEXING = ("gather", "gather_nd", "scatter_elements", "scatter_nd")
 _DIVIDING = ("divide", "floor_divide", "mod", "floor_mod")
