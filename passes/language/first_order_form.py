@@ -9,7 +9,7 @@ from baton.expr.match import Match
 from baton.expr.module import IRModule
 from baton.expr.nodes import Constructor, Expr, Function, If, RefCreate, RefRead, RefWrite, Tuple
 from baton.expr.traversal import post_order
-from baton.expr.types import TupleType
+from baton.expr.types import TupleType, TypeCall, walk_type
 from baton.ir.dialect.types import VM_ADVICE
 from baton.ir.module import ENTRY
 from baton.passes.language.cps import to_cps, un_cps
@@ -37,6 +37,10 @@ def first_order_form(
     module: IRModule, entries: Sequence[str] = (ENTRY,), allowance: int = ALLOWANCE
 ) -> IRModule:
     """A module without refs or data types whose `entries` compute the same. It may recurse."""
+    module = remove_unused_functions(module.clone(), entry_functions=tuple(entries)).typed()
+    for name in entries:
+        if any(isinstance(each, TypeCall) for each in walk_type(module[name].checked_type)):
+            raise UnsupportedError(f"@{name} takes or gives a data type, {VM_ADVICE}")
     result = _evaluated_away(module, entries, allowance, RefCreate, Constructor)
     if _has(result, Constructor, Match):
         raise UnsupportedError(f"the program has data types after partial evaluation, {VM_ADVICE}")

@@ -10,6 +10,7 @@ from baton.missing.hooks import Finder
 
 HOMES = {
     "baton": {
+        "baton.expr.json_format": "load_json save_json",
         "baton.expr.module": "IRModule",
         "baton.global_functions": "get_global_func register_func",
         "baton.nd": "context cpu cuda device gpu",
@@ -25,10 +26,12 @@ HOMES = {
         "baton.expr.operators": "register_op_attr",
         "baton.expr.types": (
             "FuncType GlobalTypeVar IncompleteType RefType RelayRefType TensorType TupleType Type "
-            "TypeCall TypeKind TypeRelation TypeVar"
+            "TypeCall TypeConstraint TypeKind TypeRelation TypeVar"
         ),
         "baton.expr.values": "Array Attrs DictAttrs SourceName Span make_node",
+        "baton.global_functions": "EnvFunc",
         "baton.relay.adt": "TypeData",
+        "baton.relay.expr": "RelayExpr",
     },
     "baton.ir.module": {"baton.expr.module": "IRModule"},
     "baton.runtime": {
@@ -47,6 +50,7 @@ HOMES = {
         "baton.runtime.module": "Module load_module load_param_dict save_param_dict",
         "baton.runtime.object_generic": "String const convert",
     },
+    "baton.runtime.container": {"baton.nd": "ShapeTuple", "baton.runtime.object_generic": "String"},
     "baton.runtime.ndarray": {"baton.nd": "array context cpu cuda device empty gpu"},
     "baton.tools.check": {"baton.tools.check.instrument": "MismatchError PassCheckInstrument"},
 }
@@ -55,14 +59,21 @@ OTHER_PATHS = {
     "baton": "_ffi _ffi.base _ffi.registry",
     "baton.contrib.c_source": "runtime._ffi_api",
     "baton.contrib.utils": "contrib.util",
-    "baton.ir": "ir.adt ir.attrs ir.base ir.container ir.expr ir.op ir.tensor_type ir.type",
+    "baton.ir": (
+        "ir.adt ir.attrs ir.base ir.container ir.expr ir.op ir.tensor_type ir.type "
+        "ir.type_relation relay.base"
+    ),
     "baton.nd": "ndarray",
-    "baton.relay.analysis": "relay.analysis.analysis",
+    "baton.relay.analysis": (
+        "relay.analysis.analysis relay.analysis.call_graph relay.analysis.feature relay.feature"
+    ),
     "baton.relay.frontend": "relay.frontend.onnx",
+    "baton.relay.testing": "relay.testing.config",
     "baton.relay.transform": "relay.transform.transform",
-    "baton.runtime": "runtime.params",
+    "baton.runtime": "relay.param_dict runtime.params",
     "baton.target": "target.target",
     "baton.testing": "testing.utils",
+    "baton.tir": "tir.expr",
     "baton.topi.utils": "topi.util",
 }
 """By module, the paths under `baton` at which TVM also has its names."""

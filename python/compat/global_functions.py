@@ -2,6 +2,7 @@
 
 import pkgutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from baton.contrib import ccompiler  # noqa: F401 (registers itself)
@@ -29,6 +30,24 @@ def get_global_func(name: str, allow_missing: bool = False) -> Callable[..., Any
     if found is None and not allow_missing:
         raise OptionError(f"no function is registered as {name!r}")
     return found
+
+
+@dataclass(frozen=True)
+class EnvFunc:
+    """A global function by its name, as a `TypeRelation` holds one."""
+
+    name: str
+
+    @staticmethod
+    def get(name: str) -> "EnvFunc":
+        return EnvFunc(name)
+
+    @property
+    def func(self) -> Any:
+        return get_global_func(self.name)
+
+    def __call__(self, *args: Any) -> Any:
+        return self.func(*args)
 
 
 def _relay_generator(backend: str) -> Callable[..., Any] | None:

@@ -172,3 +172,18 @@ def test_the_synthetic_network_compiles():
     assert_close(found.numpy(), wanted.numpy())
     _, narrow = synthetic.get_workload((1, 2, 4, 4), wtype="float16")
     assert narrow["conv_weight"].dtype == "float16"
+
+
+def test_the_older_functions_run_passes_on_expressions():
+    x, one = relay.var("x", FLOAT), relay.const(1.0)
+    before = relay.Function([x], relay.Let(relay.var("unused"), -x, relay.exp(x + (one + one))))
+    after = relay.ir_pass.fold_constant(relay.ir_pass.dead_code_elimination(before))
+    wanted = relay.Function([x], relay.exp(x + relay.const(2.0)))
+    assert_structural_equal(after, relay.ir_pass.infer_type(wanted))
+    assert relay.ir_pass.fuse_ops(after, opt_level=2).body.args[0].name_hint == "x"
+
+
+@pytest.mark.parametrize(("name", "shape"), [("concatenate", (6,)), ("stack", (2, 3))])
+def test_text_may_leave_out_the_first_axis(name, shape):
+    mod = module(f"fn (%x: Tensor[(3), int32]) {{ {name}((%x, %x)) }}")
+    assert mod["main"].checked_type.ret_type.concrete_shape == shape

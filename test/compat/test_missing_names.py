@@ -55,6 +55,8 @@ def test_each_way_to_a_missing_name(name):
         ("import baton.relay.frontend.tensorflow", "from_onnx"),
         ("relay.frontend.from_pytorch", "torch.export"),
         ("from baton.relax.frontend import nn", "BlockBuilder"),
+        ("relay.Prelude().get_tensor_ctor", "no tensor arrays"),
+        ("from baton.relay.prelude import StaticTensorArrayOps", "use a List"),
         ("baton.tir.Schedule", "no TIR"),
         ("baton.opencl(0)", "the targets are"),
         ("relay.nn.conv_2d", "Did you mean `conv2d`"),
@@ -121,9 +123,12 @@ def test_tvms_paths():
     from baton._ffi.base import TVMError
     from baton.ir.base import structural_equal
     from baton.ir.module import IRModule
+    from baton.relay.analysis.feature import Feature
+    from baton.relay.testing.config import ctx_list
     from baton.runtime.ndarray import array
 
     assert (TVMError, IRModule, array) == (baton.TVMError, baton.IRModule, baton.nd.array)
+    assert Feature is relay.analysis.Feature and ctx_list is relay.testing.ctx_list
     assert structural_equal is baton.ir.structural_equal
     assert baton.ir.op.Op is baton.ir.Op and baton.target.target.Target is baton.target.Target
 

@@ -334,3 +334,79 @@ def test_the_first_clause_that_fits_is_taken_and_none_is_an_error():
     assert [plain(main(x)) for x in (cons(ONE, nil()), cons(ONE, cons(TWO, nil())))] == [1, 2]
     with pytest.raises(baton.TVMError, match="no clause of the match takes Nil"):
         main(nil())
+
+
+def test_a_constructor_of_another_type_with_the_same_name_is_refused():
+    mod = module("type T { A(int32) } def @f(%t: T) { match (%t) { A(%x) => %x } }")
+    twin, stranger = (module(f"type T {{ A({x}) }} def @f() {{ 1 }}") for x in ("int32", "bool"))
+    mod["main"] = relay.Function([], mod.get_global_var("f")(twin.get_type("T")[1](ONE)))
+    assert mod["main"].checked_type.ret_type == INT
+    wrong = stranger.get_type("T")[1](relay.const(True))
+    mod["main"] = relay.Function([], mod.get_global_var("f")(wrong))
+    with pytest.raises(baton.ModelError, match=r"A\(bool\) }, not of type T { A\(int32\)"):
+        mod.typed()
+
+
+def test_redefining_a_type_in_a_copy_leaves_the_original_complete():
+    mod = module("type T { A, B } def @main(%t: T) { match (%t) { A => 1, B => 2 } }")
+    (header, *constructors), copy = mod.get_type("T"), mod.clone()
+    copy[header] = relay.TypeData(header, [], [*constructors, relay.Constructor("C", [], header)])
+    with pytest.raises(baton.ModelError, match="following cases: C"):
+        copy.typed()
+    mod["other"] = relay.Function([], ONE)
+    assert mod.typed()["main"].ret_type == INT
+
+
+def test_a_wide_pattern_before_a_wildcard_is_not_split():
+    types, pattern = (", ".join([each] * 40) for each in ("Bit", "On"))
+    text = f"def @main(%x: ({types})) {{ match (%x) {{ ({pattern}) => 1, _ => 2 }} }}"
+    assert unmatched_cases(module("type Bit { On, Off } " + text)["main"].body) == []
+
+
+@pytest.mark.parametrize("name", ["a b", 'q"\\', "é☃", "1", "match", "_", "int32", "add", "a\nb"])
+def test_any_name_survives_text_the_dialect_and_json(name):
+    header, param, x = relay.GlobalTypeVar(name), relay.TypeVar(name), relay.Var(name)
+    box = relay.Constructor(name, [param], header)
+    body = Match(box(ONE), [Clause(PatternConstructor(box, [PatternVar(x)]), x)])
+    definitions = {header: relay.TypeData(header, [param], [box])}
+    mod = baton.IRModule({name: relay.Function([], body)}, definitions).typed()
+    assert_structural_equal(relay.parse(mod.astext()), mod)
+    assert_structural_equal(baton.IRModule.from_mlir(str(mod.to_mlir())), mod)
+    assert_structural_equal(baton.ir.load_json(baton.ir.save_json(mod)), mod)
+
+
+def test_a_name_cannot_hold_a_null():
+    header = relay.GlobalTypeVar("a\0b")
+    with pytest.raises(baton.ModelError, match="null character"):
+        baton.IRModule({}, {header: relay.TypeData(header, [], [])})
+
+
+def test_types_with_the_same_tags_are_told_apart():
+    mod = baton.IRModule()
+    by_tag = {}
+    for header in (relay.GlobalTypeVar(f"T{n}") for n in range(256)):
+        mod[header] = relay.TypeData(header, [], [made := relay.Constructor("Only", [], header)])
+        if (first := by_tag.setdefault(made.tag, made)) is not made:
+            break
+    x, y = relay.Var("x", param := relay.TypeVar("A")), relay.Var("y", first.belong_to())
+    evaluate = relay.create_executor("debug", mod).evaluate
+    assert evaluate(relay.Function([x], x, None, [param]))(made()).constructor is made
+    with pytest.raises(baton.InputError, match=f"must be a value of {first.belong_to}"):
+        evaluate(relay.Function([y], y))(made())
+
+
+def test_the_older_values():
+    from baton.relay.backend.interpreter import TensorValue, TupleValue, Value
+
+    swap = relay.create_executor(mod=module("fn (%t: (int32, int32)) { (%t.1, %t.0) }")).evaluate()
+    found = swap(TupleValue(TensorValue(np.array(1, "int32")), 2))
+    assert isinstance(found, TupleValue) and isinstance(found, Value) and found.tag == 0
+    assert [each.numpy() for each in found.fields] == [2, 1]
+
+
+@pytest.mark.parametrize("value", [2.7, 2**40, "1", None, {}, [[1], [2, 3]]], ids=repr)
+def test_an_argument_is_never_cut_to_fit(value):
+    identity = relay.create_executor(mod=module("fn (%x: int32) { %x }")).evaluate()
+    assert identity(2.0).numpy() == 2
+    with pytest.raises(baton.InputError, match="%x must hold numbers of the dtype int32"):
+        identity(value)

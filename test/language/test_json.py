@@ -1,6 +1,7 @@
 """`save_json` and `load_json`."""
 
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -87,3 +88,26 @@ def test_bad_text_says_what_is_wrong(text, reason):
 def test_other_objects_are_refused():
     with pytest.raises(baton.UnsupportedError, match="cannot save a function"):
         save_json([again])
+
+
+def test_pickle_takes_any_depth_and_keeps_variables_shared():
+    body = x = relay.var("x", shape=(2,))
+    for _ in range(2000):
+        body = body + body
+    variable, open_body, mod = pickle.loads(pickle.dumps((x, body, baton.IRModule.from_expr(body))))
+    assert list(relay.analysis.free_vars(open_body)) == list(mod["main"].params) == [variable]
+    assert_structural_equal(mod["main"], relay.Function([x], body))
+
+
+def test_a_relation_holds_its_function_by_name():
+    function = baton.ir.EnvFunc.get("tvm.relay.type_relation.Broadcast")
+    attrs = baton.ir.make_node("attrs.TestAttrs", padding=(3, 4))
+    relation = relay.TypeRelation(function, [relay.TensorType((2,))], 1, attrs)
+    assert isinstance(relation, relay.TypeConstraint)
+    assert again(relation) == relation and again(relation).name == function.name
+    assert relation.args[0].astext() == "Tensor[(2), float32]"
+
+
+def test_a_kind_must_exist():
+    with pytest.raises(baton.ModelError, match=r"damaged.*TypeKind"):
+        load_json(save_json(relay.TypeVar("A")).replace('"kind": 0', '"kind": 3'))

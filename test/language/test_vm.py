@@ -203,6 +203,30 @@ def test_inputs_and_outputs(calls):
             VirtualMachine(*wrong)
 
 
+def test_outputs_in_place_and_the_older_ways_to_give_a_device(calls):
+    late = VirtualMachine(calls)
+    late.init([CPU])
+    for vm in (late, VirtualMachine(calls, ctx=CPU)):
+        vm.invoke_with_outputs("double", {"x": ROWS}, [place := baton.nd.empty((3, 2))])
+        assert_all_close([place.numpy()], [2 * ROWS])
+    with pytest.raises(baton.InputError, match=r"gives 1 result\(s\), not 0"):
+        late.invoke_with_outputs("double", {"x": ROWS}, [])
+    with pytest.raises(baton.UnsupportedError, match=r"no `[\w.]*Executable.primitive_ops`"):
+        _ = calls.primitive_ops
+
+
+@pytest.mark.parametrize(("offset", "value"), [(8, 1), (10, 8), (10, 99), (16, 0)])
+def test_a_damaged_library_says_so(calls, tmp_path, offset, value):
+    """The offsets are those of an entry's flags, compression and checksum."""
+    calls.mod.export_library(path := tmp_path / "lib.so")
+    content = bytearray(path.read_bytes())
+    start = content.rindex(b"PK\1\2") + offset
+    content[start : start + 2] = value, 0
+    path.write_bytes(content)
+    with pytest.raises(baton.ArtifactError, match="damaged"):
+        baton.runtime.load_module(path)
+
+
 def test_the_compiler_in_steps():
     mod = module("fn (%t: (int32, (float32,)), %w: float32) { (%t.0, %t.1.0 * %w, ()) }")
     compiler = relay.vm.VMCompiler()

@@ -244,3 +244,15 @@ def test_relax_answers_for_its_own_prefix(monkeypatch):
     monkeypatch.setitem(sys.modules, "baton.relax.backend.codegen", codegen)
     assert baton.get_global_func("relax.ext.mine") is subtract
     assert baton.get_global_func("relax.ext.other", True) is None
+
+
+def test_the_example_annotator_marks_a_region_for_ccompiler():
+    from baton.relay.testing import byoc
+
+    body = relay.exp(x) + ((x + y) - y * y) * y
+    mod = baton.IRModule.from_expr(byoc.CcompilerAnnotator().visit(relay.Function([x, y], body)))
+    mod = transform.PartitionGraph()(mod)
+    [marked] = (each for each in mod.functions.values() if each.attrs.get("Compiler"))
+    assert relay.analysis.list_op_freqs(marked) == {"add": 1, "subtract": 1, "multiply": 1}
+    found = relay.create_executor("graph", mod).evaluate()(X, Y)
+    assert_close(found.numpy(), np.exp(X) + (X + Y - Y * Y) * Y)

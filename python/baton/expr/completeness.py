@@ -22,11 +22,13 @@ def unmatched_cases(match: Match, definitions: Mapping[str, TypeData]) -> Iterat
     candidates: list[Pattern] = [PatternWildcard()]
     while candidates:
         candidate = candidates.pop()
-        for clause in match.clauses:
-            if overlap := _overlap(clause.lhs, candidate):
-                if overlap == _Overlap.SOME:
-                    candidates += _split(clause.lhs, candidate, definitions)
-                break
+        overlaps = [_overlap(clause.lhs, candidate) for clause in match.clauses]
+        # Splitting takes exponential time, which a later clause such as `_` makes needless.
+        if _Overlap.ALL in overlaps:
+            continue
+        if _Overlap.SOME in overlaps:
+            first = match.clauses[overlaps.index(_Overlap.SOME)]
+            candidates += _split(first.lhs, candidate, definitions)
         else:
             yield candidate
 

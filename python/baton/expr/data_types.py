@@ -68,6 +68,8 @@ class TypeData(Type):
         names = [each.name_hint for each in self.constructors]
         if "" in names or len(set(names)) != len(names):
             raise ModelError(f"the constructors of {self.header} need distinct names, not {names}")
+        if wrong := [each for each in (self.header.name_hint, *names) if "\0" in each]:
+            raise ModelError(f"the name {wrong[0]!r} has a null character")
         # Never 0, which is the tag of a tuple.
         prefix = zlib.crc32(self.header.name_hint.encode()) % 255 + 1
         self.header.definition = self

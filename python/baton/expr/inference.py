@@ -180,7 +180,7 @@ class _Inference:
         if isinstance(node, Op):
             raise ModelError(f"the operator {node.name} can only be called")
         if isinstance(node, Constructor):
-            definition_of(node)
+            self._check_constructor(node)
             return self._types.setdefault(node, node.checked_type)
         if isinstance(node, GlobalVar) and node.name_hint in self._functions:
             return self._types.setdefault(node, self._global_type(node))
@@ -189,6 +189,14 @@ class _Inference:
             known = node._checked_type_ if self._trusting else annotation
             self._types[node] = known or annotation or IncompleteType()
         return self._types[node]
+
+    def _check_constructor(self, constructor: Constructor) -> None:
+        """Types go by name, so one of another module must not pass for this module's."""
+        own = definition_of(constructor)
+        if (definition := self.definitions.setdefault(own.header.name_hint, own)) is not own:
+            known = {each.name_hint: each.checked_type for each in definition.constructors}
+            if known.get(name := constructor.name_hint) != constructor.checked_type:
+                raise ModelError(f"the constructor {name} is of {own}, not of {definition}")
 
     def _signature(self, function: Function) -> FuncType:
         if function not in self._signatures:
@@ -220,6 +228,7 @@ class _Inference:
         elif isinstance(pattern, PatternTuple):
             self._unifier.unify(type_, TupleType(fields))
         elif isinstance(pattern, PatternConstructor):
+            self._check_constructor(pattern.constructor)
             definition = definition_of(pattern.constructor)
             type_args = [IncompleteType() for _ in definition.type_vars]
             self._unifier.unify(type_, definition.header(*type_args))
@@ -284,7 +293,7 @@ class _Inference:
                 self._give(node, TupleType(()))
 
     def _check_complete(self, match: Match) -> None:
-        cases = unmatched_cases(match, {}) if match.complete else ()
+        cases = unmatched_cases(match, self.definitions) if match.complete else ()
         if shown := list(itertools.islice(cases, _MOST_CASES_SHOWN)):
             listed = "; ".join(map(repr, shown))
             raise ModelError(f"the match does not handle the following cases: {listed}")

@@ -3,12 +3,16 @@
 The text has a flat table of `nodes`, so a graph of any depth makes no deep JSON. A node is its
 `kind` and its fields. A field is a plain JSON value, or `{"node": n}` for an earlier node.
 `definitions` lists the data types that the constructors have joined, and `root` is the value.
+
+`pickle` would recurse on each level of an expression, so it gets this text too. The leaves go
+beside the text, where they stay shared with whatever else is pickled.
 """
 
 import base64
+import copyreg
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -84,6 +88,10 @@ _FIELDS: dict[type, dict[str, Any]] = {
 }
 _CLASSES = {each.__name__: each for each in _FIELDS}
 _MAPPINGS = {"Attrs": values.Attrs, "DictAttrs": values.DictAttrs, "Map": dict}
+_WITH_CHILDREN = (
+    *(nodes.Call, nodes.Function, nodes.If, nodes.Let, nodes.Tuple, nodes.TupleGetItem),
+    *(nodes.RefCreate, nodes.RefRead, nodes.RefWrite, match.Match),
+)
 
 
 def save_json(node: Any) -> str:
@@ -107,6 +115,20 @@ def load_json(json_str: str | bytes) -> Any:
     except (BatonError, TypeError, ValueError, LookupError, AttributeError, OverflowError) as error:
         reason = f"{error} is missing" if isinstance(error, KeyError) else error
         raise ModelError(f"the JSON is damaged at node {len(reader.table)}: {reason}") from None
+
+
+def _pickled(expr: Expr) -> tuple[Any, ...]:
+    structure = *_WITH_CHILDREN, match.Clause, match.Pattern, values.Array
+    writer = _Writer(lambda value: not isinstance(value, structure))
+    return _unpickled, (writer.write(expr), writer.leaves)
+
+
+def _unpickled(text: str, leaves: Sequence[Any]) -> Expr:
+    return _Reader(leaves).read(json.loads(text))
+
+
+for _kind in _WITH_CHILDREN:
+    copyreg.pickle(_kind, _pickled)
 
 
 def _is_plain(value: Any) -> bool:
@@ -146,9 +168,14 @@ def _take_apart(value: Any) -> tuple[str, Any]:
 
 
 class _Writer:
-    """Values go by `id`, since equal ones may be distinct, and not all can be hashed."""
+    """Values go by `id`, since equal ones may be distinct, and not all can be hashed.
 
-    def __init__(self) -> None:
+    One that `is_leaf` is not written, but gets a place among the `leaves`.
+    """
+
+    def __init__(self, is_leaf: Callable[[Any], bool] = lambda _: False) -> None:
+        self.leaves: list[Any] = []
+        self._is_leaf = is_leaf
         self._values: dict[int, Any] = {}
         self._parts: dict[int, tuple[str, Any]] = {}
         self._positions: dict[int, int] = {}
@@ -181,6 +208,10 @@ class _Writer:
 
     def _children(self, key: int) -> list[int]:
         value = self._values[key]
+        if self._is_leaf(value):
+            self._parts[key] = "Leaf", [len(self.leaves)]
+            self.leaves.append(value)
+            return []
         if isinstance(value, nodes.Constructor | types.GlobalTypeVar) and value.definition:
             self._definitions[id(value.definition)] = value.definition
         _, fields = self._parts[key] = _take_apart(value)
@@ -191,14 +222,17 @@ class _Writer:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, leaves: Sequence[Any] = ()) -> None:
         self.table: list[Any] = []
+        self._leaves = leaves
 
     def read(self, document: dict[str, Any]) -> Any:
         for node in document["nodes"]:
             kind, fields = node["kind"], node["fields"]
             if kind in _CLASSES:
                 self.table.append(self._object(_CLASSES[kind], fields))
+            elif kind == "Leaf":
+                self.table.append(self._leaves[fields[0]])
             else:
                 self.table.append(_container(kind, [self._field(each) for each in fields]))
         for each in document["definitions"]:

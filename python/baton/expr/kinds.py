@@ -30,7 +30,7 @@ def kind_of(type_: Type, definitions: Mapping[str, TypeData]) -> TypeKind:
 
     match type_:
         case TypeVar() | GlobalTypeVar() | IncompleteType():
-            return TypeKind(type_.kind)
+            return type_.kind
         case TypeCall():
             require([type_.func], TypeKind.AdtHandle)
             require(type_.args)

@@ -30,7 +30,7 @@ STANDARD_FILES: dict[str, Callable[[IRModule], None]] = {}
 """What adds each file of the standard library to a module. The library fills this in."""
 
 
-class _TypeDefinitions(dict[GlobalTypeVar, TypeData]):
+class _Map[K, V](dict[K, V]):
     def items(self) -> Any:
         """A list, as TVM's maps give."""
         return list(super().items())
@@ -195,7 +195,7 @@ class IRModule:
 
     @property
     def functions(self) -> dict[GlobalVar, Function]:
-        return {self._globals[name]: self[name] for name in self._functions}
+        return _Map({self._globals[name]: self[name] for name in self._functions})
 
     @property
     def entry_func(self) -> GlobalVar:
@@ -208,7 +208,7 @@ class IRModule:
 
     @property
     def type_definitions(self) -> dict[GlobalTypeVar, TypeData]:
-        return _TypeDefinitions({each.header: each for each in self.definitions.values()})
+        return _Map({each.header: each for each in self.definitions.values()})
 
     def get_global_type_var(self, name: str) -> GlobalTypeVar:
         if name not in self.definitions:

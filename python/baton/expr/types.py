@@ -55,6 +55,9 @@ class Type:
     def same_as(self, other: object) -> bool:
         return self is other
 
+    def astext(self, show_meta_data: bool = True, annotate: Anything = None) -> str:
+        return repr(self)
+
     def __eq__(self, other: object) -> bool:
         return self is other or (isinstance(other, Type) and self.key({}) == other.key({}))
 
@@ -181,7 +184,7 @@ class TypeVar(Type):
         self, name_hint: str, kind: TypeKind = TypeKind.Type, span: Span | None = None
     ) -> None:
         self.name_hint = name_hint
-        self.kind = kind
+        self.kind = TypeKind(kind)
         self.span = span
 
     def key(self, numbers: Mapping[int, int]) -> Hashable:
@@ -204,7 +207,7 @@ class GlobalTypeVar(Type):
         self, name_hint: str, kind: TypeKind = TypeKind.AdtHandle, span: Span | None = None
     ) -> None:
         self.name_hint = str(name_hint)
-        self.kind = kind
+        self.kind = TypeKind(kind)
         self.span = span
 
     def key(self, numbers: Mapping[int, int]) -> Hashable:
@@ -237,8 +240,12 @@ class TypeCall(Type):
         return repr(self.func) + (f"[{', '.join(map(repr, self.args))}]" if self.args else "")
 
 
-class TypeRelation(Type):
+class TypeConstraint(Type):
     """A constraint on a function's types. Its kind is checked, but inference does not solve it."""
+
+
+class TypeRelation(TypeConstraint):
+    """A named relation between `args`, of which the first `num_inputs` are inputs."""
 
     def __init__(
         self,
@@ -278,7 +285,7 @@ class IncompleteType(Type):
     """A type that inference is to find."""
 
     def __init__(self, kind: TypeKind = TypeKind.Type, span: Span | None = None) -> None:
-        self.kind = kind
+        self.kind = TypeKind(kind)
         self.span = span
 
     def key(self, numbers: Mapping[int, int]) -> Hashable:
@@ -289,7 +296,7 @@ class IncompleteType(Type):
 
 
 def show_type_params(params: Sequence[TypeVar]) -> str:
-    shown = (x.name_hint + (f": {TypeKind(x.kind).name}" if x.kind else "") for x in params)
+    shown = (x.name_hint + (f": {x.kind.name}" if x.kind else "") for x in params)
     return f"[{', '.join(shown)}]" if params else ""
 
 

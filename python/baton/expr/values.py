@@ -180,7 +180,7 @@ class Span:
 
 
 def make_node(type_key: str, **fields: Anything) -> Attrs:
-    """Attributes by their class's name in TVM: "DictAttrs", or one that starts "relay.attrs."."""
-    if type_key != "DictAttrs" and not type_key.startswith("relay.attrs."):
+    """Attributes by their class's name in TVM: "DictAttrs", or one like "relay.attrs.PadAttrs"."""
+    if type_key != "DictAttrs" and not type_key.startswith(("relay.attrs.", "attrs.")):
         raise OptionError(f"make_node makes attributes only, not {type_key!r}")
     return DictAttrs(fields) if type_key == "DictAttrs" else Attrs(fields)

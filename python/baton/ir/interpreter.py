@@ -88,6 +88,11 @@ class Interpreter:
         started = _start(function, arguments)
         return started if isinstance(started, list) else run_recursive(self._run_block(*started))
 
+    def result_of(self, function: str | Function, arguments: Sequence[Value]) -> Value:
+        """As `call`, but it gives the one result, or a tuple of several."""
+        results = self.call(function, arguments)
+        return results[0] if len(results) == 1 else tuple(results)
+
     def _global(self, name: str) -> Function:
         if name not in self._functions:
             raise UnsupportedError(f"@{name} has no body, so it cannot be interpreted")

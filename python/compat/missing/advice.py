@@ -54,6 +54,13 @@ ADVICE = {
     "relay.backend.te_compiler relay.backend.compile_engine": (
         "there is no compile engine to query, and only `get().clear()` is kept; call `relay.build`"
     ),
+    "relay.prelude.*[Tt]ensor* relay.prelude.Prelude.get_*": (
+        "there are no tensor arrays; use a List, and fetch definitions from `prelude.mod`"
+    ),
+    "runtime.vm.Executable runtime.vm.VirtualMachine": (
+        "docs/language.md says what the virtual machine has"
+    ),
+    "relay.testing.run_as_python relay.testing.to_python": "use the `debug` executor",
     "contrib.debugger contrib.debug_* runtime.profil*": (
         "use `baton profile` for times, and `baton check` for values (docs/debugging.md)"
     ),

@@ -25,6 +25,16 @@ class MissingImportError(UnsupportedError, ModuleNotFoundError):
     """A program has imported a name that Baton lacks."""
 
 
+class ExplainsMissingMembers:
+    """A base for a class that has only some of the members of TVM's."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or hasattr(type(self), name):
+            return object.__getattribute__(self, name)  # It raises Python's own error.
+        path = f"{type(self).__module__}.{type(self).__name__}.{name}"
+        raise _named(MissingAttributeError(_explain(path)), name)
+
+
 class Finder:
     """An entry of `sys.meta_path` for the modules that `is_covered` accepts.
 
@@ -41,7 +51,8 @@ class Finder:
         if not (self._is_covered(name) or self._is_covered(parent)):
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            if spec := finder.find_spec(name, path, target):
+            # Before Python 3.12, a finder need not have this method.
+            if hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path, target)):
                 if spec.loader and self._is_covered(name):
                     spec.loader = _CoveringLoader(spec.loader, self.cover)  # type: ignore[assignment]
                 return spec

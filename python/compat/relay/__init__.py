@@ -7,6 +7,7 @@ from baton.expr.values import SourceName, Span
 from baton.relay import adt, analysis, build_module, expr, expr_functor, function, op, transform, ty
 from baton.relay.adt import *
 from baton.relay.build_module import build, create_executor, optimize
+from baton.relay.call_graph import CallGraph
 from baton.relay.expr import *
 from baton.relay.expr_functor import ExprFunctor, ExprMutator, ExprVisitor
 from baton.relay.module import Module
@@ -17,8 +18,6 @@ from baton.relay.type_functor import TypeFunctor, TypeMutator, TypeVisitor
 from baton.runtime.module import load_param_dict, save_param_dict
 from baton.support.discovery import lazy_names as _lazy_names
 from baton.transform import *
-
-Kind = ty.TypeKind
 
 _OF_PARSER = dict.fromkeys(("fromtext", "parse", "parse_expr"), "baton.parser")
 _find_lazily = _lazy_names(__name__, _OF_PARSER | {"Prelude": "baton.relay.prelude"})

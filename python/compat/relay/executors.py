@@ -82,12 +82,7 @@ class DebugExecutor(Executor):
         module = mod.to_mlir()
         # A hook may need to see that an operand is a constant, which the interpreter cannot show.
         run_pipeline(module, "relay-legalize-custom")
-        interpreter = Interpreter(module)
-
-        def run(function: Any, arguments: list[Any]) -> Any:
-            results = interpreter.call(function, arguments)
-            return results[0] if len(results) == 1 else tuple(results)
-
+        run = Interpreter(module).result_of
         values = Values(mod.definitions, self.device, run)
         return lambda arguments: values.to_python(run(ENTRY, arguments), mod[ENTRY].ret_type)
 

@@ -1,8 +1,7 @@
 """The standard data types, List, Option and Tree, and the functions on them."""
 
-from typing import Any
-
 from baton.expr.module import IRModule
+from baton.missing.hooks import ExplainsMissingMembers
 
 __all__ = ["Prelude"]
 
@@ -14,7 +13,7 @@ _TYPE_ATTRIBUTES = {
 }
 
 
-class Prelude:
+class Prelude(ExplainsMissingMembers):
     """Adds the Prelude to `mod`, in place. Each function's GlobalVar is an attribute: `p.map`."""
 
     def __init__(self, mod: IRModule | None = None) -> None:
@@ -29,7 +28,3 @@ class Prelude:
             setattr(self, name, self.mod.get_global_var(name))
         for name, attributes in _TYPE_ATTRIBUTES.items():
             vars(self).update(zip(attributes, self.mod.get_type(name), strict=True))
-
-    def __getattr__(self, name: str) -> Any:
-        hint = "; Baton has no tensor arrays, so use a List" if "tensor" in name else ""
-        raise AttributeError(f"the Prelude has no {name}{hint}")

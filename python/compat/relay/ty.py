@@ -10,6 +10,7 @@ from baton.expr.types import (
     TupleType,
     Type,
     TypeCall,
+    TypeConstraint,
     TypeKind,
     TypeRelation,
     TypeVar,
@@ -17,6 +18,8 @@ from baton.expr.types import (
 )
 from baton.expr.types import walk_type as _walk_type
 from baton.expr.values import Any
+
+Kind = TypeKind
 
 
 def is_dynamic(tensor_type: Type) -> bool:

@@ -10,12 +10,13 @@ import json
 import os
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from baton.errors import ArtifactError, UnsupportedError
+from baton.errors import ArtifactError, BatonError, UnsupportedError
 from baton.offload.generated import why_not_storable
 from baton.runtime.model import Model, load_bytes
 from baton.support.files import write_atomically
@@ -24,6 +25,11 @@ VERSION = 1
 
 _INDEX = "library.json"
 _MAGIC = b"PK\x03\x04"
+# Damaged flags may ask for a password or a compression, which `zipfile` calls a RuntimeError.
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, RuntimeError, OSError, EOFError),
+    *(LookupError, TypeError, ValueError),
+)
 
 
 def require_storable(model: Model) -> None:
@@ -60,7 +66,9 @@ class Archive:
                     raise ArtifactError("the library was written by a later Baton")
                 models = [load_bytes(archive.read(f"{n}.baton")) for n in range(index["models"])]
                 return Archive(index["kind"], index["description"], models)
-        except (zipfile.BadZipFile, OSError, EOFError, LookupError, TypeError, ValueError) as error:
+        except BatonError:
+            raise
+        except _DAMAGE as error:
             raise ArtifactError(f"the library is damaged, or is not Baton's: {error}") from None
 
 

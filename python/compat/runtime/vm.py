@@ -18,6 +18,8 @@ from baton.expr.data_types import TypeData
 from baton.expr.json_format import load_json, save_json
 from baton.expr.types import FuncType
 from baton.ir.module import ENTRY, parse_module, to_bytecode
+from baton.missing.hooks import ExplainsMissingMembers
+from baton.nd import cpu
 from baton.relay.backend.machine import CompiledRun, Program
 from baton.relay.backend.values import MachineValues
 from baton.runtime.archive import Archive
@@ -27,7 +29,7 @@ from baton.runtime.random_keys import KEY, RandomKeys
 
 __all__ = ["Executable", "VirtualMachine"]
 
-_KIND = "relay"
+_KIND, _CPU = "relay", cpu()
 
 
 @dataclass(frozen=True)
@@ -120,7 +122,7 @@ class Library(Module):
             raise ArtifactError(f"the library is damaged: {error}") from None
 
 
-class Executable:
+class Executable(ExplainsMissingMembers):
     """What `relay.vm.compile` gives. It can be made again of its `mod`, even a loaded one."""
 
     def __init__(self, mod: Library | Archive) -> None:
@@ -179,20 +181,26 @@ class Executable:
         return executable
 
 
-class VirtualMachine:
+class VirtualMachine(ExplainsMissingMembers):
     """Takes an `Executable`, or its library. Each model plans its memory, whatever `memory_cfg`."""
 
-    def __init__(self, exe: Any, device: Any, memory_cfg: Any = None) -> None:
+    def __init__(
+        self, exe: Any, device: Any = _CPU, memory_cfg: Any = None, *, ctx: Any = None
+    ) -> None:
         self._library = (exe if isinstance(exe, Executable) else Executable(exe)).mod
-        devices = device if isinstance(device, list | tuple) and device else [device]
-        if not all(isinstance(each, Device) for each in devices):
-            raise TypeError(f"expected a device such as baton.cpu(), but found {device!r}")
+        self.init(ctx or device)
         if not isinstance(memory_cfg, str | dict | None):
             raise TypeError(f"memory_cfg must be a string or a dict, not {memory_cfg!r}")
-        self._device = devices[0]
         self._inputs: dict[str, dict[int, Any]] = {}
         self._result: Any = None
         self._keys = RandomKeys()
+
+    def init(self, ctx: Any) -> None:
+        """The older way to give the device, or a list of them."""
+        devices = ctx if isinstance(ctx, list | tuple) and ctx else [ctx]
+        if not all(isinstance(each, Device) for each in devices):
+            raise TypeError(f"expected a device such as baton.cpu(), but found {ctx!r}")
+        self._device = devices[0]
 
     def get_input_index(self, input_name: str, func_name: str = ENTRY) -> int:
         """The parameter's position, or -1 if there is none of that name."""
@@ -249,6 +257,16 @@ class VirtualMachine:
     def invoke_stateful(self, func_name: str, *args: Any, **kwargs: Any) -> None:
         """As `invoke`, but it keeps the result for `get_outputs`."""
         self._result = self.invoke(func_name, *args, **kwargs)
+
+    def invoke_with_outputs(
+        self, func_name: str, input_args: Mapping[str, Any], output_args: Sequence[Any]
+    ) -> None:
+        """Runs the function on inputs by name, and copies its results into these NDArrays."""
+        self.invoke_stateful(func_name, **input_args)
+        if len(results := self.get_outputs()) != len(output_args):
+            raise InputError(f"{func_name} gives {len(results)} result(s), not {len(output_args)}")
+        for place, result in zip(output_args, results, strict=True):
+            place.copyfrom(result)
 
     def get_outputs(self) -> list[Any]:
         """The fields of the result that `invoke_stateful` kept, or else that result alone."""

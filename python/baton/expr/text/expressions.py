@@ -243,6 +243,8 @@ class ExpressionReader:
     def _stored(self, tree: Tree, op: Op, attrs: Mapping[str, Any]) -> Any:
         if isinstance(op, CustomOp):
             return DictAttrs(attrs) if attrs else None
+        if op.name in ("concatenate", "stack"):
+            attrs = {"axis": 0, **attrs}  # Their builders ask for it, but TVM's text leaves it out.
         try:
             return call_operator(op.name, (), attrs).attrs
         except (BatonError, TypeError, ValueError) as error:

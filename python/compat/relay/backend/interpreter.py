@@ -1,5 +1,8 @@
-"""The values that only the `debug` executor gives."""
+"""The values that the `debug` executor takes and gives, with their older names."""
 
-from baton.relay.backend.values import ConstructorValue, RefValue
+from baton.relay.backend.values import ConstructorValue, RefValue, TupleValue
+from baton.runtime.ndarray import NDArray as TensorValue
 
-__all__ = ["ConstructorValue", "RefValue"]
+__all__ = ["ConstructorValue", "RefValue", "TensorValue", "TupleValue", "Value"]
+
+Value = ConstructorValue | RefValue | TensorValue | TupleValue

@@ -79,8 +79,7 @@ class Program:
 
     def call(self, function: str | Function, arguments: Sequence[Any]) -> Any:
         """The result, or a tuple of several. Values are the interpreter's."""
-        results = self._interpreter.call(function, arguments)
-        return results[0] if len(results) == 1 else tuple(results)
+        return self._interpreter.result_of(function, arguments)
 
 
 def _runs_in(module: ir.Module) -> list[func.FuncOp]:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import reprlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,7 +18,7 @@ from baton.expr.values import Array
 from baton.ir.data_values import DataConstructor, DataValue
 from baton.ir.dialect import DYNAMIC
 from baton.ir.interpreter import Cell, Closure
-from baton.runtime.container import ADT, tuple_object
+from baton.runtime.container import ADT
 from baton.runtime.ndarray import Device, NDArray
 from baton.support.recursion import Recursive, run_recursive
 
@@ -35,6 +37,17 @@ class ConstructorValue:
     def __repr__(self) -> str:
         name = self.constructor.name_hint if self.constructor else f"tag {self.tag}"
         return f"<ConstructorValue {name}, with {len(self.fields)} field(s)>"
+
+
+class TupleValue(ADT):
+    """A tuple, which older programs build from its fields and read by `fields`."""
+
+    def __init__(self, *fields: Any) -> None:
+        super().__init__(0, fields)
+
+    @property
+    def fields(self) -> Array:
+        return Array(self)
 
 
 class RefValue:
@@ -100,11 +113,17 @@ class Values:
         if not _is_constructed(value):
             raise InputError(f"{name} must be a value of {type_}, not {type(value).__name__}")
         if isinstance(value, Call):
-            tag, fields = value.op.tag, value.args
-        else:
-            tag, fields = value.tag, value.fields if isinstance(value, ConstructorValue) else value
-        names = [type_.func.name_hint] if isinstance(type_, TypeCall) else self._definitions
-        known = (each for key in names for each in self._definitions[key].constructors)
+            value = ConstructorValue(value.op.tag, value.args, value.op)
+        elif isinstance(value, ADT):
+            value = ConstructorValue(value.tag, value, None)
+        tag, fields = value.tag, value.fields
+        # Two types may have the same tags, so a name decides wherever there is one.
+        names = set(self._definitions)
+        if isinstance(type_, TypeCall):
+            names &= {type_.func.name_hint}
+        if value.constructor:
+            names &= {value.constructor.belong_to.name_hint}
+        known = (each for key in sorted(names) for each in self._definitions[key].constructors)
         found = next((each for each in known if each.tag == tag), None)
         if found is None or len(fields) != len(found.inputs):
             reason = f"no constructor has the tag {tag} and {len(fields)} field(s)"
@@ -117,7 +136,7 @@ class Values:
 
     def _give(self, value: Any, type_: Type) -> Recursive[Any]:
         if isinstance(value, tuple):
-            return tuple_object((yield self._give_each(value, type_.parts or [_ANY] * len(value))))
+            return TupleValue(*(yield self._give_each(value, type_.parts or [_ANY] * len(value))))
         if isinstance(value, DataValue):
             definition = self._definitions[value.constructor.type_name]
             constructor = definition.constructor(value.constructor.name)
@@ -179,9 +198,19 @@ def _array(value: Any, type_: Type, name: str) -> np.ndarray:
     wanted = type_.spec
     if _is_constructed(value) or isinstance(value, RefValue):
         raise InputError(f"{name} must be {wanted}, not a {type(value).__name__}")
-    array = np.asarray(value, None if hasattr(value, "dtype") else type_.dtype)
+    array = np.asarray(value) if hasattr(value, "dtype") else _numbers(value, wanted.dtype, name)
     pairs = zip(array.shape, wanted.shape, strict=False)
     fits = array.ndim == wanted.rank and all(b in (a, DYNAMIC) for a, b in pairs)
     if not fits or array.dtype != wanted.dtype:
         raise InputError(f"{name} must be {wanted}, but is {array.dtype}{list(array.shape)}")
     return array
+
+
+def _numbers(value: Any, dtype: np.dtype, name: str) -> np.ndarray:
+    """Python's numbers, or lists of them. Only a float dtype may round them."""
+    with suppress(OverflowError, TypeError, ValueError):
+        given, array = np.asarray(value), np.asarray(value, dtype)
+        is_exact = dtype.kind not in "biu" or np.array_equal(given, array)
+        if value is not None and given.dtype.kind not in "SU" and is_exact:
+            return array
+    raise InputError(f"{name} must hold numbers of the dtype {dtype}, not {reprlib.repr(value)}")
