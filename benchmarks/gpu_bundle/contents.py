@@ -42,8 +42,10 @@ def compare(case: Case, way: str, outputs: Mapping[str, Any]) -> None:
         if wanted.dtype.kind == "f":
             found, wanted = found.astype(np.float64), wanted.astype(np.float64)
             largest = np.abs(wanted[np.isfinite(wanted)]).max(initial=0)
-            bounds = (tolerance, tolerance) if case["is_elementwise"] else (0, tolerance * largest)
-            is_right = np.isclose(found, wanted, *bounds, equal_nan=True)
+            rtol, atol = (
+                (tolerance, tolerance) if case["is_elementwise"] else (0, tolerance * largest)
+            )
+            is_right = np.isclose(found, wanted, rtol, atol, equal_nan=True)
         else:
             is_right = found == wanted
         if len(wrong := np.argwhere(~is_right)):

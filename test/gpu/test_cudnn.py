@@ -4,10 +4,11 @@ import ctypes
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import baton
-from baton import relay
+from baton import relax, relay
 from baton.expr.traversal import post_order
 from baton.ir.dialect import ops
 from baton.offload.cudnn import convolution, library
@@ -15,6 +16,7 @@ from support.gpu import EMULATED, schedules_of
 from support.gpu_programs import CUDNN_CASES
 from support.onnx_models import one_node
 from support.programs import random, trace
+from support.relax_programs import function_of
 
 DATA, KERNEL, BIAS = random(1, 4, 4, 4), random(4, 4, 3, 3), random(4, 1, 1)
 
@@ -95,6 +97,18 @@ def test_an_onnx_convolution_of_halves_is_one_region(constants):
     model = baton.compile(source, target="cuda", offload="cudnn")
     (region,) = model._plans[0].manifest.regions.values()
     assert (region.description["dtype"], len(region.description["slots"])) == ("float16", 3)
+
+
+def test_the_model_of_a_relax_executable():
+    executable = relax.build(
+        function_of(lambda x: x + x, relax.TensorStructInfo((2,), "int32")), "llvm"
+    )
+    (doubled,) = executable.model_of().run({"x0": np.array([1, 2], "int32")}).values()
+    assert doubled.tolist() == [2, 4]
+    with pytest.raises(baton.InputError, match="there is no function 'other'"):
+        executable.model_of("other")
+    with pytest.raises(baton.UnsupportedError, match="main has no one model"):
+        relax.build(function_of(lambda x: x, relax.TensorStructInfo()), "llvm").model_of()
 
 
 def test_the_emulator_refuses_regions():

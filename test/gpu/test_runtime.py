@@ -36,7 +36,10 @@ TILED_LAUNCHES = {
 
 @pytest.fixture(scope="module")
 def environment(tmp_path_factory):
-    return build_stand_in(tmp_path_factory.mktemp("driver"))
+    folder = tmp_path_factory.mktemp("driver")
+    # This hides any cuDNN that the system has, which could not run on the stand-in.
+    (folder / "libcudnn.so.9").touch()
+    return build_stand_in(folder)
 
 
 def run(*arguments, **options):

@@ -15,11 +15,15 @@ from support.gpu_programs import HALF, PROGRAMS, TILE_PROGRAMS
 from support.programs import assert_compiles_right, assert_same_outputs, random, trace
 
 NETWORKS = [name for name in PROGRAMS if name.startswith(("resnet", "transformer"))]
+ONE_LAUNCH = ("attention-float16", "softmax", "long-norm", "dense-float32")
+SLOW = ("resnet-f32", "transformer-f32")
 LARGEST = ("tile-fma-128x128-split", "tile-mma.f16-128x128", "attention-mma.f16-64x128")
 ASSEMBLED = ("dense-float32", "grouped-float16", "tf32", "attention-float16", "long-norm", "loop")
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=pytest.mark.full) if x in SLOW else x for x in PROGRAMS]
+)
 def test_programs(name):
     program = PROGRAMS[name]
     module, inputs = program.trace()
@@ -28,6 +32,7 @@ def test_programs(name):
     assert_same_outputs(model.run(inputs), expected, program.tolerance)
     launches = schedules_of(model)
     assert all(any(re.search(wanted, each) for each in launches) for wanted in program.launches)
+    assert name not in ONE_LAUNCH or len(launches) == 1
 
 
 @pytest.mark.parametrize(
@@ -75,11 +80,6 @@ def test_attention_to_rows_that_are_not_finite(zero_nans):
     arrays = random(1, 1, 4, 8), random(1, 1, 68, 8), random(1, 1, 68, 8, seed=1), mask
     module, inputs = trace(lambda *x: ops.nn.attention(*x, zero_nans=zero_nans), *arrays)
     assert_compiles_right(module, inputs, **EMULATED)
-
-
-@pytest.mark.parametrize("name", ["attention-float16", "softmax", "long-norm", "dense-float32"])
-def test_these_are_one_launch(name):
-    assert len(schedules_of(emulate(PROGRAMS[name].trace()[0]))) == 1
 
 
 def test_half_products_use_tensor_cores_and_wide_loads():

@@ -13,9 +13,6 @@ from support.operators import OPERATORS, example_source
 COMMANDS = [text for text in blocks("gpu", "sh") if "format=isa" in text]
 
 
-pytestmark = pytest.mark.parametrize("index", range(2))
-
-
 def lower(command, folder):
     script = ["bash", "-eo", "pipefail", "-c", command]
     done = subprocess.run(script, cwd=folder, capture_output=True, text=True)
@@ -23,6 +20,7 @@ def lower(command, folder):
     return done.stdout
 
 
+@pytest.mark.parametrize("index", [pytest.param(0, marks=pytest.mark.full), 1])
 def test_products_softmax_and_attention(index, tmp_path):
     shutil.copy(ROOT / "test/passes/gpu/to_gpu.mlir", tmp_path / "model.mlir")
     modules = [
@@ -34,6 +32,7 @@ def test_products_softmax_and_attention(index, tmp_path):
 
 
 @pytest.mark.full
+@pytest.mark.parametrize("index", range(2))
 def test_every_op(index, tmp_path):
     (tmp_path / "model.mlir").write_text("\n// -----\n".join(map(example_source, OPERATORS)))
     lowered = lower(COMMANDS[index].replace("baton-opt", "baton-opt --split-input-file"), tmp_path)

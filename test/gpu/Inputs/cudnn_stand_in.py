@@ -50,9 +50,10 @@ class StandIn:
         pad_h, pad_w, u, v, *rest = self.descriptors[window]
         assert rest == [1, 1, 1, 0], "no dilation, cross-correlation, and sums in float32"
         weights = self._tensor(w_descriptor, w).astype(np.float32)
-        padded = np.pad(self._tensor(x_descriptor, x), [(0, 0), (0, 0), (pad_h,) * 2, (pad_w,) * 2])
+        data = self._tensor(x_descriptor, x).astype(np.float32)
+        padded = np.pad(data, [(0, 0), (0, 0), (pad_h,) * 2, (pad_w,) * 2])
         windows = sliding_window_view(padded, weights.shape[2:], (2, 3))[:, :, ::u, ::v]
-        return np.einsum("nchwij,kcij->nkhw", windows, weights)
+        return np.tensordot(windows, weights, ((1, 4, 5), (1, 2, 3))).transpose(0, 3, 1, 2)
 
     def _activate(self, descriptor, x):
         function, keeps_nan = self.descriptors[descriptor]

@@ -12,7 +12,7 @@ from baton.offload.backend import CompiledRegion
 from baton.offload.cudnn.library import ENUMS, Ranking, open_library
 from baton.offload.region import Region, Tensor
 
-LOGGER = logging.getLogger("baton.offload.cudnn")
+LOGGER = logging.getLogger(__package__)
 """Is told, at the level INFO, which calls each convolution makes."""
 
 KERNEL_LAYOUTS = {"NHWC": "OHWI", "NCHW": "OIHW"}
