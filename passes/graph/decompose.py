@@ -14,33 +14,20 @@ from mlir import ir
 
 from baton.errors import InputError, ModelError
 from baton.ir.composing.tensor import Tensor, unpack
-from baton.ir.decompositions import decompose
+from baton.ir.decompositions import decompose, find_composites
 from baton.ir.decompositions.qnn import UNDECIDED
-from baton.ir.dialect import Node, constant_value, ops, producer, shape_of
+from baton.ir.dialect import Node, constant_value, ops, producer
 from baton.ir.dialect.node import PREFIX
 from baton.ir.extents import analysing
-from baton.ir.meaning.composite import COMPOSITES
 from baton.ir.module import functions
 from baton.ir.native import native
 from baton.ir.shape_arithmetic import MOST_FORMULAS
-from baton.ir.window import has_multiplier_axis
 from baton.passes.graph.legalize_custom import legalize_custom
 from baton.passes.graph.matching import with_type
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.manager import run_pipeline
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-
-_NAMES = [PREFIX + name for name in (*COMPOSITES, "nn.conv2d")]
-
-
-def find_composites(root: ir.Operation) -> list[Node]:
-    """The ops under `root` that must be decomposed before they can be lowered."""
-    return [
-        node
-        for node in map(Node, native.find_ops(root, PREFIX, [], _NAMES))
-        if node.schema.composite or has_multiplier_axis(node.attrs, shape_of(node.operands[1]))
-    ]
 
 
 def _tensor(value: ir.Value) -> Tensor:

@@ -16,6 +16,7 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import UnsupportedError
+from baton.ir.decompositions import find_composites
 from baton.ir.dialect import Node, Spec
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import flatten, from_type
@@ -26,7 +27,6 @@ from baton.ir.native import native
 from baton.ir.sizes import Sizes
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
-from baton.passes.graph.decompose import find_composites
 from baton.passes.host.callbacks import find_callback
 from baton.passes.host.manager import run_pipeline
 from baton.passes.host.registry import register_pass

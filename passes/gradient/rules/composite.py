@@ -52,7 +52,8 @@ def _decomposed(z: Call, groups: list[list[Expr]]) -> Function:
                 values.append(ops.tuple(*fields) if is_tuple else fields[0])
                 operands.append(tuple(map(Tensor, fields)) if is_tuple else Tensor(fields[0]))
             node = Node(build(z.op.schema.name, *values, **dict(z.attrs or {})).owner)
-            results = ops.tuple(*(each.value for each in flatten(decompose(node, operands))))
+            parts = flatten(decompose(node, node.attrs, operands))
+            results = ops.tuple(*(each.value for each in parts))
         finish_function(function, [("", results)])
     converted = IRModule.from_mlir(module)
     if len(converted.functions) > 1 or any(op.regions for op in function.entry_block):

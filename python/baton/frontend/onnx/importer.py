@@ -20,11 +20,7 @@ from baton.frontend.onnx.branches import at_one_rank, branch
 from baton.frontend.onnx.graph import Graph, GraphReader, Node
 from baton.frontend.onnx.outputs import settle_outputs
 from baton.frontend.onnx.survey import Obstacles, find_obstacle
-from baton.frontend.onnx.table import (
-    WIDENED_FUNCTIONS,
-    Converter,
-    find_converter,
-)
+from baton.frontend.onnx.table import WIDENED_FUNCTIONS, Converter, find_converter
 from baton.frontend.onnx.values import Either, Value, decide, tensors_of
 from baton.frontend.onnx.weights import Weights
 from baton.ir.composing.arrays import cast, widen

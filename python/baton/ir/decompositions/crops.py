@@ -23,12 +23,7 @@ from baton.ir.composing.arrays import (
     widen,
 )
 from baton.ir.composing.loops import Iteration, loop
-from baton.ir.composing.tensor import (
-    Tensor,
-    apply,
-    constant,
-    size_of,
-)
+from baton.ir.composing.tensor import Tensor, apply, constant, size_of
 from baton.ir.decompositions.registry import Attrs, decomposition, relayout
 from baton.ir.decompositions.resampling import real, without_rounding_error
 from baton.ir.decompositions.sampling import Tap, linear_taps, locate
@@ -46,7 +41,7 @@ class _Images:
         self._starts = along(starts, 0, 3)
 
     def read(self, rows: Tensor, columns: Tensor) -> Tensor:
-        """The pixels where each box's rows and columns cross. One outside gives any other."""
+        """The pixels where each box's rows and columns cross. Those outside are arbitrary."""
         places = self._starts + unsqueeze(rows, 2) * self.space[1] + unsqueeze(columns, 1)
         return apply("take", self._pixels, places, axis=0, mode="clip")
 

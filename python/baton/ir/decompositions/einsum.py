@@ -11,12 +11,7 @@ from baton.errors import ModelError
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import reshape, widen
 from baton.ir.composing.checks import checked_same
-from baton.ir.composing.tensor import (
-    Extent,
-    Tensor,
-    size_of,
-    to_formulas,
-)
+from baton.ir.composing.tensor import Extent, Tensor, size_of, to_formulas
 from baton.ir.decompositions.registry import Attrs, decomposition
 from baton.ir.index import typical
 

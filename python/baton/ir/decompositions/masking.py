@@ -18,11 +18,7 @@ from baton.ir.composing.arrays import (
     where,
 )
 from baton.ir.composing.checks import checked
-from baton.ir.composing.tensor import (
-    Tensor,
-    apply,
-    constant,
-)
+from baton.ir.composing.tensor import Tensor, apply, constant
 from baton.ir.decompositions.registry import Attrs, decomposition, number
 from baton.ir.decompositions.shapes import Span, read_bounds
 

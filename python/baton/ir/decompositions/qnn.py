@@ -22,7 +22,7 @@ from baton.ir.layout import Layout
 UNDECIDED = "None"
 """As `rounding` or `compute_dtype`, it stands for the default."""
 
-# A significand of 31 bits, times an int32, leaves room in int64 for half of such a step.
+# An int32 times a significand of 31 bits, plus the half that rounds this shift, fits int64.
 _SIGNIFICAND_BITS = 31
 _LONGEST_SHIFT = 62
 

@@ -4,13 +4,17 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+from mlir import ir
 from numpy.typing import DTypeLike
 
 from baton.ir.composing import arrays
 from baton.ir.composing.tensor import Tensor, apply, constant, eagerly
-from baton.ir.dialect import Node
+from baton.ir.dialect import Node, shape_of
+from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import flatten, from_type
 from baton.ir.meaning.registry import Value
+from baton.ir.native import native
+from baton.ir.window import has_multiplier_axis
 
 type Attrs = SimpleNamespace
 type Operand = Tensor | tuple[Tensor, ...]
@@ -26,6 +30,16 @@ def decomposition[F: Callable[..., Any]](*names: str) -> Callable[[F], F]:
         return function
 
     return register
+
+
+def find_composites(root: ir.Operation) -> list[Node]:
+    """The ops under `root` that must be decomposed before they can be lowered."""
+    names = [PREFIX + name for name in DECOMPOSITIONS]
+    return [
+        node
+        for node in map(Node, native.find_ops(root, PREFIX, [], names))
+        if node.schema.composite or has_multiplier_axis(node.attrs, shape_of(node.operands[1]))
+    ]
 
 
 def decompose(node: Node, attrs: Attrs, operands: Sequence[Operand]) -> Operand:

@@ -10,18 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from baton.ir.composing import arrays
-from baton.ir.composing.arrays import (
-    along,
-    take,
-    where,
-)
-from baton.ir.composing.tensor import (
-    Extent,
-    Tensor,
-    apply,
-    are_same,
-    to_formulas,
-)
+from baton.ir.composing.arrays import along, take, where
+from baton.ir.composing.tensor import Extent, Tensor, apply, are_same, to_formulas
 from baton.ir.decompositions.registry import number
 from baton.ir.dialect.types import is_float
 from baton.ir.index import typical
@@ -112,7 +102,7 @@ class Method:
 
 
 def ratio(length: Extent, extent: Extent) -> Tensor:
-    """A constant where open extents are a whole multiple of each other."""
+    """`length / extent`. It is a constant even for open extents, if one is a multiple."""
     if isinstance(extent, Tensor) and (pair := to_formulas(length, extent)):
         times = typical(pair[0]) // max(typical(pair[1]), 1)
         if times and are_same(length, extent * times):

@@ -13,26 +13,10 @@ from typing import NamedTuple
 import numpy as np
 
 from baton.ir.composing import arrays
-from baton.ir.composing.arrays import (
-    along,
-    arange,
-    cast,
-    clip,
-    maximum,
-    take,
-    where,
-    widen,
-)
+from baton.ir.composing.arrays import along, arange, cast, clip, maximum, take, where, widen
 from baton.ir.composing.checks import checked
 from baton.ir.composing.loops import Iteration, loop, row_of
-from baton.ir.composing.tensor import (
-    Extent,
-    Tensor,
-    apply,
-    constant,
-    size_of,
-    to_formulas,
-)
+from baton.ir.composing.tensor import Extent, Tensor, apply, constant, size_of, to_formulas
 from baton.ir.decompositions.registry import Attrs, decomposition, relayout
 from baton.ir.decompositions.sampling import Tap, like, linear_taps, locate
 

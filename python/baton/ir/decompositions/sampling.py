@@ -22,13 +22,7 @@ from baton.ir.composing.arrays import (
     widen,
 )
 from baton.ir.composing.loops import Iteration, loop
-from baton.ir.composing.tensor import (
-    Extent,
-    Tensor,
-    apply,
-    constant,
-    size_of,
-)
+from baton.ir.composing.tensor import Extent, Tensor, apply, constant, size_of
 from baton.ir.decompositions.registry import Attrs, decomposition, relayout
 from baton.ir.decompositions.resampling import cubic_weight, real
 from baton.ir.window import WindowAxis, window_axes
@@ -70,8 +64,8 @@ def locate(tap: Tap, extent: Extent, dtype: DTypeLike = np.int64) -> tuple[Tenso
 def _sample(images: Tensor, taps: Sequence[list[Tap]]) -> Tensor:
     """`[n, c, *space]` at positions of shape `[n, 1, *any]` gives `[n, c, *any]`.
 
-    What serves every channel is stored. Weighing an axis at a time makes that a few narrow numbers
-    for each tap, and nothing for each combination of taps.
+    Positions and weights are stored, since all channels share them. Interpolating one axis at a
+    time needs them only for each tap, and not for each combination of taps.
     """
     check_items(math.prod(map(len, taps)), "taps to add one by one")
     planes, space = merge_axes(images, 2), images.extents[2:]

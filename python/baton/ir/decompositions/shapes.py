@@ -23,12 +23,7 @@ from baton.ir.composing.arrays import (
     where,
 )
 from baton.ir.composing.checks import checked
-from baton.ir.composing.tensor import (
-    Extent,
-    Tensor,
-    apply,
-    constant,
-)
+from baton.ir.composing.tensor import Extent, Tensor, apply, constant
 from baton.ir.decompositions.ordering import argsort
 from baton.ir.decompositions.registry import Attrs, decomposition
 from baton.ir.geometry import FAR
@@ -36,7 +31,7 @@ from baton.ir.geometry import FAR
 
 @decomposition("contrib_reverse_reshape")
 def reverse_reshape(attrs: Attrs, x: Tensor) -> Tensor:
-    # Only the shape of this is used.
+    # Reshaping the transpose resolves the entries from the right. Only its shape is used.
     mirrored = apply("reshape", apply("transpose", x), newshape=attrs.newshape[::-1])
     return reshape(x, mirrored.extents[::-1])
 
