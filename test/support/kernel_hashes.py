@@ -1,4 +1,4 @@
-"""Prints a hash of each kernel's machine code, for fixed programs and fixed targets.
+"""Prints a hash of the machine code of each kernel and plan, for given programs and targets.
 
 A refactoring must leave the output as it is: run `./dev hashes` before and after, and compare.
 Words on the command line keep only the programs whose lines have one of them.
@@ -17,7 +17,8 @@ from baton.ir.dialect import SCHEMAS, ops
 from baton.ir.target import Target
 from baton.runtime.weights import WeightStore
 from support import gpu_programs, operators, templates
-from support.kernels import combine
+from support.kernels import Program, combine
+from support.open_kernels import combine_open
 from support.programs import random, trace
 
 _CPUS = {
@@ -25,7 +26,10 @@ _CPUS = {
     "avx512": "llvm -mtriple=x86_64-linux-gnu -mcpu=cascadelake",
     "neon": "llvm -mtriple=aarch64-linux-gnu -mcpu=neoverse-n1",
 }
-_TARGETS = _CPUS | {"cuda": "cuda -arch=sm_80"}
+_TARGETS = _CPUS | {
+    "zen4": "llvm -mtriple=x86_64-linux-gnu -mcpu=znver4",
+    "cuda": "cuda -arch=sm_80",
+}
 
 
 def _integer_layers(image, rows):
@@ -37,7 +41,7 @@ def _integer_layers(image, rows):
 
 
 def programs():
-    """Each as its target's label, its name, what gives its module, and its options."""
+    """Yields each program's target label, name, function that traces it, and options."""
     for name, group in templates.GROUPS.items():
         yield "avx2", name, partial(combine, group), {}
     firsts = {name: next(iter(group.values())) for name, group in templates.GROUPS.items()}
@@ -45,6 +49,13 @@ def programs():
     for label in _CPUS:
         yield label, "one of each", partial(combine, firsts), {}
         yield label, "integers", partial(trace, _integer_layers, *arrays), {}
+    yield "avx2", "open axes", partial(combine_open, firsts), {}
+    # These are large enough for Winograd's inner product.
+    layers = {
+        "few rows": Program("", partial(templates.dense, columns=635), (255, 215)),
+        "many rows": Program("", partial(templates.dense, columns=640), (1013, 192)),
+    }
+    yield "zen4", "layers", partial(combine, layers), {}
     for family in sorted({SCHEMAS[name].family for name in operators.OPERATORS}):
         names = [name for name in operators.OPERATORS if SCHEMAS[name].family == family]
         build = partial(operators.program, list(map(operators.example_case, names)))
@@ -55,8 +66,8 @@ def programs():
             yield "avx2", program.name, program.trace, {}
 
 
-class _Kernels:
-    """A watcher that keeps the assembly of kernels, without the names that they have by content."""
+class _Assembly:
+    """A watcher that keeps each file's assembly, without the hashes in kernels' names."""
 
     def __init__(self):
         self.texts = []
@@ -68,8 +79,7 @@ class _Kernels:
         pass
 
     def assembled(self, file_name, text):
-        if file_name.startswith("kernel"):
-            self.texts.append(re.sub(rb"kernel_[0-9a-f]{16}", b"kernel", text))
+        self.texts.append(re.sub(rb"kernel_[0-9a-f]{16}", b"kernel", text))
 
 
 def _hash(data):
@@ -77,12 +87,12 @@ def _hash(data):
 
 
 def hashes(target, module, options):
-    """Those of the kernels, sorted, and then one of all the weights as they are packed."""
-    kernels = _Kernels()
-    options = Options(Target.parse(target), watcher=kernels, **options)
+    """The sorted hashes of the kernels and the plan, and then one of all the packed weights."""
+    assembly = _Assembly()
+    options = Options(Target.parse(target), watcher=assembly, **options)
     plan = build_plan(module, {}, options, WeightStore())
     weights = sorted(_hash(np.asarray(weight.data).tobytes()) for weight in plan.weights)
-    return [*sorted(map(_hash, kernels.texts)), f"weights {_hash(''.join(weights).encode())}"]
+    return [*sorted(map(_hash, assembly.texts)), f"weights {_hash(''.join(weights).encode())}"]
 
 
 def main(words):

@@ -43,8 +43,8 @@ def weight(*shape, dtype="float32", seed=9):
     return ops.constant(random(*shape, dtype=dtype, seed=seed))
 
 
-def combine(programs):
-    """One module with a result for each program, whose name is in the locations of its ops."""
+def combined_body(programs):
+    """A body with a result for each program, whose name is in the locations of its ops."""
 
     def body(*values):
         remaining, results = iter(values), []
@@ -53,7 +53,12 @@ def combine(programs):
                 results.append(program.body(*islice(remaining, len(program.inputs))))
         return results
 
-    return trace(body, *(x for program in programs.values() for x in program.inputs))
+    return body
+
+
+def combine(programs):
+    """One module of all the programs, and its inputs."""
+    return trace(combined_body(programs), *(x for each in programs.values() for x in each.inputs))
 
 
 def require_machine_for(target):

@@ -1,7 +1,5 @@
 """Compiles small programs once with open axes, and runs them at several sizes."""
 
-from itertools import islice
-
 import numpy as np
 import pytest
 from mlir import ir
@@ -12,6 +10,7 @@ from baton.ir.dialect import DYNAMIC, TensorSpec
 from baton.ir.interpreter import interpret
 from support.kernels import (
     HASWELL,
+    combined_body,
     differences,
     require_machine_for,
     run_in_dirty_memory,
@@ -63,19 +62,17 @@ def _opened(program):
     raise AssertionError("the program does not run at its own size")
 
 
+def combine_open(programs):
+    """One module of all the programs with open axes, and each program's cases."""
+    specs, cases = zip(*map(_opened, programs.values()), strict=True)
+    return trace_specs(combined_body(programs), *(x for each in specs for x in each)), cases
+
+
 def assert_open_programs_compile_right(programs, target=HASWELL):
     """One plan gives the NumPy meaning at each size, with no scalar loop. Returns its schedules."""
     require_machine_for(target)
-    specs, cases = zip(*map(_opened, programs.values()), strict=True)
-
-    def body(*values):
-        remaining, results = iter(values), []
-        for (name, program), types in zip(programs.items(), specs, strict=True):
-            with ir.Location.name(name):
-                results.append(program.body(*islice(remaining, len(types))))
-        return results
-
-    model = baton.compile(trace_specs(body, *(x for each in specs for x in each)), target=target)
+    module, cases = combine_open(programs)
+    model = baton.compile(module, target=target)
     assert [plan.is_open for plan in model._plans] == [True], model._variants[0].obstacle
     failures = []
     for size, of_size in enumerate(zip(*cases, strict=True)):
