@@ -34,7 +34,11 @@ def register_expr_pass[F: Callable[..., IRModule]](name: str) -> Callable[[F], F
 
 
 def rewrite_as_exprs(rewriter: Rewriter, transform: Callable[[IRModule], IRModule]) -> None:
-    """Nested on one function, `transform` sees the whole module, but changes only that function."""
+    """Replaces the IR by what `transform` makes of it as an `IRModule`.
+
+    In a pass that is nested on one function, `transform` sees the whole module, but changes only
+    that function.
+    """
     root = rewriter.root
     is_nested = root.name == "func.func"
     origins = Origins(marks_ops=False)
@@ -61,7 +65,7 @@ def public_functions(root: ir.Operation) -> list[str]:
 
 
 def _keep_visibility(before: ir.Operation, after: ir.Module) -> None:
-    """Expressions have none, and the entry need not be called `main`."""
+    """Marks private all but the functions that were public. Expressions have no visibility."""
     public = public_functions(before)
     if any(each.name.value in public for each in functions(after)):
         for function in (each for each in functions(after) if each.name.value not in public):

@@ -47,7 +47,7 @@ class Definition:
 
 class Pass(Definition):
     def run(self, root: ir.Operation, values: dict[str, str]) -> dict[str, int] | None:
-        """Gives the pass's counts, or None if it failed."""
+        """Runs the pass on `root`. Returns its statistics, or None if it failed."""
         root = root.operation
         _keep_foreign_context(root.context)
         rewriter = Rewriter(root, self.statistics)

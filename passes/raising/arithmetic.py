@@ -67,7 +67,7 @@ def unsigned(value: ir.Value) -> ir.Value:
 
 
 def plain_function(name: str, dtype: np.dtype) -> Function:
-    """What an op does whose operands and result are all of `dtype`."""
+    """The builder of relay ops for an op whose operands and result are all of `dtype`."""
     table = _ON_BOOLS if dtype == np.bool else _ON_NUMBERS
     if name in ("arith.maxnumf", "arith.minnumf"):
         return partial(_ignoring_nan, name.removeprefix("arith.").replace("numf", "imum"))
@@ -78,7 +78,7 @@ def plain_function(name: str, dtype: np.dtype) -> Function:
 
 
 def function_of(op: ir.Operation) -> Function:
-    """What builds the relay ops for `op`, from operands that broadcast together."""
+    """The builder of relay ops for `op`. It takes operands that broadcast together."""
     insist(len(op.results) == 1 and len(op.operands) and "roundingmode" not in op.attributes)
     name = op.name.removeprefix("arith.")
     source, dtype = scalar_dtype(op.operands[0]), scalar_dtype(op.result)

@@ -22,7 +22,7 @@ from baton.ir.index import Idx, linearize, offset_of, proves, symbols_of
 from baton.ir.native import native
 from baton.ir.sizes import Sizes
 from baton.passes.codegen.emit import number
-from baton.passes.codegen.emit.addressing import index_value
+from baton.passes.codegen.emit.addressing import extent_value, index_value
 from baton.passes.codegen.emit.scope import before, create
 from baton.passes.graph.matching import is_tensor
 from baton.passes.graph.name_sizes import entry_sizes, is_called
@@ -55,6 +55,8 @@ _REFUSALS = (NoRelayFormError, ModelError, UnsupportedError)
 
 
 class _Raising:
+    """Raises the ops of one function, in order."""
+
     def __init__(self, rewriter: Rewriter, function: func.FuncOp, analysis: Analysis) -> None:
         self._rewriter, self._analysis, self._sizes = rewriter, analysis, analysis.sizes
         self._values = Values(analysis.sizes)
@@ -63,7 +65,7 @@ class _Raising:
             for argument, shape in zip(function.arguments, self._sizes.inputs, strict=True):
                 for axis, name in enumerate(shape):
                     if isinstance(name, str):
-                        self._sizes.symbols[name].emit = partial(_extent, argument, axis)
+                        self._sizes.symbols[name].emit = partial(extent_value, argument, axis)
 
     def raise_ops(self, ops: Iterable[ir.Operation]) -> None:
         for op in ops:
@@ -113,12 +115,15 @@ class _Raising:
         self._sizes.may_guard = may_guard
 
     def _note_shapes(self, op: ir.Operation, destinations: Sequence[ir.Value]) -> None:
-        """If the op stays, those after it can still be raised."""
+        """Notes the shapes of the op's results, so that later ops can be raised if it stays."""
         for result, destination in zip(op.results, destinations, strict=True):
             self._values.shapes[result] = self._values.shape(destination)
 
     def _measure(self, op: ir.Operation, formula: Idx) -> None:
-        """Takes a result from the inputs' extents, since a tensor that is read is not fused."""
+        """Replaces an integer result by `formula`, computed from the inputs' extents.
+
+        The tensor that the op read can then be fused.
+        """
         self._values.formulas[op.result] = formula
         if all(symbol.emit for symbol in symbols_of(formula)):
             is_index = isinstance(op.result.type, ir.IndexType)
@@ -151,7 +156,7 @@ class _Raising:
         self.raise_ops(ops)
 
     def _replace(self, op: ir.Operation, raised: Sequence[ir.Value | None]) -> None:
-        """The op itself goes later, if nothing uses it then."""
+        """Redirects the uses of the op's results. The op is erased later, if it is then unused."""
         for result, new in zip(op.results, raised, strict=True):
             if new is None:
                 continue
@@ -167,10 +172,6 @@ class _Raising:
             for use in list(result.uses):
                 if not is_constant or use.owner.operation.name.startswith((PREFIX, "func.")):
                     use.owner.operands[use.operand_number] = new
-
-
-def _extent(tensor: ir.Value, axis: int) -> ir.Value:
-    return create("tensor.dim", ir.IndexType.get(), tensor, index_value(axis))
 
 
 def _has_reshaped_product(kernel: ir.Operation) -> bool:
@@ -207,7 +208,7 @@ def _refine_results(function: func.FuncOp) -> None:
 
 
 def _raise_function(rewriter: Rewriter, function: func.FuncOp) -> bool:
-    """Says whether a linalg op was raised."""
+    """Raises what it can of a function, and returns whether that included a linalg op."""
     if native.find_ops(function.operation, "cf.", [], ["cf.br", "cf.cond_br", "cf.switch"]):
         run_pipeline(function.operation, "lift-cf-to-scf")
     replace_synonyms(rewriter, function)

@@ -34,7 +34,7 @@ _FAILING = ("arith.div", "arith.rem", "arith.ceildiv", "arith.floordiv", "math.i
 
 
 def raise_generic(values: Values, op: ir.Operation) -> list[ir.Value | None]:
-    """Gives None for a result that has no use."""
+    """The relay value for each result of a `linalg.generic`, or None for one that is unused."""
     generic = Structured(op)
     insist(not native.find_ops(op, "cf.assert", []))
     shapes = [() if is_scalar(each) else values.shape(each) for each in generic.operands]
@@ -57,6 +57,8 @@ def _neutral(reduction: str, dtype: np.dtype) -> float:
 
 
 class _Result:
+    """Builds the relay ops for one result of a `linalg.generic`."""
+
     def __init__(self, values: Values, generic: Structured, loops: Loops) -> None:
         self._values, self._generic, self._loops = values, generic, loops
         self._terms: dict[ir.Value, Term] = {}
@@ -141,10 +143,8 @@ class _Result:
 
     def _accumulate(self, update: Update, output: int) -> Term:
         name = "arith.addf" if update.name == "math.fma" else update.name
-        dtype, start = (
-            scalar_dtype(self._generic.arguments[output]),
-            constant_of(self._generic.operands[output]),
-        )
+        dtype = scalar_dtype(self._generic.arguments[output])
+        start = constant_of(self._generic.operands[output])
         insist(name in _REDUCTIONS and (dtype == np.bool) == (_REDUCTIONS[name] in ("all", "any")))
         reduction, terms = _REDUCTIONS[name], list(map(self._evaluate, update.terms))
         neutral = _neutral(reduction, dtype)
@@ -183,7 +183,10 @@ class _Result:
 
 
 def _check_windows(op: ir.Operation, terms: list[Term]) -> None:
-    """An op on windows is raised to one on whole images, which have parts that it never reads."""
+    """Refuses an op on windows that would be wrong on whole images, which it is raised to.
+
+    An image may have parts that no window reads.
+    """
     extents: dict[Idx, Idx] = {}
     for term in (term for term in terms if term.windows):
         insist(not op.name.startswith(_FAILING) or is_float(scalar_dtype(op.results[0])))

@@ -40,7 +40,7 @@ def rule(name: str) -> Callable[[Rule], Rule]:
 
 
 def numbers(formulas: Sequence[Idx]) -> list[int]:
-    """Formulas that must be numbers, and not negative."""
+    """The formulas as ints. The op is not raised unless they are constants, and not negative."""
     known = [each for each in formulas if isinstance(each, int) and each >= 0]
     insist(len(known) == len(formulas))
     return known
@@ -158,7 +158,7 @@ def _only_inserted_into(value: ir.Value) -> bool:
 
 @rule("tensor.insert_slice")
 def _insert_slice(values: Values, op: ir.Operation) -> ir.Value:
-    """One slice in a constant is a padding, and a chain of them may be a concatenation."""
+    """Raises a slice inserted in a constant to a pad, and a chain of them to a concatenation."""
     insist(not _only_inserted_into(op.result))
     chain, shape = [op], values.shape(op.operands[1])
     while _only_inserted_into(whole := chain[0].operands[1]):
@@ -198,8 +198,11 @@ def _softmax(values: Values, op: ir.Operation) -> ir.Value:
 
 
 def _tiling(values: Values, op: ir.Operation, rank: int) -> tuple[dict[int, int], list[int]]:
-    """Of a pack or an unpack: the tile of each tiled axis, and for each axis of the packed tensor,
-    where it is among the whole tensor's axes once each of those is followed by its tile's."""
+    """The tiles and the permutation of a pack or an unpack.
+
+    The first has the tile size of each tiled axis. The second has, for each axis of the packed
+    tensor, its position in the whole tensor once each tiled axis there is split in two.
+    """
     count = list(op.attributes["static_inner_tiles"]).count(ir.ShapedType.get_dynamic_size())
     given = values.indices(list(op.operands)[len(op.operands) - count :])
     sizes = numbers(mixed_list(op, "static_inner_tiles", given))

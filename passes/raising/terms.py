@@ -17,8 +17,11 @@ type Groups = Sequence[Sequence[Idx]]
 
 @dataclass(frozen=True)
 class Term:
-    """`axes` has the position on each axis of `value`: a loop's variable, a window's sum of two
-    of those, or 0 where the extent is 1."""
+    """A value in the body, as a whole tensor.
+
+    `axes` has the index along each axis of `value`: a loop's variable, a window's sum of two of
+    those, or 0 where the extent is 1.
+    """
 
     value: ir.Value
     axes: tuple[Idx, ...] = ()
@@ -46,7 +49,7 @@ class Loops:
         """Whether a term has more loops than any of its operands."""
 
     def axis(self, variable: Index) -> Idx:
-        """What a term has for this loop."""
+        """The entry in a term's `axes` for this loop: its variable, or 0 if its extent is 1."""
         return 0 if self.extents[variable] == 1 else variable
 
     def arrange(self, term: Term, groups: Groups, *, is_whole: bool = False) -> ir.Value:

@@ -20,10 +20,11 @@ from baton.passes.linalg.upstream.scope import scalar_dtype
 
 
 class NoRelayFormError(Exception):
-    """An op is to stay as it is."""
+    """Raised where no relay op means the same as an op, which then stays as it is."""
 
 
 def insist(condition: object) -> None:
+    """Gives up raising the current op unless `condition` holds."""
     if not condition:
         raise NoRelayFormError
 
@@ -50,7 +51,10 @@ def filled(shape: Sequence[Idx], dtype: np.dtype, value: float) -> ir.Value:
 
 
 class Values:
-    """Each query raises `NoRelayFormError` if it has no answer, and may build ops."""
+    """Answers queries about upstream values, building ops where it needs to.
+
+    A query that has no answer raises `NoRelayFormError`.
+    """
 
     def __init__(self, sizes: Sizes) -> None:
         self.sizes, self._shape_values = sizes, ShapeValues(sizes)
@@ -112,5 +116,5 @@ class Values:
         return create("tensor.from_elements", to_type(port_spec(value.type)), value)
 
     def equate(self, a: Idx, b: Idx) -> None:
-        """For two extents that an op needs to be equal."""
+        """Requires two extents to be equal, by a proof or else by a guard."""
         insist(self.sizes.require_equal(a, b))

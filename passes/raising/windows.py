@@ -19,7 +19,11 @@ _MOST_AXES = 3
 
 
 class _Windows:
-    """On each of the image's `windows`, the position is `place * stride + tap * dilation`."""
+    """The sliding windows of a term `image`.
+
+    Along each, the position is `place * stride + tap * dilation`, where `place` is a parallel loop
+    and `tap` a reduced one.
+    """
 
     def __init__(self, loops: Loops, image: Term) -> None:
         self.loops, self.image = loops, image
@@ -113,9 +117,8 @@ def _without_padding(
         return data, whole
     remaining = (width for _, width in axes)
     widths = [(0, 0) if extent == 1 else next(remaining) for extent in shape]
-    return reshaped(
-        pad.operands[0], [n - sum(x) for n, x in zip(shape, widths, strict=True)]
-    ), widths
+    unpadded = [n - sum(x) for n, x in zip(shape, widths, strict=True)]
+    return reshaped(pad.operands[0], unpadded), widths
 
 
 def convolve(loops: Loops, image: Term, weight: Term) -> Term:
@@ -147,13 +150,16 @@ def _convolve(windows: _Windows, weight: Term, groups: list[Idx], dtype: str) ->
 
 
 def pool_sums(loops: Loops, image: Term) -> Term:
-    """As a convolution with ones, since a mean times its count would round twice."""
+    """Raises a sum over windows to a convolution with ones. A mean times a count rounds twice."""
     windows, ones = _Windows(loops, image), Term(filled((), dtype_of(image.value), 1))
     return _convolve(windows, ones, windows.pooled_channels(), "")
 
 
 def pool_maxima(loops: Loops, image: Term, start: float | None) -> Term:
-    """`start` is what the caller will take the maximum with, if that is a constant."""
+    """Raises a maximum over windows to a pool.
+
+    `start` is what the caller will take the maximum with, if that is a constant.
+    """
     windows = _Windows(loops, image)
     channels = windows.pooled_channels()
     return windows.slide(

@@ -20,6 +20,8 @@ from baton.passes.codegen.kernels.statements import Apply, Position
 
 
 class Accumulators:
+    """Starts and finishes a nest's sums, and knows whether they may flush subnormals."""
+
     def __init__(self, workspace: CpuWorkspace, nest: Nest, *, is_packed: bool = False) -> None:
         """`is_packed` says that the template has the anchor's operands in memory in any case."""
         assert nest.anchor
@@ -33,7 +35,10 @@ class Accumulators:
             self.bias = None if is_lost else self.bias
 
     def launch(self, launch: CpuLaunch) -> CpuLaunch:
-        """Switches the mode once for a job, and not for each tile, if the epilogue cannot tell."""
+        """The launch, flushing subnormals for each whole job if that cannot change the epilogue.
+
+        Otherwise the mode is switched for each tile.
+        """
         sums = (self.bias[0] if self.bias else self.anchor).outputs[0]
         if not self.flushes or not only_clamps(self.nest.root, sums):
             return launch
@@ -82,11 +87,4 @@ def _find_bias(nest: Nest, anchor: Generic) -> tuple[Generic, Read] | None:
 
 def _readers(nest: Nest, anchor: Generic) -> list[Stage]:
     """The stages in the nest that read the anchor."""
-    loaded = {read.array for read in nest.reads}
-    found, pending = {nest.root: None}, [nest.root]
-    while pending:
-        for read in pending.pop().reads:
-            if (stage := read.array.producer) and stage not in found and read.array not in loaded:
-                found[stage] = None
-                pending.append(stage)
-    return [stage for stage in found if any(read.array.producer is anchor for read in stage.reads)]
+    return [x for x in nest.stages() if any(read.array.producer is anchor for read in x.reads)]

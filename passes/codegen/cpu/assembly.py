@@ -34,7 +34,7 @@ def hidden(sums: Number) -> Number:
 
 
 def accumulate(left: Number, right: Number, total: Number) -> Number:
-    """A multiply-add of float32 vectors that keeps its turn, and `total` in its register.
+    """A multiply-add of float32 vectors that LLVM may not reorder, with `total` in a register.
 
     Where the factors are sums, LLVM would start so many of them early that the totals spill.
     """

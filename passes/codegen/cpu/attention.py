@@ -62,6 +62,8 @@ class AttentionConfig:
 
 
 class TiledAttention:
+    """The template's config, scratch memory and launch."""
+
     def __init__(self, workspace: CpuWorkspace, nest: Nest, shape: AttentionShape) -> None:
         self.nest, self.shape = nest, shape
         self.flushes = may_flush_reads(workspace, nest.reads)
@@ -99,8 +101,7 @@ class TiledAttention:
         knobs = {"rows": (24, 48, 96, 132, 264), "keys": (64, 128, 256, 512)}
         return Tunable("attention", describe_stage(products, products.shape), knobs)
 
-    def launch(self, runs: Idx) -> CpuLaunch:
-        """`runs` is 1 at the sizes that this launch is to serve, and otherwise 0."""
+    def launch(self) -> CpuLaunch:
         shape = self.shape
         tiles = opaque(ceil_div(shape.rows, self.height))
         shares = opaque(ceil_div(tiles, self.job_tiles))
@@ -115,10 +116,12 @@ class TiledAttention:
         row_work = typical(shape.keys) * (shape.depth + shape.width + 24) / self.lanes
         work = row_work * typical(shape.rows) / max(typical(shares), 1)
         name = f"attention {self.height}x{self.panel}"
-        return CpuLaunch(name, runs * shape.heads * shares, work, emit, configs=[self.config])
+        return CpuLaunch(name, shape.heads * shares, work, emit, configs=[self.config])
 
 
 class _Job:
+    """Emits one job: some tiles of one head's rows, through all the keys."""
+
     def __init__(self, plan: TiledAttention, head: Head, first_tile: Idx, tiles: Idx) -> None:
         self.plan, self.head, self.shape, self.thread = plan, head, plan.shape, head.thread
         self.first_row, self.tiles = first_tile * plan.height, tiles
@@ -194,7 +197,7 @@ class _Job:
         return fold(self.plan.height, largest, pack)
 
     def _pack_keys(self, first: Idx, count: Idx, largest: list[Number]) -> list[Number]:
-        """As [panel, depth, key]. The last panel is filled up with repeats of the last key."""
+        """Packs a block of keys as [panel, depth, key], filled up with repeats of the last."""
         panel, depth, head = self.plan.panel, self.shape.depth, self.head
         lane = self.thread.lane(SIDE)
         squares = depth // SIDE if self.shape.keys_are_rows else 0
@@ -225,7 +228,7 @@ class _Job:
         return fold(ceil_div(count, panel) * (panel // SIDE), largest, pack)
 
     def _pack_values(self, first: Idx, count: Idx, largest: list[Number]) -> list[Number]:
-        """As [panel, key, column]."""
+        """Packs a block of values as [panel, key, column]."""
 
         def pack(key: Idx, largest: list[Number]) -> list[Number]:
             def copy(column: Idx, largest: list[Number]) -> list[Number]:
@@ -322,10 +325,8 @@ class _Job:
         plan, multiply_add = self.plan, self.thread.machine.multiply_add
         sums = self._kept(plan.sums, top, self.shape.width)
         for start, width in Tiling.by_size(self.shape.width, plan.panel).each():
-            values, decay = (
-                self.values + self._value_offset(0, start),
-                functools.cache(self.decays.load),
-            )
+            values = self.values + self._value_offset(0, start)
+            decay = functools.cache(self.decays.load)
             for i, column, part in self._tile(self.weights, plan.block, values, live, width):
                 place = i * self.shape.width + start + column
                 sums.store(place, multiply_add(sums.load(place), decay(i), part))
@@ -363,7 +364,7 @@ class _Magnitude:
         return [functools.reduce(maximum, bits, state[0])]
 
     def bound_on_products(self, state: list[Number], depth: int) -> Number | None:
-        """More than any product of a query and a key. It is finite only if the operands are."""
+        """An upper bound on the product of a query and a key, finite only if the operands are."""
         if not self.is_wanted:
             return None
         largest = across_lanes(maximum, state[0]).bitcast(FLOAT32)

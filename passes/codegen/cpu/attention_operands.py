@@ -19,6 +19,8 @@ from baton.passes.codegen.kernels.statements import Position
 
 
 class AttentionShape:
+    """An attention's extents. `depth` is that of a key, and `width` that of a value."""
+
     def __init__(self, stage: Attention) -> None:
         self.stage = stage
         self.batch, heads, self.queries, self.keys = stage.products.shape

@@ -4,7 +4,6 @@ A first launch lays the data out in rows. A job of the second takes some of thos
 in tiles. A single row has a tile of its own, which reads the panel as fast as memory gives it.
 """
 
-import functools
 import itertools
 import math
 from abc import ABC, abstractmethod
@@ -16,21 +15,15 @@ import numpy as np
 from baton.ir.blocks import BLOCK_MULTIPLE, DATA_STEPS
 from baton.ir.index import typical
 from baton.passes.codegen.cpu.block_panels import PANEL_VECTORS, BlockPanels, Panel
-from baton.passes.codegen.cpu.dot_products import (
-    INT8,
-    UINT8,
-    CodeProduct,
-    choose_code_product,
-)
+from baton.passes.codegen.cpu.dot_products import INT8, UINT8, CodeProduct, choose_code_product
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.registers import most_rows
 from baton.passes.codegen.cpu.subnormals import may_flush_reads
-from baton.passes.codegen.cpu.tiling import Tiling, opaque
+from baton.passes.codegen.cpu.tiling import Tiling, one_if_at_least, opaque
 from baton.passes.codegen.emit import (
     Idx,
     Number,
     ceil_div,
-    clamp,
     constant,
     delinearize,
     fold,
@@ -73,14 +66,16 @@ def block_matmul(workspace: CpuWorkspace, nest: Nest, stage: BlockProduct) -> li
 
 
 class _BlockMatmul(ABC):
+    """The launches that the float and the integer form share."""
+
     name: str
     tallest: int
     """The rows of a tile, other than that of a single row."""
     left: Array
     """The data, as [row, block, element]."""
     row_cycles: float
+    """Roughly the cycles that it takes to multiply one element of a row by a panel."""
     products_per_lane: int
-    """Roughly, for one element of a row with a panel."""
 
     def __init__(self, workspace: CpuWorkspace, nest: Nest, panels: BlockPanels) -> None:
         self.workspace, self.nest, self.panels, self.stage = workspace, nest, panels, panels.stage
@@ -119,7 +114,10 @@ class _BlockMatmul(ABC):
     def _finish(
         self, panel: Panel, rows: Sequence[Idx], add_up: Callable[[], list[Number]]
     ) -> None:
-        """`add_up` gives a whole panel of sums for each row, though the last may be narrower."""
+        """Emits the sums of some rows, and their epilogue.
+
+        `add_up` gives a whole panel of sums for each row, though the last panel may be narrower.
+        """
         thread = panel.thread
         sums = thread.mode.flushed(may_flush_reads(self.workspace, self.nest.reads), add_up)
         for first, width in Tiling.by_size(self.units, self.panels.width).at(panel.number):
@@ -134,12 +132,12 @@ class _BlockMatmul(ABC):
 
     def _data(self, thread: CpuThread, row: Idx, block: Idx, run: Idx) -> Number:
         along = run * _RUN + thread.lane(_RUN)
-        index = self.stage.bind((*delinearize(row, self.row_shape), 0))
-        read = self.stage.data.at(index | dict(zip(self.stage.inner, (block, along), strict=True)))
+        index = *delinearize(row, self.row_shape), 0
+        read = self.stage.data.at(self.stage.bind_step(index, (block, along)))
         return thread.read_widened(read).broadcast(_RUN)
 
     def _peak(self, thread: CpuThread, row: Idx, block: Idx) -> Number:
-        """The block's largest magnitude. It compares the floats' bits, of which NaN's are most."""
+        """The block's largest magnitude, or NaN if it has one. It compares the floats' bits."""
 
         def step(run: Idx, peaks: list[Number]) -> list[Number]:
             return [maximum(peaks[0], abs(self._data(thread, row, block, run)).bitcast(INT32))]
@@ -156,7 +154,7 @@ class _BlockMatmul(ABC):
 
 
 class _OfFloats(_BlockMatmul):
-    """A few rows widen each weight in registers. More widen the panel once, in the cache."""
+    """Multiplies floats. A few rows widen each weight in registers; more widen the panel once."""
 
     row_cycles, products_per_lane = 2.0, 1
 
@@ -176,7 +174,7 @@ class _OfFloats(_BlockMatmul):
             thread.storage[self.left].store((row, block, run * _RUN + thread.lane(_RUN)), data)
 
     def _multiply(self, panel: Panel, first: Idx, count: Idx) -> None:
-        are_many = opaque(clamp(count + 1 - _FEWEST_FOR_WIDENING, 0, 1))
+        are_many = one_if_at_least(count, _FEWEST_FOR_WIDENING)
         if are_many != 1:
             with loop(opaque(count * (1 - are_many))) as i:
                 self._finish(panel, [first + i], partial(self._one_row, panel, first + i))
@@ -235,8 +233,11 @@ class _OfFloats(_BlockMatmul):
 
 
 class _OfIntegers(_BlockMatmul):
-    """A block's sum is `step * scale * (codes . data - zero_point * total)`, with the data's step
-    and the total of its integers."""
+    """Multiplies the codes by data that is rounded to int8.
+
+    A block's sum is `step * scale * (codes . data - zero_point * total)`, with the data's step and
+    the total of its integers.
+    """
 
     row_cycles, products_per_lane = 1.0, 4
 
@@ -297,7 +298,7 @@ class _OfIntegers(_BlockMatmul):
             ]
             zeros = panel.zero_points(block, INT32)
             starts = [x * zero if panels.zero_points else x for x in totals for zero in zeros]
-            dots = fold(panels.words // words, starts, functools.partial(add_piece, block))
+            dots = fold(panels.words // words, starts, partial(add_piece, block))
             steps = (thread.read(self.steps, (row, block)) for row in rows)
             factors = (step * scale for step in steps for scale in panel.scales(block))
             floats = (dot.astype(FLOAT32) for dot in dots)

@@ -24,8 +24,11 @@ _BYTES_AHEAD = 2048
 
 
 class BlockPanels:
-    """The codes are [panel, word, column], where a word is four bytes of a column as they came.
-    The scales are [panel, block, column], and so are the zero points, unless all are `zero`."""
+    """The packed codes, scales and zero points of one product.
+
+    The codes are [panel, word, column], where a word is four bytes of a column as they came. The
+    scales are [panel, block, column], and so are the zero points, unless all are `zero`.
+    """
 
     def __init__(self, workspace: CpuWorkspace, stage: BlockProduct) -> None:
         self.stage, self.lanes = stage, workspace.lanes(FLOAT32)
@@ -34,7 +37,7 @@ class BlockPanels:
         self.count = ceil_div(units, self.width)
         self.per_word = 8 * WORD_BYTES // stage.bits
         self.words = self.size // self.per_word
-        """In one block."""
+        """How many words a column has in one block."""
 
         def prepare(
             read: Read, steps: int, dtype: np.dtype, pack: Callable[..., np.ndarray]

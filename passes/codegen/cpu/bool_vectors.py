@@ -9,7 +9,7 @@ from baton.ir.native import native
 
 
 def store_bools_as_bytes(module: ir.Module) -> None:
-    """The module is in the LLVM dialect."""
+    """Rewrites the vector loads and stores of bools in a module of the LLVM dialect."""
     for op in [each.operation for each in native.find_ops(module.operation, "llvm.", [])]:
         if op.name in ("llvm.store", "llvm.intr.masked.store") and _are_bools(op.operands[0]):
             _widen_operand(op, 0)

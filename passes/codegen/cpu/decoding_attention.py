@@ -36,7 +36,7 @@ from baton.passes.codegen.kernels.stages import Array, Read
 from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.plan.arena import ALIGNMENT
 
-# The parts do not follow the count of threads, since the answer must not.
+# The count of parts does not depend on that of threads, so that the result does not either.
 _MOST_PARTS = 16
 _BYTES_OF_A_PART = 1 << 16
 
@@ -52,7 +52,7 @@ _PEAK, _TOTAL, _SUMS = 0, 1, 16
 
 
 class DecodingAttention:
-    """For at most `most_rows` rows of each key head."""
+    """The template, for sizes at which each key head has at most `most_rows` rows."""
 
     def __init__(
         self, workspace: CpuWorkspace, nest: Nest, shape: AttentionShape, most_rows: int
@@ -78,9 +78,8 @@ class DecodingAttention:
         factors = [each.read for each in (shape.stage.query, shape.stage.key, shape.stage.value)]
         self.flushes = may_flush_reads(workspace, nest.reads) and are_only_moved(nest, factors)
 
-    def launches(self, runs: Idx) -> list[CpuLaunch]:
-        """`runs` is 1 at the sizes that they are to serve, and otherwise 0."""
-        shape, batch = self.shape, runs * self.shape.batch
+    def launches(self) -> list[CpuLaunch]:
+        shape, batch = self.shape, self.shape.batch
         joining = typical(self.parts) * (20 + shape.width / self.lanes)
         return [
             CpuLaunch("decoding attention", batch * self.parts, _BYTES_OF_A_PART / 4, self._attend),
@@ -92,6 +91,7 @@ class DecodingAttention:
         return thread.pointers[self.records] + place
 
     def _attend(self, thread: CpuThread, _origin: Position, job: Idx) -> None:
+        """Emits a job of the first launch: all the heads, through one part of the keys."""
         shape, (batch, part) = self.shape, divmod(job, self.parts)
         softmax = RunningSoftmax(thread, self.lanes, shape.stage.zero_nans)
         with loops([shape.key_heads, self.rows]) as (number, row):
@@ -191,6 +191,7 @@ class DecodingAttention:
                 sums.store(column, multiply_add(sums.load(column), decay, part))
 
     def _join(self, thread: CpuThread, _origin: Position, job: Idx) -> None:
+        """Emits a job of the second launch, which joins the parts' sums for one row."""
         shape, (number, row) = self.shape, divmod(job, self.rows)
         softmax = RunningSoftmax(thread, self.lanes, shape.stage.zero_nans)
         shares = thread.pointers[self.weights]

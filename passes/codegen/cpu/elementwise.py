@@ -53,12 +53,8 @@ def elementwise(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> 
 
 
 def _count_functions(nest: Nest) -> int:
-    loaded, found, pending = {read.array for read in nest.reads}, {nest.root}, [nest.root]
-    while pending:
-        stages = {read.array.producer for read in pending.pop().reads if read.array not in loaded}
-        pending += (new := [stage for stage in stages - found if stage])
-        found.update(new)
-    bodies = (stage.body for stage in found if isinstance(stage, Generic))
+    """How many functions such as `exp` the nest applies to an element."""
+    bodies = (stage.body for stage in nest.stages() if isinstance(stage, Generic))
     return sum(isinstance(s, Apply) and s.name in FUNCTIONS for b in bodies for s in b.walk())
 
 

@@ -1,14 +1,11 @@
 """A direct product for the runs in which a layer has too few rows for Winograd's inner product."""
 
-from dataclasses import replace
-
-from baton.ir.index import clamp
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuWorkspace
 from baton.passes.codegen.cpu.matmul import Matmul
 from baton.passes.codegen.cpu.matmul_config import MatmulConfig
 from baton.passes.codegen.cpu.panels import Panels
 from baton.passes.codegen.cpu.registers import RegisterTile, most_rows
-from baton.passes.codegen.cpu.tiling import opaque
+from baton.passes.codegen.cpu.tiling import one_if_at_least, opaque
 from baton.passes.codegen.kernels.placement import Nest
 
 # With fewer rows, scaling the weights costs more than the method saves.
@@ -16,7 +13,7 @@ _ENOUGH_ROWS = 40
 
 
 class _OnPanels(Matmul):
-    """A job takes all the rows down one of the given panels."""
+    """A direct product on panels that are packed already. A job takes all the rows down one."""
 
     def __init__(self, workspace: CpuWorkspace, nest: Nest, panels: Panels) -> None:
         self._given = panels
@@ -37,8 +34,8 @@ class _OnPanels(Matmul):
 def or_few_rows(
     workspace: CpuWorkspace, nest: Nest, panels: Panels, launches: list[CpuLaunch]
 ) -> list[CpuLaunch]:
-    """A layer's `launches`, which give way to others in the runs that have few rows."""
-    has_enough = opaque(clamp(panels.product.row_count - _ENOUGH_ROWS + 1, 0, 1))
+    """A layer's `launches`, and a direct product that runs in their place if rows are few."""
+    has_enough = one_if_at_least(panels.product.row_count, _ENOUGH_ROWS)
     direct = _OnPanels(workspace, nest, panels).launches()
-    pairs = (launches, has_enough), (direct, opaque(1 - has_enough))
-    return [replace(each, jobs=each.jobs * runs) for some, runs in pairs for each in some]
+    has_few = opaque(1 - has_enough)
+    return [*(x.only_if(has_enough) for x in launches), *(x.only_if(has_few) for x in direct)]

@@ -30,7 +30,7 @@ class FloatMode:
         self._switch(is_flushing=False)
 
     def flushed(self, is_wanted: bool, add_up: Callable[[], list[Number]]) -> list[Number]:
-        """The same for sums that stay in registers."""
+        """Emits `add_up` with subnormals counting as zero. Its results may stay in registers."""
         if not is_wanted or self._is_flushing:
             return add_up()
         with self.flushing(True):

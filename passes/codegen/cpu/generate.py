@@ -14,7 +14,7 @@ from baton.ir.index import Counter, Idx, Index, Symbol
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.cpu.float_mode import FloatMode
 from baton.passes.codegen.cpu.interrupts import meter_loops
-from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.machine import CpuMachine
 from baton.passes.codegen.cpu.services import (
     call_runtime,
@@ -38,6 +38,7 @@ from baton.passes.codegen.kernels.calls import (
 from baton.passes.codegen.kernels.configs import ConfigChooser
 from baton.passes.codegen.kernels.generated_module import GeneratedModule
 from baton.passes.codegen.kernels.outline import require_module
+from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type, stack_slots
 from baton.passes.codegen.kernels.stages import Array
 from baton.passes.host.callbacks import find_callback
@@ -52,34 +53,42 @@ _CYCLES_PER_LOT = 6000
 
 
 class _Generator:
+    """Emits one kernel's functions: one for each launch, and the launcher."""
+
     def __init__(
         self, generated: GeneratedModule, called: CalledKernel, workspace: CpuWorkspace
     ) -> None:
         self.generated, self.name, self.workspace = generated, called.name, workspace
-        self.nests, self.launches = (
-            ([], scheduled_launches(generated, called, workspace, schedule))
-            if (schedule := schedule_of(called))
-            else choose_launches(workspace)
-        )
+        self.nests: list[Nest] = []
+        if schedule := schedule_of(called):
+            self.launches = scheduled_launches(generated, called, workspace, schedule)
+        else:
+            self.nests, self.launches = choose_launches(workspace)
 
         self.signature = Signature(workspace, self.nests)
         self.slots = self.signature.slots
 
     def emit(self) -> None:
         for position, launch in enumerate(self.launches):
-            name = f"{self.name}_{position}"
-            with self.generated.define(name, launch_inputs(), part_of=self.name) as arguments:
-                prefer_signed_division()
-                values, first, stop, scratch = arguments
-                record = Fields(Pointer(scratch) + -RECORD_BYTES)
-                thread = self._thread(Fields(Pointer(values)), Pointer(scratch))
-                last = bounds(launch.jobs)[1]
-                limits = [Number.of(each).to_index(0, last) for each in (first, stop)]
-                with noting_trips() as trips, loop(limits[1], start=limits[0]) as job:
-                    if isinstance(launch.jobs, Index):
-                        job = Counter(launch.jobs, partial(index_value, job)).index
-                    launch.emit(thread, (), job)
-                meter_loops(scratch.owner.owner.operation, record, trips)
+            self._emit_jobs(f"{self.name}_{position}", launch)
+        self._emit_launcher()
+
+    def _emit_jobs(self, name: str, launch: CpuLaunch) -> None:
+        """Emits the function that runs a range of one launch's jobs."""
+        with self.generated.define(name, launch_inputs(), part_of=self.name) as arguments:
+            prefer_signed_division()
+            values, first, stop, scratch = arguments
+            record = Fields(Pointer(scratch) + -RECORD_BYTES)
+            thread = self._thread(Fields(Pointer(values)), Pointer(scratch))
+            last = bounds(launch.jobs)[1]
+            limits = [Number.of(each).to_index(0, last) for each in (first, stop)]
+            with noting_trips() as trips, loop(limits[1], start=limits[0]) as job:
+                if isinstance(launch.jobs, Index):
+                    job = Counter(launch.jobs, partial(index_value, job)).index
+                launch.emit(thread, (), job)
+            meter_loops(scratch.owner.owner.operation, record, trips)
+
+    def _emit_launcher(self) -> None:
 
         types = [pointer_type(), pointer_type(), *map(slot_type, self.slots)]
         with self.generated.define(launcher_name(self.name), types, part_of=self.name) as arguments:

@@ -19,7 +19,7 @@ from baton.passes.codegen.cpu.matmul import Matmul
 from baton.passes.codegen.cpu.matmul_config import MatmulConfig
 from baton.passes.codegen.cpu.matmul_tiles import Tile, tests_padding
 from baton.passes.codegen.cpu.panels import Panels
-from baton.passes.codegen.cpu.registers import RegisterTile, most_rows, usual_panel
+from baton.passes.codegen.cpu.registers import usual_tile
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.emit import (
     Idx,
@@ -67,7 +67,7 @@ class Grouping:
 
 
 def match_grouping(workspace: CpuWorkspace, product: Product) -> Grouping | None:
-    """How to run `product` with the target's dot products, if they serve."""
+    """How to run `product` with the target's dot-product instructions, or None if it cannot."""
     dtypes = factor_dtypes(product)
     if not dtypes or is_open(product.depth):
         return None
@@ -136,6 +136,8 @@ class GroupedPanels(Panels):
 
 
 class IntegerMatmul(Matmul):
+    """`Matmul`, with tiles of dot-product instructions."""
+
     panels: Panels
 
     def __init__(
@@ -162,11 +164,10 @@ class IntegerMatmul(Matmul):
         is_full = (tile.rows + 1) * tile.vectors + 2 > target.vector_registers
         if self.grouping.dot.accumulates or not is_full or tile.rows == 1:
             return config
-        usual = usual_panel(target)
-        return replace(config, tile=RegisterTile(most_rows(target, usual), usual))
+        return replace(config, tile=usual_tile(target))
 
     def _or_one_row(self) -> list[CpuLaunch]:
-        """Narrow weights leave arithmetic as the limit, so a tile of one row is all it takes."""
+        """Adds a tile of one row. With narrow weights memory is not the limit, so that suffices."""
         self.rows = self.rows.or_single()
         return self._multiply()
 

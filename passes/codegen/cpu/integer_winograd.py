@@ -17,24 +17,25 @@ from baton.passes.codegen.cpu.dot_products import (
     reinterpreted,
 )
 from baton.passes.codegen.cpu.integer_matmul import GroupedPanels, Grouping, factor_dtypes
-from baton.passes.codegen.cpu.launch import CpuThread, CpuWorkspace
-from baton.passes.codegen.cpu.registers import RegisterTile, most_rows
+from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
+from baton.passes.codegen.cpu.registers import usual_tile
 from baton.passes.codegen.cpu.streams import Stream, unrolled_fold
 from baton.passes.codegen.cpu.tiling import Tiling
-from baton.passes.codegen.cpu.winograd import (
-    Block,
+from baton.passes.codegen.cpu.winograd_blocks import Block, WinogradBlocks
+from baton.passes.codegen.cpu.winograd_convolutions import (
+    FEWEST_FUSED_BLOCKS,
     Convolution,
-    Winograd,
     WinogradConfig,
     match_convolution,
 )
-from baton.passes.codegen.cpu.winograd_methods import METHODS, Line, MultiplyAdd
+from baton.passes.codegen.cpu.winograd_methods import METHODS, Line
 from baton.passes.codegen.emit import Idx, Number, ceil_div, constant, linearize, loop, when, within
 from baton.passes.codegen.emit.numbers import INT32
 from baton.passes.codegen.kernels.placement import Nest
 from baton.passes.codegen.kernels.pointers import Pointer
+from baton.passes.codegen.kernels.polynomials import MultiplyAdd
 from baton.passes.codegen.kernels.product import Product
-from baton.passes.codegen.kernels.stages import Array, Pad
+from baton.passes.codegen.kernels.stages import Array
 
 # With more channels, the even numbers could overflow before they are halved.
 _MOST_CHANNELS = 2**31 // (4 * 9 * 255 * 128)
@@ -43,7 +44,6 @@ _FEWEST_CHANNELS = 16
 # Each block transforms the weights again, which costs as much as two more tiles.
 _FEWEST_TILES = 9
 _BLOCK_TILES = 54
-_FEWEST_FUSED_BLOCKS = 4
 
 
 def _filter(g: Line, point: int) -> Number:
@@ -77,58 +77,48 @@ def match_integer_winograd(workspace: CpuWorkspace, product: Product) -> Convolu
     return found if suits else None
 
 
-class IntegerWinograd(Winograd):
-    def __init__(self, workspace: CpuWorkspace, nest: Nest, convolution: Convolution) -> None:
-        product, target = convolution.product, workspace.target
-        dtypes, dot = factor_dtypes(product), choose_dot_product(target, INT16, INT16)
-        assert dtypes and dot
-        self.nest, self.convolution, self.dot, self.dtype = nest, convolution, dot, dtypes[0]
-        self.flushes = False
-        self.method = replace(METHODS[2], transform_output=_output)
-        self.points, self.channels = self.method.span**2, convolution.inputs
-        self.lanes = workspace.lanes(INT32)
+def _config(target: Target, convolution: Convolution) -> WinogradConfig:
+    blocks = ceil_div(convolution.usual_tiles(2), _BLOCK_TILES) * convolution.groups
+    is_fused = blocks >= FEWEST_FUSED_BLOCKS
+    block = _BLOCK_TILES if is_fused else convolution.one_block(2)
+    return WinogradConfig(2, usual_tile(target), block, is_fused)
 
-        panel = target.vector_registers // 8
-        tile = RegisterTile(most_rows(target, panel), panel)
-        blocks = ceil_div(convolution.usual_tiles(2), _BLOCK_TILES) * convolution.groups
-        is_fused = blocks >= _FEWEST_FUSED_BLOCKS
-        block = _BLOCK_TILES if is_fused else convolution.one_block(2)
-        self.config = WinogradConfig(2, tile, block, is_fused)
-        self.width = panel * self.lanes
-        self.columns = Tiling.by_size(convolution.outputs, self.width)
-        self._reserve_blocks(workspace, INT16, INT32)
+
+class IntegerWinograd(WinogradBlocks):
+    """The template for bytes. `dtypes` are those of the data and the weights, with their signs."""
+
+    pixel_dtype, input_dtype, sum_dtype = INT8, INT16, INT32
+
+    def __init__(self, workspace: CpuWorkspace, nest: Nest, convolution: Convolution) -> None:
+        dtypes = factor_dtypes(convolution.product)
+        dot = choose_dot_product(workspace.target, INT16, INT16)
+        assert dtypes and dot
+        self.dtypes, self.dot = dtypes, dot
+        config = _config(workspace.target, convolution)
+        method = replace(METHODS[2], transform_output=_output)
+        super().__init__(workspace, nest, convolution, config, method)
+
+    def launches(self) -> list[CpuLaunch]:
+        return [replace(each, name=f"{each.name} int16") for each in super().launches()]
+
+    def _prepare(self, workspace: CpuWorkspace) -> None:
+        product, source = self.convolution.product, self.convolution.weights
         # The weights at one row of points, with a pair of channels in each element.
         weights = Array((self.method.span, self.channels // 2, self.width), INT32)
         self.weights = workspace.reserve(weights, is_private=True)
-
-        grouping = Grouping(dot, product.left, dtypes, [[0], [1], [2]], self.channels)
+        grouping = Grouping(self.dot, product.left, self.dtypes, [[0], [1], [2]], self.channels)
         self.panels = GroupedPanels(
-            grouping,
-            workspace,
-            product,
-            convolution.weights,
-            product.stage.shape,
-            self.width,
-            False,
+            grouping, workspace, product, source, product.stage.shape, self.width, False
         )
-        self.pad = product.left.array.producer
-        fill = self.pad.value if isinstance(self.pad, Pad) else 0
-        self.zeros = workspace.padding(self.channels, fill, INT8)
-        self.launches = [replace(x, name=f"{x.name} int16") for x in self._launches()]
 
     def _transform_input(self, thread: CpuThread, group: Idx, tile: Idx, slot: Idx) -> None:
-        (image, top, left), span = self._corner(tile), range(self.method.span)
-        channel = group * self.channels
-        pixels = [
-            [self._pixel(thread, (image, top + i, left + j, channel)) for i in span] for j in span
-        ]
+        pixels = self._tile_pixels(thread, group, self._corner(tile))
+        dtype = self.dtypes[0]
         destination = thread.pointers[self.inputs] + slot * self.channels
         for start, lanes in Tiling.by_size(self.channels, 2 * self.lanes).each():
             along = start + thread.lane(lanes)
-            columns = [[x.load(along).bitcast(self.dtype).astype(INT16) for x in c] for c in pixels]
-            rows = self._both_axes(thread, self.method.transform_input, columns.__getitem__)
-            for point, value in enumerate(value for row in rows for value in row):
-                destination.store(point * self.point_stride + along, value)
+            columns = [[x.load(along).bitcast(dtype).astype(INT16) for x in c] for c in pixels]
+            self._store_inputs(thread, destination, along, columns.__getitem__)
 
     def _panel(self, thread: CpuThread, block: Block, column: Idx, width: int) -> None:
         span, rows = self.method.span, Tiling.of_share(block.count, self.config.tile.rows)

@@ -1,6 +1,7 @@
 """What a tuner may change in the config of each CPU template."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from baton.ir.index import Idx, ceil_div
 from baton.ir.target import Target
@@ -28,6 +29,11 @@ def _tiles(target: Target, rows: int, vectors: int, spans: Sequence[int]) -> lis
     return sorted(tiles, key=lambda tile: tile_cycles(tile, rows, vectors))
 
 
+def matmul_problem(product: Product, extents: Sequence[Idx]) -> Tunable:
+    """What identifies a direct product in a tuning log, without its knobs."""
+    return Tunable(product_name(product), describe_stage(product.stage, extents), {})
+
+
 def matmul_knobs(
     target: Target, product: Product, extents: Sequence[Idx], shape: MatmulShape
 ) -> Tunable:
@@ -41,8 +47,7 @@ def matmul_knobs(
         knobs["block_panels"] = [n for n in (1, 4, 16) if n < vectors]
         if shape.may_share_depth and shape.is_small:
             knobs["parts"] = (1, 4, 16)
-    problem = describe_stage(product.stage, extents)
-    return Tunable(product_name(product), problem, knobs, counts=["block_tiles"])
+    return replace(matmul_problem(product, extents), knobs=knobs, counts=["block_tiles"])
 
 
 def method_knobs(product: Product, method: str) -> Tunable:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class CpuLaunch(Launch):
     work: float
     emit: Callable[[CpuThread, Position, Idx], None]
 
+    def only_if(self, flag: Idx) -> CpuLaunch:
+        """This launch, with no jobs at the sizes for which `flag` is 0. At all others it is 1."""
+        return replace(self, jobs=self.jobs * flag)
+
 
 @dataclass
 class CpuWorkspace(Preparations):
@@ -51,7 +55,7 @@ class CpuWorkspace(Preparations):
     private: dict[Array, Idx] = field(default_factory=dict)
     private_bytes: Idx = 0
     threads: Size = field(default_factory=lambda: Size("threads", low=1, hint=1))
-    """How many the run has. It may decide how work is shared, but never a result."""
+    """The run's count of threads. It may decide how work is shared, but never a result."""
 
     @property
     def flushes_subnormals(self) -> bool:
@@ -105,7 +109,7 @@ class CpuThread(NestEvaluator):
         return halves.widen(element, dtype, self.machine.converts_halves)
 
     def prefetch(self, read: Read) -> None:
-        """Prefetches an element, which may be out of range, if it is only moved from memory."""
+        """Prefetches an element, if it is in memory or is moved from there. It may not exist."""
         read = through_moves(read, self.pointers.__contains__)
         if read.array in self.pointers:
             self.pointers[read.array].prefetch(read.offset, level=2)

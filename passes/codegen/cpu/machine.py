@@ -80,7 +80,7 @@ class CpuMachine(Arithmetic):
     def _or_by_lane(
         self, is_right: Number, result: Number, name: str, operands: Sequence[Number]
     ) -> Number:
-        """`result`, with the C library's in the lanes where it is not right."""
+        """`result` in the lanes of `is_right`, and the C library's result in any others."""
 
         def mended() -> Number:
             exact = call_by_lane(self.generated.call_external, name, operands)
@@ -91,7 +91,7 @@ class CpuMachine(Arithmetic):
 
 
 def _suits_float_division(a: Number, b: Number) -> bool:
-    """Whether floats divide these integers exactly, and faster: they alone do so in vectors."""
+    """Whether to divide these integers as floats, which is exact and has vector instructions."""
     is_constant = defining_op(b.value, "arith.constant")
     return a.dtype.itemsize <= 4 and max(a.lanes, b.lanes) > 1 and not is_constant
 

@@ -4,13 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from baton.ir.index import (
-    bounds,
-    greatest,
-    least,
-    proves,
-    typical,
-)
+from baton.ir.index import bounds, greatest, least, proves, typical
 from baton.passes.codegen.cpu.depth_blocks import DepthBlocks, PartialSums, Steps
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, shifted
 from baton.passes.codegen.cpu.matmul_tiles import MatmulTiles, Tile
@@ -18,14 +12,7 @@ from baton.passes.codegen.cpu.registers import tile_cycles
 from baton.passes.codegen.cpu.single_row import may_be_one_row, or_single_row
 from baton.passes.codegen.cpu.streams import Stream
 from baton.passes.codegen.cpu.tiling import Tiling, narrowed, opaque
-from baton.passes.codegen.emit import (
-    Idx,
-    ceil_div,
-    delinearize,
-    less,
-    loop,
-    when,
-)
+from baton.passes.codegen.emit import Idx, ceil_div, delinearize, less, loop, when
 from baton.passes.codegen.kernels.axes import replaced, strides_along
 from baton.passes.codegen.kernels.nests import lanes_for
 from baton.passes.codegen.kernels.pointers import Pointer
@@ -45,6 +32,8 @@ class Box:
 
 
 class Matmul(MatmulTiles):
+    """The template for a product of any dtype. It shares the tiles out among jobs."""
+
     def launches(self) -> list[CpuLaunch]:
         multiplying = self._or_one_row() if self._may_be_one_row() else self._multiply()
         return [*(self.panels.launches if self.panels else ()), *multiplying]
@@ -54,6 +43,7 @@ class Matmul(MatmulTiles):
         return is_open and bool(self.panels and may_be_one_row(self.workspace, self.panels))
 
     def _or_one_row(self) -> list[CpuLaunch]:
+        """The launches of a layer whose open rows may be just one."""
         assert self.panels
         return or_single_row(self.workspace, self.nest, self.panels, self._multiply())
 
@@ -183,7 +173,7 @@ class Matmul(MatmulTiles):
         return self.panels.start(thread, origin, row, column) if self.panels else None
 
     def _next_panels(self, start: Pointer | None, step: Idx, tile: Idx, count: Idx) -> list[Stream]:
-        """The share of one of a block's `count` tiles in prefetching what the next tiles read."""
+        """What the tile number `tile` of a block's `count` is to prefetch of the next panels."""
         if not self.panels or not start or proves(count, 1) or self.is_private:
             return []
         size = distance = self.config.tile.panels * self.panels.size

@@ -49,7 +49,7 @@ class MatmulShape:
     row_bytes: int
     """What a row adds to the left operand. A convolution's rows overlap."""
     element_bytes: int
-    """Of the right operand, as a tile reads it."""
+    """The size of an element of the right operand, as a tile reads it."""
     has_open_rows: bool
     is_row_major: bool
     """Whether the right operand is in memory and not constant, with its columns side by side."""
@@ -67,7 +67,10 @@ class MatmulShape:
 
 
 def default_config(target: Target, shape: MatmulShape, *, needs_blocks: bool) -> MatmulConfig:
-    """`needs_blocks` says that a job has work to do on its panel before its tiles can use it."""
+    """The cost model's config.
+
+    `needs_blocks` says that a job has work to do on its panel before its tiles can use it.
+    """
     tile, cache = choose_tile(target, shape.rows, shape.columns, shape.lanes), target.cache_bytes(2)
     tiles = ceil_div(shape.rows, tile.rows)
     if shape.right_bytes <= cache // 2 and tiles >= 8 and not needs_blocks:

@@ -9,16 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from baton.ir.index import (
-    Index,
-    bounds,
-    is_open,
-    least,
-    proves,
-    stride_along,
-    symbols_of,
-    typical,
-)
+from baton.ir.index import Index, bounds, is_open, least, proves, stride_along, symbols_of, typical
 from baton.passes.codegen.cpu.accumulators import Accumulators
 from baton.passes.codegen.cpu.depth_blocks import DepthBlocks, Steps
 from baton.passes.codegen.cpu.knobs import matmul_knobs
@@ -43,7 +34,7 @@ from baton.passes.codegen.kernels.axes import merged_axes, replaced, strides_alo
 from baton.passes.codegen.kernels.placement import Nest, through_moves, without_reshapes
 from baton.passes.codegen.kernels.pointers import Pointer, carrier
 from baton.passes.codegen.kernels.product import Product
-from baton.passes.codegen.kernels.stages import Array, Read
+from baton.passes.codegen.kernels.stages import Read
 from baton.passes.codegen.kernels.statements import Position
 from baton.passes.codegen.kernels.sums import fold_reduction, is_float_sum
 from baton.passes.linalg.axes import LONGEST_SUM
@@ -60,6 +51,7 @@ _DEPTH_OF_A_FETCH = 128
 # A long sum goes by pieces of this depth, after each of which the tile's sums leave the registers.
 _PIECE_STEPS = 512
 
+# The cost model plans for at least this many rows if their count is open.
 _FEWEST_OPEN_ROWS = 24
 
 
@@ -95,7 +87,11 @@ def tests_padding(product: Product) -> bool:
 
 
 class MatmulTiles:
-    """A product's config and memory, and the code of one tile."""
+    """A product's config and memory, and the code of one tile.
+
+    `extents` is the shape of the part of the result to compute. If `is_private`, that is a strip:
+    one thread runs all its launches, in its own memory.
+    """
 
     def __init__(
         self,
@@ -109,9 +105,10 @@ class MatmulTiles:
         self.stage, self.is_private = product.stage, is_private
         self.lanes = workspace.lanes(self.stage.outputs[0].dtype)
         self.sums = Accumulators(workspace, nest, is_packed=True)
-        self.left = through_moves(product.left, self._is_loaded)
-        self.right = through_moves(product.right, self._is_loaded)
+        self.left = through_moves(product.left, self.nest.loads)
+        self.right = through_moves(product.right, self.nest.loads)
 
+        self.is_right_constant = is_packable(product, self.right, extents)
         self.row_axes = self._flat_row_axes()
         tiled = (product.column, *self.row_axes)
         self.outer_axes = [axis for axis in range(len(extents)) if axis not in tiled]
@@ -136,7 +133,7 @@ class MatmulTiles:
 
         is_in_place = self._reads_in_place()
         self.zeros = None
-        if product.padding and not self._is_loaded(product.padding[1].array):
+        if product.padding and not self.nest.loads(product.padding[1].array):
             pad = product.padding[0]
             self.zeros = workspace.padding(product.depths[-1], pad.value, pad.source.dtype)
         self.depth_runs = self._depth_runs(is_in_place)
@@ -150,9 +147,6 @@ class MatmulTiles:
             self.blocks = DepthBlocks(math.prod(self.taps), self.length, most)
         self.panels = None if is_in_place or self._packs_in_jobs() else self._make_panels()
         self.own_panel = None if is_in_place else self._reserve_own_panel()
-
-    def _is_loaded(self, array: Array) -> bool:
-        return any(read.array is array for read in self.nest.reads)
 
     def _flat_row_axes(self) -> list[int]:
         rows = [axis for axis in self.product.rows if self.extents[axis] != 1]
@@ -196,8 +190,7 @@ class MatmulTiles:
 
     def _is_row_major(self) -> bool:
         is_contiguous = strides_along([self.right], self.stage.symbols[self.product.column]) == [1]
-        is_constant = is_packable(self.product, self.right, self.extents)
-        return self._is_loaded(self.right.array) and is_contiguous and not is_constant
+        return self.nest.loads(self.right.array) and is_contiguous and not self.is_right_constant
 
     def _reads_in_place(self) -> bool:
         """Whether the right operand is better read where it lies than packed as panels."""
@@ -207,12 +200,9 @@ class MatmulTiles:
 
     def _packs_in_jobs(self) -> bool:
         """Whether a panel has so few users that each job had better pack it, in its own cache."""
-        tiles, is_constant = (
-            self.config.block_tiles,
-            is_packable(self.product, self.right, self.extents),
-        )
+        tiles = self.config.block_tiles
         is_bounded = self.blocks or proves(self.product.depth, LONGEST_SUM)
-        if is_constant or not tiles or not is_bounded or not self.shape.may_block:
+        if self.is_right_constant or not tiles or not is_bounded or not self.shape.may_block:
             return False
         is_one_matrix = all(self.extents[a] == 1 for a in self.outer_axes if a in self.product.rows)
         is_large = self.shape.right_bytes > self.workspace.target.cache_bytes(2) // 2
@@ -231,7 +221,7 @@ class MatmulTiles:
         right = self.product.right.array.dtype
         is_half = carrier(right) != right and self.stage.outputs[0].dtype == FLOAT32
         is_tall = self.usual_height >= _FEWEST_OPEN_ROWS and not self.is_private
-        return is_half and is_tall and is_packable(self.product, self.right, self.extents)
+        return is_half and is_tall and self.is_right_constant
 
     def _reserve_own_panel(self) -> OwnPanel | None:
         if self.panels and not (self.config.block_tiles and self._widens_panels()):
@@ -356,23 +346,22 @@ class MatmulTiles:
         return [partial(tile.panel.load_once, offset) for offset in offsets]
 
     def _has_open_runs(self) -> bool:
-        """Whether the rows are open and contiguous. Their long addresses are then found once."""
+        """Whether the rows are open and contiguous, so that each row's address is found once."""
         last = [self.stage.inner[axis] for axis in self.depth_runs[-1][-1:]]
         is_contiguous = any(strides_along([self.left], symbol) == [1] for symbol in last)
-        return isinstance(self.height, Index) and is_contiguous and self._is_loaded(self.left.array)
+        return isinstance(self.height, Index) and is_contiguous and self.nest.loads(self.left.array)
 
     def _left_run(self, thread: CpuThread, index: Position, inner: Position) -> Pointer:
         if self.zeros:
             return self._padded_row(thread, index, inner)
-        values = self.stage.bind(index) | dict(zip(self.stage.inner, inner, strict=True))
-        read = self.left.at(values)
+        read = self.left.at(self.stage.bind_step(index, inner))
         memory = thread.memory(read.array)
         return memory.pointer + memory.offset(read.index)
 
     def _padded_row(self, thread: CpuThread, index: Position, inner: Position) -> Pointer:
         assert self.product.padding and self.zeros
         pad, read = self.product.padding
-        read = read.at(self.stage.bind(index) | dict(zip(self.stage.inner, inner, strict=True)))
+        read = read.at(self.stage.bind_step(index, inner))
         offset = linearize(pad.source_index(read.index), pad.source.shape)
         start = thread.pointers[without_reshapes(pad.source)] + offset
         return start.or_else(thread.is_inside(pad, read.index), thread.pointers[self.zeros])

@@ -51,7 +51,10 @@ def emit_measure(
     results: Sequence[Idx],
     byte_counts: Sequence[Idx],
 ) -> None:
-    """`results` are what goes to `out`. None of `byte_counts` may be beyond all memory."""
+    """Emits `NAME_measure`, which writes `results` to `out`.
+
+    It fails if the sum of `byte_counts` is more than any memory holds.
+    """
     function = generated.declare(f"{name}_measure", [pointer_type()] * 2, [number_type(INT64)])
     function.attributes[GENERATED] = ir.UnitAttr.get()
     del function.attributes["sym_visibility"]
@@ -61,11 +64,11 @@ def emit_measure(
         status[0] = 0
 
         def check(holds: Callable[[], Condition], message: str) -> None:
-            """A formula may divide by what only the earlier guards keep from 0."""
+            """Skips the test after a failed one, since it may then divide by 0."""
             with when(compare("==", status[0], 0)):
                 status[0] = select(holds(), 0, generated.error_code(message))
 
-        # These know nothing of the guards, which would otherwise prove themselves.
+        # These sizes have no ranges from the guards, or each guard would simplify to true.
         bind_sizes(plain := Sizes(sizes.inputs), extents)
         names = (name for shape in sizes.inputs for name in shape if isinstance(name, str))
         for position, axis in enumerate(names):

@@ -80,7 +80,7 @@ class Panels:
         return gather(data, source, [*batch, *stage.inner, stage.symbols[self.product.column]])
 
     def element(self, thread: CpuThread, index: Position, step: Idx) -> Number:
-        """What a panel holds at this step for the result at `index`."""
+        """Emits the element that a panel holds at `step`, for the result at `index`."""
         return _right_element(self.product, thread, index, step)
 
     def _pack(self, source: Read, data: np.ndarray) -> np.ndarray:
@@ -139,10 +139,8 @@ class OwnPanel:
                 source = self._halves.start(thread, (), index, column + offset)
                 self._widen(thread, source + first * self.width, panel + first * self.width, count)
             else:
-                element, is_turned = (
-                    partial(_right_element, self._product),
-                    _runs_along_depth(self._product),
-                )
+                element = partial(_right_element, self._product)
+                is_turned = _runs_along_depth(self._product)
                 copier = _Copier(thread, self._product, element, self.width, self._lanes, is_turned)
                 copier.copy(panel, index, column + offset, size, first, count)
         return start
@@ -155,9 +153,7 @@ class OwnPanel:
 
 
 def _right_element(product: Product, thread: CpuThread, index: Position, step: Idx) -> Number:
-    stage = product.stage
-    inner = dict(zip(stage.inner, delinearize(step, product.depths), strict=True))
-    read = product.right.at(stage.bind(index) | inner)
+    read = product.right.at(product.stage.bind_step(index, delinearize(step, product.depths)))
     return thread.read(read.array, read.index)
 
 

@@ -31,7 +31,8 @@ from baton.passes.codegen.kernels.generated_module import GENERATED, GeneratedMo
 from baton.passes.codegen.kernels.outline import require_module
 from baton.passes.codegen.kernels.pointers import Pointer, pointer_type
 from baton.passes.codegen.kernels.records import KERNEL_INFO, REGION_INFO, take_records
-from baton.passes.codegen.plan.planner import Buffer, Planner, interface_of
+from baton.passes.codegen.plan.planner import Planner, interface_of
+from baton.passes.codegen.plan.steps import Buffer
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -85,6 +86,19 @@ class _Planner(Planner):
         return holds & is_sound(self.session)
 
 
+def _measures(planner: Planner, thread_bytes: Idx) -> tuple[list[Idx], list[Idx]]:
+    """What the plan's measuring function returns, and the amounts that must fit in memory."""
+    memory = [planner.arena.size, thread_bytes]
+    shapes = list(map(planner.shapes.of, planner.placed))
+    extents = [
+        extent
+        for result, shape in zip(planner.placed, shapes, strict=True)
+        for extent, typed in zip(shape, shape_of(result), strict=True)
+        if typed == DYNAMIC
+    ]
+    return [*memory, *extents], [*memory, *map(math.prod, shapes)]
+
+
 def _plan_function(
     rewriter: Rewriter, generated: GeneratedModule, summaries: dict[str, Any], function: func.FuncOp
 ) -> None:
@@ -107,19 +121,9 @@ def _plan_function(
     if sizes:
         needs["hints"] = {each: typical(size) for each, size in sizes.values.items()}
         needs["guards"] = [guard.condition for guard in sizes.guards]
-        measured, byte_counts = (
-            [planner.arena.size, thread_bytes],
-            [planner.arena.size, thread_bytes],
-        )
         for described, shape in zip(interface["outputs"], planner.output_shapes(), strict=True):
             described["shape"] = shape
-        for result in planner.placed:
-            extents = planner.shapes.of(result)
-            measured += [
-                n for n, typed in zip(extents, shape_of(result), strict=True) if typed == DYNAMIC
-            ]
-            byte_counts.append(math.prod(extents))
-        emit_measure(generated, name, sizes, measured, byte_counts)
+        emit_measure(generated, name, sizes, *_measures(planner, thread_bytes))
     if len(planner.steps) > _MOST_OPTIMIZED_STEPS:
         flags = [ir.StringAttr.get(flag) for flag in ("noinline", "optnone")]
         run.attributes["passthrough"] = ir.ArrayAttr.get(flags)

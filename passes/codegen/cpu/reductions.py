@@ -1,9 +1,8 @@
 """Reductions whose elements lie side by side, such as a row's sum: vectors run along the row."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any
 
 from baton.ir.index import proves, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
@@ -29,6 +28,9 @@ _ACCUMULATORS = 4
 
 # A long sum is added up in blocks, so that its rounding error grows more slowly.
 _BLOCK_STEPS = 128
+
+type _Step = Callable[[Idx, Number], Number]
+"""Takes the element or the vector at a position in the row into an accumulator."""
 
 
 def suits_rows(workspace: CpuWorkspace, nest: Nest, extents: Sequence[Idx]) -> bool:
@@ -83,49 +85,50 @@ class _RowReduction:
         return fold_reduction(self.stage, self.outer, thread.starts(self.stage, 1), add_row)[0]
 
     def _row(self, thread: CpuThread, index: Position, outer: Position) -> Number:
-        stride = _ACCUMULATORS * self.width
+        def step(along: Idx, total: Number) -> Number:
+            inner = unmerged(self.runs, self.lengths, [*outer, along])
+            return thread.step(self.stage, index, inner, [total])[0]
 
-        def advance(start: Idx, size: int, sums: Sequence[Number]) -> list[Number]:
-            inner = [
-                unmerged(self.runs, self.lengths, [*outer, along])
-                for along, _ in thread.vectors(start, size, self.width)
-            ]
-            pairs = zip(inner, sums, strict=False)
-            advanced = [thread.step(self.stage, index, k, [total])[0] for k, total in pairs]
-            return [*advanced, *sums[len(inner) :]]
+        if isinstance(self.length, int):
+            return self._fixed_row(thread, step, self.length)
+        return self._open_row(thread, step)
+
+    def _advance(
+        self, thread: CpuThread, step: _Step, start: Idx, size: int, sums: Sequence[Number]
+    ) -> list[Number]:
+        """Takes `size` elements from `start` on, a vector into each of the first `sums`."""
+        places = [along for along, _ in thread.vectors(start, size, self.width)]
+        return [*map(step, places, sums), *sums[len(places) :]]
+
+    def _open_row(self, thread: CpuThread, step: _Step) -> Number:
+        """Reduces by groups of vectors, then by single vectors, and then by elements."""
+        width, stride = self.width, _ACCUMULATORS * self.width
+        advance = partial(self._advance, thread, step)
+        groups, vectors = self.length // stride, self.length // width
+        sums = [self._neutral(thread)] * _ACCUMULATORS
+        sums = fold_reduction(
+            self.stage, [groups], sums, lambda i, sums: advance(i[0] * stride, stride, sums)
+        )
+        first = groups * _ACCUMULATORS
+        sums = fold(vectors, sums, lambda i, sums: advance(i * width, width, sums), start=first)
+        total = self._across_lanes(thread, reduce(partial(thread.combine, self.stage), sums))
+        return fold(self.length, [total], lambda i, x: [step(i, *x)], start=vectors * width)[0]
+
+    def _fixed_row(self, thread: CpuThread, step: _Step, length: int) -> Number:
+        """Reduces by blocks of whole vectors, and then by elements."""
+        stride, advance = _ACCUMULATORS * self.width, partial(self._advance, thread, step)
 
         def block(start: Idx, size: int) -> Number:
             steps, rest = divmod(size, stride)
-            sums = [self._neutral(thread, self.width)] * min(_ACCUMULATORS, size // self.width)
+            sums = [self._neutral(thread)] * min(_ACCUMULATORS, size // self.width)
             sums = fold(steps, sums, lambda i, sums: advance(start + i * stride, stride, sums))
             sums = advance(start + steps * stride, rest - rest % self.width, sums)
             while len(sums) > 1:
                 sums = [*sums[2:], thread.combine(self.stage, *sums[:2])]
             return sums[0]
 
-        def one_by_one(position: Idx, total: Sequence[Number]) -> list[Number]:
-            return thread.step(
-                self.stage, index, unmerged(self.runs, self.lengths, [*outer, position]), total
-            )
-
-        if not isinstance(self.length, int):
-            groups, vectors = self.length // stride, self.length // self.width
-            sums = [self._neutral(thread, self.width)] * _ACCUMULATORS
-            sums = fold_reduction(
-                self.stage, [groups], sums, lambda i, sums: advance(i[0] * stride, stride, sums)
-            )
-            sums = fold(
-                vectors,
-                sums,
-                lambda i, sums: advance(i * self.width, self.width, sums),
-                start=groups * _ACCUMULATORS,
-            )
-            total = self._across_lanes(thread, reduce(partial(thread.combine, self.stage), sums))
-            return fold(self.length, [total], one_by_one, start=vectors * self.width)[0]
-
-        whole, tail = divmod(self.length, self.width)
-        runs: Any = Tiling.by_size(whole * self.width, _BLOCK_STEPS * stride).runs
-        (count, size), *last = runs
+        in_vectors = length - length % self.width
+        (count, size), *last = Tiling.by_size(in_vectors, _BLOCK_STEPS * stride).runs
         (total,) = fold_reduction(
             self.stage,
             [count - 1],
@@ -135,14 +138,14 @@ class _RowReduction:
         for _, rest in last:
             total = thread.combine(self.stage, total, block(count * size, rest))
         total = self._across_lanes(thread, total)
-        for position in range(self.length - tail, self.length):
-            (total,) = one_by_one(position, [total])
+        for position in range(in_vectors, length):
+            total = step(position, total)
         return total
 
-    def _neutral(self, thread: CpuThread, lanes: int) -> Number:
+    def _neutral(self, thread: CpuThread) -> Number:
         value = neutral_value(self.stage)
         assert value is not None
-        return thread.machine.constant(value, self.stage.outputs[0].dtype).broadcast(lanes)
+        return thread.machine.constant(value, self.stage.outputs[0].dtype).broadcast(self.width)
 
     def _across_lanes(self, thread: CpuThread, vector: Number) -> Number:
         return across_lanes(partial(thread.combine, self.stage), vector)

@@ -58,6 +58,11 @@ def usual_panel(target: Target) -> int:
     return target.vector_registers // 8
 
 
+def usual_tile(target: Target) -> RegisterTile:
+    """The tallest tile that spans one usual panel."""
+    return RegisterTile(most_rows(target, usual_panel(target)), usual_panel(target))
+
+
 def choose_tile(target: Target, rows: int, columns: int, lanes: int) -> RegisterTile:
     vectors = ceil_div(columns, lanes)
     usual = usual_panel(target)
@@ -69,7 +74,8 @@ def choose_tile(target: Target, rows: int, columns: int, lanes: int) -> Register
             return [RegisterTile(1, panel, n) for n in (1, 2, 3, 4) if panel * n <= 12]
         return [tile for tile in spans if tile.rows > 0]
 
-    # That way plans for other batches share weights, and a tied table can share them too.
+    # A wide operand always gets the usual panels, so that plans for other batches share its packed
+    # weights, and a tied table can share them too.
     panels = (
         [usual]
         if vectors >= FEWEST_WIDE_PANELS * usual

@@ -38,7 +38,7 @@ def _parts(value: Fraction, number: int) -> list[float]:
 
 
 class Series:
-    """The functions, for results of one dtype."""
+    """Emits the functions, with as many terms as results of `dtype` need."""
 
     def __init__(self, multiply_add: MultiplyAdd, dtype: np.dtype) -> None:
         self.multiply_add, self.is_double = multiply_add, dtype == FLOAT64

@@ -15,10 +15,12 @@ ENTRY_POINTS = (
 )
 """The runtime's functions that the caller of a plan uses."""
 
-LIBC_IMPORTS = (
+_LIBC_IMPORTS = (
     *("malloc", "free", "memmove", "_setjmp", "_longjmp", "clock_gettime"),
     *("pthread_create", "pthread_join", "sched_yield", "syscall"),
 )
+RESERVED = (*ENTRY_POINTS, *_LIBC_IMPORTS, "baton_free_blocks")
+"""The symbols of the runtime's object that are not declared in generated code."""
 
 _SIGNATURES = {
     "baton_parallel": "(!llvm.ptr, !llvm.ptr, !llvm.ptr, i64, i64) -> ()",
@@ -30,14 +32,13 @@ _SIGNATURES = {
     "baton_copy": "(!llvm.ptr, !llvm.ptr, !llvm.ptr, i64) -> ()",
     "baton_allocate": "(!llvm.ptr, i64) -> !llvm.ptr",
     "baton_count": "(!llvm.ptr, !llvm.ptr, i64) -> ()",
-    "baton_free_blocks": "(!llvm.ptr) -> ()",
     "baton_reuse": "(!llvm.ptr, !llvm.ptr, i64) -> !llvm.ptr",
 }
 
 
 def declare_runtime(generated: GeneratedModule) -> None:
-    """Also renames any of the user's functions that would clash with the runtime's object."""
-    for name in (*ENTRY_POINTS, *LIBC_IMPORTS):
+    """Declares the runtime's functions, and renames any of the user's that would clash."""
+    for name in RESERVED:
         generated.reserve(name)
     for name, text in _SIGNATURES.items():
         signature = ir.Type.parse(text)
@@ -48,13 +49,13 @@ def declare_runtime(generated: GeneratedModule) -> None:
 
 
 def call_runtime(name: str, state: Fields, *arguments: Pointer | Operand) -> list[ir.Value]:
-    """`state` is the session, or for `baton_refuel` a thread's record."""
+    """Emits a call. `state` is the session, or for `baton_refuel` a thread's record."""
     values = [(x if isinstance(x, Pointer) else number(x)).value for x in (state.start, *arguments)]
     return call_function(name, values, ir.Type.parse(_SIGNATURES[name]).results)
 
 
 def launch_inputs() -> list[ir.Type]:
-    """A launch's function takes its arguments, a range of jobs, and the thread's scratch memory."""
+    """The input types of a launch's function: its arguments, a range of jobs and its scratch."""
     return [pointer_type(), number_type(INT64), number_type(INT64), pointer_type()]
 
 

@@ -32,7 +32,7 @@ class Record(IntEnum):
 
 @dataclass(frozen=True)
 class Fields:
-    """A header, a record or a list of arguments."""
+    """Eight-byte fields in memory: a session's header, a thread's record or a list of arguments."""
 
     start: Pointer
 
@@ -47,6 +47,6 @@ class Fields:
         return self.start.load_pointer(field)
 
     def post(self, field: int, value: Operand) -> None:
-        """An atomic write, of what other threads read."""
+        """Emits an atomic store, for a field that other threads read."""
         order = {"ordering": integer_attribute(_IN_ORDER), "alignment": integer_attribute(8)}
         perform("llvm.store", number(value).value, self.start.slot(field).value, **order)

@@ -4,14 +4,13 @@ Each weight is used once, so memory is the limit. A core reads fastest from seve
 time, so a job takes several panels side by side, and leaves the prefetching to the processor.
 """
 
-from dataclasses import replace
 from functools import partial
 
-from baton.ir.index import clamp, is_open, proves, typical
+from baton.ir.index import is_open, proves, typical
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
 from baton.passes.codegen.cpu.panels import Panels
 from baton.passes.codegen.cpu.subnormals import may_flush
-from baton.passes.codegen.cpu.tiling import Tiling, opaque
+from baton.passes.codegen.cpu.tiling import Tiling, one_if_at_least, opaque
 from baton.passes.codegen.emit import Idx, Number, ceil_div, least, loop
 from baton.passes.codegen.kernels.axes import replaced
 from baton.passes.codegen.kernels.placement import Nest
@@ -34,15 +33,14 @@ def may_be_one_row(workspace: CpuWorkspace, panels: Panels) -> bool:
 def or_single_row(
     workspace: CpuWorkspace, nest: Nest, panels: Panels, launches: list[CpuLaunch]
 ) -> list[CpuLaunch]:
-    """A layer's `launches`, which give way to another in the runs that have just one row."""
+    """A layer's `launches`, and one that runs in their place if there is just one row."""
     rows = panels.product.row_count
-    has_more = opaque(clamp(rows - 1, 0, 1))
-    alone = _single_row(workspace, nest, panels, opaque(least(rows, 1) - has_more))
-    return [*(replace(each, jobs=each.jobs * has_more) for each in launches), alone]
+    has_more = one_if_at_least(rows, 2)
+    alone = _single_row(workspace, nest, panels).only_if(opaque(least(rows, 1) - has_more))
+    return [*(each.only_if(has_more) for each in launches), alone]
 
 
-def _single_row(workspace: CpuWorkspace, nest: Nest, panels: Panels, runs: Idx) -> CpuLaunch:
-    """`runs` is 1 if the result has one row, and otherwise 0."""
+def _single_row(workspace: CpuWorkspace, nest: Nest, panels: Panels) -> CpuLaunch:
     product, stage, lanes = panels.product, panels.product.stage, panels.lanes
     count, vectors = ceil_div(panels.breadth, panels.width), panels.width // lanes
     most = max(min(_MOST_STREAMS, count, workspace.target.vector_registers // 2 // vectors), 1)
@@ -80,4 +78,4 @@ def _single_row(workspace: CpuWorkspace, nest: Nest, panels: Panels, runs: Idx) 
                 thread.finish(nest, replaced(row, product.column, column + along), [total])
 
     work = typical(product.depth) * streams * vectors * 4
-    return CpuLaunch("single row", runs * ceil_div(count, streams), work, emit)
+    return CpuLaunch("single row", ceil_div(count, streams), work, emit)

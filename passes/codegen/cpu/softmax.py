@@ -26,13 +26,7 @@ from baton.passes.codegen.emit import (
     when,
 )
 from baton.passes.codegen.emit.numbers import FLOAT32
-from baton.passes.codegen.kernels.lanes import (
-    across_lanes,
-    extract,
-    insert,
-    lane_of,
-    shuffle,
-)
+from baton.passes.codegen.kernels.lanes import across_lanes, extract, insert, lane_of, shuffle
 from baton.passes.codegen.kernels.pointers import Pointer
 
 type Score = Callable[[Idx, Idx, Number], Number]
@@ -43,12 +37,14 @@ _ROWS_IN_TURN = 4
 
 
 def higher(peak: Number, score: Number) -> Number:
-    """One instruction. It passes over a score that is NaN, which reaches the sum anyway."""
+    """The maximum in one instruction. It ignores a `score` of NaN, which reaches the sum anyway."""
     return select(score > peak, score, peak)
 
 
 @dataclass(frozen=True)
 class RunningSoftmax:
+    """Emits the softmax's steps. With `zero_nans`, a row that would be NaN becomes zeros."""
+
     thread: CpuThread
     lanes: int
     zero_nans: bool
@@ -159,5 +155,5 @@ def _is_nan(x: Number) -> Number:
 
 
 def _origin(peak: Number) -> Number:
-    """What is taken off the scores. While all are masked, their weights must be 0, not NaN."""
+    """What is subtracted from the scores: the peak, or 0 while all are masked, to avoid NaN."""
     return select(compare("==", peak, -math.inf), 0, peak)

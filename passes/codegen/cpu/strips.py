@@ -15,6 +15,7 @@ from baton.ir.index import Size, ceil_div, is_open, least, symbols_of, typical
 from baton.passes.codegen.cpu.elementwise import has_narrow_rows
 from baton.passes.codegen.cpu.knobs import strip_knobs
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace
+from baton.passes.codegen.cpu.registers import usual_panel
 from baton.passes.codegen.cpu.tiling import Tiling
 from baton.passes.codegen.emit import Idx, bounds, delinearize, loop
 from baton.passes.codegen.emit.addressing import index_value
@@ -42,6 +43,8 @@ class StripsConfig:
 
 @dataclass(frozen=True)
 class Strips:
+    """Nests that run strip by strip, their shared axes, and how each of those is cut."""
+
     nests: Sequence[Nest]
     axes: Sequence[Axes]
     tilings: Sequence[Tiling]
@@ -62,7 +65,7 @@ def _extents(nest: Nest) -> list[Idx]:
 
 
 def _tiling(extent: Idx, size: int) -> Tiling:
-    """Where the last strip's size is open, all strips share its code, and theirs is open too."""
+    """Cuts an extent into strips. If the last one's size is open, all share its code."""
     if isinstance(extent % size, int):
         return Tiling.by_size(extent, size)
     return Tiling(((ceil_div(extent, size), Size("?", 1, size, hint=size).index),), extent)
@@ -106,7 +109,7 @@ def find_strips(
 
 
 def tuned_strips(workspace: CpuWorkspace, strips: Strips) -> Strips | None:
-    """The same nests in the strips that a tuner chose, if they have a product."""
+    """The strips that a tuner chose for the same nests, or None if it chose to have none."""
     if not any(nest.anchor and match_product(nest.anchor) for nest in strips.nests):
         return strips
     default = StripsConfig(_PRODUCT_ROWS)
@@ -137,7 +140,7 @@ def _sizes(
     for axis in reversed(axes):
         extent = int(min(bounds(_extents(nests[-1])[axis[nests[-1]]])[1], sys.maxsize))
         if any(axis[nest] in _vector_axes(nest, lanes) for nest in large):
-            size = lanes * (workspace.target.vector_registers // 8 if products else 4)
+            size = lanes * (usual_panel(workspace.target) if products else 4)
         elif any(axis[nest] in product.rows for nest, product in products.items()):
             size = max(wanted // rows, 1)
             size = extent if extent < 3 * size else size

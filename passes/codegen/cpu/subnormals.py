@@ -32,8 +32,7 @@ def may_flush_reads(workspace: CpuWorkspace, reads: list[Read]) -> bool:
 
 def are_only_moved(nest: Nest, reads: list[Read]) -> bool:
     """Whether these elements come from memory, so that reading them takes no arithmetic."""
-    loaded = {read.array for read in nest.reads}
-    stages = [read.array.producer for read in reads if read.array not in loaded]
+    stages = [read.array.producer for read in reads if not nest.loads(read.array)]
     return all(
         stage and (stage.is_move or isinstance(stage, Pad)) and are_only_moved(nest, stage.reads)
         for stage in stages

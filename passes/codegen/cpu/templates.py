@@ -93,6 +93,7 @@ def _fits_strips(methods: Methods, nest: Nest) -> bool:
 
 
 def _needs_in_memory(methods: Methods, stage: Generic) -> set[Array]:
+    """The arrays that the reduction's template must find in memory."""
     if not (product := _product(stage)):
         # With its padding stored, a convolution to one channel can load whole vectors anywhere.
         windowed = match_product(stage) if not is_empty(stage) else None
@@ -107,6 +108,7 @@ def _needs_in_memory(methods: Methods, stage: Generic) -> set[Array]:
 
 
 def _whole_launches(methods: Methods, nests: Sequence[Nest]) -> list[CpuLaunch]:
+    """The launches that run these nests one after another, without strips."""
     workspace, launches = methods.workspace, []
     for nest in nests:
         for output in nest.root.outputs:
@@ -125,6 +127,10 @@ def _whole_launches(methods: Methods, nests: Sequence[Nest]) -> list[CpuLaunch]:
 def _launches_for(
     methods: Methods, nest: Nest, extents: Sequence[Idx], is_private: bool
 ) -> list[CpuLaunch]:
+    """Chooses a nest's template, for the part of its result that has these `extents`.
+
+    If `is_private`, that part is a strip, and one thread runs all the launches.
+    """
     workspace = methods.workspace
     if not nest.anchor:
         if transpose := find_transpose(nest, extents):
@@ -136,15 +142,15 @@ def _launches_for(
         return block_matmul(workspace, nest, nest.anchor)
     product = _product(nest.anchor)
     if product and (convolution := methods.convolution(product)):
-        return Winograd(workspace, nest, convolution).launches
+        return Winograd(workspace, nest, convolution).launches()
     if product and (convolution := match_integer_winograd(workspace, product)):
-        return IntegerWinograd(workspace, nest, convolution).launches
+        return IntegerWinograd(workspace, nest, convolution).launches()
     if suits_rows(workspace, nest, extents) and not (product and _reuses_panels(product, extents)):
         return [along_rows(workspace, nest, extents)]
     if product and (grouping := match_grouping(workspace, product)):
         return IntegerMatmul(workspace, nest, product, extents, is_private, grouping).launches()
     if product and not is_private and (layer := methods.layer(product)):
-        return WinogradMatmul(workspace, nest, layer).launches
+        return WinogradMatmul(workspace, nest, layer).launches()
     if product:
         return Matmul(workspace, nest, product, extents, is_private).launches()
     return [sliding(workspace, nest, extents)]
@@ -153,7 +159,7 @@ def _launches_for(
 def _attention_launches(
     workspace: CpuWorkspace, nest: Nest, shape: AttentionShape
 ) -> list[CpuLaunch]:
-    """Those for few queries and those for many. Sizes decide at run time which have jobs."""
+    """The launches for few queries and those for many. Sizes decide which of them have jobs."""
     few = max(_FEW_ROWS // shape.group, 1)
     has_many = clamp(shape.queries - few, 0, 1)
     # Where few queries mean few keys, it is not worth compiling a second template.
@@ -164,9 +170,11 @@ def _attention_launches(
     launches = []
     if has_many != 1:
         decoding = DecodingAttention(workspace, nest, shape, few * shape.group)
-        launches += decoding.launches(opaque(1 - has_many))
+        has_few = opaque(1 - has_many)
+        launches += [each.only_if(has_few) for each in decoding.launches()]
     if has_many != 0:
-        launches.append(TiledAttention(workspace, nest, shape).launch(opaque(has_many)))
+        tiled, flag = TiledAttention(workspace, nest, shape), opaque(has_many)
+        launches.append(tiled.launch().only_if(flag))
     return launches
 
 

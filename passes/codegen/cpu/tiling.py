@@ -34,7 +34,7 @@ class Tiling:
 
     @staticmethod
     def by_size(extent: Idx, size: int) -> "Tiling":
-        """Whole tiles, and then what is left."""
+        """Cuts an extent into whole tiles of this size, and then one of what is left."""
         whole, rest = divmod(extent, size)
         if isinstance(rest, int):
             return Tiling.of((whole, size), (1, rest))
@@ -69,9 +69,9 @@ class Tiling:
         return Tiling.of((size - count * low, low + 1), (count * (low + 1) - size, low))
 
     def or_single(self) -> "Tiling":
-        """The same tiles of an open extent, but for one tile of size 1 if the extent is 1."""
+        """These tiles of an open extent, replaced by one tile of size 1 where the extent is 1."""
         assert self.end is not None
-        is_more = opaque(clamp(self.end - 1, 0, 1))
+        is_more = one_if_at_least(self.end, 2)
         runs = [(opaque(count * is_more), size) for count, size in self.runs]
         return Tiling((*runs, (opaque(least(self.end, 1) - is_more), 1)), self.end)
 
@@ -92,7 +92,7 @@ class Tiling:
         return opaque(start)
 
     def positions(self, start: Idx, size: Idx) -> list[Idx]:
-        """Those of a tile of a fixed size. Any that would lie past the end repeat the last."""
+        """The positions in a tile of a fixed size. Any past the end repeat the last one."""
         assert isinstance(size, int)
         if self.end is None or (self.end % size == 0 and len(self.runs) == 1):
             return [start + i for i in range(size)]
@@ -148,12 +148,17 @@ def opaque(formula: Idx, low: int = 0, most: float = math.inf) -> Idx:
     return Size("?", low, high, typical(formula), partial(index_value, formula)).index
 
 
+def one_if_at_least(count: Idx, limit: int) -> Idx:
+    """1 if `count >= limit`, and otherwise 0. As a factor of a loop's count, it skips the loop."""
+    return opaque(clamp(count - limit + 1, 0, 1))
+
+
 def _only_or(position: Idx, count: Idx) -> Idx:
     return 0 if bounds(count)[1] <= 1 else position
 
 
 def narrowed(position: Idx, count: Idx) -> Idx:
-    """`position`, where it is known to be in `range(count)`."""
+    """`position` with the range `0 <= position < count`, which the caller knows to hold."""
     if bounds(count)[1] <= 1 or not isinstance(position, Index):
         return _only_or(position, count)
     if proves(0, position) and proves(position + 1, count):

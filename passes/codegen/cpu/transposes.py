@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 from baton.ir.index import bounds, open_stride_along
 from baton.passes.codegen.cpu.launch import CpuLaunch, CpuThread, CpuWorkspace, shifted
@@ -15,7 +16,7 @@ from baton.passes.codegen.kernels.stages import Read
 from baton.passes.codegen.kernels.statements import Position
 
 SIDE = 8
-"""Of the squares that are transposed in registers."""
+"""The side of the squares that are transposed in registers."""
 
 # A job uses whole cache lines of both arrays, and writes long runs of few rows.
 _JOB_SHAPE = 32, 256
@@ -61,9 +62,11 @@ def transposing(
     heights, widths = map(Tiling.by_size, (extents[down], extents[across]), _JOB_SHAPE)
     outer = [1 if axis in (down, across) else extent for axis, extent in enumerate(extents)]
 
+    def moved(corner: Position, i: Idx, j: Idx) -> Position:
+        return replaced(replaced(corner, down, corner[down] + i), across, corner[across] + j)
+
     def tile(thread: CpuThread, corner: Position, height: Idx, width: Idx) -> None:
-        def at(i: Idx, j: Idx) -> Position:
-            return replaced(replaced(corner, down, corner[down] + i), across, corner[across] + j)
+        at = partial(moved, corner)
 
         def source(i: Idx, j: Idx) -> Position:
             return read.at(nest.root.bind(at(i, j))).index
@@ -85,13 +88,7 @@ def transposing(
             for left, columns in widths.at(block_column):
                 for i, height in Tiling.by_size(rows, side).each():
                     for j, width in Tiling.by_size(columns, side).each():
-                        corner = replaced(index, down, index[down] + top + i)
-                        tile(
-                            thread,
-                            replaced(corner, across, index[across] + left + j),
-                            height,
-                            width,
-                        )
+                        tile(thread, moved(index, top + i, left + j), height, width)
 
     jobs = math.prod(outer) * heights.count * widths.count
     return CpuLaunch("transpose", jobs, heights.largest * widths.largest / 2, emit)

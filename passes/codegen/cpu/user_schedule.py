@@ -76,7 +76,8 @@ _SIMPLER_TRANSFERS = (
     f"}} : {HANDLE}",
 )
 
-_LANES = "baton.lanes"
+# Marks a loop with the factor by which to unroll it, or with 0 if it is to stay.
+_UNROLL = "baton.unroll"
 
 _NEUTRAL = {"#vector.kind<maximumf>": -math.inf, "#vector.kind<minimumf>": math.inf}
 
@@ -171,8 +172,7 @@ def _explain(module: ir.Module, schedule: str, error: ValueError) -> str:
 
 
 def _named(root: ir.OpView | ir.Module, name: str) -> list[ir.Operation]:
-    found = (op.operation for op in native.find_ops(root.operation, name, []))
-    return [op for op in found if op.name == name]
+    return native.find_ops(root.operation, name, [], [name])
 
 
 def _has_more_sums_than_terms(reduction: ir.Operation) -> bool:
@@ -280,17 +280,17 @@ def _run_one_job(forall: ir.Operation, job: ir.Value) -> int:
 def _lower_transfers(module: ir.Module) -> None:
     """Lowers vector transfers, and unrolls the loops over lanes that strided ones become."""
     for loop in _named(module, "scf.for"):
-        loop.attributes[_LANES] = integer_attribute(0)
+        loop.attributes[_UNROLL] = integer_attribute(0)
     run_pipeline(module, "convert-vector-to-scf{full-unroll}")
     counts = set()
     for loop in _named(module, "scf.for"):
-        if _LANES not in loop.attributes:
-            loop.attributes[_LANES] = integer_attribute(
+        if _UNROLL not in loop.attributes:
+            loop.attributes[_UNROLL] = integer_attribute(
                 loop.operands[1].owner.attributes["value"].value
             )
-            counts.add(loop.attributes[_LANES].value)
+            counts.add(loop.attributes[_UNROLL].value)
     steps = (
-        f"%loops{n} = transform.structured.match attributes {{{_LANES} = {n}}} in %root "
+        f"%loops{n} = transform.structured.match attributes {{{_UNROLL} = {n}}} in %root "
         f": ({HANDLE}) -> {HANDLE}\ntransform.loop.unroll %loops{n} {{factor = {n}}} : {HANDLE}"
         for n in sorted(counts)
     )

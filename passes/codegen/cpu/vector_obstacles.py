@@ -48,7 +48,7 @@ def _in_the_maps(op: ir.OpView) -> Iterator[str]:
 
 
 def _in_the_sizes(op: ir.OpView, schedule: str) -> Iterator[str]:
-    """A mask takes a loop's size from an operand whose indices are all loops."""
+    """Obstacles among open sizes. A mask takes a loop's size from an operand indexed by loops."""
     unknown, measured = set[str](), set[str]()
     for operand, indexing in zip(op.operands, _maps(op), strict=True):
         for axis, index in enumerate(indexing.results):

@@ -80,6 +80,8 @@ def _position(formula: Idx) -> Idx:
 
 
 class _Sliding:
+    """The template. `axis` is that of the vectors, and a window moves along `row_axis`."""
+
     def __init__(
         self, workspace: CpuWorkspace, nest: Nest, stage: Generic, extents: Sequence[Idx]
     ) -> None:
@@ -135,6 +137,7 @@ class _Sliding:
         return axes[-1] if axes else None
 
     def _row_tiling(self, axis: int, room: int) -> Tiling | Shares:
+        """Cuts the row into tiles of at most `room` positions. Those at a border get own code."""
         symbol, extent = self.stage.symbols[axis], self.extents[axis]
         if not isinstance(extent, int):
             most = _OPEN_ROW_TILES * room
@@ -333,9 +336,7 @@ class _Sliding:
         shared = []
         for along, extent in self.borders:
             found = {
-                substitute(
-                    along, self.stage.bind(index) | dict(zip(self.stage.inner, tap, strict=True))
-                )
+                substitute(along, self.stage.bind_step(index, tap))
                 for index, _ in (points[0], points[-1])
                 for tap in (taps[0], taps[-1])
             }
@@ -349,6 +350,7 @@ class _Sliding:
         borders: Sequence[tuple[Idx, Idx]],
         steps: Callable[[], list[Number]],
     ) -> list[Number]:
+        """Emits `steps` in a branch for each of these borders, and in one for none of them."""
         if not borders:
             return steps()
         (index, extent), *others = borders

@@ -11,7 +11,6 @@ of a panel into its L1 cache, and passes its rows over that.
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -41,8 +40,10 @@ _JOBS_OF_A_THREAD, _FEWEST_BLOCK_TILES = 4, 6
 
 
 class WinogradMatmul:
+    """The template's config, constants, memory and launches."""
+
     def __init__(self, workspace: CpuWorkspace, nest: Nest, layer: Layer) -> None:
-        self.nest, self.layer, product = nest, layer, layer.product
+        self.workspace, self.nest, self.layer, product = workspace, nest, layer, layer.product
         self.config = config = layer.choose_config()
         self.panels = Panels(
             workspace, product, layer.weights, product.stage.shape, layer.width, is_private=False
@@ -55,7 +56,7 @@ class WinogradMatmul:
         self.blocks = Shares(self.tiles, self._count_blocks(workspace.threads.index), most)
 
         steps, columns = self.depth_blocks * config.block_depth, self.panel_count * layer.width
-        prepare = partial(self._prepare, workspace)
+        prepare = self._prepare
         step_scales = prepare(steps, FLOAT32, lambda scales: scales.steps)
         self.step_factors = prepare(steps, FLOAT32, lambda scales: inverse(scales.steps))
         self.column_scales = prepare(columns, FLOAT32, lambda scales: scales.columns)
@@ -78,12 +79,18 @@ class WinogradMatmul:
         self.weights, self.starts = scratch(config.block_depth), scratch(1)
         self.paired_sums, self.direct_sums = scratch(most * TILE_ROWS), scratch(most * TILE_ROWS)
         self.zeros = workspace.padding(TILE_ROWS * layer.width, 0, FLOAT32)
-        self.launches = self._launches()
-        if may_be_one_row(workspace, self.panels):
-            self.launches = or_few_rows(workspace, nest, self.panels, self.launches)
+
+    def launches(self) -> list[CpuLaunch]:
+        launches = self._paired_launches()
+        if may_be_one_row(self.workspace, self.panels):
+            return or_few_rows(self.workspace, self.nest, self.panels, launches)
+        return launches
 
     def _count_blocks(self, threads: Idx) -> Idx:
-        """Tall blocks scale the weights least often, but every thread must have its share."""
+        """How many blocks of rows to make: the fewest that give every thread its share.
+
+        Each block scales the weights again.
+        """
         fewest = ceil_div(self.tiles, self.config.block_tiles)
         if self.config.is_fused:
             wanted = (fewest + threads - 1) // threads * threads
@@ -91,13 +98,7 @@ class WinogradMatmul:
             wanted = ceil_div(_JOBS_OF_A_THREAD * (threads - 1), self.panel_count)
         return opaque(greatest(fewest, least(wanted, self.tiles // _FEWEST_BLOCK_TILES)))
 
-    def _prepare(
-        self,
-        workspace: CpuWorkspace,
-        size: int,
-        dtype: np.dtype,
-        pick: Callable[[Scales], np.ndarray],
-    ) -> Array:
+    def _prepare(self, size: int, dtype: np.dtype, pick: Callable[[Scales], np.ndarray]) -> Array:
         """A constant that comes from the weights' scales, and is filled up with zeros."""
 
         def compute(data: np.ndarray) -> np.ndarray:
@@ -106,10 +107,10 @@ class WinogradMatmul:
             values = pick(scales).astype(dtype)
             return np.pad(values, (0, size - len(values)))
 
-        layer = self.layer
-        return workspace.prepare((size,), dtype, layer.weights.array, compute, layer.product.stage)
+        source, stage = self.layer.weights.array, self.layer.product.stage
+        return self.workspace.prepare((size,), dtype, source, compute, stage)
 
-    def _launches(self) -> list[CpuLaunch]:
+    def _paired_launches(self) -> list[CpuLaunch]:
         layer, blocks, configs = self.layer, self.blocks, [self.config]
 
         def scale_rows(thread: CpuThread, first: Idx, count: Idx, slot: Idx) -> None:
@@ -165,10 +166,8 @@ class _Box:
 
     def emit(self) -> None:
         plan, thread, layer = self.plan, self.thread, self.plan.layer
-        panel, depth = (
-            plan.panels.start(thread, (), layer.index(0), self.column),
-            plan.config.block_depth,
-        )
+        panel = plan.panels.start(thread, (), layer.index(0), self.column)
+        depth = plan.config.block_depth
         with loop(plan.depth_blocks) as block:
             steps = least(layer.product.depth - block * depth, depth)
             rounds = opaque(ceil_div(steps, _ROUND), low=1)

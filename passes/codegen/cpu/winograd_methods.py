@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from baton.passes.codegen.emit import Number
+from baton.passes.codegen.kernels.polynomials import MultiplyAdd
 
 type Line = Sequence[Number]
-type MultiplyAdd = Callable[[Number, float, Number], Number]
 type Transform = Callable[[Line, MultiplyAdd], Line]
 
 
@@ -48,7 +48,10 @@ def _output_4(m: Line, mad: MultiplyAdd) -> Line:
 
 @dataclass(frozen=True)
 class Method:
-    """The filter is a polynomial, evaluated at `points` and at infinity, and then scaled."""
+    """One of Winograd's methods, which gives `size` outputs along an axis.
+
+    The filter is a polynomial, evaluated at `points` and at infinity, and then scaled.
+    """
 
     size: int
     points: Sequence[float]

@@ -1,4 +1,4 @@
-"""The left operand of Winograd's inner product: a scaled copy of each row, and what it needs after.
+"""The left operand of Winograd's inner product: a scaled copy of each row, and its corrections.
 
 A row's copy is about 1 in size. Its `scale` undoes that, and its `excess` is the sum of the
 products of its pairs, which the method adds to every column.
@@ -44,8 +44,9 @@ do not pile up in data that is all positive.
 # A row is multiplied directly unless its mean square is within this many powers of two from 1.
 _RANGE = 96
 
-# So is a row unless its elements over this fraction of its size outnumber a column's gaps by this
-# many. Otherwise their rounding errors could swamp a result that hardly depends on them.
+# An element is large if it is over `_LARGE` times the row's size. A row is also multiplied directly
+# unless it has `_MARGIN` more large elements than any column has gaps. Otherwise their rounding
+# errors could swamp a result that hardly depends on them.
 _LARGE, _MARGIN = 2.0**-4, 8
 
 _MANTISSA_BITS, _EXPONENT_BIAS = 23, 127
@@ -116,10 +117,8 @@ class ScaledRows:
         with loop(math.prod(taps)) as tap:
             for first, size in Tiling.by_size(channels, 2 * self._lanes).each():
                 along = first + thread.lane(size)
-                inner = dict(
-                    zip(product.stage.inner, (*delinearize(tap, taps), along), strict=True)
-                )
-                element = thread.read_widened(product.left.at(product.stage.bind(index) | inner))
+                values = product.stage.bind_step(index, (*delinearize(tap, taps), along))
+                element = thread.read_widened(product.left.at(values))
                 step = tap * channels + along
                 line.store(step, element * thread.pointers[self._step_scales].load(step))
 
@@ -159,9 +158,8 @@ class ScaledRows:
         large, *products = fold(
             self._pieces, [constant(0, INT32, lanes), *[zero] * len(firsts)], step
         )
-        return _total(Number.__add__, map(signed, firsts, products)), across_lanes(
-            Number.__add__, large
-        )
+        excess = _total(Number.__add__, map(signed, firsts, products))
+        return excess, across_lanes(Number.__add__, large)
 
     def _vectors(self, thread: CpuThread, piece: Idx) -> list[Idx]:
         return [along for along, _ in thread.vectors(piece * self._piece, self._piece, self._lanes)]

@@ -24,9 +24,10 @@ _PIECE_ELEMENTS = 1 << 15
 
 @dataclass(frozen=True)
 class Scales:
-    """Powers of two. Divided by its step's and its column's, a weight is about 1 in size.
+    """The scales of a matrix's steps and columns, which are powers of two.
 
-    A step or a column of zeros has a scale of 0. `gaps` is the most that any other column has.
+    Divided by both of its scales, a weight is about 1 in size. A step or a column of zeros has a
+    scale of 0. `gaps` is the most gaps that any other column has.
     """
 
     steps: np.ndarray
@@ -69,7 +70,7 @@ def inverse(values: np.ndarray) -> np.ndarray:
 
 
 def _power_of_two(values: np.ndarray) -> np.ndarray:
-    """The nearest one that is a normal float32, or 0 for 0."""
+    """The nearest power of two that is a normal float32, or 0 for 0."""
     smallest = np.finfo(np.float32).smallest_normal
     return np.exp2(np.log2(np.maximum(values, smallest)).round()) * (values != 0)
 

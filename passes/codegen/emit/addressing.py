@@ -7,7 +7,8 @@ from mlir import ir
 from baton.ir.index import Atom, Idx, Index, Operation, Size, Symbol, bounds, proves
 from baton.passes.codegen.emit.scope import create, remembered
 
-_SIGNED = "signed division"
+# The keys under which a block remembers how it is to divide.
+_SIGNED, _NARROW = "signed division", "narrow division"
 
 
 def as_index(value: ir.Value, low: float = -math.inf, high: float = math.inf) -> Index:
@@ -16,12 +17,18 @@ def as_index(value: ir.Value, low: float = -math.inf, high: float = math.inf) ->
 
 
 def as_size(value: ir.Value) -> Index:
-    """A value of the type `index` that is an extent."""
+    """Wraps an IR value of the type `index` as a size, which is an open extent."""
     return Size("?", emit=lambda: value).index
 
 
 def index_value(index: Idx) -> ir.Value:
+    """Emits the arithmetic for an index, or reuses what this scope has emitted for it."""
     return remembered(("index", index), lambda: _emit(index))
+
+
+def extent_value(tensor: ir.Value, axis: int) -> ir.Value:
+    """Emits a `tensor.dim`."""
+    return create("tensor.dim", ir.IndexType.get(), tensor, index_value(axis))
 
 
 def _emit(index: Idx) -> ir.Value:
@@ -67,14 +74,14 @@ def prefer_signed_division() -> None:
 
 def prefer_narrow_division() -> None:
     """In this block, divide in 32 bits where ranges allow. A GPU has no wider multiplier."""
-    remembered("narrow division", lambda: True)
+    remembered(_NARROW, lambda: True)
 
 
 def _is_narrow(left: Idx, right: Idx) -> bool:
     if isinstance(right, int) and right.bit_count() == 1:
         return False
     fits = max(bounds(left)[1], bounds(right)[1]) < 2**31
-    return fits and remembered("narrow division", lambda: False)
+    return fits and remembered(_NARROW, lambda: False)
 
 
 def _divide_narrowly(name: str, left: Idx, right: Idx) -> ir.Value:

@@ -71,7 +71,7 @@ def independent_loop(stop: Idx) -> Iterator[Idx]:
 
 
 def combine_terms(kind: str, stop: Idx, dtype: DTypeLike, term: Callable[[Idx], Number]) -> Number:
-    """The "add" or the "or" of integer terms, in a loop that may be vectorised."""
+    """Joins integer terms by `kind`, "add" or "or", in a loop that may be vectorised."""
     op, block, position = _for(0, stop, [start := number(0, dtype)])
     op.attributes[LANES] = ir.StringAttr.get(kind)
     with inside(block):
@@ -131,6 +131,7 @@ def repeat_while(
 
 @contextmanager
 def when(condition: Condition) -> Iterator[None]:
+    """`with when(c):` emits its body in an `scf.if`, or in line if `c` is the bool True."""
     if condition is True:
         yield
         return
@@ -143,7 +144,7 @@ def when(condition: Condition) -> Iterator[None]:
 def choose_all(
     condition: Condition, then: Callable[[], State], otherwise: Callable[[], State]
 ) -> list[Number]:
-    """The results of one of the two functions. Only that one runs."""
+    """Emits an `scf.if` that gives the results of `then` or of `otherwise`. Only one runs."""
     if not isinstance(condition, Number):
         return list(then() if condition else otherwise())
     # An op's result types are fixed when it is created, and only the branches can tell them.

@@ -239,6 +239,7 @@ def within(index: Idx, extent: Idx) -> Condition:
 
 
 def all_of(*conditions: Condition) -> Condition:
+    """The conjunction of the conditions. It is a Python bool if they decide it already."""
     if any(condition is False for condition in conditions):
         return False
     joint: Condition = True

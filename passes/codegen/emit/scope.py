@@ -26,7 +26,10 @@ def inside(block: ir.Block, *, isolated: bool = False) -> Iterator[None]:
 
 @contextmanager
 def before(op: ir.Operation, memory: dict[Hashable, Any] | None = None) -> Iterator[None]:
-    """Inserts ops in front of `op`. Only `memory` is remembered, since all else may come later."""
+    """Inserts ops in front of `op`. Of earlier values, only those in `memory` are reused.
+
+    Any other may be defined after `op`.
+    """
     token = _scopes.set(({} if memory is None else memory,))
     try:
         with ir.InsertionPoint(op):

@@ -48,6 +48,7 @@ class Arithmetic:
             self.fail(self.generated.error_code(message))
 
     def apply(self, statement: Apply, operands: Sequence[Number]) -> Number:
+        """Emits a statement's op on scalars or vectors."""
         name, first = statement.name, operands[0]
         if (
             carrier(statement.dtype) != statement.dtype
@@ -89,7 +90,7 @@ class Arithmetic:
 def call_by_lane(
     call: Callable[..., list[ir.Value]], name: str, operands: Sequence[Number]
 ) -> Number:
-    """An op of the math dialect, as calls of the function that C has for it."""
+    """Emits an op of the math dialect as a call of the C library's function for each lane."""
     dtype = operands[0].dtype
     function = name.removeprefix("math.") + "f" * (dtype == FLOAT32)
 

@@ -16,7 +16,11 @@ from baton.passes.linalg.attention import ATTENTION
 
 @dataclass(frozen=True)
 class Factor:
-    """The query, key or value: `original` as `product` reads it, and `read` as `Attention` does."""
+    """The query, the key or the value of an attention.
+
+    `original` is the read that the stage `product` makes. `read` is the same in terms of the
+    symbols of `Attention`.
+    """
 
     product: Generic
     original: Read
@@ -62,7 +66,7 @@ def _factor(product: Generic, read: Read, index: Position, step: Idx) -> Factor:
 
 
 def match_attention(stage: Stage, *, may_transpose: bool = False) -> Attention | None:
-    """What can take the place of `stage`, if that ends a lowering of attention in float32."""
+    """The `Attention` that can replace `stage`, if that ends a lowered attention in float32."""
     own = indices_of(stage.symbols)
     read = Read(stage.outputs[0], own)
     if may_transpose and isinstance(stage, Generic) and stage.is_move:
@@ -81,6 +85,7 @@ def _long_axes(index: Position, shape: Position) -> set[tuple[Idx, Idx]]:
 
 
 def _parts_of(means: Generic) -> list[Generic] | None:
+    """The marked stages of an attention, from the last to the first, or None if one is missing."""
     chain = [means]
     for role in ("mixed", "weights", "scores", "products"):
         if not (part := chain[-1].operand_with_role(role)):
@@ -92,7 +97,10 @@ def _parts_of(means: Generic) -> list[Generic] | None:
 
 
 def _query_and_key(products: Generic) -> list[Read]:
-    """The two reads, told apart by their axes. With one of each, either order is right."""
+    """The reads of the query and of the key, in that order, told apart by their axes.
+
+    Where there is just one query and one key, either order is right.
+    """
     query, key = products.symbols[2:]
     return sorted(
         products.reads,

@@ -12,6 +12,7 @@ type Axes = dict[Nest, int]  # one shared axis, as it is numbered in each nest
 
 
 def strides_along(reads: Sequence[Read], symbol: Symbol) -> list[int | None]:
+    """Each read's stride along `symbol`, in elements, or None where that is not a constant."""
     return [stride_along(read.offset, symbol) for read in reads]
 
 
@@ -59,6 +60,7 @@ def replaced(index: Sequence[Idx], axis: int, along: Idx) -> Position:
 
 
 def inner_reads(nest: Nest, anchor: Generic) -> list[Read]:
+    """The nest's reads that move along the anchor's reduction."""
     return [r for r in nest.reads if any(strides_along([r], s) != [0] for s in anchor.inner)]
 
 

@@ -14,7 +14,7 @@ from baton.passes.codegen.kernels.statements import Apply, Body, Load, Register
 from baton.passes.linalg.block_matmul import BITS
 
 WORD_BYTES = 4
-"""A lane holds this much of one column's codes."""
+"""How many bytes of one column's codes a vector's lane holds."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +26,10 @@ class Operand:
 
 
 class BlockProduct(WholeOp):
-    """A sum over blocks, and over the codes in each. `data` is read before any rounding."""
+    """All of `nn.block_dense` as one sum, over the blocks and over the codes in each.
+
+    `data` is the read of the data before any rounding.
+    """
 
     def __init__(self, last: Generic, weights: Generic, data: Read, parts: list[Operand]) -> None:
         super().__init__(last, last.extents)
@@ -39,7 +42,7 @@ class BlockProduct(WholeOp):
 
 
 def match_block_product(stage: Stage) -> BlockProduct | None:
-    """What can take the place of `stage`, if it is such a product of constants in whole words."""
+    """The `BlockProduct` that can replace `stage`, if its weights are constants in whole words."""
     if not isinstance(stage, Generic) or BITS not in stage.marks or is_empty(stage):
         return None
     if stage.outputs[0].dtype != FLOAT32 or stage.extents[-1] % BLOCK_MULTIPLE != 0:
@@ -55,7 +58,7 @@ def match_block_product(stage: Stage) -> BlockProduct | None:
 
 
 def _parts_of(weights: Generic) -> list[Operand] | None:
-    """The three of `(code - zero_point) * scale`, if each is a constant of its own."""
+    """The operands of `(code - zero_point) * scale`, if they are three different constants."""
     body = weights.body
     match body.statement_of(body.results[0]):
         case Apply(name="arith.mulf", operands=(difference, scale)):

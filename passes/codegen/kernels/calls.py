@@ -56,6 +56,8 @@ class Prepared:
 
 @dataclass
 class Preparations:
+    """The constants that a kernel's templates ask to have computed at compile time."""
+
     kernel: Kernel
     prepared: dict[Array, Prepared] = field(default_factory=dict, kw_only=True)
 
@@ -68,6 +70,7 @@ class Preparations:
         reader: Stage | None = None,
         is_spare: bool = False,
     ) -> Array:
+        """A new constant array, whose data is `compute(source's data)`. See `Prepared`."""
         array = Array(shape, dtype, is_constant=True)
         self.prepared[array] = Prepared(source, compute, reader, is_spare)
         return array
@@ -130,6 +133,7 @@ class Signature:
                 yield output, source, source.size * source.dtype.itemsize
 
     def costs(self) -> dict[str, int]:
+        """The kernel's counts of operations and of bytes accessed, for a profile."""
         spares = {array for array, each in self.prepared.items() if each.is_spare}
         arrays = [each for each in self.slots if isinstance(each, Array) and each not in spares]
         touched = {each: self._elements_touched(each) * each.dtype.itemsize for each in arrays}
@@ -170,6 +174,8 @@ def operations_of(stage: Stage) -> int:
 
 @dataclass(frozen=True)
 class CalledKernel:
+    """An outlined kernel's function, and all the calls of it."""
+
     name: str
     function: func.FuncOp
     calls: Sequence[ir.Operation]
@@ -225,8 +231,7 @@ def _update_calls(rewriter: Rewriter, signature: Signature, calls: Sequence[ir.O
 def called_kernels(rewriter: Rewriter) -> Iterator[CalledKernel]:
     kernels_from_scf(rewriter)
     calls = defaultdict(list)
-    for call in native.find_ops(rewriter.root, "func.call", []):
-        if call.operation.name == "func.call":
-            calls[call.attributes["callee"].value].append(call.operation)
+    for call in native.find_ops(rewriter.root, "func.", [], ["func.call"]):
+        calls[call.attributes["callee"].value].append(call.operation)
     for name, function in kernel_functions(rewriter.root).items():
         yield CalledKernel(name, function, calls[name])

@@ -19,10 +19,11 @@ from baton.tuning.space import ConfigSpace, Workload
 
 @dataclass(frozen=True)
 class Tunable:
-    """`problem` identifies the work, whatever is fused to it. `knobs` has the other values that
-    each field of the config may take, and any mix of them must give the right answer.
+    """A template's tuning problem.
 
-    The knobs in `counts` also accept any other positive number that a log may hold.
+    `problem` identifies the work, whatever is fused to it. `knobs` has the other values that each
+    field of the config may take, and any mix of them must give the right answer. The knobs in
+    `counts` also accept any other positive number that a log may hold.
     """
 
     name: str
@@ -33,7 +34,10 @@ class Tunable:
 
 @dataclass(frozen=True)
 class Choice:
-    """Point 0 of the space is the cost model's. `index` is the tuned one, if there is one."""
+    """The config that a template took for a workload.
+
+    Point 0 of `space` is the cost model's config. `index` is the tuned point, if there is one.
+    """
 
     workload: Workload
     space: ConfigSpace
@@ -113,9 +117,11 @@ def _plain(value: Any) -> Any:
 
 
 def describe_stage(stage: Generic, extents: Sequence[Any]) -> tuple[Any, ...]:
-    """Its operands, which of them are constant, the box of its result, and its inner loops.
+    """What identifies a stage in a tuning log.
 
-    An open extent counts as its hint, so a config that was tuned at that size serves for it.
+    That is its operands, which of them are constant, the `extents` of the part of its result, and
+    its inner loops. An open extent counts as its hint, so a config that was tuned at that size
+    serves for it.
     """
     arrays = [read.array for read in stage.reads]
     return (

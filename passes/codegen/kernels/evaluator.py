@@ -48,6 +48,8 @@ from baton.passes.codegen.kernels.statements import Body, Position, Register
 
 
 class Storage(Protocol):
+    """Where an array's elements are kept, such as memory."""
+
     def load(self, index: Position) -> Number: ...
 
     def store(self, index: Position, element: Number) -> None: ...
@@ -169,7 +171,7 @@ class Evaluator:
 
         `loaded` gives the values of reads that the caller has already made.
         """
-        indices = stage.bind(index) | dict(zip(stage.inner, inner, strict=True))
+        indices = stage.bind_step(index, inner)
         frame = _Frame(dict(self.numbers), indices, lane_of(*index, *inner), loaded)
         return self._run(stage.body, frame, state)
 
@@ -331,7 +333,7 @@ class Evaluator:
     def _vector_loop(
         self, statement: statements.For, frame: _Frame, start: Idx, stop: Idx, state: list[Number]
     ) -> tuple[Idx, list[Number]]:
-        """Runs what it can of a loop as vectors. Gives where the rest starts, and its state."""
+        """Emits a loop's whole vectors. Returns the first iteration that is left, and the state."""
         most = bounds(stop - start)[1]
         lane = Lane(int(min(self._loop_lanes, most)))
         if lane.count < 2:

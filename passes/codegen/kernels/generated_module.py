@@ -24,6 +24,8 @@ NO_MEMORY = "there is no memory for a tensor whose size depends on the data"
 
 
 class GeneratedModule:
+    """Adds functions and error messages to the module that a back end is generating."""
+
     def __init__(self, module: ir.Operation) -> None:
         self.module = module
         found = [each.opview for each in native.find_ops(module, "func.func", ["func.func"])]
@@ -40,13 +42,14 @@ class GeneratedModule:
         )
 
     def error_code(self, message: str) -> int:
+        """The code by which a run reports `message`. A new message is added to the module."""
         if message not in self.errors:
             messages = [ir.StringAttr.get(each) for each in (*self.errors, message)]
             self.module.attributes[ERRORS] = ir.ArrayAttr.get(messages)
         return self.errors.index(message) + 1
 
     def reserve(self, name: str) -> None:
-        """A user's function of this name, such as @free, becomes @free_."""
+        """Frees a symbol's name: a user's function of that name, such as @free, becomes @free_."""
         if name in self._programs:
             rename_function(self.module, self._programs.pop(name), name + "_")
             self._programs = {each.name.value: each for each in self._programs.values()}

@@ -11,8 +11,12 @@ _INFINITY = 0x7F800000
 
 
 def widen(bits: Number, dtype: np.dtype, has_instruction: bool) -> Number:
+    """The bits of a half float of `dtype`, as float32. A float32 is returned as it is.
+
+    That is for templates that widen an operand ahead of its use.
+    """
     if bits.dtype == FLOAT32:
-        return bits  # A template has widened it ahead of its use.
+        return bits
     if dtype == _FLOAT16 and has_instruction:
         return bits.bitcast(dtype).astype(FLOAT32)
     wide = bits.bitcast(_HALF_BITS).astype(_BITS)
@@ -25,6 +29,7 @@ def widen(bits: Number, dtype: np.dtype, has_instruction: bool) -> Number:
 
 
 def narrow(x: Number, dtype: np.dtype, has_instruction: bool) -> Number:
+    """A float32 as the bits of a half float of `dtype`."""
     if dtype == _FLOAT16 and has_instruction:
         return x.astype(dtype).bitcast(np.int16)
     bits, is_nan = x.bitcast(_BITS), compare("!=", x, x)

@@ -59,7 +59,10 @@ class CallSizes:
         return sorted(found, key=lambda symbol: symbol.order)
 
     def _parts(self) -> list[tuple[Idx, Symbol, int, int]]:
-        """Each part that might be a size `s`, with a symbol that is then `scale * s - offset`."""
+        """The parts of the formulas that might become sizes, as (part, symbol, scale, offset).
+
+        If the part becomes the size `s`, then `symbol` is replaced by `scale * s - offset`.
+        """
         terms = (terms_of(formula) for formula in itertools.chain(*self._formulas))
         parts: dict[tuple[Idx, Symbol, int, int], None] = {}
         for factors in (atom.factors for each in terms for atom, _ in each):
@@ -87,7 +90,7 @@ class CallSizes:
         return True
 
     def describe(self) -> Record | None:
-        """What the kernel is to have as `KERNEL_SIZES`, if it has any sizes."""
+        """The kernel's `KERNEL_SIZES` record, or None if it has no sizes."""
         if not (symbols := self._symbols()):
             return None
         renamed: dict[Symbol, Idx] = {
@@ -108,7 +111,7 @@ class CallSizes:
 
 
 class KernelSizes:
-    """What `CallSizes.describe` has given. A kernel without it has no sizes and no formulas."""
+    """Reads a kernel's `KERNEL_SIZES` record. Without one, it has no sizes and no formulas."""
 
     def __init__(self, kernel: func.FuncOp) -> None:
         record = get_record(kernel, KERNEL_SIZES) or {"sizes": [], "formulas": []}
@@ -122,7 +125,7 @@ class KernelSizes:
         self._formulas = record["formulas"]
 
     def formulas(self, argument: int) -> Extents | None:
-        """The shape of a tensor, or the value of an index."""
+        """The formulas of an argument: a tensor's shape, or an index's value."""
         if not 0 <= (position := argument - len(self.sizes)) < len(self._formulas):
             return None
         return read_formulas(self._formulas[position], {x.name: x.index for x in self.sizes})

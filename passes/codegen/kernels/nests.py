@@ -20,12 +20,12 @@ def _extents(stage: Stage) -> list[Idx]:
 
 
 def is_regular(stage: Stage) -> bool:
-    """Whether all its loops have extents that are fixed, and not zero."""
+    """Whether all the stage's loops and operands have extents that are fixed, and not zero."""
     return all(isinstance(extent, int) and extent > 0 for extent in _extents(stage))
 
 
 def is_empty(stage: Stage) -> bool:
-    """Whether one of its loops, or one of its operands, is empty at every size."""
+    """Whether one of the stage's loops, or one of its operands, is empty at every size."""
     return any(bounds(extent)[1] <= 0 for extent in _extents(stage))
 
 
@@ -50,12 +50,17 @@ def lanes_for(count: Idx) -> int:
 
 
 class NestEvaluator(Evaluator):
+    """An evaluator that also makes vector indices, and starts and finishes a nest's elements."""
+
     def __init__(self, machine: Machine) -> None:
         super().__init__(machine)
         self._lanes: dict[Idx, Idx] = {1: 0}
 
     def lane(self, count: Idx) -> Idx:
-        """Added to an index, this makes it `count` neighbouring ones. An open count is not 0."""
+        """The term that turns an index into a vector of `count` neighbouring ones.
+
+        An open count must not be 0.
+        """
         if count not in self._lanes:
             lanes = lanes_for(count)
             limit = count if isinstance(count, Index) else None

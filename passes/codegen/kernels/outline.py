@@ -77,7 +77,7 @@ class _Outliner:
         self._start.erase()
 
     def _size(self, formula: Idx, shapes: Shapes) -> ir.Value:
-        """One that follows from the inputs' extents is worked out once, at the function's start."""
+        """Emits a size. If the inputs' extents decide it, that is once, at the function's start."""
         if not shapes.sizes.is_measured(formula):
             return index_value(formula)
         with before(self._start, self._measured):

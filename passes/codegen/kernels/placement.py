@@ -50,7 +50,22 @@ class Nest:
         return (self.anchor or self.root).shape
 
     def root_index(self, index: Position) -> Position:
+        """Converts an index of the parallel loops to one of the root's output."""
         return _reshaped(index, self.shape, self.root.shape)
+
+    def loads(self, array: Array) -> bool:
+        """Whether the nest reads `array` from memory, and does not compute it."""
+        return any(read.array is array for read in self.reads)
+
+    def stages(self) -> list[Stage]:
+        """The root, and the stages that are computed inside it."""
+        found, pending = {self.root: None}, [self.root]
+        while pending:
+            for array in (read.array for read in pending.pop().reads):
+                if (stage := array.producer) and stage not in found and not self.loads(array):
+                    found[stage] = None
+                    pending.append(stage)
+        return list(found)
 
 
 @dataclass(frozen=True)
@@ -66,6 +81,8 @@ class Launch:
 
 @dataclass(frozen=True)
 class _Use:
+    """A read of an array by a nest, through a chain of `depth` stages that are computed in it."""
+
     nest: Nest
     read: Read
     is_in_anchor: bool
@@ -78,7 +95,10 @@ class _Use:
 
 
 def _most(extent: Idx) -> float:
-    """A count for deciding what is worth storing. Sizes of 1 would hide how often work repeats."""
+    """A typical count of iterations, in which each open size is at least `_REPEATS`.
+
+    A size of 1 would hide how often work repeats.
+    """
     return typical(extent, at_least=_REPEATS)
 
 
@@ -149,6 +169,7 @@ def place(kernel: Kernel, must_store: Callable[[Generic], set[Array]]) -> list[N
 
 
 def _can_inline(stage: Stage, uses: list[_Use]) -> bool:
+    """Whether to compute the stage where it is read, and not store it."""
     if len(stage.outputs) > 1 or len(uses) > _MOST_READS:
         return False
     if max(use.depth for use in uses) > _LONGEST_CHAIN:
@@ -199,6 +220,7 @@ def _is_across(use: _Use) -> bool:
 
 
 def _is_epilogue(use: _Use) -> bool:
+    """Whether the nest reads a reduction's result in order, and so can be its epilogue."""
     root = use.nest.root
     if use.nest.anchor or not use.read.is_certain or root.outputs[0].size != use.read.array.size:
         return False

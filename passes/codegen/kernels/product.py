@@ -9,16 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.index import (
-    Counter,
-    Idx,
-    Operation,
-    Symbol,
-    offset_of,
-    symbols_of,
-    terms_of,
-    typical,
-)
+from baton.ir.index import Counter, Idx, Operation, Symbol, offset_of, symbols_of, terms_of, typical
 from baton.passes.codegen.kernels.axes import last_long_axis
 from baton.passes.codegen.kernels.placement import through_moves
 from baton.passes.codegen.kernels.stages import Generic, Pad, Read
@@ -43,7 +34,7 @@ class Product:
 
     @property
     def depths(self) -> list[Any]:
-        """Numbers, unless the stage has open extents."""
+        """The extents of the reduction's loops. They are ints unless they are open."""
         return list(self.stage.extents)
 
     @property
@@ -76,6 +67,7 @@ class Product:
 
 
 def match_product(stage: Generic) -> Product | None:
+    """The stage as a `Product`, or None if it is not a sum of products of two reads."""
     last = stage.combiner
     is_plain = all(isinstance(each, Load | Apply | Constant) for each in stage.body.statements)
     if not last or not is_plain or len(stage.reads) != 2 or not stage.shape:

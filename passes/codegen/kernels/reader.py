@@ -14,6 +14,7 @@ from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, dtype_of, shape_of, users
 from baton.ir.dialect.types import element_dtype
 from baton.ir.index import Idx, Size, Symbol, bounds
+from baton.ir.native import native
 from baton.passes.codegen.emit.control import LANES
 from baton.passes.codegen.emit.numbers import INT64
 from baton.passes.codegen.kernels import statements
@@ -68,10 +69,6 @@ def _refusal(reason: str) -> UnsupportedError:
     return UnsupportedError(f"{reason}; {UPSTREAM_ADVICE}")
 
 
-def _ops(block: ir.Block) -> list[ir.Operation]:
-    return [op.operation for op in block]
-
-
 class _Reader:
     def __init__(self) -> None:
         self.kernel = Kernel()
@@ -112,7 +109,7 @@ class _Reader:
         return self._define(value), element_dtype(value.type)
 
     def _read_stages(self, block: ir.Block) -> list[Array]:
-        *body, terminator = _ops(block)
+        *body, terminator = native.ops_of(block)
         for op in body:
             if op.name == "baton.kernel":
                 outputs = self._read_stages(op.regions[0].blocks[0])
@@ -136,13 +133,10 @@ class _Reader:
                     shape = tuple(map(self._index, op.operands[1].owner.operands))
                 return Reshape(self.arrays[op.operands[0]], shape)
             case "tensor.pad":
-                source, lows, highs = (
-                    self.arrays[op.operands[0]],
-                    op.opview.static_low,
-                    op.opview.static_high,
-                )
+                source = self.arrays[op.operands[0]]
+                lows, highs = op.opview.static_low, op.opview.static_high
                 shape = tuple(map(sum, zip(source.shape, lows, highs, strict=True)))
-                value = _literal(_ops(op.regions[0].blocks[0])[-1].operands[0])
+                value = _literal(native.ops_of(op.regions[0].blocks[0])[-1].operands[0])
                 return Pad(source, shape, list(lows), value)
             case "tensor.empty":
                 self.arrays[op.result] = Array(self._allocated_shape(op), dtype_of(op.result))
@@ -179,7 +173,7 @@ class _Reader:
         arguments = list(block.arguments)
         body = Body(tuple(map(self._define, arguments[count:])) if inner else ())
         for argument, array, map_ in zip(arguments[:count], arrays, maps, strict=False):
-            if any(True for _ in argument.uses):
+            if native.is_used(argument):
                 index = tuple(map(self._affine, map_.results))
                 body.statements.append(statements.Load(self._define(argument), array, index))
         stage.set_body(self._read_statements(block, body))
@@ -204,7 +198,7 @@ class _Reader:
 
     def _read_procedure(self, op: ir.Operation) -> Procedure:
         stage, body = Procedure(), Body()
-        for inner in _ops(op.regions[0].blocks[0]):
+        for inner in native.ops_of(op.regions[0].blocks[0]):
             if inner.name == "memref.alloc":
                 dtype = element_dtype(inner.result.type.element_type)
                 stage.outputs.append(Array(self._allocated_shape(inner), dtype, stage))
@@ -249,7 +243,7 @@ class _Reader:
         return result
 
     def _read_statements(self, block: ir.Block, body: Body) -> Body:
-        *ops, terminator = _ops(block)
+        *ops, terminator = native.ops_of(block)
         for op in ops:
             self._read_statement(op, body)
         body.results = tuple(self._register(value, body) for value in terminator.operands)

@@ -4,10 +4,10 @@ A size is an open extent of an input, or else a value that cannot be seen throug
 that a kernel has made, or an extent of a loop's state.
 """
 
-import functools
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import Any
 
 from mlir import ir
@@ -16,8 +16,7 @@ from baton.ir.dialect import DYNAMIC, shape_of
 from baton.ir.index import Idx, Size, greatest, least, symbols_of
 from baton.ir.native import native
 from baton.ir.sizes import Extents, Sizes
-from baton.passes.codegen.emit.addressing import index_value
-from baton.passes.codegen.emit.scope import create
+from baton.passes.codegen.emit.addressing import extent_value
 from baton.passes.linalg.kernels import KERNEL
 from baton.passes.linalg.procedure import PROCEDURE
 
@@ -53,19 +52,19 @@ def result_extents(call: ir.Operation, first: int = 0) -> list[ir.Value]:
 
 
 class Shapes:
-    """`sizes` are those of the function whose entry block is `body`."""
+    """The formulas of a function's shapes and indices. `body` is its entry block."""
 
     def __init__(self, body: ir.Block, sizes: Sizes | None) -> None:
         self.sizes = sizes or Sizes([])
         self._indices: dict[ir.Value, Idx] = {}
         self._shapes: dict[ir.Value, Extents] = {}
         # Each call's sizes are worked out by ops of their own, which mostly repeat.
-        self._calculate = functools.cache(lambda name, a, b: INDEX_ARITHMETIC[name](a, b))
+        self._calculate = cache(lambda name, a, b: INDEX_ARITHMETIC[name](a, b))
         for argument, declared in zip(body.arguments, self.sizes.inputs, strict=False):
             self._shapes[argument] = self.sizes.read(declared)
             for axis, name in enumerate(declared):
                 if isinstance(name, str) and not self.sizes.symbols[name].emit:
-                    self.sizes.symbols[name].emit = _measuring(argument, axis)
+                    self.sizes.symbols[name].emit = partial(extent_value, argument, axis)
         # In order, so that no query has to recurse along a long chain of ops.
         for op in body:
             for result in filter(is_tensor, op.results):
@@ -90,7 +89,7 @@ class Shapes:
         return self._indices[value]
 
     def depends_on_data(self, value: ir.Value) -> bool:
-        """Whether it is a tensor whose shape does not follow from those of the inputs."""
+        """Whether `value` is a tensor whose shape does not follow from the inputs' shapes."""
         return is_tensor(value) and not all(map(self.sizes.is_measured, self.of(value)))
 
     def _read_index(self, value: ir.Value) -> Idx:
@@ -139,13 +138,9 @@ class Shapes:
         return [self.index(next(remaining)) if n == DYNAMIC else n for n in shape_of(tensor)]
 
 
-def _measuring(tensor: ir.Value, axis: int) -> Callable[[], ir.Value]:
-    return lambda: create("tensor.dim", ir.IndexType.get(), tensor, index_value(axis))
-
-
 def _extent(formula: Idx | None, tensor: ir.Value, axis: int) -> Idx:
     if formula is None:
-        return Size("?", emit=_measuring(tensor, axis)).index
+        return Size("?", emit=partial(extent_value, tensor, axis)).index
     # A value that is used as an extent is not negative.
     for size in symbols_of(formula):
         if size.index == formula:

@@ -40,7 +40,7 @@ class Array:
 
     @property
     def typical_bytes(self) -> int:
-        """Its size, with any open extent at its hint."""
+        """The array's size in bytes, with any open extent at its hint."""
         return typical(self.size) * self.dtype.itemsize
 
 
@@ -86,6 +86,7 @@ class Stage:
         return False
 
     def bind(self, index: Sequence[Idx]) -> dict[Symbol, Idx]:
+        """The values of the stage's symbols for the element at `index`."""
         return dict(zip(self.symbols, index, strict=True))
 
     def _give(self, shape: Position, dtypes: Sequence[np.dtype]) -> None:
@@ -159,6 +160,10 @@ class Generic(Stage):
         stage = Generic(source.shape, [source.dtype])
         stage.set_body(Body((), [Load(0, source, indices_of(stage.symbols))], (0,)))
         return stage
+
+    def bind_step(self, index: Sequence[Idx], inner: Sequence[Idx]) -> dict[Symbol, Idx]:
+        """The symbols' values in the step `inner` of the reduction for the element at `index`."""
+        return self.bind(index) | dict(zip(self.inner, inner, strict=True))
 
     def set_body(self, body: Body) -> None:
         self.body, self.reads = _without_round_trip(body), _reads_of(body)
@@ -256,7 +261,11 @@ class Kernel:
     """Whether a size counts the places of a strided window, as on an image, and so is seldom 1."""
 
     def gather_ops(self, match: Callable[[Stage], WholeOp | None]) -> None:
-        """Puts each op that `match` finds behind its last stage. The op's stages are then dead."""
+        """Replaces the stages of each op that `match` finds by one `WholeOp`.
+
+        It is inserted after the op's last stage and takes over its output, so the old stages are
+        dead.
+        """
         for stage in reversed(self.stages[:]):
             if not isinstance(stage, Procedure) and (whole := match(stage)):
                 self.stages.insert(self.stages.index(stage) + 1, whole)

@@ -101,6 +101,7 @@ def _by_slots(lifetimes: Mapping[Hashable, _Lifetime]) -> Arena:
 
 
 def _first_fit(lifetimes: Mapping[Hashable, Any]) -> Arena:
+    """A layout for fixed sizes: each tensor gets the lowest gap that it fits."""
     offsets: dict[Hashable, int] = {}
     live: list[tuple[int, int, int]] = []  # start, end and last use, by start
     size = 0
@@ -118,6 +119,8 @@ def _first_fit(lifetimes: Mapping[Hashable, Any]) -> Arena:
 
 
 class _Lifetimes:
+    """Finds the size and the first and last use of everything that lies in the arena."""
+
     def __init__(
         self,
         shapes: Shapes,
@@ -131,7 +134,7 @@ class _Lifetimes:
         self.time = 0
 
     def walk(self, block: ir.Block) -> set[ir.Value]:
-        """Gives the tensors that the block uses."""
+        """Notes the lifetimes in a block, and returns the tensors that it uses."""
         used: set[ir.Value] = set()
         for op in (each.operation for each in block):
             self.time += 1

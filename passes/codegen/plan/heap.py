@@ -18,14 +18,14 @@ from baton.passes.codegen.plan.hosts import VIEWS
 
 
 class Holders:
-    """`is_on_heap` says whether a value is a tensor whose size depends on data."""
+    """Finds holders. `is_on_heap` says whether a value is a tensor whose size depends on data."""
 
     def __init__(self, is_on_heap: Callable[[ir.Value], bool]) -> None:
         self._is_on_heap = is_on_heap
 
     def of(self, value: ir.Value) -> ir.Value | None:
         """The tensor whose reference keeps `value` alive, if that lies on the heap."""
-        # Such a view of a tensor in the arena is a copy, since it may outlive that tensor's place.
+        # A view that is on the heap while its source is in the arena is a copy, and so a holder.
         while (view := defining_op(value, *VIEWS)) and (
             self._is_on_heap(view.operands[0]) or not self._is_on_heap(value)
         ):

@@ -1,4 +1,7 @@
-"""Finds the tensors that a plan would only copy to another place, and that can be made there."""
+"""Finds the tensors that a plan would only copy to another tensor, their *host*.
+
+Such a tensor is computed in its host's memory, which saves the copy.
+"""
 
 from collections.abc import Callable, Iterator
 
@@ -20,9 +23,10 @@ type Hosts = dict[ir.Value, ir.Value]
 def find_hosts(
     body: ir.Block, shapes: Shapes, overwritable: Callable[[ir.Operation], int | None]
 ) -> Hosts:
-    """For each such tensor, the one whose place it has, and which has a place of its own.
+    """The host of each tensor that has one. A host has no host itself.
 
-    They are what a branch yields, what a loop starts from, and what a kernel updates in place.
+    The tensors are what a branch yields, what a loop starts from, and what a kernel updates in
+    place.
     """
 
     def is_fixed(value: ir.Value) -> bool:
@@ -30,7 +34,7 @@ def find_hosts(
         return is_static and not shapes.depends_on_data(value)
 
     def copies(op: ir.Operation) -> Iterator[tuple[ir.Value, ir.Value, ir.Operation]]:
-        """Each with its source, its destination and the op that takes the source."""
+        """The op's copies, each as its source, its destination and the op that takes it."""
         if op.name == "scf.while":
             yield from ((*pair, op) for pair in zip(op.operands, op.results, strict=True))
         elif op.name == "scf.yield" and op.parent.name == "scf.if":
@@ -53,7 +57,7 @@ def find_hosts(
 
 
 def _made_for(value: ir.Value, taker: ir.Operation) -> ir.Value | None:
-    """The tensor that `value` is or views, if it is made beside `taker` and for that alone."""
+    """The tensor that `value` is or views, if it is made in `taker`'s block and only for it."""
     maker = defining_op(value, *MAKERS, *VIEWS)
     if not maker or len(users(value)) != 1 or block_of(maker) != block_of(taker):
         return None

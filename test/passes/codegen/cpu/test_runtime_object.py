@@ -26,7 +26,7 @@ func.func @square(%x: tensor<64xf32>) -> tensor<64xf32> {
 def test_the_compiler_knows_each_of_its_symbols(architecture):
     path = prebuilt_object("runtime", Target.parse(f"llvm -mtriple={architecture}-linux-gnu"))
     names = subprocess.check_output(["llvm-nm", "--extern-only", "-j", path], text=True).split()
-    assert set(names) == {*services.ENTRY_POINTS, *services.LIBC_IMPORTS, *services._SIGNATURES}
+    assert set(names) == {*services.RESERVED, *services._SIGNATURES}
 
 
 def test_the_output_of_stock_tools_links_with_it_and_runs():
