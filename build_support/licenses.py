@@ -40,7 +40,7 @@ def write_licenses(prefix: Path, files: set[str], folder: Path) -> None:
 
 
 def _texts(prefix: Path, package: Package) -> list[Path]:
-    """Most are not installed, and stay in the cache of packages."""
+    """A package's licence files. Most are not installed, and stay in the cache of packages."""
     cached = Path(package["extracted_package_dir"], "info/licenses")
     texts = [path for path in cached.rglob("*") if path.is_file()]
     texts += [prefix / name for name in package["files"] if name.startswith("share/licenses/")]

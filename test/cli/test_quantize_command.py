@@ -14,6 +14,7 @@ from baton.ir.dialect import dtype_of, ops, producer
 from baton.ir.interpreter import interpret
 from baton.ir.module import write_module
 from baton.runtime import TensorInfo, load
+from baton.runtime.random_keys import KEY
 from baton.tools.quantize.histogram import Histogram
 from baton.tools.quantize.samples import Samples
 from support.cached_decoders import decoder as plain_decoder
@@ -116,6 +117,13 @@ def samples(tmp_path, declared, **arrays):
     np.savez_compressed(tmp_path / "data.npz", **arrays)
     inputs = [TensorInfo(name, np.dtype("float32"), declared) for name in arrays]
     return Samples(tmp_path / "data.npz", inputs, {})
+
+
+def test_every_batch_has_the_same_key_for_random_ops(tmp_path):
+    np.savez(tmp_path / "data.npz", x=np.ones((2, 3), np.float32))
+    inputs = [TensorInfo("x", np.dtype("float32"), (1, 3)), KEY]
+    batches = Samples(tmp_path / "data.npz", inputs, {})
+    assert [batch[KEY.name].tolist() for batch in batches] == [[0, 0], [0, 0]]
 
 
 @pytest.mark.parametrize(

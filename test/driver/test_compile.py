@@ -200,3 +200,9 @@ def test_a_procedure_that_other_passes_have_changed(last, shape):
 def test_wrong_options_are_refused_before_the_model_is_read(options, message):
     with pytest.raises(OptionError, match=message):
         baton.compile("missing.onnx", **options)
+
+
+def test_an_error_does_not_list_the_key_of_random_ops_among_the_inputs():
+    model = parse("g (float[n] x) => (y) { y = RandomUniformLike(x) }")
+    with pytest.raises(InputError, match=r"no input 'z'; it has 'x'$"):
+        baton.compile(model, shapes={"z": (3,)})

@@ -60,7 +60,7 @@ def add_compiling(parser: argparse.ArgumentParser) -> None:
     gpu.add_argument("--tf32", action="store_true", help="multiply float32 on tensor cores")
     gpu.add_argument("--emulate", action="store_true", help="run on the emulator, to debug")
     gpu.add_argument("--no-cuda-graph", action="store_true", help="launch each kernel on each run")
-    # What went where must not mix with a command's own output.
+    # Reports on offloading and tuning must not mix with a command's own output.
     parser.set_defaults(report=lambda text: print(text, file=sys.stderr))
     parser.add_argument(
         "--threads", type=_threads, metavar="N", help="default: the CPUs that this process may use"
@@ -84,6 +84,12 @@ def add_inputs(parser: argparse.ArgumentParser, *, are_required: bool) -> None:
         type=Path,
         metavar="IN.npz",
         help=text + " (default: random)" * (not are_required),
+    )
+
+
+def add_runs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--runs", type=positive, metavar="N", help="default: as many as fit in two seconds"
     )
 
 

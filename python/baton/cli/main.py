@@ -14,7 +14,7 @@ from pathlib import Path
 
 import baton
 from baton.cli import commands
-from baton.cli.loading import check_paths
+from baton.cli.paths import check_paths
 from baton.errors import (
     BatonError,
     CompileError,
@@ -64,7 +64,7 @@ def _show_notice(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def _naming_a_file(message: str, arguments: argparse.Namespace) -> str:
-    """The compiler's later stages do not know which file they are working on."""
+    """The message with the model's path in front, unless it starts with a file's name already."""
     paths = [str(each) for each in vars(arguments).values() if isinstance(each, Path)]
     # An undecodable name has been through MLIR with its bytes replaced.
     names = {*paths, *(os.fsencode(path).decode(errors="replace") for path in paths)}
@@ -110,17 +110,17 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def main_of_process() -> int:
-    """`main`, for a process that does nothing else, and so may set the collector as suits it."""
+    """`main` for the `baton` program, which owns its process and so may tune garbage collection."""
     # By default, a compile would search all the compiler's modules for cycles many times over.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main()
-    # So would Python's shutdown.
+    # Python's shutdown would search them once more.
     gc.freeze()
     return status
 
 
 def _drop_output() -> None:
-    """Python would otherwise complain again as it flushes the output on its way out."""
+    """Discards output that cannot be written, or Python would report the error again at exit."""
     try:
         sys.stdout.flush()
     except OSError:

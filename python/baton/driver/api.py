@@ -105,7 +105,7 @@ def compile_library(
 def compile_request(
     model: Any, request: Request, variants: Sequence[Shapes], threads: int | None, **others: Any
 ) -> Model:
-    """Restarts the model if it can, and else compiles it. `others` are for `to_options`."""
+    """Loads the model from a `Restart` record, or else compiles it. `others` go to `to_options`."""
     # A wrong option should not have to wait for a large model to be read.
     thread_count(threads)
     restart = None
@@ -125,7 +125,7 @@ def compile_request(
 
 
 def _is_self_contained(request: Request, others: Mapping[str, Any]) -> bool:
-    """Whether the request says all that decides the result, and nothing else is wanted."""
+    """Whether the request alone decides the result, so that a `Restart` record can stand for it."""
     is_plain = request.offload is None and request.tuning_log is None
     return is_plain and not others.get("obeys_contexts") and not others.get("watcher")
 

@@ -57,7 +57,7 @@ def run_pass(module: ir.Module, text: str) -> None:
 def build_plan(
     module: ir.Module, values: Mapping[str, np.ndarray], options: Options, store: WeightStore
 ) -> Plan:
-    """Uses `module` up. `values` are those of the inputs that it was specialised on."""
+    """Compiles `module`, which is lowered in place. `values` has the inputs compiled into it."""
     build = _build_for_cpu if options.target.kind == "llvm" else _build_for_gpu
     plan = build(module, values, options, store)
     options.progress("", 0, 0)

@@ -46,7 +46,7 @@ def cached_bytes(path: Path, make: Callable[[], bytes]) -> bytes:
 
 
 def read_entry(path: Path) -> bytes | None:
-    """None if it is missing or damaged."""
+    """An entry's bytes, or None if it is missing or damaged."""
     with contextlib.suppress(OSError):
         stored = path.read_bytes()
         digest, data = stored[:_DIGEST_BYTES], stored[_DIGEST_BYTES:]

@@ -1,4 +1,4 @@
-"""From a model of any kind, and checked options, to one that can run."""
+"""Compiles a model of any kind, with options that have been checked, into a `Model`."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -30,7 +30,7 @@ def compile_source(
     threads: int | None,
     store: WeightStore | None = None,
 ) -> Model:
-    """`store` may have weights that are in memory already."""
+    """The model with its first plans. They share any equal weights that `store` has already."""
     store = store or WeightStore()
     for shapes in (*variants, options.hints):
         check_shapes(source.inputs, shapes)

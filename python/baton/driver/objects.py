@@ -38,9 +38,13 @@ def translate(module: ir.Module) -> dict[str, str]:
 
 
 def generate_code(target: Target, text: str, *, as_assembly: bool = False) -> bytes:
-    arguments = text, *target.llvm_machine, as_assembly
-    path = cache_path("kernels", plugin_stamp(), *arguments)
-    return cached_bytes(path, lambda: native.generate_code(*arguments))
+    path = _cache_entry(target, text, as_assembly)
+    return cached_bytes(path, lambda: native.generate_code(text, *target.llvm_machine, as_assembly))
+
+
+def _cache_entry(target: Target, content: object, as_assembly: bool) -> Path:
+    """`content` is LLVM IR, or all that the IR will be made from."""
+    return cache_path("kernels", plugin_stamp(), content, *target.llvm_machine, as_assembly)
 
 
 class Objects:
@@ -85,16 +89,15 @@ class Objects:
         self._start(name, (bytecode, pipeline), lower)
 
     def _start(self, name: str, content: object, make_text: Callable[[], str]) -> None:
-        settings = *self._target.llvm_machine, False
-        path = cache_path("kernels", plugin_stamp(), content, *settings)
+        path, machine = _cache_entry(self._target, content, False), self._target.llvm_machine
         if (code := read_entry(path)) is not None:
             self._made[name] = code
         else:
-            future = self._pool.submit(lambda: native.generate_code(make_text(), *settings))
+            future = self._pool.submit(lambda: native.generate_code(make_text(), *machine, False))
             self._under_way[name] = path, future
 
     def finish(self, progress: Progress) -> list[bytes]:
-        """All of them, in the order of their names."""
+        """Waits for all the objects, and gives them in the order of their names."""
         for done, (name, (path, future)) in enumerate(self._under_way.items()):
             progress("compiling kernels", done, len(self._under_way))
             self._made[name] = future.result()

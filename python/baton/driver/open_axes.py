@@ -8,21 +8,18 @@ from mlir import ir
 from baton.driver.options import Options
 from baton.driver.sources import Source
 from baton.errors import BatonError, InputError, ModelError, UnsupportedError
-from baton.frontend.shapes import Shapes, fix_axes, resolve_shapes
+from baton.frontend.shapes import Shapes, fix_axes, is_fixed, resolve_shapes
 from baton.ir.extents import analysing
 from baton.ir.module import entry_function
 from baton.passes.graph.cache import pair_branches
 
 OBSTACLES = (InputError, ModelError, UnsupportedError)
-"""With open axes, these may only mean that the model needs fixed shapes."""
+"""Errors of a compile with open axes after which one with fixed shapes may still succeed."""
 
 
 def has_open_axes(source: Source, shapes: Shapes) -> bool:
-    """Whether `shapes` leaves any. They must fit the inputs."""
-    return any(
-        each.shape is None or not all(isinstance(extent, int) for extent in each.shape)
-        for each in fix_axes(source.inputs, shapes)
-    )
+    """Whether `shapes` leaves an axis open. Shapes that do not fit the inputs raise an error."""
+    return not all(is_fixed(info.shape) for info in fix_axes(source.inputs, shapes))
 
 
 def import_open(

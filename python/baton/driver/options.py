@@ -21,7 +21,7 @@ def no_progress(_label: str, _done: int, _total: int) -> None:
 
 
 class Watcher(Protocol):
-    """Is shown all that a compile makes."""
+    """An observer of a compile, which is shown the IR after each pass, and the assembly."""
 
     def start(self, module: ir.Module) -> None: ...
 

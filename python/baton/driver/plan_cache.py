@@ -29,7 +29,7 @@ ENTRIES: WeakKeyDictionary[Plan, Path] = WeakKeyDictionary()
 
 
 def read_cached_plan(path: Path, store: WeightStore) -> Plan | None:
-    """None if the entry, or a weight that it lists, is missing or damaged."""
+    """The plan in an entry. None if the entry, or a weight that it lists, is missing or damaged."""
     with contextlib.suppress(ArtifactError):
         (plan,) = read_artifact(path)
         *weights, listing = plan.weights
@@ -70,7 +70,7 @@ def write_cached_plan(plan: Plan, path: Path) -> None:
 
 
 def _write_weight(folder: Path, weight: Weight) -> str:
-    """Gives the name of its entry, which is written unless it is there and sound."""
+    """Gives the name of the weight's entry, which is written unless it is there and undamaged."""
     path = folder / hashlib.sha256(weight.data.data).hexdigest()
     try:
         _read_into(path, weight.checksum, np.empty(weight.size, np.uint8))

@@ -48,7 +48,7 @@ def plan_for(
     options: Options,
     store: WeightStore,
 ) -> Plan:
-    """A fixed plan."""
+    """A fixed plan for these shapes, and for these values of the inputs that decide a shape."""
     given = sorted(shapes.items()), sorted((name, x.tobytes()) for name, x in values.items())
     import_model = partial(source.to_module, shapes, values)
     return _find_or_build(source, import_model, given, values, options, store)
@@ -87,7 +87,7 @@ def open_plans_for(
 class GeneralPlan:
     """An open plan in which either side of any broadcast may be 1, for runs that fail a guard.
 
-    It is compiled once it is wanted, if it can be. Asking again imports nothing in vain.
+    It is compiled on demand. A refusal is remembered, so that the model is not imported again.
     """
 
     def __init__(
@@ -100,7 +100,7 @@ class GeneralPlan:
         self._unwanted: Sizes | None = None
 
     def compile_if(self, is_wanted: Callable[[Sizes], bool]) -> Plan | None:
-        """`is_wanted` is asked about the plan's sizes and their guards."""
+        """The plan, which is compiled now if `is_wanted` accepts its sizes and their guards."""
         if self.plan or not self._is_possible or (self._unwanted and not is_wanted(self._unwanted)):
             return self.plan
         self._unwanted = None
@@ -121,7 +121,7 @@ class GeneralPlan:
         return self.plan
 
     def compile_as_spare(self, first: Plan) -> Plan | None:
-        """For storing behind the open plan `first`, if it costs next to nothing."""
+        """The plan to store after the open plan `first`. It is compiled only for a small model."""
         guards = set(first.manifest.guards or ())
         if not guards or len(first.manifest.steps) > _MOST_STEPS_WITH_A_SPARE:
             return self.plan
@@ -183,7 +183,7 @@ def _find_or_build(
     )
     if path:
         ENTRIES[plan] = path
-        # An entry that is there is damaged.
+        # An entry that exists could not be read above, so it is replaced.
         if time.monotonic() - start > _WORTH_KEEPING_SECONDS or os.path.exists(path):
             options.write_cache(partial(write_cached_plan, plan, path))
     return plan

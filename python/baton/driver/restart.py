@@ -59,7 +59,7 @@ class Restart:
     ) -> None:
         self._path, self._request, self._variants, self._kind = path, request, variants, kind
         self.note: Any = None
-        """After `load` has given a model."""
+        """The caller's note, once `load` has given a model."""
         self._folder = Path(os.path.realpath(path.parent))
         given = self._folder / path.name, request, variants, kind
         self._entry = cache_path(
@@ -67,7 +67,7 @@ class Restart:
         )
 
     def load(self, threads: int | None, **others: Any) -> Model | None:
-        """`others` are further options, for any later compile."""
+        """The recorded model, or None. `others` are further options, for any later compile."""
         try:
             record = read_record(_Record, json.loads(read_entry(self._entry) or "null"), "record")
             self.note = read_record(self._kind, record.note, "note")
@@ -91,7 +91,7 @@ class Restart:
         return model
 
     def remember(self, source: Source, model: Model, note: Any = None) -> None:
-        """`model` has just been compiled from `source`, for this request."""
+        """Writes the record of `model`, which has just been compiled from `source`."""
         if not (digest := source.digest) or not (marks := source.marks) or not model._plans:
             return
         plans = tuple(keep_plan(plan).name for plan in model._plans)
@@ -121,7 +121,7 @@ class Restart:
 
 
 class _RestartedModel(Model):
-    """Has a model's first plans. What they cannot do, it leaves to the model with its compiler."""
+    """A model with cached plans. It loads the compiler to save, or for a run that fits none."""
 
     def __init__(
         self,

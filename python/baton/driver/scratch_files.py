@@ -14,7 +14,7 @@ from baton.support.toolchain import find_tool
 
 
 class ScratchFiles(ExitStack):
-    """Its paths hold both in this process and in its tools, until it is closed."""
+    """Unnamed files, whose paths are valid here and in the tools that it runs, until it closes."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -26,7 +26,7 @@ class ScratchFiles(ExitStack):
         return path
 
     def run(self, tool: str, *arguments: str | Path) -> Path:
-        """The file that has what the tool printed."""
+        """Runs a tool, and gives the file that holds its standard output."""
         command = [find_tool(tool), *arguments]
         with (
             self._new_file() as (output, path),

@@ -2,33 +2,21 @@
 
 import os
 from collections.abc import Collection, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from mlir import ir
 
+from baton.driver.mlir_source import MlirSource
 from baton.errors import ModelError
 from baton.frontend.mlir_files import read_module
-from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes
-from baton.ir.dialect import DYNAMIC, TensorSpec
-from baton.ir.fixing import fix_sizes
+from baton.frontend.shapes import Shapes
 from baton.ir.module import (
-    axis_names,
     clone_module,
-    entry_function,
-    input_names,
-    output_names,
 )
-from baton.ir.sizes import GUARDS, SIZES, Sizes
 from baton.ir.sizing import check_limits
-from baton.ir.target import HOST
-from baton.passes import pipelines, run_pipeline
-from baton.passes.linalg.signature import named_leaves
-from baton.passes.settings import Settings
 from baton.runtime.metadata import ModelMetadata
-from baton.runtime.plan import declared_name
 from baton.runtime.signature import TensorInfo
 
 _MLIR_SUFFIXES = (".mlir", ".mlirbc")
@@ -49,7 +37,7 @@ class Source(Protocol):
 
     @property
     def metadata(self) -> ModelMetadata | None:
-        """What it says of itself, which its plans keep."""
+        """The model's producer, description and the like, which its plans keep."""
 
     @property
     def paths(self) -> Sequence[Path]:
@@ -72,7 +60,7 @@ class Source(Protocol):
 
     @property
     def marks(self) -> Mapping[str, str] | None:
-        """By name in its folder, marks that its files keep only while `digest` is true of them."""
+        """Each file's mark, by name in its folder. While they stay the same, so does `digest`."""
 
     def feeding(self, names: Collection[str]) -> "Source":
         """The same model, in which the defaults that are among `names` are further inputs."""
@@ -90,7 +78,7 @@ class Source(Protocol):
         is_general: bool = False,
         values: Mapping[str, np.ndarray] | None = None,
     ) -> ir.Module:
-        """The same, for every value of the axes that `shapes` leaves open.
+        """A module that serves every value of the axes that `shapes` leaves open.
 
         If `is_general`, it assumes nothing of the extents that it broadcasts together.
         `values` may have that of the switch.
@@ -136,88 +124,3 @@ def files_of(model: Path) -> Sequence[Path]:
     from baton.frontend.onnx.reader import read_model
 
     return read_model(model.absolute())[1].paths
-
-
-class MlirSource:
-    shape_inputs = defaults = constant_names = ()
-    digest = marks = metadata = switch = None
-
-    def __init__(self, module: ir.Module, path: Path | None = None) -> None:
-        self._module = module
-        self.paths = [path.absolute()] if path else []
-        entry = entry_function(module)
-        self.inputs = [
-            TensorInfo(name, spec.dtype, tuple(None if n == DYNAMIC else n for n in spec.shape))
-            for name, spec in named_leaves(input_names(entry), entry.type.inputs)
-        ]
-        if (sizes := Sizes.of(entry)) and len(sizes.inputs) == len(self.inputs):
-            self.inputs = list(map(_with_axis_names, self.inputs, sizes.inputs))
-        elif given := axis_names(entry):
-            self.inputs = [_with_axis_names(x, given.get(x.name, ())) for x in self.inputs]
-        self.output_names = [
-            name for name, _ in named_leaves(output_names(entry), entry.type.results)
-        ]
-        for names in ([info.name for info in self.inputs], self.output_names):
-            if len(set(names)) < len(names):
-                raise ModelError(f"two inputs, or two outputs, have the same name: {names}")
-
-    def feeding(self, names: Collection[str]) -> Source:
-        return self
-
-    def snapshot(self) -> Source:
-        return self
-
-    def to_module(self, shapes: Shapes, values: Mapping[str, np.ndarray]) -> ir.Module:
-        return self._with_types(resolve_shapes(self.inputs, shapes))
-
-    def to_open_module(
-        self,
-        shapes: Shapes,
-        hints: Shapes,
-        is_general: bool = False,
-        values: Mapping[str, np.ndarray] | None = None,
-    ) -> ir.Module:
-        specs, hinted = open_shapes(self.inputs, shapes, hints)
-        module = self._with_types(specs)
-        if hints:
-            with module.context:
-                _set_hints(entry_function(module), hinted)
-        if is_general:
-            first_order = pipelines.dataflow(Settings(HOST))
-            run_pipeline(module, ",".join([*first_order, "relay-name-sizes{general=true}"]))
-        return module
-
-    def _with_types(self, specs: Mapping[str, TensorSpec]) -> ir.Module:
-        if all(specs[info.name].shape == _typed_shape(info) for info in self.inputs):
-            return clone_module(self._module)
-        module = clone_module(self._module)
-        first_order = pipelines.dataflow(Settings(HOST))
-        run_pipeline(module, ",".join([*first_order, "relay-defuse-ops"]))
-        with module.context, ir.Location.unknown():
-            fix_sizes(entry_function(module), [specs[info.name] for info in self.inputs])
-        check_limits(module)
-        return module
-
-
-def _with_axis_names(info: TensorInfo, sizes: Sequence[int | str]) -> TensorInfo:
-    if info.shape is None or len(sizes) != len(info.shape):
-        return info
-    pairs = zip(info.shape, sizes, strict=True)
-    shape = (declared_name(x) if n is None and x and isinstance(x, str) else n for n, x in pairs)
-    return TensorInfo(info.name, info.dtype, tuple(shape))
-
-
-def _typed_shape(info: TensorInfo) -> tuple[int, ...]:
-    return tuple(n if isinstance(n, int) else DYNAMIC for n in info.shape or ())
-
-
-def _set_hints(function: Any, hinted: Sizes) -> None:
-    """A function that names no sizes yet gets the hints for the names that it will be given."""
-    if sizes := Sizes.of(function):
-        for own, given in zip(chain(*sizes.inputs), chain(*hinted.inputs), strict=False):
-            if isinstance(own, str) and isinstance(given, str):
-                sizes.symbols[own].hint = hinted.symbols[given].hint
-        sizes.store(function)
-        return
-    hinted.store(function)
-    del function.attributes[SIZES], function.attributes[GUARDS]

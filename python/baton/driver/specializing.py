@@ -134,7 +134,7 @@ class SpecializingModel(Model):
         return variants
 
     def _open_plans(self, variant: Variant, arrays: Mapping[str, np.ndarray]) -> list[Plan]:
-        """Those that fit these arrays, some of which may replace defaults."""
+        """The variant's open plans that fit these arrays, some of which may replace defaults."""
         fed = frozenset(info.name for info in self._defaults if info.name in arrays)
         if fed not in variant.compiled and variant.first_open:
             with self._compiling:
@@ -144,7 +144,7 @@ class SpecializingModel(Model):
         return [x for x in variant.compiled.get(fed, ()) if x.is_open and x.fits(arrays)]
 
     def _general_plan(self, variant: Variant, arrays: Mapping[str, np.ndarray]) -> Plan | None:
-        """It is compiled for the first run that it would serve. It has no place for a default."""
+        """The general plan, compiled for the first run that it serves. None if a default is fed."""
         if len(arrays) > len(self._source.inputs):
             return None
 

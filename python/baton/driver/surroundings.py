@@ -6,7 +6,7 @@ import hashlib
 import importlib.util
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from baton.runtime.features import host_features
@@ -29,17 +29,18 @@ _NAMING_A_PROCESSOR = {
 @functools.cache
 def installation_stamp() -> tuple[object, ...]:
     """Changes whenever one of Baton's files is written, or a dependency is installed again."""
-    marks = [(path, mark_of(status) or hash_file(path)) for path, status in _statuses().items()]
-    return outdated_process(), *marks
+    statuses = _statuses()
+    marks = [(path, mark_of(status) or hash_file(path)) for path, status in statuses.items()]
+    return outdated_process(statuses), *marks
 
 
-def outdated_process() -> int | None:
+def outdated_process(statuses: Mapping[str, os.stat_result] | None = None) -> int | None:
     """If Baton has changed since its import, a number that keeps this process's entries apart.
 
     The process may then be running older code than any stamp describes.
     """
-    times, now = [status.st_ctime_ns for status in _statuses().values()], time.time_ns()
-    is_outdated = any(IMPORTED_AT < each <= now for each in times)
+    statuses, now = statuses or _statuses(), time.time_ns()
+    is_outdated = any(IMPORTED_AT < each.st_ctime_ns <= now for each in statuses.values())
     return IMPORTED_AT if is_outdated else None
 
 

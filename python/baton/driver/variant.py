@@ -16,7 +16,7 @@ type Fed = frozenset[str]
 
 
 class Variant:
-    """It compiles its first plans at once: open ones, if it has axes that can stay open."""
+    """One choice of shapes, whose first plans are compiled at once: open ones, if possible."""
 
     def __init__(
         self, source: Source, shapes: Shapes, options: Options, store: WeightStore
@@ -27,7 +27,7 @@ class Variant:
         self.obstacle: BatonError | None = None
         """Why its axes cannot stay open."""
         self.compiled: dict[Fed, Sequence[Plan]] = {}
-        """Where compiling has failed, there is no plan."""
+        """The plans for each set of replaced defaults. There are none if compiling failed."""
         if source.shape_inputs:
             return
         if has_open_axes(source, shapes):
@@ -37,7 +37,7 @@ class Variant:
 
     @property
     def plans(self) -> list[Plan]:
-        """In the order in which a run tries them."""
+        """All its plans, in the order in which a run tries them."""
         general = [self.general.plan] if self.general.plan else []
         return [*(plan for plans in self.compiled.values() for plan in plans), *general]
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from baton.errors import InputError
 from baton.ir.dialect import DYNAMIC, TensorSpec
 from baton.ir.sizes import Sizes, name_axes
+from baton.runtime.random_keys import without_key
 from baton.runtime.signature import TensorInfo, show_shape
 from baton.support.limits import check_shape
 
@@ -17,7 +18,7 @@ def check_shapes(inputs: Sequence[TensorInfo], shapes: Shapes) -> None:
     known = {info.name: info for info in inputs}
     for name, shape in shapes.items():
         if name not in known:
-            listed = ", ".join(map(repr, known))
+            listed = ", ".join(repr(info.name) for info in without_key(inputs)) or "none"
             raise InputError(f"the model has no input {name!r}; it has {listed}")
         if not known[name].accepts(shape) or min(shape, default=0) < 0:
             declared, given = _show(known[name].shape), show_shape(shape)
@@ -50,7 +51,7 @@ def fix_axes(inputs: Sequence[TensorInfo], shapes: Shapes) -> list[TensorInfo]:
 def resolve_shapes(inputs: Sequence[TensorInfo], shapes: Shapes) -> dict[str, TensorSpec]:
     """Each input's fixed type."""
     declared = _declared(inputs, shapes)
-    _refuse([name for name, shape in declared.items() if not _is_fixed(shape)], declared)
+    _refuse([name for name, shape in declared.items() if not is_fixed(shape)], declared)
     return {info.name: _spec(info, declared[info.name] or ()) for info in inputs}
 
 
@@ -68,12 +69,17 @@ def open_shapes(
     return {info.name: _spec(info, declared[info.name] or ()) for info in inputs}, sizes
 
 
-def _is_fixed(shape: _Declared | None) -> bool:
+def is_fixed(shape: _Declared | None) -> bool:
     return shape is not None and all(isinstance(extent, int) for extent in shape)
 
 
+def typed_shape(shape: _Declared) -> tuple[int, ...]:
+    """The shape as a tensor type has it, with `DYNAMIC` for each open extent."""
+    return tuple(extent if isinstance(extent, int) else DYNAMIC for extent in shape)
+
+
 def _spec(info: TensorInfo, shape: _Declared) -> TensorSpec:
-    extents = tuple(extent if isinstance(extent, int) else DYNAMIC for extent in shape)
+    extents = typed_shape(shape)
     check_shape(extents, f"the input {info.name!r}")
     return TensorSpec(extents, info.dtype)
 

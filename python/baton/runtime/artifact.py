@@ -1,9 +1,9 @@
 """Reads and writes `.baton` files: a header, a JSON manifest, and blobs of code and weights."""
 
+import contextlib
 import json
 import os
 import struct
-import weakref
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,10 +22,11 @@ from baton.runtime.records import RecordError, read_record, write_record
 from baton.runtime.weights import Weight, bring_in, read_in
 from baton.support.file_kinds import HEAD_BYTES, describe_other
 from baton.support.files import write_atomically, write_through
+from baton.support.held_file import HeldFile
 
 MAGIC = b"\x89BATON\r\n"
 VERSION = 3
-"""The newest. Version 2 adds open plans and 3 a state, and a file has the lowest that it can."""
+"""The newest format. Version 2 adds open plans and 3 a state. A file gets the lowest it can."""
 
 # The magic, the version, and the manifest's checksum and size.
 _HEADER = struct.Struct("<8sIIQ")
@@ -59,7 +60,7 @@ class _Contents:
 def write_artifact(
     plans: Sequence[Plan], path: Path, *, is_durable: bool = True, is_private: bool = False
 ) -> None:
-    """The same plans always give the same bytes."""
+    """Writes the plans into one file. The same plans always give the same bytes."""
     numbers = {w: i for i, w in enumerate(dict.fromkeys(w for plan in plans for w in plan.weights))}
     read_in(list(numbers))
     blobs = [(weight.data.data, weight.checksum) for weight in numbers]
@@ -83,6 +84,17 @@ def write_artifact(
             write(data)
             file.write(bytes(aligned(len(data)) - len(data)))
         file.write(blobs[-1][0])
+
+
+def is_artifact(path: Path) -> bool:
+    if path.suffix == ".baton":
+        return True
+    # Looking into a pipe would use it up.
+    if not os.path.isfile(path):
+        return False
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(len(MAGIC)) == MAGIC
+    return False
 
 
 def read_artifact(path: Path) -> list[Plan]:
@@ -115,16 +127,13 @@ def _read_plans(file: "_File") -> list[Plan]:
     return list(plans.values())
 
 
-class _File:
-    """Stays open while weights are unread, so that replacing the file does them no harm."""
+class _File(HeldFile):
+    """An artifact, kept open while weights are unread, so that replacing it does them no harm."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
         try:
-            # Without O_NONBLOCK, opening a pipe would wait for a writer.
-            self.descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-            weakref.finalize(self, os.close, self.descriptor)
-            self.size = os.fstat(self.descriptor).st_size
+            super().__init__(path)
+            self.size = self.status().st_size
             self.head = os.pread(self.descriptor, HEAD_BYTES, 0)
         except OSError as error:
             raise ArtifactError(f"cannot read {path}: {error.strerror}") from None
@@ -141,11 +150,10 @@ class _File:
             raise self.damaged("it is truncated")
         _, version, checksum, size = _HEADER.unpack_from(self.head)
         if not 1 <= version <= VERSION:
+            remedy = "; a newer one is needed" if version > VERSION else ""
             raise ArtifactError(
                 f"{self.path} has format version {version}, "
-                f"but this Baton reads versions 1 to {VERSION}"
-                + "; a newer one is needed"
-                * (version > VERSION)
+                f"but this Baton reads versions 1 to {VERSION}{remedy}"
             )
         text = self.blob(_HEADER.size, size, checksum).data.tobytes()
         self.blobs_start = aligned(_HEADER.size + size)

@@ -24,11 +24,11 @@ from baton.runtime.signature import TensorInfo
 from baton.runtime.weights import bring_in
 
 Placer = Callable[[Plan, Sequence[Shape | None]], dict[int, np.ndarray]]
-"""Given the outputs' shapes, it provides the memory for some of them, by position."""
+"""Provides the memory for some of a plan's outputs, by position, given the shapes of all."""
 
 
 class CpuRunner:
-    """Each run that is under way has a session to itself, so any thread may call `run`."""
+    """Runs one plan. Each run under way has a session to itself, so any thread may call `run`."""
 
     def __init__(self, plan: Plan, threads: int) -> None:
         manifest = plan.manifest
@@ -59,7 +59,7 @@ class CpuRunner:
     def run_directly(
         self, inputs: dict[str, Any], place: Placer | None = None
     ) -> dict[str, np.ndarray] | None:
-        """None, with nothing done, unless an idle session can take these inputs as they are."""
+        """The outputs, if an idle session can take these inputs as they are. Else None, at once."""
         try:
             session = self._idle.pop()
         except IndexError:
@@ -82,7 +82,7 @@ class CpuRunner:
             self._idle.append(session)
 
     def _take_session(self, needs: Needs) -> "Session":
-        """When the room changes, all the idle sessions go, and so give their memory back."""
+        """An idle session with the right room, or a new one. Those with another room are freed."""
         room = self._budget.room_for(needs.room) if self.plan.is_open else needs.room
         while True:
             try:
@@ -176,7 +176,7 @@ class Session:
         raise InputError(self._plan.manifest.errors[code - 1])
 
     def place_outputs(self, needs: Needs, place: Placer | None) -> tuple[np.ndarray, ...]:
-        """For outputs whose shapes are all known."""
+        """Memory for the outputs, whose shapes must all be known."""
         if place or needs.room.outputs >= LEAST_RECYCLED_BYTES:
             return self._place_each(needs, place)
         shapes: Any = needs.outputs
@@ -188,7 +188,7 @@ class Session:
         return tuple([placed[i] if i in placed else self._place_output(*x) for i, x in pairs])
 
     def _place_output(self, info: TensorInfo, shape: Shape | None) -> np.ndarray:
-        """For the output itself, or for its address and extents if those depend on the data."""
+        """Memory for an output, or for its address and extents if those depend on the data."""
         if shape is None:
             return np.empty(1 + len(info.shape or ()), np.int64)
         return self._places[info.name].take(shape)

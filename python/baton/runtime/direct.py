@@ -1,7 +1,7 @@
-"""The short way into a plan, for inputs that need no conversion.
+"""The fast path into a plan, for inputs that need no conversion.
 
 runtime/c/direct.c makes the checks and reads the addresses. It only says whether the inputs fit, so
-any others take the long way, which converts them or explains what is wrong.
+any others take the slow path, which converts them or explains what is wrong.
 """
 
 import ctypes
@@ -38,12 +38,12 @@ class _Call(ctypes.Structure):
 
 
 def has_direct_call(manifest: Manifest, library: Library) -> bool:
-    """An older artifact has none, and an output whose shape depends on data must be collected."""
+    """False for an older artifact, and for a plan with an output whose shape depends on data."""
     return _BIND in library and all(None not in (x.shape or ()) for x in manifest.outputs)
 
 
 class DirectCall:
-    """For one session. `addresses` are those of its state, its arena and its pointers."""
+    """One session's fast path. `addresses` are those of its state, its arena and its pointers."""
 
     def __init__(
         self, manifest: Manifest, library: Library, measurer: Measurer, addresses: Sequence[int]
@@ -77,7 +77,7 @@ class DirectCall:
         self._run = library.function(_CALL, c_int64, c_void_p, py_object)
 
     def bind(self, inputs: tuple[np.ndarray, ...]) -> Needs | None:
-        """None unless the plan can take these objects as they are, one for each of its inputs."""
+        """What a run on these inputs needs, or None unless the plan can take them as they are."""
         if self._bind(self._address, inputs):
             return None
         for position, value in self._values:
@@ -89,7 +89,7 @@ class DirectCall:
         return last[1]
 
     def run(self, outputs: tuple[np.ndarray, ...]) -> int:
-        """Gives the plan's code. The outputs must have the shapes that `bind` has just given."""
+        """Gives the run's error code, or 0. The outputs must have the shapes that `bind` gave."""
         return self._run(self._address, outputs)
 
 

@@ -119,7 +119,7 @@ def _has(bits: Bits) -> bool:
 
 @functools.cache
 def _read(word: Word) -> int:
-    """A word that this CPU does not have is 0."""
+    """The word's value on this CPU, or 0 if the CPU does not have it."""
     if isinstance(word, Hwcap):
         prototype = ctypes.CFUNCTYPE(ctypes.c_ulong, ctypes.c_ulong)
         return prototype(("getauxval", ctypes.CDLL(None)))(word.key)

@@ -19,27 +19,23 @@ def _listed(names: Iterable[object]) -> str:
     return ", ".join(map(repr, names)) or "none"
 
 
-def flatten_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> dict[str, Any]:
-    """A tuple given for "t" stands for "t.0", "t.1" and so on, unless "t" is itself an input."""
-    if not isinstance(inputs, Mapping):
-        raise InputError(f"inputs go in a dict from name to array, not a {type(inputs).__name__}")
+def flatten_named(values: Mapping[str, Any], whole: Collection[str] = ()) -> dict[str, Any]:
+    """The fields of a tuple called "t" become "t.0", "t.1" and so on, unless "t" is in `whole`."""
     flat: dict[str, Any] = {}
-    for name, value in inputs.items():
-        if isinstance(value, tuple) and all(info.name != name for info in wanted):
-            flat |= flatten_inputs({f"{name}.{i}": field for i, field in enumerate(value)}, wanted)
+    for name, value in values.items():
+        if isinstance(value, tuple) and name not in whole:
+            flat |= flatten_named({f"{name}.{i}": field for i, field in enumerate(value)}, whole)
         else:
             flat[name] = value
     return flat
 
 
 def conform_inputs(inputs: Mapping[str, Any], wanted: Sequence[TensorInfo]) -> list[np.ndarray]:
-    """Contiguous arrays of the wanted dtypes, in the wanted order.
-
-    A tool that runs a plan by itself need not give the key for random ops: it is then zero.
-    """
-    check_names(given := flatten_inputs(inputs, wanted), wanted)
-    if KEY in wanted:
-        given.setdefault(KEY.name, np.zeros(2, KEY.dtype))
+    """Contiguous arrays of the wanted dtypes, in the wanted order."""
+    if not isinstance(inputs, Mapping):
+        raise InputError(f"inputs go in a dict from name to array, not a {type(inputs).__name__}")
+    given = flatten_named(inputs, [info.name for info in wanted])
+    check_names(given, wanted)
     return [_conform(given[info.name], info) for info in wanted]
 
 
@@ -54,7 +50,7 @@ def check_names(given: Collection[str], wanted: Sequence[TensorInfo]) -> None:
         raise InputError(
             f"the model has no input {_listed(unknown)}; its inputs are {_listed(names)}"
         )
-    if missing := [name for name in names if name not in given]:
+    if missing := [info.name for info in wanted if info.name not in given]:
         raise InputError(f"no value is given for the input {_listed(missing)}")
 
 

@@ -33,7 +33,7 @@ class Library:
         return ctypes.cast(self._library[name], ctypes.c_void_p).value or 0
 
     def function(self, name: str, result: Any, *parameters: Any) -> Any:
-        """A call of it releases the GIL."""
+        """The library's function of this name. Calling it releases the GIL."""
         return ctypes.CFUNCTYPE(result, *parameters)((name, self._library))
 
 

@@ -7,7 +7,7 @@ from baton.errors import InputError
 
 
 class ProcessLock:
-    """A child gets a lock of its own, since the thread that held its parent's is not there.
+    """A lock for each process, since the thread that held the parent's does not exist in a child.
 
     With `busy`, a thread that would have to wait gets an `InputError` with that message.
     """

@@ -197,10 +197,8 @@ def check_one_model(manifests: Sequence[Manifest]) -> None:
     ]
     if not interfaces or any(each != interfaces[0] for each in interfaces):
         raise RecordError("it has no plan, or plans that differ in their inputs or outputs")
-    if (
-        len({tuple((x.input, x.output, x.axis) for x in each.state or ()) for each in manifests})
-        > 1
-    ):
+    states = {tuple((x.input, x.output, x.axis) for x in each.state or ()) for each in manifests}
+    if len(states) > 1:
         raise RecordError("its plans differ in their state")
 
 

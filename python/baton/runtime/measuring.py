@@ -28,7 +28,7 @@ class GuardError(InputError):
 
 @dataclass(slots=True)
 class Needs:
-    """An output whose shape depends on data has None. A fixed plan has no `extents`."""
+    """A run's memory and output shapes: None where data decides. A fixed plan has no `extents`."""
 
     room: Room
     outputs: Sequence[Shape | None]
@@ -46,7 +46,7 @@ def _picker(places: Sequence[int]) -> _Picker:
 
 
 class Measurer:
-    """Any thread may call it. The arrays must have the plan's ranks and fixed extents."""
+    """Gives the `Needs` of arrays that have the plan's ranks and fixed extents, on any thread."""
 
     def __init__(self, manifest: CpuManifest, library: Library) -> None:
         self._manifest = manifest
@@ -106,7 +106,7 @@ class Measurer:
         return needs
 
     def needs(self, results: Sequence[int], extents: Array[c_int64] | None = None) -> Needs:
-        """What the plan's `measure` has said with these results."""
+        """Decodes the results of the plan's `measure` function."""
         if self._fixed:
             return self._fixed
         numbers, output_bytes = (*self._numbers, *results), 0

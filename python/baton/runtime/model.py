@@ -1,6 +1,5 @@
 """A compiled model: its plans, and the choice of one for each run."""
 
-import contextlib
 import os
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from baton.errors import ArtifactError, InputError
-from baton.runtime.artifact import MAGIC, read_artifact, write_artifact
+from baton.runtime.artifact import read_artifact, write_artifact
 from baton.runtime.cpu import CpuRunner, Placer
 from baton.runtime.inputs import conform_inputs, fed_among
 from baton.runtime.library import memory_file
@@ -33,7 +32,7 @@ _NO_STATE = "the model has no state; compile it with `stateful=True`, or `--stat
 
 
 class Model:
-    """Get one from `baton.compile` or `baton.runtime.load`."""
+    """A compiled model. Get one from `baton.compile` or `baton.runtime.load`."""
 
     cuda_graph = True
     """Whether a GPU replays the launches that it captured in the first run."""
@@ -53,29 +52,25 @@ class Model:
                 for plan in plans
             ]
         )
-        fed: dict[str, list[list[TensorInfo]]] = {}
-        for plan in plans:
-            for info in plan.as_declared(plan.inputs):
-                if info.name in plan.manifest.defaults:
-                    fed.setdefault(info.name, []).append([info])
-        self._defaults = tuple(join_tensors(variants)[0] for variants in fed.values())
+        self._defaults = _replaceable_defaults(plans)
         names = plans[0].manifest.defaults if plans else ()
-        self._frozen = frozenset(names) - fed.keys()
+        self._frozen = frozenset(names) - {info.name for info in self._defaults}
+        """The defaults that every plan has compiled in."""
         self._keys = RandomKeys()
 
     @property
     def inputs(self) -> dict[str, TensorInfo]:
-        """Those that every run must be given."""
+        """The inputs that every run must be given."""
         return {info.name: info for info in without_key(self._inputs)}
 
     @property
     def optional_inputs(self) -> dict[str, TensorInfo]:
-        """Those that have a default, which a run may replace."""
+        """The inputs that have a default, which a run may replace."""
         return {info.name: info for info in self._defaults}
 
     @property
     def state_inputs(self) -> dict[str, TensorInfo]:
-        """Those that a state holds, if the model is compiled with `stateful=True`."""
+        """The inputs that a state holds, if the model is compiled with `stateful=True`."""
         return dict(self._layout.infos) if self._layout else {}
 
     @property
@@ -131,15 +126,11 @@ class Model:
         with state._lock:
             recent, held, outputs = self._recent, state._tensors, None
             if recent and type(inputs) is dict and len(inputs) == len(self._inputs):
-                plan, outputs = (
-                    recent.plan,
-                    recent.run_directly(inputs | held, partial(place_outputs, held)),
-                )
+                plan = recent.plan
+                outputs = recent.run_directly(inputs | held, partial(place_outputs, held))
             if not outputs:
                 plan, arrays = self._prepare(inputs, held)
-                outputs = self._run_plan(
-                    plan, arrays, partial(place_outputs, _by_name(plan, arrays))
-                )
+                outputs = self._run_plan(plan, arrays, _state_placer(plan, arrays))
             state._tensors = take_outputs(held, plan, outputs)
         return outputs
 
@@ -180,7 +171,7 @@ class Model:
         times = np.zeros(len(plan.manifest.steps), np.int64)
         runner = self._runner(plan, arrays)
         if state and isinstance(runner, CpuRunner):
-            runner.run(arrays, times, partial(place_outputs, _by_name(plan, arrays)))
+            runner.run(arrays, times, _state_placer(plan, arrays))
         else:
             runner.run(arrays, times)
         return plan.manifest.steps, times
@@ -217,7 +208,7 @@ class Model:
     def _plan_for(self, arrays: Mapping[str, np.ndarray]) -> Plan:
         fitting = [plan for plan in self._plans if plan.fits(arrays)]
         if not fitting:
-            raise misfit(arrays, self._plans)
+            raise _misfit(arrays, self._plans)
         return next((x for x in fitting if not x.is_open), None) or self._guarded(fitting, arrays)
 
     def _guarded(self, plans: Sequence[Plan], arrays: Mapping[str, np.ndarray]) -> Plan:
@@ -257,8 +248,20 @@ class Model:
         return runner
 
 
-def _by_name(plan: Plan, arrays: Sequence[np.ndarray]) -> Tensors:
-    return {info.name: array for info, array in zip(plan.inputs, arrays, strict=True)}
+def _replaceable_defaults(plans: Sequence[Plan]) -> tuple[TensorInfo, ...]:
+    """The defaults that some plan takes as inputs."""
+    found: dict[str, list[list[TensorInfo]]] = {}
+    for plan in plans:
+        for info in plan.as_declared(plan.inputs):
+            if info.name in plan.manifest.defaults:
+                found.setdefault(info.name, []).append([info])
+    return tuple(join_tensors(variants)[0] for variants in found.values())
+
+
+def _state_placer(plan: Plan, arrays: Sequence[np.ndarray]) -> Placer:
+    """Places the outputs that belong to the state whose tensors are among the plan's inputs."""
+    by_name = {info.name: array for info, array in zip(plan.inputs, arrays, strict=True)}
+    return partial(place_outputs, by_name)
 
 
 def _may_share(first: Plan, second: Plan) -> bool:
@@ -270,7 +273,7 @@ def _may_share(first: Plan, second: Plan) -> bool:
     )
 
 
-def misfit(arrays: Mapping[str, np.ndarray], plans: Sequence[Plan]) -> InputError:
+def _misfit(arrays: Mapping[str, np.ndarray], plans: Sequence[Plan]) -> InputError:
     """The error for inputs that fit none of the plans."""
     shapes = {name: array.shape for name, array in arrays.items()}
     for plan in plans:
@@ -293,17 +296,6 @@ def _start_runner(plan: Plan, threads: int) -> Runner:
     if device not in DEVICES:
         raise ArtifactError(f"this Baton cannot run a model on {device!r}")
     return GpuRunner(plan)
-
-
-def is_artifact(path: Path) -> bool:
-    if path.suffix == ".baton":
-        return True
-    # Looking into a pipe would use it up.
-    if not os.path.isfile(path):
-        return False
-    with contextlib.suppress(OSError), path.open("rb") as file:
-        return file.read(len(MAGIC)) == MAGIC
-    return False
 
 
 def load(path: str | os.PathLike[str], threads: int | None = None) -> Model:

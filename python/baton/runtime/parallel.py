@@ -14,7 +14,7 @@ from baton.runtime.machine import thread_count
 T = TypeVar("T")
 R = TypeVar("R")
 
-# More would only queue for the memory.
+# More threads would only wait for the memory bus.
 _MOST_THREADS = 8
 
 # Starting a thread takes about as long as reading this much.

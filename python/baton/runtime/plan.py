@@ -18,7 +18,7 @@ _WORD = re.compile(r"\w+")
 
 @dataclass(eq=False)
 class Plan:
-    """For a CPU, `code` is a shared library."""
+    """A manifest with its code and its weights. For a CPU, `code` is a shared library."""
 
     manifest: Manifest
     code: bytes
@@ -42,13 +42,13 @@ class Plan:
 
     @cached_property
     def carried_outputs(self) -> dict[int, Carried]:
-        """By their positions among the outputs."""
+        """The state's tensors, by their positions among the outputs."""
         positions = {info.name: position for position, info in enumerate(self.outputs)}
         return {positions[each.output]: each for each in self.carried}
 
     @property
     def visible_inputs(self) -> list[TensorInfo]:
-        """As a caller knows them: declared, and without the state's."""
+        """The inputs as a caller knows them: with the model's names, and without the state's."""
         hidden = {each.input for each in self.carried}
         return self.as_declared([info for info in self.inputs if info.name not in hidden])
 
@@ -79,9 +79,9 @@ class Plan:
         return [replace(x, shape=tuple(map(rename, x.shape or ()))) for x in infos]
 
     def fits(self, arrays: Mapping[str, np.ndarray]) -> bool:
-        """An input that decides a shape must also have the value that was compiled in.
+        """Whether these are the plan's inputs, with its shapes and any values that are compiled in.
 
-        An open plan's guards are not asked.
+        An open plan's guards are not checked.
         """
         return (
             len(arrays) == len(self.inputs)
@@ -101,7 +101,7 @@ class Plan:
 
 
 def declared_name(size: str) -> str:
-    """Without the number that sets apart the axes that a model calls by one name."""
+    """A size's name in the model, without the suffix that sets apart axes of the same name."""
     return size.partition("__")[0]
 
 

@@ -13,7 +13,7 @@ _NO_REASON = "its native code reported a failure"
 
 
 class LoadedRegion:
-    """Shared by all sessions."""
+    """An offloaded region that its back end has loaded. All sessions share it."""
 
     def __init__(self, info: RegionInfo, threads: int) -> None:
         self.name, self.backend = info.name, info.backend
@@ -54,8 +54,9 @@ class RegionCalls:
 def _serve(
     region: LoadedRegion, entry: Entry, failures: list[BaseException]
 ) -> Generator[int, Any, None]:
-    """ctypes drops what a callback raises, and a pending Ctrl-C is raised as soon as one starts.
+    """A callback that runs a region, and keeps any exception in `failures`.
 
+    ctypes drops what a callback raises, and a pending Ctrl-C is raised as soon as one starts.
     A generator resumes inside its `try`, so nothing is lost.
     """
     status = 0

@@ -14,7 +14,7 @@ _NEGLIGIBLE_BYTES = 1 << 20
 
 
 class Room(NamedTuple):
-    """Bytes: of the arena, for each thread, and of the outputs, whose memory is recycled."""
+    """A session's bytes: for the arena, for each thread, and for the outputs that it recycles."""
 
     arena: int = 0
     thread: int = 0
@@ -22,14 +22,14 @@ class Room(NamedTuple):
 
 
 class Budget:
-    """Threads share it without a lock. A race may only make a session be replaced once more."""
+    """Chooses the room of a plan's sessions. It has no lock: a race only replaces one session."""
 
     def __init__(self) -> None:
         self._room = self._most_of_late = Room()
         self._small_runs = 0
 
     def room_for(self, needed: Room) -> Room:
-        """At least `needed`. It stays the same for as long as that is reasonable."""
+        """A room of at least `needed`. It changes only to grow, or after many small runs."""
         arena, thread, outputs = needed
         most_arena, most_thread, most_outputs = room = self._room
         if arena > most_arena or thread > most_thread or outputs > most_outputs:
@@ -50,5 +50,5 @@ class Budget:
 
 
 def _with_margin(room: Room) -> Room:
-    """So that slowly growing requests seldom need a new session. Untouched pages cost nothing."""
+    """Half as much again, so that growing runs seldom need a new session. Unused pages are free."""
     return Room(*(aligned(size + size // 2) for size in room))

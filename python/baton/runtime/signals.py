@@ -16,7 +16,7 @@ _Watcher = ctypes.CFUNCTYPE(c_int64, c_void_p)
 
 
 class SignalWatcher:
-    """For the session whose state is at this address."""
+    """Lets signals end the runs of the session whose state is at the address `state`."""
 
     def __init__(self, library: Library, state: int) -> None:
         self._state = state
@@ -46,8 +46,9 @@ class SignalWatcher:
 
 
 def _check_signals(raised: list[BaseException]) -> Generator[int, object, None]:
-    """ctypes drops what a callback raises, and a function may run a handler before its first line.
+    """A callback that runs Python's signal handlers, and keeps any exception in `raised`.
 
+    ctypes drops what a callback raises, and a function may run a handler before its first line.
     A generator resumes inside its `try`, so nothing is lost.
     """
     try:

@@ -50,7 +50,7 @@ class StateLayout:
             for info in stored
             if (each := self.carried.get(info.name))
         }
-        """In the model's own layout."""
+        """The state's tensors, with their axes in the model's own order."""
 
     def complete(self, tensors: Tensors, inputs: Tensors) -> Tensors:
         """`tensors`, and an empty one that suits these inputs for each that it lacks."""
@@ -74,7 +74,7 @@ class StateLayout:
 
 
 class State:
-    """Get one from `Model.new_state`. It serves that model, and one thread at a time."""
+    """A decoder's cache, from `Model.new_state`. It serves that model, and one thread at a time."""
 
     def __init__(self, layout: StateLayout, tensors: Mapping[str, Any]) -> None:
         self._layout, self._lock = layout, ProcessLock(busy="the state is in use by another thread")
@@ -169,7 +169,7 @@ def take_outputs(tensors: Tensors, plan: Plan, outputs: Tensors) -> Tensors:
 
 
 def _with_room(specs: Mapping[K, tuple[Shape, np.dtype]]) -> dict[K, np.ndarray]:
-    """For each, the first rows of a longer array, which is its `base`. All lie in one region."""
+    """An array for each spec: the first rows of a longer one, its `base`. All lie in one region."""
 
     def placed(is_ample: bool) -> dict[K, np.ndarray]:
         rooms = [_room(shape, dtype, is_ample) for shape, dtype in specs.values()]

@@ -15,7 +15,7 @@ _COMPARED_AT_ONCE = 1 << 18
 
 
 class Weight:
-    """Its bytes come from `fill`, which may wait until a run first needs them."""
+    """One weight's bytes. `fill` provides them, and may not be called until a run needs them."""
 
     def __init__(self, size: int, checksum: int, fill: Callable[[np.ndarray], None]) -> None:
         self.size, self.checksum = size, checksum

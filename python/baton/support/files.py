@@ -24,6 +24,13 @@ def read_bytes(path: Path, failure: type[BatonError]) -> bytes:
         raise failure(f"cannot read {path}: {error.strerror}") from None
 
 
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise OutputError(f"cannot make the folder {folder}: {error.strerror}") from None
+
+
 def refuse_overwriting(output: Path, inputs: Iterable[Path]) -> None:
     """Links to a file count as that file. `inputs` is not read unless the output exists."""
     if os.path.exists(output) and any(os.path.exists(p) and output.samefile(p) for p in inputs):

@@ -37,7 +37,7 @@ class OverdueError(CompileError):
 def isolated[T](
     function: Callable[[], T], timeout: float = math.inf, cancelled: threading.Event | None = None
 ) -> T:
-    """Gives what the function gives, and raises what it raises.
+    """Calls the function in a child process. Gives its result, or raises its exception.
 
     The child is a fork, so it knows the user's templates and need not load the compiler again.
     """
@@ -49,7 +49,7 @@ def bytes_from_fork(
     timeout: float = math.inf,
     cancelled: threading.Event | None = None,
 ) -> bytes:
-    """For a child whose answer is not to be trusted with a pickle."""
+    """Like `isolated`, but with raw bytes, for a child whose pickle could not be trusted."""
     with _forking, warnings.catch_warnings():
         # The other threads are Baton's idle pools and callers of this, which hold no lock.
         warnings.simplefilter("ignore", DeprecationWarning)
@@ -120,7 +120,7 @@ def _die_with_parent() -> None:
 
 
 def in_new_interpreter[T](function: Callable[[], T]) -> T:
-    """For what a fork cannot do, such as use a GPU that its parent has opened."""
+    """Calls the function in a new Python. A fork could not use a GPU that its parent has opened."""
     command = [sys.executable, "-c", f"import {__name__} as m; m._answer_on_stdout()"]
     ran = subprocess.run(command, input=pickle.dumps(function), capture_output=True)
     if ran.returncode:

@@ -8,17 +8,17 @@ from baton.errors import ModelError
 MOST_AXES = 32
 MOST_ELEMENTS = 2**36
 MOST_NODES = 2**20
-"""With functions inlined and loops unrolled."""
+"""The nodes of a model, with functions inlined and loops unrolled."""
 MOST_NESTING = 128
-"""Of branches, loops, functions, types and attributes."""
+"""The depth of branches, loops, functions, types and attributes."""
 MOST_ITEMS = 2**14
-"""Of a tuple with those inside it, of a sequence, and the iterations of an unrolled loop."""
+"""The items of a tuple at all depths, those of a sequence, and an unrolled loop's iterations."""
 MOST_FOLDED_ELEMENTS = 2**24
-"""A constant that is larger than its operands by more than this is left to an op."""
+"""An op is not folded if its result has this many more elements than its operands."""
 MOST_GROWN_ELEMENTS = 2**27
-"""So is one that is larger than this, and than each operand. Small steps could add up."""
+"""Nor is it if its result is larger than this and than each operand, since small steps add up."""
 MOST_TABLE_ELEMENTS = 2**26
-"""Of a constant that cannot be left to an op, such as the positions that a pool reads."""
+"""The elements of a constant that no op can stand for, such as the positions that a pool reads."""
 
 
 def check_shape(shape: Sequence[int], what: str = "a tensor") -> None:

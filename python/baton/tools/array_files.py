@@ -56,7 +56,7 @@ class StoredArray:
             raise ValueError(f"{name!r} needs {needed} bytes, but has {size - stream.tell()}")
 
     def read_next(self, count: int) -> np.ndarray:
-        """So many elements, in the order in which they are stored."""
+        """The next `count` elements, in the order in which they are stored."""
         data = np.empty(count * self.dtype.itemsize, np.uint8)
         with _decoding():
             for start in range(0, data.size, _CHUNK):

@@ -26,8 +26,20 @@ def read_arrays(path: Path, wanted_for: Wanted) -> dict[str, np.ndarray]:
     with open_arrays(path) as stored:
         wanted = wanted_for(list(stored))
         fed = wanted if KEY.name in stored else without_key(wanted)
-        arrays = conform_inputs(_read_stored(stored, fed), wanted)
-    return {info.name: array for info, array in zip(wanted, arrays, strict=True)}
+        return conform_stored(_read_stored(stored, fed), wanted)
+
+
+def conform_stored(
+    arrays: Mapping[str, np.ndarray], wanted: Sequence[TensorInfo]
+) -> dict[str, np.ndarray]:
+    """`conform_inputs` for a file's arrays, by name.
+
+    If a key for random ops is wanted and the file has none, it is zero. The runs that a tool
+    compares then draw the same numbers.
+    """
+    key = {KEY.name: np.zeros(2, KEY.dtype)} if KEY in wanted else {}
+    conformed = conform_inputs({**key, **arrays}, wanted)
+    return {info.name: array for info, array in zip(wanted, conformed, strict=True)}
 
 
 def _read_stored(

@@ -10,7 +10,7 @@ from baton.errors import OutputError
 from baton.ir.dialect import spec_of
 from baton.ir.native import native
 from baton.passes.codegen.kernels.records import KERNEL_INFO, get_record
-from baton.support.files import refuse_overwriting, write_atomically
+from baton.support.files import make_folder, refuse_overwriting, write_atomically
 
 _INDEX = "index.txt"
 _HEADING = "# Written by baton compile --dump, which replaces these files:"
@@ -26,13 +26,10 @@ class Dump:
     def __init__(self, folder: Path, inputs: Sequence[Path]) -> None:
         self._folder, self._inputs, self._plans = folder, inputs, 0
         self._files: list[str] = []
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise OutputError(f"cannot make the folder {folder}: {error.strerror}") from None
+        make_folder(folder)
 
     def _remove_earlier(self) -> None:
-        """The stages of another compile would pass for ours."""
+        """Removes the files of an earlier dump, which could be mistaken for this one's."""
         with contextlib.suppress(FileNotFoundError):
             heading, *names = (self._folder / _INDEX).read_text(errors="replace").split("\n")
             if heading != _HEADING:

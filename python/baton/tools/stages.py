@@ -27,7 +27,7 @@ def try_pass(module: ir.Module, text: str) -> bool:
 
 
 def _without_weights(module: ir.Module) -> str:
-    """Each weight has a name of its own, so this tells apart all that differs."""
+    """The module's text without the weights' data. A changed weight shows by its new name."""
     return module.operation.get_asm(use_local_scope=True, assume_verified=True)
 
 

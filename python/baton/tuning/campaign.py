@@ -81,7 +81,7 @@ class Campaign:
         return sum(contest.saving for contest in self.contests)
 
     def resume(self, rows: Sequence[Row]) -> int:
-        """Gives the number of records that were of use."""
+        """Learns from a log's records, and gives the number that were of use."""
         contests, count = {each.task.workload: each for each in self.contests}, 0
         for row in (each for each in rows if not self._deserves_another_try(each.result)):
             contest = contests.get(row.workload)
@@ -136,7 +136,7 @@ class Campaign:
         return results
 
     def _hold_final(self, contest: Contest) -> None:
-        """The best of many trials is partly luck, so it has to win again, twice."""
+        """Times the best config twice more before it is chosen, since it may have been lucky."""
         finalist = min(contest.results, key=contest.cost)
         if not contest.is_winning(finalist):
             return

@@ -34,15 +34,20 @@ def is_own(workload: Workload) -> bool:
     return len(workload) > 1 and isinstance(workload[1], tuple) and workload[1][:1] == (_MACHINE,)
 
 
+def compiler_target(text: str) -> Target:
+    """The compiler's target, for a target as a log spells it."""
+    return Target.parse(compiler_text(*split_target(text)))
+
+
 def _machine_here(target: str) -> tuple[Any, ...] | None:
     try:
-        return machine_of(Target.parse(compiler_text(*split_target(target))))
+        return machine_of(compiler_target(target))
     except OptionError:
         return None
 
 
 def usable_rows(rows: Iterable[Row]) -> list[Row]:
-    """Warns of those that it leaves out."""
+    """The rows that suit this Baton and this machine. It warns of the others."""
     kept, skipped = [], Counter[str]()
     for row in rows:
         if is_own(row.workload) and row.config.code_hash != REVISION:

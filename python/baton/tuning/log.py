@@ -21,9 +21,9 @@ from baton.tuning.space import ConfigEntity, Workload, as_tuples
 from baton.tuning.target_text import labels_of
 
 VERSION = 0.2
-"""Of AutoTVM's format, whose keys a line has and no others."""
+"""The version of AutoTVM's format. A line has exactly that format's keys."""
 FORMAT = 1
-"""Of what Baton means by them. A line has it after the name of its writer."""
+"""The version of what Baton means by those keys. A line has it after the name of its writer."""
 
 _FORMAT = re.compile(r"log format (\d{1,9})")
 _FAILED_COST = 1e9
@@ -71,7 +71,7 @@ def format_row(row: Row) -> str:
 
 
 def parse_row(line: str) -> Row | None:
-    """None for a line of version 0.1."""
+    """The record on a line, or None for one of AutoTVM's version 0.1."""
     try:
         fields = json.loads(line)
         if fields.get("v", fields.get("version")) == 0.1:
@@ -127,7 +127,7 @@ def parse_rows(lines: Iterable[str], source: object) -> Iterator[Row]:
 
 
 def _is_like_a_record(line: str) -> bool:
-    """Even one that was torn in its first word, or is of version 0.1."""
+    """Whether the line is a record, even one that is cut off early or is of version 0.1."""
     return '{"input"'.startswith(line) or bool(re.match(r'\{.*"(input|i|tvm_version)"', line))
 
 
@@ -136,7 +136,7 @@ def read_rows(path: Path) -> Iterator[Row]:
 
 
 def append_rows(path: Path, rows: Iterable[Row]) -> None:
-    """They are on the disk when this returns, and never run on from a torn line."""
+    """Adds the rows, on a new line even after a torn one, and waits until they are on the disk."""
     data = "".join(f"{format_row(row)}\n" for row in rows).encode()
     try:
         with path.open("a+b") as file:

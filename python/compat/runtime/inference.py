@@ -13,7 +13,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from baton.errors import InputError, ModelError, UnsupportedError
-from baton.runtime.artifact import MAGIC
+from baton.runtime.artifact import MAGIC, is_artifact
 from baton.runtime.inference_binding import IOBinding
 from baton.runtime.inference_description import Description
 from baton.runtime.inference_options import (
@@ -30,7 +30,7 @@ from baton.runtime.inference_probes import FreeAxis, is_theirs
 from baton.runtime.inference_values import OrtValue, tensor_type
 from baton.runtime.machine import thread_count
 from baton.runtime.metadata import ModelMetadata
-from baton.runtime.model import Model, is_artifact, load, load_bytes
+from baton.runtime.model import Model, load, load_bytes
 from baton.runtime.signature import TensorInfo
 
 _ONLY_ARRAYS = frozenset([np.ndarray])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from baton import InputError, relay, te
-from baton.driver.sources import MlirSource
+from baton.driver.mlir_source import MlirSource
 from baton.expr.module import IRModule
 from baton.ir.dialect import build_if, ops
 from baton.ir.interpreter import interpret

@@ -13,9 +13,7 @@ from baton.tools.timing import time_runs
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_model(parser, takes_artifact=True)
     flags.add_inputs(parser, are_required=False)
-    parser.add_argument(
-        "--runs", type=flags.positive, metavar="N", help="default: as many as fit in two seconds"
-    )
+    flags.add_runs(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     flags.add_compiling(parser)
     flags.add_decoding(parser)

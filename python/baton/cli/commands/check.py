@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from baton.cli import flags
-from baton.cli.loading import guard_inputs, import_model, naming, options_from
+from baton.cli.loading import import_model, naming, options_from
+from baton.cli.paths import guard_inputs
 from baton.errors import CompileError
 from baton.runtime.machine import thread_count
 
@@ -100,10 +101,8 @@ def run(arguments: argparse.Namespace) -> None:
                 f"{row.from_peer}; the importer or ONNX Runtime is at fault, or else the model "
                 "is too sensitive to rounding"
             )
-    print(
-        "\nEvery stage agrees" + ", as far as rounding lets one tell" * any(map(_rounds, rows)),
-        end=".\n",
-    )
+    doubt = ", as far as rounding lets one tell" if any(map(_rounds, rows)) else ""
+    print(f"\nEvery stage agrees{doubt}.")
 
 
 def _rounds(row: "Row") -> bool:
@@ -130,15 +129,17 @@ def _output_stem(arguments: argparse.Namespace) -> Path:
 
 
 def _reproducer(fault: "Fault", stem: Path, arguments: argparse.Namespace) -> str:
-    """Writes the case, with this command at its head."""
+    """Saves the failing case, and gives the command that checks it again."""
     from baton.passes.host.loading import VARIABLE
 
     program, inputs = (f"{stem}{suffix}" for suffix in (".mlir", ".npz"))
     words = ["baton", "check", program, "--inputs", inputs, "--passes", fault.passes]
     for name in ("target", "tolerance", "threads", "tuning_log", "strict_math", "tf32", "emulate"):
-        if (value := getattr(arguments, name)) is not None and value is not False:
-            flag = f"--{name.replace('_', '-')}"
-            words += [flag] if value is True else [flag, str(value)] * (value != "llvm")
+        flag, value = f"--{name.replace('_', '-')}", getattr(arguments, name)
+        if value is True:
+            words.append(flag)
+        elif value is not False and value not in (None, "llvm"):
+            words += [flag, str(value)]
     command = shlex.join(words)
     if files := os.environ.get(VARIABLE):
         command = f"{VARIABLE}={shlex.quote(files)} {command}"

@@ -8,16 +8,8 @@ from functools import partial
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import (
-    check_writable,
-    files_read,
-    guard_inputs,
-    open_model,
-    options_from,
-    read_ir,
-    refuse_artifact,
-    write_ir,
-)
+from baton.cli.loading import open_model, options_from, read_ir, write_ir
+from baton.cli.paths import check_writable, files_read, guard_inputs, refuse_artifact
 from baton.errors import OptionError
 from baton.runtime.parallel import in_parallel
 from baton.support.progress import wipe_progress

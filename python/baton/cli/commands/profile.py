@@ -10,9 +10,7 @@ from baton.cli.loading import inputs_for, naming, open_model
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_model(parser, takes_artifact=True)
     flags.add_inputs(parser, are_required=False)
-    parser.add_argument(
-        "--runs", type=flags.positive, metavar="N", help="default: as many as fit in two seconds"
-    )
+    flags.add_runs(parser)
     parser.add_argument(
         "--top", type=flags.positive, metavar="N", help="show only the N slowest kernels"
     )

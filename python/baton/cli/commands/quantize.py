@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from baton.cli import flags
-from baton.cli.loading import guard_inputs, options_from, refuse_artifact
+from baton.cli.loading import options_from
+from baton.cli.paths import guard_inputs, refuse_artifact
 from baton.errors import OptionError, UnsupportedError
 
 if TYPE_CHECKING:

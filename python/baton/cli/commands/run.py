@@ -4,7 +4,8 @@ import argparse
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import files_named, inputs_for, naming, open_model
+from baton.cli.loading import inputs_for, naming, open_model
+from baton.cli.paths import files_named
 from baton.errors import InputError
 from baton.runtime.signature import show_shape
 from baton.support.files import refuse_overwriting

@@ -14,8 +14,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import guard_inputs, inputs_for, options_from, refuse_artifact
+from baton.cli.loading import inputs_for, options_from
+from baton.cli.paths import guard_inputs, refuse_artifact
 from baton.errors import OptionError
+from baton.support.progress import rewrite_line
 
 _TUNERS = ("descent", "grid", "random", "genetic", "xgboost")
 _SECONDS_BETWEEN_LINES = 10
@@ -54,7 +56,7 @@ def _status_line() -> Callable[[str], None]:
     def show(text: str) -> None:
         nonlocal shown
         if sys.stderr.isatty():
-            print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+            rewrite_line(text)
         elif text and time.monotonic() - shown >= _SECONDS_BETWEEN_LINES:
             shown = time.monotonic()
             print(text, file=sys.stderr, flush=True)

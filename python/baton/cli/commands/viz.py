@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from baton.cli import flags
-from baton.cli.loading import guard_inputs, import_model, naming, options_from
+from baton.cli.loading import import_model, naming, options_from
+from baton.cli.paths import guard_inputs
 from baton.errors import OptionError
 from baton.support.files import write_atomically
 
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def _find_stage(names: Sequence[str], wanted: str | None) -> int:
-    """Of a pass that runs several times, the last run."""
+    """The position of the wanted stage. For a pass that runs several times, it is the last."""
     found = [i for i, name in enumerate(names) if not wanted or name in (wanted, f"relay-{wanted}")]
     if not found:
         listed = ", ".join(dict.fromkeys(names))

@@ -43,7 +43,7 @@ def is_library(path: Path) -> bool:
 
 
 def export_library(model: Any, path: Path, options: Options, variants: Sequence[Shapes]) -> Path:
-    """Gives the header's path."""
+    """Writes the library and its header, and gives the header's path."""
     if not is_library(path):
         raise OptionError(f"a library's name must end in .so, which {path} does not")
     _check_options(options)

@@ -90,7 +90,7 @@ def _show_shape(info: TensorInfo) -> str:
 
 
 def _escaped(text: str) -> str:
-    """With nothing that could end a comment or carry it on, as a line break or a trigraph can."""
+    """Text that is safe in a C comment, which a line break or a trigraph could end or extend."""
 
     def escape(match: re.Match[str]) -> str:
         return "".join(f"\\{byte:03o}" for byte in match[0].encode())

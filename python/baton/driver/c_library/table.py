@@ -39,7 +39,7 @@ def measure_name(position: int) -> str:
 
 
 class ModelTable:
-    """A run takes the first of `plans` that fits."""
+    """Writes the table of a model's plans as assembly. A run takes the first plan that fits."""
 
     def __init__(self, plans: Sequence[Plan]) -> None:
         self._plans = plans

@@ -59,7 +59,7 @@ type Port = TensorPort | NumberPort
 
 
 class Interface:
-    """`inputs` has the ports by the operands' positions. The model needs no other operands."""
+    """A region's ONNX model and its ports. `inputs` has, by position, the operands it needs."""
 
     def __init__(self, body: fx.GraphModule) -> None:
         self.model, _ = export(_as_program(body))

@@ -19,7 +19,7 @@ from torch import fx
 from torch.fx.operator_schemas import normalize_function
 
 type RegionCompiler = Callable[[fx.GraphModule, Sequence[fx.Node]], Callable[..., Sequence[Any]]]
-"""Is given a region's body, and the nodes of the whole graph that are its operands."""
+"""Compiles a region, given its body and the nodes of the whole graph that are its operands."""
 
 _aten = torch.ops.aten
 _ASSERTIONS = (_aten._assert_async.default, _aten._assert_async.msg, _aten._assert_scalar.default)

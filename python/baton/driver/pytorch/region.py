@@ -23,7 +23,7 @@ _STORE = WeightStore()
 
 
 class Region(torch.nn.Module):
-    """`weights` are the positions of the operands that are likely to stay the same.
+    """A compiled region. `weights` are the positions of the operands that are likely to stay fixed.
 
     Those are compiled in, where they can be folded and packed. One change, such as a checkpoint's,
     has them compiled in anew. A weight that changes again becomes an input, so compiling ends.

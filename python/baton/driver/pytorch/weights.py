@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 import torch
 
 _DIGESTS: WeakKeyDictionary[torch.UntypedStorage, bytes | None] = WeakKeyDictionary()
-"""Of each storage when it was last marked, or None if it cannot be. All graphs share the marks."""
+"""Each storage's hash when it was last marked, or None if it cannot be. All graphs share these."""
 
 _memcmp = ctypes.CDLL(None).memcmp
 _memcmp.argtypes = ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t
@@ -52,7 +52,7 @@ def _digest(tensor: torch.Tensor) -> bytes:
 
 
 def _watched_digest(tensor: torch.Tensor) -> bytes | None:
-    """None if a write to this tensor might go unnoticed."""
+    """The hash of the tensor's bytes, or None if a write to it might go unnoticed."""
     storage = tensor.untyped_storage()
     digest = _DIGESTS.get(storage, b"")
     if digest is None or tensor.nbytes != storage.nbytes():
@@ -68,7 +68,7 @@ def _watched_digest(tensor: torch.Tensor) -> bytes | None:
 
 
 def _has_alias(tensor: torch.Tensor) -> bool:
-    """NumPy's arrays and DLPack's capsules each hold this tensor, or another of its storage."""
+    """Whether something else, such as a NumPy array or a DLPack capsule, holds its storage."""
     own = [tensor] if tensor._base is None else [tensor, tensor._base]
     # Each object in Python counts as a use, and so does a view of its base.
     uses = torch._C._storage_Use_Count(tensor.untyped_storage()._cdata) - 1
@@ -76,7 +76,7 @@ def _has_alias(tensor: torch.Tensor) -> bool:
 
 
 def _mark(tensor: torch.Tensor) -> bool:
-    """It fails for memory that PyTorch's allocator does not own."""
+    """Marks the storage as copy-on-write. False if PyTorch's allocator does not own the memory."""
     try:
         torch._lazy_clone(tensor.detach())
     except RuntimeError:

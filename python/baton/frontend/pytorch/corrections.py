@@ -42,7 +42,7 @@ def exact_scalar(
 
 
 def _corrects[F: Callable[..., Any]](*ops: Any) -> Callable[[F], F]:
-    """The function is given the op, and then its arguments."""
+    """Registers a correction of these ops. It is called with the op, and then its arguments."""
 
     def register(function: F) -> F:
         CORRECTIONS.update({op: partial(function, op) for op in ops})
@@ -87,7 +87,7 @@ def _arithmetic(op: Any, x: Any, y: Any, **named: Any) -> Any:
 
 @_corrects(_aten.full.default, _aten.full_like.default, _aten.new_full.default)
 def _full_of_doubles(op: Any, *arguments: Any, **named: Any) -> Any:
-    """In this and the next, the exporter rounds the number to float32."""
+    """The exporter rounds the number to float32, here and in `masked_fill`."""
     *others, value = arguments
     dtype = named.get("dtype") or getattr(others[0], "dtype", None)
     if dtype != torch.float64 or not isinstance(value, float):
@@ -123,7 +123,7 @@ def _sign(_op: Any, x: Tensor) -> Any:
 @_corrects(_aten.expm1.default)
 @pw_cast_for_int_to_real
 def _expm1(_op: Any, x: Tensor) -> Tensor:
-    """ONNX lacks this op and the next, and the plain formulas cancel near zero."""
+    """ONNX lacks `expm1` and `log1p`, and the plain formulas cancel near zero."""
     half = torch.tanh(x / 2)
     return torch.where(x.abs() < 1, 2 * half / (1 - half), x.exp() - 1)
 
@@ -162,5 +162,5 @@ def _pool_with_divisor(op: Any, *arguments: Any) -> Any:
 
 @_corrects(_aten.logcumsumexp.default)
 def _refuse(op: Any, *_: Any) -> Any:
-    """The exporter's overflows, and PyTorch has no decomposition."""
+    """The exporter's translation overflows, and PyTorch has no decomposition."""
     raise UnsupportedError(f"the op {op}")

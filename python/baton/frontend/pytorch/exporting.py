@@ -19,7 +19,7 @@ from baton.frontend.onnx.in_memory import with_arrays
 from baton.frontend.pytorch.corrections import CORRECTIONS, exact_scalar
 from baton.frontend.pytorch.tensors import check_tensor, to_array
 
-# The first that has attention as one op.
+# The first opset that has attention as one op.
 _OPSET = 23
 
 
@@ -75,14 +75,14 @@ def _tables() -> tuple[Any, dict[Any, Any]]:
 
 
 def _reason(error: BaseException) -> str:
-    """The exporter wraps it in pages of advice."""
+    """The first line of the original error, which the exporter wraps in pages of advice."""
     while error.__cause__:
         error = error.__cause__
     return str(error).strip().partition("\n")[0]
 
 
 def _check_pure(program: ExportedProgram) -> None:
-    """The exporter drops these effects without a word."""
+    """Refuses changes to inputs and buffers, which the exporter would silently drop."""
     specs = program.graph_signature.output_specs
     if changed := [x.target for x in specs if x.kind != OutputKind.USER_OUTPUT and x.target]:
         raise UnsupportedError(
@@ -92,7 +92,7 @@ def _check_pure(program: ExportedProgram) -> None:
 
 
 def _check_strides(program: ExportedProgram) -> None:
-    """The exporter takes a tensor's elements in order to be its whole memory."""
+    """Refuses `as_strided` on a strided tensor, which the exporter would treat as contiguous."""
     as_strided = torch.ops.aten.as_strided.default
     for node in program.graph.find_nodes(op="call_function", target=as_strided):
         base = node.args[0].meta["val"]

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from mlir import ir
 
-from baton.errors import OutputError
 from baton.ir.comparison import Arrays
 from baton.ir.dialect import TensorSpec, captured_values, ops
 from baton.ir.dialect.types import to_type
@@ -29,10 +28,11 @@ from baton.ir.native import native
 from baton.ir.sizes import Sizes
 from baton.passes import run_pipeline
 from baton.passes.graph.matching import is_tensor, with_type
-from baton.support.files import write_atomically
+from baton.runtime.inputs import flatten_named
+from baton.support.files import make_folder, write_atomically
 from baton.tools.arrays import write_arrays
 from baton.tools.check.open_cuts import CutSizes
-from baton.tools.check.values import flatten_named, meaning_of, nested_inputs
+from baton.tools.check.values import meaning_of, nested_inputs
 
 _CONSTANT = "relay.constant"
 _NAMING = "relay.sized.name"
@@ -50,7 +50,7 @@ def _is_data(type_: ir.Type) -> bool:
 
 
 class Case:
-    """No pass may run on `module`, since the case holds on to its ops."""
+    """A program with its inputs. No pass may run on `module`, since the case holds its ops."""
 
     def __init__(self, module: ir.Module, inputs: Arrays) -> None:
         self.module, self.inputs = module, inputs
@@ -65,9 +65,9 @@ class Case:
 
     @property
     def operators(self) -> list[ir.Operation]:
-        """Those that compute something, at any depth."""
-        found = native.find_ops(self.module.operation, "relay.", [])
-        return [op.operation for op in found if op.operation.name[6:] not in _NOT_WORK]
+        """The ops that compute something, at any depth."""
+        found = (op.operation for op in native.find_ops(self.module.operation, "relay.", []))
+        return [op for op in found if op.name.removeprefix("relay.") not in _NOT_WORK]
 
     @property
     def source_nodes(self) -> list[str]:
@@ -82,10 +82,7 @@ class Case:
     def save(self, stem: Path, comment: str) -> tuple[Path, Path]:
         """Writes the program, headed by `comment`, and its inputs."""
         paths = stem.with_name(f"{stem.name}.mlir"), stem.with_name(f"{stem.name}.npz")
-        try:
-            stem.parent.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise OutputError(f"cannot make the folder {stem.parent}: {error.strerror}") from None
+        make_folder(stem.parent)
         with write_atomically(paths[0]) as file:
             heading = "".join(f"// {line}\n" for line in comment.splitlines())
             file.write(heading.encode(errors="replace"))
@@ -122,7 +119,7 @@ class Case:
         return varying
 
     def cut(self, positions: Iterable[int]) -> Case:
-        """Only these steps. What they read from the others becomes an input or a constant."""
+        """A case of only these steps. What they read from others becomes an input or a constant."""
         chosen = {self.steps[position] for position in positions}
         kept = set(chosen)
         read_inside: set[ir.Value] = set()
@@ -167,9 +164,8 @@ class Case:
         with building(self.module.context) as module:
             for other in functions(self.module):
                 if other.operation is not self._entry.operation:
-                    other.operation.clone().attributes["sym_visibility"] = ir.StringAttr.get(
-                        "private"
-                    )
+                    callee = other.operation.clone()
+                    callee.attributes["sym_visibility"] = ir.StringAttr.get("private")
             function = start_function(self._entry.name.value, [])
             with ir.InsertionPoint(block := function.entry_block):
                 copies.update({x: stand_in(x) for x in (sizes.sources if sizes else ())})

@@ -19,7 +19,7 @@ type Run = Callable[[Case], Arrays]
 
 @dataclass(frozen=True)
 class Fault:
-    """`passes` is pipeline text that goes wrong on `case`. A fault of the back end has none."""
+    """A traced fault. `passes` is the pipeline that fails on `case`, or empty for the back end."""
 
     culprit: str
     symptom: str
@@ -55,7 +55,7 @@ def _symptom_of(run: Run, case: Case, tolerance: float | None) -> tuple[type, st
 
 
 class _Suspect:
-    """Fails in just one way, so that shrinking does not slide from one fault to another."""
+    """Tests for one kind of failure, so that shrinking does not slide from one fault to another."""
 
     def __init__(self, run: Run, case: Case, tolerance: float | None) -> None:
         self.run, self.tolerance = run, tolerance
@@ -73,14 +73,14 @@ _DRIFT = "the error is within the tolerance; only with that of earlier stages is
 
 
 def blame_pass(name: str, run: Run, case: Case, tolerance: float | None, text: str = "") -> Fault:
-    """`case` is the pass's input."""
+    """The fault of a pass that goes wrong on `case`, which is shrunk."""
     suspect = _Suspect(run, case, tolerance)
     case = shrink(case, suspect.fails) if suspect.kind else case
     return Fault(f"the pass {name}", suspect.symptom or _DRIFT, case, text)
 
 
 def blame_kernel(case: Case, options: Options, threads: int, tolerance: float | None) -> Fault:
-    """`case` has been through the graph passes."""
+    """The fault of the kernels that go wrong on `case`, which has been through the graph passes."""
 
     def run(case: Case) -> Arrays:
         return run_guarded(compile_graph(case.module, options), case.inputs, threads)
@@ -105,7 +105,7 @@ def blame_kernel(case: Case, options: Options, threads: int, tolerance: float | 
 
 
 def _first_wrong_step(run: Run, case: Case, tolerance: float | None) -> Case | None:
-    """Found with a single compile, where a search would take several."""
+    """The first step whose result is wrong. This takes one compile, and a search takes several."""
     try:
         outputs = run(case.exposed)
     except Exception:

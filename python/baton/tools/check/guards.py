@@ -34,7 +34,7 @@ class StrayWriteError(CompileError):
 
 
 class _GuardedSession(Session):
-    """For one run, with no more memory than the plan asks for."""
+    """A session for one run, with guards round no more memory than the plan asks for."""
 
     def __init__(self, plan: Plan, threads: int, arrays: list[np.ndarray]) -> None:
         manifest = plan.manifest
@@ -78,7 +78,7 @@ class _GuardedSession(Session):
 
 
 def run_guarded(plan: Plan, inputs: Arrays, threads: int) -> dict[str, np.ndarray]:
-    """Code that crashes raises a `CrashError`."""
+    """Runs the plan once, in a child process if it can. A crash there raises a `CrashError`."""
     run = partial(_run, plan, inputs, threads)
     # Neither a GPU's driver nor a library's threads survive a fork.
     manifest = plan.manifest

@@ -16,7 +16,7 @@ type Test = Callable[[np.ndarray], Any]
 
 
 def explain_special_values(case: Case) -> str | None:
-    """None if the outputs are finite."""
+    """A sentence on where the outputs' NaNs or infinities begin, or None if they are finite."""
     tests: dict[str, Test] = {"NaNs": np.isnan, "infinities": np.isinf}
     for kind, test in tests.items():
         if names := [name for name, array in case.expected.items() if _has(array, test)]:

@@ -15,7 +15,7 @@ from baton.ir.sizes import Extents, Guard, Sizes
 
 
 class CutSizes:
-    """A cut first takes `sources`, the inputs that name the sizes, since its ops may use those.
+    """The sizes of a cut. Its first inputs are `sources`, which name sizes that its ops may use.
 
     Guards give the axes of its other inputs their formulas, so it gets the same kernels.
     """

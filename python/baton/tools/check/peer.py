@@ -15,7 +15,7 @@ from baton.tools.check.rounding import Judge
 
 
 def onnx_runtime_outputs(path: Path, inputs: Arrays) -> Arrays | None:
-    """None if it is not installed, or cannot run the model."""
+    """ONNX Runtime's outputs, or None if it is not installed or cannot run the model."""
     try:
         return _run(path, inputs)
     except ImportError:

@@ -19,7 +19,7 @@ from baton.ir.meaning import Value, evaluate
 from baton.tools.check.cases import Case
 from baton.tools.check.values import meaning_of
 
-# These jump, though they give floats.
+# These ops give floats, but are not continuous.
 _STEPS = (
     "ceil",
     "floor",
@@ -41,7 +41,7 @@ _MARGIN = 2
 
 
 class Judge:
-    """`tolerance`, if given, holds for every float in place of its dtype's own."""
+    """Compares outputs with a case's own. `tolerance`, if given, holds for every float."""
 
     def __init__(self, case: Case, tolerance: float | None) -> None:
         self._case, self._tolerance = case, tolerance
@@ -74,7 +74,7 @@ class Judge:
 
 
 class _Shaker:
-    """Stands in for `evaluate`."""
+    """An `evaluate` that adds noise to the operands of the ops that magnify rounding."""
 
     def __init__(self, inputs: Arrays, tolerance: float | None, seed: int, sign: int) -> None:
         self._tolerance, self._sign, self._random = tolerance, sign, np.random.default_rng(seed)

@@ -19,7 +19,7 @@ def _parts(count: int) -> Iterator[Sequence[int]]:
 
 
 def shrink(case: Case, fails: Callable[[Case], bool]) -> Case:
-    """`case` fails. So does the result, from which no one step can be taken."""
+    """A part of the failing `case` that still fails, and would not without any one of its steps."""
     trials, is_smaller = 0, True
     while is_smaller:
         is_smaller = False

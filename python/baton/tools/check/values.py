@@ -1,6 +1,5 @@
 """A program's inputs and outputs as a compiled model has them: flat, and by name."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -11,17 +10,7 @@ from baton.ir.dialect.types import from_type
 from baton.ir.interpreter import Evaluate, interpret
 from baton.ir.meaning import evaluate
 from baton.ir.module import entry_function, input_names
-
-
-def flatten_named(values: Mapping[str, Any]) -> dict[str, np.ndarray]:
-    """The fields of a tuple called "t" become "t.0", "t.1" and so on."""
-    leaves: dict[str, np.ndarray] = {}
-    for name, value in values.items():
-        if isinstance(value, tuple):
-            leaves |= flatten_named({f"{name}.{i}": field for i, field in enumerate(value)})
-        else:
-            leaves[name] = value
-    return leaves
+from baton.runtime.inputs import flatten_named
 
 
 def nested_inputs(module: ir.Module, inputs: Arrays) -> dict[str, Any]:

@@ -22,7 +22,7 @@ class Histogram:
         self._seen = Range(0, 0)
 
     def add(self, values: np.ndarray) -> bool:
-        """False, with nothing counted, if any value is not finite."""
+        """Counts the values. Gives False, with nothing counted, if any is not finite."""
         low, high = float(values.min(initial=0)), float(values.max(initial=0))
         if not math.isfinite(high - low):
             return False
@@ -36,7 +36,7 @@ class Histogram:
         return True
 
     def best_range(self) -> Range:
-        """The one with the least squared error, from rounding within it and clipping outside."""
+        """The range with the least squared error, from rounding within it and clipping outside."""
         centers = (np.arange(_BINS) + 0.5 - _BINS / 2) * (2 * self._limit / _BINS)
         lows, highs = self._seen.low * _FRACTIONS, self._seen.high * _FRACTIONS
         below = np.maximum(lows[:, None] - centers, 0) ** 2 @ self._counts

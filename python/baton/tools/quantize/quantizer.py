@@ -33,7 +33,7 @@ type Probe = Callable[[int, Layer], Sequence[ir.Value]]
 
 
 class Quantizer:
-    """It uses `module` up. A layer is known by its position among those to be quantized."""
+    """Calibrates `module`, and changes it. A layer is known by its position among the chosen."""
 
     def __init__(
         self,

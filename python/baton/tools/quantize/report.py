@@ -51,7 +51,7 @@ class Report:
 
 
 def compare(quantizer: Quantizer, quantized: ir.Module, compiled: Model | None) -> Report:
-    """On the first batches of the calibration data. `compiled` is for this CPU, if it is given."""
+    """Compares the two models on the first batches. `compiled`, if given, is for this CPU."""
     errors = zip((names[0] for names in quantizer.names), quantizer.layer_errors(), strict=True)
     layers = sorted(errors, key=lambda layer: -layer[1])
     models = quantizer.compile(quantizer.module), compiled or quantizer.compile(quantized)
@@ -67,7 +67,7 @@ def compare(quantizer: Quantizer, quantized: ir.Module, compiled: Model | None) 
 def compare_sources(
     sources: Sequence[Source], samples: Samples, threads: int | None
 ) -> OutputErrors:
-    """The second's errors against the first, on this machine."""
+    """The errors of the second model's outputs against the first's, on this machine."""
     models = [compile_source(each, Options(HOST), [], threads) for each in sources]
     return _output_errors(models, islice(samples, MOST_COMPARED))
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from baton.errors import InputError
 from baton.runtime import TensorInfo
-from baton.runtime.inputs import conform_inputs
 from baton.runtime.random_keys import without_key
 from baton.runtime.signature import show_shape
 from baton.tools.array_files import UNNAMED, StoredArray, open_arrays
+from baton.tools.arrays import conform_stored
 
 type Batch = dict[str, np.ndarray]
 
@@ -54,8 +54,7 @@ class Samples:
             streams = {name: _batches(arrays[name], shape) for name, shape in self.shapes.items()}
             for number in range(self._count):
                 given = {name: next(stream) for name, stream in streams.items()}
-                names = (info.name for info in self._inputs)
-                batch = dict(zip(names, conform_inputs(given, self._inputs), strict=True))
+                batch = conform_stored(given, self._inputs)
                 for name, array in batch.items():
                     if array.dtype.kind == "f" and not np.isfinite(array).all():
                         raise InputError(f"batch {number} of {name!r} holds NaN or an infinity")

@@ -22,10 +22,9 @@ from baton.support.isolation import in_new_interpreter
 from baton.tools.tune.local import BuildResult, LocalRunner
 from baton.tools.tune.programs import compile_program
 from baton.tools.tune.trials import Times, Timing, building, run_trial
-from baton.tuning.history import machine_of
+from baton.tuning.history import compiler_target, machine_of
 from baton.tuning.log import MeasureResult
 from baton.tuning.measure import MeasureErrorNo, MeasureInput, TrialError
-from baton.tuning.target_text import compiler_text, split_target
 
 _POLL_SECONDS = 0.25
 _CONNECT_SECONDS = 10
@@ -36,7 +35,7 @@ _PATIENCE_SECONDS = 120
 
 @dataclass(frozen=True)
 class Worker:
-    """`kind` is the model of its CPU, or the capability of its GPU."""
+    """A Dask worker. `kind` is the model of its CPU, or the capability of its GPU."""
 
     host: str
     version: str
@@ -66,7 +65,7 @@ def _capability() -> int:
 
 
 def choose_workers(workers: dict[str, Worker], target: Target) -> dict[str, list[str]]:
-    """Addresses, by host. All are of one kind, so that their times can be compared."""
+    """The addresses of suitable workers, by host. All are of one kind, so their times compare."""
     suitable = {address: each for address, each in workers.items() if each.suits(target)}
     counts = Counter(each.kind for each in suitable.values())
     kind = max(counts, key=lambda each: (each == machine_of(target), counts[each]), default=None)
@@ -81,9 +80,8 @@ def _build_and_time(built: BuildResult, build_timeout: float, timing: Timing) ->
     """Runs on a worker. The lock keeps out the trials of other clients."""
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError):
-            (path := cache_path("locks", socket.gethostname())).parent.mkdir(
-                parents=True, exist_ok=True
-            )
+            path = cache_path("locks", socket.gethostname())
+            path.parent.mkdir(parents=True, exist_ok=True)
             fcntl.flock(stack.enter_context(path.open("w")), fcntl.LOCK_EX)
         try:
             candidate, reference = (
@@ -147,7 +145,7 @@ class ClusterRunner(LocalRunner):
             raise DeviceError(f"the scheduler is lost: {error}") from None
 
     def _find_workers(self) -> None:
-        target = Target.parse(compiler_text(*split_target(str(self.task.target))))
+        target = compiler_target(str(self.task.target))
         alive = self._alive()
         if new := [address for address in alive if (address, target.kind) not in self._described]:
             answers = self._client.run(describe_worker, target.kind, workers=new, on_error="return")

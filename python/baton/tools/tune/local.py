@@ -9,18 +9,17 @@ from functools import partial
 from typing import Any
 
 from baton.errors import OptionError
-from baton.tools.tune.programs import Program, compile_program
+from baton.tools.tune.programs import MOST_COLD_BYTES, Program, compile_program
 from baton.tools.tune.trials import Times, Timing, building, run_trial
 from baton.tuning.log import MeasureResult
 from baton.tuning.measure import Builder, MeasureInput, Runner, TrialError
 
 _MOST_KEPT_BYTES = 512 << 20
-_FLUSHED_BYTES = 64 << 20
 
 
 @dataclass(frozen=True)
 class BuildResult:
-    """Each is `Compiled`, or only a `Program` for a runner that compiles elsewhere."""
+    """A candidate and its reference: `Compiled`, or `Program`s if the runner compiles elsewhere."""
 
     candidate: Any
     reference: Any
@@ -74,7 +73,7 @@ class LocalBuilder(Builder):
     def _finish(self, make: Callable[[], Program]) -> Any:
         program = make()
         if self.build_kwargs.get("flushes"):
-            program = replace(program, cold_bytes=_FLUSHED_BYTES)
+            program = replace(program, cold_bytes=MOST_COLD_BYTES)
         return compile_program(program) if self.build_kwargs.get("compiles", True) else program
 
     def _reference(self, task: Any) -> Any:
@@ -89,7 +88,7 @@ class LocalBuilder(Builder):
 
 
 class LocalRunner(Runner):
-    """A cost is the ratio to the default, timed in turns with it, times the default's first time.
+    """Times a candidate in turns with the default. Its cost is their ratio times a fixed baseline.
 
     A machine that slows down for a while therefore does not make a good candidate look bad.
     Results are checked, whatever `check_correctness` says.

@@ -1,4 +1,4 @@
-"""Tunes a whole model: the time goes where the profile says, and the model has the last word."""
+"""Tunes a whole model. Its profile shares out the budget, and each winner is timed inside it."""
 
 import time
 from collections import Counter
@@ -17,6 +17,7 @@ from baton.frontend.shapes import Shapes
 from baton.runtime import Model
 from baton.runtime.plan import Plan
 from baton.tools.timing import time_runs
+from baton.tools.tune.programs import MOST_COLD_BYTES
 from baton.tools.tune.tasks import Collector
 from baton.tuning.campaign import Campaign, Contest
 from baton.tuning.history import History, usable_rows
@@ -38,8 +39,6 @@ TUNERS: dict[str, Callable[[Any], Any]] = {
 TIMING: dict[str, Any] = {"number": 5, "repeat": 3, "min_repeat_ms": 15, "cooldown_interval": 0}
 """For the runner: short trials, since a finalist is timed again."""
 
-# Beyond this, more would push nothing more out of any cache that a core can count on.
-_MOST_COLD_BYTES = 64 << 20
 
 type Inputs = Mapping[str, np.ndarray]
 type KernelTimes = Counter[str]
@@ -54,9 +53,8 @@ def time_kernels(models: Sequence[Model], inputs: Inputs, seconds: float) -> lis
     found = []
     for model, runs in zip(models, zip(*samples[1:], strict=True), strict=True):
         found.append(times := Counter[str]())
-        for step, median in zip(
-            _plan(model, inputs).manifest.steps, np.median(runs, 0), strict=True
-        ):
+        steps = _plan(model, inputs).manifest.steps
+        for step, median in zip(steps, np.median(runs, 0), strict=True):
             times[step.kernel] += int(median)
     return found
 
@@ -67,7 +65,7 @@ def _plan(model: Model, inputs: Inputs) -> Plan:
 
 @dataclass(frozen=True)
 class Job:
-    """`start` picks the point from which each search starts, in place of the cost model's."""
+    """What to tune, and how. `start` picks each search's first point, in the cost model's place."""
 
     model: Any
     options: Options
@@ -128,8 +126,9 @@ class _Tuning:
         self.compile_seconds = job.clock() - self.begun
         for task in collector.tasks.values():
             task.default_index = job.start(task.config_space)
-        if any(starts := {w: task.default_index for w, task in collector.tasks.items()}.values()):
-            self.default, _ = self._compile(dict(zip(collector.tasks, starts, strict=True)))
+        starts = {workload: task.default_index for workload, task in collector.tasks.items()}
+        if any(starts.values()):
+            self.default, _ = self._compile(starts)
         self.can_run = True
         self.campaign = Campaign(self._contests(), job.log, job.measure_option, job.clock)
 
@@ -164,7 +163,7 @@ class _Tuning:
         footprint = sum(weight.size for weight in plan.weights) + plan.manifest.arena_bytes
         contests, shares = [], self._by_workload(times)
         for workload, task in self.collector.tasks.items():
-            task.program = replace(task.program, cold_bytes=min(footprint, _MOST_COLD_BYTES))
+            task.program = replace(task.program, cold_bytes=min(footprint, MOST_COLD_BYTES))
             share = shares[workload] / max(times.total(), 1)
             contests.append(Contest(task, TUNERS[self.job.tuner](task), share))
         return contests
@@ -197,7 +196,7 @@ class _Tuning:
         return self.job.time_kernels(models, self.inputs, self.timing_seconds)
 
     def _revert_losers(self, before: KernelTimes, after: KernelTimes) -> bool:
-        """What won alone may still lose between its neighbours."""
+        """Puts the default back where a config that won alone is no faster inside the model."""
         old, new = self._by_workload(before), self._by_workload(after)
         changed = (each for each in self.campaign.contests if each.is_changed)
         losers = [each for each in changed if new[each.task.workload] >= old[each.task.workload]]

@@ -35,6 +35,8 @@ SET_UP = "set-up"
 FILLER = "filler"
 """The input that is read to push everything else out of the caches."""
 
+MOST_COLD_BYTES = 64 << 20
+"""Reading this much filler empties every cache that a core can count on."""
 _FILLER_ROW = 1 << 14
 _MOST_KEPT_ELEMENTS = 1 << 16
 
@@ -65,7 +67,7 @@ class Compiled:
 
 
 def sample(shape: Sequence[Any], dtype: np.dtype, seed: int) -> np.ndarray:
-    """Small floats saturate nothing.
+    """Random data for a kernel. Floats are small, so that they saturate nothing.
 
     An integer may be a divisor, so none is 0. A wide one may be an index, so it is 1 or -1.
     """
@@ -78,7 +80,7 @@ def sample(shape: Sequence[Any], dtype: np.dtype, seed: int) -> np.ndarray:
 
 
 def program_of_kernel(called: CalledKernel, options: Options) -> Program | None:
-    """None if the kernel depends on sizes that only the data decides."""
+    """The kernel as a program of its own, or None if only the data decides its sizes."""
     operands = list(called.calls[0].operands) if called.calls else []
     sizes = KernelSizes(called.function)
     if sizes.sizes and sizes.are_measured:
@@ -122,7 +124,7 @@ def _type_of(spec: TensorSpec) -> ir.Type:
 
 
 def _add_entry(kernel: func.FuncOp, program: Program) -> None:
-    """In a model, a kernel's inputs have just been written, and its weights are long gone."""
+    """Adds an entry that calls the kernel as a model would: inputs in the cache, weights not."""
     if KERNEL in kernel.attributes:
         del kernel.attributes[KERNEL]
     call = OpenCall(kernel)

@@ -32,7 +32,7 @@ class Collector:
         self.options = options
         self.tasks: dict[Workload, KernelTask] = {}
         self.workloads: dict[str, list[Workload]] = {}
-        """By the name of the kernel."""
+        """Each kernel's workloads, by the kernel's name."""
 
     def __call__(self, called: CalledKernel, choices: Sequence[Choice]) -> None:
         if not choices or not (program := program_of_kernel(called, self.options)):

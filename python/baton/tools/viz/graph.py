@@ -65,12 +65,12 @@ def describe_type(type_: ir.Type) -> str:
 
 
 def all_ops(module: ir.Module) -> list[ir.Operation]:
-    """Those of the entry function, at any depth."""
+    """The ops of the entry function, at any depth."""
     return [op.operation for op in native.find_ops(entry_function(module).operation, "", [])]
 
 
 def read_graph(module: ir.Module) -> list[Item]:
-    """Producers come before their users, and a box before what is in it."""
+    """The module's items. Producers come before their users, and a box before what is in it."""
     return _Reader(module).items
 
 
@@ -185,7 +185,7 @@ class _Reader:
         item.sources = list(dict.fromkeys(x for each in self.items[box:] for x in each.sources))
 
     def _print(self, function: func.FuncOp) -> None:
-        """All at once, since to print one op MLIR numbers every value of its function."""
+        """Prints all the ops at once, since to print one, MLIR numbers its whole function."""
         if len(function.body.blocks) > 1:
             return
         text = _assembly(function.operation).removesuffix("}").rstrip()
@@ -209,7 +209,9 @@ def _is_only_called(function: ir.Operation) -> bool:
 
 
 def _region_title(name: str, number: int) -> str:
-    return {"if": ("then", "else"), "while": ("test", "body")}.get(name, [name] * (number + 1))[number]
+    return {"if": ("then", "else"), "while": ("test", "body")}.get(name, [name] * (number + 1))[
+        number
+    ]
 
 
 def _attributes(op: ir.Operation) -> dict[str, str]:

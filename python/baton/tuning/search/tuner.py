@@ -16,7 +16,7 @@ type Callback = Callable[[Tuner, Sequence[MeasureInput], Sequence[MeasureResult]
 
 
 def flops_of(task: Any, result: MeasureResult) -> float:
-    """A failure scores 0."""
+    """A trial's operations per second, or 0 for a failure."""
     return 0 if result.error_no else max(task.flop, 1) / max(statistics.fmean(result.costs), 1e-12)
 
 
@@ -90,7 +90,7 @@ class Search(Tuner):
         self.scores: dict[int, float] = {}
 
     def proposals(self) -> Iterable[int]:
-        """In order of preference. It is asked anew for each batch, and may repeat itself."""
+        """Points to try, the best first. It is called anew for each batch, and may repeat some."""
         raise NotImplementedError
 
     def is_new(self, index: int) -> bool:
@@ -123,7 +123,7 @@ class Search(Tuner):
         self.scores[index] = flops_of(self.task, result)
 
     def shuffled(self, indices: range) -> Iterator[int]:
-        """Each once, without ever holding them all."""
+        """The indices in a random order, without ever holding them all in memory."""
         swapped: dict[int, int] = {}
         count = indices.stop - indices.start
         for position in range(count):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.driver.sources import MlirSource
+from baton.driver.mlir_source import MlirSource
 from baton.errors import BatonError, CompileError, InputError, ModelError, UnsupportedError
 from baton.expr.module import IRModule
 from baton.instrument import PassInstrument
