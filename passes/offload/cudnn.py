@@ -8,6 +8,7 @@ from baton.expr.nodes import Call, Constant, Expr
 from baton.expr.operators import operator_name
 from baton.ir.dialect import TensorSpec
 from baton.ir.patterns import DFPattern, is_op, wildcard
+from baton.ir.window import has_multiplier_axis
 from baton.offload.cudnn import CudnnRuntime
 from baton.offload.cudnn.convolution import DATA_TYPES, KERNEL_LAYOUTS, spread_padding
 from baton.offload.registry import extend_backend
@@ -73,6 +74,7 @@ def _has_supported_shapes(call: Call) -> bool:
     return (
         KERNEL_LAYOUTS.get(layout) == attrs["kernel_layout"]
         and (attrs["out_layout"] or layout) == layout
+        and not has_multiplier_axis(attrs, specs[1].shape)
         and (top, left) == (bottom, right)
         and all(spec.is_static and 0 < spec.size <= _MOST_ELEMENTS for spec in specs)
     )

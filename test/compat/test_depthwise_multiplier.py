@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import baton
 from baton import relay
 from baton.errors import ModelError
 from baton.relay import const, nn, qnn, transform
@@ -76,3 +77,11 @@ def test_gradient():
         for n, s in [("x", (1, 4, 3, 3)), ("w", (4, 3, 3, 2))]
     )
     check_grad(run_infer_type(relay.Function([x, w], nn.conv2d(x, w, **DEPTHWISE))))
+
+
+@pytest.mark.parametrize("backend", ["dnnl", "cudnn"])
+def test_no_back_end_is_given_such_a_kernel(backend):
+    data, kernel = (relay.var("x", shape=each.shape) for each in (DATA, KERNEL))
+    mod = baton.IRModule.from_expr(nn.conv2d(data, kernel, **DEPTHWISE))
+    partition = getattr(getattr(relay.op.contrib, backend), f"partition_for_{backend}")
+    assert len(partition(mod).functions) == 1

@@ -19,6 +19,11 @@ MODULES = """
     relay relay.analysis relay.backend relay.build_module relay.dataflow_pattern relay.frontend
     relay.nn relay.annotation relay.op relay.op.contrib relay.op.contrib.cudnn
     relay.op.contrib.dnnl relay.op.contrib.tensorrt relay.quantize relay.testing relay.transform
+    relay.adt relay.image relay.loops relay.prelude relay.qnn relay.vision relay.vm
+    runtime.container runtime.vm topi.utils
+    relax relax.analysis relax.backend.contrib.cudnn relax.backend.contrib.dnnl relax.dpl relax.op
+    relax.op.image relax.op.nn relax.testing relax.transform
+    script script.ir script.relax script.tir
     contrib.graph_executor contrib.relay_viz contrib.utils
     autotvm autotvm.callback autotvm.measure autotvm.record autotvm.task autotvm.tuner
 """.split()  # noqa: SIM905
@@ -57,7 +62,11 @@ INTERNAL = """
     is_overridden schema set_default_attr key parts with_parts of from_json accepts can_compile
     compiler_text best_rows check_target add_kernel kernels tracer wants default_index at_random
     best_points is_new learn proposals shuffled loops walk is_empty FilePath append_rows rows_of
-    check_protocol to_record to_row copy_of candidate reference best_config
+    check_protocol to_record to_row copy_of candidate reference best_config code_for definitions definition
+    exists constructor call classes field_values structure block finish new_variable
+    open_bindings operand scope share shared_variable take_block model_of param_names is_public
+    module_text module_to_dialect with_body bodies variables with_patterns symbols text
+    text_and_symbols
 """.split()  # noqa: SIM905
 
 

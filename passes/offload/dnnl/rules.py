@@ -4,7 +4,7 @@ import math
 from types import SimpleNamespace
 
 from baton.ir.layout import spatial_axes
-from baton.ir.window import WindowAxis, window_axes
+from baton.ir.window import WindowAxis, has_multiplier_axis, window_axes
 from baton.offload.region import Operation
 
 CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d")
@@ -40,6 +40,10 @@ def objection(op: Operation) -> str | None:
         return f"it has a result of rank {len(result.shape)}"
     if not all(text.isalpha() for key, text in op.attrs.items() if "layout" in key and text):
         return "its layouts are blocked already"
+    if op.name == "nn.conv2d" and has_multiplier_axis(
+        SimpleNamespace(**op.attrs), op.operands[1].shape
+    ):
+        return "its weight has a multiplier axis"
     if op.name in PRODUCTS and min(len(each.shape) for each in op.operands) < 2:
         return "an operand is a vector"
     if op.name in ARITHMETIC:

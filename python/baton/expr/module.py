@@ -190,6 +190,11 @@ class IRModule:
         result.attrs = DictAttrs({**self.attrs, **attr_map})
         return result
 
+    def without_attr(self, attr_key: str) -> IRModule:
+        result = self.clone()
+        result.attrs = DictAttrs({key: x for key, x in self.attrs.items() if key != attr_key})
+        return result
+
     def get_attr(self, attr_key: str) -> Any:
         return self.attrs.get(attr_key)
 

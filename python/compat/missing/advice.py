@@ -11,8 +11,8 @@ _ONNX = "export the model to ONNX, and use"
 
 ADVICE = {
     "*.call_tir* *.emit_te *.call_te *.emit_call_tir *.prim_func *.PrimFunc script.tir": (
-        "there is no TIR; compose Relax's or Relay's operators, or register a function and call it "
-        "with `call_dps_packed`"
+        "there is no TIR; compose Relax's or Relay's operators, or hand a part to a code generator "
+        "with `relax.transform.RunCodegen` (docs/relax.md)"
     ),
     "relax.transform.*TIR* relax.transform.*PrimFunc*": (
         "there is no TIR, and `relax.build` lowers and fuses by itself; leave the pass out"

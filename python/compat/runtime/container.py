@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from typing import Any
 
-__all__ = ["ADT", "tuple_object"]
+from baton.nd import ShapeTuple
+
+__all__ = ["ADT", "ShapeTuple", "tuple_object"]
 
 
 class ADT(list[Any]):

@@ -1,6 +1,5 @@
 """What an imported model assumes of its extents."""
 
-from baton.ir.composing.checks import assume_same, require_same  # noqa: F401
 from baton.ir.composing.tensor import Tensor, current_sizes
 from baton.ir.dialect import constant_value, producer, spec_of
 from baton.ir.index import proves

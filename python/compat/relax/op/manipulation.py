@@ -10,8 +10,8 @@ import numpy as np
 
 from baton import tir
 from baton.errors import ModelError, UnsupportedError
-from baton.frontend.onnx.checks import assume_same
 from baton.ir.composing import arrays
+from baton.ir.composing.checks import assume_same
 from baton.ir.composing.tensor import Extent, Tensor, apply, to_extent, to_formulas
 from baton.ir.geometry import FAR, fill_in
 from baton.relax.block_builder import BlockBuilder

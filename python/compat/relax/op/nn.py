@@ -4,8 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from baton.errors import ModelError
-from baton.frontend.onnx import heads
-from baton.ir.composing import arrays
+from baton.ir.composing import arrays, heads
 from baton.ir.composing.tensor import Tensor, apply
 from baton.relax.expr import Call, Expr, const
 from baton.relax.op import windows

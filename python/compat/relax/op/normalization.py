@@ -4,17 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 from baton.errors import ModelError
-from baton.frontend.onnx.checks import require_same
 from baton.ir.composing import arrays
+from baton.ir.composing.checks import checked_same
 from baton.ir.composing.tensor import Extent, Tensor, apply, apply_for_all, size_of
 from baton.relax.operators import Ints, operator
 
 
-def _require_shape(factor: Tensor, extents: Sequence[Extent]) -> None:
+def _with_shape(factor: Tensor, extents: Sequence[Extent]) -> Tensor:
+    """`factor`, checked by a guard or by the run for having these extents."""
     if factor.rank != len(extents):
         raise ModelError(f"a scale or a shift must have rank {len(extents)}, not {factor.rank}")
-    for pair in zip(factor.extents, extents, strict=True):
-        require_same(*pair)
+    for own, wanted in zip(factor.extents, extents, strict=True):
+        checked = checked_same(own, wanted, factor)
+        factor = factor if checked is None else checked
+    return factor
 
 
 def _restored(moved: Tensor, order: Sequence[int], like: Tensor) -> Tensor:
@@ -25,8 +28,7 @@ def _restored(moved: Tensor, order: Sequence[int], like: Tensor) -> Tensor:
 
 def _along(name: str, data: Tensor, factors: Sequence[Tensor], axes: Ints, **attrs: Any) -> Tensor:
     axes = arrays.normal_axes(axes, data.rank)
-    for factor in factors:
-        _require_shape(factor, [data.extent(axis) for axis in axes])
+    factors = [_with_shape(each, [data.extent(axis) for axis in axes]) for each in factors]
     if len(axes) == 1:
         return apply(name, data, *factors, axis=axes[0] - data.rank, **attrs)
     order = [*(axis for axis in range(data.rank) if axis not in axes), *axes]
@@ -96,8 +98,9 @@ def batch_norm(
     DecomposeOpsForInference makes it use the moving ones instead.
     """
     axis, wide = arrays.normal_axis(axis, data.rank), arrays.widen(data)
-    for vector in (gamma, beta, moving_mean, moving_var):
-        _require_shape(vector, [data.extent(axis)])
+    gamma, beta, moving_mean, moving_var = (
+        _with_shape(each, [data.extent(axis)]) for each in (gamma, beta, moving_mean, moving_var)
+    )
     others = [each for each in range(data.rank) if each != axis]
     mean = arrays.reduce("mean", wide, others)
     centred = wide - arrays.along(mean, axis, data.rank)

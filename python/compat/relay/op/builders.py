@@ -203,7 +203,9 @@ def segment_sum(data: Expr, segment_ids: Expr, num_segments: Any = None) -> Expr
 
 @builder("trilu")
 def trilu(data: Expr, k: Any, upper: bool = True) -> Expr:
-    return GENERATED["trilu"](data, as_expr(k, "int32"), upper)
+    return GENERATED["trilu"](
+        data, as_expr(k, "int64" if isinstance(k, int) and abs(k) >= 2**31 else "int32"), upper
+    )
 
 
 @builder("strided_set")

@@ -1,3 +1,0 @@
-"""The names that Relax still imports from here."""
-
-from baton.ir.composing.heads import attend, usual_scale  # noqa: F401
