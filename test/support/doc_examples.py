@@ -52,7 +52,10 @@ ELSEWHERE = {
         "install/test_new_environments.py::test_the_wheel_in_another_plain_venv",
     ),
     "./dev install ~": "install/test_new_environments.py::test_the_one_command",
-    '("repeat"': "project/test_docs.py::test_the_parts_of_an_op_are_those_of_the_linked_files",
+    **dict.fromkeys(
+        ('("repeat"', '@decomposition("sort")'),
+        "project/test_docs.py::test_the_parts_of_an_op_are_those_of_the_linked_files",
+    ),
     **dict.fromkeys(
         ('backend="baton"', "torch.export"), "pytorch/test_manual.py::test_the_examples"
     ),
