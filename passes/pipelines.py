@@ -268,8 +268,10 @@ def optimize(
 
 
 def _lower(settings: Settings, last: str) -> list[str]:
-    """The phases that leave a graph of relay ops as it is. Linalg comes with no groups, and in any
-    layout, so a function of that is optimised first."""
+    """The passes that lower a program up to the phase `last`, without optimising its relay ops.
+
+    A function that is given as linalg is optimised, since it has no groups and may have any layout.
+    """
     optimizing = _name_sizes(settings), _configured("relay-optimize", settings)
     from_linalg = format_pass("relay-from-linalg", then=",".join(optimizing))
     return [*_input(settings, from_linalg), *passes(settings, "linalg", last)]

@@ -43,7 +43,7 @@ def write_cache(function: func.FuncOp, key: str, cache: Sequence[Carried]) -> No
 
 
 def cache_of(function: func.FuncOp) -> list[Carried]:
-    """It raises an error if there is none."""
+    """The function's cache. Raises an `UnsupportedError` if it has none."""
     if not all(map(is_tensor, (*function.arguments, *results_of(function)))):
         raise UnsupportedError("a model with a cache must take and give only tensors, not tuples")
     cache = _read_cache(function) if CACHE in function.attributes else _find_cache(function)
@@ -147,7 +147,10 @@ def pair_branches(first: func.FuncOp, second: func.FuncOp) -> None:
 def _pair_empty_outputs(
     later: func.FuncOp, first: func.FuncOp, known: Sequence[Carried]
 ) -> Iterator[Carried]:
-    """Both branches end alike, so a tensor is known by how many products follow it."""
+    """Pairs each empty output of `later` with the input that it stands for.
+
+    Both branches end alike, so a tensor is recognised by how many matrix products follow it.
+    """
     (inputs, outputs), (unread, computed) = ports_of(later), ports_of(first)
     depths, first_depths = _depths(later), _depths(first)
     taken = {each.input for each in known}

@@ -30,7 +30,7 @@ _REARRANGEMENTS = ("expand_dims", "reshape", "transpose", "squeeze", "repeat")
 
 @dataclass(frozen=True)
 class Route:
-    """The way between a tensor and the weights that could take in a scale on its `axes`."""
+    """The ops between a tensor and the weights into which a scale on its `axes` could be folded."""
 
     axes: Axes
     rectified: bool = False  # it crosses a relu, which only commutes with a scale of 0 or more

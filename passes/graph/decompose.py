@@ -19,12 +19,12 @@ from baton.ir.decompositions.qnn import UNDECIDED
 from baton.ir.dialect import Node, constant_value, ops, producer
 from baton.ir.dialect.node import PREFIX
 from baton.ir.extents import analysing
-from baton.ir.module import functions
+from baton.ir.module import COMPILER_ATTRIBUTE, functions
 from baton.ir.native import native
 from baton.ir.shape_arithmetic import MOST_FORMULAS
 from baton.passes.graph.legalize_custom import legalize_custom
 from baton.passes.graph.matching import with_type
-from baton.passes.graph.scopes import inline_block
+from baton.passes.graph.scopes import inline_group
 from baton.passes.host.manager import run_pipeline
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -65,7 +65,7 @@ def _ungroup(rewriter: Rewriter, function: ir.Operation, nodes: set[Node]) -> bo
     groups = native.find_ops(function, PREFIX, [], [PREFIX + "fused"])
     holders = [group for group in groups if not nodes.isdisjoint(find_composites(group))]
     for op in filter(rewriter.is_live, reversed(holders)):
-        inline_block(rewriter, Node(op), op.regions[0].blocks[0], *op.operands)
+        inline_group(rewriter, Node(op))
     return bool(holders)
 
 
@@ -77,7 +77,7 @@ def decompose_where(rewriter: Rewriter, is_wanted: Callable[[Node], bool], **cho
     has_ungrouped = False
     for function in (each.operation for each in functions(rewriter.root)):
         nodes = list(filter(is_wanted, find_composites(function)))
-        if not nodes or "relay.Compiler" in function.attributes:
+        if not nodes or COMPILER_ATTRIBUTE in function.attributes:
             continue
         has_ungrouped |= _ungroup(rewriter, function, set(nodes))
         old = set(native.find_ops(function, PREFIX, []))

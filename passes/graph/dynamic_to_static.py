@@ -18,10 +18,9 @@ from baton.expr.operators import operator_name
 from baton.expr.traversal import post_order, rewrite
 from baton.ir.meaning import Value
 from baton.ir.shape_arithmetic import MOST_FORMULAS
+from baton.passes.graph.matching import SHAPE_QUERIES
 from baton.passes.host.expr_pass import register_expr_pass
 from baton.runtime.ndarray import NDArray
-
-_SHAPE_QUERIES = ("shape_of", "ndarray_size")
 
 
 def _is_small(expr: Expr) -> bool:
@@ -30,14 +29,14 @@ def _is_small(expr: Expr) -> bool:
 
 
 def _value(expr: Expr, known: dict[Expr, Value]) -> Value | None:
-    """That of a small tensor, or of a tuple of them, given those of its children."""
+    """The value of a small tensor, or of a tuple of them, if its children's are `known`."""
     if isinstance(expr, Constant):
         return expr.data.numpy() if _is_small(expr) else None
     if isinstance(expr, Tuple):
         return tuple(known[x] for x in expr.fields) if set(expr.fields) <= known.keys() else None
     if not isinstance(expr, Call) or not operator_name(expr) or expr.op.schema.stateful:
         return None
-    if operator_name(expr) in _SHAPE_QUERIES:
+    if operator_name(expr) in SHAPE_QUERIES:
         spec = infer_new_nodes(expr.args[0]).checked_type.spec
         return apply_operator(expr, [np.broadcast_to(0, spec.shape)]) if spec.is_static else None
     if set(expr.args) <= known.keys() and _is_small(expr):

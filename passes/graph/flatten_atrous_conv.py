@@ -12,11 +12,9 @@ from mlir import ir
 
 from baton.ir.dialect import Node, build, producer
 from baton.ir.layout import spatial_axes
-from baton.passes.graph.matching import scalar_of, with_type
+from baton.passes.graph.matching import PLAIN_CONVOLUTIONS, scalar_of, with_type
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-
-_CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d", "qnn.conv2d")
 
 
 def _dilated_attributes(spread: Node, convolution: Node, gather: Node) -> dict[str, Any] | None:
@@ -37,7 +35,7 @@ def _dilated_attributes(spread: Node, convolution: Node, gather: Node) -> dict[s
 
 
 def _flattened(gather: Node) -> ir.Value | None:
-    convolution = producer(gather.operands[0], *_CONVOLUTIONS)
+    convolution = producer(gather.operands[0], *PLAIN_CONVOLUTIONS, "qnn.conv2d")
     spread = producer(convolution.operands[0], "nn.space_to_batch_nd") if convolution else None
     if not convolution or not spread:
         return None

@@ -18,12 +18,16 @@ from baton.ir.dialect.types import flatten, is_supported_tensor
 from baton.ir.folding import fold, room_for
 from baton.ir.meaning import MEANINGS, Value, evaluate
 from baton.ir.native import native
-from baton.passes.graph.matching import QNN_OPS, forward_literal_item, is_pointwise, with_type
+from baton.passes.graph.matching import (
+    QNN_OPS,
+    SHAPE_QUERIES,
+    forward_literal_item,
+    is_pointwise,
+    with_type,
+)
 from baton.passes.graph.scopes import inline_block
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
-
-_SHAPE_QUERIES = ("shape_of", "ndarray_size")
 
 
 def _arith_constant(value: ir.Value) -> ir.Operation | None:
@@ -109,7 +113,7 @@ class _Folder:
     def _result_of(self, node: Node) -> Value | None:
         if node.name in ("tuple", *QNN_OPS) or node.name not in MEANINGS or node.schema.stateful:
             return None
-        if node.name in _SHAPE_QUERIES and (spec := spec_of(node.operands[0])).is_static:
+        if node.name in SHAPE_QUERIES and (spec := spec_of(node.operands[0])).is_static:
             return evaluate(node, [np.broadcast_to(spec.dtype.type(0), spec.shape)])
         found = [self._operand(node, operand) for operand in node.operands]
         operands = [operand for operand in found if operand is not None]

@@ -12,14 +12,14 @@ from mlir import ir
 from baton.expr.custom import read_custom
 from baton.expr.view import ExprView
 from baton.ir.dialect import Node
-from baton.ir.module import functions
+from baton.ir.module import COMPILER_ATTRIBUTE, functions
 from baton.ir.native import native
 from baton.passes.graph.matching import checked_replacement
-from baton.passes.graph.scopes import inline_block
+from baton.passes.graph.scopes import inline_group
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
-_CUSTOM, _FUSED, _FOREIGN = "relay.custom", "relay.fused", "relay.Compiler"
+_CUSTOM, _FUSED = "relay.custom", "relay.fused"
 
 
 def _hook(op: ir.Operation) -> Any:
@@ -32,10 +32,9 @@ def _calls(function: ir.Operation) -> list[ir.Operation]:
 
 def _legalize_function(rewriter: Rewriter, function: ir.Operation) -> None:
     for group in native.find_ops(function, _FUSED, [_FUSED]):
-        if _FOREIGN not in group.attributes and any(
-            map(_hook, native.find_ops(group, _CUSTOM, []))
-        ):
-            inline_block(rewriter, Node(group), group.regions[0].blocks[0], *group.operands)
+        calls = native.find_ops(group, _CUSTOM, [])
+        if COMPILER_ATTRIBUTE not in group.attributes and any(map(_hook, calls)):
+            inline_group(rewriter, Node(group))
     view = ExprView()
     # For each call, the operators whose hooks led to it.
     origins: dict[ir.Operation, set[str]] = {op: set() for op in _calls(function)}
@@ -57,5 +56,5 @@ def _legalize_function(rewriter: Rewriter, function: ir.Operation) -> None:
 def legalize_custom(rewriter: Rewriter) -> None:
     """Replace each `relay.custom` by what its operator's legalize hook gives, if it has one."""
     for function in (each.operation for each in functions(rewriter.root)):
-        if _FOREIGN not in function.attributes and native.find_ops(function, _CUSTOM, []):
+        if COMPILER_ATTRIBUTE not in function.attributes and native.find_ops(function, _CUSTOM, []):
             _legalize_function(rewriter, function)

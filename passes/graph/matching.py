@@ -3,21 +3,36 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from mlir import ir
 
 from baton.errors import ModelError
-from baton.ir.dialect import SCHEMAS, Node, Pattern, constant_value, ops, producer, users
+from baton.ir.dialect import (
+    SCHEMAS,
+    Node,
+    Pattern,
+    constant_value,
+    dtype_of,
+    ops,
+    producer,
+    shape_of,
+    users,
+)
+from baton.ir.dialect.constants import splat_value
 from baton.ir.dialect.control import fits
 from baton.ir.dialect.node import PREFIX
 from baton.ir.dialect.types import from_type
 from baton.ir.extents import are_equal, extents_of
+from baton.ir.layout import Layout, spatial_axes
 from baton.passes.host.rewriter import Rewriter
 
-CONVOLUTIONS = tuple(f"nn.conv{rank}d{kind}" for rank in "123" for kind in ("", "_transpose"))
+PLAIN_CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d")
+CONVOLUTIONS = (*PLAIN_CONVOLUTIONS, *(f"{name}_transpose" for name in PLAIN_CONVOLUTIONS))
 GENERAL_RESHAPES = ("reshape", "sized.reshape")
 RESHAPES = (*GENERAL_RESHAPES, "squeeze", "expand_dims", "nn.batch_flatten")
 SLICES = ("strided_slice", "sized.slice")
 BROADCASTS = ("broadcast_to", "sized.broadcast_to")
+SHAPE_QUERIES = ("shape_of", "ndarray_size")
 QNN_OPS = tuple(name for name, schema in SCHEMAS.items() if schema.family == "Qnn")
 
 GENERATORS = ("sized.range", "sized.values")
@@ -50,6 +65,14 @@ def is_pointwise(node: Node) -> bool:
     )
 
 
+def is_one_by_one(convolution: Node) -> bool:
+    """Whether a plain convolution only multiplies each pixel's channels by one matrix."""
+    attrs = convolution.attrs
+    kernel = Layout.parse(attrs.kernel_layout).extents(shape_of(convolution.operands[1]))
+    sizes = [kernel[axis] for axis in spatial_axes(len(attrs.strides))]
+    return {*sizes, *attrs.strides, attrs.groups} == {1} and not any(attrs.padding)
+
+
 def is_tensor(value: ir.Value) -> bool:
     return isinstance(value.type, ir.RankedTensorType)
 
@@ -63,6 +86,12 @@ def only_user(value: ir.Value) -> Node | None:
     """The relay op that has the one use of `value`."""
     found = users(value)
     return Node.of(found[0]) if len(found) == 1 else None
+
+
+def fields_of(value: ir.Value) -> list[ir.Value]:
+    """The fields of a literal tuple, or else just `value`."""
+    literal = producer(value, "tuple")
+    return literal.operands if literal else [value]
 
 
 def align(vector: ir.Value, rank: int, axis: int) -> ir.Value:
@@ -84,6 +113,11 @@ def with_type(value: ir.Value, type_: ir.Type) -> ir.Value:
     if value.type == type_:
         return value
     return ir.Operation.create(PREFIX + "coerce", [type_], [value]).result
+
+
+def with_dtype(value: ir.Value, dtype: np.dtype) -> ir.Value:
+    """`value`, cast to `dtype` unless it has that already."""
+    return value if dtype_of(value) == dtype else ops.cast(value, dtype=dtype.name)
 
 
 def checked_replacement(node: Node, value: ir.Value) -> ir.Value:
@@ -111,5 +145,5 @@ def scalar_of(value: ir.Value) -> float | None:
     while repeated := producer(value, "sized.broadcast_to"):
         value = repeated.operands[0]
     data = constant_value(value)
-    is_uniform = data is not None and (data.size == 1 or (data.size and not any(data.strides)))
-    return float(data.flat[0]) if data is not None and is_uniform else None
+    number = None if data is None else splat_value(data)
+    return None if number is None else float(number)

@@ -17,24 +17,26 @@ from mlir import ir
 from baton.ir.dialect import Node, Pattern, dtype_of
 from baton.ir.extents import are_equal, extents_of, has_formulas
 from baton.ir.index import Idx, typical
+from baton.ir.module import COMPILER_ATTRIBUTE
 from baton.ir.target import HOST, Target
 from baton.passes.graph.grouping import wrap_group
 from baton.passes.graph.matching import (
     BROADCASTS,
     GENERATORS,
+    PLAIN_CONVOLUTIONS,
     RESHAPES,
     SLICES,
+    is_one_by_one,
     is_pointwise,
     is_tensor,
     only_user,
 )
-from baton.passes.graph.scopes import block_of, inline_block
+from baton.passes.graph.scopes import block_of, inline_group
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
 _MOVES = (*RESHAPES, "transpose", "layout_transform", "repeat", *SLICES, *BROADCASTS)
 _MATRIX_PRODUCTS = ("nn.dense", "nn.matmul")
-_CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d")
 _NORMS = ("nn.layer_norm", "nn.rms_norm")
 _MOST_OPS = 256
 
@@ -50,6 +52,7 @@ def _calls(ops: Ops) -> list[Node]:
 
 
 def _anchors(ops: Ops) -> list[Node]:
+    """The ops that need loops of their own: reductions, products and opaque ops."""
     return [
         node for node in _calls(ops) if Pattern.COMM_REDUCE <= node.schema.pattern != Pattern.TUPLE
     ]
@@ -72,6 +75,7 @@ def _typical_bytes(tensor: ir.Value) -> int:
 
 
 def _is_tail(first: Ops, second: Ops) -> bool:
+    """Whether `second` can be the epilogue of the product or the attention in `first`."""
     anchors = _anchors(first)
     if not anchors or anchors[-1].schema.pattern != Pattern.OUT_ELEMWISE_FUSABLE:
         return False
@@ -94,15 +98,14 @@ def _reads_by_rows(group: Node, source: Node, room: int) -> bool:
 
 def _is_by_rows(node: Node) -> bool:
     """Whether it is a matrix product, or a 1x1 convolution with its channels last."""
-    if node.name not in _CONVOLUTIONS:
-        return node.name in _MATRIX_PRODUCTS and not getattr(node.attrs, "transpose_a", False)
-    (*pixels, inputs), (*positions, outputs) = map(extents_of, (node.operands[0], node.result))
-    has_one_tap = pixels == positions and _size(node.operands[1]) == inputs * outputs
-    return has_one_tap and node.attrs.data_layout.endswith("C")
+    if node.name in PLAIN_CONVOLUTIONS:
+        layouts = node.attrs.data_layout, node.attrs.out_layout or node.attrs.data_layout
+        return is_one_by_one(node) and all(layout.endswith("C") for layout in layouts)
+    return node.name in _MATRIX_PRODUCTS and not getattr(node.attrs, "transpose_a", False)
 
 
 def _streams(first: Ops, second: Ops) -> bool:
-    """Whether the two have one light anchor between them, and only simple ops around it."""
+    """Whether the two groups are one reduction, norm or pool, with only simple ops beside it."""
     anchors = _anchors([*first, *second])
     if len(anchors) != 1:
         return False
@@ -151,7 +154,7 @@ def merge_groups(rewriter: Rewriter, *, target: Target = HOST) -> None:
         can_merge = (
             user is not None
             and user.name == "fused"
-            and not any("relay.Compiler" in each.op.attributes for each in (group, user))
+            and not any(COMPILER_ATTRIBUTE in each.op.attributes for each in (group, user))
             and block_of(user.op) == block_of(group.op)
             and is_tensor(group.result)
             and _has_formulas(group)
@@ -162,5 +165,5 @@ def merge_groups(rewriter: Rewriter, *, target: Target = HOST) -> None:
             joining[user] += members
         elif len(members) > 1:
             for member in members:
-                inline_block(rewriter, member, member.op.regions[0].blocks[0], *member.operands)
+                inline_group(rewriter, member)
             wrap_group(rewriter, ops)

@@ -19,7 +19,7 @@ from baton.ir.dialect.types import is_float
 from baton.ir.extents import Analysis, analysing, broadcast_to, extents_of, has_formulas, reshape
 from baton.ir.geometry import fill_in, stated_extents
 from baton.ir.index import Idx, Symbol, ceil_div, greatest, proves, substitute, symbols_of
-from baton.ir.module import axis_names, entry_function, input_names
+from baton.ir.module import axis_names, entry_function, input_names, referenced_function
 from baton.ir.native import native
 from baton.ir.sizes import HINTS, SIZES, Sizes, name_axes
 from baton.passes.graph.cse import can_merge, merging_key
@@ -29,23 +29,15 @@ from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.linalg.signature import named_leaves, relay_spec
 
-_REFERENCES = {"func.call": "callee", "func.constant": "value"}
-
 
 def is_called(root: ir.Operation, function: func.FuncOp) -> bool:
-    return any(
-        op.attributes[key].value == function.name.value
-        for name, key in _REFERENCES.items()
-        for op in native.find_ops(root, name, [])
-        if op.operation.name == name
-    )
+    uses = (op for name in ("func.call", "func.constant") for op in native.find_ops(root, name, []))
+    return any(referenced_function(op.operation) == function.name.value for op in uses)
 
 
 def _named_axes(function: func.FuncOp) -> Sizes:
-    leaves, given = (
-        list(named_leaves(input_names(function), function.type.inputs)),
-        axis_names(function),
-    )
+    leaves = named_leaves(input_names(function), function.type.inputs)
+    given = axis_names(function)
     shapes = []
     for owner, spec in leaves:
         names = dict(enumerate(given.get(owner, ())))

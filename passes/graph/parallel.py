@@ -30,7 +30,7 @@ type Cut = Callable[[], ir.Value]
 
 
 class Combiner(ABC):
-    """In each method, a list has one entry for each branch."""
+    """The rules for combining one kind of op. Each list has an entry for each branch."""
 
     name: str
     most_branches = sys.maxsize
@@ -72,7 +72,7 @@ class ChannelCombiner(Combiner):
     """Lays the branches side by side along their results' channel axis."""
 
     slices_list_all_axes = False
-    """Otherwise a slice's lists stop at the channel axis."""
+    """Whether a slice's bounds list every axis. Otherwise they stop at the channel axis."""
 
     def channel_axis(self, anchor: Node) -> int:
         """Counted from the end, so that it holds for operands of any rank."""
@@ -130,7 +130,7 @@ def combine_parallel(rewriter: Rewriter, combiner: Combiner, min_num_branches: i
 
 
 def _independent(group: Sequence[Node]) -> list[Node]:
-    """Those whose weights can be computed before any of them."""
+    """The ops of the group whose weights can be computed before any op of the group."""
     first = in_block_order(group)[:1]
     return [x for x in group if hoisting(x.operands, first[0], set(group)) is not None]
 

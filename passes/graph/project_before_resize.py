@@ -16,7 +16,7 @@ from mlir import ir
 from baton.ir.dialect import Node, build, constant_value, ops, producer, shape_of, users
 from baton.ir.extents import extents_of, has_formulas
 from baton.ir.index import typical
-from baton.passes.graph.matching import only_user, with_type
+from baton.passes.graph.matching import is_one_by_one, only_user, with_type
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -96,9 +96,7 @@ def _is_projection(node: Node) -> bool:
     if weight is None or not weight.dtype == node.spec.dtype == np.float32:
         return False
     is_plain = attrs.data_layout in ("NCHW", "NHWC") and attrs.out_layout in ("", attrs.data_layout)
-    sizes = dict(zip(attrs.kernel_layout, weight.shape, strict=False))
-    is_pointwise = weight.ndim == 4 and sizes["H"] == sizes["W"] == attrs.groups == 1
-    return is_plain and is_pointwise and set(attrs.strides) == {1} and not any(attrs.padding)
+    return is_plain and weight.ndim == 4 and is_one_by_one(node)
 
 
 def _project_first(node: Node) -> ir.Value | None:

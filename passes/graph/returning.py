@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from mlir import ir
 from mlir.dialects import func
 
+from baton.ir.module import update_signature
+from baton.ir.native import native
 from baton.passes.host.rewriter import Rewriter
 
 
 def return_op(function: func.FuncOp) -> ir.Operation:
-    operations = function.entry_block.operations
-    return operations[len(operations) - 1].operation
+    return native.last_op(function.entry_block)
 
 
 def return_values(rewriter: Rewriter, function: func.FuncOp, values: Sequence[ir.Value]) -> None:
@@ -21,5 +22,4 @@ def return_values(rewriter: Rewriter, function: func.FuncOp, values: Sequence[ir
         terminator.operands[position] = value
     for value in old:
         rewriter.erase_if_unused(value)
-    types = [[value.type for value in side] for side in (function.arguments, values)]
-    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
+    update_signature(function)

@@ -73,6 +73,11 @@ def inline_block(rewriter: Rewriter, node: Node, block: ir.Block, *arguments: ir
         rewriter.replace(node, with_type(terminator.operands[0], node.result.type))
 
 
+def inline_group(rewriter: Rewriter, group: Node) -> None:
+    """Replace a `relay.fused` by the ops in it."""
+    inline_block(rewriter, group, group.op.regions[0].blocks[0], *group.operands)
+
+
 def hoisting(values: Iterable[ir.Value], point: Node, avoid: Container[Node]) -> list[Node] | None:
     """The ops that must move before `point` for `values` to be usable there, producers first.
 

@@ -12,7 +12,7 @@ from baton.ir.extents import extents_of
 from baton.ir.index import Idx, Index
 from baton.ir.shape_arithmetic import MOST_FORMULAS, fold_formulas, is_foldable
 from baton.ir.sizes import Sizes
-from baton.passes.graph.matching import is_tensor
+from baton.passes.graph.matching import SHAPE_QUERIES, is_tensor
 from baton.support.recursion import depth_first
 
 
@@ -21,7 +21,7 @@ def _is_small(value: ir.Value) -> bool:
 
 
 class ShapeValues:
-    """It must visit producers before their users."""
+    """Records the elements of each small tensor. Producers must be visited before their users."""
 
     def __init__(self, sizes: Sizes) -> None:
         self._sizes = sizes
@@ -60,7 +60,7 @@ class ShapeValues:
     def _elements(self, node: Node) -> object:
         if node.name == "sized.values":
             return self._sizes.read(node.attrs.values)
-        if node.name in ("shape_of", "ndarray_size"):
+        if node.name in SHAPE_QUERIES:
             extents = extents_of(node.operands[0])
             found = extents if node.name == "shape_of" else [math.prod(extents)]
             return [each if self._sizes.is_named(each) else None for each in found]

@@ -17,7 +17,7 @@ from mlir import ir
 from baton.ir.dialect import DYNAMIC, Node, dtype_of, ops, producer, shape_of
 from baton.ir.dialect.types import accumulator_dtype
 from baton.passes.graph.magnitudes import Magnitudes, computed_value
-from baton.passes.graph.matching import align, with_type
+from baton.passes.graph.matching import align, with_dtype, with_type
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 
@@ -108,17 +108,13 @@ def _scalar(number: float, like: ir.Value) -> ir.Value:
     return ops.constant(number, dtype_of(like))
 
 
-def _as(value: ir.Value, dtype: np.dtype) -> ir.Value:
-    return value if dtype_of(value) == dtype else ops.cast(value, dtype=dtype.name)
-
-
 def _expanded(rewriter: Rewriter, norm: Node, rule: _Rule) -> ir.Value | None:
     """The rule's arithmetic, with half floats rounded only once, at the end."""
-    operands = [_as(each, accumulator_dtype(dtype_of(each))) for each in norm.operands]
+    operands = [with_dtype(each, accumulator_dtype(dtype_of(each))) for each in norm.operands]
     value = rule(norm, *operands)
     for operand in operands:
         rewriter.erase_if_unused(operand)
-    return None if value is None else _as(value, dtype_of(norm.operands[0]))
+    return None if value is None else with_dtype(value, dtype_of(norm.operands[0]))
 
 
 _WITH_ITEMS = ("nn.batch_norm", "nn.dropout")

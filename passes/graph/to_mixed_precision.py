@@ -12,9 +12,9 @@ from mlir import ir
 from baton.errors import OptionError
 from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, producer
 from baton.ir.dialect.types import flatten, from_type
-from baton.ir.module import ENTRY
+from baton.ir.module import ENTRY, update_signature
 from baton.passes.graph.magnitudes import Magnitudes
-from baton.passes.graph.matching import forward_literal_item, is_tensor
+from baton.passes.graph.matching import CONVOLUTIONS, fields_of, forward_literal_item, is_tensor
 from baton.passes.graph.scopes import block_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
@@ -22,10 +22,7 @@ from baton.runtime.dtypes import dtype_named
 
 _WIDE = np.dtype(np.float32)
 
-_ALWAYS = {
-    *("nn.dense", "nn.matmul", "nn.batch_matmul", "nn.attention"),
-    *(f"nn.conv{rank}d{kind}" for rank in (1, 2, 3) for kind in ("", "_transpose")),
-}
+_ALWAYS = {"nn.dense", "nn.matmul", "nn.batch_matmul", "nn.attention", *CONVOLUTIONS}
 _FOLLOWING = {
     *("add", "subtract", "multiply", "divide", "negative", "abs", "maximum", "minimum", "clip"),
     *("where", "copy", "sigmoid", "tanh", "erf", "max", "min", "mean"),
@@ -41,12 +38,6 @@ _FOLLOWING = {
     *("nn.depth_to_space", "nn.space_to_depth", "nn.batch_to_space_nd", "contrib_reverse_reshape"),
     *("sized.reshape", "sized.slice", "sized.broadcast_to"),
 }
-
-
-def _fields(value: ir.Value) -> list[ir.Value]:
-    """The tensors of an operand, as far as they can be seen."""
-    whole = producer(value, "tuple")
-    return whole.operands if whole else [value]
 
 
 def _is_wide(value: ir.Value) -> bool:
@@ -77,7 +68,7 @@ class _Narrowing:
     def _moves(self, node: Node) -> bool:
         if node.name not in _ALWAYS and node.name not in _FOLLOWING:
             return False
-        fields = [field for operand in node.operands for field in _fields(operand)]
+        fields = [field for operand in node.operands for field in fields_of(operand)]
         results = flatten(from_type(node.result.type))
         if not all(map(is_tensor, fields)) or any(spec.dtype != _WIDE for spec in results):
             return False
@@ -95,7 +86,7 @@ class _Narrowing:
         return follows and all(x in self.narrow for x in computed) and all(map(self._fits, wide))
 
     def _fits(self, value: ir.Value) -> bool:
-        """False for a constant such as a mask's -1e30, or an epsilon of 1e-12."""
+        """Whether a constant fits the half type. A mask's -1e30 or an epsilon of 1e-12 may not."""
         if (data := constant_value(value)) is None:
             return True
         largest, limits = np.abs(data[np.isfinite(data)]).max(initial=0), finfo(self.dtype)
@@ -108,7 +99,7 @@ class _Narrowing:
 
     def _operand(self, node: Node, position: int, value: ir.Value) -> ir.Value:
         if not is_tensor(value):
-            return ops.tuple(*(self._narrowed(node, field) for field in _fields(value)))
+            return ops.tuple(*(self._narrowed(node, field) for field in fields_of(value)))
         if node.name == "nn.attention" and position >= 3 and _is_wide(value):
             # A mask that is only very negative must not become infinite.
             most = float(finfo(self.dtype).max)
@@ -136,13 +127,12 @@ class _Narrowing:
     def narrow_results(self, function: ir.OpView) -> None:
         *_, terminator = function.entry_block
         for position, result in enumerate(list(terminator.operands)):
-            fields = [self.narrow.get(field, field) for field in _fields(result)]
-            if fields != _fields(result):
+            fields = [self.narrow.get(field, field) for field in fields_of(result)]
+            if fields != fields_of(result):
                 with self.rewriter.at(terminator):
                     narrow = fields[0] if is_tensor(result) else ops.tuple(*fields)
                 self.rewriter.set_operand(terminator, position, narrow)
-        types = function.type.inputs, [value.type for value in terminator.operands]
-        function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
+        update_signature(function)
 
 
 @register_pass("relay-to-mixed-precision")

@@ -29,7 +29,7 @@ def require_broadcast(shape: Sequence[Idx], wanted: Sequence[Idx]) -> None:
 
 
 def require_channels(count: Idx, *shapes: Sequence[Idx]) -> None:
-    """That vectors of these shapes have an element for each channel."""
+    """Checks that vectors of these shapes have an element for each channel."""
     for (length,) in shapes:
         require_equal(length, count, "a vector's length is not the number of channels")
 

@@ -71,7 +71,7 @@ class KeptOps:
                     self._emit(op)
 
     def replace(self, value: ir.Value, new: ir.Value) -> None:
-        """For an argument, or a call's result, that relay ops cannot take."""
+        """Binds an argument, or a call's result, whose type relay ops cannot take."""
         value.replace_all_uses_with(new)
 
     def as_it_was(self, value: ir.Value) -> ir.Value:

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from mlir import ir
 
-from baton.ir.dialect.types import flatten
+from baton.ir.dialect.types import flatten, map_leaves
 from baton.ir.native import native
 from baton.passes.codegen.emit.scope import inside, perform, with_regions
 from baton.passes.linalg.procedure import PROCEDURE
 from baton.passes.linalg.registry import Lowered
-from baton.passes.linalg.tensor import IRTensor
 
 KERNEL = "baton.kernel"
 
@@ -96,10 +95,4 @@ def _seal(block: ir.Block, result: Lowered, schedule: str | None) -> Lowered:
     if schedule:
         kernel.attributes[SCHEDULE] = ir.StringAttr.get(schedule)
     outer = dict(zip(escaping, kernel.results, strict=True))
-
-    def rename(part: Lowered) -> Lowered:
-        if isinstance(part, IRTensor):
-            return replace(part, value=outer.get(part.value, part.value))
-        return tuple(map(rename, part))
-
-    return rename(result)
+    return map_leaves(lambda x: replace(x, value=outer.get(x.value, x.value)), result)

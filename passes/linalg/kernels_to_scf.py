@@ -54,7 +54,7 @@ def _move_body(
 ) -> None:
     """Replaces `op` with an op called `name` that has the same body."""
     block = op.regions[0].blocks[0]
-    terminator = block.operations[len(block.operations) - 1].operation
+    terminator = native.last_op(block)
     with rewriter.at(op):
         new = ir.Operation.create(name, [x.type for x in op.results], [], attributes, regions=1)
         with ir.InsertionPoint(terminator):

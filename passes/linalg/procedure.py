@@ -159,9 +159,7 @@ def _copy(tensor: IRTensor, buffer: ir.Value) -> None:
 
 
 def _for_each_job(jobs: Sequence[Idx], body: Callable[[Position], None]) -> None:
-    count: Idx = 1
-    for extent in jobs:
-        count *= extent
+    count = math.prod(jobs)
     limits = [index_value(limit) for limit in (0, count, 1)]
     op, (block,) = with_regions("scf.parallel", [], limits, [ir.IndexType.get()])
     op.attributes["operandSegmentSizes"] = ir.DenseI32ArrayAttr.get([1, 1, 1, 0])

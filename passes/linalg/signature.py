@@ -10,9 +10,9 @@ from mlir.dialects import func
 
 from baton.errors import ModelError, UnsupportedError
 from baton.ir.dialect import DYNAMIC, Spec, TensorSpec, spec_of
-from baton.ir.dialect.types import flatten, from_type, port_spec, to_type
+from baton.ir.dialect.types import flatten, from_type, map_leaves, port_spec, to_type
 from baton.ir.index import Index
-from baton.ir.module import AXES_ATTRIBUTE, NAME_ATTRIBUTE, input_names, output_names
+from baton.ir.module import AXES_ATTRIBUTE, NAME_ATTRIBUTE, input_names, output_names, set_signature
 from baton.ir.sizes import SIZES, Sizes
 from baton.passes.codegen.emit.addressing import index_value
 from baton.passes.codegen.emit.scope import create, signless
@@ -45,13 +45,7 @@ def flat_types(types: Iterable[ir.Type]) -> list[ir.Type]:
 def regroup(specs: tuple[Spec, ...], values: Iterable[ir.Value]) -> tuple[Lowered, ...]:
     """Wraps flat IR values as tensors, in tuples that are nested like `specs`."""
     remaining = iter(values)
-
-    def take(spec: Spec) -> Lowered:
-        if isinstance(spec, tuple):
-            return tuple(map(take, spec))
-        return IRTensor.of(next(remaining), spec.dtype)
-
-    return tuple(map(take, specs))
+    return map_leaves(lambda spec: IRTensor.of(next(remaining), spec.dtype), specs)
 
 
 def with_sizes(arguments: tuple[Lowered, ...], sizes: Sizes) -> tuple[Lowered, ...]:
@@ -69,15 +63,13 @@ def with_sizes(arguments: tuple[Lowered, ...], sizes: Sizes) -> tuple[Lowered, .
                 sizes.symbols[name].emit = partial(index_value, extent)
     shapes = map(sizes.read, sizes.inputs)
 
-    def describe(part: Lowered) -> Lowered:
-        if not isinstance(part, IRTensor):
-            return tuple(map(describe, part))
+    def describe(part: IRTensor) -> IRTensor:
         # A guard may have fixed an axis.
         type_ = tensor_type(shape := next(shapes), part.dtype)
         value = part.value if part.value.type == type_ else create("tensor.cast", type_, part.value)
         return IRTensor(value, shape, part.dtype)
 
-    return tuple(map(describe, arguments))
+    return map_leaves(describe, arguments)
 
 
 def to_values(lowered: tuple[Lowered, ...], specs: tuple[Spec, ...]) -> list[ir.Value]:
@@ -111,8 +103,7 @@ def flatten_signature(function: func.FuncOp) -> None:
             function.attributes[key] = ir.ArrayAttr.get(described)
         elif key in function.attributes:
             del function.attributes[key]
-    signature = (flat_types(types) for _, _, types in sides)
-    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*signature))
+    set_signature(function, *(flat_types(types) for _, _, types in sides))
 
 
 def named_leaves(names: Sequence[str], types: Sequence[ir.Type]) -> list[tuple[str, TensorSpec]]:

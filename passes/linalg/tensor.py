@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from baton.errors import UnsupportedError
 from baton.ir.dialect import DYNAMIC, TensorSpec, make_elements, shape_of
+from baton.ir.dialect.constants import splat_value
 from baton.ir.dialect.types import accumulator_dtype, to_type
 from baton.passes.codegen.emit import Idx, Index, Number, constant, greatest, least
 from baton.passes.codegen.emit.addressing import as_size, index_value
@@ -90,9 +91,7 @@ class IRTensor:
     @property
     def splat(self) -> float | None:
         """The value of every element, if this is a constant that is stored as a single value."""
-        if (data := self._data) is None or not data.size:
-            return None
-        return data.flat[0].item() if data.size == 1 or not any(data.strides) else None
+        return None if self._data is None else splat_value(self._data)
 
     def viewed(self, value: ir.Value, shape: Extents) -> IRTensor:
         """The tensor `value`, which has the same elements in another shape."""

@@ -19,7 +19,7 @@ from baton.errors import UnsupportedError
 from baton.ir.decompositions import find_composites
 from baton.ir.dialect import Node, Spec
 from baton.ir.dialect.node import PREFIX
-from baton.ir.dialect.types import flatten, from_type
+from baton.ir.dialect.types import flatten, from_type, map_leaves
 from baton.ir.index import Index
 from baton.ir.meaning.sized import formula_attributes, with_numbers
 from baton.ir.module import functions
@@ -195,7 +195,7 @@ class _FunctionLowering:
         return regroup((spec,), branch.results)[0]
 
     def _lower_while(self, op: ir.Operation, spec: Spec, initial: Lowered) -> Lowered:
-        types, start = lowered_types(spec), to_values((_filled_in(initial),), (spec,))
+        types, start = lowered_types(spec), to_values((map_leaves(_filled_in, initial),), (spec,))
         loop, (before, after) = with_regions("scf.while", types, start, types, types)
         test, step = (region.blocks[0] for region in op.regions)
         with inside(before):
@@ -213,20 +213,15 @@ def _with_equal_extents(operands: Sequence[Lowered], sizes: Sizes) -> tuple[Lowe
     known = list(dict.fromkeys(n for x in tensors for n in x.shape if isinstance(n, Index)))
     first = {extent: next(n for n in known if sizes.are_equal(n, extent)) for extent in known}
 
-    def rename(part: Lowered) -> Lowered:
-        if not isinstance(part, IRTensor):
-            return tuple(map(rename, part))
+    def rename(part: IRTensor) -> IRTensor:
         shape = tuple(first[n] if isinstance(n, Index) else n for n in part.shape)
         return part if shape == part.shape else replace(part, shape=shape)
 
-    return tuple(map(rename, operands))
+    return map_leaves(rename, tuple(operands))
 
 
-def _filled_in(state: Lowered) -> Lowered:
-    """Replaces a loop's large splat initial values with fill stages, so that the artifact does not
-    store them as weights."""
-    if not isinstance(state, IRTensor):
-        return tuple(map(_filled_in, state))
+def _filled_in(state: IRTensor) -> IRTensor:
+    """A fill stage in place of a large splat, so that the artifact does not store that."""
     if state.splat is None or math.prod(static_shape(*state.shape)) < _FEWEST_FILLED:
         return state
     return compute(state.shape, state.dtype, state.__getitem__)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from mlir import ir
 
-from baton.ir.dialect.types import flatten
+from baton.ir.dialect.types import flatten, map_leaves
 from baton.ir.index import symbols_of
 from baton.ir.native import native
 from baton.passes.linalg.registry import Lowered
@@ -85,10 +85,4 @@ def _copy(
     pairs = [(old.value, new.value) for old, new in zip(original.operands, operands, strict=True)]
     results = [each.value for each in flatten(original.result)]
     copies = iter(native.copy_for_twin(original.emitted, block, original.op, twin, pairs, results))
-
-    def rename(part: Lowered) -> Lowered:
-        if isinstance(part, IRTensor):
-            return replace(part, value=next(copies))
-        return tuple(map(rename, part))
-
-    return rename(original.result)
+    return map_leaves(lambda tensor: replace(tensor, value=next(copies)), original.result)

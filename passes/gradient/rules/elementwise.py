@@ -9,6 +9,7 @@ import numpy as np
 
 from baton.expr.nodes import Call, Expr
 from baton.ir.dialect.types import is_float
+from baton.ir.meaning.annotation import ANNOTATIONS
 from baton.passes.gradient.rules.registry import (
     Rule,
     along,
@@ -71,7 +72,6 @@ _FLAT = """
     fixed_point_multiply quantize_linear vision.select_boxes dyn.ones dyn.resolve_shape dyn.zeros
     invert_permutation searchsorted unravel_index
 """
-_MARKS = ("cast_hint", "checkpoint", "compiler_begin", "compiler_end", "stop_fusion")
 
 
 @gradient(*_SLOPES)
@@ -84,7 +84,7 @@ def flat(z: Call, g: Expr, *_: Expr) -> None:
     return None
 
 
-@gradient("copy", "on_device", "device_copy", *(f"annotation.{name}" for name in _MARKS))
+@gradient("copy", *ANNOTATIONS)
 def identity(z: Call, g: Expr, x: Expr) -> Expr:
     return g
 

@@ -20,6 +20,7 @@ from baton.passes.graph.matching import (
     GENERAL_RESHAPES,
     checked_replacement,
     erasing_leftovers,
+    fields_of,
     forward_literal_item,
     is_call,
     with_type,
@@ -63,7 +64,7 @@ class _Engine:
                 if any(plan.operands) or any(plan.results):
                     return
                 node = Node(result.owner)
-        changes = [self._change_of(tensor) for tensor in _tensors(node.operands)]
+        changes = [self._change_of(x) for operand in node.operands for x in fields_of(operand)]
         if any(changes) and (following := plan_to_follow(node, changes, self._extended)):
             with self._rewriter.at(node):
                 self._rebuild(node, Call.of(node, **following.attrs), following)
@@ -83,7 +84,7 @@ class _Engine:
         wanted = chain(plan.operands, repeat(None))
         operands = []
         for operand in call.operands:
-            fields = _tensors([operand])
+            fields = fields_of(operand)
             stored = [self._store(field, next(wanted), node) for field in fields]
             if stored != fields:
                 operand = ops.tuple(*stored) if producer(operand, "tuple") else stored[0]
@@ -134,14 +135,6 @@ def _channels_last_source(node: Node) -> ir.Value | None:
         return None
     fits = are_equal(node.result, extents_of(transpose.result)[:2], shape[:2])
     return transpose.operands[0] if fits else None
-
-
-def _tensors(operands: list[ir.Value]) -> list[ir.Value]:
-    """The operands, with the fields of each literal tuple in its place."""
-    literals = ((operand, producer(operand, "tuple")) for operand in operands)
-    return [
-        x for operand, literal in literals for x in (literal.operands if literal else [operand])
-    ]
 
 
 def _transform(value: ir.Value, source: Layout, destination: Layout) -> ir.Value:

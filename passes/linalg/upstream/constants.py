@@ -3,6 +3,7 @@
 from mlir import ir
 
 from baton.ir.dialect import dtype_of, read_elements
+from baton.ir.dialect.constants import splat_value
 from baton.ir.native import native
 from baton.passes.linalg.upstream.structured import Structured
 
@@ -39,8 +40,7 @@ def constant_of(value: ir.Value) -> float | None:
 def _only_value(attribute: ir.Attribute) -> float | None:
     if isinstance(attribute, ir.FloatAttr | ir.IntegerAttr | ir.BoolAttr):
         return attribute.value
-    data = read_elements(attribute)
-    return data.flat[0].item() if data.size == 1 or (data.size and not any(data.strides)) else None
+    return splat_value(read_elements(attribute))
 
 
 def _copied(op: ir.Operation, result: ir.Value) -> ir.Value | None:

@@ -124,7 +124,7 @@ class UpstreamLowering:
         return copy
 
     def replace(self, value: ir.Value, new: ir.Value) -> None:
-        """For an argument, or a call's result, that is not a tensor of a dtype that Baton has."""
+        """Refuses an argument, or a call's result, that is not a tensor of a supported dtype."""
         port_spec(value.type)
         raise UnsupportedError(f"a {value.type} cannot be passed; run relay-from-linalg first")
 

@@ -13,7 +13,7 @@ from mlir import ir
 from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, producer, shape_of, spec_of
 from baton.ir.integer_sums import Quantized, sum_dtype
 from baton.passes.graph.magnitudes import Magnitudes, computed_value, magnitudes_of
-from baton.passes.graph.matching import BROADCASTS, RESHAPES, SLICES, same_extents
+from baton.passes.graph.matching import BROADCASTS, RESHAPES, SLICES, same_extents, with_dtype
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.quantize.affine.products import (
@@ -95,7 +95,7 @@ def _quantized(source: Node) -> Quantized:
 
 
 def _scaling_dtype(product: Node, sources: list[Node], integers: np.dtype) -> np.dtype:
-    """float64 also for scales so extreme that, in another order, they would leave float32."""
+    """The dtype in which to scale the sums: float64 if a step might leave float32's range."""
     dtype = np.promote_types(np.float32, f"f{product.spec.dtype.itemsize}")
     left, right = (magnitudes_of(source.operands[1]) or Magnitudes(1, 1) for source in sources)
     steps = left * right, right * Magnitudes(1, np.iinfo(integers).max)
@@ -116,18 +116,15 @@ def _fold_product(node: Node) -> ir.Value | None:
     factors = (centered(source.operands[0], source.operands[2]) for source in sources)
     data, weight = map(_quantized, sources)
     integers = sum_dtype(data, weight, depth_axes(node))
-    dtype = _scaling_dtype(node, sources, integers).name
-    sums = ops.cast(rebuilt(node, *factors, out_dtype=integers.name), dtype=dtype)
+    dtype = _scaling_dtype(node, sources, integers)
+    sums = ops.cast(rebuilt(node, *factors, out_dtype=integers.name), dtype=dtype.name)
     left, right = (
-        _as(_for_result(source.operands[1], axes, is_matrix), dtype) for source, axes in sides
+        with_dtype(_for_result(source.operands[1], axes, is_matrix), dtype)
+        for source, axes in sides
     )
     # The product of a scale for rows and one for columns would be as large as the result.
     scaled = ops.multiply(sums, right if shape_of(left) else ops.multiply(left, right))
-    return _as(ops.multiply(scaled, left) if shape_of(left) else scaled, node.spec.dtype.name)
-
-
-def _as(value: ir.Value, dtype: str) -> ir.Value:
-    return value if dtype_of(value).name == dtype else ops.cast(value, dtype=dtype)
+    return with_dtype(ops.multiply(scaled, left) if shape_of(left) else scaled, node.spec.dtype)
 
 
 def _rewritten(node: Node) -> ir.Value | None:

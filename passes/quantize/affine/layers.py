@@ -14,15 +14,16 @@ from mlir import ir
 from baton.errors import ModelError
 from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, users
 from baton.ir.native import native
+from baton.passes.graph.matching import PLAIN_CONVOLUTIONS
 from baton.passes.graph.scopes import block_of, in_block_order
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.quantize.affine.products import (
-    CONVOLUTIONS,
     column_axes,
     has_plain_layouts,
     rebuilt,
     row_axes,
 )
+from baton.passes.quantize.block_weights import weight_operand
 
 _LARGEST = 127
 _SMALLEST_SCALE = 1e-20
@@ -54,7 +55,7 @@ class Layer:
 
     @property
     def is_calibrated(self) -> bool:
-        return self.node.name in CONVOLUTIONS
+        return self.node.name in PLAIN_CONVOLUTIONS
 
     @property
     def data(self) -> ir.Value:
@@ -67,22 +68,21 @@ def _has_float_weight(node: Node) -> bool:
     if weight is None or not weight.size or not weight.dtype == node.spec.dtype == np.float32:
         return False
     if is_table:
-        is_by_rows = weight.ndim == 2 and node.attrs.axis == 0 and not node.attrs.batch_dims
-        return is_by_rows and weight.size >= FEWEST_TABLE_ELEMENTS
+        return weight_operand(node) is not None and weight.size >= FEWEST_TABLE_ELEMENTS
     return dtype_of(node.operands[0]) == np.float32 and has_plain_layouts(node)
 
 
 def find_layers(rewriter: Rewriter) -> list[Layer]:
     """The float32 layers with constant weights. Those in a branch or a loop are left out."""
     layers: list[Layer] = []
-    for node in rewriter.nodes(*CONVOLUTIONS, "nn.dense", "nn.matmul", "take"):
+    for node in rewriter.nodes(*PLAIN_CONVOLUTIONS, "nn.dense", "nn.matmul", "take"):
         if block_of(node.op).owner.operation.name == "func.func" and _has_float_weight(node):
             layers.append(Layer(node, layer_names(node, len(layers))))
     return layers
 
 
 def layer_names(node: Node, position: int) -> tuple[str, ...]:
-    """Those of the source nodes that it came from, or else one like `conv2d_3`."""
+    """The names of the source nodes that a layer came from, or else one like `conv2d_3`."""
     names = tuple(dict.fromkeys(native.location_names(node.op.location)))
     return names or (f"{node.name.removeprefix('nn.')}_{position}",)
 
@@ -134,7 +134,7 @@ def quantized_twin(layer: Layer, range_: Range | None) -> ir.Value:
 def quantize_layers(
     rewriter: Rewriter, layers: Sequence[Layer], ranges: Mapping[Layer, Range]
 ) -> None:
-    """`ranges` has that of each calibrated layer's data."""
+    """Replaces the layers by their 8-bit twins. `ranges` has each calibrated layer's data range."""
     chosen, rounded = {layer.node for layer in layers}, set()
     for layer in layers:
         if layer.is_calibrated and layer.data not in rounded:
@@ -147,13 +147,13 @@ def quantize_layers(
 def _round_for_readers(
     rewriter: Rewriter, layer: Layer, range_: Range, chosen: set[Node]
 ) -> ir.Value:
-    """A residual add reads the rounded tensor too, so that no float copy need be stored."""
+    """Rounds a layer's data. Residual adds read the result too, so no float copy is stored."""
     data, block = layer.data, block_of(layer.node.op)
     readers = [
         node
         for node in filter(None, map(Node.of, dict.fromkeys(users(data))))
         if block_of(node.op) == block
-        and (node.name == "add" or (node in chosen and node.name in CONVOLUTIONS))
+        and (node.name == "add" or (node in chosen and node.name in PLAIN_CONVOLUTIONS))
     ]
     with rewriter.at(in_block_order(readers)[0]):
         result = _rounded_to(data, range_)

@@ -4,10 +4,11 @@ import numpy as np
 from mlir import ir
 
 from baton.ir.dialect import Node, build, constant_value, dtype_of, ops, producer, shape_of
+from baton.ir.geometry import transposed_operands
 from baton.ir.layout import Layout
+from baton.passes.graph.matching import PLAIN_CONVOLUTIONS
 
-CONVOLUTIONS = ("nn.conv1d", "nn.conv2d", "nn.conv3d")
-PRODUCTS = (*CONVOLUTIONS, "nn.dense", "nn.matmul", "nn.batch_matmul")
+PRODUCTS = (*PLAIN_CONVOLUTIONS, "nn.dense", "nn.matmul", "nn.batch_matmul")
 
 BYTES = (np.dtype(np.int8), np.dtype(np.uint8))
 
@@ -21,23 +22,23 @@ def has_plain_layouts(product: Node) -> bool:
 
 def row_axes(product: Node) -> Axes | None:
     """The left operand's axis that passes whole into the result: rows, or a convolution's batch."""
-    if product.name in CONVOLUTIONS:
+    if product.name in PLAIN_CONVOLUTIONS:
         return _in_layouts(product, product.attrs.data_layout, "N", "N")
     if len(shape_of(product.operands[0])) < 2:
         return None
-    return -1 if vars(product.attrs).get("transpose_a") else -2, -2
+    return -1 if transposed_operands(product)[0] else -2, -2
 
 
 def column_axes(product: Node) -> Axes:
-    """The right operand's axis that does: columns, or a convolution's output channels."""
-    if product.name in CONVOLUTIONS:
+    """The right operand's axis that passes whole into the result: columns, or output channels."""
+    if product.name in PLAIN_CONVOLUTIONS:
         return _in_layouts(product, product.attrs.kernel_layout, "O", "C")
-    return -2 if vars(product.attrs).get("transpose_b", True) else -1, -1
+    return -2 if transposed_operands(product)[1] else -1, -1
 
 
 def depth_axes(product: Node) -> list[int]:
     """The right operand's axes that each sum runs over, counted from the end."""
-    rank = len(shape_of(product.operands[1])) if product.name in CONVOLUTIONS else 2
+    rank = len(shape_of(product.operands[1])) if product.name in PLAIN_CONVOLUTIONS else 2
     return [axis for axis in range(-rank, 0) if axis != column_axes(product)[0]]
 
 

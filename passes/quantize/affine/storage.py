@@ -13,16 +13,15 @@ from mlir import ir
 from baton.ir.dialect import Node, constant_value, dtype_of, ops, producer, shape_of, users
 from baton.ir.extents import extents_of, has_formulas
 from baton.ir.index import typical
-from baton.ir.layout import Layout
+from baton.ir.layout import Layout, spatial_axes
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.cpu.dot_products import byte_operand
 from baton.passes.codegen.cpu.integer_winograd import suits_integer_winograd
-from baton.passes.graph.matching import scalar_of
+from baton.passes.graph.matching import PLAIN_CONVOLUTIONS, scalar_of
 from baton.passes.host.registry import register_pass
 from baton.passes.host.rewriter import Rewriter
 from baton.passes.quantize.affine.products import (
     BYTES,
-    CONVOLUTIONS,
     PRODUCTS,
     centered,
     column_axes,
@@ -48,7 +47,7 @@ def _wanted_byte(product: Node, dtype: np.dtype, target: Target) -> np.dtype | N
     weight, attrs = product.operands[1], product.attrs
     if dtype_of(weight) != np.int8 or not has_plain_layouts(product):
         return None
-    if product.name not in CONVOLUTIONS:
+    if product.name not in PLAIN_CONVOLUTIONS:
         return byte_operand(target)
     kernel = Layout.parse(attrs.kernel_layout).extents(shape_of(weight))
     usual = list(map(typical, extents_of(product.result)))
@@ -64,7 +63,7 @@ def _wanted_byte(product: Node, dtype: np.dtype, target: Target) -> np.dtype | N
 def _weight_sums(product: Node) -> ir.Value:
     """For each column or output channel, shaped to broadcast against the result."""
     weight, (axis, in_result) = ops.cast(product.operands[1], dtype="int32"), column_axes(product)
-    if product.name in CONVOLUTIONS:
+    if product.name in PLAIN_CONVOLUTIONS:
         sums, trailing = ops.sum(weight, axis=[axis], exclude=True), -1 - in_result
         return ops.expand_dims(sums, axis=1, num_newaxis=trailing) if trailing else sums
     sums = ops.sum(weight, axis=[-3 - axis])
@@ -81,9 +80,9 @@ def _on_bytes(product: Node, data: ir.Value, offset: ir.Value | None, dtype: np.
         return rebuilt(product, data, product.operands[1])
 
     changed = {}
-    if product.name in CONVOLUTIONS and any(padding := product.attrs.padding):
+    if product.name in PLAIN_CONVOLUTIONS and any(padding := product.attrs.padding):
         rank, layout = len(padding) // 2, product.attrs.data_layout
-        widths = {axis: padding[i::rank] for i, axis in enumerate("DHW"[-rank:])}
+        widths = {axis: padding[i::rank] for i, axis in enumerate(spatial_axes(rank))}
         data = ops.nn.pad(data, offset, pad_width=[widths.get(axis, (0, 0)) for axis in layout])
         changed["padding"] = [0] * len(padding)
     sums = rebuilt(product, data, product.operands[1], **changed)
@@ -122,10 +121,8 @@ def store_integers(rewriter: Rewriter, *, target: Target = HOST) -> None:
     """Store the operands of integer products as the target's instructions take them."""
     for product in rewriter.nodes(*PRODUCTS):
         left, right = product.operands
-        if product.spec.dtype not in (np.int32, np.int64) or dtype_of(right) not in (
-            *BYTES,
-            np.int16,
-        ):
+        has_narrow_weight = dtype_of(right) in (*BYTES, np.int16)
+        if not has_narrow_weight or product.spec.dtype not in (np.int32, np.int64):
             continue
         with rewriter.at(product):
             rewriter.set_operand(product, 1, _narrowed(right))

@@ -26,7 +26,7 @@ def _simulated(function: Function) -> list[Any]:
 
 
 def measured_calls(function: Function) -> list[Call]:
-    """Those whose thresholds depend on data, in post-order."""
+    """The calls of `simulated_quantize` whose thresholds depend on data, in post-order."""
     return [call for call in _simulated(function) if call.attrs.kind != QAnnotateKind.WEIGHT]
 
 

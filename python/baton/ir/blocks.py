@@ -10,14 +10,15 @@ DATA_STEPS = 127
 
 
 def pack_codes(codes: np.ndarray, bits: int) -> np.ndarray:
-    """Bytes with these codes along the last axis, whose length must fill them."""
+    """Packs codes of 4 or 8 bits into bytes along the last axis. They must fill whole bytes."""
     codes = codes.astype(np.uint8, copy=False)
     return codes if bits == 8 else codes[..., ::2] | (codes[..., 1::2] << 4)
 
 
 def unpack_codes(packed: np.ndarray, bits: int) -> np.ndarray:
-    """The inverse of `pack_codes`."""
+    """A byte for each code of 2, 4 or 8 bits along the last axis. The lowest bits come first."""
     if bits == 8:
         return packed
     *outer, count = packed.shape
-    return np.stack([packed & 15, packed >> 4], axis=-1).reshape(*outer, 2 * count)
+    codes = [packed >> shift & (2**bits - 1) for shift in range(0, 8, bits)]
+    return np.stack(codes, axis=-1).reshape(*outer, len(codes) * count)

@@ -55,7 +55,7 @@ class Leeway:
 
 @dataclass(frozen=True)
 class Difference:
-    """Of the output that is furthest from what is expected."""
+    """The error of the output that is furthest from what is expected."""
 
     output: str
     error: float

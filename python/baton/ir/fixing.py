@@ -11,10 +11,11 @@ from mlir.dialects import func
 from baton.errors import InputError, ModelError
 from baton.ir.dialect import DYNAMIC, Node, Spec, TensorSpec, build, ops, shape_of
 from baton.ir.dialect.node import PREFIX
-from baton.ir.dialect.types import port_spec, to_type
+from baton.ir.dialect.types import map_leaves, port_spec, to_type
 from baton.ir.extents import broadcast_to, reshape, take_slice
 from baton.ir.index import Idx, Index
 from baton.ir.meaning.sized import with_numbers
+from baton.ir.module import update_signature
 from baton.ir.native import native
 from baton.ir.sizes import GUARDS, HINTS, SIZES, Sizes
 from baton.support.limits import check_shape
@@ -33,12 +34,8 @@ def fix_sizes(function: func.FuncOp, inputs: Sequence[TensorSpec]) -> None:
     if sizes:
         shapes = (tuple(n if isinstance(n, int) else DYNAMIC for n in x) for x in rest.inputs)
         remaining = map(TensorSpec, shapes, (spec.dtype for spec in inputs))
-
-    def fixed(spec: Spec) -> Spec:
-        return tuple(map(fixed, spec)) if isinstance(spec, tuple) else next(remaining)
-
     for argument in function.arguments:
-        _retype(argument, fixed(port_spec(argument.type)))
+        _retype(argument, map_leaves(lambda _: next(remaining), port_spec(argument.type)))
     for node in map(Node, native.find_ops(function.operation, PREFIX, [])):
         for result in node.op.results:
             _cast_for_upstream(result)
@@ -58,9 +55,7 @@ def fix_sizes(function: func.FuncOp, inputs: Sequence[TensorSpec]) -> None:
             _replace(node, values)
         elif node.schema.operator and (reason := native.infer_result(node.op)):
             raise InputError(f"{_MISFIT}: {reason}")
-    *_, terminator = function.entry_block
-    types = [[value.type for value in side] for side in (function.arguments, terminator.operands)]
-    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(*types))
+    update_signature(function)
     for key in (SIZES, GUARDS, HINTS):
         if key in function.attributes:
             del function.attributes[key]

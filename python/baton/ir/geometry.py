@@ -114,6 +114,17 @@ def take_axes(node: Node) -> tuple[int, int]:
     return batch + len(indices) * (batch < 0), 0 if axis is None else axis % len(data)
 
 
+def transposed_operands(product: Node) -> tuple[bool, bool]:
+    """Whether a matrix product transposes each operand. A dense layer does so with its weight."""
+    attrs = vars(product.attrs)
+    return attrs.get("transpose_a", False), attrs.get("transpose_b", True)
+
+
+def last_two_swapped[T](items: tuple[T, ...], is_swapped: bool) -> tuple[T, ...]:
+    """A shape or a position in a batch of matrices that may be transposed."""
+    return (*items[:-2], items[-1], items[-2]) if is_swapped else items
+
+
 def stated_extents(node: Node) -> Sequence[int]:
     """What `dyn.reshape` or `dyn.broadcast_to` states of its shape, with -1 for the rest."""
     return [DYNAMIC] * node.spec.rank if node.attrs.extents is None else node.attrs.extents

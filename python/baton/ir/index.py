@@ -216,7 +216,7 @@ def is_open(index: Idx) -> bool:
 
 
 def _memoized[T](function: Callable[..., T]) -> Callable[..., T]:
-    """For a slow function of indices. Results are kept by their symbols, and so freed with them."""
+    """Caches a slow function of indices. Results are kept on a symbol, and so freed with it."""
 
     @functools.wraps(function)
     def lookup(*indices: Idx) -> T:

@@ -11,11 +11,17 @@ from baton.errors import InputError, UnsupportedError
 from baton.ir.data_values import DataConstructor, DataValue, choose_clause
 from baton.ir.dialect import Node, captured_values
 from baton.ir.dialect.data import constructor_of, read_patterns
-from baton.ir.dialect.types import flatten
+from baton.ir.dialect.types import flatten, map_leaves
 from baton.ir.meaning import Value, evaluate
 from baton.ir.meaning.registry import evaluate_by_name
 from baton.ir.meaning.sized import formula_attributes, with_numbers
-from baton.ir.module import entry_function, functions, input_names, output_names
+from baton.ir.module import (
+    entry_function,
+    functions,
+    input_names,
+    output_names,
+    referenced_function,
+)
 from baton.ir.sizes import Sizes
 from baton.support.recursion import Recursive, run_recursive
 
@@ -206,10 +212,8 @@ def _plan(block: ir.Block) -> list[_Step]:
 
 def _detail(op: ir.Operation) -> Any:
     match op.name:
-        case "func.call":
-            return op.attributes["callee"].value
-        case "func.constant":
-            return op.attributes["value"].value
+        case "func.call" | "func.constant":
+            return referenced_function(op)
         case "relay.function":
             return bool(Node(op).attrs.recursive)
         case "relay.construct" | "relay.constructor":
@@ -226,8 +230,5 @@ def interpret(
         raise InputError(f"no value is given for {', '.join(map(repr, missing))}")
     arguments = [inputs[name] for name in input_names(entry)]
     results = Interpreter(module, meaning).call(entry.name.value, arguments)
-    return dict(zip(output_names(entry), map(_copy, results), strict=True))
-
-
-def _copy(value: Value) -> Value:
-    return tuple(map(_copy, value)) if isinstance(value, tuple) else np.array(value, order="C")
+    copies = map_leaves(lambda array: np.array(array, order="C"), tuple(results))
+    return dict(zip(output_names(entry), copies, strict=True))

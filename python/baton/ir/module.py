@@ -17,6 +17,10 @@ NAME_ATTRIBUTE = "relay.name"
 """On an argument or a result of the entry function: what users call it."""
 AXES_ATTRIBUTE = "relay.axes"
 """On a tensor argument: what users call each axis, or "" for one that has no name."""
+COMPILER_ATTRIBUTE = "relay.Compiler"
+"""On a function or a fused group: the external back end that it belongs to."""
+
+_SYMBOL_KEYS = {"func.call": "callee", "func.constant": "value"}
 
 
 def new_context() -> ir.Context:
@@ -106,6 +110,24 @@ def rename_function(module: ir.Operation, function: func.FuncOp, name: str) -> N
     ir.SymbolTable.set_symbol_name(function, name)
 
 
+def referenced_function(op: ir.Operation) -> str | None:
+    """The function that a `func.call` or a `func.constant` names. None for any other op."""
+    key = _SYMBOL_KEYS.get(op.name)
+    return op.attributes[key].value if key else None
+
+
+def set_signature(
+    function: func.FuncOp, inputs: Sequence[ir.Type], results: Sequence[ir.Type]
+) -> None:
+    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(inputs, results))
+
+
+def update_signature(function: func.FuncOp) -> None:
+    """Gives a function of one block the types of its arguments and of what it returns."""
+    returned = native.last_op(function.entry_block).operands
+    set_signature(function, [x.type for x in function.arguments], [x.type for x in returned])
+
+
 def input_names(function: func.FuncOp) -> list[str]:
     return _names(function, "arg_attrs", "input", len(function.type.inputs))
 
@@ -115,7 +137,7 @@ def output_names(function: func.FuncOp) -> list[str]:
 
 
 def axis_names(function: func.FuncOp) -> dict[str, list[str]]:
-    """For each input whose axes have names."""
+    """The names of the axes of each input that has any."""
     if "arg_attrs" not in function.attributes:
         return {}
     stored = function.attributes["arg_attrs"]
@@ -127,7 +149,7 @@ def axis_names(function: func.FuncOp) -> dict[str, list[str]]:
 
 
 def set_axis_names(function: func.FuncOp, position: int, names: Sequence[str]) -> None:
-    """For an argument of a function from `start_function`."""
+    """Names the axes of one argument of a function from `start_function`."""
     stored = list(function.attributes["arg_attrs"])
     axes = ir.ArrayAttr.get([ir.StringAttr.get(name) for name in names])
     name = stored[position][NAME_ATTRIBUTE]
@@ -159,9 +181,8 @@ def start_function(name: str, inputs: Sequence[tuple[str, ir.Type]]) -> func.Fun
 
 
 def name_inputs(function: func.FuncOp, names: Sequence[str]) -> None:
-    """For a function whose entry block has gained arguments since `start_function`."""
-    types = [argument.type for argument in function.entry_block.arguments]
-    function.attributes["function_type"] = ir.TypeAttr.get(ir.FunctionType.get(types, []))
+    """Names the inputs again, after the entry block has gained arguments since `start_function`."""
+    set_signature(function, [argument.type for argument in function.entry_block.arguments], [])
     _set_names(function, "arg_attrs", names)
 
 
@@ -169,8 +190,7 @@ def finish_function(function: func.FuncOp, outputs: Sequence[tuple[str, ir.Value
     values = [value for _, value in outputs]
     with ir.InsertionPoint(function.entry_block):
         func.ReturnOp(values)
-    signature = ir.FunctionType.get(function.type.inputs, [value.type for value in values])
-    function.attributes["function_type"] = ir.TypeAttr.get(signature)
+    set_signature(function, function.type.inputs, [value.type for value in values])
     _set_names(function, "res_attrs", [name for name, _ in outputs])
 
 

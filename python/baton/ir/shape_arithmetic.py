@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from baton.ir.dialect.types import flatten, is_float
+from baton.ir.dialect.types import flatten, is_float, map_leaves
 from baton.ir.folding import fold_by_name
 from baton.ir.index import Idx, Index, ceil_div, greatest, least, proves
 from baton.ir.sizes import Sizes
@@ -156,10 +156,7 @@ def _with_ones(formulas: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 def _regrouped(operands: Sequence[Any], leaves: Sequence[np.ndarray]) -> list[Any]:
     remaining = iter(leaves)
-    return [
-        tuple(next(remaining) for _ in each) if isinstance(each, tuple) else next(remaining)
-        for each in operands
-    ]
+    return list(map_leaves(lambda _: next(remaining), tuple(operands)))
 
 
 def _moved(

@@ -18,7 +18,7 @@ from mlir import ir
 from mlir.dialects import func
 
 from baton.errors import InputError, ModelError
-from baton.ir.formulas import FUNCTIONS, read_formulas, write_formula, write_formulas
+from baton.ir.formulas import FUNCTIONS, read_formulas, write_formula
 from baton.ir.index import (
     Idx,
     Operation,
@@ -92,7 +92,7 @@ class Sizes:
 
     @staticmethod
     def of(function: func.FuncOp) -> Sizes | None:
-        """None if the function names no sizes."""
+        """The sizes that are stored on a function, or None if it names none."""
         attributes = function.attributes
         if SIZES not in attributes:
             return None
@@ -182,11 +182,7 @@ class Sizes:
 
     def bind(self, shapes: Sequence[Sequence[int]]) -> dict[str, int]:
         """The value of each name, for inputs of these shapes. They must meet the guards."""
-        values: dict[str, int] = {}
-        for declared, shape in zip(self.inputs, shapes, strict=True):
-            for name, extent in zip(declared, shape, strict=True):
-                if isinstance(name, str) and values.setdefault(name, extent) != extent:
-                    raise InputError(f"{name} is both {values[name]} and {extent}")
+        values = self._measure(shapes)
         for guard in self.guards:
             left, relation, right = guard.sides(values)
             if not (left == right if relation == "==" else proves(left, right)):
@@ -198,24 +194,29 @@ class Sizes:
 
         An extent of -1 leaves its axis open. The others must meet the guards.
         """
-        numbers: dict[str, int] = {}
-        for declared, shape in zip(self.inputs, shapes, strict=True):
-            for name, n in zip(declared, shape, strict=True):
-                if isinstance(name, str) and n >= 0 and numbers.setdefault(name, n) != n:
-                    raise InputError(f"{name} is both {numbers[name]} and {n}")
+        numbers = self._measure(shapes)
         inputs = [[numbers.get(str(n), n) for n in shape] for shape in self.inputs]
         rest = Sizes(inputs, {name: size.hint for name, size in self.symbols.items()})
         for guard in self.guards:
             a, relation, b = guard.sides({**rest.values, **numbers})
-            if proves(b + 1, a) or (relation == "==" and proves(a + 1, b)):
+            if _is_false(a, relation, b):
                 raise InputError(f"{guard.reason} needs {guard.condition}")
             if symbols_of(a - b):
                 rest._add(Guard(f"{write_formula(a)} {relation} {write_formula(b)}", guard.reason))
         return rest, {**rest.values, **numbers}
 
+    def _measure(self, shapes: Sequence[Sequence[int]]) -> dict[str, int]:
+        """The value that inputs of these shapes give to each name. An extent of -1 gives none."""
+        numbers: dict[str, int] = {}
+        for declared, shape in zip(self.inputs, shapes, strict=True):
+            for name, n in zip(declared, shape, strict=True):
+                if isinstance(name, str) and n >= 0 and numbers.setdefault(name, n) != n:
+                    raise InputError(f"{name} is both {numbers[name]} and {n}")
+        return numbers
+
     def _guard(self, a: Idx, relation: str, b: Idx) -> bool:
         a, b = self.simplify(a), self.simplify(b)
-        is_false = proves(b + 1, a) or (relation == "==" and proves(a + 1, b))
+        is_false = _is_false(a, relation, b)
         if not self.may_guard or is_false or not (self.is_measured(a) and self.is_measured(b)):
             return False
         guard = Guard(
@@ -257,6 +258,11 @@ class Sizes:
         if size.high < float("inf"):
             _narrow(int(size.high) - solution)
         return True
+
+
+def _is_false(a: Idx, relation: str, b: Idx) -> bool:
+    """Whether `a == b`, or `a <= b`, provably fails for all values of the sizes."""
+    return proves(b + 1, a) or (relation == "==" and proves(a + 1, b))
 
 
 def joint_extent(a: Idx, b: Idx) -> Idx:
@@ -315,10 +321,6 @@ def name_axes(shapes: Iterable[Sequence[int | str | None]], inputs: Iterable[str
             for shape, owner in zip(shapes, inputs, strict=True)
         ]
     )
-
-
-def show_extents(extents: Sequence[Idx]) -> str:
-    return f"[{write_formulas(extents)}]"
 
 
 def _usual_hint(axis: int, shape: Sequence[int | str]) -> int:

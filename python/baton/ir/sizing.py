@@ -3,15 +3,13 @@
 from mlir import ir
 
 from baton.errors import ModelError
-from baton.ir.module import describe_location, functions
+from baton.ir.module import describe_location, functions, referenced_function
 from baton.support.limits import check_items, check_nesting, check_nodes, check_shape
 from baton.support.recursion import Recursive, run_recursive
 
-_SYMBOL_KEYS = {"func.call": "callee", "func.constant": "value"}
-
 
 def check_limits(module: ir.Module) -> None:
-    """Takes time in proportion to the module as it is written, however far it would expand."""
+    """Refuses a module that would be too large or too deep once inlined, without inlining it."""
     sizer = _Sizer(module)
     for name in sizer.functions:
         check_nodes(run_recursive(sizer.function_size(name)))
@@ -46,8 +44,8 @@ class _Sizer:
     def _op_size(self, op: ir.Operation, depth: int) -> Recursive[int]:
         self._check_types(op, op.results.types)
         name, inner = op.name, 0
-        if name in _SYMBOL_KEYS:
-            inner = yield self.function_size(op.attributes[_SYMBOL_KEYS[name]].value)
+        if (callee := referenced_function(op)) is not None:
+            inner = yield self.function_size(callee)
         elif name in ("relay.call", "relay.var"):
             inner = self._closure_sizes.get(op.operands[0], 0)
         elif len(op.regions):

@@ -108,7 +108,7 @@ class Target:
 
     @functools.cached_property
     def _is_amd(self) -> bool:
-        """No feature shows those two traits, but only AMD's cores have SSE4a."""
+        """Whether the processor is AMD's. LLVM names no vendor, but only those cores have SSE4a."""
         return self.kind == "llvm" and "sse4a" in native.target_features(self.triple, self.cpu, "")
 
     def cache_bytes(self, level: int) -> int:

@@ -66,3 +66,25 @@ func.func @tiled_rows_stay_apart(%x: !large, %g: tensor<8xf32>) -> tensor<40000x
   %1 = relay.nn.rms_norm %0, %g : (tensor<40000x8xf32>, tensor<8xf32>) -> tensor<40000x8xf32>
   return %1 : tensor<40000x8xf32>
 }
+
+!image = tensor<1x100x100x18xf32>
+
+// CHECK-LABEL: @large_operand_of_a_1x1_convolution
+// CHECK-NEXT: relay.fused
+// CHECK-NEXT: ^bb0
+// CHECK-NEXT:   relay.exp
+// CHECK-NEXT:   relay.nn.conv2d
+func.func @large_operand_of_a_1x1_convolution(%x: !image, %w: tensor<1x1x18x18xf32>) -> !image {
+  %0 = relay.exp %x : (!image) -> !image
+  %1 = relay.nn.conv2d %0, %w {data_layout = "NHWC", kernel_layout = "HWIO"} : (!image, tensor<1x1x18x18xf32>) -> !image
+  return %1 : !image
+}
+
+// With nine groups, a 3x3 kernel has as many weights as that 1x1 kernel.
+// CHECK-LABEL: @large_operand_of_a_grouped_convolution
+// CHECK-COUNT-2: relay.fused
+func.func @large_operand_of_a_grouped_convolution(%x: !image, %w: tensor<3x3x2x18xf32>) -> !image {
+  %0 = relay.exp %x : (!image) -> !image
+  %1 = relay.nn.conv2d %0, %w {data_layout = "NHWC", kernel_layout = "HWIO", groups = 9, padding = [1, 1, 1, 1]} : (!image, tensor<3x3x2x18xf32>) -> !image
+  return %1 : !image
+}

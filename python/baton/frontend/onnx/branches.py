@@ -1,4 +1,4 @@
-"""Branches over the importer's values."""
+"""Builds a `relay.if` whose sides may give sequences, or tensors of different ranks."""
 
 import contextlib
 from collections.abc import Callable, Sequence
@@ -25,10 +25,11 @@ _MOST_ALTERNATIVES = 16
 def branch(
     condition: Tensor, if_true: Branch, if_false: Branch, choice: object = None
 ) -> Sequence[Value]:
-    """A branch that does not fit these shapes is an error only of a run that takes it.
+    """Builds both sides under `condition`, and gives their joint results.
 
-    Decoders that hold a version with a cache and one without rely on that. `choice` is that of an
-    `Either` with this condition, if the branch is made to read one.
+    A side that does not fit the inputs' shapes fails only the runs that take it. Decoders that hold
+    a version with a cache and one without rely on that. If the branch is built to read an `Either`,
+    `choice` is that value's choice.
     """
     if condition.array is not None:
         return if_true() if condition.array else if_false()
@@ -69,10 +70,10 @@ def join(value: Value, convert: Callable[[Value], Value]) -> Value:
 
 
 def at_one_rank(value: Any, rank: int | None = None) -> Any:
-    """For a loop, whose types are fixed: the first alternative of this rank, or of any.
+    """Reduces an `Either` to its first alternative of this rank, since a loop's types are fixed.
 
-    A run that has another fails. So this is only for a model without open axes, since one that has
-    them can still be compiled for each shape.
+    Without a `rank`, any will do. A run that takes another alternative fails. So in a model with
+    open axes the value stays as it is: that model can still be compiled for each shape.
     """
     if not isinstance(value, Either) or current_sizes().symbols:
         return value
@@ -86,7 +87,7 @@ def at_one_rank(value: Any, rank: int | None = None) -> Any:
 def _try_both(
     condition: Tensor, if_true: Branch, if_false: Branch
 ) -> tuple[list[Sequence[Value] | ModelError], list[Tensor] | None]:
-    """What comes of each side, and the tensors of the branch if their types agree."""
+    """Gives each side's values or its error, and the `if`'s tensors if types agree."""
     outcomes: list[Sequence[Value] | ModelError] = []
 
     def attempt(fill: Branch) -> ir.Value:
@@ -109,6 +110,7 @@ def _try_both(
 
 
 def _only(fill: Branch, is_taken: Tensor, cause: ModelError) -> list[Value]:
+    """Builds the one side that fits, with a run-time check that it is the side taken."""
     with current_analysis().in_region():
         results = fill()
     problem = f"whose branch does not fit these shapes ({cause})"
@@ -119,7 +121,10 @@ def _only(fill: Branch, is_taken: Tensor, cause: ModelError) -> list[Value]:
 
 
 def _can_join(a: Value, b: Value, keeps_shapes: bool) -> bool:
-    """With `keeps_shapes`, what may be a shape stays apart, since its length may decide a rank."""
+    """Whether one type covers both values.
+
+    With `keeps_shapes`, vectors that may be shapes stay apart, since a length may decide a rank.
+    """
     if isinstance(a, list) and isinstance(b, list):
         return len(a) == len(b) and all(map(_can_join, a, b, [keeps_shapes] * len(a)))
     if not isinstance(a, Tensor) or not isinstance(b, Tensor):
@@ -140,8 +145,9 @@ def _build_apart(
     samples: Sequence[tuple[Value, Value, bool]],
     choice: object,
 ) -> list[Value]:
-    """`samples` has each result as an earlier try of the two sides gave it, and whether they join.
+    """Builds a branch, some of whose results become an `Either`.
 
+    `samples` has each result as an earlier try of the two sides gave it, and whether the two join.
     Where they do not, each side gives its own tensors, and stand-ins for those of the other.
     """
 

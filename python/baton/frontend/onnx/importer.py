@@ -116,7 +116,7 @@ class Importer:
         self.path: list[str] = []
         """A result's name for the current node, and for each node whose body it lies in."""
         self._decided: dict[object, bool] = {}
-        """The side of each choice in whose branch the current node lies."""
+        """For each `Either` whose branch encloses the current node, the side that it lies in."""
         self.iterations: list[Extent] = []
         """The iteration that each loop around the current node is in."""
 
@@ -197,13 +197,15 @@ class Importer:
         node = call.node
         if reason := find_obstacle(node):
             raise UnsupportedError(reason)
-        if node.op == "SequenceInsert" and any(map(_is_counter, self.iterations)):
-            inputs[1] = at_one_rank(inputs[1])
+        converter = find_converter(node)
+        if converter and any(map(_is_counter, self.iterations)):
+            for position in map(converter.parameters.index, converter.one_rank_in_loops):
+                inputs[position] = at_one_rank(inputs[position])
         read = [self._read(call.scope, name) for name in node.reads] if node.subgraphs else inputs
         if either := next((each for each in read if isinstance(each, Either)), None):
             sides = (partial(self._run_side, call, either.choice, x) for x in (True, False))
             return branch(either.condition, next(sides), next(sides), either.choice)
-        if converter := find_converter(node):
+        if converter:
             build, widens = partial(_call_converter, converter, call), converter.widen
         else:
             build = partial(self._call_function, node)
@@ -216,7 +218,7 @@ class Importer:
 
 
 def _is_counter(number: Extent) -> bool:
-    """Whether it is that of a loop that is not unrolled."""
+    """Whether an iteration's number is known only at run time, because its loop is not unrolled."""
     return isinstance(number, Tensor) and not number.is_folded
 
 

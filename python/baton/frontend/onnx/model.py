@@ -85,7 +85,7 @@ class OnnxModel:
 
     @property
     def paths(self) -> list[Path]:
-        """Of the model's file and its external data."""
+        """The paths of the model's file and its external data."""
         return self._weights.paths
 
     @property
@@ -96,12 +96,12 @@ class OnnxModel:
 
     @property
     def marks(self) -> dict[str, str] | None:
-        """Each file's mark, by its name in the folder. While they hold, so does `digest`."""
+        """Each file's mark, by its name in the folder. While no mark changes, `digest` is valid."""
         return self._weights.marks()
 
     @property
     def constant_names(self) -> list[str]:
-        """Of the initializers and the results of Constant nodes, in any subgraph."""
+        """The names of the initializers and the results of Constant nodes, in any subgraph."""
         nodes = list(self._graph.walk())
         graphs = self._graph, *(graph for node in nodes for graph in node.subgraphs)
         names = {name for graph in graphs for name in graph.initializers}
@@ -131,7 +131,7 @@ class OnnxModel:
         return model
 
     def snapshot(self) -> OnnxModel:
-        """For importing later: an edit of the proto has no effect, and one of a file is refused."""
+        """The model as it is now. A later edit of its proto is ignored, and of a file refused."""
         if self.digest:
             return self
         model = OnnxModel(copy.deepcopy(self.proto), self._weights)

@@ -1,4 +1,4 @@
-"""Turns the values that a graph gives into the tensors that a plan can."""
+"""Turns a graph's output values into plain tensors, which are all that a plan can return."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -21,7 +21,7 @@ def check_dtype(who: str, dtype: np.dtype) -> None:
 
 
 def settle_outputs(values: Mapping[str, Value]) -> dict[str, Tensor]:
-    """After the outputs come the ranks of those that may have several."""
+    """A tensor for each output, and then a scalar with the rank of each one whose rank varies."""
     outputs, ranks = {}, {}
     for name, value in values.items():
         if name.startswith(RANK_PREFIX):

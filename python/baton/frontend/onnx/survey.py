@@ -1,4 +1,4 @@
-"""What can be told of a graph before its shapes are known."""
+"""Analyses a graph without its shapes: what is unsupported, and which inputs decide shapes."""
 
 from collections import ChainMap
 from collections.abc import Mapping, MutableMapping, Sequence
@@ -13,12 +13,8 @@ from baton.runtime.signature import TensorInfo
 
 # A shape or a list of attribute values is this short. Anything longer is data.
 _MOST_STATIC_ELEMENTS = 64
-# What these give is data, whatever they are given.
+# The results of these ops are data, and never a shape, whichever inputs they come from.
 _DATA_SOURCES = {"Compress", "Conv", "Gemm", "MatMul", "NonMaxSuppression", "NonZero", "Unique"}
-_RANDOM_OPS = {
-    *("Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike"),
-    *("RandomUniform", "RandomUniformLike"),
-}
 _TYPE_ATTRIBUTES = ("to", "dtype", "output_dtype")
 
 
@@ -79,7 +75,7 @@ def check_support(graph: Graph) -> None:
 
 
 def draws_numbers(graph: Graph, weights: Weights) -> bool:
-    """Whether it has a random op, or a Dropout that may be in training mode."""
+    """Whether the graph has a random op, or a Dropout that may be in training mode."""
     nodes = list(graph.walk())
     stored = {x.outputs[0]: x.attrs.get("value") for x in nodes if x.op == "Constant"}
     copies = {x.outputs[0]: x.inputs[0] for x in nodes if x.op == "Identity" and x.schema}
@@ -94,9 +90,14 @@ def draws_numbers(graph: Graph, weights: Weights) -> bool:
         return bool(mode if tensor is None else weights.read(tensor).any())
 
     return any(
-        node.schema and (node.op in _RANDOM_OPS or (node.op == "Dropout" and may_train(node)))
+        _is_random(node) or (node.schema and node.op == "Dropout" and may_train(node))
         for node in nodes
     )
+
+
+def _is_random(node: Node) -> bool:
+    converter = find_converter(node)
+    return converter is not None and converter.is_random
 
 
 def find_shape_inputs(graph: Graph, inputs: Sequence[TensorInfo]) -> tuple[str, ...]:
@@ -165,6 +166,6 @@ class _Tracer:
         joint = self._looped if node.op == "Loop" else 0
         for name in reads:
             joint |= sources.get(name, 0)
-        if (joint & ~self._looped and node.op in _DATA_SOURCES) or node.op in _RANDOM_OPS:
+        if (joint & ~self._looped and node.op in _DATA_SOURCES) or _is_random(node):
             joint |= self.data
         return [joint] * len(node.outputs)

@@ -25,6 +25,10 @@ class Converter:
     """For some attributes, the only values that it handles."""
     widen: bool = False
     """Whether it gets 16-bit floats as float32, so that its steps are not rounded one by one."""
+    is_random: bool = False
+    """Whether it always draws random numbers, so that the model needs a key as an input."""
+    one_rank_in_loops: Collection[str] = ()
+    """The parameters that it stores, which need one rank in a loop that is not unrolled."""
     note: str = ""
     """What it leaves out, for the coverage page."""
 

@@ -9,7 +9,7 @@ from baton.frontend.onnx.packed import PackedSequence
 from baton.ir.composing.tensor import Tensor
 
 type Items = list[Tensor] | PackedSequence
-"""A sequence."""
+"""An ONNX sequence: a list while its length and order are known, and packed otherwise."""
 type Value = Tensor | Items | Either | None
 """None is an optional value that is absent."""
 
@@ -22,7 +22,7 @@ class Either:
     """
 
     choice: object
-    """The same for all the values that one branch decides."""
+    """A token that is shared by all the values that one branch gives."""
     condition: Tensor
     if_true: Value
     if_false: Value

@@ -41,7 +41,7 @@ def tensors_in(message: Message) -> Iterator[onnx.TensorProto]:
 
 
 class Weights:
-    """`model_file` is None for a model that did not come from a file.
+    """Reads a model's tensors. `model_file` is None for a model that did not come from a file.
 
     Only the files that `open_external` has found are ever read, so `paths` and `digest` cover all
     that an import can see.
@@ -62,8 +62,7 @@ class Weights:
         return hashlib.sha256(key.encode()).hexdigest() if hashes else None
 
     def marks(self) -> dict[str, str] | None:
-        """By their names in the model's folder, the lasting marks that all the files had when they
-        were hashed."""
+        """The mark that each file had when it was hashed, by its name. None if any lacks one."""
         marks = {
             file.path.name if location == _MODEL_FILE else location: file.mark
             for location, file in self._files.items()
@@ -165,7 +164,7 @@ def _entries(tensor: onnx.TensorProto) -> dict[str, str]:
 
 
 def _find_beside(model: Path, location: str) -> Path:
-    """A model must not be able to have any other file of its user's read as weights."""
+    """The path of external data. Files outside the model's folder are refused, for safety."""
     outside = ModelError(f"the external data {location!r} is outside the model's folder")
     if "\0" in location or os.path.normpath(location).partition("/")[0] in ("", ".."):
         raise outside

@@ -71,6 +71,12 @@ def _as_bytes(array: np.ndarray) -> np.ndarray:
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
+def splat_value(array: np.ndarray) -> float | None:
+    """The value of every element, if the array is stored as a single value."""
+    is_splat = array.size == 1 or (array.size and not any(array.strides))
+    return array.flat[0].item() if is_splat else None
+
+
 def read_elements(attribute: ir.Attribute) -> np.ndarray:
     """A read-only view of the attribute's data. It must not outlive the context."""
     spec = from_type(attribute.type)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -181,3 +182,10 @@ def flatten(nested: Any) -> list[Any]:
     if isinstance(nested, tuple):
         return [leaf for field in nested for leaf in flatten(field)]
     return [nested]
+
+
+def map_leaves(function: Callable[[Any], Any], nested: Any) -> Any:
+    """Nested tuples of the same form, with `function` applied to each leaf, depth first."""
+    if isinstance(nested, tuple):
+        return tuple([map_leaves(function, field) for field in nested])
+    return function(nested)

@@ -35,7 +35,7 @@ def rule(*names: str) -> Callable[[Rule], Rule]:
 
 
 class Analysis:
-    """For one function. The extents of a tuple are a list."""
+    """Maps each value of one function to its extents. The extents of a tuple are a list."""
 
     def __init__(self, function: func.FuncOp, sizes: Sizes | None = None) -> None:
         self.sizes = sizes or Sizes.of(function) or Sizes([])
@@ -84,7 +84,7 @@ class Analysis:
 
     @contextmanager
     def in_region(self) -> Iterator[None]:
-        """For building ops that may never run, and may be destroyed again."""
+        """Ops built inside may never run, so they add no guards, and are forgotten afterwards."""
         may_guard, count = self.sizes.may_guard, len(self._known)
         self.sizes.may_guard = False
         try:
@@ -131,8 +131,7 @@ def _sources(value: ir.Value) -> list[ir.Value]:
         is_group = block.owner.operation.name == "relay.fused"
         return [block.owner.operands[ir.BlockArgument(value).arg_number]] if is_group else []
     if (node := producer(value)) and node.name == "fused":
-        body = node.op.regions[0].blocks[0].operations
-        return list(body[len(body) - 1].operands)
+        return list(native.last_op(node.op.regions[0].blocks[0]).operands)
     return node.operands if node and node.name in RULES else []
 
 
@@ -164,7 +163,7 @@ def analysing(*ready: tuple[func.FuncOp, Analysis]) -> Iterator[None]:
 
 
 def analysis_of(place: ir.Value | ir.Block) -> Analysis:
-    """That of the function that a value or a block is in."""
+    """The analysis of the function that a value or a block is in."""
     owner = place if isinstance(place, ir.Block) else place.owner
     op = (owner.owner if isinstance(owner, ir.Block) else owner).operation
     while op.name != "func.func":
@@ -181,7 +180,7 @@ def extents_of(tensor: ir.Value) -> Extents:
 
 
 def sizes_of(value: ir.Value) -> Sizes:
-    """Those of the function that `value` is in."""
+    """The sizes of the function that `value` is in."""
     return analysis_of(value).sizes
 
 

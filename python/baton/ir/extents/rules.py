@@ -11,7 +11,15 @@ from typing import Any
 
 from baton.ir.dialect import SCHEMAS, Node
 from baton.ir.extents.analysis import rule
-from baton.ir.geometry import axis_slices, reshaped, selected_axes, slice_bounds, take_axes
+from baton.ir.geometry import (
+    axis_slices,
+    last_two_swapped,
+    reshaped,
+    selected_axes,
+    slice_bounds,
+    take_axes,
+    transposed_operands,
+)
 from baton.ir.index import Idx, greatest, least, offset_of, terms_of
 from baton.ir.layout import Layout, spatial_axes
 from baton.ir.sizes import Extents, Sizes
@@ -265,14 +273,11 @@ def one_hot(sizes: Sizes, node: Node, indices: Extents, *_: Extents) -> Found:
     return *indices[:axis], node.attrs.depth, *indices[axis:]
 
 
-def _swapped(shape: Extents, is_swapped: bool) -> Extents:
-    return (*shape[:-2], shape[-1], shape[-2]) if is_swapped else shape
-
-
 @rule("nn.dense", "nn.matmul", "nn.batch_matmul")
 def product(sizes: Sizes, node: Node, a: Extents, b: Extents) -> Found:
-    *rows, depth = _swapped(a, getattr(node.attrs, "transpose_a", False))
-    *batches, other_depth, columns = _swapped(b, getattr(node.attrs, "transpose_b", True))
+    transpose_a, transpose_b = transposed_operands(node)
+    *rows, depth = last_two_swapped(a, transpose_a)
+    *batches, other_depth, columns = last_two_swapped(b, transpose_b)
     sizes.require_equal(depth, other_depth)
     if batches:
         rows[0] = sizes.broadcast(rows[0], batches[0])

@@ -8,8 +8,7 @@ from baton.errors import InputError
 from baton.ir.dialect import DYNAMIC, Node
 from baton.ir.dialect.types import is_float
 from baton.ir.geometry import stated_extents
-from baton.ir.meaning.registry import meaning, widened
-from baton.ir.module import describe_location
+from baton.ir.meaning.registry import at_node, meaning, widened
 
 
 @meaning("argwhere")
@@ -42,5 +41,4 @@ def to_shape(node: Node, data: np.ndarray, shape: np.ndarray) -> np.ndarray:
             return data.reshape(extents) if is_reshape else np.broadcast_to(data, extents)
     except ValueError:
         pass
-    place = describe_location(node.op.location) or node.name
-    raise InputError(f"{place}: data of shape {list(data.shape)} does not fit {extents}")
+    raise InputError(at_node(node, f"data of shape {list(data.shape)} does not fit {extents}"))

@@ -8,8 +8,7 @@ import numpy as np
 from baton.errors import InputError
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import clamp_to_range, is_float, value_range
-from baton.ir.meaning.registry import meaning, widened
-from baton.ir.module import describe_location
+from baton.ir.meaning.registry import at_node, meaning, widened
 
 DIVISIONS = ("divide", "floor_divide", "mod", "floor_mod")
 
@@ -87,8 +86,7 @@ def _check_divisor(node: Node, a: np.ndarray, b: np.ndarray) -> None:
     # A negative power divides by its base. An empty `a` leaves nothing to divide.
     is_zero = (a == 0) & (b < 0) if node.name == "power" else b == 0
     if a.size and is_zero.any():
-        place = describe_location(node.op.location) or node.name
-        raise ZeroDivisorError(f"{place}: an integer is divided by zero")
+        raise ZeroDivisorError(at_node(node, "an integer is divided by zero"))
 
 
 @meaning(*FUNCTIONS)

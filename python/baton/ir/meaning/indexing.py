@@ -6,8 +6,7 @@ from baton.errors import InputError
 from baton.ir.dialect import Node
 from baton.ir.dialect.types import is_float
 from baton.ir.meaning.reduction import summable
-from baton.ir.meaning.registry import meaning
-from baton.ir.module import describe_location
+from baton.ir.meaning.registry import at_node, meaning
 
 type Positions = tuple[np.ndarray, ...]
 
@@ -19,9 +18,10 @@ def checked_positions(node: Node, indices: np.ndarray, extent: int) -> np.ndarra
     indices = indices.astype(f"{indices.dtype.kind}8")
     outside = (indices < -extent) | (indices >= extent)
     if outside.any():
-        place = describe_location(node.op.location) or node.name
         index = indices[outside].flat[0]
-        raise InputError(f"{place}: the index {index} is out of range for an extent of {extent}")
+        raise InputError(
+            at_node(node, f"the index {index} is out of range for an extent of {extent}")
+        )
     return (indices % extent).astype(np.intp)
 
 

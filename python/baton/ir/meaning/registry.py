@@ -10,6 +10,7 @@ from mlir import ir
 from baton.errors import InputError, ModelError, UnsupportedError
 from baton.ir.dialect import Node, Spec, TensorSpec, build
 from baton.ir.dialect.types import accumulator_dtype, flatten, from_type, to_type
+from baton.ir.module import describe_location
 
 type Value = np.ndarray | tuple[Value, ...]
 type Meaning = Callable[..., Any]
@@ -30,6 +31,11 @@ def meaning(*names: str) -> Callable[[Meaning], Meaning]:
 def widened(array: np.ndarray) -> np.ndarray:
     """Half-precision floats as float32, in which they are computed."""
     return array.astype(accumulator_dtype(array.dtype), copy=False)
+
+
+def at_node(node: Node, problem: str) -> str:
+    """An error's message, with the source node's name in front, or else the op's."""
+    return f"{describe_location(node.op.location) or node.name}: {problem}"
 
 
 def evaluate(node: Node, operands: Sequence[Value]) -> Value:

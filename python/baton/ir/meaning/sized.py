@@ -9,8 +9,7 @@ import numpy as np
 from baton.errors import InputError
 from baton.ir.dialect import Node
 from baton.ir.index import Idx
-from baton.ir.meaning.registry import meaning
-from baton.ir.module import describe_location
+from baton.ir.meaning.registry import at_node, meaning
 from baton.ir.sizes import read_entries
 
 
@@ -27,9 +26,8 @@ def with_numbers(node: Node, values: Mapping[str, Idx]) -> dict[str, Any]:
 
 
 def _misfit(node: Node, data: np.ndarray) -> InputError:
-    place = describe_location(node.op.location) or node.name
     found, wanted = list(data.shape), list(node.attrs.shape)
-    return InputError(f"{place}: data of shape {found} does not fit {wanted}")
+    return InputError(at_node(node, f"data of shape {found} does not fit {wanted}"))
 
 
 @meaning("sized.reshape", "sized.broadcast_to")

@@ -6,8 +6,7 @@ from baton.errors import InputError
 from baton.ir.dialect import Node
 from baton.ir.geometry import axis_slices, split_ranges, take_axes
 from baton.ir.meaning.indexing import checked_positions
-from baton.ir.meaning.registry import Value, meaning
-from baton.ir.module import describe_location
+from baton.ir.meaning.registry import Value, at_node, meaning
 
 
 @meaning("concatenate", "stack")
@@ -21,8 +20,7 @@ def append(node: Node, data: np.ndarray, rows: np.ndarray, *starts: np.ndarray) 
     if not starts or not rows.size:
         return np.concatenate([data, rows], axis)
     if np.any((starts[0] < 0) | (starts[0] > data.shape[axis])):
-        place = describe_location(node.op.location) or node.name
-        raise InputError(f"{place}: a start is out of range")
+        raise InputError(at_node(node, "a start is out of range"))
     result = np.concatenate([data, np.zeros_like(rows)], axis)
     places = starts[0].astype(np.intp) + np.indices(rows.shape, sparse=True)[axis]
     np.put_along_axis(result, np.broadcast_to(places, rows.shape), rows, axis)

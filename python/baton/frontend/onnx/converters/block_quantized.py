@@ -6,6 +6,7 @@ from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx.converters.quantization import dequantize_blocks
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
+from baton.ir.blocks import pack_codes, unpack_codes
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import cast, merge_axes, narrow, reshape, unsqueeze, widen
 from baton.ir.composing.checks import require_same
@@ -15,13 +16,12 @@ _BITS = (2, 4, 8)
 
 
 def _unpack(packed: Tensor, bits: int) -> Tensor:
-    """A byte for each code along the last axis. A byte's lowest bits come first."""
+    """As `unpack_codes`, for a tensor that need not be a constant."""
     if bits == 8:
         return packed
     if packed.array is not None:
         # The importer would leave so large a result to the run.
-        codes = packed.array[..., None] >> np.arange(0, 8, bits, dtype=np.uint8) & (2**bits - 1)
-        return merge_axes(Tensor(codes), -2)
+        return Tensor(unpack_codes(packed.array, bits))
     shifted = apply("right_shift", unsqueeze(packed, -1), constant(range(0, 8, bits), np.uint8))
     return merge_axes(apply("bitwise_and", shifted, 2**bits - 1), -2)
 
@@ -31,7 +31,7 @@ def _pack(codes: Tensor) -> Tensor:
     if codes.array is None:
         raise UnsupportedError("a weight in this layout that is not a constant")
     even = np.pad(codes.array, [(0, 0)] * (codes.rank - 1) + [(0, codes.shape[-1] % 2)])
-    return Tensor(even[..., ::2] | even[..., 1::2] << 4)
+    return Tensor(pack_codes(even, 4))
 
 
 def _check_block_size(block: int) -> None:

@@ -49,7 +49,7 @@ def at(call: Call, sequence: Items, position: Tensor) -> Tensor:
     return _packed(sequence).at(position)
 
 
-@converter("SequenceInsert", static=("position",))
+@converter("SequenceInsert", static=("position",), one_rank_in_loops=("x",))
 def insert(call: Call, sequence: Items, x: Tensor, position: Tensor | None = None) -> Items:
     if isinstance(sequence, list) and (index := _known_index(sequence, position, 1)) is not None:
         return [*sequence[:index], x, *sequence[index:]]

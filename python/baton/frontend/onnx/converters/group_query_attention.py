@@ -82,7 +82,7 @@ def _dropped(call: Call, length: Tensor, capacity: Extent) -> Tensor:
 
 
 def _grows(past: Extent, tokens: Extent, total: Extent) -> bool:
-    """A past whose length is open is taken to grow. If it does not, the general plan serves."""
+    """Whether the cache grows by the new tokens. An open one is assumed to, under a guard."""
     is_buffer = isinstance(past, int) and past > 0
     return (are_same if is_buffer else assume_same)(total, past + tokens)
 
@@ -96,12 +96,12 @@ def _appended(call: Call, pairs: list[tuple[Tensor, Tensor]], starts: Tensor) ->
 
 
 def _up_to(cache: Tensor, stop: Tensor) -> Tensor:
-    """A buffer's unused rows may hold anything, even NaN, which no mask would keep out."""
+    """Zeroes the cache's rows from `stop` on. They may hold NaN, which no mask would keep out."""
     return where(unsqueeze(arange(cache.extent(2)), 1) < stop, cache, 0)
 
 
 def _resized(x: Tensor, axis: int, length: Extent) -> Tensor:
-    """Cut, or padded with zeros."""
+    """`x`, cut or padded with zeros to this length along `axis`."""
     if are_same(length, x.extent(axis)):
         return x
     return arrays.pad_axis(x, axis, 0, length - x.extent(axis))

@@ -1,7 +1,6 @@
 """Quantized tensors, and products of them."""
 
 import numpy as np
-from onnx.helper import tensor_dtype_to_np_dtype
 
 from baton.errors import ModelError, UnsupportedError
 from baton.frontend.onnx.converters.windows import (
@@ -12,6 +11,7 @@ from baton.frontend.onnx.converters.windows import (
 )
 from baton.frontend.onnx.importer import Call
 from baton.frontend.onnx.table import converter
+from baton.frontend.onnx.weights import numpy_dtype
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import along, cast, reshape, unsqueeze
 from baton.ir.composing.tensor import Tensor, apply, constant, emit
@@ -47,7 +47,7 @@ def _spread(call: Call, x: Tensor, parameter: Tensor) -> Tensor:
 
 
 def _dtype(call: Call, name: str, default: np.dtype) -> np.dtype:
-    return np.dtype(tensor_dtype_to_np_dtype(code)) if (code := call.attrs.get(name)) else default
+    return numpy_dtype(code) if (code := call.attrs.get(name)) else default
 
 
 @converter("QuantizeLinear", note=_NOTE)

@@ -31,7 +31,7 @@ def _result_type(call: Call, like: Tensor | None) -> tuple[Sequence[Extent], np.
     return call.attrs["shape"] if like is None else like.extents, dtype
 
 
-@converter("RandomUniform", "RandomUniformLike", choices={"dtype": _FLOATS})
+@converter("RandomUniform", "RandomUniformLike", choices={"dtype": _FLOATS}, is_random=True)
 def uniform(call: Call, like: Tensor | None = None) -> Tensor:
     extents, dtype = _result_type(call, like)
     low, high = call.attrs["low"], call.attrs["high"]
@@ -49,21 +49,21 @@ def _float_below(bound: float, dtype: np.dtype) -> Tensor:
     return constant(nearest if float(nearest) < bound else np.nextafter(nearest, limits.min), dtype)
 
 
-@converter("RandomNormal", "RandomNormalLike", choices={"dtype": _FLOATS})
+@converter("RandomNormal", "RandomNormalLike", choices={"dtype": _FLOATS}, is_random=True)
 def normal(call: Call, like: Tensor | None = None) -> Tensor:
     extents, dtype = _result_type(call, like)
     drawn = Generator(call).normal(extents, accumulator_dtype(dtype))
     return cast(drawn * call.attrs["scale"] + call.attrs["mean"], dtype)
 
 
-@converter("Bernoulli", choices={"dtype": ELEMENT_TYPES})
+@converter("Bernoulli", choices={"dtype": ELEMENT_TYPES}, is_random=True)
 def bernoulli(call: Call, chance: Tensor) -> Tensor:
     dtype = numpy_dtype(call.attrs["dtype"]) if "dtype" in call.attrs else chance.dtype
     chance = widen(chance)
     return cast(Generator(call).uniform(chance.extents, chance.dtype) < chance, dtype)
 
 
-@converter("Multinomial", choices={"dtype": (TensorProto.INT32, TensorProto.INT64)})
+@converter("Multinomial", choices={"dtype": (TensorProto.INT32, TensorProto.INT64)}, is_random=True)
 def multinomial(call: Call, logits: Tensor) -> Tensor:
     """Each sample is the class with the highest logit, once Gumbel noise is added."""
     if (count := call.attrs["sample_size"]) < 1:

@@ -132,7 +132,7 @@ def cut(x: Tensor, axis: int, lengths: Sequence[Extent]) -> list[Tensor]:
 
 
 def _require_cover(extent: Extent, lengths: Sequence[Extent]) -> None:
-    """That no length is negative, and that together they are the extent."""
+    """Guards or checks that no length is negative, and that the lengths add up to the extent."""
     sizes, known = current_sizes(), to_formulas(extent, *lengths)
     is_guarded = known is not None and sizes.require_equal(known[0], sum(known[1:]))
     if not (known and is_guarded and all(sizes.require_at_most(0, n) for n in known[1:])):

@@ -229,7 +229,7 @@ def _search_tap_by_tap(call: Call, x: Tensor, window: list[WindowAxis]) -> Tenso
 
 
 def _search_at_once(call: Call, x: Tensor, window: list[WindowAxis]) -> Tensor:
-    """The same, in one kernel that stores every tap of every window."""
+    """As `_search_tap_by_tap`, in one kernel that stores every tap of every window."""
     space = x.shape[2:]
     table, inside = window_table(window)
     # A tap in the padding repeats the window's first real tap, so it cannot change the winner.
