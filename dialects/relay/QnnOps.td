@@ -18,10 +18,10 @@ defvar Relay_AlongAxis = [{
 
 def Relay_QnnQuantizeOp : Relay_Qnn<"quantize", Opaque, "inferQuantize"> {
   let summary = "round(data / scale) + zero_point, saturated";
-  let description = [{
-    Ties round away from zero, unlike those of `quantize_linear`. NaN gives 0.}]
-    # Relay_AlongAxis # [{  2. `out_dtype` is an integer type of 8 or 16 bits, or int32.
-  }];
+  let description = !strconcat([{
+    Ties round away from zero, unlike those of `quantize_linear`. NaN gives 0.}],
+    Relay_AlongAxis, [{  2. `out_dtype` is an integer type of 8 or 16 bits, or int32.
+  }]);
   let arguments = (ins
     Relay_Float32Tensor:$data, Relay_Float32Tensor:$output_scale, Relay_ZeroPoint:$output_zero_point,
     Relay_Int<-1>:$axis, Relay_String<"int8">:$out_dtype);
@@ -30,10 +30,10 @@ def Relay_QnnQuantizeOp : Relay_Qnn<"quantize", Opaque, "inferQuantize"> {
 
 def Relay_QnnDequantizeOp : Relay_Qnn<"dequantize", Opaque, "inferDequantize"> {
   let summary = "(data - zero_point) * scale";
-  let description = [{
-    The difference is taken in int32, and the product in float32. A float16 result saturates.}]
-    # Relay_AlongAxis # [{  2. `out_dtype` is float32 or float16.
-  }];
+  let description = !strconcat([{
+    The difference is taken in int32, and the product in float32. A float16 result saturates.}],
+    Relay_AlongAxis, [{  2. `out_dtype` is float32 or float16.
+  }]);
   let arguments = (ins
     Relay_QnnTensor:$data, Relay_Float32Tensor:$input_scale, Relay_ZeroPoint:$input_zero_point,
     Relay_Int<-1>:$axis, Relay_String<"float32">:$out_dtype);

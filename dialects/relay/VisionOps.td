@@ -71,8 +71,9 @@ def Relay_RoiAlignOp :
 def Relay_RoiPoolOp :
     Relay_Operator<"vision.roi_pool", OutElemwiseFusable, "inferRoiPool">, Relay_Composite {
   let summary = "The maximum in each bin of each region of interest, or 0 if the bin is empty";
-  let description = [{
-    The corners are rounded, and both are in the roi. Bins are as in an adaptive pool.}] # Relay_RoiRule;
+  let description = !strconcat([{
+    The corners are rounded, and both are in the roi. Bins are as in an adaptive pool.}],
+    Relay_RoiRule);
   let arguments = (ins
     Relay_FloatTensor:$data, Relay_FloatTensor:$rois, I64ArrayAttr:$pooled_size,
     F64Attr:$spatial_scale, Relay_String<"NCHW">:$layout);

@@ -62,8 +62,8 @@ INTERNAL = """
     is_overridden schema set_default_attr key parts with_parts of from_json accepts can_compile
     compiler_text best_rows check_target add_kernel kernels tracer wants default_index at_random
     best_points is_new learn proposals shuffled loops walk is_empty FilePath append_rows rows_of
-    check_protocol to_record to_row copy_of candidate reference best_config code_for definitions definition
-    exists constructor call classes field_values structure block finish new_variable
+    check_protocol to_record to_row copy_of candidate reference best_config code_for definitions
+    definition exists constructor call classes field_values structure block finish new_variable
     open_bindings operand scope share shared_variable take_block model_of param_names is_public
     module_text module_to_dialect with_body bodies variables with_patterns symbols text
     text_and_symbols
