@@ -243,9 +243,3 @@ def test_attributes_that_onnx_refuses_to_expand():
     model = parse("g (uint8[2, 3] x) => (y) { y = Pack<bits = 99>(x) }", opset=29)
     with pytest.raises(ModelError, match=r"\(Pack\): ONNX does not define it .* bits must be"):
         load(model)
-
-
-def test_gemm_refuses_a_batch_of_matrices():
-    model, _ = one_node("Gemm", [random(2, 3, 4)], [random(4, 5)])
-    with pytest.raises(ModelError, match=r"two matrices, not float32\[2, 3, 4\] and float32\[4, 5"):
-        load(model)

@@ -18,9 +18,6 @@ def matmul(call: Call, a: Tensor, b: Tensor) -> Tensor:
 
 @converter("Gemm")
 def gemm(call: Call, a: Tensor, b: Tensor, c: Tensor | None = None) -> Tensor:
-    # ONNX Runtime also takes a vector as the first operand.
-    if a.rank > 2 or b.rank != 2:
-        raise ModelError(f"it multiplies two matrices, not {a.spec} and {b.spec}")
     alpha, beta = call.attrs["alpha"], call.attrs["beta"]
     if call.attrs["transA"] and a.rank > 1:
         a = arrays.move_axis(a, -1, -2)
