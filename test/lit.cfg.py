@@ -6,7 +6,7 @@ from pathlib import Path
 
 import lit.formats
 
-from baton.ir.native import PLUGIN_PATH
+from baton.support.toolchain import find_plugin
 
 config = globals()["config"]
 config.name = "Baton"
@@ -19,8 +19,8 @@ config.test_exec_root = scratch.name
 config.environment["PATH"] = os.environ["PATH"]
 
 # The toolchain's own driver, with nothing but the plugin.
-config.substitutions.append(("%opt", f"mlir-opt '--load-dialect-plugin={PLUGIN_PATH}'"))
-config.substitutions.append(("%plugin", f"'{PLUGIN_PATH}'"))
+config.substitutions.append(("%opt", f"mlir-opt '--load-dialect-plugin={find_plugin()}'"))
+config.substitutions.append(("%plugin", f"'{find_plugin()}'"))
 
 # For the examples of the pass reference, which shows their CHECK lines as IR.
 config.substitutions.append(("%match", "FileCheck --match-full-lines %s"))

@@ -28,6 +28,8 @@ static void startPython(const char *executable) {
   PyConfig_SetBytesString(&config, &config.executable, executable);
   py::initialize_interpreter(&config, /*argc=*/0, /*argv=*/nullptr,
                              /*add_program_dir_to_path=*/false);
+  // By default, loading the passes would search them for cycles many times.
+  py::module_::import("gc").attr("set_threshold")(20000);
   startedPython = true;
   PyEval_SaveThread();
 }

@@ -7,9 +7,7 @@ from pathlib import Path
 
 from baton.errors import OptionError
 from baton.ir.native import native
-
-VARIABLE = "BATON_LOAD_PYTHON"
-"""Python files to run when the plugin loads, separated as in PATH."""
+from baton.support.toolchain import USER_PASSES_VARIABLE
 
 
 def load_user_passes() -> None:
@@ -18,7 +16,7 @@ def load_user_passes() -> None:
 
 
 def run_user_files() -> None:
-    for name in filter(None, os.environ.get(VARIABLE, "").split(os.pathsep)):
+    for name in filter(None, os.environ.get(USER_PASSES_VARIABLE, "").split(os.pathsep)):
         path = Path(name)
         spec = importlib.util.spec_from_file_location(f"baton_user_{path.stem}", path)
         if not path.is_file() or not spec or not spec.loader:

@@ -44,12 +44,10 @@ ir.Module.__del__ = forget_ops
 native.enable_module_finalizer(ir.Module)
 
 NATIVE_PATH = Path(native.__file__)
-PLUGIN_PATH = NATIVE_PATH.with_name("mlir-opt-plugin.so")
 
 __all__ = [
     "DIALECT_REGISTRY",
     "NATIVE_PATH",
-    "PLUGIN_PATH",
     "forget_all_ops",
     "forget_ops",
     "native",

@@ -5,7 +5,10 @@ import sys
 from pathlib import Path
 
 from baton.errors import CompileError
-from baton.support.installation import REMEDY
+from baton.support.installation import REMEDY, MissingCompilerError, why_no_compiler
+
+USER_PASSES_VARIABLE = "BATON_LOAD_PYTHON"
+"""Python files to run when the plugin loads, separated as in PATH."""
 
 
 def find_tool(name: str) -> Path:
@@ -17,3 +20,12 @@ def find_tool(name: str) -> Path:
     if found := next(filter(Path.exists, paths), None):
         return found
     raise CompileError(f"{paths[0]} is missing; {REMEDY}")
+
+
+def find_plugin() -> Path:
+    """Baton's plugin for `mlir-opt`. It is found without loading MLIR, which is slow."""
+    if reason := why_no_compiler():
+        raise MissingCompilerError(reason)
+    library = importlib.util.find_spec("baton._native")
+    assert library and library.origin
+    return Path(library.origin).with_name("mlir-opt-plugin.so")

@@ -8,23 +8,21 @@ import os
 import sys
 
 from baton.errors import BatonError
-from baton.support.toolchain import find_tool
+from baton.support.toolchain import USER_PASSES_VARIABLE, find_plugin, find_tool
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="baton-opt", add_help=False, allow_abbrev=False)
     parser.add_argument("--load-python", action="append", default=[], metavar="FILE")
+    known, rest = parser.parse_known_args()
     try:
-        from baton.ir.native import PLUGIN_PATH
-        from baton.passes.host.loading import VARIABLE
-
-        known, rest = parser.parse_known_args()
-        tool = str(find_tool("mlir-opt"))
+        plugin, tool = find_plugin(), str(find_tool("mlir-opt"))
     except BatonError as error:
         sys.exit(f"baton-opt: error: {error}")
     if known.load_python:
-        os.environ[VARIABLE] = os.pathsep.join([os.environ.get(VARIABLE, ""), *known.load_python])
+        files = [os.environ.get(USER_PASSES_VARIABLE, ""), *known.load_python]
+        os.environ[USER_PASSES_VARIABLE] = os.pathsep.join(files)
     if {"-h", "-help", "--help"}.intersection(rest):
         print(__doc__)
     sys.stdout.flush()
-    os.execv(tool, [tool, f"--load-dialect-plugin={PLUGIN_PATH}", *rest])
+    os.execv(tool, [tool, f"--load-dialect-plugin={plugin}", *rest])

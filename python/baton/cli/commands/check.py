@@ -17,6 +17,7 @@ from baton.cli.loading import import_model, naming, options_from
 from baton.cli.paths import guard_inputs
 from baton.errors import CompileError
 from baton.runtime.machine import thread_count
+from baton.support.toolchain import USER_PASSES_VARIABLE
 
 if TYPE_CHECKING:
     from baton.tools.check.checking import Row
@@ -130,8 +131,6 @@ def _output_stem(arguments: argparse.Namespace) -> Path:
 
 def _reproducer(fault: "Fault", stem: Path, arguments: argparse.Namespace) -> str:
     """Saves the failing case, and gives the command that checks it again."""
-    from baton.passes.host.loading import VARIABLE
-
     program, inputs = (f"{stem}{suffix}" for suffix in (".mlir", ".npz"))
     words = ["baton", "check", program, "--inputs", inputs, "--passes", fault.passes]
     for name in ("target", "tolerance", "threads", "tuning_log", "strict_math", "tf32", "emulate"):
@@ -141,7 +140,7 @@ def _reproducer(fault: "Fault", stem: Path, arguments: argparse.Namespace) -> st
         elif value is not False and value not in (None, "llvm"):
             words += [flag, str(value)]
     command = shlex.join(words)
-    if files := os.environ.get(VARIABLE):
-        command = f"{VARIABLE}={shlex.quote(files)} {command}"
+    if files := os.environ.get(USER_PASSES_VARIABLE):
+        command = f"{USER_PASSES_VARIABLE}={shlex.quote(files)} {command}"
     fault.case.save(stem, f"{fault}\n{command}")
     return command

@@ -2,12 +2,12 @@
 
 import argparse
 
+from baton.support.toolchain import find_plugin
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """This command has no arguments."""
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from baton.ir.native import PLUGIN_PATH
-
-    print(PLUGIN_PATH)
+    print(find_plugin())

@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 
 from baton.driver.linking import link, prebuilt_object
-from baton.ir.native import PLUGIN_PATH, native
+from baton.ir.native import native
 from baton.ir.target import HOST, Target
 from baton.passes.codegen.cpu import services
 from baton.runtime.library import Library
 from baton.runtime.memory import allocate
+from baton.support.toolchain import find_plugin
 
 PROGRAM = """
 func.func @square(%x: tensor<64xf32>) -> tensor<64xf32> {
@@ -33,7 +34,7 @@ def test_the_output_of_stock_tools_links_with_it_and_runs():
     data = PROGRAM.encode()
     pipeline = "--pass-pipeline=builtin.module(relay-to-llvm)"
     for command in (
-        ["mlir-opt", f"--load-dialect-plugin={PLUGIN_PATH}", pipeline],
+        ["mlir-opt", f"--load-dialect-plugin={find_plugin()}", pipeline],
         ["mlir-translate", "--mlir-to-llvmir"],
         ["llc", "--filetype=obj", "--relocation-model=pic", "--mcpu=native"],
     ):
