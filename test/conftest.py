@@ -1,6 +1,7 @@
 """Adds `--full`, and collects each `.mlir` file as a test that lit runs."""
 
 import contextlib
+import gc
 import os
 import subprocess
 import sys
@@ -32,6 +33,13 @@ def pytest_addoption(parser):
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--full"):
         items[:] = [item for item in items if not item.get_closest_marker("full")]
+
+
+def pytest_collection_finish():
+    # Searching the modules and the tests for cycles again and again took a tenth of a run.
+    gc.collect()
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def pytest_collect_file(file_path, parent):

@@ -207,7 +207,7 @@ def test_it_needs_data_or_a_width(tmp_path, capsys):
     assert "--calibration DATA.npz, or --weights" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("is_merged", [False, True])
+@pytest.mark.parametrize("is_merged", [False, pytest.param(True, marks=pytest.mark.full)])
 def test_a_decoder_keeps_its_open_axes_and_its_state(tmp_path, is_merged):
     onnx.save(decoder := (merged_decoder if is_merged else plain_decoder)(), tmp_path / "in.onnx")
     flags = "--weights", "int8", "--stateful", "-o", str(tmp_path / "out.baton")

@@ -98,12 +98,13 @@ REARRANGEMENTS = {
 
 @pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("name", REARRANGEMENTS)
-def test_shapes(name):
+@pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.full)])
+def test_shapes(name, step):
     body, *choices = REARRANGEMENTS[name]
+    cases = list(itertools.product(SHAPES, itertools.product(*choices)))
     simplified = [
         simplifies(lambda x, c=chosen: body(x, *c), TensorSpec(s, np.dtype("f")), instances(s))
-        for s in SHAPES
-        for chosen in itertools.product(*choices)
+        for s, chosen in cases[::step]
     ]
     assert any(simplified)
 

@@ -252,8 +252,9 @@ def check(make, run, seeds):
 
 
 @pytest.mark.parametrize("make", ORACLES)
-def test_imported_program(make):
-    check(make, run_interpreted, range(40))
+@pytest.mark.parametrize("seeds", [range(15), pytest.param(range(15, 40), marks=pytest.mark.full)])
+def test_imported_program(make, seeds):
+    check(make, run_interpreted, seeds)
 
 
 @pytest.mark.parametrize("make", ORACLES)

@@ -112,6 +112,7 @@ def test_second_derivative_through_refs():
     assert run(with_gradient(baton.IRModule.from_expr(slope)), 2.0) == [12, 12]
 
 
+@pytest.mark.full
 def test_a_network_simplifies_to_first_order_and_compiles():
     mod = baton.IRModule.from_expr(mlp.get_net(2, image_shape=(1, 3, 3))).typed()
     arguments, gradient = random_arguments(mod["main"]), with_gradient(mod)

@@ -41,12 +41,13 @@ def test_only_the_first_command_has_the_plugin():
     assert upstreams.startswith("mlir-opt ") and "plugin" not in upstreams
 
 
-def test_every_operator(examples, tmp_path):
+@pytest.mark.parametrize("step", [8, pytest.param(1, marks=pytest.mark.full)])
+def test_every_operator(examples, step, tmp_path):
     others = [
         Case("logical_and", Known(random(40, dtype=bool)), random(40, dtype=bool, seed=1)),
         Case("dyn.reshape", random(4, 6), np.array([-1, 2, 3]), extents=[-1, -1, 3]),
     ]
-    assert_upstream_runs_cases_right([*examples, *others], tmp_path)
+    assert_upstream_runs_cases_right([*examples[::step], *others], tmp_path)
 
 
 def test_the_ops_that_are_not_operators(tmp_path):

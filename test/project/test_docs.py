@@ -14,12 +14,25 @@ from baton import relay
 from baton.support.toolchain import find_tool
 from support.doc_examples import CHANGES, ELSEWHERE, PAGES, ROOT, blocks, runnable, write_files
 
-SLOW = ("performance",)
+SLOW = {
+    "python": ("performance", "tuning"),
+    "sh": (
+        "performance",
+        "tuning",
+        "architecture",
+        "debugging",
+        "generation",
+        "gpu",
+        "quantization",
+    ),
+}
 
 
 def pages_with(language):
     found = (page for page in PAGES if runnable(page, language))
-    return [pytest.param(page, marks=[pytest.mark.full] * (page in SLOW)) for page in found]
+    return [
+        pytest.param(page, marks=[pytest.mark.full] * (page in SLOW[language])) for page in found
+    ]
 
 
 def run(folder, *command):

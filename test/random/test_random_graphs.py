@@ -22,12 +22,12 @@ def modules(count, size=10):
 # By trial: the modules that always run, and how many there are with --full.
 PLAN = {
     "optimized": (range(12), 60),
-    "any-order": (range(8), 60),
+    "any-order": (range(4), 60),
     "O3": (range(3), 20),
     "O0": ([2], 9),
-    "emulator": ([0, 2], 9),
+    "emulator": ([0], 9),
     "sse": ([0], 6),
-    "upstream": ([0, 2], 100),
+    "upstream": ([2], 100),
     "upstream-emulator": ([], 6),
 }
 

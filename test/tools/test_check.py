@@ -61,7 +61,11 @@ def network(request, tmp_path_factory):
     ("plant", "culprit"),
     [
         (faults.let_any_scale_cross_a_relu, "the pass relay-forward-fold-scale-axis\n"),
-        (faults.drop_the_last_term_of_winograd, r"the kernel kernel_\w+ \(.*winograd"),
+        pytest.param(
+            faults.drop_the_last_term_of_winograd,
+            r"the kernel kernel_\w+ \(.*winograd",
+            marks=pytest.mark.full,
+        ),
     ],
 )
 def test_a_planted_fault_is_named_and_shrunk(baton, network, plant, culprit):

@@ -76,6 +76,7 @@ def test_examples_on_constants(examples):
     assert_cases_compile_right([changed(case, Known) for case in examples], opt_level=0)
 
 
+@pytest.mark.full
 def test_examples_on_scalars(examples):
     scalars = (changed(case, lambda x: np.asarray(x.flat[0]) if x.size else x) for case in examples)
     assert_cases_compile_right(valid(scalars))

@@ -52,7 +52,7 @@ def programs(request, tmp_path_factory):
     return Suite.by_upstream(text, tmp_path_factory.mktemp(request.param))
 
 
-@pytest.mark.parametrize("way", ways("optimized", "not-raised", "emulator"))
+@pytest.mark.parametrize("way", ways("optimized", "not-raised"))
 def test_programs(programs, way, monkeypatch):
     programs.assert_compiles_right(**options_for(way, monkeypatch))
 
@@ -150,6 +150,6 @@ def arithmetic(tmp_path_factory):
     return Suite.by_upstream("".join(_arithmetic()), tmp_path_factory.mktemp("arithmetic"))
 
 
-@pytest.mark.parametrize("way", ways("optimized"))
+@pytest.mark.parametrize("way", ways())
 def test_arithmetic(arithmetic, way, monkeypatch):
     arithmetic.assert_compiles_right(**options_for(way, monkeypatch))
