@@ -8,7 +8,7 @@ from baton.offload import find_backend
 from baton.passes.codegen.gpu.machine import capability_of
 from baton.passes.host.callbacks import Callback
 
-ENTRY = "baton_run"
+RUN_SYMBOL = "baton_run"
 """The symbol under which the runtime finds a plan."""
 
 _DEVICES = {"llvm": "cpu", "cuda": "cuda"}
@@ -26,7 +26,7 @@ class Settings:
     mixed_precision: bool = False
     tf32: bool = False
     emulate: bool = False
-    entry: str | None = ENTRY
+    entry: str | None = RUN_SYMBOL
     """The entry function's name once it is compiled. With None, every function is compiled."""
     stateful: bool = field(default=False, kw_only=True)
     last_position: bool = field(default=False, kw_only=True)

@@ -19,7 +19,7 @@ from baton.passes.codegen.plan.planner import WEIGHTS, read_plan
 from baton.passes.host.registry import pass_name
 from baton.passes.host.weights import change_sole_owner
 from baton.passes.partition.offload import describe_placement
-from baton.passes.settings import ENTRY
+from baton.passes.settings import RUN_SYMBOL
 from baton.runtime.manifest import CudaManifest, read_manifest
 from baton.runtime.plan import Plan
 from baton.runtime.weights import Weight, WeightStore
@@ -105,7 +105,7 @@ def _take_plan(
     module: ir.Module, values: Mapping[str, np.ndarray], options: Options
 ) -> tuple[dict[str, Any], list[np.ndarray]]:
     """The fields that a manifest has on any device, and the weights, which leave the IR."""
-    entry = ir.SymbolTable(module.operation)[ENTRY]
+    entry = ir.SymbolTable(module.operation)[RUN_SYMBOL]
     compiled_in = {name: value.tobytes().hex() for name, value in values.items()}
     fields = read_plan(entry) | {"target": str(options.target), "values": compiled_in}
     arrays = [read_elements(elements) for elements in entry.attributes[WEIGHTS]]

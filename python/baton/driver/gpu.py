@@ -19,7 +19,7 @@ from baton.passes.codegen.gpu.functions import LIBDEVICE_PREFIX
 from baton.passes.codegen.gpu.machine import capability_of
 from baton.passes.codegen.gpu.nvvm import gpu_modules
 from baton.passes.codegen.gpu.program import write_program
-from baton.passes.settings import ENTRY
+from baton.passes.settings import RUN_SYMBOL
 from baton.runtime.gpu.emulator import ENTRY_SUFFIX, LAUNCH
 from baton.runtime.machine import thread_count
 from baton.support.installation import packaged_file
@@ -42,7 +42,7 @@ def build_for_gpu(module: ir.Module, options: Options) -> tuple[dict[str, Any], 
                 [name for name, helps in zip(defined, helpers, strict=True) if not helps]
             )
     with module.context:
-        manifest = {"program": write_program(module, ENTRY), "modules": kernels}
+        manifest = {"program": write_program(module, RUN_SYMBOL), "modules": kernels}
 
     if options.emulate:
         with Objects(HOST) as objects:

@@ -10,7 +10,7 @@ from baton.driver.scratch_files import ScratchFiles
 from baton.ir.native import NATIVE_PATH
 from baton.ir.target import Target
 from baton.passes.codegen.cpu.services import ENTRY_POINTS
-from baton.passes.settings import ENTRY
+from baton.passes.settings import RUN_SYMBOL
 from baton.runtime.measuring import MEASURE
 
 # An object stays open until it is linked, since its file has no name.
@@ -26,7 +26,7 @@ def link_plan(objects: Sequence[bytes], options: Options, *, is_open: bool) -> b
     if options.is_relocatable:
         return _merge(objects)
     runtime = prebuilt_object("runtime", options.target).read_bytes()
-    return link([*objects, runtime], (ENTRY, *ENTRY_POINTS, *[MEASURE] * is_open))
+    return link([*objects, runtime], (RUN_SYMBOL, *ENTRY_POINTS, *[MEASURE] * is_open))
 
 
 def prebuilt_object(name: str, target: Target) -> Path:

@@ -12,6 +12,7 @@ from baton.errors import ModelError
 from baton.frontend.shapes import Shapes, open_shapes, resolve_shapes, typed_shape
 from baton.ir.dialect import DYNAMIC, TensorSpec
 from baton.ir.fixing import fix_sizes
+from baton.ir.limits import check_limits
 from baton.ir.module import (
     axis_names,
     clone_module,
@@ -20,7 +21,6 @@ from baton.ir.module import (
     output_names,
 )
 from baton.ir.sizes import GUARDS, SIZES, Sizes
-from baton.ir.sizing import check_limits
 from baton.ir.target import HOST
 from baton.passes import pipelines, run_pipeline
 from baton.passes.linalg.signature import named_leaves

@@ -12,10 +12,10 @@ from baton.driver.mlir_source import MlirSource
 from baton.errors import ModelError
 from baton.frontend.mlir_files import read_module
 from baton.frontend.shapes import Shapes
+from baton.ir.limits import check_limits
 from baton.ir.module import (
     clone_module,
 )
-from baton.ir.sizing import check_limits
 from baton.runtime.metadata import ModelMetadata
 from baton.runtime.signature import TensorInfo
 

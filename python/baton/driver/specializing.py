@@ -108,7 +108,7 @@ class SpecializingModel(Model):
                 try:
                     return self._guarded(plans, arrays)
                 except GuardError as error:
-                    failed_guard = str(error).partition("; if ")[0]
+                    failed_guard = error.broken
                 if general := self._general_plan(variant, arrays):
                     with contextlib.suppress(GuardError):
                         return self._guarded([general], arrays)

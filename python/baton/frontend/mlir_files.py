@@ -16,8 +16,8 @@ from pathlib import Path
 from mlir import ir
 
 from baton.errors import BatonError, ModelError
+from baton.ir.limits import check_limits
 from baton.ir.module import parse_module, to_bytecode
-from baton.ir.sizing import check_limits
 from baton.support.file_kinds import describe_other
 from baton.support.files import read_bytes
 from baton.support.isolation import CrashError, bytes_from_fork

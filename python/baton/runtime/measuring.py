@@ -25,6 +25,10 @@ Shape = tuple[int, ...]
 class GuardError(InputError):
     """The inputs' shapes break an assumption of an open plan. A fixed plan may still take them."""
 
+    def __init__(self, broken: str, remedy: str = "") -> None:
+        super().__init__(f"{broken}; {remedy}" if remedy else broken)
+        self.broken = broken
+
 
 @dataclass(slots=True)
 class Needs:
@@ -139,10 +143,9 @@ class Measurer:
             for position, axis, name in self._axes
             if name in re.findall(r"\w+", guard)
         )
+        broken = f"{message}, but {values}"
         if carried:
-            remedy = "; if the state's shape is wrong, reset it, or give `new_state` its tensors"
-            return GuardError(f"{message}, but {values}{remedy * ('the state' in values)}")
+            remedy = "if the state's shape is wrong, reset it, or give `new_state` its tensors"
+            return GuardError(broken, remedy * ("the state" in values))
         flags = " ".join(f"--shape {each}" for each in given)
-        return GuardError(
-            f"{message}, but {values}; if the model allows these shapes, compile it with {flags}"
-        )
+        return GuardError(broken, f"if the model allows these shapes, compile it with {flags}")

@@ -17,7 +17,7 @@ from baton.driver.sources import Source, open_source
 from baton.errors import OptionError, UnsupportedError
 from baton.frontend.shapes import Shapes, check_shapes
 from baton.ir.target import Target
-from baton.passes.settings import ENTRY
+from baton.passes.settings import RUN_SYMBOL
 from baton.runtime.manifest import CpuManifest
 from baton.runtime.measuring import MEASURE
 from baton.runtime.plan import Plan
@@ -122,7 +122,7 @@ def _assemble(scratch: ScratchFiles, text: str, target: Target) -> Path:
 
 def _set_apart(scratch: ScratchFiles, plan: Plan, position: int) -> Path:
     """Plans may define the same names, so each keeps only its entries global, under new names."""
-    names = {ENTRY: entry_name(position), MEASURE: measure_name(position)}
+    names = {RUN_SYMBOL: entry_name(position), MEASURE: measure_name(position)}
     flags = [f"--keep-global-symbol={old}" for old in names]
     flags += [f"--redefine-sym={old}={new}" for old, new in names.items()]
     return scratch.run("llvm-objcopy", *flags, scratch.write([plan.code]), "-")
