@@ -300,8 +300,8 @@ static const char *run(Handle *handle, State *state, const Tensor *inputs,
   return error;
 }
 
-static const char *run_alone(Handle *handle, State *state, const Tensor *inputs,
-                             Tensor *outputs) {
+static const char *run_if_free(Handle *handle, State *state,
+                               const Tensor *inputs, Tensor *outputs) {
   if (!handle)
     return "the session is NULL";
   if (!inputs && model.input_count > model.state_count)
@@ -322,7 +322,7 @@ static const char *run_alone(Handle *handle, State *state, const Tensor *inputs,
 const char *library_run(Handle *handle, const Tensor *inputs, Tensor *outputs) {
   if (model.state_count)
     return "the model is stateful, so it must be run with a state";
-  return run_alone(handle, NULL, inputs, outputs);
+  return run_if_free(handle, NULL, inputs, outputs);
 }
 
 const char *library_run_with_state(Handle *handle, State *state,
@@ -330,7 +330,7 @@ const char *library_run_with_state(Handle *handle, State *state,
   const char *error = state_enter(state);
   if (error)
     return error;
-  error = run_alone(handle, state, inputs, outputs);
+  error = run_if_free(handle, state, inputs, outputs);
   state_leave(state);
   return error;
 }
