@@ -209,3 +209,14 @@ def test_benchmark_models_have_gradients(name):
     mod, _ = relay.frontend.from_onnx(path, shapes, freeze_params=False)
     gradients = with_gradient(mod, "first_order")["main"].checked_type.ret_type.fields[1]
     assert gradients.fields == mod["main"].checked_type.arg_types
+
+
+def test_the_calls_in_a_composite_ops_gradient_have_their_type_arguments():
+    x, y = relay.var("x", shape=(2, 3)), relay.var("y", shape=(3, 4))
+    product = relay.testing.run_infer_type(
+        relay.Function([x, y], relay.einsum([x, y], "ij,jk->ki"))
+    )
+    found, nodes = relay.testing.run_infer_type(transform.gradient(product, mode="first_order")), []
+    relay.analysis.post_order_visit(found, nodes.append)
+    calls = [each for each in nodes if isinstance(each, relay.Call)]
+    assert [list(x.type_args) for x in calls] == [[y.checked_type for y in x.args] for x in calls]

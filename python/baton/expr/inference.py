@@ -381,13 +381,16 @@ class _Inference:
         if isinstance(node, GlobalVar | Constructor):
             return typed(node, type_)
         children = [self._copies[child] for child in node.children]
-        if node._checked_type_ == type_ and all(map(operator.is_, children, node.children)):
+        type_args = [self._known(node, each) for each in self._type_args.get(node, ())]
+        # A pass may give a call its type, and leave out its type arguments.
+        lacks_type_args = isinstance(node, Call) and len(node.type_args) < len(type_args)
+        is_typed = node._checked_type_ == type_ and not lacks_type_args
+        if is_typed and all(map(operator.is_, children, node.children)):
             return node
         copy: Expr
         if isinstance(node, Var):
             copy = Var(node.vid, type_, node.span)
         elif isinstance(node, Call):
-            type_args = [self._known(node, each) for each in self._type_args.get(node, ())]
             copy = Call(children[0], children[1:], node.attrs, type_args, node.span)
         elif isinstance(node, Function) and isinstance(type_, FuncType):
             *params, body = children
