@@ -3,6 +3,8 @@
 The dialect has no assertion, so each is an index that is out of range if the condition fails.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from mlir import ir
 
@@ -41,6 +43,14 @@ def checked_same(a: Extent, b: Extent, x: Tensor | None = None) -> Tensor | None
         fits = equal(as_tensor(a), as_tensor(b))
         return checked(fits if x is None else x, fits, "whose extents must be equal")
     return None
+
+
+def checked_shape(x: Tensor, extents: Sequence[Extent | None]) -> Tensor:
+    """`x`, checked for having these extents. None stands for any."""
+    for found, wanted in zip(x.extents, extents, strict=True):
+        if wanted is not None and (checking := checked_same(found, wanted, x)) is not None:
+            x = checking
+    return x
 
 
 def require_same(a: Extent, b: Extent) -> None:

@@ -22,6 +22,7 @@ from baton.ir.composing.arrays import (
     where,
     widen,
 )
+from baton.ir.composing.checks import checked_shape
 from baton.ir.composing.loops import Iteration, loop
 from baton.ir.composing.tensor import Tensor, apply, constant, size_of
 from baton.ir.decompositions.registry import Attrs, decomposition, relayout
@@ -53,6 +54,7 @@ def _crossed(rows: Tensor, columns: Tensor) -> tuple[Tensor, Tensor]:
 
 @decomposition("image.crop_and_resize")
 def crop_and_resize(attrs: Attrs, x: Tensor, boxes: Tensor, indices: Tensor) -> Tensor:
+    boxes = checked_shape(boxes, [indices.extent(0), 4])
     dtype = accumulator_dtype(x.dtype) if is_float(x.dtype) else np.dtype(np.float64)
     images, taps, insides = _Images(x, attrs.layout, indices), [], []
     for axis, (extent, length) in enumerate(zip(images.space, attrs.crop_size, strict=True)):
@@ -80,6 +82,7 @@ def crop_and_resize(attrs: Attrs, x: Tensor, boxes: Tensor, indices: Tensor) -> 
 @decomposition("vision.roi_pool")
 def roi_pool(attrs: Attrs, x: Tensor, rois: Tensor) -> Tensor:
     """A loop goes over the places in the largest bin. A smaller bin repeats its last pixels."""
+    rois = checked_shape(rois, [None, 5])
     images = _Images(x, attrs.layout, take(rois, 0, 1))
     corners = cast(apply("round", widen(rois) * attrs.spatial_scale), np.int64)
     starts, stops = [], []

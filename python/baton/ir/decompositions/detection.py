@@ -16,6 +16,7 @@ from baton.ir.composing.arrays import (
     where,
     widen,
 )
+from baton.ir.composing.checks import checked_shape
 from baton.ir.composing.tensor import Tensor, apply, constant
 from baton.ir.decompositions.ordering import argsort
 from baton.ir.decompositions.registry import Attrs, decomposition
@@ -74,6 +75,8 @@ def _survivors(
 def non_max_suppression(
     attrs: Attrs, boxes: Tensor, counts: Tensor, indices: Tensor, limit: Tensor, threshold: Tensor
 ) -> Tensor | tuple[Tensor, ...]:
+    boxes = checked_shape(boxes, [*indices.extents, None])
+    counts = checked_shape(counts, boxes.extents[:1])
     limit, threshold = cast(scalar(limit), np.int64), real(scalar(threshold))
     positions, suppresses = _positions(boxes), threshold > 0
     is_valid = positions < unsqueeze(cast(counts, np.int64), 1)

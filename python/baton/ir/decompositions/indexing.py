@@ -19,6 +19,7 @@ from baton.ir.composing.arrays import (
     to_extents,
     where,
 )
+from baton.ir.composing.checks import checked_same
 from baton.ir.composing.tensor import Tensor, apply
 from baton.ir.decompositions.registry import Attrs, decomposition
 
@@ -38,8 +39,11 @@ def sparse_to_dense(
     attrs: Attrs, indices: Tensor, values: Tensor, default: Tensor, shape: Tensor | None = None
 ) -> Tensor:
     extents = attrs.output_shape if shape is None else to_extents(shape)
-    dense = arrays.broadcast_to(cast(scalar(default), values.dtype), extents)
     count = indices.extent(0) if indices.rank else 1
+    # With no indices, nothing would read a check on the values themselves.
+    if values.rank and (checked := checked_same(values.extent(0), count, default)) is not None:
+        default = checked
+    dense = arrays.broadcast_to(cast(scalar(default), values.dtype), extents)
     coordinates = move_axis(reshape(indices, [count, dense.rank]), 1, 0)
     return apply("scatter_nd", dense, coordinates, arrays.broadcast_to(values, [count]))
 

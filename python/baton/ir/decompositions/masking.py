@@ -8,16 +8,18 @@ from baton.ir.composing import arrays
 from baton.ir.composing.arrays import (
     along,
     arange,
+    as_tensor,
     cast,
     equal,
     maximum,
     merge_axes,
     minimum,
     scalar,
+    to_extents,
     unsqueeze,
     where,
 )
-from baton.ir.composing.checks import checked
+from baton.ir.composing.checks import checked, checked_shape
 from baton.ir.composing.tensor import Tensor, apply, constant
 from baton.ir.decompositions.registry import Attrs, decomposition, number
 from baton.ir.decompositions.shapes import Span, read_bounds
@@ -40,7 +42,12 @@ def trilu(attrs: Attrs, x: Tensor, k: Tensor) -> Tensor:
 
 @decomposition("matrix_set_diag")
 def matrix_set_diag(attrs: Attrs, x: Tensor, diagonals: Tensor) -> Tensor:
-    (rows, columns), longest, k = x.extents[-2:], diagonals.extent(-1), diagonal_offsets(x)
+    (*batch, rows, columns), k = x.extents, diagonal_offsets(x)
+    [longest] = to_extents(
+        minimum(as_tensor(rows + min(attrs.k2, 0)), as_tensor(columns - max(attrs.k1, 0)))
+    )
+    band = [attrs.k2 - attrs.k1 + 1] * (attrs.k1 != attrs.k2)
+    diagonals = checked_shape(diagonals, [*batch, *band, longest])
     lengths = minimum(rows + minimum(k, 0), columns - maximum(k, 0))
     is_right = where(k >= 0, attrs.super_diag_right_align, constant(attrs.sub_diag_right_align))
     places = arange(columns) - maximum(k, 0) + where(is_right, longest - lengths, 0)

@@ -13,7 +13,7 @@ from baton.ir.composing.arrays import (
     where,
     widen,
 )
-from baton.ir.composing.checks import non_negative
+from baton.ir.composing.checks import checked_shape, non_negative
 from baton.ir.composing.tensor import Tensor, apply, size_of
 from baton.ir.decompositions.registry import Attrs, decomposition
 
@@ -65,4 +65,7 @@ def nll_loss(
 
 @decomposition("nn.nll_loss")
 def _nll_loss(attrs: Attrs, x: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    extents = [*x.extents]
+    weights = checked_shape(weights, [extents.pop(int(x.rank > 1))])
+    targets = checked_shape(targets, extents)
     return nll_loss(widen(x), targets, widen(weights), attrs.reduction, attrs.ignore_index)

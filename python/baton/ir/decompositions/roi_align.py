@@ -14,7 +14,7 @@ import numpy as np
 
 from baton.ir.composing import arrays
 from baton.ir.composing.arrays import along, arange, cast, clip, maximum, take, where, widen
-from baton.ir.composing.checks import checked
+from baton.ir.composing.checks import checked, checked_shape
 from baton.ir.composing.loops import Iteration, loop, row_of
 from baton.ir.composing.tensor import Extent, Tensor, apply, constant, size_of, to_formulas
 from baton.ir.decompositions.registry import Attrs, decomposition, relayout
@@ -144,7 +144,7 @@ def roi_align(x: Tensor, rois: Tensor, batch_indices: Tensor, how: Bins) -> Tens
 
 @decomposition("vision.roi_align")
 def _roi_align(attrs: Attrs, x: Tensor, rois: Tensor) -> Tensor:
-    x, rois = relayout(widen(x), attrs.layout, "NCHW"), widen(rois)
+    x, rois = relayout(widen(x), attrs.layout, "NCHW"), widen(checked_shape(rois, [None, 5]))
     corners, images = take(rois, [1, 2, 3, 4], 1), cast(take(rois, 0, 1), np.int64)
     how = Bins(attrs.pooled_size, attrs.spatial_scale, attrs.sample_ratio, attrs.mode)
     return relayout(roi_align(x, cast(corners, x.dtype), images, how), "NCHW", attrs.layout)
