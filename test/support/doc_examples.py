@@ -33,6 +33,7 @@ CHANGES = {
     "./dev demo": 'python "$CLONE/examples/demo.py"',
     "./dev test\n": "",
     "./dev bench --seconds 9": 'python "$CLONE/benchmarks/run.py" mobilenetv2 --seconds 0.1',
+    "benchmarks/streams.py --seconds 4": '"$CLONE/benchmarks/streams.py" mobilenetv2 --seconds 0.1',
     "cd test\n": "",
     "../dev run ": "",
     "./dev run ": "",
