@@ -174,10 +174,19 @@ def test_a_model_past_a_limit(tmp_path, name):
     assert_refused(tmp_path, f"compile {name}", name, what, "limit")
 
 
+def test_a_long_loop_that_carries_a_sequence_is_not_unrolled(tmp_path):
+    body = "b (int64 i, bool c, seq(float) s) => (c, t) { t = SequenceInsert(s, x) }"
+    loop = f'e = SequenceEmpty() r = Loop(n, "", e) <body = {body}> y = SequenceLength(r)'
+    (tmp_path / "m.onnx").write_bytes(onnx_graph(number("n", 2**40) + loop))
+    assert capped(run_command, tmp_path, "import m.onnx -o m.mlir", seconds=30)[0] == (0, "")
+    assert (tmp_path / "m.mlir").read_text().count("relay.while") == 1
+
+
 @pytest.mark.full
 def test_a_loop_that_would_be_unrolled_without_end(tmp_path):
-    body = "b (int64 i, bool c, seq(float) s) => (c, s) {}"
-    loop = f'e = SequenceEmpty() r = Loop(n, "", e) <body = {body}> y = SequenceLength(r)'
+    body = "b (int64 i, bool c, optional(float) s) => (c, s) {}"
+    loop = f'e = Optional<type: type_proto = float>() r = Loop(n, "", e) <body = {body}>'
+    loop += " y = OptionalHasElement(r)"
     (tmp_path / "m.onnx").write_bytes(onnx_graph(number("n", 2**40) + loop))
     assert_refused(tmp_path, "compile m.onnx", "m.onnx", "iterations", "limit", seconds=30)
 

@@ -24,7 +24,7 @@ from support.upstream import Compiled, assert_upstream_runs_cases_right
 
 VARIANTS = {
     "constants": Known,
-    "scalars": lambda x: np.asarray(x.flat[0]),
+    "scalars": lambda x: np.asarray(x.flat[0]) if x.size else x,
     "empty tensors": lambda x: x[:0] if x.ndim else x,
 }
 
