@@ -38,15 +38,20 @@ static Type inferBroadcastLike(BroadcastToLikeOp::Adaptor op, Reject reject) {
   return broadcast(op.getData(), shapeOf(op.getBroadcastType()), reject);
 }
 
+static bool checkPairCount(ArrayAttr padWidth, size_t rank, Reject reject) {
+  if (padWidth.size() != rank)
+    reject("pad_width has ", padWidth.size(), " pair(s) for rank ", rank);
+  return padWidth.size() == rank;
+}
+
 static Type inferPad(PadOp::Adaptor op, Reject reject) {
   Shape shape = shapeOf(op.getData());
   if (!checkSingle("pad_value", op.getPadValue(), reject) ||
       !checkChoice("pad_mode", op.getPadMode(),
                    {"constant", "edge", "reflect", "wrap"}, reject))
     return {};
-  if (op.getPadWidth().size() != shape.size())
-    return reject("pad_width has ", op.getPadWidth().size(),
-                  " pair(s) for rank ", shape.size());
+  if (!checkPairCount(op.getPadWidth(), shape.size(), reject))
+    return {};
   for (auto [extent, pair] : llvm::zip(shape, op.getPadWidth())) {
     Shape widths = toInts(cast<ArrayAttr>(pair));
     if (!checkList("each pair of pad_width", widths, 2, -INT32_MAX, reject))
@@ -107,9 +112,8 @@ static Type inferMirrorPad(MirrorPadOp::Adaptor op, Reject reject) {
   Shape shape = shapeOf(op.getData());
   if (!checkChoice("mode", op.getMode(), {"SYMMETRIC", "REFLECT"}, reject))
     return {};
-  if (op.getPadWidth().size() != shape.size())
-    return reject("pad_width has ", op.getPadWidth().size(),
-                  " pair(s) for rank ", shape.size());
+  if (!checkPairCount(op.getPadWidth(), shape.size(), reject))
+    return {};
   for (auto [extent, pair] : llvm::zip(shape, op.getPadWidth())) {
     Shape widths = toInts(cast<ArrayAttr>(pair));
     if (!checkList("each pair of pad_width", widths, 2, 0, reject))

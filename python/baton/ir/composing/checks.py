@@ -24,6 +24,8 @@ from baton.ir.composing.tensor import Extent, Tensor, are_same, current_sizes, t
 from baton.ir.native import native
 from baton.support.limits import MOST_ELEMENTS
 
+_UNEQUAL = "whose extents must be equal"
+
 
 def checked(x: Tensor, holds: Tensor, problem: str) -> Tensor:
     """`x`, whose elements cannot be read unless the scalar `holds` is true.
@@ -34,28 +36,34 @@ def checked(x: Tensor, holds: Tensor, problem: str) -> Tensor:
         return take(unsqueeze(x, 0), as_tensor(~holds), 0)
 
 
-def checked_same(a: Extent, b: Extent, x: Tensor | None = None) -> Tensor | None:
-    """`x`, or a flag, checked for two extents being equal. None if a guard can see to that."""
+def _equal_at_run_time(a: Extent, b: Extent) -> Tensor | None:
+    """Whether two extents that must be equal are so. None if a guard can see to that."""
     if isinstance(a, int) and isinstance(b, int):
         if a != b:
             raise ModelError(f"the extents {a} and {b} must be equal")
     elif not (pair := to_formulas(a, b)) or not current_sizes().require_equal(*pair):
-        fits = equal(as_tensor(a), as_tensor(b))
-        return checked(fits if x is None else x, fits, "whose extents must be equal")
+        return equal(as_tensor(a), as_tensor(b))
     return None
+
+
+def checked_same(a: Extent, b: Extent, x: Tensor) -> Tensor:
+    """`x`, checked by a guard or by the run for two extents being equal."""
+    fits = _equal_at_run_time(a, b)
+    return x if fits is None else checked(x, fits, _UNEQUAL)
 
 
 def checked_shape(x: Tensor, extents: Sequence[Extent | None]) -> Tensor:
     """`x`, checked for having these extents. None stands for any."""
     for found, wanted in zip(x.extents, extents, strict=True):
-        if wanted is not None and (checking := checked_same(found, wanted, x)) is not None:
-            x = checking
+        if wanted is not None:
+            x = checked_same(found, wanted, x)
     return x
 
 
 def require_same(a: Extent, b: Extent) -> None:
     """For what a node needs of two extents. If a guard cannot say it, the run checks it."""
-    must_run(checked_same(a, b))
+    if (fits := _equal_at_run_time(a, b)) is not None:
+        must_run(checked(fits, fits, _UNEQUAL))
 
 
 def assume_same(a: Extent, b: Extent) -> bool:

@@ -57,8 +57,7 @@ def _take_diagonals(x: Tensor, labels: list[str]) -> _Term:
             repeated = [axis for axis, each in enumerate(labels) if each == label]
             extent = x.extent(repeated[0])
             for axis in repeated[1:]:
-                same = checked_same(extent, x.extent(axis), x)
-                x = x if same is None else same
+                x = checked_same(extent, x.extent(axis), x)
             flat = arrays.merge_axes(arrays.transpose(x, others + repeated), len(others))
             stride = sum(size_of([extent] * i) for i in range(count))
             x = arrays.take(flat, arrays.arange(extent) * stride, -1)

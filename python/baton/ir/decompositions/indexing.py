@@ -41,8 +41,8 @@ def sparse_to_dense(
     extents = attrs.output_shape if shape is None else to_extents(shape)
     count = indices.extent(0) if indices.rank else 1
     # With no indices, nothing would read a check on the values themselves.
-    if values.rank and (checked := checked_same(values.extent(0), count, default)) is not None:
-        default = checked
+    if values.rank:
+        default = checked_same(values.extent(0), count, default)
     dense = arrays.broadcast_to(cast(scalar(default), values.dtype), extents)
     coordinates = move_axis(reshape(indices, [count, dense.rank]), 1, 0)
     return apply("scatter_nd", dense, coordinates, arrays.broadcast_to(values, [count]))

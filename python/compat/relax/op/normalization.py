@@ -5,7 +5,7 @@ from typing import Any
 
 from baton.errors import ModelError
 from baton.ir.composing import arrays
-from baton.ir.composing.checks import checked_same
+from baton.ir.composing.checks import checked_shape
 from baton.ir.composing.tensor import Extent, Tensor, apply, apply_for_all, size_of
 from baton.relax.operators import Ints, operator
 
@@ -14,10 +14,7 @@ def _with_shape(factor: Tensor, extents: Sequence[Extent]) -> Tensor:
     """`factor`, checked by a guard or by the run for having these extents."""
     if factor.rank != len(extents):
         raise ModelError(f"a scale or a shift must have rank {len(extents)}, not {factor.rank}")
-    for own, wanted in zip(factor.extents, extents, strict=True):
-        checked = checked_same(own, wanted, factor)
-        factor = factor if checked is None else checked
-    return factor
+    return checked_shape(factor, extents)
 
 
 def _restored(moved: Tensor, order: Sequence[int], like: Tensor) -> Tensor:
