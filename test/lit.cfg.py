@@ -1,6 +1,8 @@
 """Configures lit for the `.mlir` tests. `./dev test` runs them too, through conftest.py."""
 
+import atexit
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -14,8 +16,8 @@ config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(Path(__file__).parent)
-scratch = tempfile.TemporaryDirectory(prefix="baton-lit-")
-config.test_exec_root = scratch.name
+config.test_exec_root = tempfile.mkdtemp(prefix="baton-lit-")
+atexit.register(shutil.rmtree, config.test_exec_root)
 config.environment["PATH"] = os.environ["PATH"]
 
 # The toolchain's own driver, with nothing but the plugin.
