@@ -13,12 +13,14 @@ BINDINGS_LIBRARY = f"{BINDINGS}/_mlir_libs/libMLIRPythonCAPI.so.19.1"
 RUN_TOOLS = ("bin/ld.lld", "bin/llvm-link", "bin/llvm-mc", "bin/llvm-objcopy", "bin/mlir-opt")
 """The programs that an installed Baton starts."""
 
-_BUILD_TOOLS = ("bin/clang-19", "bin/g++", "bin/ld.lld", "bin/llvm-tblgen", "bin/mlir-tblgen")
+_BUILD_TOOLS = ("bin/clang-19", "bin/g++", "bin/llvm-tblgen", "bin/mlir-tblgen")
+_HEADERS = ("include/llvm/IR/Module.h", "include/mlir/IR/OpBase.td")
 
 
 def has_toolchain() -> bool:
     """Whether Baton can be built with no download."""
-    return all((BASE / name).exists() for name in (*_BUILD_TOOLS, BINDINGS_LIBRARY))
+    needed = (*RUN_TOOLS, *_BUILD_TOOLS, *_HEADERS, BINDINGS_LIBRARY)
+    return all((BASE / name).exists() for name in needed)
 
 
 def has_bindings() -> bool:
