@@ -39,8 +39,6 @@ def measure(cache: str, *command: str | Path) -> tuple[float, float, str]:
     A child's peak starts at its parent's, so this script must not load the compiler.
     """
     env = os.environ | {"BATON_CACHE_DIR": cache, "ORT_DISABLE_TELEMETRY": "1"}
-    # An installed package has its bytecode, but a clone gets that only by running.
-    env.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.perf_counter()
     with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout
