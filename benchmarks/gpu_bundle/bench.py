@@ -63,9 +63,8 @@ def _peers(case: Case, compile_mode: str) -> tuple[dict[str, Repeat], list[str]]
     return engines, absences
 
 
-def bench(arguments: argparse.Namespace, case: Case) -> str:
+def _time_in_turns(arguments: argparse.Namespace, case: Case, peers: dict[str, Repeat]) -> str:
     own = _Baton(case)
-    peers, absences = _peers(case, arguments.compile_mode)
     engines = {"Baton": own.repeat} | peers
     times: dict[str, list[float]] = {engine: [] for engine in engines}
     # The first round only warms up.
@@ -76,7 +75,15 @@ def bench(arguments: argparse.Namespace, case: Case) -> str:
             times[engine].append(1000 * (time.perf_counter() - start) / arguments.runs)
     compare(case, "in the timed runs", own.outputs)
     medians = (f"{engine} {statistics.median(ms[1:]):.3f} ms" for engine, ms in times.items())
-    return "; ".join([", ".join(medians), *absences])
+    return ", ".join(medians)
+
+
+def bench(arguments: argparse.Namespace, case: Case) -> str:
+    # A peer may hang or crash while it compiles, so Baton's own time is printed first.
+    alone = _time_in_turns(arguments, case, {})
+    print(f"{case['name']}, alone: {alone}", flush=True)
+    peers, absences = _peers(case, arguments.compile_mode)
+    return "; ".join([_time_in_turns(arguments, case, peers) if peers else alone, *absences])
 
 
 def _count(text: str) -> int:

@@ -11,16 +11,22 @@ import argparse
 import logging
 import sys
 from collections.abc import Iterator
+from contextlib import suppress
 from logging.handlers import BufferingHandler
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from contents import Case, compare, read_arrays, read_cases, read_model
 from workers import SkipError, require_torch, run_cases
 
-from baton.errors import BackendError
+from baton.errors import BackendError, InputError
 from baton.offload.cudnn import convolution, library
 from baton.runtime.gpu.arrays import to_gpu
+
+
+def _spoiled(array: np.ndarray) -> np.ndarray:
+    return np.full_like(array, np.nan) if array.dtype.kind == "f" else np.roll(array, 1)
 
 
 def _runs(case: Case) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -30,12 +36,13 @@ def _runs(case: Case) -> Iterator[tuple[str, dict[str, Any]]]:
     yield "without a graph", model.run(inputs)
 
     model = read_model(case)
-    # This leaves NaN in the memory that the next run must not read before it writes.
-    model.run(
-        {name: np.full_like(x, np.nan) if x.dtype.kind == "f" else x for name, x in inputs.items()}
-    )
+    # This leaves wrong values in the memory that the next run must not read before it writes.
+    with suppress(InputError):
+        model.run({name: _spoiled(x) for name, x in inputs.items()})
     yield "replaying a graph", model.run(inputs)
-    yield "on arrays on the GPU", model.run({name: to_gpu(x) for name, x in inputs.items()})
+
+    on_gpu = {name: to_gpu(x) for name, x in inputs.items()}
+    yield "on arrays on the GPU", read_model(case).run(on_gpu)
 
 
 def _check_kernels(case: Case) -> str:
@@ -44,11 +51,26 @@ def _check_kernels(case: Case) -> str:
     return ""
 
 
+def _check_refusal(case: Case) -> str:
+    """A kernel must report an index that is out of range, and the next run must forget that."""
+    inputs, model = read_arrays(case, "inputs"), read_model(case)
+    for way in ("as the graph is made", "replaying a graph"):
+        try:
+            model.run(inputs | {"x1": inputs["x1"] + len(inputs["x0"])})
+        except InputError:
+            compare(case, way, model.run(inputs))
+        else:
+            raise AssertionError(f"{way}, an index that is out of range gave no error")
+    return ""
+
+
 def _check_cudnn(case: Case) -> str:
     """Says which calls ran, whether they gave the right result or not."""
     try:
         library.load_library()
     except BackendError as error:
+        if Path(library.find_library()).is_absolute():
+            raise  # Its wheel is installed, so it should have loaded.
         raise SkipError(error) from None
     log = BufferingHandler(sys.maxsize)
 
@@ -76,7 +98,12 @@ def _check_torch(case: Case) -> str:
 
 
 def check(case: Case) -> str:
-    checks = {"kernels": _check_kernels, "cudnn": _check_cudnn, "torch": _check_torch}
+    checks = {
+        "kernels": _check_kernels,
+        "refusal": _check_refusal,
+        "cudnn": _check_cudnn,
+        "torch": _check_torch,
+    }
     return checks[case["kind"]](case)
 
 

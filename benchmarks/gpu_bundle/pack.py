@@ -1,6 +1,6 @@
 """Packs the GPU's tests and benchmark into a zip file. It needs no GPU.
 
-./dev run python benchmarks/gpu_bundle/pack.py gpu-bundle.zip
+./dev run python benchmarks/gpu_bundle/pack.py gpu-bundle.zip --target "cuda -arch=sm_90"
 """
 
 import argparse
@@ -22,7 +22,7 @@ from onnx import numpy_helper
 
 import baton
 from baton import relax
-from baton.ir.dialect import SCHEMAS
+from baton.ir.dialect import SCHEMAS, ops
 from baton.relax.backend.contrib.cudnn import partition_for_cudnn
 from baton.runtime import Model
 from baton.support.files import write_atomically
@@ -144,9 +144,17 @@ def torch_cases(target: str = "cuda") -> list[Case]:
     return [replace(case, name=name, kind="torch") for name in ("torch-tensors", "torch-capture")]
 
 
+def refusal_case(target: str = "cuda") -> Case:
+    arrays = programs.random(5), np.array([1])
+    module, inputs = programs.trace(lambda x, i: ops.take(x, i, mode="error"), *arrays)
+    model, expected = baton.compile(module, target=target), baton.compile(module).run(inputs)
+    return Case("bad-index", model, inputs, expected, kind="refusal")
+
+
 def all_cases(target: str = "cuda") -> Iterator[Case]:
     yield from (program_case(program, target) for program in packed_programs())
     yield from _operator_cases(target)
+    yield refusal_case(target)
     yield from _cudnn_cases(target)
     yield from (relax_case(program, target) for program in packed_relax_programs())
     yield from torch_cases(target)

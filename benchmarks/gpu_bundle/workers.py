@@ -144,9 +144,12 @@ def _summarize(gpu: str, outcomes: dict[str, Outcome]) -> None:
 
 
 def require_torch() -> None:
+    """A PyTorch that is installed but cannot be imported is a failure, and no reason to skip."""
     try:
         import torch
-    except ImportError:
+    except ModuleNotFoundError as error:
+        if error.name != "torch":
+            raise
         raise SkipError("PyTorch is not installed") from None
     if not torch.cuda.is_available():
         raise SkipError("the installed PyTorch cannot use CUDA")

@@ -20,12 +20,13 @@ import baton
 from baton.passes.codegen.gpu.attention import QUERIES, WIDTHS
 from baton.passes.codegen.gpu.matmul import TILES
 from baton.runtime.artifact import read_artifact
-from support.gpu import build_stand_in, schedules_of, teaching_stand_in
+from support.gpu import assemble_model, build_stand_in, schedules_of, teaching_stand_in
 from support.gpu_programs import PROGRAMS, CudnnCase
 from support.relax_programs import CUDNN_PROGRAMS
 
 INPUTS = Path(__file__).with_name("Inputs")
 WITH_STAND_INS = "check_with_stand_ins.py"
+H100 = "cuda -arch=sm_90"
 
 CORES = ("fma", "mma.f16", "mma.tf32")
 TILED_LAUNCHES = {
@@ -107,6 +108,7 @@ def small(environment, tmp_path_factory):
     def cases():
         yield from map(pack.program_case, (PROGRAMS["open-shape"], PROGRAMS["columns"]))
         yield wrong()
+        yield pack.refusal_case()
         yield pack.nan_case(CudnnCase("NHWC", "float16", "add", True, False))
         yield from pack.torch_cases()
 
@@ -121,7 +123,7 @@ def test_a_small_bundle(small):
     status, output, summary = small.run("check.py", STAND_IN_FAULT=small.first_kernel("open-shape"))
     assert status == 1 and "PASSED columns" in output, output
     expected = [
-        "stand-in, sm_80: 1 passed, 2 failed, 3 skipped",
+        "stand-in, sm_80: 2 passed, 2 failed, 3 skipped",
         "  skipped cudnn-NHWC-float16-add-relu-nan: cuDNN 9 is missing",
         "  skipped torch-tensors and 1 more: PyTorch is not installed",
         "  failed open-shape: the CUDA driver failed",
@@ -158,6 +160,16 @@ def test_the_cases_for_cudnn_and_pytorch(small, variables, path):
         f"  passed cudnn-NHWC-float16-add-relu-nan: cuDNN ran {path}",
     ]
     assert (status, summary) == (0, expected), output
+
+
+def test_a_library_that_is_installed_but_does_not_load_is_a_failure(small, tmp_path):
+    (tmp_path / "torch.py").write_text("raise ImportError('undefined symbol')")
+    (tmp_path / "libcudnn.so.9").touch()
+    (wheel := tmp_path / "nvidia_cudnn_cu13-9.dist-info").mkdir()
+    (wheel / "RECORD").write_text("libcudnn.so.9,,\n")
+    path = f"{tmp_path}:{small.environment['PYTHONPATH']}"
+    status, output, summary = small.run("check.py", "cudnn", "torch-tensors", PYTHONPATH=path)
+    assert (status, summary[0]) == (1, "stand-in, sm_80: 0 passed, 2 failed, 0 skipped"), output
 
 
 def test_a_wrong_result_gets_no_time(small):
@@ -216,12 +228,13 @@ def test_the_whole_bundle_passes_on_the_stand_in(environment, tmp_path):
 
 @pytest.mark.full
 def test_the_whole_bundle_is_small_and_its_timed_results_can_be_told_apart(tmp_path):
-    timed = list(pack.timed_cases())
-    pack.write_bundle(tmp_path / "bundle.zip", pack.all_cases(), timed)
+    timed = list(pack.timed_cases(H100))
+    pack.write_bundle(tmp_path / "bundle.zip", pack.all_cases(H100), timed)
     assert (tmp_path / "bundle.zip").stat().st_size < 50e6
     for case in timed:
         tiled = {x for x in schedules_of(case.model) if x.startswith(("matmul", "attention"))}
         assert tiled and tiled <= TILED_LAUNCHES
+        assert assemble_model(case.model, ["sm_90"])
         (samples,) = case.expected.values()
         allowed = case.tolerance * np.abs(samples).max()
         # Most elements would be wrong in another sample's place, or in a neighbour's.

@@ -128,7 +128,7 @@ class GpuRunner:
             memory, readers = spares.pop()
             if self.device.follow(readers):
                 return memory
-            # It is freed instead, and the driver does not free memory that is still in use.
+            # It is freed instead. That relies on `cuMemFree` waiting for every stream.
         return Memory(self.device, size)
 
     def _collect(self, position: int, place: Memory, returned: Any, stays: bool) -> Any:
