@@ -16,6 +16,8 @@ from pathlib import Path
 import distributed
 import psutil
 import pytest
+from mlir import ir
+from tblib import pickling_support
 
 import baton
 from baton import autotvm
@@ -26,6 +28,7 @@ from baton.driver.cache import cache_path
 from baton.errors import DeviceError, OptionError
 from baton.ir.module import write_module
 from baton.ir.target import HOST, Target
+from baton.support.isolation import isolated
 from baton.tools.tune.cluster import Worker, choose_workers, describe_worker
 from support.tuning import dense_network, matmul_task
 
@@ -150,3 +153,16 @@ def test_the_command_on_a_cluster(cluster, tmp_path, capsys):
     assert main(command) == 1 and "none of the cluster's 0 worker" in capsys.readouterr().err
     add_workers(1)
     assert main(command) == 0 and "(0 failed)" in capsys.readouterr().out
+
+
+def test_a_child_keeps_the_class_of_an_error_that_mlir_caused():
+    def fail():
+        try:
+            ir.Module.parse("not mlir", ir.Context())
+        except ir.MLIRError:
+            raise baton.ModelError("it does not parse") from None
+
+    # What importing Dask does to every class of error.
+    pickling_support.install(baton.ModelError)
+    with pytest.raises(baton.ModelError, match="it does not parse"):
+        isolated(fail)

@@ -88,6 +88,8 @@ def _packed(function: Callable[[], Any]) -> bytes:
     try:
         return pickle.dumps((function(), None))
     except Exception as error:
+        # Dask makes pickle follow these links, and MLIR's errors cannot be pickled.
+        error.__cause__ = error.__context__ = None
         try:
             pickle.loads(answer := pickle.dumps((None, error)))
         except Exception:
