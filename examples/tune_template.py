@@ -32,10 +32,7 @@ def schedule_dense(cfg, outs):
     return s
 
 
-def main() -> None:
-    autotvm.register_implementation(
-        "nn.dense", lambda attrs, inputs, out_type: dense(*inputs), schedule_dense
-    )
+def tune_and_check() -> None:
     generator = np.random.default_rng(0)
     data, weight = (generator.standard_normal((n, 96), np.float32) for n in (32, 64))
     x = relay.var("x", shape=data.shape)
@@ -58,6 +55,13 @@ def main() -> None:
     wanted = np.maximum(data @ weight.T, 0)
     np.testing.assert_allclose(module.get_output(0).numpy(), wanted, atol=1e-4)
     print("the result is right")
+
+
+def main() -> None:
+    with autotvm.register_implementation(
+        "nn.dense", lambda attrs, inputs, out_type: dense(*inputs), schedule_dense
+    ):
+        tune_and_check()
 
 
 if __name__ == "__main__":
