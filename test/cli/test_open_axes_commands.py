@@ -94,6 +94,7 @@ def erf_to_sign(rewriter):
             rewriter.replace(node, ops.sign(node.operands[0]))
 
 
+@pytest.mark.full
 def test_viz(baton):
     assert "?" in baton("viz layer.onnx --profile --threads 1").out
 
@@ -124,6 +125,7 @@ def test_a_quantized_model_keeps_its_open_axes(baton):
     assert np.linalg.norm(model.run({"x": X})["y"] - wanted) < 0.05 * np.linalg.norm(wanted)
 
 
+@pytest.mark.full
 def test_tune_times_the_open_kernel_at_its_hint(baton):
     out = baton("tune layer.onnx --hint x=24x64 --log log --budget 3 --threads 1").out
     assert re.match(r"[1-9]\d* trials \(0 failed\)", out), out

@@ -161,6 +161,7 @@ def test_trimming_drops_the_oldest_entries_and_nothing_else(folder, monkeypatch)
     assert [path.exists() for path in paths] == [True, False, False, True, True]
 
 
+@pytest.mark.full
 def test_processes_that_share_a_cold_cache_write_the_same_bytes(tmp_path, folder):
     script = """
 import sys, baton

@@ -136,6 +136,7 @@ def test_branches_stay_in_one_plan_if_one_of_them_cannot_run(tmp_path):
     assert_close(load(tmp_path / "model.baton").run(inputs)["y"], -inputs["x"])
 
 
+@pytest.mark.full
 def test_a_merged_decoder_with_a_state():
     model = baton.compile(merged_decoder(), stateful=True, last_position=True)
     assert list(model.inputs) == ["ids", "mask", "encoded", "cached"]
@@ -156,6 +157,7 @@ def _new_state(library, source=None):
     return state
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("make", [decoder, merged_decoder])
 def test_a_c_library_with_a_state(tmp_path, make):
     steps = list(reference_steps(make(), (*COUNTS, 70, 1)))  # The long step outgrows its room.

@@ -41,6 +41,7 @@ def interrupt(fault, folder, outputs):
     return statuses, ran.stderr.splitlines()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("outputs", OUTPUTS)
 def test_a_kill(tmp_path, outputs):
     statuses, _ = interrupt("kill", tmp_path, outputs)

@@ -164,6 +164,7 @@ def test_ordinary_ops_after_a_selection_by_data():
     assert_like_onnxruntime(model, *(fixed | {"scores": np.float32(each)} for each in scores))
 
 
+@pytest.mark.full
 def test_a_vocoder_on_a_length_that_depends_on_data():
     model = parse("""g (float[1, 2, 9] x, bool[9] keep, float[2, 2, 3] w, float[1, 8, 2] gates)
           => (y, z)

@@ -75,6 +75,7 @@ def test_equal_masks_give_one_size():
     assert counts(module)["sized.name"] == 1
 
 
+@pytest.mark.full
 def test_many_unrelated_sizes_can_be_broadcast_together():
     """Each broadcast doubles the formula of the joint extent, unless that is cut short."""
     inputs = ", ".join(f"float[3] x{i}" for i in range(24))

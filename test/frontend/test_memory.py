@@ -138,6 +138,7 @@ def test_roi_align_with_one_large_box_among_small_ones(mode, ratio):
     assert_lean(*one_node("RoiAlign", inputs, mode=mode, sampling_ratio=ratio, **sizes))
 
 
+@pytest.mark.full
 def test_roi_align_on_boxes_that_are_chosen_by_data():
     model = parse("""g (float[2, 3, 8, 8] x, float[3, 4] all, int64[3] images, bool[3] keep)
           => (y) {

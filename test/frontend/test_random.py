@@ -206,6 +206,7 @@ def test_relay_programs_draw_too():
     assert_unrelated(*(function(ZEROS[:40, :50])[0].numpy() for _ in range(2)))
 
 
+@pytest.mark.full
 def test_the_commands_need_no_key(tmp_path):
     model, x, out = (str(tmp_path / name) for name in ("m.onnx", "x.npy", "y.npz"))
     onnx.save(TWO_DRAWS, model)

@@ -29,6 +29,7 @@ def runs(*counts):
     return [{"x": random(6, 3), "count": np.array(count)} for count in counts]
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("join", ["axis = 0", "axis = -1, new_axis = 1"])
 def test_rows(join):
     model = building(
@@ -37,6 +38,7 @@ def test_rows(join):
     assert_like_onnxruntime(model, *runs(1, 6, 3))
 
 
+@pytest.mark.full
 def test_tensors_of_several_shapes():
     rest = "y = ConcatFromSequence<axis = 0>(all) z = SequenceAt(all, back) k = SequenceLength(all)"
     assert_like_onnxruntime(building(PREFIXES, rest, "y, z, k"), *runs(2, 6))
@@ -89,6 +91,7 @@ def test_a_loop_that_ends_on_what_it_last_appended():
     assert_like_onnxruntime(model, *({"x": np.float32([top, 1e-3])} for top in (70, 0.01)))
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("split", ["<keepdims = 0>(x)", "(x)", "(x, two)"])
 def test_splitting_an_open_axis(split, tmp_path):
     model = parse(f"""

@@ -82,6 +82,7 @@ def test_a_failed_check_is_an_error_and_the_model_goes_on_working():
     assert_close(model.run({"x0": table, "x1": np.array([4, -1])})["y0"], table[[4, 4]])
 
 
+@pytest.mark.full
 def test_the_command_emulates_only_when_asked(tmp_path):
     module, inputs = PROGRAMS["softmax"].trace()
     (tmp_path / "m.mlir").write_text(str(module))

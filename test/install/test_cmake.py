@@ -34,6 +34,7 @@ def build_commands(clone):
     return attempt(clone, "ninja", "-Cbuild", "-tcommands", "_native").stdout
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("is_flag", [False, True])
 def test_the_users_compiler(clone, is_flag):
     compiler = clone / "my-c++"
@@ -48,6 +49,7 @@ def test_the_users_compiler(clone, is_flag):
     assert str(compiler) in commands and "bin/g++" not in commands
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("flag", ["-DBATON_TOOLCHAIN={}", "-DMLIR_DIR={}/lib/cmake/mlir"])
 def test_a_given_prefix_from_outside_the_environment(clone, flag):
     prefix = clone.with_name("prefix")

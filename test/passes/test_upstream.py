@@ -41,7 +41,7 @@ def test_only_the_first_command_has_the_plugin():
     assert upstreams.startswith("mlir-opt ") and "plugin" not in upstreams
 
 
-@pytest.mark.parametrize("step", [8, pytest.param(1, marks=pytest.mark.full)])
+@pytest.mark.parametrize("step", [24, pytest.param(1, marks=pytest.mark.full)])
 def test_every_operator(examples, step, tmp_path):
     others = [
         Case("logical_and", Known(random(40, dtype=bool)), random(40, dtype=bool, seed=1)),

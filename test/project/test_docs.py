@@ -24,6 +24,7 @@ SLOW = {
         "generation",
         "gpu",
         "quantization",
+        "writing-a-pass",
     ),
 }
 
@@ -98,6 +99,7 @@ def test_the_relay_text():
     assert total == 6 * 0.5**2 / 4
 
 
+@pytest.mark.full
 def test_the_transcripts_start_with_commands_that_run(tmp_path):
     write_files("offload", tmp_path)
     transcripts = [text for page in PAGES for text in blocks(page, "console")]

@@ -75,6 +75,7 @@ def test_any_graph_through_any_passes(sample, choices):
     assert not difference.is_wrong, str(difference)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("plant", "trial"),
     [

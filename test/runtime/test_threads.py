@@ -105,6 +105,7 @@ print(*(each.run(inputs)["y"].mean() for each in others))
     assert numbers_from(script, artifact) == [-1] * 3
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     "model", [layer("n"), without_input_shapes(layer())], ids=["open", "fixed"]
 )

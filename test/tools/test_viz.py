@@ -76,6 +76,7 @@ def test_an_offloaded_group_is_a_box(model):
     assert re.search(r"subgraph cluster\d+ {[^}]*offloaded to dnnl[^}]*nn\.(dense|matmul)", source)
 
 
+@pytest.mark.full
 def test_kernels_are_matched_to_ops_that_have_no_names(tmp_path):
     module, _ = trace(lambda x: ops.nn.softmax(ops.nn.dense(x, x)), random(9, 9))
     write_module(module, tmp_path / "m.mlir")
@@ -117,6 +118,7 @@ def loop_and_branch(x):
     return build_if(is_small(x), lambda: ops.tanh(grown), lambda: x)
 
 
+@pytest.mark.full
 def test_time_inside_a_loop_goes_to_its_groups(tmp_path, capsys):
     write_module(trace(loop_and_branch, random(3))[0], tmp_path / "m.mlir")
     assert main(["viz", str(tmp_path / "m.mlir"), "--profile", "--threads", "1"]) == 0

@@ -95,6 +95,7 @@ def test_no_cluster_is_started_for_want_of_an_address(address, monkeypatch):
         autotvm.ClusterRunner(address)
 
 
+@pytest.mark.full
 def test_a_lost_worker_costs_only_its_trial(cluster):
     (client, add_workers), task = cluster, matmul_task(size=8)
     add_workers(2)

@@ -164,6 +164,7 @@ def code_of(text):
     return re.sub(r"dense_resource<.*?>", "", text.partition("{-#")[0]).strip()
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("target", [HOST, Target.parse("cuda")], ids=str)
 def test_mlir_opt_reproduces_a_tuned_build(target, tmp_path):
     task = extract_from_program(MOD, {}, str(target))[0]

@@ -56,6 +56,7 @@ def test_composite_examples(family):
     assert_cases_compile_right(examples_of(family, composite=True))
 
 
+@pytest.mark.full
 def test_half_the_examples_in_one_other_dtype(examples):
     cases = []
     for position, case in enumerate(examples[::2]):
@@ -82,7 +83,8 @@ def test_examples_on_scalars(examples):
     assert_cases_compile_right(valid(scalars))
 
 
-@pytest.mark.parametrize("axis", [0, pytest.param(-1, marks=pytest.mark.full)])
+@pytest.mark.full
+@pytest.mark.parametrize("axis", [0, -1])
 def test_examples_on_empty_tensors(examples, axis):
     def emptied(x):
         return x.take([], axis) if x.ndim else x

@@ -31,6 +31,7 @@ def test_no_named_op_is_left_out():
     assert names == {*NAMED_OPS, *elsewhere, *refused}
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("way", ways("optimized"))
 def test_named_ops(named_ops, way, monkeypatch):
     named_ops.assert_compiles_right(**options_for(way, monkeypatch))

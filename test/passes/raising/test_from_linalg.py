@@ -27,6 +27,7 @@ def compile_text(text, **options):
     return baton.compile(parse_module(text), **options)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("network", "shape"),
     [
