@@ -9,7 +9,7 @@ dependencies:
   - llvmdev ==19.1.7
   - llvm-tools ==19.1.7
   - lld ==19.1.7
-  - gxx 14.*
+  - gxx 12.* # Later ones need a newer libstdc++ than the one that `import onnxruntime` may load.
   - clang-19 ==19.1.7
   - binutils
   - cmake

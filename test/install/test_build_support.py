@@ -30,7 +30,7 @@ def value_of(module, expression, python=sys.executable):
 def test_the_fetched_mlir_is_the_one_that_is_tested():
     developers, _ = runpy.run_path(str(ROOT / "dev"))["read_specs"](ROOT / "environment.yml")
     others = set(value_of("fetch", "PACKAGES")).difference(developers)
-    assert {spec.split()[0] for spec in others} == {"gxx", "sysroot_linux-64"}
+    assert {spec.split()[0] for spec in others} == {"sysroot_linux-64"}
 
 
 @pytest.mark.parametrize("sees_base", [False, True])
