@@ -1,7 +1,9 @@
 """Adds `--full`, and collects each `.mlir` file as a test that lit runs."""
 
+import collections
 import contextlib
 import gc
+import itertools
 import os
 import subprocess
 import sys
@@ -31,8 +33,16 @@ def pytest_addoption(parser):
 
 
 def pytest_collection_modifyitems(config, items):
+    counters = collections.defaultdict(itertools.count)
+
+    def runs_by_default(item):
+        if item.get_closest_marker("full"):
+            return False
+        sampled = item.get_closest_marker("sampled")
+        return not sampled or next(counters[item.function]) % sampled.kwargs["every"] == 0
+
     if not config.getoption("--full"):
-        items[:] = [item for item in items if not item.get_closest_marker("full")]
+        items[:] = filter(runs_by_default, items)
 
 
 def pytest_collection_finish():

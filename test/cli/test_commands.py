@@ -118,6 +118,7 @@ def test_compile_for_two_shapes(baton):
     assert "2x160" in baton("run two --inputs shape.npz").out
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("suffix", ["mlir", "mlirbc"])
 def test_import_then_mlir_opt_then_run(baton, suffix):
     baton(f"import open.onnx --shape x=3x64 -o plain.{suffix}")

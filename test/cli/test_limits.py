@@ -167,6 +167,7 @@ def assert_refused(folder, command, *words, seconds=10):
     assert megabytes < MOST_MEGABYTES
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", TOO_LARGE)
 def test_a_model_past_a_limit(tmp_path, name):
     make, what = TOO_LARGE[name]
@@ -212,6 +213,7 @@ LEFT_TO_OPS = {
 }
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", LEFT_TO_OPS)
 def test_what_is_too_large_to_fold_is_left_to_ops(tmp_path, name):
     (tmp_path / name).write_bytes(LEFT_TO_OPS[name]())

@@ -184,6 +184,7 @@ def tied_embeddings(tokens):
     return ops.nn.dense(hidden, table)
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(("bits", "tolerance"), [(4, 0.2), (8, 0.01)])
 def test_weights_alone_need_no_data(tmp_path, capsys, bits, tolerance):
     module, inputs = trace(tied_embeddings, np.array([[7, 4099, 0]]))

@@ -63,6 +63,7 @@ def random_module(seed):
     return IRModule({helper: function(-x), "main": relay.Function([x, y], body)}).typed()
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("seed", range(40))
 def test_round_trip_is_the_identity(seed):
     mod = random_module(seed)
@@ -74,6 +75,7 @@ def test_round_trip_is_the_identity(seed):
     assert back.get_global_vars() == mod.get_global_vars()
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("seed", range(12))
 def test_passes_keep_the_value_of_random_programs(seed):
     passes = relay.transform

@@ -128,6 +128,7 @@ def test_requantize_by_hand():
     p.check()
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("compute", ["int64", "float32", "float64"])
 def test_requantize_is_exact(compute):
     p = Program()

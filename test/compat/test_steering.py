@@ -120,6 +120,7 @@ def plans_built(mod, level=3, **watchers):
     return [(x.manifest, bytes(x.code), [bytes(w.data) for w in x.weights]) for x in plans]
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("level", [0, 2, 3])
 @pytest.mark.parametrize("mod", [NORM, convolution_and_attention()], ids=["norm", "layers"])
 def test_watching_build_does_not_change_its_plans(mod, level):

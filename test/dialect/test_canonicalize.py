@@ -96,6 +96,7 @@ REARRANGEMENTS = {
 }
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("name", REARRANGEMENTS)
 @pytest.mark.parametrize("step", [5, pytest.param(1, marks=pytest.mark.full)])
@@ -109,6 +110,7 @@ def test_shapes(name, step):
     assert any(simplified)
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("dtype", [each for each in DTYPES if each != "bool"])
 def test_arithmetic(dtype):

@@ -67,6 +67,7 @@ def test_short_loops_unroll_and_long_ones_do_not(trips, loops):
     assert_like_onnxruntime(model, inputs)
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("trips", [4, 500])
 @pytest.mark.parametrize(("counter", "flag"), [("[1]", "[1]"), ("[1]", ""), ("", "[1]")])
 def test_a_body_gets_its_counter_and_condition_at_the_ranks_that_it_declares(trips, counter, flag):

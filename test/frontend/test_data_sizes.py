@@ -35,6 +35,7 @@ GRAPHS = {
 }
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", GRAPHS)
 def test_an_op_takes_such_a_size(name, tmp_path):
     model = parse(f"{CHOSEN} {GRAPHS[name]} }}")

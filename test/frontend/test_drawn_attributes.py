@@ -251,12 +251,14 @@ def check(make, run, seeds):
             raise
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("make", ORACLES)
 @pytest.mark.parametrize("seeds", [range(15), pytest.param(range(15, 40), marks=pytest.mark.full)])
 def test_imported_program(make, seeds):
     check(make, run_interpreted, seeds)
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("make", ORACLES)
 def test_generated_code(make):
     check(make, run_compiled, range(1))

@@ -96,6 +96,7 @@ OPTIONS = [
 ]
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("step", STEPS)
 @pytest.mark.parametrize("options", OPTIONS, ids="-".join)
 def test_a_cache_that_grows(step, options):

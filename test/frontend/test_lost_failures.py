@@ -48,6 +48,7 @@ READ_FOR_SHAPES = {
 }
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("shapes", [{"x": (2, 3)}, {}], ids=["fixed", "open"])
 @pytest.mark.parametrize("name", READ_FOR_SHAPES)
 def test_a_node_that_is_read_only_for_its_shape_still_fails(name, shapes):
@@ -113,6 +114,7 @@ FROM_THE_FRONT = {
 }
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", FROM_THE_FRONT)
 def test_a_negative_index_fails_where_onnx_allows_none(name):
     model, sound = FROM_THE_FRONT[name](1)

@@ -128,6 +128,7 @@ def test_a_scan_output_must_keep_its_shape():
         baton.compile(stopping(emit, 3)).run(inputs)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(("mode", "ratio"), [("avg", 0), ("max", 0), ("avg", 9)])
 def test_roi_align_with_one_large_box_among_small_ones(mode, ratio):
     corners = abs(random(30, 2)) * 20
@@ -182,6 +183,7 @@ def test_a_deformable_convolution_with_many_taps():
     assert_all_close(found.values(), run_onnxruntime(*plain))
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(
     ("count", "parts", "length", "inverse", "onesided"),
     [(4096, 2, 4096, 0, 0), (700, 1, 1001, 0, 1), (900, 2, 600, 1, 0), (513, 2, 1024, 1, 1)],

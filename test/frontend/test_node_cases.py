@@ -11,7 +11,7 @@ from baton.runtime.random_keys import KEY
 from support.node_cases import as_array, cases, expected, listed
 from support.onnx_models import run_interpreted
 
-SHARDS = 64
+SHARDS = 128
 TO_BEAT = 1619  # ONNX Runtime 1.32
 
 
@@ -44,9 +44,8 @@ def assert_as_listed(chosen, run):
     assert not {name: pair for name, pair in outcomes.items() if pair[0] != pair[1]}
 
 
-@pytest.mark.parametrize(
-    "shard", [0, *(pytest.param(shard, marks=pytest.mark.full) for shard in range(1, SHARDS))]
-)
+@pytest.mark.sampled(every=SHARDS)
+@pytest.mark.parametrize("shard", range(SHARDS))
 def test_generated_code(shard):
     assert_as_listed(cases()[shard::SHARDS], compiled)
 

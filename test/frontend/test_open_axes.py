@@ -63,6 +63,7 @@ def assert_serves(model, *input_sets):
         assert_all_close(interpret(module, inputs).values(), run_onnxruntime(model, inputs), 1e-5)
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("name", GRAPHS)
 def test_one_import_serves_all_sizes(name):
     shapes = (1, 4, 2, 2), (2, 4, 5, 7), (3, 4, 8, 6)

@@ -18,10 +18,9 @@ NAMINGS = {
 }
 
 
+@pytest.mark.sampled(every=SHARDS)
 @pytest.mark.parametrize("naming", NAMINGS)
-@pytest.mark.parametrize(
-    "shard", [0, *(pytest.param(shard, marks=pytest.mark.full) for shard in range(1, SHARDS))]
-)
+@pytest.mark.parametrize("shard", range(SHARDS))
 def test_open_axes(shard, naming):
     for case in cases()[shard::SHARDS]:
         # NumPy rounds half floats differently.

@@ -35,6 +35,7 @@ def after_branch(body, outputs="y", shape="3, 4"):
     )
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("shape", ["3, 4", "n, m"])
 @pytest.mark.parametrize(
     "body",

@@ -104,6 +104,7 @@ def test_splitting_an_open_axis(split, tmp_path):
     baton.compile(model).save(tmp_path / "m.baton")
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize(
     ("rest", "count", "problem"),
     [

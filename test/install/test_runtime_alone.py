@@ -106,6 +106,7 @@ print(y.tolist())
     assert_close(np.float32(json.loads(runtime.run("python", "-c", script))), layer_result(X))
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "command",
     [

@@ -199,9 +199,10 @@ def test_first_derivative(case):
     differentiated(*function_of(case))
 
 
+@pytest.mark.sampled(every=25)
 @pytest.mark.parametrize(
     "case",
-    [pytest.param(x, marks=[pytest.mark.full] * bool(i % 25)) for i, x in enumerate(cases())],
+    cases(),
     ids=repr,
 )
 def test_second_derivative(case):

@@ -154,6 +154,7 @@ def test_what_gradients_refuse(text, mode, reason):
         with_gradient(program(text), mode)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "name",
     ["LambdaLift", "Inline", "LazyGradientInit", "ToANormalForm", "FuseOps", "AnnotateSpans"],

@@ -16,7 +16,7 @@ from support.language import (
     with_gradient,
 )
 
-SEEDS = [*range(2), *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 40))]
+SEEDS = [0, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(1, 40))]
 
 
 def through_cps(mod):

@@ -114,6 +114,7 @@ def offloaded(mod, merges=True):
     return baton.transform.Sequential([*passes, transform.PartitionGraph()])(mod)
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("merges", [True, False], ids=["merged", "apart"])
 @pytest.mark.parametrize(
     "family", [convolutions, activations, sums, products, pools, norms_and_arithmetic]

@@ -43,6 +43,7 @@ def run(folder, *command):
     return done.stdout
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("page", pages_with("python"))
 def test_python(page, tmp_path):
     write_files(page, tmp_path)

@@ -66,6 +66,7 @@ def test_an_inference_session():
         session.run(None, ENDLESS)
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", KERNELS)
 def test_a_long_kernel_ends_on_any_number_of_threads(name):
     constants = (

@@ -87,6 +87,7 @@ def test_any_config_gives_the_right_answer(programs, options, rounds):
         assert not list(differences(programs, model.run(inputs).values(), wanted)), configs
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     ("program", "task", "knobs", "schedule"),
     [

@@ -103,6 +103,7 @@ def awkward_reads(x, ids):
     ]
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize(
     "schedule",
     [

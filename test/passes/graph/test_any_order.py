@@ -85,9 +85,8 @@ def random_program(choices, shape):
     return module
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(12), *(pytest.param(n, marks=pytest.mark.full) for n in range(12, 150))]
-)
+@pytest.mark.sampled(every=15)
+@pytest.mark.parametrize("seed", range(150))
 def test_any_order(seed):
     choices = Random(seed)
     shape = [DYNAMIC if seed % 2 and choices.random() < 0.5 else extent for extent in SHAPE]

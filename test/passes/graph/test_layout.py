@@ -103,6 +103,7 @@ def is_moved_back_at_once(module):
     return users == {"relay.layout_transform"}
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", FOLLOWERS)
 def test_what_follows_a_convolution(name):
     follower, *expected = FOLLOWERS[name]

@@ -33,6 +33,7 @@ def test_form_of_a_layer_norm():
     )
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("axis", [1, -1])
 @pytest.mark.parametrize("flags", [{}, {"center": False}, {"scale": False}])
 @pytest.mark.parametrize("name", ["nn.layer_norm", "nn.instance_norm", "nn.group_norm"])

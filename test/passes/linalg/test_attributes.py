@@ -183,6 +183,7 @@ def rearrangement(draw):
     )
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize(
     "make",

@@ -51,6 +51,7 @@ def test_examples(family):
     assert_cases_compile_right(examples_of(family, composite=False))
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("family", COMPOSITE_FAMILIES)
 def test_composite_examples(family):
     assert_cases_compile_right(examples_of(family, composite=True))

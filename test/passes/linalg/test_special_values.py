@@ -36,6 +36,7 @@ def elementwise(operands):
     ]
 
 
+@pytest.mark.sampled(every=2)
 @pytest.mark.parametrize("dtype", dtypes("float32", "int64", "uint8"))
 def test_elementwise_ops(dtype):
     x = special_values(dtype)

@@ -173,6 +173,7 @@ def random_graph(generator):
     return relay.Tuple([values[-1], generator.choice(values), values[-2]])
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize("seed", range(60))
 def test_random_graphs_keep_their_results_and_have_no_cycle(seed):
     """A cycle has no form as an expression, so PartitionGraph would raise."""

@@ -22,6 +22,7 @@ def real(integers, scale=0.5, zero=0):
     return ops.dequantize_linear(integers, ops.constant(f32(scale)), ops.constant(u8(zero)))
 
 
+@pytest.mark.sampled(every=5)
 @pytest.mark.parametrize("options", [{}, EMULATED], ids=["cpu", "emulator"])
 @pytest.mark.parametrize(
     ("name", "left", "right"),

@@ -32,7 +32,7 @@ def test_no_named_op_is_left_out():
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("way", ways("optimized"))
+@pytest.mark.parametrize("way", WAYS)
 def test_named_ops(named_ops, way, monkeypatch):
     named_ops.assert_compiles_right(**options_for(way, monkeypatch))
 
@@ -53,6 +53,7 @@ def programs(request, tmp_path_factory):
     return Suite.by_upstream(text, tmp_path_factory.mktemp(request.param))
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("way", ways("optimized", "not-raised"))
 def test_programs(programs, way, monkeypatch):
     programs.assert_compiles_right(**options_for(way, monkeypatch))

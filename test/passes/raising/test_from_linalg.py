@@ -45,6 +45,7 @@ def test_a_network_in_tosa_gets_the_kernels_that_it_does_from_onnx(network, shap
     )
 
 
+@pytest.mark.sampled(every=4)
 @pytest.mark.parametrize(
     "upstream",
     [

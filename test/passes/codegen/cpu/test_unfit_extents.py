@@ -12,7 +12,7 @@ from baton.ir.sizes import Sizes
 from support.operators import OPERATORS, example_case
 from support.programs import assert_close, trace_specs
 
-ALWAYS = ("nn.attention", "nn.bias_add", "nn.layer_norm", "vision.roi_pool")
+ALWAYS = ("nn.bias_add", "nn.layer_norm")
 
 
 def traced(case, shapes):

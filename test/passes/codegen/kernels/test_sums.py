@@ -52,6 +52,7 @@ def sums(n):
     }
 
 
+@pytest.mark.sampled(every=3)
 @pytest.mark.parametrize("name", sums(1))
 @pytest.mark.parametrize(("target", "length"), [("llvm", 300_007), ("cuda", 20_011)])
 def test_equal_terms(name, target, length):
