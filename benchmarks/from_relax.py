@@ -83,11 +83,25 @@ def compare(lengths: Sequence[int], seconds: float, path: Path) -> float:
     return max(errors)
 
 
+def print_call_cost(seconds: float) -> None:
+    """Prints what the virtual machine adds to a call that does next to no work."""
+    x = np.ones((1, 1, _WIDTH), np.float32)
+    executable = relax.build(write_relax(lambda _writer, x, _tokens: R.nn.relu(x)), "llvm")
+    model = baton.compile(write_onnx(lambda writer, x: writer.relu(x), (1, "tokens", _WIDTH)))
+    main = relax.VirtualMachine(executable, baton.cpu())["main"]
+    runs: Any = {"Relax": partial(main, baton.nd.array(x))}
+    runs["ONNX"] = partial(model.run, {"input0": x})
+    own, other = (1e6 * statistics.median(each) for each in time_in_turns(runs, seconds).values())
+    print(f"a lone ReLU: {own:.1f} us from Relax, {other:.1f} us from ONNX")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=5, help="for each row (default: 5)")
+    seconds = parser.parse_args().seconds
     with tempfile.TemporaryDirectory() as folder:
-        error = compare(LENGTHS, parser.parse_args().seconds, Path(folder, "block.onnx"))
+        error = compare(LENGTHS, seconds, Path(folder, "block.onnx"))
+    print_call_cost(seconds)
     if is_wrong := not error <= TOLERANCE:
         print(f"not within {TOLERANCE} of ONNX Runtime", file=sys.stderr)
     return is_wrong
