@@ -71,13 +71,15 @@ def _first_run(run: Run) -> tuple[list[np.ndarray], float]:
     return outputs, max(_resident_megabytes("VmHWM") - before, _LEAST_MEGABYTES)
 
 
-def _check(found: Sequence[np.ndarray], wanted: Sequence[np.ndarray], tolerance: float) -> None:
+def _check(found: Sequence[np.ndarray], wanted: Sequence[np.ndarray], case: Case) -> None:
     for own, other in zip(found, wanted, strict=True):
         if (own.shape, own.dtype) != (other.shape, other.dtype):
             raise MismatchError(f"{own.dtype}{own.shape}, not {other.dtype}{other.shape}")
+        if case.is_random:
+            own, other = (np.array([each.mean(), each.std()]) for each in (own, other))
         if not np.array_equal(own, other):
             # Indices must be exact, whereas a quantised value may round the other way.
-            allowed = 0 if own.dtype == np.int64 else tolerance * float(np.abs(other).max())
+            allowed = 0 if own.dtype == np.int64 else case.tolerance * float(np.abs(other).max())
             if not (error := np.abs(np.subtract(own, other, dtype=float)).max()) <= allowed:
                 raise MismatchError(f"off by {error:.3g}, where {allowed:.3g} is allowed")
 
@@ -115,7 +117,7 @@ def measure(case: Case, threads: int, *, is_open: bool = False) -> Result:
         return list(compiled.run(inputs).values())
 
     (wanted, peer_megabytes), (found, megabytes) = _first_run(peer), _first_run(own)
-    _check(found, wanted, case.tolerance)
+    _check(found, wanted, case)
     del found, wanted
     turns = {"own": partial(_turn, own, threads), "peer": partial(_turn, peer, threads)}
     rounds = take_turns(turns, seconds=0)

@@ -28,7 +28,7 @@ WITHOUT_CASES = {
 
 def add(ops: str, *operands: Any, **attrs: Any) -> None:
     """Adds a case for each op. Keywords are attributes, unless they are fields of `Case`."""
-    fields = {k: attrs.pop(k) for k in ("outputs", "opset", "body", "tolerance") if k in attrs}
+    fields = {k: attrs.pop(k) for k in ("outputs", "opset", "body", "tolerance", "is_random") if k in attrs}
     names = (op.replace("ms.", "com.microsoft.").replace("ml.", "ai.onnx.ml.") for op in ops.split())
     CASES.extend(Case(op, operands, attrs, **fields) for op in names)
 
@@ -253,6 +253,12 @@ for inputs, outputs, side in (64, 64, 56), (3, 32, 224):
 add("Conv", normal(1, 32, 512, 512), weight(1, 32, 3, 3), pads=[1] * 4)
 add("Conv", normal(*IMAGE), weight(64, 1, 3, 3), pads=[1] * 4, group=64)
 add("Conv", normal(1, 128, 2000), weight(128, 128, 7), pads=[3, 3])
+
+# Random numbers
+for shape in (8, 197, 197), (1, 32, 320, 320):
+    add("RandomNormal RandomUniform", shape=list(shape), opset=21, is_random=True, tolerance=0.02)
+    add("RandomNormalLike RandomUniformLike Bernoulli", uniform(0, 1, *shape), opset=21, is_random=True, tolerance=0.02)
+add("Multinomial", normal(64, 1000), sample_size=1000, opset=21, is_random=True, tolerance=0.02)
 
 # Sequences and control
 for batch, length, width in (1, 200, 256), (32, 50, 128):

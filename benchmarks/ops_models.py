@@ -91,6 +91,8 @@ class Case:
     """Nodes in ONNX's text format, from `x0`, `x1` and so on to `y0`."""
     tolerance: float = 1e-4
     """The largest error, as a fraction of the result's largest magnitude."""
+    is_random: bool = False
+    """Whether engines draw different numbers, so that only the mean and deviation can agree."""
 
     def __str__(self) -> str:
         shown = [x for x in self.operands if isinstance(x, Drawn | int | list)]
